@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The layer: what `make install` lays down, which guests see on top of the root.
+
+LAYER=$BUILD/lab/layer
+
+# Holds the layer until the calling shell or subshell ends.
+lock_layer() {
+	mkdir -p "$LAYER/usr/lib"
+	exec 8>"$LAYER.lock"
+	flock 8
+	# A real /lib here would hide the root's link to /usr/lib.
+	ln -sfn usr/lib "$LAYER/lib"
+}
+
+# Gives modprobe one index of the kernel's modules and the layer's.
+index_modules() {
+	local installed=$LAYER/usr/lib/modules/$RELEASE
+
+	[[ -d $installed && $(find "$installed" -name '*.ko') ]] || return 0
+	cp "$MODULES"/modules.{order,builtin,builtin.modinfo} "$installed"
+	ln -sfn "$MODULES/kernel" "$installed/kernel"
+	in_root depmod -b "$LAYER" "$RELEASE"
+	rm "$installed/kernel"
+}
+
+# build_layer MAKE_ARGUMENT...
+build_layer() (
+	lock_layer
+	in_root make -j"$JOBS" --no-print-directory BUILD="$BUILD/lab" DESTDIR="$LAYER" \
+		KVER="$RELEASE" KDIR="$MODULES/build" CMAKE_FLAGS=-DSOFTIB_GUEST_TESTS=ON "$@"
+	index_modules
+)
+
+# Each lab gets a copy, so that a build never changes a running guest.
+copy_layer() (
+	lock_layer
+	cp -a "$LAYER" "$1"
+)
