@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The kernel has two forms of ibv_ah_attr, with the same field names: one for AHs, whose route
+// is a member, and one for QPs, where it is not.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstring>
+
+namespace softib {
+
+template <class To, class From>
+void copy_local_path(To& to, const From& from) {
+    to.port_num = from.port_num;
+    to.dlid = from.dlid;
+    to.src_path_bits = from.src_path_bits;
+    to.sl = from.sl;
+    to.static_rate = from.static_rate;
+    to.is_global = from.is_global;
+}
+
+template <class To, class From>
+void copy_global_route(To& to, const From& from) {
+    static_assert(sizeof to.dgid == sizeof from.dgid);
+    std::memcpy(&to.dgid, &from.dgid, sizeof to.dgid);
+    to.sgid_index = from.sgid_index;
+    to.flow_label = from.flow_label;
+    to.traffic_class = from.traffic_class;
+    to.hop_limit = from.hop_limit;
+}
+
+}  // namespace softib

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "uverbs.hpp"
+#include "verbs.hpp"
+
+namespace softib {
+namespace {
+
+void copy_identity(ibv_device_attr& to, const ib_uverbs_query_device_resp& from) {
+    const auto version_part = [&](int shift) { return std::uint16_t(from.fw_ver >> shift); };
+    std::snprintf(to.fw_ver, sizeof to.fw_ver, "%d.%d.%d", version_part(32), version_part(16),
+                  version_part(0));
+    to.node_guid = from.node_guid;
+    to.sys_image_guid = from.sys_image_guid;
+    to.vendor_id = from.vendor_id;
+    to.vendor_part_id = from.vendor_part_id;
+    to.hw_ver = from.hw_ver;
+    to.phys_port_cnt = from.phys_port_cnt;
+    to.device_cap_flags = from.device_cap_flags;
+    to.page_size_cap = from.page_size_cap;
+    to.atomic_cap = static_cast<ibv_atomic_cap>(from.atomic_cap);
+    to.local_ca_ack_delay = from.local_ca_ack_delay;
+}
+
+// Left zero: reliable datagrams, raw QPs and FMRs, which Linux does not have.
+void copy_limits(ibv_device_attr& to, const ib_uverbs_query_device_resp& from) {
+    to.max_pkeys = from.max_pkeys;
+    to.max_pd = static_cast<int>(from.max_pd);
+    to.max_ah = static_cast<int>(from.max_ah);
+    to.max_mr = static_cast<int>(from.max_mr);
+    to.max_mr_size = from.max_mr_size;
+    to.max_mw = static_cast<int>(from.max_mw);
+    to.max_cq = static_cast<int>(from.max_cq);
+    to.max_cqe = static_cast<int>(from.max_cqe);
+    to.max_qp = static_cast<int>(from.max_qp);
+    to.max_qp_wr = static_cast<int>(from.max_qp_wr);
+    to.max_sge = static_cast<int>(from.max_sge);
+    to.max_sge_rd = static_cast<int>(from.max_sge_rd);
+    to.max_qp_rd_atom = static_cast<int>(from.max_qp_rd_atom);
+    to.max_qp_init_rd_atom = static_cast<int>(from.max_qp_init_rd_atom);
+    to.max_res_rd_atom = static_cast<int>(from.max_res_rd_atom);
+    to.max_srq = static_cast<int>(from.max_srq);
+    to.max_srq_wr = static_cast<int>(from.max_srq_wr);
+    to.max_srq_sge = static_cast<int>(from.max_srq_sge);
+    to.max_mcast_grp = static_cast<int>(from.max_mcast_grp);
+    to.max_mcast_qp_attach = static_cast<int>(from.max_mcast_qp_attach);
+    to.max_total_mcast_qp_attach = static_cast<int>(from.max_total_mcast_qp_attach);
+}
+
+}  // namespace
+
+// `size` is that of the caller's structure, which may be older or newer than ours.
+int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
+                 ibv_device_attr_ex* attr, std::size_t size) {
+    if ((input && input->comp_mask) || size < sizeof(ibv_device_attr)) {
+        return EINVAL;
+    }
+    constexpr std::uint32_t kCommand =
+        IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE;
+    const ib_uverbs_ex_query_device request{};
+    ib_uverbs_ex_query_device_resp response{};
+    if (const int error =
+            uverbs::execute(context, kCommand, uverbs::in(request), uverbs::out(response))) {
+        return error;
+    }
+
+    ibv_device_attr_ex whole{};
+    copy_identity(whole.orig_attr, response.base);
+    copy_limits(whole.orig_attr, response.base);
+    whole.device_cap_flags_ex = response.device_cap_flags_ex;
+    whole.phys_port_cnt_ex = response.base.phys_port_cnt;
+    std::memset(attr, 0, size);
+    std::memcpy(attr, &whole, std::min(size, sizeof whole));
+    return 0;
+}
+
+}  // namespace softib

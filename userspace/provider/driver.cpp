@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Offers the provider to libibverbs when it loads this library.
+#include <rdma/softib-abi.h>
+
+#include "object.hpp"
+#include "verbs.hpp"
+
+namespace softib {
+namespace {
+
+constexpr std::array<abi::Match, 2> kMatches = [] {
+    std::array<abi::Match, 2> matches{};
+    matches[0].kind = abi::Match::kByDriverId;
+    matches[0].driver_id = SOFTIB_DRIVER_ID;
+    return matches;
+}();
+
+constexpr abi::Driver kDriver = [] {
+    abi::Driver driver{};
+    driver.name = "softib";
+    driver.oldest_uverbs_abi = SOFTIB_UVERBS_ABI_VERSION;
+    driver.newest_uverbs_abi = SOFTIB_UVERBS_ABI_VERSION;
+    driver.matches = kMatches.data();
+    driver.alloc_context = alloc_context;
+    driver.alloc_device = [](void*) { return allocate<abi::Device>().release(); };
+    driver.free_device = [](abi::Device* device) { dispose(device); };
+    return driver;
+}();
+
+[[gnu::constructor]] void register_driver() {
+    abi::verbs_register_driver_34(&kDriver);
+}
+
+}  // namespace
+}  // namespace softib

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The life of a verbs object, without exceptions and without libstdc++'s allocator.
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+namespace softib {
+
+struct Dispose {
+    // Keeps errno, which a failing verb has set by the time it unwinds.
+    template <class T>
+    void operator()(T* object) const {
+        const int error = errno;
+        std::destroy_at(object);
+        std::free(object);
+        errno = error;
+    }
+};
+inline constexpr Dispose dispose;
+
+template <class T>
+using Owned = std::unique_ptr<T, Dispose>;
+
+// A zeroed T, or null with errno set.
+template <class T>
+Owned<T> allocate() {
+    static_assert(alignof(T) <= alignof(std::max_align_t));
+    void* memory = std::calloc(1, sizeof(T));
+    return Owned<T>(memory ? std::construct_at(static_cast<T*>(memory)) : nullptr);
+}
+
+// How a verb that returns a pointer fails.
+inline std::nullptr_t fail(int error) {
+    errno = error;
+    return nullptr;
+}
+
+// An event points at its CQ or QP, which must therefore outlive the event's acknowledgement.
+template <class Object>
+void await_acknowledgements(Object& object, const std::uint32_t& acknowledged,
+                            std::uint32_t reported) {
+    pthread_mutex_lock(&object.mutex);
+    while (reported != 0 && acknowledged != reported) {
+        pthread_cond_wait(&object.cond, &object.mutex);
+    }
+    pthread_mutex_unlock(&object.mutex);
+}
+
+}  // namespace softib

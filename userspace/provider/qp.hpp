@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#pragma once
+
+#include "cq.hpp"
+#include "libibverbs_private.hpp"
+#include "rings/recv_format.hpp"
+#include "rings/send_format.hpp"
+#include "rings/work_queue.hpp"
+
+namespace softib {
+
+struct Qp : abi::Qp {
+    static Qp& from(ibv_qp* qp) { return *static_cast<Qp*>(reinterpret_cast<abi::Qp*>(qp)); }
+
+    void purge_completions() const {
+        Cq::from(qp.recv_cq).queue.purge(qp.qp_num);
+        if (qp.send_cq != qp.recv_cq) {
+            Cq::from(qp.send_cq).queue.purge(qp.qp_num);
+        }
+    }
+
+    WorkQueue<SendFormat> send_queue;
+    WorkQueue<RecvFormat> recv_queue;
+
+    // libibverbs writes ibv_qp::state under no lock, so the provider keeps its own.
+    Mutex state_mutex;
+    ibv_qp_state known_state = IBV_QPS_RESET;
+};
+
+// ibv_qp_cap and three of the kernel's structures name these alike.
+template <class To, class From>
+void copy_capacities(To& to, const From& from) {
+    to.max_send_wr = from.max_send_wr;
+    to.max_recv_wr = from.max_recv_wr;
+    to.max_send_sge = from.max_send_sge;
+    to.max_recv_sge = from.max_recv_sge;
+    to.max_inline_data = from.max_inline_data;
+}
+
+}  // namespace softib

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Posting to QPs, and the doorbell.
+#include "qp.hpp"
+#include "uverbs.hpp"
+#include "verbs.hpp"
+
+namespace softib {
+namespace {
+
+struct SendDoorbell {
+    static constexpr std::uint32_t kCommand = IB_USER_VERBS_CMD_POST_SEND;
+    static constexpr std::uint32_t kWqeSize = sizeof(ib_uverbs_send_wr);
+    using Request = ib_uverbs_post_send;
+    using Response = ib_uverbs_post_send_resp;
+};
+
+struct RecvDoorbell {
+    static constexpr std::uint32_t kCommand = IB_USER_VERBS_CMD_POST_RECV;
+    static constexpr std::uint32_t kWqeSize = sizeof(ib_uverbs_recv_wr);
+    using Request = ib_uverbs_post_recv;
+    using Response = ib_uverbs_post_recv_resp;
+};
+
+// A post of no requests. The kernel checks their size all the same.
+template <class Doorbell>
+int ring(const ibv_qp* qp) {
+    typename Doorbell::Request request{};
+    request.qp_handle = qp->handle;
+    request.wqe_size = Doorbell::kWqeSize;
+    typename Doorbell::Response response{};
+    return uverbs::execute(qp->context, Doorbell::kCommand, uverbs::in(request),
+                           uverbs::out(response));
+}
+
+template <class Doorbell, class Queue, class Request>
+int post(const ibv_qp* qp, Queue& queue, Request* list, Request** bad) {
+    const PostResult result = queue.post(list, bad);
+    if (result.needs_doorbell) {
+        // This fails when the device is gone, and then none of the list will run.
+        if (const int error = ring<Doorbell>(qp)) {
+            *bad = list;
+            return error;
+        }
+    }
+    return result.error;
+}
+
+}  // namespace
+
+int post_send(ibv_qp* qp, ibv_send_wr* list, ibv_send_wr** bad) {
+    return post<SendDoorbell>(qp, Qp::from(qp).send_queue, list, bad);
+}
+
+int post_recv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** bad) {
+    return post<RecvDoorbell>(qp, Qp::from(qp).recv_queue, list, bad);
+}
+
+}  // namespace softib

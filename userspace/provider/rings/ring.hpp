@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#pragma once
+
+#include <rdma/softib-abi.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+
+namespace softib {
+
+// The mapping of one ring that is shared with the module.
+class Ring {
+public:
+    using Word = std::atomic_ref<std::uint32_t>;
+
+    Ring() = default;
+    Ring(const Ring&) = delete;
+    Ring& operator=(const Ring&) = delete;
+    ~Ring() {
+        if (header_) {
+            munmap(header_, size_);
+        }
+    }
+
+    // Returns zero or an errno: EPROTO if the ring cannot hold entries of `entry_size` bytes.
+    int map(int fd, const softib_ring_info& info, std::size_t entry_size) {
+        const std::uint64_t needed = sizeof *header_ + std::uint64_t{info.entries} * info.stride;
+        if (!std::has_single_bit(info.entries) || info.stride < entry_size ||
+            info.stride % alignof(std::uint64_t) != 0 || info.mmap_size < needed) {
+            return EPROTO;
+        }
+        void* memory = mmap(nullptr, info.mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+                            static_cast<off_t>(info.mmap_offset));
+        if (memory == MAP_FAILED) {
+            return errno;
+        }
+        header_ = static_cast<softib_ring_header*>(memory);
+        size_ = info.mmap_size;
+        mask_ = info.entries - 1;
+        stride_ = info.stride;
+        return 0;
+    }
+
+    Word producer() const { return Word(header_->producer); }
+    Word consumer() const { return Word(header_->consumer); }
+    Word flags() const { return Word(header_->flags); }
+    Word arm() const { return Word(header_->arm); }
+
+    template <class Entry>
+    Entry& at(std::uint32_t index) const {
+        auto* entries = reinterpret_cast<std::byte*>(header_ + 1);
+        return *reinterpret_cast<Entry*>(entries + std::size_t{index & mask_} * stride_);
+    }
+
+private:
+    softib_ring_header* header_ = nullptr;
+    std::size_t size_ = 0;
+    std::uint32_t mask_ = 0;
+    std::uint32_t stride_ = 0;
+};
+
+}  // namespace softib
