@@ -5,6 +5,7 @@ KDIR ?= /lib/modules/$(KVER)/build
 DESTDIR ?=
 BUILD ?= $(or $(SOFTIB_BUILD),build)
 CMAKE_FLAGS ?=
+KERNEL ?= 6.12
 
 MODULE_BUILD := $(abspath $(BUILD))/module/$(KVER)
 USER_BUILD := $(abspath $(BUILD))/user
@@ -46,7 +47,7 @@ module: $(KDIR)/Makefile
 
 user-config:
 	@command -v cmake >/dev/null || { echo "cmake is missing. Run 'sudo make deps'" >&2; exit 1; }
-	cmake -S . -B $(USER_BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=ON $(CMAKE_FLAGS)
+	cmake -S . -B $(USER_BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
 provider: user-config
 	$(MAKE) -C $(USER_BUILD)
@@ -66,8 +67,11 @@ install-provider: provider
 install-tests: provider
 	cmake --install $(USER_BUILD) --component tests
 
-uninstall:
-	rm -f $(INSTALLED_MODULE)
+# A trial installation tells which files the provider has.
+uninstall: provider
+	DESTDIR=$(USER_BUILD)/trial cmake --install $(USER_BUILD) >/dev/null
+	rm -rf $(USER_BUILD)/trial
+	sed 's|^|$(DESTDIR)|' $(USER_BUILD)/install_manifest.txt | xargs -d '\n' rm -fv $(INSTALLED_MODULE)
 	$(DEPMOD)
 
 clean:
@@ -79,7 +83,8 @@ deps:
 		$(if $(wildcard $(KDIR)/Makefile),,linux-headers-$(KVER))
 
 demo:
-	@selftests/lab/demo
+	@selftests/lab/lab build $(KERNEL) install
+	@selftests/lab/lab run --kernel $(KERNEL) -- selftests/lab/demo
 
 test:
 	@selftests/run

@@ -23,7 +23,7 @@ cached() {
 		trap 'rm -rf --one-file-system "$draft"' EXIT
 		rm -rf --one-file-system "$draft"
 		mkdir "$draft"
-		"$builder" "$draft" "$entry.log"
+		"$builder" "$draft" "$entry.log" || exit
 		mv "$draft" "$entry"
 	) 9>"$entry.lock"
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
 # Paths, messages and host packages: shared by the lab and the scripts that drive it.
 
 CHECKOUT=$(realpath "${BASH_SOURCE[0]%/*}/../../..")
@@ -7,7 +7,6 @@ LAB_DIR=$CHECKOUT/selftests/lab
 CACHE=$(realpath -m "${SOFTIB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/softib}")
 BUILD=$(realpath -m "${SOFTIB_BUILD:-$CHECKOUT/build}")
 JOBS=${SOFTIB_JOBS:-$(nproc)}
-export CHECKOUT LAB_DIR CACHE BUILD JOBS
 
 say() {
 	echo "${0##*/}: $*" >&2
@@ -26,6 +25,16 @@ require_count() {
 	[[ $2 =~ ^[1-9][0-9]*$ ]] || die "$1 must be a positive whole number, not '$2'"
 }
 
+# require_choices VARIABLE CHOICE...: VARIABLE holds one or more words, each a CHOICE.
+require_choices() {
+	local word words
+
+	read -ra words <<<"${!1}"
+	for word in "${words[@]:-}"; do
+		[[ " ${*:2} " == *" $word "* ]] || die "$1 takes ${*:2}; not '$word'"
+	done
+}
+
 # wait_until SECONDS COMMAND...: fails if COMMAND has not succeeded by then.
 wait_until() {
 	local deadline=$((SECONDS + $1))
@@ -37,29 +46,45 @@ wait_until() {
 	done
 }
 
-# slow_step TITLE LOG COMMAND...: sends COMMAND's output to LOG, showing its
-# latest line every 15 s and its end on failure.
+# show_progress LOG: shows the latest line of LOG every 15 s, until standard input ends.
+show_progress() {
+	local start=$SECONDS
+
+	until read -r -t 15 || (($? == 1)); do
+		say "  $((SECONDS - start)) s: $(tail -n 1 "$1" | cut -c -70)"
+	done
+}
+
+# slow_step TITLE LOG COMMAND...: shows only progress, and the end of LOG on failure.
 slow_step() {
-	local title=$1 log=$2 start=$SECONDS shown=$SECONDS pid
+	local title=$1 log=$2
 
 	shift 2
 	say "$title"
-	"$@" >"$log" 2>&1 &
-	pid=$!
-	while kill -0 "$pid" 2>/dev/null; do
-		sleep 0.2
-		((SECONDS - shown >= 15)) || continue
-		shown=$SECONDS
-		say "  $((SECONDS - start)) s: $(tail -n 1 "$log" | cut -c -70)"
-	done
-	wait "$pid" && return
+	# shellcheck disable=SC2094 # the pipe only tells show_progress when the command ends
+	"$@" 3>&1 >"$log" 2>&1 | show_progress "$log" && return
 	tail -n 60 "$log" >&2
-	die "failed: $title (see $log)"
+	say "failed: $title (see $log)"
+	return 1
+}
+
+apt_get() {
+	local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+
+	if ((EUID)); then
+		command -v sudo >/dev/null || die "sudo is missing. As root, run: apt-get $*"
+		command=(sudo "${command[@]}")
+	fi
+	"${command[@]}" "$@" >&2
+}
+
+update_package_lists() {
+	apt_get update || say "some package lists could not be updated"
 }
 
 # need_packages PACKAGE...: installs those that the host lacks.
 need_packages() {
-	local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=600)
+	local package missing=()
 
 	command -v apt-get >/dev/null || die "this needs Debian's apt-get, to install: $*"
 	for package; do
@@ -68,11 +93,6 @@ need_packages() {
 	done
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
-	if ((EUID)); then
-		command -v sudo >/dev/null || die "sudo is missing: install these packages as root"
-		apt=(sudo "${apt[@]}")
-	fi
-	"${apt[@]}" update >&2 || say "some package lists could not be updated"
-	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
-		die "could not install ${missing[*]}"
+	update_package_lists
+	apt_get install -y --no-install-recommends "${missing[@]}" || die "could not install ${missing[*]}"
 }

@@ -4,6 +4,7 @@
 
 build_root() {
 	need_packages mmdebstrap uidmap xz-utils
+	[[ $(apt-get indextargets) ]] || update_package_lists
 	slow_step "building the guest root, once (about 2 minutes)" "$2" "$LAB_DIR/make-root" "$1"
 }
 
@@ -19,7 +20,8 @@ in_root() {
 
 	((EUID == 0)) || namespaces+=(--map-root-user)
 	mkdir -p "$BUILD"
-	unshare "${namespaces[@]}" "$LAB_DIR/enter-root" "$ROOT" "$@"
+	env CHECKOUT="$CHECKOUT" BUILD="$BUILD" CACHE="$CACHE" \
+		unshare "${namespaces[@]}" "$LAB_DIR/enter-root" "$ROOT" "$@"
 }
 
 # root_package PACKAGE FIELD

@@ -16,11 +16,12 @@ parse_lab_options() {
 		--guests) GUESTS=${2:-} ;;
 		--memory) MEMORY=${2:-} ;;
 		--time-limit) TIME_LIMIT=${2:-} ;;
-		--logs) LOGS=${2:-} ;;
+		--logs) LOGS=$(realpath -m "${2:-}") ;;
 		*) die "unknown option '$1': see 'lab help'" ;;
 		esac
 		shift 2 || die "$1 needs a value"
 	done
+	# shellcheck disable=SC2034 # for `lab run`
 	COMMAND=("${@:2}")
 	[[ $GUESTS == [12] ]] || die "--guests must be 1 or 2, not '$GUESTS'"
 	require_count --memory "$MEMORY"
@@ -104,7 +105,7 @@ tear_down() {
 		guest_is_gone "$name" || guest_kill "$name"
 	done
 	if [[ $LOGS ]]; then
-		mkdir -p "$LOGS" && cp "$SOFTIB_LAB"/*.log "$LOGS" || say "could not keep the logs in $LOGS"
+		install -D -m 644 -t "$LOGS" "$SOFTIB_LAB"/*.log || say "could not keep the logs in $LOGS"
 	fi
 	rm -rf "$SOFTIB_LAB"
 }

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Client-server programs between two guests: a serves, b is the client.
+
+SERVER=10.0.0.1
+PERFTEST_PORT=18515
+
+ports_are_active() {
+	local guest
+
+	for guest in a b; do
+		lab exec "$guest" grep -q ACTIVE "/sys/class/infiniband/$1/ports/1/state" || return
+	done
+}
+
+# wait_active DEVICE
+wait_active() {
+	wait_until 60 ports_are_active "$1" || die "the ports of $1 did not become Active"
+}
+
+server_listens() {
+	[[ $(lab exec a ss -Hltn "sport = $1") ]]
+}
+
+run_perftest_once() {
+	local server status=0
+
+	lab exec a timeout 120 "$@" >"$SOFTIB_LAB/server.out" 2>&1 &
+	server=$!
+	{
+		wait_until 30 server_listens "$PERFTEST_PORT" && lab exec b timeout 120 "$@" "$SERVER"
+	} >"$SOFTIB_LAB/client.out" 2>&1 || status=1
+	wait "$server" && return "$status"
+}
+
+# run_perftest COMMAND...: prints the client's output. perftest calibrates the CPU's
+# clock for each report and gives up if a busy host disturbs that: such a run is repeated.
+run_perftest() {
+	local attempt status
+
+	for attempt in 1 2 3; do
+		status=0
+		run_perftest_once "$@" || status=1
+		grep -q 'Correlation coefficient' "$SOFTIB_LAB"/{server,client}.out || break
+		say "$1 could not calibrate its clock (attempt $attempt of 3)"
+		status=1
+	done
+	if ((status)); then
+		tail -n 40 "$SOFTIB_LAB"/{server,client}.out >&2
+		return 1
+	fi
+	# An emulated CPU has no true frequency; perftest goes by the one it measured.
+	grep -v '^Conflicting CPU frequency' "$SOFTIB_LAB/client.out"
+}
