@@ -79,7 +79,8 @@ clean:
 
 deps:
 	@bash -c 'source selftests/lab/lib/common.sh && need_packages "$$@"' make \
-		cmake g++ ibverbs-providers kmod libibverbs-dev make \
+		cmake g++ ibverbs-providers kmod libcli11-dev libfmt-dev libibverbs-dev libmnl-dev make \
+		nlohmann-json3-dev \
 		$(if $(wildcard $(KDIR)/Makefile),,linux-headers-$(KVER))
 
 demo:
