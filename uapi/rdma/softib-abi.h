@@ -18,7 +18,7 @@
 #define SOFTIB_RING_ABI_VERSION		1
 
 struct softib_alloc_context_req {
-	__u32 ring_abi;		/* one that the module lacks: EPROTONOSUPPORT */
+	__u32 ring_abi;		/* one that the module lacks: EPROTO */
 	__u32 reserved;
 };
 

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A carrier moves frames, and may lose, repeat, delay or reorder them. */
+#ifndef SOFTIB_CARRIER_CARRIER_H
+#define SOFTIB_CARRIER_CARRIER_H
+
+#include <linux/types.h>
+
+struct softib_carrier;
+
+/* A station on the carrier. Others only copy and compare it. */
+struct softib_station {
+	u8 bytes[6];
+};
+
+struct softib_frame {
+	u8 *data;
+	u32 len;
+	struct softib_station source;	/* of a received frame */
+};
+
+/**
+ * struct softib_carrier_ops - called by one owner at a time; none may sleep
+ * @mtu: the longest frame now, or zero while the carrier is down.
+ * @alloc: a frame with room for @size bytes, or NULL.
+ * @free: releases a frame from @alloc or @receive.
+ * @send: sends a frame and releases it; to every station if @to is NULL.
+ * @send_kept: sends a frame that the caller keeps, and never writes again.
+ * @receive: the next frame that has arrived, or NULL.
+ * @take_overruns: how many arrivals were dropped since the last call.
+ */
+struct softib_carrier_ops {
+	u32 (*mtu)(struct softib_carrier *carrier);
+	struct softib_frame *(*alloc)(struct softib_carrier *carrier, u32 size);
+	void (*free)(struct softib_carrier *carrier, struct softib_frame *frame);
+	void (*send)(struct softib_carrier *carrier, struct softib_frame *frame,
+		     const struct softib_station *to);
+	void (*send_kept)(struct softib_carrier *carrier,
+			  struct softib_frame *frame,
+			  const struct softib_station *to);
+	struct softib_frame *(*receive)(struct softib_carrier *carrier);
+	u32 (*take_overruns)(struct softib_carrier *carrier);
+};
+
+struct softib_carrier {
+	const struct softib_carrier_ops *ops;
+};
+
+#endif

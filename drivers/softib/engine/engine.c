@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
+
+#include "engine/engine.h"
+
+void softib_engine_init(struct softib_engine *engine)
+{
+	INIT_LIST_HEAD(&engine->ready);
+	timerqueue_init_head(&engine->timers);
+	init_llist_head(&engine->rung);
+}
+
+void softib_task_init(struct softib_task *task, struct softib_engine *engine,
+		      void (*run)(struct softib_task *task))
+{
+	*task = (struct softib_task){ .run = run, .engine = engine };
+	INIT_LIST_HEAD(&task->ready);
+	timerqueue_init(&task->timer);
+}
+
+void softib_task_ring(struct softib_task *task)
+{
+	if (!test_and_set_bit(0, &task->rung))
+		llist_add(&task->rung_node, &task->engine->rung);
+}
+
+static void collect_rung(struct softib_engine *engine)
+{
+	struct softib_task *task, *next;
+	struct llist_node *first;
+
+	if (llist_empty(&engine->rung))
+		return;
+	first = llist_reverse_order(llist_del_all(&engine->rung));
+	llist_for_each_entry_safe(task, next, first, rung_node) {
+		/* Fully ordered: the task sees what each earlier ringer wrote. */
+		if (test_and_clear_bit(0, &task->rung))
+			softib_task_schedule(task);
+	}
+}
+
+static void stop_timer(struct softib_task *task)
+{
+	if (timerqueue_node_queued(&task->timer))
+		timerqueue_del(&task->engine->timers, &task->timer);
+}
+
+void softib_task_run_by(struct softib_task *task, u64 deadline)
+{
+	/* Deadlines mostly move away, which then costs nothing. */
+	if (deadline == SOFTIB_NEVER ||
+	    (timerqueue_node_queued(&task->timer) && (u64)task->timer.expires <= deadline))
+		return;
+	stop_timer(task);
+	task->timer.expires = deadline;
+	timerqueue_add(&task->engine->timers, &task->timer);
+}
+
+void softib_task_cancel(struct softib_task *task)
+{
+	collect_rung(task->engine);
+	list_del_init(&task->ready);
+	stop_timer(task);
+}
+
+static void collect_expired(struct softib_engine *engine)
+{
+	struct timerqueue_node *timer;
+
+	while ((timer = timerqueue_getnext(&engine->timers)) &&
+	       (u64)timer->expires <= engine->now) {
+		timerqueue_del(&engine->timers, timer);
+		softib_task_schedule(container_of(timer, struct softib_task, timer));
+	}
+}
+
+void softib_engine_run(struct softib_engine *engine, u64 now)
+{
+	int left = SOFTIB_PASS_BUDGET;
+
+	engine->now = now;
+	/* Arrivals go first: they may make a timeout needless. */
+	collect_rung(engine);
+	collect_expired(engine);
+
+	while (left > 0 && !list_empty(&engine->ready)) {
+		struct softib_task *task =
+			list_first_entry(&engine->ready, struct softib_task, ready);
+
+		list_del_init(&task->ready);
+		engine->budget = SOFTIB_TASK_BUDGET;
+		task->run(task);
+		if (engine->budget <= 0)
+			softib_task_schedule(task);
+		left -= SOFTIB_FIXED_COST + SOFTIB_TASK_BUDGET - engine->budget;
+	}
+}
+
+u64 softib_engine_due(struct softib_engine *engine)
+{
+	const struct timerqueue_node *timer = timerqueue_getnext(&engine->timers);
+
+	if (!list_empty(&engine->ready) || !llist_empty(&engine->rung))
+		return 0;
+	return timer ? (u64)timer->expires : SOFTIB_NEVER;
+}

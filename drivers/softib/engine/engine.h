@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An engine runs tasks: a port's transmitter, a cable's receiver, a QP. It has
+ * one owner at a time, who alone touches all that hangs on it. So the protocol
+ * neither locks, sleeps nor reads a clock, and nothing in it calls itself: more
+ * work is another turn of the list.
+ */
+#ifndef SOFTIB_ENGINE_ENGINE_H
+#define SOFTIB_ENGINE_ENGINE_H
+
+#include <linux/kernel.h>
+#include <linux/list.h>
+#include <linux/llist.h>
+#include <linux/timerqueue.h>
+
+#define SOFTIB_NEVER		U64_MAX
+
+/* Work is measured in bytes; each task, packet and frame costs a fixed part. */
+#define SOFTIB_FIXED_COST	256
+#define SOFTIB_TASK_BUDGET	(128 * 1024)
+#define SOFTIB_PASS_BUDGET	(2 * SOFTIB_TASK_BUDGET)
+
+struct softib_engine {
+	u64 now;		/* nanoseconds, as the pass began */
+	int budget;		/* of the running task */
+	struct list_head ready;
+	struct timerqueue_head timers;
+	struct llist_head rung;
+};
+
+/* A task may run without cause. One that spends its budget runs again. */
+struct softib_task {
+	void (*run)(struct softib_task *task);
+	struct softib_engine *engine;
+	struct list_head ready;
+	struct timerqueue_node timer;
+	struct llist_node rung_node;
+	unsigned long rung;
+};
+
+void softib_engine_init(struct softib_engine *engine);
+/* Runs one pass, of bounded work. */
+void softib_engine_run(struct softib_engine *engine, u64 now);
+/* When the next pass is due: zero if at once. */
+u64 softib_engine_due(struct softib_engine *engine);
+
+void softib_task_init(struct softib_task *task, struct softib_engine *engine,
+		      void (*run)(struct softib_task *task));
+/* The only call here that needs no ownership. Its caller sees to a pass. */
+void softib_task_ring(struct softib_task *task);
+/* Runs @task by @deadline. Any run may be earlier, and must then ask again. */
+void softib_task_run_by(struct softib_task *task, u64 deadline);
+/* Nobody may ring @task meanwhile. */
+void softib_task_cancel(struct softib_task *task);
+
+static inline void softib_task_schedule(struct softib_task *task)
+{
+	if (list_empty(&task->ready))
+		list_add_tail(&task->ready, &task->engine->ready);
+}
+
+static inline void softib_engine_spend(struct softib_engine *engine, u32 bytes)
+{
+	engine->budget -= SOFTIB_FIXED_COST + bytes;
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One end of a cable: a lossless InfiniBand link, made out of a carrier.
+ *
+ *   cable.c     takes frames in, pulls packets out
+ *   training.c  finds the other end
+ *   watch.c     probes it
+ *   framer.c    packets into frames
+ *   deframer.c  frames into packets
+ *   retry.c     numbers, acknowledges and resends frames
+ *   lanes.c     credits
+ */
+#ifndef SOFTIB_LINK_CABLE_H
+#define SOFTIB_LINK_CABLE_H
+
+#include "link/frame.h"
+#include "link/port.h"
+
+/* The most frames that a packet can touch. */
+#define SOFTIB_PACKET_FRAMES \
+	(1 + DIV_ROUND_UP(SOFTIB_MAX_PACKET, \
+			  SOFTIB_MIN_FRAME - sizeof(struct softib_data)))
+
+struct softib_peer {
+	struct softib_station station;
+	u64 guid;
+	u32 session;
+};
+
+struct softib_training {
+	u32 session;
+	u32 hellos;		/* sent in this session */
+	u64 hello_at;
+	u64 loyal_until;	/* until then, only the last peer will do */
+	u8 told;		/* hints already in the log */
+};
+
+struct softib_framer {
+	struct softib_frame *open;
+	struct softib_frame *spare[SOFTIB_PACKET_FRAMES];
+	u32 spares;
+	u32 spares_wanted;
+	bool initialize_due;
+};
+
+/* The pieces of a packet that has yet to end, and the frames that hold them. */
+struct softib_deframer {
+	struct kvec spans[SOFTIB_PACKET_FRAMES];
+	struct softib_frame *frames[SOFTIB_PACKET_FRAMES];
+	u32 pieces;
+	u32 missing;
+};
+
+struct softib_sent_frame {
+	struct softib_frame *frame;	/* NULL once the peer has it */
+	u32 serial;			/* of its last transmission */
+	u32 resends;
+};
+
+struct softib_retry {
+	u32 serial;
+	u32 next_seq;
+	u32 acked;
+	struct softib_sent_frame sent[SOFTIB_WINDOW];
+
+	u32 echo;
+	u32 expected;
+	u32 ack_sent;
+	u32 arrivals;		/* how many of @arrived are in use */
+	bool status_due;
+	struct softib_frame *arrived[SOFTIB_WINDOW];
+};
+
+enum softib_awaited {
+	SOFTIB_AWAIT_NOTHING,
+	SOFTIB_AWAIT_CREDIT,
+	SOFTIB_AWAIT_ACK,
+};
+
+struct softib_watch {
+	enum softib_awaited awaited;
+	u64 since;		/* the last progress or probe */
+	u32 fruitless;		/* probes since the last progress */
+	bool unanswered;
+	u64 silence;		/* spent waiting on unanswered probes */
+	bool probe_due;
+};
+
+struct softib_cable {
+	struct softib_link link;
+	struct softib_port *port;
+	struct softib_task receiver;	/* the carrier rings it */
+	struct softib_carrier *carrier;
+	bool self_start;
+	u32 fabric;
+
+	u32 carrier_mtu;
+	u32 mtu;		/* agreed with the peer */
+	u64 request_at;
+	struct softib_peer peer;
+	struct softib_training training;
+	struct softib_watch watch;
+	struct softib_framer framer;
+	struct softib_deframer deframer;
+	struct softib_retry retry;
+};
+
+/* @cable is zeroed. The carrier may ring its receiver from here on. */
+void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
+		       struct softib_carrier *carrier, bool self_start);
+/* Says goodbye and frees every frame. The carrier rings no more. */
+void softib_cable_unplug(struct softib_cable *cable);
+
+/* The rest is for this room alone. */
+
+void softib_cable_up(struct softib_cable *cable);
+/* Starts training anew. @why goes to the log if the link was up. */
+void softib_cable_down(struct softib_cable *cable, const char *why);
+
+static inline bool softib_cable_is_up(const struct softib_cable *cable)
+{
+	return cable->port->phys_state == IB_PORT_PHYS_STATE_LINK_UP;
+}
+
+static inline u32 softib_cable_token(const struct softib_cable *cable)
+{
+	return cable->training.session ^ cable->peer.session;
+}
+
+static inline struct softib_frame *softib_cable_alloc(struct softib_cable *cable,
+						      u32 len)
+{
+	struct softib_frame *frame = cable->carrier->ops->alloc(cable->carrier, len);
+
+	if (frame)
+		frame->len = len;
+	return frame;
+}
+
+static inline void softib_cable_free(struct softib_cable *cable,
+				     struct softib_frame *frame)
+{
+	cable->carrier->ops->free(cable->carrier, frame);
+}
+
+static inline void softib_cable_send(struct softib_cable *cable,
+				     struct softib_frame *frame,
+				     const struct softib_station *to)
+{
+	softib_count(cable->port, SOFTIB_TX_FRAMES);
+	cable->carrier->ops->send(cable->carrier, frame, to);
+}
+
+static inline bool softib_cable_from_peer(const struct softib_cable *cable,
+					  const struct softib_frame *frame)
+{
+	return !memcmp(&frame->source, &cable->peer.station, sizeof(frame->source));
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SOFTIB_LINK_FRAMING_H
+#define SOFTIB_LINK_FRAMING_H
+
+#include "link/cable.h"
+
+/* True if a packet of any size can now be written without failing. */
+bool softib_framer_reserve(struct softib_cable *cable);
+void softib_framer_write(struct softib_cable *cable,
+			 const struct softib_packet *packet);
+/* Sends the frame being filled. */
+void softib_framer_flush(struct softib_cable *cable);
+/* Sends a frame with no packets, only @flags. Needs a reservation. */
+void softib_framer_signal(struct softib_cable *cable, u16 flags);
+void softib_framer_reset(struct softib_cable *cable);
+
+/* Takes over the next data frame in order, and delivers what ends in it. */
+void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame);
+void softib_deframer_reset(struct softib_cable *cable);
+
+#endif

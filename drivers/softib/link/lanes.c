@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
+#include <linux/slab.h>
+
+#include "link/port.h"
+#include "wire/serial.h"
+
+static struct softib_port *port_of(struct softib_lanes *lanes)
+{
+	return container_of(lanes, struct softib_port, lanes);
+}
+
+/* A packet's size is unknown until it is pulled, so the largest must fit. */
+static bool admits_any_packet(u32 limit, u32 used)
+{
+	return !softib_before(limit, used + softib_blocks(SOFTIB_MAX_PACKET));
+}
+
+static void update_credited(struct softib_lanes *lanes, u8 vl)
+{
+	if (admits_any_packet(lanes->lane[vl].fccl, lanes->lane[vl].fctbs))
+		lanes->credited |= BIT(vl);
+	else
+		lanes->credited &= ~BIT(vl);
+}
+
+void softib_lanes_charge(struct softib_lanes *lanes, u8 vl, u32 length)
+{
+	lanes->lane[vl].fctbs += softib_blocks(length);
+	update_credited(lanes, vl);
+	if (!(lanes->credited & BIT(vl)))
+		softib_count(port_of(lanes), SOFTIB_CREDIT_STALLS);
+}
+
+bool softib_lanes_grant(struct softib_lanes *lanes, u8 vl, u32 fccl)
+{
+	if (!softib_before(lanes->lane[vl].fccl, fccl))
+		return false;
+	lanes->lane[vl].fccl = fccl;
+	update_credited(lanes, vl);
+	return true;
+}
+
+static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
+{
+	const struct softib_lane *lane = &lanes->lane[vl];
+
+	return lane->abr + lanes->buffer_blocks - lane->held_blocks;
+}
+
+static void note_limit(struct softib_lanes *lanes, u8 vl)
+{
+	const struct softib_lane *lane = &lanes->lane[vl];
+	u32 limit = limit_of(lanes, vl);
+
+	if (!softib_before(lane->advertised, limit))
+		return;
+	lanes->changed |= BIT(vl);
+	if (limit - lane->advertised >= lanes->buffer_blocks / 4 ||
+	    !admits_any_packet(lane->advertised, lane->abr))
+		lanes->urgent |= BIT(vl);
+}
+
+u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl)
+{
+	lanes->changed &= ~BIT(vl);
+	lanes->urgent &= ~BIT(vl);
+	lanes->lane[vl].advertised = limit_of(lanes, vl);
+	return lanes->lane[vl].advertised;
+}
+
+void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs)
+{
+	lanes->lane[vl].abr = fctbs;
+	note_limit(lanes, vl);
+}
+
+struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
+				      const struct softib_packet *packet)
+{
+	struct softib_lane *lane = &lanes->lane[packet->vl];
+	u32 blocks = softib_blocks(packet->length);
+	struct softib_held *held;
+
+	if (lane->held_blocks + blocks > lanes->buffer_blocks) {
+		softib_port_drop(port_of(lanes), SOFTIB_DROP_OVERRUN);
+		return NULL;
+	}
+	held = kmalloc(sizeof(*held) + packet->payload_len,
+		       GFP_ATOMIC | __GFP_NOWARN);
+	if (!held) {
+		softib_port_drop(port_of(lanes), SOFTIB_DROP_NO_MEMORY);
+		return NULL;
+	}
+	softib_spans_read(packet->payload, held->payload, packet->payload_len);
+	held->lanes = lanes;
+	held->vl = packet->vl;
+	held->span.iov_base = held->payload;
+	held->span.iov_len = packet->payload_len;
+	held->packet = *packet;
+	held->packet.payload = &held->span;
+	held->packet.spans = 1;
+	lane->held_blocks += blocks;
+	return held;
+}
+
+void softib_lanes_release(struct softib_held *held)
+{
+	struct softib_lanes *lanes = held->lanes;
+
+	lanes->lane[held->vl].held_blocks -= softib_blocks(held->packet.length);
+	note_limit(lanes, held->vl);
+	if (lanes->urgent)
+		softib_task_schedule(&port_of(lanes)->transmitter);
+	kfree(held);
+}
+
+void softib_lanes_receive(struct softib_lanes *lanes,
+			  const struct softib_packet *packet)
+{
+	struct softib_port *port = port_of(lanes);
+	u8 vl = packet->vl;
+
+	if (vl == SOFTIB_VL15) {
+		port->ops->receive(port, packet);
+		return;
+	}
+
+	lanes->lane[vl].abr += softib_blocks(packet->length);
+	if (port->state < IB_PORT_ARMED)
+		softib_port_drop(port, SOFTIB_DROP_PORT_STATE);
+	else if (vl >= port->data_vls)
+		softib_port_drop(port, SOFTIB_DROP_VL);
+	else
+		port->ops->receive(port, packet);
+	note_limit(lanes, vl);
+}
+
+void softib_lanes_reset(struct softib_lanes *lanes)
+{
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
+		lanes->lane[vl] = (struct softib_lane){
+			.held_blocks = lanes->lane[vl].held_blocks,
+		};
+	lanes->credited = 0;
+	lanes->changed = 0;
+	lanes->urgent = 0;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SOFTIB_LINK_WATCH_H
+#define SOFTIB_LINK_WATCH_H
+
+#include "link/cable.h"
+
+/* A frame came from the peer; with @progress, it brought an ack or credit. */
+void softib_watch_heard(struct softib_cable *cable, bool progress);
+/* Probes if that is due, and returns when it next is. May take the link down. */
+u64 softib_watch_run(struct softib_cable *cable, enum softib_awaited awaited);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decides who answers a MAD, and whether its sender may ask. */
+#include <linux/string.h>
+#include <linux/time64.h>
+
+#include "mgmt/attributes.h"
+
+#define ATTRIBUTE_SM_INFO	0x0020
+#define MAD_VERSION		1
+#define MKEY_GUARDS_GETS	2
+
+void softib_managed_port_init(struct softib_managed_port *managed,
+			      struct softib_port *port)
+{
+	managed->port = port;
+	managed->capabilities = SOFTIB_CAP_SL_MAPPING |
+				SOFTIB_CAP_SYSTEM_IMAGE_GUID |
+				SOFTIB_CAP_CLIENT_REREGISTER;
+}
+
+static bool knows_mkey(const struct softib_mkey *mkey, const struct softib_mad *mad)
+{
+	return !mkey->key || mkey->key == be64_to_cpu(mad->mkey);
+}
+
+/* A violation starts the lease. Unless the owner shows up, protection lapses. */
+static bool mkey_admits(struct softib_managed_port *managed,
+			const struct softib_mad *mad)
+{
+	struct softib_mkey *mkey = &managed->mkey;
+	u64 now = managed->port->engine->now;
+
+	if (mkey->lease_ends && now >= mkey->lease_ends) {
+		mkey->protection = 0;
+		mkey->lease_ends = 0;
+	}
+	if (knows_mkey(mkey, mad)) {
+		mkey->lease_ends = 0;
+		return true;
+	}
+	if (mad->method == SOFTIB_METHOD_GET && mkey->protection < MKEY_GUARDS_GETS)
+		return true;
+
+	softib_port_drop(managed->port, SOFTIB_MKEY_VIOLATIONS);
+	if (mkey->lease_seconds && !mkey->lease_ends)
+		mkey->lease_ends = now + (u64)mkey->lease_seconds * NSEC_PER_SEC;
+	return false;
+}
+
+static enum softib_mad_status serve(const struct softib_attribute *attribute,
+				    const struct softib_query *query,
+				    const struct softib_mad *mad)
+{
+	enum softib_mad_status status = SOFTIB_MAD_OK;
+
+	if (mad->base_version != MAD_VERSION || mad->class_version != MAD_VERSION)
+		return SOFTIB_MAD_BAD_VERSION;
+	if (mad->method != SOFTIB_METHOD_GET && mad->method != SOFTIB_METHOD_SET)
+		return SOFTIB_MAD_BAD_METHOD;
+	while (attribute->get && attribute->id != be16_to_cpu(mad->attribute))
+		attribute++;
+	if (!attribute->get)
+		return SOFTIB_MAD_BAD_ATTRIBUTE;
+
+	if (mad->method == SOFTIB_METHOD_SET)
+		status = attribute->set ? attribute->set(query) : SOFTIB_MAD_BAD_ATTRIBUTE;
+	/* Even a refused Set is answered with the real values. */
+	return attribute->get(query) ?: status;
+}
+
+static void answer(struct softib_node *node, struct softib_managed_port *ingress,
+		   struct softib_mad *mad)
+{
+	bool subnet = mad->mgmt_class != SOFTIB_CLASS_PERF;
+	u8 request[sizeof(mad->data)];
+	const struct softib_query query = {
+		.node = node,
+		.ingress = ingress,
+		.modifier = be32_to_cpu(mad->modifier),
+		.knows_mkey = knows_mkey(&ingress->mkey, mad),
+		.request = request,
+		.reply = mad->data,
+	};
+	u16 status;
+
+	memcpy(request, mad->data, sizeof(request));
+	/* A directed route's paths follow the data, and must stay. */
+	memset(mad->data, 0, subnet ? SOFTIB_SMP_DATA_LEN : sizeof(mad->data));
+	status = serve(subnet ? softib_sma_attributes : softib_pma_attributes,
+		       &query, mad);
+	if (mad->mgmt_class == SOFTIB_CLASS_DIRECTED)
+		status |= SOFTIB_MAD_RETURNING;
+	mad->status = cpu_to_be16(status);
+	mad->method = SOFTIB_METHOD_GET_RESPONSE;
+}
+
+enum softib_mad_outcome softib_agent_process(struct softib_node *node,
+					     struct softib_managed_port *ingress,
+					     struct softib_mad *mad)
+{
+	if ((mad->method & SOFTIB_METHOD_RESPONSE) || mad->method == SOFTIB_METHOD_TRAP)
+		return SOFTIB_MAD_PASS;
+
+	switch (mad->mgmt_class) {
+	case SOFTIB_CLASS_SUBNET:
+	case SOFTIB_CLASS_DIRECTED:
+		if (be16_to_cpu(mad->attribute) == ATTRIBUTE_SM_INFO)
+			return SOFTIB_MAD_PASS;
+		if (!mkey_admits(ingress, mad))
+			return SOFTIB_MAD_CONSUMED;
+		break;
+	case SOFTIB_CLASS_PERF:
+		break;
+	default:
+		return SOFTIB_MAD_PASS;
+	}
+
+	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS)
+		return SOFTIB_MAD_CONSUMED;
+	answer(node, ingress, mad);
+	return SOFTIB_MAD_REPLY;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the agents describe the attributes that they serve. */
+#ifndef SOFTIB_MGMT_ATTRIBUTES_H
+#define SOFTIB_MGMT_ATTRIBUTES_H
+
+#include "mgmt/agent.h"
+
+struct softib_query {
+	struct softib_node *node;
+	struct softib_managed_port *ingress;
+	u32 modifier;
+	bool knows_mkey;
+	const u8 *request;	/* the request's data */
+	u8 *reply;		/* zeroed */
+};
+
+/* A Set is answered by @set and then @get. A table ends with a NULL @get. */
+struct softib_attribute {
+	u16 id;
+	enum softib_mad_status (*get)(const struct softib_query *query);
+	enum softib_mad_status (*set)(const struct softib_query *query);
+};
+
+extern const struct softib_attribute softib_sma_attributes[];
+extern const struct softib_attribute softib_pma_attributes[];
+
+enum softib_mad_status softib_port_info_get(const struct softib_query *query);
+enum softib_mad_status softib_port_info_set(const struct softib_query *query);
+
+/* Zero names the port that the request came in at. NULL if there is none. */
+static inline struct softib_managed_port *
+softib_query_port(const struct softib_query *query, u32 number)
+{
+	if (!number)
+		return query->ingress;
+	return number <= query->node->port_count ? &query->node->ports[number - 1] : NULL;
+}
+
+#endif

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bits.h>
+
+#include "mgmt/mad.h"
+
+static u32 field_offset(u32 field)
+{
+	return field >> 8;
+}
+
+static u32 field_width(u32 field)
+{
+	return field & 0xff;
+}
+
+u64 softib_field_get(const u8 *data, u32 field)
+{
+	u32 end = field_offset(field) + field_width(field);
+	u64 value = 0;
+
+	for (u32 bit = field_offset(field); bit < end; bit++)
+		value = value << 1 | !!(data[bit / 8] & (0x80 >> bit % 8));
+	return value;
+}
+
+void softib_field_put(u8 *data, u32 field, u64 value)
+{
+	u32 bit = field_offset(field) + field_width(field);
+
+	for (; bit-- > field_offset(field); value >>= 1) {
+		data[bit / 8] &= ~(0x80 >> bit % 8);
+		data[bit / 8] |= (value & 1) << (7 - bit % 8);
+	}
+}
+
+void softib_field_put_saturated(u8 *data, u32 field, u64 value)
+{
+	softib_field_put(data, field,
+			 min(value, U64_MAX >> (64 - field_width(field))));
+}

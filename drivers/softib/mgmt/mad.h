@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Management datagrams, and the bit fields of their attributes. */
+#ifndef SOFTIB_MGMT_MAD_H
+#define SOFTIB_MGMT_MAD_H
+
+#include <linux/kernel.h>
+
+#define SOFTIB_MAD_LEN		256
+#define SOFTIB_SMP_DATA_LEN	64
+
+enum softib_mad_class {
+	SOFTIB_CLASS_SUBNET	= 0x01,
+	SOFTIB_CLASS_PERF	= 0x04,
+	SOFTIB_CLASS_DIRECTED	= 0x81,
+};
+
+enum softib_mad_method {
+	SOFTIB_METHOD_GET		= 0x01,
+	SOFTIB_METHOD_SET		= 0x02,
+	SOFTIB_METHOD_TRAP		= 0x05,
+	SOFTIB_METHOD_TRAP_REPRESS	= 0x07,
+	SOFTIB_METHOD_RESPONSE		= 0x80,
+	SOFTIB_METHOD_GET_RESPONSE	= 0x81,
+};
+
+enum softib_mad_status {
+	SOFTIB_MAD_OK			= 0x00,
+	SOFTIB_MAD_BAD_VERSION		= 0x04,
+	SOFTIB_MAD_BAD_METHOD		= 0x08,
+	SOFTIB_MAD_BAD_ATTRIBUTE	= 0x0c,
+	SOFTIB_MAD_BAD_VALUE		= 0x1c,
+};
+
+#define SOFTIB_MAD_RETURNING	0x8000	/* a directed route's direction */
+
+/* Subnet and performance management put their data at the same offset. */
+struct softib_mad {
+	u8 base_version;
+	u8 mgmt_class;
+	u8 class_version;
+	u8 method;
+	__be16 status;
+	__be16 hops;
+	__be64 transaction;
+	__be16 attribute;
+	__be16 reserved;
+	__be32 modifier;
+	__be64 mkey;
+	u8 class_header[32];
+	u8 data[192];
+} __packed;
+
+/* A field of an attribute: its offset and its width, in bits from the top. */
+#define SOFTIB_FIELD(offset, width)	((offset) << 8 | (width))
+
+u64 softib_field_get(const u8 *data, u32 field);
+void softib_field_put(u8 *data, u32 field, u64 value);
+/* For counters, which stop at their largest value. */
+void softib_field_put_saturated(u8 *data, u32 field, u64 value);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The performance management attributes: views of the port's counters. */
+#include "mgmt/attributes.h"
+
+enum class_port_info_field {
+	BASE_VERSION	= SOFTIB_FIELD(0, 8),
+	CLASS_VERSION	= SOFTIB_FIELD(8, 8),
+	CAPABILITY_MASK	= SOFTIB_FIELD(16, 16),
+	RESPONSE_TIME	= SOFTIB_FIELD(59, 5),
+};
+
+#define CAP_EXTENDED_WIDTH	BIT(9)
+#define RESPONSE_TIME_1_S	18
+#define PORT_SELECT		SOFTIB_FIELD(8, 8)
+#define COUNTER_SELECT		SOFTIB_FIELD(16, 16)
+
+/* A field is the sum of its rows. One with no row reads zero. */
+struct view {
+	u32 field;
+	u8 select_bit;
+	enum softib_counter counter;
+};
+
+static const struct view port_counters[] = {
+	{ SOFTIB_FIELD(56, 8),		2,	SOFTIB_LINK_DOWNED },
+	/* PortRcvErrors */
+	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_ICRC },
+	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_LENGTH },
+	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_HEADER },
+	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_VL },
+	/* PortXmitDiscards */
+	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_TX },
+	/* ExcessiveBufferOverrunErrors */
+	{ SOFTIB_FIELD(156, 4),		10,	SOFTIB_DROP_OVERRUN },
+	{ SOFTIB_FIELD(176, 16),	11,	SOFTIB_DROP_VL15 },
+	{ SOFTIB_FIELD(192, 32),	12,	SOFTIB_TX_BYTES },
+	{ SOFTIB_FIELD(224, 32),	13,	SOFTIB_RX_BYTES },
+	{ SOFTIB_FIELD(256, 32),	14,	SOFTIB_TX_PACKETS },
+	{ SOFTIB_FIELD(288, 32),	15,	SOFTIB_RX_PACKETS },
+	{}
+};
+
+static const struct view extended_counters[] = {
+	{ SOFTIB_FIELD(64, 64),		0,	SOFTIB_TX_BYTES },
+	{ SOFTIB_FIELD(128, 64),	1,	SOFTIB_RX_BYTES },
+	{ SOFTIB_FIELD(192, 64),	2,	SOFTIB_TX_PACKETS },
+	{ SOFTIB_FIELD(256, 64),	3,	SOFTIB_RX_PACKETS },
+	/* Unicast packets, which are all that a port carries. */
+	{ SOFTIB_FIELD(320, 64),	4,	SOFTIB_TX_PACKETS },
+	{ SOFTIB_FIELD(384, 64),	5,	SOFTIB_RX_PACKETS },
+	{}
+};
+
+static enum softib_mad_status class_port_info_get(const struct softib_query *query)
+{
+	softib_field_put(query->reply, BASE_VERSION, 1);
+	softib_field_put(query->reply, CLASS_VERSION, 1);
+	softib_field_put(query->reply, CAPABILITY_MASK, CAP_EXTENDED_WIDTH);
+	softib_field_put(query->reply, RESPONSE_TIME, RESPONSE_TIME_1_S);
+	return SOFTIB_MAD_OK;
+}
+
+static struct softib_managed_port *selected_port(const struct softib_query *query)
+{
+	return softib_query_port(query, softib_field_get(query->request, PORT_SELECT));
+}
+
+static enum softib_mad_status read_counters(const struct softib_query *query,
+					    const struct view *view)
+{
+	const struct softib_managed_port *managed = selected_port(query);
+
+	if (!managed)
+		return SOFTIB_MAD_BAD_VALUE;
+	softib_field_put(query->reply, PORT_SELECT, managed->port->number);
+	softib_field_put(query->reply, COUNTER_SELECT,
+			 softib_field_get(query->request, COUNTER_SELECT));
+	for (; view->field; view++) {
+		u64 value = softib_counter_since_reset(managed, view->counter);
+
+		/* Data is counted in words. */
+		if (view->counter == SOFTIB_TX_BYTES || view->counter == SOFTIB_RX_BYTES)
+			value /= 4;
+		value += softib_field_get(query->reply, view->field);
+		softib_field_put_saturated(query->reply, view->field, value);
+	}
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status reset_counters(const struct softib_query *query,
+					     const struct view *view)
+{
+	u16 select = softib_field_get(query->request, COUNTER_SELECT);
+	struct softib_managed_port *managed = selected_port(query);
+
+	if (!managed)
+		return SOFTIB_MAD_BAD_VALUE;
+	for (; view->field; view++) {
+		if (select & BIT(view->select_bit))
+			softib_counter_reset(managed, view->counter);
+	}
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status port_counters_get(const struct softib_query *query)
+{
+	return read_counters(query, port_counters);
+}
+
+static enum softib_mad_status port_counters_set(const struct softib_query *query)
+{
+	return reset_counters(query, port_counters);
+}
+
+static enum softib_mad_status extended_counters_get(const struct softib_query *query)
+{
+	return read_counters(query, extended_counters);
+}
+
+static enum softib_mad_status extended_counters_set(const struct softib_query *query)
+{
+	return reset_counters(query, extended_counters);
+}
+
+const struct softib_attribute softib_pma_attributes[] = {
+	{ 0x0001, class_port_info_get },
+	{ 0x0012, port_counters_get, port_counters_set },
+	{ 0x001d, extended_counters_get, extended_counters_set },
+	{}
+};

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/* PortInfo, by which a subnet manager addresses a port and starts it. */
+#include <linux/bitops.h>
+
+#include "mgmt/attributes.h"
+
+enum port_info_field {
+	MKEY			= SOFTIB_FIELD(0, 64),
+	GID_PREFIX		= SOFTIB_FIELD(64, 64),
+	LID			= SOFTIB_FIELD(128, 16),
+	SM_LID			= SOFTIB_FIELD(144, 16),
+	CAPABILITY_MASK		= SOFTIB_FIELD(160, 32),
+	MKEY_LEASE		= SOFTIB_FIELD(208, 16),
+	LOCAL_PORT_NUM		= SOFTIB_FIELD(224, 8),
+	WIDTH_ENABLED		= SOFTIB_FIELD(232, 8),
+	WIDTH_SUPPORTED		= SOFTIB_FIELD(240, 8),
+	WIDTH_ACTIVE		= SOFTIB_FIELD(248, 8),
+	SPEED_SUPPORTED		= SOFTIB_FIELD(256, 4),
+	PORT_STATE		= SOFTIB_FIELD(260, 4),
+	PHYSICAL_STATE		= SOFTIB_FIELD(264, 4),
+	DOWN_DEFAULT_STATE	= SOFTIB_FIELD(268, 4),
+	MKEY_PROTECTION		= SOFTIB_FIELD(272, 2),
+	LMC			= SOFTIB_FIELD(277, 3),
+	SPEED_ACTIVE		= SOFTIB_FIELD(280, 4),
+	SPEED_ENABLED		= SOFTIB_FIELD(284, 4),
+	NEIGHBOR_MTU		= SOFTIB_FIELD(288, 4),
+	SM_SL			= SOFTIB_FIELD(292, 4),
+	VL_CAP			= SOFTIB_FIELD(296, 4),
+	VL_HIGH_LIMIT		= SOFTIB_FIELD(304, 8),
+	ARBITER_HIGH_CAP	= SOFTIB_FIELD(312, 8),
+	ARBITER_LOW_CAP		= SOFTIB_FIELD(320, 8),
+	MTU_CAP			= SOFTIB_FIELD(332, 4),
+	OPERATIONAL_VLS		= SOFTIB_FIELD(344, 4),
+	MKEY_VIOLATIONS		= SOFTIB_FIELD(352, 16),
+	PKEY_VIOLATIONS		= SOFTIB_FIELD(368, 16),
+	QKEY_VIOLATIONS		= SOFTIB_FIELD(384, 16),
+	GUID_CAP		= SOFTIB_FIELD(400, 8),
+	CLIENT_REREGISTER	= SOFTIB_FIELD(408, 1),
+	SUBNET_TIMEOUT		= SOFTIB_FIELD(411, 5),
+	RESPONSE_TIME		= SOFTIB_FIELD(419, 5),
+	ERROR_THRESHOLDS	= SOFTIB_FIELD(424, 8),
+};
+
+/* The top bit only says that the manager knows of extended speeds. */
+#define MODIFIER_PORT		GENMASK(30, 0)
+#define WIDTHS_1X_4X		3
+#define SPEEDS_UP_TO_QDR	7
+#define RESPONSE_TIME_268_MS	16
+#define NO_CHANGE		0
+
+static const struct {
+	u32 field;
+	u8 value;
+} constants[] = {
+	{ WIDTH_ENABLED,	WIDTHS_1X_4X },
+	{ WIDTH_SUPPORTED,	WIDTHS_1X_4X },
+	{ WIDTH_ACTIVE,		SOFTIB_WIDTH_4X },
+	{ SPEED_ENABLED,	SPEEDS_UP_TO_QDR },
+	{ SPEED_SUPPORTED,	SPEEDS_UP_TO_QDR },
+	{ SPEED_ACTIVE,		SOFTIB_SPEED_QDR },
+	{ DOWN_DEFAULT_STATE,	IB_PORT_PHYS_STATE_POLLING },
+	{ VL_CAP,		SOFTIB_VL_CAP },
+	{ ARBITER_HIGH_CAP,	SOFTIB_ARBITER_ENTRIES },
+	{ ARBITER_LOW_CAP,	SOFTIB_ARBITER_ENTRIES },
+	{ MTU_CAP,		IB_MTU_4096 },
+	{ GUID_CAP,		SOFTIB_GIDS },
+	{ RESPONSE_TIME,	RESPONSE_TIME_268_MS },
+};
+
+static const struct {
+	u32 field;
+	enum softib_counter counter;
+} violations[] = {
+	{ MKEY_VIOLATIONS, SOFTIB_MKEY_VIOLATIONS },
+	{ PKEY_VIOLATIONS, SOFTIB_DROP_PKEY },
+	{ QKEY_VIOLATIONS, SOFTIB_DROP_QKEY },
+};
+
+/* Codes 1 to 5 stand for 1, 2, 4, 8 and 15 data VLs. */
+static u8 vls_from_code(u8 code)
+{
+	return min(1 << (code - 1), SOFTIB_DATA_VLS);
+}
+
+static u8 code_from_vls(u8 vls)
+{
+	return fls(vls - 1) + 1;
+}
+
+enum softib_mad_status softib_port_info_get(const struct softib_query *query)
+{
+	const struct softib_managed_port *managed =
+		softib_query_port(query, query->modifier & MODIFIER_PORT);
+	const struct softib_port *port;
+	u8 *reply = query->reply;
+
+	if (!managed)
+		return SOFTIB_MAD_BAD_VALUE;
+	port = managed->port;
+
+	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
+		softib_field_put(reply, constants[i].field, constants[i].value);
+	for (size_t i = 0; i < ARRAY_SIZE(violations); i++)
+		softib_field_put_saturated(reply, violations[i].field,
+					   softib_counter_since_reset(managed,
+								      violations[i].counter));
+	if (query->knows_mkey || !managed->mkey.protection)
+		softib_field_put(reply, MKEY, managed->mkey.key);
+	softib_field_put(reply, MKEY_LEASE, managed->mkey.lease_seconds);
+	softib_field_put(reply, MKEY_PROTECTION, managed->mkey.protection);
+	softib_field_put(reply, GID_PREFIX, port->gid_prefix);
+	softib_field_put(reply, LID, port->lid);
+	softib_field_put(reply, LMC, port->lmc);
+	softib_field_put(reply, SM_LID, managed->sm_lid);
+	softib_field_put(reply, SM_SL, managed->sm_sl);
+	softib_field_put(reply, CAPABILITY_MASK, managed->capabilities);
+	softib_field_put(reply, LOCAL_PORT_NUM, query->ingress->port->number);
+	softib_field_put(reply, PORT_STATE, port->state);
+	softib_field_put(reply, PHYSICAL_STATE, port->phys_state);
+	softib_field_put(reply, NEIGHBOR_MTU, port->mtu);
+	softib_field_put(reply, VL_HIGH_LIMIT, port->arbiter.high_limit);
+	softib_field_put(reply, OPERATIONAL_VLS, code_from_vls(port->data_vls));
+	softib_field_put(reply, SUBNET_TIMEOUT, managed->subnet_timeout);
+	softib_field_put(reply, ERROR_THRESHOLDS, managed->error_thresholds);
+	return SOFTIB_MAD_OK;
+}
+
+static bool may_enter(const struct softib_port *port, u8 state)
+{
+	switch (state) {
+	case NO_CHANGE:
+	case IB_PORT_DOWN:
+		return true;
+	case IB_PORT_ARMED:
+	case IB_PORT_ACTIVE:
+		/* A manager repeats a Set whose answer it did not get. */
+		return port->state == state || port->state + 1 == state;
+	default:
+		return false;
+	}
+}
+
+static bool is_valid(const struct softib_port *port, const u8 *request)
+{
+	u8 physical = softib_field_get(request, PHYSICAL_STATE);
+	u8 state = softib_field_get(request, PORT_STATE);
+
+	if (physical != NO_CHANGE &&
+	    (state > IB_PORT_DOWN || (physical != IB_PORT_PHYS_STATE_POLLING &&
+				      physical != IB_PORT_PHYS_STATE_DISABLED)))
+		return false;
+	return may_enter(port, state) &&
+	       softib_field_get(request, LID) < SOFTIB_LID_MULTICAST &&
+	       softib_field_get(request, SM_LID) < SOFTIB_LID_MULTICAST &&
+	       softib_field_get(request, NEIGHBOR_MTU) <= IB_MTU_4096 &&
+	       softib_field_get(request, OPERATIONAL_VLS) <= SOFTIB_VL_CAP;
+}
+
+static void set_addresses(struct softib_managed_port *managed, const u8 *request)
+{
+	u64 prefix = softib_field_get(request, GID_PREFIX);
+	u16 sm_lid = softib_field_get(request, SM_LID);
+	u8 sm_sl = softib_field_get(request, SM_SL);
+	struct softib_port *port = managed->port;
+
+	softib_port_set_lid(port, softib_field_get(request, LID),
+			    softib_field_get(request, LMC));
+	if (prefix != port->gid_prefix) {
+		port->gid_prefix = prefix;
+		port->ops->event(port, IB_EVENT_GID_CHANGE);
+	}
+	if (sm_lid != managed->sm_lid || sm_sl != managed->sm_sl) {
+		managed->sm_lid = sm_lid;
+		managed->sm_sl = sm_sl;
+		port->managed = true;
+		port->ops->event(port, IB_EVENT_SM_CHANGE);
+	}
+}
+
+static void set_link(struct softib_port *port, const u8 *request)
+{
+	u8 physical = softib_field_get(request, PHYSICAL_STATE);
+	u8 vls = softib_field_get(request, OPERATIONAL_VLS);
+	u8 state = softib_field_get(request, PORT_STATE);
+
+	port->mtu = softib_field_get(request, NEIGHBOR_MTU) ?: port->mtu;
+	port->arbiter.high_limit = softib_field_get(request, VL_HIGH_LIMIT);
+	if (vls != NO_CHANGE)
+		port->data_vls = vls_from_code(vls);
+
+	if (physical == IB_PORT_PHYS_STATE_DISABLED) {
+		port->request = SOFTIB_LINK_DISABLE;
+	} else if (physical == IB_PORT_PHYS_STATE_POLLING) {
+		port->request = SOFTIB_LINK_POLL;
+	} else if (state == IB_PORT_DOWN && port->state != IB_PORT_DOWN) {
+		/* The manager expects both ends in Initialize at once. */
+		softib_port_set_state(port, IB_PORT_INIT);
+		port->request = SOFTIB_LINK_INITIALIZE;
+	} else if (state > IB_PORT_DOWN) {
+		softib_port_set_state(port, state);
+	}
+	softib_task_schedule(&port->transmitter);
+}
+
+enum softib_mad_status softib_port_info_set(const struct softib_query *query)
+{
+	struct softib_managed_port *managed =
+		softib_query_port(query, query->modifier & MODIFIER_PORT);
+	const u8 *request = query->request;
+
+	if (!managed || !is_valid(managed->port, request))
+		return SOFTIB_MAD_BAD_VALUE;
+
+	managed->mkey.key = softib_field_get(request, MKEY);
+	managed->mkey.lease_seconds = softib_field_get(request, MKEY_LEASE);
+	managed->mkey.protection = softib_field_get(request, MKEY_PROTECTION);
+	managed->subnet_timeout = softib_field_get(request, SUBNET_TIMEOUT);
+	managed->error_thresholds = softib_field_get(request, ERROR_THRESHOLDS);
+	for (size_t i = 0; i < ARRAY_SIZE(violations); i++) {
+		if (!softib_field_get(request, violations[i].field))
+			softib_counter_reset(managed, violations[i].counter);
+	}
+	set_addresses(managed, request);
+	set_link(managed->port, request);
+	if (softib_field_get(request, CLIENT_REREGISTER)) {
+		softib_field_put(query->reply, CLIENT_REREGISTER, 1);
+		managed->port->ops->event(managed->port, IB_EVENT_CLIENT_REREGISTER);
+	}
+	return SOFTIB_MAD_OK;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The subnet management attributes, but for PortInfo. */
+#include <linux/string.h>
+
+#include "mgmt/attributes.h"
+
+enum node_info_field {
+	BASE_VERSION		= SOFTIB_FIELD(0, 8),
+	CLASS_VERSION		= SOFTIB_FIELD(8, 8),
+	NODE_TYPE		= SOFTIB_FIELD(16, 8),
+	NUM_PORTS		= SOFTIB_FIELD(24, 8),
+	SYSTEM_IMAGE_GUID	= SOFTIB_FIELD(32, 64),
+	NODE_GUID		= SOFTIB_FIELD(96, 64),
+	PORT_GUID		= SOFTIB_FIELD(160, 64),
+	PARTITION_CAP		= SOFTIB_FIELD(224, 16),
+	DEVICE_ID		= SOFTIB_FIELD(240, 16),
+	REVISION		= SOFTIB_FIELD(256, 32),
+	LOCAL_PORT_NUM		= SOFTIB_FIELD(288, 8),
+	VENDOR_ID		= SOFTIB_FIELD(296, 24),
+};
+
+#define FIRST_GUID		SOFTIB_FIELD(0, 64)
+#define ARBITER_BLOCK_LOW	1
+#define ARBITER_BLOCK_HIGH	3
+
+static u32 table_entry(u32 index, u32 width)
+{
+	return SOFTIB_FIELD(index * width, width);
+}
+
+static enum softib_mad_status description_get(const struct softib_query *query)
+{
+	memcpy(query->reply, query->node->description, SOFTIB_DESCRIPTION_LEN);
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status node_info_get(const struct softib_query *query)
+{
+	const struct softib_port *port = query->ingress->port;
+	const struct softib_node *node = query->node;
+	u8 *reply = query->reply;
+
+	softib_field_put(reply, BASE_VERSION, 1);
+	softib_field_put(reply, CLASS_VERSION, 1);
+	softib_field_put(reply, NODE_TYPE, node->type);
+	softib_field_put(reply, NUM_PORTS, node->port_count);
+	softib_field_put(reply, SYSTEM_IMAGE_GUID, node->system_guid);
+	softib_field_put(reply, NODE_GUID, node->guid);
+	softib_field_put(reply, PORT_GUID, port->guid);
+	softib_field_put(reply, PARTITION_CAP, SOFTIB_PKEYS);
+	softib_field_put(reply, DEVICE_ID, SOFTIB_DEVICE_ID);
+	softib_field_put(reply, REVISION, SOFTIB_REVISION);
+	softib_field_put(reply, LOCAL_PORT_NUM, port->number);
+	softib_field_put(reply, VENDOR_ID, SOFTIB_VENDOR_ID);
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status guid_info_get(const struct softib_query *query)
+{
+	if (query->modifier)
+		return SOFTIB_MAD_BAD_VALUE;
+	softib_field_put(query->reply, FIRST_GUID, query->ingress->port->guid);
+	return SOFTIB_MAD_OK;
+}
+
+/* The whole table is block zero. The upper half names a switch's port. */
+static bool is_pkey_block(const struct softib_query *query)
+{
+	return !(query->modifier & 0xffff);
+}
+
+static enum softib_mad_status pkeys_get(const struct softib_query *query)
+{
+	if (!is_pkey_block(query))
+		return SOFTIB_MAD_BAD_VALUE;
+	for (int i = 0; i < SOFTIB_PKEYS; i++)
+		softib_field_put(query->reply, table_entry(i, 16),
+				 query->ingress->port->pkeys[i]);
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status pkeys_set(const struct softib_query *query)
+{
+	struct softib_port *port = query->ingress->port;
+	bool changed = false;
+
+	if (!is_pkey_block(query))
+		return SOFTIB_MAD_BAD_VALUE;
+	for (int i = 0; i < SOFTIB_PKEYS; i++) {
+		u16 pkey = softib_field_get(query->request, table_entry(i, 16));
+
+		changed |= pkey != port->pkeys[i];
+		port->pkeys[i] = pkey;
+	}
+	if (changed)
+		port->ops->event(port, IB_EVENT_PKEY_CHANGE);
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status sl_to_vl_get(const struct softib_query *query)
+{
+	for (int sl = 0; sl < SOFTIB_SLS; sl++)
+		softib_field_put(query->reply, table_entry(sl, 4),
+				 query->ingress->port->sl_to_vl[sl]);
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status sl_to_vl_set(const struct softib_query *query)
+{
+	for (int sl = 0; sl < SOFTIB_SLS; sl++)
+		query->ingress->port->sl_to_vl[sl] =
+			softib_field_get(query->request, table_entry(sl, 4));
+	return SOFTIB_MAD_OK;
+}
+
+static struct softib_arbiter_table *arbiter_table(const struct softib_query *query)
+{
+	struct softib_arbiter *arbiter = &query->ingress->port->arbiter;
+
+	switch (query->modifier >> 16) {
+	case ARBITER_BLOCK_LOW:
+		return &arbiter->low;
+	case ARBITER_BLOCK_HIGH:
+		return &arbiter->high;
+	default:
+		return NULL;
+	}
+}
+
+static enum softib_mad_status arbitration_get(const struct softib_query *query)
+{
+	const struct softib_arbiter_table *table = arbiter_table(query);
+
+	if (!table)
+		return SOFTIB_MAD_BAD_VALUE;
+	memcpy(query->reply, table->entries, sizeof(table->entries));
+	return SOFTIB_MAD_OK;
+}
+
+static enum softib_mad_status arbitration_set(const struct softib_query *query)
+{
+	struct softib_arbiter_table *table = arbiter_table(query);
+
+	if (!table)
+		return SOFTIB_MAD_BAD_VALUE;
+	softib_arbiter_load(table, (const struct softib_arbiter_entry *)query->request);
+	softib_task_schedule(&query->ingress->port->transmitter);
+	return SOFTIB_MAD_OK;
+}
+
+const struct softib_attribute softib_sma_attributes[] = {
+	{ 0x0010, description_get },
+	{ 0x0011, node_info_get },
+	/* Its one entry is read-only, so a Set is a Get. */
+	{ 0x0014, guid_info_get, guid_info_get },
+	{ 0x0015, softib_port_info_get, softib_port_info_set },
+	{ 0x0016, pkeys_get, pkeys_set },
+	{ 0x0017, sl_to_vl_get, sl_to_vl_set },
+	{ 0x0018, arbitration_get, arbitration_set },
+	{}
+};

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The syndrome of an acknowledgement: a kind, and a five-bit code. */
+#ifndef SOFTIB_WIRE_AETH_H
+#define SOFTIB_WIRE_AETH_H
+
+#include <linux/bitfield.h>
+#include <linux/kernel.h>
+
+#include "wire/headers.h"
+
+#define SOFTIB_SYNDROME_KIND		GENMASK(7, 5)
+#define SOFTIB_SYNDROME_CODE		GENMASK(4, 0)
+
+enum softib_syndrome {
+	SOFTIB_ACK			= 0x00,	/* plus a credit code */
+	SOFTIB_RNR_NAK			= 0x20,	/* plus a timer code */
+	SOFTIB_NAK_SEQUENCE		= 0x60,
+	SOFTIB_NAK_INVALID_REQUEST	= 0x61,
+	SOFTIB_NAK_ACCESS		= 0x62,
+	SOFTIB_NAK_OPERATIONAL		= 0x63,
+};
+
+#define SOFTIB_CREDITS_UNLIMITED	31
+
+/* The code of the largest count that does not exceed @credits. */
+u8 softib_credit_code(u32 credits);
+u32 softib_credit_count(u8 code);
+u32 softib_rnr_delay_us(u8 code);
+
+static inline struct softib_aeth softib_aeth(u8 syndrome, u32 msn)
+{
+	return (struct softib_aeth){
+		cpu_to_be32(FIELD_PREP(SOFTIB_AETH_SYNDROME, syndrome) |
+			    (msn & SOFTIB_24_BITS))
+	};
+}
+
+static inline u8 softib_aeth_syndrome(struct softib_aeth aeth)
+{
+	return FIELD_GET(SOFTIB_AETH_SYNDROME, be32_to_cpu(aeth.syndrome_msn));
+}
+
+static inline u32 softib_aeth_msn(struct softib_aeth aeth)
+{
+	return be32_to_cpu(aeth.syndrome_msn) & SOFTIB_24_BITS;
+}
+
+#endif

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel's fastest CRC-32. Where crc32_le() is a table, carry-less
+ * multiplication is reached only through the crypto API.
+ */
+#include <crypto/hash.h>
+#include <linux/crc32.h>
+
+#include "wire/crc32.h"
+
+/* Below this, entering an FPU section costs more than it saves. */
+#define ACCELERATE_FROM	256
+
+static struct crypto_shash *accelerator;
+
+void softib_crc32_init(void)
+{
+	struct crypto_shash *tfm = crypto_alloc_shash("crc32", 0, 0);
+
+	if (IS_ERR(tfm))
+		return;
+	/* Only a state that is the bare CRC can be seeded for each call. */
+	if (crypto_shash_descsize(tfm) == sizeof(u32))
+		accelerator = tfm;
+	else
+		crypto_free_shash(tfm);
+}
+
+void softib_crc32_exit(void)
+{
+	if (accelerator)
+		crypto_free_shash(accelerator);
+}
+
+static u32 accelerated_crc32(u32 crc, const void *data, u32 len)
+{
+	SHASH_DESC_ON_STACK(desc, accelerator);
+	u32 *state = shash_desc_ctx(desc);
+
+	desc->tfm = accelerator;
+	*state = crc;
+	if (crypto_shash_update(desc, data, len))
+		return crc32_le(crc, data, len);
+	return *state;
+}
+
+u32 softib_crc32(u32 crc, const void *data, u32 len)
+{
+	if (len >= ACCELERATE_FROM && accelerator)
+		return accelerated_crc32(crc, data, len);
+	return crc32_le(crc, data, len);
+}

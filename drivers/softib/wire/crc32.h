@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SOFTIB_WIRE_CRC32_H
+#define SOFTIB_WIRE_CRC32_H
+
+#include <linux/types.h>
+
+void softib_crc32_init(void);
+void softib_crc32_exit(void);
+
+/* Ethernet's CRC-32, reflected, with neither end complemented. */
+u32 softib_crc32(u32 crc, const void *data, u32 len);
+
+#endif

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
+#include <linux/string.h>
+
+#include "wire/crc.h"
+#include "wire/packet.h"
+#include "wire/roce.h"
+
+#define EXTENSION(field) {				\
+	offsetof(struct softib_packet, field),		\
+	sizeof_field(struct softib_packet, field)	\
+}
+
+static const struct extension {
+	u8 offset;
+	u8 len;
+} extensions[SOFTIB_EXTENSIONS] = {
+	[SOFTIB_XRCETH]		= EXTENSION(xrceth),
+	[SOFTIB_DETH]		= EXTENSION(deth),
+	[SOFTIB_FETH]		= EXTENSION(feth),
+	[SOFTIB_RETH]		= EXTENSION(reth),
+	[SOFTIB_ATOMIC_ETH]	= EXTENSION(atomic_eth),
+	[SOFTIB_AETH]		= EXTENSION(aeth),
+	[SOFTIB_ATOMIC_ACK_ETH]	= EXTENSION(atomic_ack_eth),
+	[SOFTIB_IMMDT]		= EXTENSION(immdt),
+	[SOFTIB_IETH]		= EXTENSION(ieth),
+	[SOFTIB_CNP_FILLER]	= EXTENSION(cnp_filler),
+};
+
+/* Takes the next extension header out of the set @left, which is not empty. */
+static const struct extension *next_extension(u32 *left)
+{
+	const struct extension *extension = &extensions[__ffs(*left)];
+
+	*left &= *left - 1;
+	return extension;
+}
+
+/* A private copy of the headers: they may straddle frames. */
+struct parser {
+	u8 head[SOFTIB_MAX_OVERHEAD];
+	u32 offset;
+	u32 length;
+};
+
+void softib_spans_read(const struct kvec *spans, void *to, u32 len)
+{
+	for (; len; spans++) {
+		u32 part = min_t(size_t, len, spans->iov_len);
+
+		memcpy(to, spans->iov_base, part);
+		to += part;
+		len -= part;
+	}
+}
+
+static void parser_init(struct parser *parser, const struct kvec *spans,
+			u32 count)
+{
+	parser->offset = 0;
+	parser->length = 0;
+	for (u32 i = 0; i < count; i++)
+		parser->length += spans[i].iov_len;
+	softib_spans_read(spans, parser->head,
+			  min_t(u32, parser->length, sizeof(parser->head)));
+}
+
+/* The next header, or NULL if the packet is too short for it and an ICRC. */
+static const void *take(struct parser *parser, u32 len)
+{
+	const void *header = parser->head + parser->offset;
+
+	if (parser->offset + len + SOFTIB_ICRC_LEN > parser->length)
+		return NULL;
+	parser->offset += len;
+	return header;
+}
+
+/* Moves the last @len bytes of the packet's spans into @to. */
+static void cut_tail(struct softib_packet *packet, struct kvec *spans, u8 *to,
+		     u32 len)
+{
+	while (len) {
+		struct kvec *last = &spans[packet->spans - 1];
+		u32 part = min_t(size_t, len, last->iov_len);
+
+		len -= part;
+		last->iov_len -= part;
+		memcpy(to + len, last->iov_base + last->iov_len, part);
+		if (!last->iov_len)
+			packet->spans--;
+	}
+}
+
+static void cut_head(struct softib_packet *packet, struct kvec *spans, u32 len)
+{
+	while (packet->spans && len >= spans->iov_len) {
+		len -= spans->iov_len;
+		spans++;
+		packet->spans--;
+	}
+	if (len) {
+		spans->iov_base += len;
+		spans->iov_len -= len;
+	}
+	packet->payload = spans;
+}
+
+static enum softib_verdict parse_transport(struct parser *parser,
+					   struct softib_packet *packet)
+{
+	const struct softib_bth *bth = take(parser, sizeof(*bth));
+	u32 left, rest, pad;
+
+	if (!bth)
+		return SOFTIB_PACKET_BAD_LENGTH;
+	if (bth->flags & SOFTIB_BTH_VERSION)
+		return SOFTIB_PACKET_BAD_HEADER;
+	packet->opcode = bth->opcode;
+	packet->traits = softib_opcode_traits[bth->opcode];
+	if (!packet->traits)
+		return SOFTIB_PACKET_BAD_OPCODE;
+	packet->solicited = bth->flags & SOFTIB_BTH_SOLICITED;
+	packet->pkey = be16_to_cpu(bth->pkey);
+	packet->dest_qpn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_24_BITS;
+	packet->ack_request = be32_to_cpu(bth->ack_psn) & SOFTIB_BTH_ACK_REQUEST;
+	packet->psn = be32_to_cpu(bth->ack_psn) & SOFTIB_24_BITS;
+
+	for (left = packet->traits & SOFTIB_OP_EXTENSIONS; left;) {
+		const struct extension *extension = next_extension(&left);
+		const void *header = take(parser, extension->len);
+
+		if (!header)
+			return SOFTIB_PACKET_BAD_LENGTH;
+		memcpy((u8 *)packet + extension->offset, header, extension->len);
+	}
+
+	rest = parser->length - parser->offset - SOFTIB_ICRC_LEN;
+	pad = FIELD_GET(SOFTIB_BTH_PAD, bth->flags);
+	if (rest % 4 || rest < pad || rest > SOFTIB_MTU ||
+	    (rest && !(packet->traits & SOFTIB_OP_PAYLOAD)))
+		return SOFTIB_PACKET_BAD_LENGTH;
+	packet->payload_len = rest - pad;
+	packet->length = parser->length;
+	return SOFTIB_PACKET_VALID;
+}
+
+/* @crc has covered the headers. */
+static enum softib_verdict check_body(const struct parser *parser,
+				      struct softib_packet *packet,
+				      struct kvec *spans, u32 count, u32 crc)
+{
+	u32 pad = softib_pad_len(packet->payload_len);
+	u8 tail[3 + SOFTIB_ICRC_LEN];
+	__le32 icrc;
+
+	packet->spans = count;
+	cut_tail(packet, spans, tail, pad + SOFTIB_ICRC_LEN);
+	cut_head(packet, spans, parser->offset);
+	for (u32 i = 0; i < packet->spans; i++)
+		crc = softib_crc32(crc, packet->payload[i].iov_base,
+				   packet->payload[i].iov_len);
+	if (pad)
+		crc = softib_crc32(crc, tail, pad);
+
+	icrc = softib_icrc_end(crc);
+	if (memcmp(&icrc, tail + pad, sizeof(icrc)))
+		return SOFTIB_PACKET_BAD_ICRC;
+	return SOFTIB_PACKET_VALID;
+}
+
+static enum softib_verdict parse_grh(struct parser *parser,
+				     struct softib_packet *packet)
+{
+	const struct softib_grh *grh = take(parser, sizeof(*grh));
+	u32 version;
+
+	if (!grh ||
+	    be16_to_cpu(grh->payload_len) != parser->length - parser->offset)
+		return SOFTIB_PACKET_BAD_LENGTH;
+	version = FIELD_GET(SOFTIB_GRH_VERSION,
+			    be32_to_cpu(grh->version_class_flow));
+	if (version != SOFTIB_GRH_IP_VERSION ||
+	    grh->next_header != SOFTIB_GRH_NEXT_BTH || packet->vl == SOFTIB_VL15)
+		return SOFTIB_PACKET_BAD_HEADER;
+	packet->grh = *grh;
+	return SOFTIB_PACKET_VALID;
+}
+
+static enum softib_verdict parse_routing(struct parser *parser,
+					 struct softib_packet *packet)
+{
+	const struct softib_lrh *lrh = take(parser, sizeof(*lrh));
+	u8 next;
+
+	if (!lrh || softib_lrh_length(lrh) != parser->length)
+		return SOFTIB_PACKET_BAD_LENGTH;
+	next = FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next);
+	if ((lrh->vl_version & SOFTIB_LRH_VERSION) || next < SOFTIB_LNH_LOCAL)
+		return SOFTIB_PACKET_BAD_HEADER;
+	packet->vl = FIELD_GET(SOFTIB_LRH_VL, lrh->vl_version);
+	packet->sl = FIELD_GET(SOFTIB_LRH_SL, lrh->sl_next);
+	packet->dlid = be16_to_cpu(lrh->dlid);
+	packet->slid = be16_to_cpu(lrh->slid);
+	packet->global = next == SOFTIB_LNH_GLOBAL;
+	return packet->global ? parse_grh(parser, packet) : SOFTIB_PACKET_VALID;
+}
+
+enum softib_verdict softib_parse_ib(struct softib_packet *packet,
+				    struct kvec *spans, u32 count)
+{
+	enum softib_verdict verdict;
+	struct parser parser;
+
+	parser_init(&parser, spans, count);
+	verdict = parse_routing(&parser, packet) ?:
+		  parse_transport(&parser, packet);
+	if (verdict)
+		return verdict;
+	return check_body(&parser, packet, spans, count,
+			  softib_icrc_begin_ib(parser.head, parser.offset));
+}
+
+static enum softib_verdict parse_ip_udp(struct parser *parser)
+{
+	const struct softib_udp *udp;
+	u32 ip_length;
+	bool sound;
+
+	if (parser->length && softib_is_ipv4(parser->head)) {
+		const struct softib_ipv4 *ip = take(parser, sizeof(*ip));
+
+		if (!ip)
+			return SOFTIB_PACKET_BAD_LENGTH;
+		ip_length = be16_to_cpu(ip->length);
+		sound = ip->protocol == SOFTIB_IP_PROTOCOL_UDP;
+	} else {
+		/* A GRH has the layout of an IPv6 header. */
+		const struct softib_grh *ip = take(parser, sizeof(*ip));
+
+		if (!ip)
+			return SOFTIB_PACKET_BAD_LENGTH;
+		ip_length = sizeof(*ip) + be16_to_cpu(ip->payload_len);
+		sound = parser->head[0] >> 4 == SOFTIB_GRH_IP_VERSION &&
+			ip->next_header == SOFTIB_IP_PROTOCOL_UDP;
+	}
+
+	udp = take(parser, sizeof(*udp));
+	if (!udp || ip_length != parser->length ||
+	    be16_to_cpu(udp->length) != ip_length - parser->offset + sizeof(*udp))
+		return SOFTIB_PACKET_BAD_LENGTH;
+	if (!sound || be16_to_cpu(udp->dest_port) != SOFTIB_ROCE_UDP_PORT)
+		return SOFTIB_PACKET_BAD_HEADER;
+	return SOFTIB_PACKET_VALID;
+}
+
+enum softib_verdict softib_parse_roce_v2(struct softib_packet *packet,
+					 struct kvec *spans, u32 count)
+{
+	enum softib_verdict verdict;
+	struct parser parser;
+
+	memset(packet, 0, sizeof(*packet));
+	parser_init(&parser, spans, count);
+	verdict = parse_ip_udp(&parser) ?: parse_transport(&parser, packet);
+	if (verdict)
+		return verdict;
+	return check_body(&parser, packet, spans, count,
+			  softib_icrc_begin_roce_v2(parser.head, parser.offset));
+}
+
+void softib_packet_seal(struct softib_packet *packet)
+{
+	u32 len = sizeof(struct softib_bth) + packet->payload_len +
+		  softib_pad_len(packet->payload_len) + SOFTIB_ICRC_LEN;
+
+	packet->traits = softib_opcode_traits[packet->opcode];
+	for (u32 left = packet->traits & SOFTIB_OP_EXTENSIONS; left;)
+		len += next_extension(&left)->len;
+	if (packet->global) {
+		packet->grh.payload_len = cpu_to_be16(len);
+		len += sizeof(struct softib_grh);
+	}
+	packet->length = len + sizeof(struct softib_lrh);
+}
+
+static u32 write_routing(const struct softib_packet *packet, u8 *to)
+{
+	struct softib_lrh *lrh = (struct softib_lrh *)to;
+
+	lrh->vl_version = FIELD_PREP(SOFTIB_LRH_VL, packet->vl);
+	lrh->sl_next = FIELD_PREP(SOFTIB_LRH_SL, packet->sl) |
+		       (packet->global ? SOFTIB_LNH_GLOBAL : SOFTIB_LNH_LOCAL);
+	lrh->dlid = cpu_to_be16(packet->dlid);
+	lrh->words = cpu_to_be16(packet->length / 4);
+	lrh->slid = cpu_to_be16(packet->slid);
+	if (!packet->global)
+		return sizeof(*lrh);
+	memcpy(to + sizeof(*lrh), &packet->grh, sizeof(packet->grh));
+	return sizeof(*lrh) + sizeof(packet->grh);
+}
+
+static u32 write_transport(const struct softib_packet *packet, u8 *to)
+{
+	struct softib_bth *bth = (struct softib_bth *)to;
+	u32 len = sizeof(*bth);
+
+	bth->opcode = packet->opcode;
+	/* With no alternate path armed, a QP is in the Migrated state. */
+	bth->flags = SOFTIB_BTH_MIGRATED |
+		     FIELD_PREP(SOFTIB_BTH_PAD, softib_pad_len(packet->payload_len)) |
+		     (packet->solicited ? SOFTIB_BTH_SOLICITED : 0);
+	bth->pkey = cpu_to_be16(packet->pkey);
+	bth->congestion_qpn = cpu_to_be32(packet->dest_qpn);
+	bth->ack_psn = cpu_to_be32(packet->psn |
+				   (packet->ack_request ? SOFTIB_BTH_ACK_REQUEST : 0));
+
+	for (u32 left = packet->traits & SOFTIB_OP_EXTENSIONS; left;) {
+		const struct extension *extension = next_extension(&left);
+
+		memcpy(to + len, (const u8 *)packet + extension->offset,
+		       extension->len);
+		len += extension->len;
+	}
+	return len;
+}
+
+u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to)
+{
+	u32 len = write_routing(packet, to);
+
+	return len + write_transport(packet, to + len);
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one description of a packet, with its parser and its writer. */
+#ifndef SOFTIB_WIRE_PACKET_H
+#define SOFTIB_WIRE_PACKET_H
+
+#include <linux/bitfield.h>
+#include <linux/kernel.h>
+#include <linux/uio.h>
+
+#include "wire/headers.h"
+#include "wire/opcode.h"
+
+/**
+ * struct softib_packet - a packet, apart from where its bytes lie
+ *
+ * LRH and BTH are decoded. The GRH and the extension headers keep their wire
+ * form, and mean something only if @global or @traits says so. The payload is
+ * borrowed, from frames or from a memory region: whoever keeps a packet beyond
+ * the call that showed it must copy that.
+ */
+struct softib_packet {
+	const struct kvec *payload;
+	u32 spans;
+	u32 payload_len;
+	u32 length;		/* LRH to ICRC */
+	u32 traits;		/* softib_opcode_traits[opcode] */
+
+	u16 dlid;
+	u16 slid;
+	u8 vl;
+	u8 sl;
+	bool global;
+
+	u8 opcode;
+	bool solicited;
+	bool ack_request;
+	u16 pkey;
+	u32 dest_qpn;
+	u32 psn;
+
+	struct softib_grh grh;
+	struct softib_xrceth xrceth;
+	struct softib_deth deth;
+	struct softib_feth feth;
+	struct softib_reth reth;
+	struct softib_atomic_eth atomic_eth;
+	struct softib_aeth aeth;
+	struct softib_atomic_ack_eth atomic_ack_eth;
+	struct softib_immdt immdt;
+	struct softib_ieth ieth;
+	struct softib_cnp_filler cnp_filler;
+};
+
+enum softib_verdict {
+	SOFTIB_PACKET_VALID,
+	SOFTIB_PACKET_BAD_LENGTH,
+	SOFTIB_PACKET_BAD_HEADER,
+	SOFTIB_PACKET_BAD_OPCODE,
+	SOFTIB_PACKET_BAD_ICRC,
+};
+
+/*
+ * Both parse the packet that fills @spans, up to and including its ICRC. For a
+ * valid one they trim @spans to the payload, and @packet points at them.
+ */
+enum softib_verdict softib_parse_ib(struct softib_packet *packet,
+				    struct kvec *spans, u32 count);
+enum softib_verdict softib_parse_roce_v2(struct softib_packet *packet,
+					 struct kvec *spans, u32 count);
+
+/* Fills in what follows from the other fields: traits and lengths. */
+void softib_packet_seal(struct softib_packet *packet);
+/* @to holds SOFTIB_MAX_OVERHEAD bytes. Returns how many were written. */
+u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to);
+
+/* Copies the first @len bytes of @spans, which hold at least that many. */
+void softib_spans_read(const struct kvec *spans, void *to, u32 len);
+
+static inline u32 softib_pad_len(u32 payload_len)
+{
+	return -payload_len & 3;
+}
+
+static inline u32 softib_lrh_length(const struct softib_lrh *lrh)
+{
+	return FIELD_GET(SOFTIB_LRH_WORDS, be16_to_cpu(lrh->words)) * 4;
+}
+
+#endif
