@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "mgmt/mad.h"
+#include "transport/datagram.h"
+
+#define QKEY_USE_OWN	BIT(31)
+
+static void fail_request(struct softib_qp *qp, enum ib_wc_status status)
+{
+	softib_sq_start(&qp->sq);
+	softib_sq_complete(qp, status);
+	qp->state = IB_QPS_SQE;
+	softib_sq_flush(qp);
+}
+
+static enum ib_wc_status check_request(struct softib_qp *qp,
+				       const struct softib_send_copy *copy)
+{
+	if (copy->status)
+		return copy->status;
+	if (copy->length > BIT(softib_mtu_shift(softib_qp_port(qp)->mtu)))
+		return IB_WC_LOC_LEN_ERR;
+	if (qp->type == IB_QPT_GSI && copy->wqe.ud.pkey_index >= SOFTIB_PKEYS)
+		return IB_WC_LOC_QP_OP_ERR;
+	if (!softib_ahs_find(&qp->hca->ahs, qp->pd, copy->wqe.ud.ah_number, &qp->path))
+		return IB_WC_LOC_QP_OP_ERR;
+	return IB_WC_SUCCESS;
+}
+
+bool softib_datagram_is_ready(struct softib_qp *qp)
+{
+	const struct softib_send_copy *copy;
+	enum ib_wc_status status;
+
+	if (qp->state != IB_QPS_RTS)
+		return false;
+	copy = softib_sq_peek(qp);
+	if (!copy && softib_sq_await(&qp->sq))
+		copy = softib_sq_peek(qp);
+	if (!copy)
+		return false;
+
+	status = check_request(qp, copy);
+	if (status)
+		fail_request(qp, status);
+	return !status;
+}
+
+bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	struct softib_send_copy *copy = &qp->sq.sending;
+	const struct softib_send_wqe *wqe = &copy->wqe;
+	u32 qkey = wqe->ud.remote_qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->ud.remote_qkey;
+
+	if (!softib_sq_map(qp, copy, 0, copy->length, 0, &qp->hca->gather)) {
+		fail_request(qp, IB_WC_LOC_PROT_ERR);
+		return false;
+	}
+	softib_sq_start(&qp->sq);
+
+	packet->opcode = SOFTIB_UD | (wqe->opcode == SOFTIB_WR_SEND ? SOFTIB_SEND_ONLY :
+								      SOFTIB_SEND_ONLY_IMM);
+	packet->payload_len = copy->length;
+	packet->solicited = wqe->flags & SOFTIB_SEND_SOLICITED;
+	packet->dest_qpn = wqe->ud.remote_qpn & SOFTIB_24_BITS;
+	packet->psn = qp->requester.fresh_psn++;
+	packet->deth.qkey = cpu_to_be32(qkey);
+	packet->deth.source_qpn = cpu_to_be32(qp->number);
+	packet->immdt.data = wqe->imm_data;
+	if (qp->type == IB_QPT_GSI) {
+		packet->pkey = softib_qp_port(qp)->pkeys[wqe->ud.pkey_index];
+	} else if (qp->type == IB_QPT_SMI) {
+		packet->pkey = SOFTIB_PKEY_DEFAULT;
+		packet->global = false;
+	}
+	return true;
+}
+
+/* Only now may the user have the buffer back. */
+void softib_datagram_sent(struct softib_qp *qp)
+{
+	/* A packet to its own QP may have failed it, and flushed the request. */
+	if (!softib_sq_is_idle(&qp->sq))
+		softib_sq_complete(qp, IB_WC_SUCCESS);
+}
+
+/* Every receive starts with room for a GRH. */
+static enum ib_wc_status scatter(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_grh grh = packet->grh;
+	const struct kvec header = { &grh, sizeof(grh) };
+	enum ib_wc_status status;
+
+	status = softib_rq_scatter(qp, sizeof(grh), packet->payload, packet->payload_len);
+	if (status || !packet->global)
+		return status;
+	return softib_rq_scatter(qp, 0, &header, sizeof(grh));
+}
+
+static void complete_receive(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	const struct softib_port *port = softib_qp_port(qp);
+	struct softib_cqe cqe = {
+		.opcode = IB_WC_RECV,
+		.byte_len = sizeof(packet->grh) + packet->payload_len,
+		.src_qp = be32_to_cpu(packet->deth.source_qpn) & SOFTIB_24_BITS,
+		.wc_flags = packet->global ? IB_WC_GRH : 0,
+		.pkey_index = qp->attr.pkey_index,
+		.slid = packet->slid,
+		.sl = packet->sl,
+	};
+
+	if (packet->dlid < SOFTIB_LID_MULTICAST)
+		cqe.dlid_path_bits = packet->dlid & softib_port_path_mask(port);
+	if (qp->type == IB_QPT_GSI)
+		cqe.pkey_index = softib_port_match_pkey(port, packet->pkey);
+	if (packet->traits & BIT(SOFTIB_IMMDT)) {
+		cqe.wc_flags |= IB_WC_WITH_IMM;
+		cqe.imm_data = packet->immdt.data;
+	}
+	softib_rq_complete(qp, &cqe, packet->solicited);
+}
+
+static void accept_datagram(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	enum ib_wc_status status = scatter(qp, packet);
+
+	if (!status) {
+		complete_receive(qp, packet);
+		return;
+	}
+	softib_rq_fail(qp, status);
+	softib_qp_fail(qp);
+}
+
+void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	bool is_smp = qp->type == IB_QPT_SMI;
+
+	/* No peer may break the management QPs with a long packet. */
+	if (qp->type != IB_QPT_UD && packet->payload_len != SOFTIB_MAD_LEN)
+		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
+	else if (!is_smp && be32_to_cpu(packet->deth.qkey) != qp->attr.qkey)
+		softib_qp_drop(qp, SOFTIB_DROP_QKEY);
+	else if (!softib_rq_take(&qp->rq))
+		softib_qp_drop(qp, is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_NO_RECEIVE);
+	else
+		accept_datagram(qp, packet);
+}

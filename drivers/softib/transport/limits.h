@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an HCA reports as its limits, and enforces. */
+#ifndef SOFTIB_TRANSPORT_LIMITS_H
+#define SOFTIB_TRANSPORT_LIMITS_H
+
+#define SOFTIB_MAX_MESSAGE	0x80000000U
+#define SOFTIB_MAX_SGE		32
+#define SOFTIB_MAX_INLINE	512
+#define SOFTIB_MAX_READS	16
+#define SOFTIB_MAX_QP_WR	16384
+#define SOFTIB_MAX_CQE		262144
+
+#define SOFTIB_MAX_QPS		65536
+#define SOFTIB_MAX_CQS		65536
+#define SOFTIB_MAX_PDS		65536
+#define SOFTIB_MAX_AHS		65536
+#define SOFTIB_MAX_MRS		262144
+
+#endif

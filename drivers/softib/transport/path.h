@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where packets go: a connected QP's path, or an address handle's. */
+#ifndef SOFTIB_TRANSPORT_PATH_H
+#define SOFTIB_TRANSPORT_PATH_H
+
+#include <linux/xarray.h>
+
+#include "link/port.h"
+#include "transport/memory.h"
+
+struct softib_path {
+	u16 dlid;
+	u8 sl;
+	u8 path_bits;
+	u8 static_rate;
+	u8 port_number;
+	bool global;
+	u8 sgid_index;
+	u8 hop_limit;
+	u8 traffic_class;
+	u32 flow_label;
+	struct softib_gid dgid;
+};
+
+struct softib_ah {
+	const struct softib_pd *pd;
+	u32 number;
+	struct softib_path path;
+};
+
+/* Handles come and go in any context, so this table has its own lock. */
+struct softib_ahs {
+	struct xarray table;
+	u32 next_number;
+};
+
+void softib_ahs_init(struct softib_ahs *ahs);
+int softib_ahs_add(struct softib_ahs *ahs, struct softib_ah *ah, gfp_t gfp);
+void softib_ahs_remove(struct softib_ahs *ahs, const struct softib_ah *ah);
+/* Copies the path of a handle in @pd. */
+bool softib_ahs_find(struct softib_ahs *ahs, const struct softib_pd *pd,
+		     u32 number, struct softib_path *path);
+
+/* Fills in the LRH and the GRH. */
+void softib_path_address(const struct softib_path *path,
+			 const struct softib_port *port,
+			 struct softib_packet *packet);
+
+#endif

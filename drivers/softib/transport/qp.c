@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+
+#include "transport/rc.h"
+
+/* Numbers are reused late, so that a stale packet finds no new QP. */
+#define ORDINARY_QPNS	XA_LIMIT(0x10, SOFTIB_24_BITS - 1)
+
+static bool is_special(const struct softib_qp *qp)
+{
+	return qp->type == IB_QPT_SMI || qp->type == IB_QPT_GSI;
+}
+
+static void run(struct softib_task *task)
+{
+	struct softib_qp *qp = container_of(task, struct softib_qp, task);
+
+	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
+		softib_qp_event(qp, IB_EVENT_QP_FATAL);
+		softib_qp_fail(qp);
+	}
+	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
+		softib_sq_flush(qp);
+	if (qp->state == IB_QPS_ERR) {
+		softib_rq_flush(qp);
+	} else if (qp->type == IB_QPT_RC && qp->state >= IB_QPS_RTR) {
+		softib_requester_check_timers(qp);
+		softib_responder_check_credit(qp);
+	}
+	softib_sender_wake(qp);
+}
+
+void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
+			struct softib_cqe *cqe, bool solicited)
+{
+	cqe->owner = qp->owner;
+	cqe->qp_num = qp->number;
+	if (softib_cq_push(cq, cqe, solicited) || qp->lost_completion)
+		return;
+	/* The caller is in the middle of things, so the task fails the QP. */
+	qp->lost_completion = true;
+	softib_task_schedule(&qp->task);
+}
+
+static int reserve_number(struct softib_qp *qp)
+{
+	struct softib_hca *hca = qp->hca;
+
+	if (is_special(qp)) {
+		qp->number = qp->type == IB_QPT_SMI ? SOFTIB_QPN_SMI : SOFTIB_QPN_GSI;
+		return 0;
+	}
+	return min(xa_alloc_cyclic_bh(&hca->qps, &qp->number, NULL, ORDINARY_QPNS,
+				      &hca->next_qpn, GFP_KERNEL), 0);
+}
+
+int softib_qp_init(struct softib_qp *qp)
+{
+	int err;
+
+	qp->state = IB_QPS_RESET;
+	INIT_LIST_HEAD(&qp->sender);
+	softib_task_init(&qp->task, qp->hca->engine, run);
+	err = softib_sq_init(&qp->sq);
+	if (err)
+		return err;
+	err = reserve_number(qp);
+	if (err)
+		softib_sq_destroy(&qp->sq);
+	return err;
+}
+
+int softib_qp_publish(struct softib_qp *qp)
+{
+	if (!is_special(qp))
+		/* The slot is reserved, so this allocates nothing. */
+		return xa_err(xa_store(&qp->hca->qps, qp->number, qp, GFP_ATOMIC));
+	if (qp->port->special[qp->number])
+		return -EBUSY;
+	qp->port->special[qp->number] = qp;
+	return 0;
+}
+
+void softib_qp_destroy(struct softib_qp *qp)
+{
+	if (!is_special(qp))
+		xa_erase(&qp->hca->qps, qp->number);
+	else if (qp->port->special[qp->number] == qp)
+		qp->port->special[qp->number] = NULL;
+	list_del_init(&qp->sender);
+	softib_task_cancel(&qp->task);
+	softib_ring_set_flag(&qp->sq.ring, SOFTIB_RING_DEAD);
+	softib_ring_set_flag(&qp->rq.ring, SOFTIB_RING_DEAD);
+	softib_sq_destroy(&qp->sq);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SOFTIB_TRANSPORT_RECV_QUEUE_H
+#define SOFTIB_TRANSPORT_RECV_QUEUE_H
+
+#include "transport/memory.h"
+#include "transport/ring.h"
+
+struct softib_qp;
+
+struct softib_recv_queue {
+	struct softib_ring ring;
+	struct softib_cq *cq;
+	u32 max_sge;
+
+	u32 completed;
+	/* A checked copy of the oldest entry, while a message fills it. */
+	bool taken;
+	bool malformed;
+	u64 capacity;
+	struct softib_recv_wqe wqe;
+	struct softib_sge sge[SOFTIB_MAX_SGE];
+};
+
+void softib_rq_reset(struct softib_recv_queue *rq);
+/* Takes the oldest receive for a new message. False if none is posted. */
+bool softib_rq_take(struct softib_recv_queue *rq);
+/* Copies @len bytes, at most the MTU, into the receive that was taken. */
+enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
+				    const struct kvec *from, u32 len);
+void softib_rq_complete(struct softib_qp *qp, struct softib_cqe *cqe, bool solicited);
+void softib_rq_fail(struct softib_qp *qp, enum ib_wc_status status);
+void softib_rq_flush(struct softib_qp *qp);
+
+static inline u32 softib_rq_stride(u32 max_sge)
+{
+	return sizeof(struct softib_recv_wqe) + max_sge * sizeof(struct softib_sge);
+}
+
+/* The one that is being filled counts too. */
+static inline u32 softib_rq_posted(const struct softib_recv_queue *rq)
+{
+	return softib_ring_waiting(&rq->ring, rq->completed, rq->completed);
+}
+
+/* Asks for a doorbell. True if a receive has been posted after all. */
+static inline bool softib_rq_await(struct softib_recv_queue *rq)
+{
+	return softib_ring_await(&rq->ring, rq->completed, rq->completed);
+}
+
+#endif
