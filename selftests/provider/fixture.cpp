@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fixture.hpp"
+
+#include <poll.h>
+
+#include <chrono>
+#include <string_view>
+#include <thread>
+
+namespace softib::test {
+namespace {
+
+void require(int error, const char* what) {
+    if (error) {
+        throw std::system_error(error, std::generic_category(), what);
+    }
+}
+
+int required_attributes(ibv_qp_type type, ibv_qp_state state) {
+    const bool rc = type == IBV_QPT_RC;
+    switch (state) {
+    case IBV_QPS_INIT:
+        return IBV_QP_PKEY_INDEX | IBV_QP_PORT | (rc ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY);
+    case IBV_QPS_RTR:
+        return rc ? IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER
+                  : 0;
+    case IBV_QPS_RTS:
+        return IBV_QP_SQ_PSN |
+               (rc ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC
+                   : 0);
+    default:
+        return 0;
+    }
+}
+
+}  // namespace
+
+bool eventually(const std::function<bool()>& condition) {
+    using Clock = std::chrono::steady_clock;
+    const auto deadline = Clock::now() + std::chrono::seconds(20);
+    while (!condition()) {
+        if (Clock::now() > deadline) {
+            return false;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return true;
+}
+
+bool readable(int fd) {
+    pollfd request{fd, POLLIN, 0};
+    return poll(&request, 1, 0) == 1;
+}
+
+ibv_context* open_device() {
+    const char* chosen = std::getenv("SOFTIB_DEVICE");
+    const std::string_view name = chosen ? chosen : "ib0";
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(ibv_get_device_list(nullptr),
+                                                                       ibv_free_device_list);
+    for (ibv_device** device = devices.get(); device && *device; ++device) {
+        if (name == ibv_get_device_name(*device)) {
+            return ibv_open_device(*device);
+        }
+    }
+    throw std::runtime_error("libibverbs lists no device named " + std::string(name));
+}
+
+ibv_qp_init_attr ProviderTest::qp_request(ibv_qp_type type) const {
+    return {pd.get(), cq.get(), cq.get(), nullptr, {5, 3, 2, 2, 20}, type, 0};
+}
+
+ibv_ah_attr ProviderTest::own_address() const {
+    ibv_port_attr port{};
+    require(ibv_query_port(context.get(), kPort, &port), "ibv_query_port");
+    ibv_ah_attr address{};
+    address.port_num = kPort;
+    address.dlid = port.lid;
+    address.is_global = 1;
+    address.grh.hop_limit = 9;
+    require(ibv_query_gid(context.get(), kPort, 0, &address.grh.dgid) ? EIO : 0, "ibv_query_gid");
+    return address;
+}
+
+Handle<ibv_qp> ProviderTest::create_qp(ibv_qp_type type) const {
+    ibv_qp_init_attr request = qp_request(type);
+    return own(ibv_create_qp(pd.get(), &request), ibv_destroy_qp);
+}
+
+int ProviderTest::move_to(ibv_qp* qp, ibv_qp_state state) const {
+    ibv_qp_attr attr{};
+    attr.qp_state = state;
+    attr.port_num = kPort;
+    attr.qkey = kQkey;
+    attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+    attr.ah_attr = own_address();
+    attr.path_mtu = IBV_MTU_1024;
+    attr.dest_qp_num = qp->qp_num;
+    attr.rq_psn = attr.sq_psn = kPsn;
+    attr.max_rd_atomic = 2;
+    attr.max_dest_rd_atomic = 4;
+    attr.min_rnr_timer = 12;
+    attr.timeout = 18;
+    attr.retry_cnt = 6;
+    attr.rnr_retry = 7;
+    return ibv_modify_qp(qp, &attr, IBV_QP_STATE | required_attributes(qp->qp_type, state));
+}
+
+Handle<ibv_qp> ProviderTest::create_ready_qp(ibv_qp_type type) const {
+    Handle<ibv_qp> qp = create_qp(type);
+    for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
+        require(move_to(qp.get(), state), "ibv_modify_qp");
+    }
+    return qp;
+}
+
+int ProviderTest::post_write(ibv_qp* qp, std::uint64_t id) {
+    ibv_send_wr request{};
+    request.wr_id = id;
+    request.opcode = IBV_WR_RDMA_WRITE;
+    request.send_flags = IBV_SEND_SIGNALED;
+    ibv_send_wr* bad = nullptr;
+    return ibv_post_send(qp, &request, &bad);
+}
+
+int ProviderTest::post_receive(ibv_qp* qp, std::uint64_t id) {
+    ibv_recv_wr request{id, nullptr, nullptr, 0};
+    ibv_recv_wr* bad = nullptr;
+    return ibv_post_recv(qp, &request, &bad);
+}
+
+ibv_sge ProviderTest::sge(std::size_t offset, std::uint32_t length) const {
+    return {reinterpret_cast<std::uintptr_t>(&memory.at(offset)), length, mr->lkey};
+}
+
+ibv_wc ProviderTest::next_completion() const {
+    ibv_wc completion{};
+    const bool arrived = eventually([&] { return ibv_poll_cq(cq.get(), 1, &completion) == 1; });
+    require(arrived ? 0 : ETIMEDOUT, "awaiting a completion");
+    return completion;
+}
+
+}  // namespace softib::test

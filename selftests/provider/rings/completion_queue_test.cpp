@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "rings/completion_queue.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include "module_ring.hpp"
+
+namespace softib::test {
+namespace {
+
+using Ids = std::vector<std::uint64_t>;
+
+class CompletionQueueTest : public testing::Test {
+protected:
+    static constexpr std::uint32_t kEntries = 8;
+
+    void SetUp() override { ASSERT_EQ(queue.map(module.fd, module.info), 0); }
+
+    void produce(const softib_cqe& entry) {
+        while (module.pending() == kEntries) {
+            std::this_thread::yield();
+        }
+        module.at<softib_cqe>(module.producer()) = entry;
+        ++module.producer();
+    }
+
+    void produce(std::uint64_t id, std::uint32_t qp_num = 0) {
+        softib_cqe entry{};
+        entry.wr_id = id;
+        entry.qp_num = qp_num;
+        produce(entry);
+    }
+
+    Ids poll(std::size_t limit = kEntries) {
+        std::vector<ibv_wc> completions(limit);
+        completions.resize(queue.poll(completions));
+        Ids ids(completions.size());
+        std::ranges::transform(completions, ids.begin(), &ibv_wc::wr_id);
+        return ids;
+    }
+
+    int poll_one() { return queue.poll({&wc, 1}); }
+
+    ModuleRing module{kEntries, sizeof(softib_cqe)};
+    CompletionQueue queue;
+    ibv_wc wc{};
+};
+
+TEST_F(CompletionQueueTest, CopiesEveryField) {
+    produce({1, 0, 2, 3, 4, 5, 6, 7, 8, IBV_WC_REM_ACCESS_ERR, IBV_WC_RECV, 11, 12, 13, {}});
+    ASSERT_EQ(poll_one(), 1);
+    EXPECT_EQ(
+        (Ids{wc.wr_id, wc.qp_num, wc.byte_len, wc.imm_data, wc.src_qp, wc.wc_flags, wc.pkey_index,
+             wc.slid, wc.status, wc.opcode, wc.sl, wc.dlid_path_bits, wc.vendor_err}),
+        (Ids{1, 2, 3, 4, 5, 6, 7, 8, IBV_WC_REM_ACCESS_ERR, IBV_WC_RECV, 11, 12, 13}));
+}
+
+TEST_F(CompletionQueueTest, TakesNoMoreThanAskedAcrossWraps) {
+    for (std::uint64_t id = 0; id < 5 * kEntries; id += 3) {
+        produce(id);
+        produce(id + 1);
+        produce(id + 2);
+        ASSERT_EQ(poll(0), Ids{});
+        ASSERT_EQ(poll(2), (Ids{id, id + 1}));
+        ASSERT_EQ(poll(2), Ids{id + 2});
+        ASSERT_EQ(poll(), Ids{});
+    }
+}
+
+TEST_F(CompletionQueueTest, ReportsABrokenRingOnlyOnceItIsEmpty) {
+    produce(1);
+    module.flags() = SOFTIB_RING_OVERRUN;
+    EXPECT_EQ(poll_one(), 1);
+    EXPECT_EQ(poll_one(), -EOVERFLOW);
+    module.flags() |= SOFTIB_RING_DEAD;
+    EXPECT_EQ(poll_one(), -EIO);
+}
+
+TEST_F(CompletionQueueTest, ArmingNeverWeakensARequest) {
+    queue.arm(false);
+    EXPECT_EQ(module.arm(), SOFTIB_CQ_ARM_NEXT);
+    queue.arm(true);
+    EXPECT_EQ(module.arm(), SOFTIB_CQ_ARM_NEXT | SOFTIB_CQ_ARM_SOLICITED);
+}
+
+TEST_F(CompletionQueueTest, PurgeKeepsTheOthersInOrderForEveryMix) {
+    for (std::uint32_t doomed = 0; doomed < 1U << kEntries; ++doomed) {
+        module.consumer() = module.producer() = kFirstIndex;
+        Ids kept;
+        for (std::uint32_t id = 0; id < kEntries; ++id) {
+            const std::uint32_t qp_num = (doomed >> id) & 1;
+            produce(id, qp_num);
+            if (qp_num == 0) {
+                kept.push_back(id);
+            }
+        }
+        queue.purge(1);
+        ASSERT_EQ(module.producer(), kFirstIndex + kEntries);
+        ASSERT_EQ(poll(), kept) << "mix " << doomed;
+    }
+}
+
+TEST_F(CompletionQueueTest, ConcurrentPollsAndPurgesDeliverEachCompletionOnce) {
+    Ids expected(3000);
+    std::iota(expected.begin(), expected.end(), 1);
+    const auto poller = [&](const std::stop_token& stop, Ids* seen) {
+        while (!stop.stop_requested() || module.pending() != 0) {
+            queue.purge(1);
+            std::ranges::copy(poll(3), std::back_inserter(*seen));
+            std::this_thread::yield();
+        }
+    };
+    Ids first;
+    Ids second;
+    {
+        const std::jthread first_poller(poller, &first);
+        const std::jthread second_poller(poller, &second);
+        for (const std::uint64_t id : expected) {
+            produce(id);
+            produce(0, 1);
+        }
+    }
+    first.insert(first.end(), second.begin(), second.end());
+    std::erase(first, 0);
+    std::ranges::sort(first);
+    EXPECT_EQ(first, expected);
+}
+
+}  // namespace
+}  // namespace softib::test

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+// Which system calls the provider makes, and what it does when they fail.
+#include <rdma/ib_user_verbs.h>
+#include <sys/syscall.h>
+
+#include <utility>
+
+#include "fixture.hpp"
+#include "qp.hpp"
+#include "system_call_tracer.hpp"
+
+namespace softib::test {
+namespace {
+
+using SystemCallTest = ProviderTest;
+
+Interceptor failing(long number, int error) {
+    return [=](const seccomp_data& call) { return call.nr == number ? error : 0; };
+}
+
+// The ring is idle, so the module leaves its flag alone while the test sets it both ways.
+void expect_doorbell_follows_flag(const Ring& ring, const std::function<int()>& post) {
+    int error = 0;
+    ring.flags() &= ~SOFTIB_RING_NEED_DOORBELL;
+    EXPECT_EQ(trace([&] { error = post(); }), SystemCalls{});
+    EXPECT_EQ(error, 0);
+    ring.flags() |= SOFTIB_RING_NEED_DOORBELL;
+    EXPECT_EQ(trace([&] { error = post(); }), SystemCalls{SYS_ioctl});
+    EXPECT_EQ(error, 0);
+}
+
+int ask_for_an_unknown_ring_abi(const seccomp_data& call) {
+    struct Request {
+        ib_uverbs_cmd_hdr header;
+        std::uint64_t response;
+        softib_alloc_context_req module_request;
+    };
+    if (call.nr == SYS_write && call.args[2] == sizeof(Request)) {
+        auto* request = reinterpret_cast<Request*>(call.args[1]);
+        if (request->header.command == IB_USER_VERBS_CMD_GET_CONTEXT) {
+            request->module_request.ring_abi = SOFTIB_RING_ABI_VERSION + 1000;
+        }
+    }
+    return 0;
+}
+
+TEST_F(SystemCallTest, PollingAndArmingMakeNone) {
+    const auto qp = create_ready_qp();
+    ASSERT_EQ(ibv_req_notify_cq(cq.get(), 0), 0);
+    ASSERT_EQ(post_write(qp.get()), 0);
+    ASSERT_TRUE(eventually([&] { return readable(channel->fd); }));
+
+    std::array<int, 4> results{};
+    const SystemCalls calls = trace([&] {
+        ibv_wc completion{};
+        results = {ibv_poll_cq(cq.get(), 1, &completion), ibv_poll_cq(cq.get(), 1, &completion),
+                   ibv_req_notify_cq(cq.get(), 1), ibv_req_notify_cq(cq.get(), 0)};
+    });
+    EXPECT_EQ(calls, SystemCalls{});
+    EXPECT_EQ(results, (std::array{1, 0, 0, 0}));
+}
+
+TEST_F(SystemCallTest, SendRingsOnlyWhenAsked) {
+    const auto qp = create_ready_qp();
+    const Ring& ring = Qp::from(qp.get()).send_queue.ring();
+    ASSERT_TRUE(eventually([&] { return ring.flags() & SOFTIB_RING_NEED_DOORBELL; }));
+    std::uint64_t id = 0;
+    expect_doorbell_follows_flag(ring, [&] { return post_write(qp.get(), ++id); });
+    EXPECT_EQ(next_completion().wr_id, 1U);
+    EXPECT_EQ(next_completion().wr_id, 2U);
+}
+
+TEST_F(SystemCallTest, ReceiveRingsOnlyWhenAsked) {
+    const auto qp = create_qp();
+    ASSERT_EQ(move_to(qp.get(), IBV_QPS_INIT), 0);
+    expect_doorbell_follows_flag(Qp::from(qp.get()).recv_queue.ring(),
+                                 [&] { return post_receive(qp.get()); });
+}
+
+TEST_F(SystemCallTest, WrongRingAbiIsRefusedInWords) {
+    int error = 0;
+    testing::internal::CaptureStderr();
+    trace([&] { error = error_of(open_device()); }, ask_for_an_unknown_ring_abi);
+    const std::string words = testing::internal::GetCapturedStderr();
+
+    EXPECT_TRUE(error == EPROTO || error == EPROTONOSUPPORT) << error;
+    for (const std::string& part :
+         {std::string(context->device->name), "ring ABI " + std::to_string(SOFTIB_RING_ABI_VERSION),
+          std::string("Update the provider")}) {
+        EXPECT_NE(words.find(part), std::string::npos) << part << " is not in: " << words;
+    }
+}
+
+TEST_F(SystemCallTest, FailedMappingLeavesNoQp) {
+    ibv_qp_init_attr request = qp_request(IBV_QPT_RC);
+    int error = 0;
+    int mappings = 0;
+    trace([&] { error = error_of(ibv_create_qp(pd.get(), &request)); },
+          [&](const seccomp_data& call) {
+              const bool maps_ring = call.nr == SYS_mmap && int(call.args[4]) == context->cmd_fd;
+              return maps_ring && ++mappings == 2 ? ENFILE : 0;
+          });
+    EXPECT_EQ(error, ENFILE);
+    EXPECT_EQ(ibv_destroy_cq(cq.release()), 0);
+}
+
+// Every command to a removed device fails with EIO.
+TEST_F(SystemCallTest, RemovedDeviceFailsDestroyUnlessTheUserAllowsIt) {
+    ibv_ah_attr address = own_address();
+    ibv_ah* ah = own(ibv_create_ah(pd.get(), &address), ibv_destroy_ah).release();
+    ibv_qp* qp = create_qp().release();
+    std::array<int, 5> results{};
+    const auto destroy_all = [&, cq = cq.release(), mr = mr.release(), pd = pd.release()] {
+        results = {ibv_destroy_ah(ah), ibv_destroy_qp(qp), ibv_destroy_cq(cq), ibv_dereg_mr(mr),
+                   ibv_dealloc_pd(pd)};
+    };
+
+    const bool allowed = std::exchange(abi::verbs_allow_disassociate_destroy, false);
+    trace(destroy_all, failing(SYS_ioctl, EIO));
+    ASSERT_EQ(results, (std::array{EIO, EIO, EIO, EIO, EIO}));
+    abi::verbs_allow_disassociate_destroy = true;
+    trace(destroy_all, failing(SYS_ioctl, EIO));
+    EXPECT_EQ(results, (std::array{0, 0, 0, 0, 0}));
+    abi::verbs_allow_disassociate_destroy = allowed;
+}
+
+}  // namespace
+}  // namespace softib::test

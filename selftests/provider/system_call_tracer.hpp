@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <functional>
+#include <vector>
+
+namespace softib::test {
+
+using SystemCalls = std::vector<long>;
+
+// Sees a call before it runs. Returns zero to let it run, or an errno to fail it with.
+using Interceptor = std::function<int(const seccomp_data&)>;
+
+// Runs `body` in a thread of its own, and returns the numbers of the system calls that it made.
+SystemCalls trace(const std::function<void()>& body, const Interceptor& interceptor = {});
+
+}  // namespace softib::test

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+// What the command line says, for every part of the program.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace softib::test {
+
+// The two sides of a run must agree on these, so the requester sends its own.
+struct SharedOptions {
+    uint64_t seed = 1;
+    uint8_t sl = 0;
+    // Seconds long, so that a busy machine causes no retransmission.
+    uint8_t ack_timeout = 20;
+    bool slow = false;
+    bool long_tests = false;
+};
+
+// Where one side attaches.
+struct Attachment {
+    std::string device;
+    uint8_t port = 1;
+    uint8_t gid_index = 0;
+    // The cable's netdev, for the tests that inject frames.
+    std::string netdev;
+};
+
+struct Options : SharedOptions {
+    Attachment local;
+    // The responder's, when one process plays both sides.
+    Attachment peer;
+    std::chrono::seconds patience{20};
+};
+
+inline Options& options() {
+    static Options instance;
+    return instance;
+}
+
+// Picks a count: a debug kernel gets the smaller one.
+inline unsigned scaled(unsigned usual, unsigned slow) {
+    return options().slow ? slow : usual;
+}
+
+}  // namespace softib::test
