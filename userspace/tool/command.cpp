@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "command.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "error.hpp"
+#include "text.hpp"
+
+namespace softib {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int help_column = 22;
+
+// CLI11 knows no `keyword VALUE` pairs, so the usage line and their list are made here.
+class Help : public CLI::Formatter {
+public:
+    Help(const Command& command, std::string path) : command_(command), path_(std::move(path)) {
+        column_width(help_column);
+    }
+
+    std::string make_usage(const CLI::App*, std::string) const override {
+        std::string usage = fmt::format("\nUsage: {} [OPTIONS]", path_);
+        if (!command_.run) {
+            usage += " COMMAND ...";
+        }
+        for (const Operand& operand : command_.operands) {
+            usage += " " + operand.name;
+        }
+        for (const Keyword& keyword : command_.keywords) {
+            usage += fmt::format(" [{} {}]", keyword.name, keyword.value);
+        }
+        return usage + "\n";
+    }
+
+    std::string make_positionals(const CLI::App*) const override {
+        std::string rows;
+        for (const Operand& operand : command_.operands) {
+            rows += row(operand.name, operand.help);
+        }
+        for (const Keyword& keyword : command_.keywords) {
+            rows += row(keyword.name + " " + keyword.value, keyword.help);
+        }
+        return rows.empty() ? rows : "\nArguments:\n" + rows;
+    }
+
+private:
+    static std::string row(const std::string& name, const std::string& help) {
+        return fmt::format("  {:{}}{}\n", name, help_column - 2, help);
+    }
+
+    const Command& command_;
+    std::string path_;
+};
+
+void declare(CLI::App& app, const Command& command, const std::string& path, Arguments& arguments) {
+    app.formatter(std::make_shared<Help>(command, path));
+    app.group("Commands")->allow_extras()->require_subcommand(0, 1);
+    app.set_help_flag("-h,--help", "Print this help");
+    app.add_flag_callback(
+        "-j,--json", [&] { arguments.json = true; }, "Print JSON");
+    app.add_flag_callback(
+        "-d,--details", [&] { arguments.details = true; }, "Print more detail");
+    for (const Command& child : command.subcommands) {
+        declare(*app.add_subcommand(child.name, child.summary), child, path + " " + child.name,
+                arguments);
+    }
+}
+
+template <typename Named>
+std::string names_of(const std::vector<Named>& items) {
+    std::string names;
+    for (const Named& item : items) {
+        names += (names.empty() ? "" : ", ") + item.name;
+    }
+    return names;
+}
+
+void bind_words(const Command& command, const Words& words, Arguments& arguments) {
+    auto word = words.begin();
+    for (const Operand& operand : command.operands) {
+        if (word == words.end()) {
+            throw UsageError("{} is missing", operand.name);
+        }
+        arguments.values[operand.name] = *word++;
+    }
+    while (word != words.end()) {
+        const std::string& name = *word++;
+        if (command.keywords.empty()) {
+            throw UsageError("unexpected argument {}", quote(name));
+        }
+        if (std::ranges::count(command.keywords, name, &Keyword::name) == 0) {
+            throw UsageError("{} is not one of: {}", quote(name), names_of(command.keywords));
+        }
+        if (word == words.end()) {
+            throw UsageError("{} needs a value", quote(name));
+        }
+        if (!arguments.values.emplace(name, *word++).second) {
+            throw UsageError("{} is given twice", quote(name));
+        }
+    }
+}
+
+Words plain_words(const CLI::App& app) {
+    Words words = app.remaining();
+    for (const std::string& word : words) {
+        if (word.size() > 1 && word[0] == '-' && !parse_number(word.substr(1))) {
+            throw UsageError("unknown option {}", quote(word));
+        }
+    }
+    return words;
+}
+
+// Follows the parsed subcommands down to a verb, leaving in `path` how far it came.
+void descend(const CLI::App& app, const Command& command, const Words& literal,
+             Arguments& arguments, std::string& path) {
+    Words words = plain_words(app);
+    const auto chosen = app.get_subcommands();
+    if (!words.empty() && words[0] == "help" && (!command.run || words.size() == 1)) {
+        fmt::print("{}", app.help());
+    } else if (command.run) {
+        words.insert(words.end(), literal.begin(), literal.end());
+        bind_words(command, words, arguments);
+        command.run(arguments);
+    } else if (!words.empty()) {
+        throw UsageError("{} is not one of: {}", quote(words[0]), names_of(command.subcommands));
+    } else if (chosen.empty()) {
+        throw UsageError("expected one of: {}", names_of(command.subcommands));
+    } else {
+        const std::string& name = chosen[0]->get_name();
+        path += " " + name;
+        descend(*chosen[0], *std::ranges::find(command.subcommands, name, &Command::name), literal,
+                arguments, path);
+    }
+}
+
+}  // namespace
+
+std::optional<std::string> Arguments::find(const std::string& name) const {
+    const auto found = values.find(name);
+    return found == values.end() ? std::nullopt : std::optional(found->second);
+}
+
+const std::string& Arguments::text(const std::string& name) const {
+    const auto found = values.find(name);
+    if (found == values.end()) {
+        throw UsageError("{} is missing", name);
+    }
+    return found->second;
+}
+
+unsigned Arguments::number(const std::string& name) const {
+    const auto value = parse_number(text(name));
+    if (!value || *value > std::numeric_limits<unsigned>::max()) {
+        throw UsageError("{} must be a whole number below 2^32, not {}", name, quote(text(name)));
+    }
+    return *value;
+}
+
+unsigned Arguments::number(const std::string& name, unsigned fallback) const {
+    return values.contains(name) ? number(name) : fallback;
+}
+
+void dispatch(const Command& root, std::span<char* const> words) {
+    Arguments arguments;
+    CLI::App app(root.summary, root.name);
+    declare(app, root, root.name, arguments);
+
+    // CLI11 would hand what follows "--" to the verb's parent.
+    const auto mark = std::find(words.begin(), words.end(), std::string_view("--"));
+    const Words literal(mark == words.end() ? mark : mark + 1, words.end());
+    std::string path = root.name;
+    try {
+        app.parse(Words(std::make_reverse_iterator(mark), words.rend()));
+        descend(app, root, literal, arguments, path);
+    } catch (const CLI::CallForHelp&) {
+        fmt::print("{}", app.help());
+    } catch (const CLI::ParseError& error) {
+        throw UsageError("{}; see '{} --help'", error.what(), path);
+    } catch (const UsageError& error) {
+        throw UsageError("{}; see '{} --help'", error.what(), path);
+    }
+}
+
+}  // namespace softib

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+// A JSON value for output. Only json.cpp pays for compiling the library behind it.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace softib {
+
+class Json {
+public:
+    Json();  // null
+    explicit Json(std::string_view text);
+    template <std::unsigned_integral Number>
+    explicit Json(Number number) : Json() {
+        if constexpr (std::same_as<Number, bool>) {
+            assign_flag(number);
+        } else {
+            assign_number(number);
+        }
+    }
+    Json(Json&&) noexcept;
+    Json& operator=(Json&&) noexcept;
+    ~Json();
+
+    static Json array();
+
+    // Makes this an object, whose keys keep their order.
+    template <typename Value>
+    void set(const char* key, Value&& value) {
+        insert(key, Json(std::forward<Value>(value)));
+    }
+    void append(Json element);
+
+    // One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
+    std::string dump() const;
+
+private:
+    void assign_flag(bool flag);
+    void assign_number(uint64_t number);
+    void insert(const char* key, Json member);
+
+    std::unique_ptr<nlohmann::ordered_json> value_;
+};
+
+}  // namespace softib

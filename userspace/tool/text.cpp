@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <locale>
+
+#include <fmt/core.h>
+
+namespace softib {
+namespace {
+
+struct Character {
+    size_t bytes;
+    bool printable;
+};
+
+bool is_printable(char32_t code) {
+    // Controls, line separators, overrides of the writing direction, and surrogates.
+    static constexpr std::array<std::pair<char32_t, char32_t>, 5> unprintable{
+        {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xd800, 0xdfff}}};
+    return std::ranges::none_of(
+        unprintable, [=](auto range) { return code >= range.first && code <= range.second; });
+}
+
+Character first_character(std::string_view text) {
+    if (text[0] >= ' ' && text[0] <= '~') {
+        return {1, true};
+    }
+    using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+    const auto* begin = reinterpret_cast<const char8_t*>(text.data());
+    const char8_t* end = begin;
+    std::mbstate_t state{};
+    char32_t code = 0;
+    char32_t* decoded = &code;
+    std::use_facet<Utf8>(std::locale::classic())
+        .in(state, begin, begin + text.size(), end, &code, &code + 1, decoded);
+    if (decoded == &code) {
+        return {1, false};
+    }
+    return {static_cast<size_t>(end - begin), is_printable(code)};
+}
+
+std::string replace_controls(std::string_view text, std::string (*replacement)(unsigned char)) {
+    std::string result;
+    while (!text.empty()) {
+        const auto [bytes, printable] = first_character(text);
+        if (printable) {
+            result += text.substr(0, bytes);
+        } else {
+            for (const char byte : text.substr(0, bytes)) {
+                result += replacement(byte);
+            }
+        }
+        text.remove_prefix(bytes);
+    }
+    return result;
+}
+
+}  // namespace
+
+std::string escape_controls(std::string_view text) {
+    return replace_controls(text,
+                            [](unsigned char byte) { return fmt::format("\\x{:02x}", byte); });
+}
+
+std::string blank_controls(std::string_view text) {
+    return replace_controls(text, [](unsigned char) { return std::string(" "); });
+}
+
+std::string_view truncate(std::string_view text, size_t bytes) {
+    if (text.size() <= bytes) {
+        return text;
+    }
+    for (size_t length = 0;;) {
+        const size_t next = length + first_character(text.substr(length)).bytes;
+        if (next > bytes) {
+            return text.substr(0, length);
+        }
+        length = next;
+    }
+}
+
+std::string quote(std::string_view text) {
+    const std::string_view shown = truncate(text, 72);
+    return fmt::format("\"{}{}\"", shown, shown.size() < text.size() ? "..." : "");
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+    return std::ranges::equal(
+        a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
+std::optional<uint64_t> parse_number(std::string_view text, int base) {
+    if (text.starts_with("0x") || text.starts_with("0X")) {
+        text.remove_prefix(2);
+        base = 16;
+    }
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+    if (error != std::errc() || end != text.data() + text.size()) {
+        return std::nullopt;
+    }
+    return value;
+}
+
+void report(std::string_view message) {
+    std::fprintf(stderr, "softib: %s\n", escape_controls(message).c_str());
+}
+
+}  // namespace softib

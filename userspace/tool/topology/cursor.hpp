@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
+namespace softib {
+
+// Takes tokens from the front of one line, and skips the blanks between them.
+class Cursor {
+public:
+    explicit Cursor(std::string_view line) : rest_(line) {
+        while (!rest_.empty() && is_blank(rest_.back())) {
+            rest_.remove_suffix(1);
+        }
+        advance(0);
+    }
+
+    std::string_view rest() const { return rest_; }
+    bool at(char c) const { return rest_.starts_with(c); }
+    bool at_digit() const { return !rest_.empty() && is_digit(rest_[0]); }
+    bool at_end_or_comment() const { return rest_.empty() || at('#'); }
+
+    bool take(char c) {
+        const bool found = at(c);
+        advance(found ? 1 : 0);
+        return found;
+    }
+
+    std::string_view letters() { return take_while(is_letter); }
+    std::string_view digits() { return take_while(is_digit); }
+    std::string_view alphanumerics() {
+        return take_while([](char c) { return is_letter(c) || is_digit(c); });
+    }
+    // Ends at a blank, or at a byte that may start a no-break space.
+    std::string_view word() {
+        const auto token = take_while([](char c) { return c > ' ' && c <= '~'; });
+        return token.empty() && !rest_.empty() ? advance(1) : token;
+    }
+
+    std::optional<std::string_view> quoted() {
+        const size_t close = rest_.find('"', 1);
+        if (!at('"') || close == std::string_view::npos) {
+            return std::nullopt;
+        }
+        return advance(close + 1).substr(1, close - 1);
+    }
+
+private:
+    static bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+    static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+    static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+    std::string_view take_while(bool (*belongs)(char)) {
+        return advance(std::find_if_not(rest_.begin(), rest_.end(), belongs) - rest_.begin());
+    }
+
+    // Web pages leave no-break spaces behind, and joined files their byte-order marks.
+    size_t blank_bytes() const {
+        if (rest_.empty() || is_blank(rest_[0])) {
+            return rest_.empty() ? 0 : 1;
+        }
+        if (rest_.starts_with("\xc2\xa0")) {
+            return 2;
+        }
+        return rest_.starts_with("\xef\xbb\xbf") ? 3 : 0;
+    }
+
+    std::string_view advance(size_t bytes) {
+        const std::string_view taken = rest_.substr(0, bytes);
+        rest_.remove_prefix(bytes);
+        while (const size_t blank = blank_bytes()) {
+            rest_.remove_prefix(blank);
+        }
+        return taken;
+    }
+
+    std::string_view rest_;
+};
+
+}  // namespace softib

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+// The reader's two halves: parse_lines() takes down what each line says, and resolve() checks
+// the lines against each other.
+#pragma once
+
+#include "error.hpp"
+#include "topology/read.hpp"
+
+namespace softib {
+
+class Diagnostics {
+public:
+    Diagnostics(std::string source, WarningSink sink)
+        : source_(std::move(source)), sink_(std::move(sink)) {}
+
+    template <typename... Args>
+    [[noreturn]] void fail(size_t line, fmt::format_string<Args...> format, Args&&... args) const {
+        throw Error("{}: line {}: {}", source_, line,
+                    fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    template <typename... Args>
+    void warn(size_t line, fmt::format_string<Args...> format, Args&&... args) {
+        if (++warnings_ <= max_warnings) {
+            sink_(fmt::format("{}: line {}: warning: {}", source_, line,
+                              fmt::format(format, std::forward<Args>(args)...)));
+        } else if (warnings_ == max_warnings + 1) {
+            sink_(fmt::format("{}: further warnings are not shown", source_));
+        }
+    }
+
+private:
+    static constexpr size_t max_warnings = 10;
+
+    std::string source_;
+    WarningSink sink_;
+    size_t warnings_ = 0;
+};
+
+struct NodeLine {
+    size_t line;
+    size_t guid_line;
+    Node node;
+    Guid next_in_series;  // what ibsim would count on to from an earlier node's GUID, or 0
+};
+
+struct PortLine {
+    size_t line;
+    End end;
+    Guid guid = 0;
+    std::string_view peer_name = {};
+    unsigned peer_port = 1;
+    Guid peer_guid = 0;
+    Rate rate = {};
+};
+
+// Refers to the text that it was parsed from.
+struct Draft {
+    std::vector<NodeLine> nodes;
+    std::vector<PortLine> ports;
+};
+
+Draft parse_lines(std::string_view text, Diagnostics& diagnostics);
+Topology resolve(const Draft& draft, Diagnostics& diagnostics);
+
+}  // namespace softib

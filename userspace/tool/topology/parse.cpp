@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: GPL-2.0
+// The syntax of a topology file, line by line.
+#include <array>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "text.hpp"
+#include "topology/cursor.hpp"
+#include "topology/draft.hpp"
+
+namespace softib {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+    return std::ranges::any_of(choices,
+                               [&](auto choice) { return equal_ignoring_case(word, choice); });
+}
+
+std::optional<NodeType> node_type(std::string_view word) {
+    if (is_any_of(word, {"switch"})) {
+        return NodeType::Switch;
+    }
+    if (is_any_of(word, {"ca", "hca"})) {
+        return NodeType::Hca;
+    }
+    return is_any_of(word, {"rt", "router"}) ? std::optional(NodeType::Router) : std::nullopt;
+}
+
+// Knows switchguid, caguid, rtguid and ibsim's hcaguids.
+std::optional<NodeType> guid_setting_type(std::string_view key) {
+    for (const std::string_view suffix : {"guid", "guids"}) {
+        const size_t stem = key.size() - suffix.size();
+        if (key.size() > suffix.size() && equal_ignoring_case(key.substr(stem), suffix)) {
+            return node_type(key.substr(0, stem));
+        }
+    }
+    return std::nullopt;
+}
+
+// ibnetdiscover names a node "S-0002c90200400000". Gives 0 for any other name.
+Guid guid_in_name(std::string_view name) {
+    if (name.size() != 18 || name[1] != '-' || !is_any_of(name.substr(0, 1), {"S", "H", "R"})) {
+        return 0;
+    }
+    return parse_number(name.substr(2), 16).value_or(0);
+}
+
+bool starts_port_line(Cursor line) {
+    // The shell announces a finished job as "[1]+ Done".
+    return line.take('[') && !line.digits().empty() && line.take(']') && !line.at('+') &&
+           !line.at('-');
+}
+
+// Such a line is never skipped, because the fabric would silently lack a part.
+bool resembles_record(Cursor line) {
+    const size_t peer_port = line.rest().find("\"[");
+    if (peer_port != npos && Cursor(line.rest().substr(peer_port + 2)).at_digit()) {
+        return true;
+    }
+    return !line.letters().empty() && !line.digits().empty() && line.at('"');
+}
+
+// A row of `ibnetdiscover -p` starts "CA 4 1 0x0002c90300001234".
+bool is_ports_report(Cursor line) {
+    return is_any_of(line.letters(), {"sw", "ca", "rt"}) && !line.digits().empty() &&
+           !line.digits().empty() && line.rest().starts_with("0x");
+}
+
+bool is_heading_or_log(std::string_view line) {
+    constexpr std::array starts{"Chassis ", "Non-Chassis Nodes", "Hostname:", "ibwarn:"};
+    return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
+}
+
+// ibsim's masks of what a port has enabled, as in PortInfo. A link runs at the best of them.
+struct Masks {
+    uint64_t width = 0;
+    uint64_t speed = 0;
+    uint64_t extended_speed = 0;
+
+    Rate best() const {
+        constexpr std::array<std::pair<unsigned, Width>, 5> rising_widths{
+            {{1, Width::X1}, {16, Width::X2}, {2, Width::X4}, {4, Width::X8}, {8, Width::X12}}};
+        constexpr std::array speeds{Speed::Sdr, Speed::Ddr, Speed::Qdr};
+        constexpr std::array extended_speeds{Speed::Fdr, Speed::Edr, Speed::Hdr, Speed::Ndr};
+        Rate rate;
+        for (const auto& [bit, value] : rising_widths) {
+            if (width & bit) {
+                rate.width = value;
+            }
+        }
+        if (extended_speed) {
+            rate.speed = extended_speeds.at(std::bit_width(extended_speed) - 1);
+        } else if (speed) {
+            rate.speed = speeds.at(std::bit_width(speed) - 1);
+        }
+        return rate;
+    }
+};
+
+// What the settings so far say about the next node of one type.
+struct GuidSeries {
+    Guid base = 0;
+    Guid next = 0;
+    Guid port0 = 0;
+    size_t line = 0;  // 0 once a node has used the setting
+};
+
+class Parser {
+public:
+    explicit Parser(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+
+    Draft parse(std::string_view text) {
+        const char newline = text.find('\n') == npos ? '\r' : '\n';
+        while (!text.empty()) {
+            const std::string_view line = text.substr(0, text.find(newline));
+            text.remove_prefix(std::min(line.size() + 1, text.size()));
+            line_++;
+            if (line.find('\0') != npos) {
+                fail("a NUL byte: this is not a text file");
+            }
+            if (line.size() > max_line_bytes) {
+                fail("longer than the limit of {} bytes", max_line_bytes);
+            }
+            if (!line.empty()) {
+                parse_line(Cursor(line));
+            }
+        }
+        for (const GuidSeries& series : series_) {
+            if (series.line) {
+                diagnostics_.warn(series.line, "no node follows this GUID; is the file cut short?");
+            }
+        }
+        return std::move(draft_);
+    }
+
+private:
+    template <typename... Args>
+    [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+        diagnostics_.fail(line_, format, std::forward<Args>(args)...);
+    }
+
+    [[noreturn]] void expected(std::string_view what, const Cursor& line) const {
+        fail("expected {}, but found {}", what,
+             line.rest().empty() ? "the end of the line" : quote(line.rest()));
+    }
+
+    void parse_line(Cursor line) {
+        if (line.at_end_or_comment()) {
+            return;
+        }
+        if (is_ports_report(line)) {
+            fail("this is the output of ibnetdiscover -p; run it without -p");
+        }
+        Cursor after_word = line;
+        const std::string_view word = after_word.letters();
+        if (const auto type = node_type(word);
+            type && (after_word.at_digit() || after_word.at('"'))) {
+            parse_node(*type, after_word);
+        } else if (starts_port_line(line) && !draft_.nodes.empty()) {
+            parse_port(line);
+        } else if ((word == "include" && after_word.at('"')) ||
+                   (word == "module" && after_word.at('=')) || line.rest().starts_with("@[")) {
+            fail(
+                "ibsim's include, module and @ aliases are not supported; save the fabric with "
+                "ibnetdiscover instead");
+        } else if (!parse_setting(word, after_word)) {
+            skip(line);
+        }
+    }
+
+    void skip(const Cursor& line) {
+        if (resembles_record(line)) {
+            if (starts_port_line(line)) {
+                fail("a port comes before any Switch, Ca, Hca or Rt line");
+            }
+            fail("{} is neither a node (Switch, Ca, Hca, Rt) nor a port", quote(line.rest()));
+        }
+        if (line.rest().starts_with("do ")) {
+            diagnostics_.warn(line_, "ignored an ibsim command: {}", quote(line.rest()));
+        } else if (!draft_.nodes.empty() && !is_heading_or_log(line.rest()) && !stray_line_) {
+            stray_line_ = line_;
+            stray_text_ = line.rest();
+        }
+    }
+
+    // Text above and below the records is a terminal's. Between them it deserves a word.
+    void warn_of_stray_text() {
+        if (stray_line_) {
+            diagnostics_.warn(std::exchange(stray_line_, 0), "ignored {}", quote(stray_text_));
+        }
+    }
+
+    uint64_t number(Cursor& line, std::string_view what, uint64_t max, int base = 10) const {
+        const Cursor start = line;
+        const std::string_view token = line.alphanumerics();
+        const auto value = parse_number(token, base);
+        if (!value) {
+            expected(what, start);
+        }
+        if (*value > max) {
+            fail("{} is at most {}, not {}", what, max, token);
+        }
+        return *value;
+    }
+
+    Guid guid(Cursor& line, int base) const {
+        return number(line, "a GUID", std::numeric_limits<Guid>::max(), base);
+    }
+
+    void close(Cursor& line, char bracket) const {
+        if (!line.take(bracket)) {
+            expected(fmt::format("'{}'", bracket), line);
+        }
+    }
+
+    Guid optional_port_guid(Cursor& line) const {
+        if (!line.take('(')) {
+            return 0;
+        }
+        const Guid value = guid(line, 16);
+        close(line, ')');
+        return value;
+    }
+
+    std::string_view node_name(Cursor& line) const {
+        const Cursor start = line;
+        const auto name = line.quoted();
+        if (!name || name->empty()) {
+            expected("a node's name in straight double quotes", start);
+        }
+        return *name;
+    }
+
+    bool parse_mask(std::string_view key, Cursor& line, Masks& masks) {
+        if (is_any_of(key, {"w", "width"})) {
+            masks.width = number(line, "a mask of widths", 31);
+            if (masks.width == 4) {
+                diagnostics_.warn(line_, "{0}=4 is a mask that means 8x; 4x is {0}=2", key);
+            }
+        } else if (is_any_of(key, {"s", "speed"})) {
+            masks.speed = number(line, "a mask of speeds", 7);
+        } else if (is_any_of(key, {"e", "extspeed"})) {
+            masks.extended_speed = number(line, "a mask of extended speeds", 15);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void parse_guid_setting(GuidSeries& series, bool relative, Cursor& line) {
+        const Guid value = guid(line, 10);
+        series.base = relative ? series.base : value;
+        series.next = relative ? series.base + value : value;
+        if (!series.next) {
+            fail("a node's GUID cannot be 0");
+        }
+        series.port0 = optional_port_guid(line);
+        series.line = line_;
+    }
+
+    bool parse_setting(std::string_view key, Cursor line) {
+        const auto type = guid_setting_type(key);
+        const bool relative = type && line.take('+');
+        if (!line.take('=') && !relative) {
+            return false;
+        }
+        if (type) {
+            parse_guid_setting(series_.at(static_cast<size_t>(*type)), relative, line);
+        } else if (is_any_of(key, {"sysimgguid"})) {
+            next_node_.system_guid = guid(line, 10);
+        } else if (is_any_of(key, {"vendid"})) {
+            next_node_.vendor_id = number(line, "a vendor ID", 0xffffff);
+        } else if (is_any_of(key, {"devid"})) {
+            next_node_.device_id = number(line, "a device ID", 0xffff);
+        } else if (key.size() == 1 || !parse_mask(key, line, default_masks_)) {
+            return false;
+        }
+        if (!line.at_end_or_comment()) {
+            expected("the end of the line", line);
+        }
+        return true;
+    }
+
+    // ibnetdiscover escapes nothing, so a description runs to the last quote of its line.
+    void parse_description(Node& node, std::string_view comment) {
+        std::string_view text = comment;
+        if (comment.starts_with('"')) {
+            const size_t last = comment.rfind('"');
+            if (last == 0) {
+                fail("the description lacks its closing quote");
+            }
+            text = comment.substr(1, last - 1);
+            comment.remove_prefix(last);
+        } else {
+            for (const char* tail : {" enhanced port ", " base port ", " lid ", " lmc "}) {
+                text = text.substr(0, text.find(tail));
+            }
+            text = text.empty() ? node.name : text;
+        }
+        node.enhanced_port0 = node.is_switch() && comment.find("enhanced port 0") != npos;
+        node.description = truncate(text, max_description_bytes);
+        if (text.size() > max_description_bytes) {
+            diagnostics_.warn(line_, "the description is cut to {} bytes", max_description_bytes);
+        }
+    }
+
+    void take_guid(NodeLine& entry) {
+        Node& node = entry.node;
+        GuidSeries& series = series_.at(static_cast<size_t>(node.type));
+        node.guid = guid_in_name(node.name);
+        if (series.line) {
+            if (node.guid && node.guid != series.next) {
+                diagnostics_.warn(line_, "{} takes the GUID {:#x} from line {}", quote(node.name),
+                                  series.next, series.line);
+            }
+            node.guid = series.next;
+            entry.guid_line = std::exchange(series.line, 0);
+            if (node.is_switch()) {
+                node.port_guids = {series.port0};
+            }
+        }
+        if (series.next) {
+            entry.next_in_series = series.next;
+            series.next += node.is_switch() ? 1 : node.ports + 1;
+        }
+    }
+
+    void parse_node(NodeType type, Cursor line) {
+        warn_of_stray_text();
+        NodeLine entry{line_, line_, next_node_, 0};
+        // As in ibsim, only the device ID carries over to later nodes.
+        next_node_ = {.device_id = next_node_.device_id};
+        Node& node = entry.node;
+        node.type = type;
+        node.ports = number(line, "the number of ports", max_node_ports);
+        if (node.ports == 0) {
+            fail("a node needs at least one port");
+        }
+        node.name = node_name(line);
+        if (!line.at_end_or_comment()) {
+            expected("'#' and a description", line);
+        }
+        line.take('#');
+        parse_description(node, line.rest());
+        take_guid(entry);
+
+        total_ports_ += node.ports;
+        if (draft_.nodes.size() == max_nodes) {
+            fail("more than the limit of {} nodes", max_nodes);
+        }
+        if (total_ports_ > max_total_ports) {
+            fail("more than the limit of {} ports in all", max_total_ports);
+        }
+        port_lines_.assign(node.ports + 1, 0);
+        draft_.nodes.push_back(std::move(entry));
+    }
+
+    // Reads "[3]", and the "[ext 12]" that grouping adds: the label on a chassis.
+    unsigned port_number(Cursor& line) const {
+        close(line, '[');
+        const unsigned port = number(line, "a port number", max_node_ports);
+        close(line, ']');
+        if (Cursor label = line; label.take('[') && label.letters() == "ext") {
+            label.digits();
+            close(label, ']');
+            line = label;
+        }
+        return port;
+    }
+
+    // Takes "4xQDR". ibnetdiscover writes question marks for a part that it does not know.
+    std::optional<Rate> parse_rate(std::string_view word) {
+        const size_t digits = word.find_first_not_of("0123456789");
+        size_t split = 2;
+        if (digits != 0 && digits != npos && is_any_of(word.substr(digits, 1), {"x"})) {
+            split = digits + 1;
+        } else if (!word.starts_with("??")) {
+            return std::nullopt;
+        }
+        const std::string_view width = word.substr(0, split);
+        const std::string_view speed = word.substr(split);
+        const Rate found{parse_width(width), parse_speed(speed)};
+        if (!found.width && !found.speed && !word.starts_with("??")) {
+            return std::nullopt;
+        }
+        if ((!found.width && width != "??") ||
+            (!found.speed && speed.find_first_not_of('?') != npos)) {
+            diagnostics_.warn(line_, "{} has an unknown {}", quote(word),
+                              found.width ? "speed" : "width");
+        }
+        return found;
+    }
+
+    Rate parse_options_and_comment(Cursor line) {
+        Masks masks = default_masks_;
+        while (!line.at_end_or_comment()) {
+            const Cursor start = line;
+            const std::string_view key = line.letters();
+            if (!line.take('=') || !parse_mask(key, line, masks)) {
+                expected("w=, s=, e= or a comment", start);
+            }
+        }
+        // The peer's description may hold anything, so the rate is sought after it.
+        line.take('#');
+        const size_t last_quote = line.rest().rfind('"');
+        Cursor tail(line.rest().substr(last_quote == npos ? 0 : last_quote + 1));
+        while (!tail.rest().empty()) {
+            if (const auto rate = parse_rate(tail.word())) {
+                return *rate;
+            }
+        }
+        return masks.best();
+    }
+
+    void parse_port(Cursor line) {
+        warn_of_stray_text();
+        const Node& node = draft_.nodes.back().node;
+        PortLine entry{.line = line_, .end = {draft_.nodes.size() - 1, port_number(line)}};
+        const unsigned port = entry.end.port;
+        if (port == 0 || port > node.ports) {
+            fail("{} has no port {}: its ports are 1 to {}", quote(node.name), port, node.ports);
+        }
+        if (const size_t earlier = std::exchange(port_lines_[port], line_)) {
+            fail("port {} of {} is used twice, here and on line {}", port, quote(node.name),
+                 earlier);
+        }
+        entry.guid = optional_port_guid(line);
+        entry.peer_name = node_name(line);
+        if (line.at('[')) {
+            entry.peer_port = port_number(line);
+        }
+        entry.peer_guid = optional_port_guid(line);
+        entry.rate = parse_options_and_comment(line);
+        draft_.ports.push_back(entry);
+    }
+
+    Diagnostics& diagnostics_;
+    Draft draft_;
+    size_t line_ = 0;
+    size_t total_ports_ = 0;
+    Node next_node_;
+    std::array<GuidSeries, 3> series_;
+    Masks default_masks_;
+    std::vector<size_t> port_lines_;  // where each port of the latest node was named
+    size_t stray_line_ = 0;
+    std::string_view stray_text_;
+};
+
+}  // namespace
+
+Draft parse_lines(std::string_view text, Diagnostics& diagnostics) {
+    return Parser(diagnostics).parse(text);
+}
+
+}  // namespace softib

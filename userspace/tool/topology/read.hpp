@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+// Reads ibnetdiscover output and ibsim net files, as Documentation/topology.md describes.
+#pragma once
+
+#include <functional>
+
+#include "topology/topology.hpp"
+
+namespace softib {
+
+constexpr size_t max_file_bytes = size_t{64} << 20;
+constexpr size_t max_line_bytes = 4096;
+
+using WarningSink = std::function<void(std::string_view)>;
+
+// Throws Error at the first fault. Errors and warnings start with "SOURCE: line N: ".
+Topology read_topology(std::string_view bytes, const std::string& source, const WarningSink& warn);
+
+// The path "-" is standard input.
+Topology read_topology_file(const std::string& path, const WarningSink& warn);
+
+}  // namespace softib

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "topology/topology.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <unordered_set>
+
+#include "text.hpp"
+
+namespace softib {
+namespace {
+
+using Names = std::span<const char* const>;
+
+constexpr std::array node_types{"switch", "hca", "router"};
+constexpr std::array widths{"1x", "2x", "4x", "8x", "12x"};
+constexpr std::array speeds{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"};
+
+template <typename Enum>
+std::optional<Enum> parse(Names names, std::string_view text) {
+    for (size_t i = 0; i < names.size(); i++) {
+        if (equal_ignoring_case(names[i], text)) {
+            return static_cast<Enum>(i);
+        }
+    }
+    return std::nullopt;
+}
+
+std::string join(Names names) {
+    std::string list = names[0];
+    for (const char* name : names.subspan(1)) {
+        list.append(", ").append(name);
+    }
+    return list;
+}
+
+// FNV-1a, because std::hash may change from one build to the next.
+uint32_t stable_hash(std::string_view text, uint32_t hash = 2166136261) {
+    for (const unsigned char byte : text) {
+        hash = (hash ^ byte) * 16777619;
+    }
+    return hash;
+}
+
+class GuidPool {
+public:
+    // False if it is taken, or is the zero that means "none".
+    bool claim(Guid guid) { return guid != 0 && taken_.insert(guid).second; }
+
+    // The low byte is the port's number, which leaves room for a node's ports after its own GUID.
+    Guid invent(std::string_view name, unsigned port) {
+        for (unsigned attempt = 0;; attempt++) {
+            const Guid hash = stable_hash(name, stable_hash(std::to_string(attempt)));
+            const Guid guid = Guid{softib_vendor_id} << 40 | hash << 8 | port;
+            if (claim(guid)) {
+                return guid;
+            }
+        }
+    }
+
+private:
+    std::unordered_set<Guid> taken_;
+};
+
+}  // namespace
+
+size_t Topology::count(NodeType type) const {
+    return std::ranges::count(nodes, type, &Node::type);
+}
+
+void assign_missing_guids(Topology& topology) {
+    GuidPool pool;
+    std::unordered_set<Guid> stated_ports;
+    for (Node& node : topology.nodes) {
+        node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+        pool.claim(node.guid);
+        for (const Guid guid : node.port_guids) {
+            pool.claim(guid);
+            stated_ports.insert(guid);
+        }
+    }
+    for (Node& node : topology.nodes) {
+        node.guid = node.guid ? node.guid : pool.invent(node.name, 0);
+        node.system_guid = node.system_guid ? node.system_guid : node.guid;
+        if (node.is_switch() && !node.port_guids[0] && !stated_ports.contains(node.guid)) {
+            node.port_guids[0] = node.guid;
+        }
+        for (unsigned port = 1; port <= node.port_guids.size(); port++) {
+            if (Guid& guid = node.port_guids[port - 1]; !guid) {
+                guid =
+                    pool.claim(node.guid + port) ? node.guid + port : pool.invent(node.name, port);
+            }
+        }
+    }
+}
+
+std::string_view name_of(NodeType type) {
+    return node_types.at(static_cast<size_t>(type));
+}
+
+std::string_view name_of(Width width) {
+    return widths.at(static_cast<size_t>(width));
+}
+
+std::string_view name_of(Speed speed) {
+    return speeds.at(static_cast<size_t>(speed));
+}
+
+std::optional<Width> parse_width(std::string_view text) {
+    return parse<Width>(widths, text);
+}
+
+std::optional<Speed> parse_speed(std::string_view text) {
+    return parse<Speed>(speeds, text);
+}
+
+std::string width_names() {
+    return join(widths);
+}
+
+std::string speed_names() {
+    return join(speeds);
+}
+
+}  // namespace softib

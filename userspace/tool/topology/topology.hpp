@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+// A fabric as a plan: nodes, and the cables between their ports.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace softib {
+
+constexpr size_t max_nodes = 0xbfff;  // the unicast LIDs of a subnet
+constexpr size_t max_total_ports = size_t{1} << 19;
+constexpr unsigned max_node_ports = 254;
+constexpr size_t max_description_bytes = 64;
+
+// Locally administered, and the one that the module reports.
+constexpr uint32_t softib_vendor_id = 0x025349;
+
+using Guid = uint64_t;
+
+enum class NodeType { Switch, Hca, Router };
+
+// Both are in rising order.
+enum class Width { X1, X2, X4, X8, X12 };
+enum class Speed { Sdr, Ddr, Qdr, Fdr10, Fdr, Edr, Hdr, Ndr, Xdr };
+
+// A part is empty where the file does not tell.
+struct Rate {
+    std::optional<Width> width;
+    std::optional<Speed> speed;
+
+    bool operator==(const Rate&) const = default;
+};
+
+struct Node {
+    NodeType type = NodeType::Hca;
+    std::string name = {};         // what the file's cables call it; unique
+    std::string description = {};  // any bytes but NUL
+    unsigned ports = 0;
+    Guid guid = 0;
+    Guid system_guid = 0;
+    std::vector<Guid> port_guids = {};  // from port 1 on; a switch has only that of port 0
+    uint32_t vendor_id = 0;
+    uint16_t device_id = 0;
+    bool enhanced_port0 = false;
+
+    Guid port_guid(unsigned port) const { return port_guids[is_switch() ? 0 : port - 1]; }
+    bool is_switch() const { return type == NodeType::Switch; }
+    bool operator==(const Node&) const = default;
+};
+
+struct End {
+    size_t node;  // index in Topology::nodes
+    unsigned port;
+
+    auto operator<=>(const End&) const = default;
+};
+
+struct Cable {
+    End a;
+    End b;
+    Rate rate;
+
+    bool operator==(const Cable&) const = default;
+};
+
+struct Topology {
+    std::vector<Node> nodes;
+    std::vector<Cable> cables;
+
+    size_t count(NodeType type) const;
+    bool operator==(const Topology&) const = default;
+};
+
+// Fills in each GUID that is zero or absent with one that nothing else has. A node's depends on
+// its name, not on its place, so that it survives edits to the file.
+void assign_missing_guids(Topology& topology);
+
+std::string_view name_of(NodeType type);
+std::string_view name_of(Width width);
+std::string_view name_of(Speed speed);
+std::optional<Width> parse_width(std::string_view text);
+std::optional<Speed> parse_speed(std::string_view text);
+std::string width_names();
+std::string speed_names();
+
+}  // namespace softib

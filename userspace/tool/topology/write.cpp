@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "topology/write.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "text.hpp"
+
+namespace softib {
+namespace {
+
+struct Spelling {
+    char initial;
+    std::string_view guid_key;
+    std::string_view keyword;
+};
+
+const Spelling& spelling(const Node& node) {
+    static constexpr std::array<Spelling, 3> by_type{
+        {{'S', "switchguid", "Switch"}, {'H', "caguid", "Ca"}, {'R', "rtguid", "Rt"}}};
+    return by_type.at(static_cast<size_t>(node.type));
+}
+
+std::string identifier(const Node& node) {
+    return fmt::format("\"{}-{:016x}\"", spelling(node).initial, node.guid);
+}
+
+std::string node_lines(const Node& node) {
+    std::string text =
+        fmt::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n{}={:#x}", node.vendor_id,
+                    node.device_id, node.system_guid, spelling(node).guid_key, node.guid);
+    if (node.is_switch()) {
+        text += fmt::format("({:x})", node.port_guid(0));
+    }
+    text += fmt::format("\n{}\t{} {}\t\t# \"{}\"", spelling(node).keyword, node.ports,
+                        identifier(node), blank_controls(node.description));
+    if (node.is_switch()) {
+        text += fmt::format(" {} port 0 lid 0 lmc 0", node.enhanced_port0 ? "enhanced" : "base");
+    }
+    return text + "\n";
+}
+
+std::string port_label(const Node& node, unsigned port) {
+    return node.is_switch() ? fmt::format("[{}]", port)
+                            : fmt::format("[{}]({:x}) ", port, node.port_guid(port));
+}
+
+// The line of end a. LIDs are 0, as they are before a subnet manager has run.
+std::string port_line(const Topology& topology, const Cable& cable) {
+    const Node& node = topology.nodes[cable.a.node];
+    const Node& peer = topology.nodes[cable.b.node];
+    const auto& [width, speed] = cable.rate;
+    return fmt::format("{}\t{}{}\t\t# {}\"{}\" lid 0 {}{}\n", port_label(node, cable.a.port),
+                       identifier(peer), port_label(peer, cable.b.port),
+                       node.is_switch() ? "" : "lid 0 lmc 0 ", blank_controls(peer.description),
+                       width ? name_of(*width) : "??", speed ? name_of(*speed) : "???");
+}
+
+// A string, because many readers of JSON round numbers to 53 bits.
+std::string guid_text(Guid guid) {
+    return fmt::format("{:#018x}", guid);
+}
+
+Json node_json(const Node& node) {
+    Json port_guids = Json::array();
+    for (const Guid guid : node.port_guids) {
+        port_guids.append(Json(guid_text(guid)));
+    }
+    Json json;
+    json.set("type", name_of(node.type));
+    json.set("name", node.name);
+    json.set("description", node.description);
+    json.set("ports", node.ports);
+    json.set("guid", guid_text(node.guid));
+    json.set("system_guid", guid_text(node.system_guid));
+    json.set("port_guids", std::move(port_guids));
+    json.set("vendor_id", node.vendor_id);
+    json.set("device_id", node.device_id);
+    return json;
+}
+
+Json cable_json(const Topology& topology, const Cable& cable) {
+    Json ends = Json::array();
+    for (const End end : {cable.a, cable.b}) {
+        Json json;
+        json.set("guid", guid_text(topology.nodes[end.node].guid));
+        json.set("port", end.port);
+        ends.append(std::move(json));
+    }
+    const auto& [width, speed] = cable.rate;
+    Json json;
+    json.set("ends", std::move(ends));
+    json.set("width", width ? Json(name_of(*width)) : Json());
+    json.set("speed", speed ? Json(name_of(*speed)) : Json());
+    return json;
+}
+
+}  // namespace
+
+std::string summary(const Topology& topology) {
+    return fmt::format("{} switches, {} HCAs, {} routers, {} cables",
+                       topology.count(NodeType::Switch), topology.count(NodeType::Hca),
+                       topology.count(NodeType::Router), topology.cables.size());
+}
+
+Json summary_json(const Topology& topology) {
+    Json json;
+    json.set("switches", topology.count(NodeType::Switch));
+    json.set("hcas", topology.count(NodeType::Hca));
+    json.set("routers", topology.count(NodeType::Router));
+    json.set("cables", topology.cables.size());
+    return json;
+}
+
+std::string to_text(const Topology& topology) {
+    std::vector<Cable> from_each_end = topology.cables;
+    for (const Cable& cable : topology.cables) {
+        from_each_end.push_back({cable.b, cable.a, cable.rate});
+    }
+    std::ranges::sort(from_each_end, {}, &Cable::a);
+
+    std::string text = fmt::format("#\n# Topology file: {}\n#\n", summary(topology));
+    auto cable = from_each_end.begin();
+    for (size_t index = 0; index < topology.nodes.size(); index++) {
+        text += node_lines(topology.nodes[index]);
+        for (; cable != from_each_end.end() && cable->a.node == index; ++cable) {
+            text += port_line(topology, *cable);
+        }
+    }
+    return text;
+}
+
+Json to_json(const Topology& topology) {
+    Json nodes = Json::array();
+    for (const Node& node : topology.nodes) {
+        nodes.append(node_json(node));
+    }
+    Json links = Json::array();
+    for (const Cable& cable : topology.cables) {
+        links.append(cable_json(topology, cable));
+    }
+    Json json = summary_json(topology);
+    json.set("nodes", std::move(nodes));
+    json.set("links", std::move(links));
+    return json;
+}
+
+}  // namespace softib
