@@ -321,6 +321,7 @@ PAIR_TEST(Long, MessagesOfTwoGibibytes) {
     if (!options().long_tests || machine.freeram * machine.mem_unit < kLength * 9 / 4) {
         throw Skip("needs SOFTIB_LONG=1 and 4.5 GiB of free memory");
     }
+    meet();
     const Mapping buffer(kChunks * kChunk, kAllAccess);
     const auto chunk = [&](size_t index) { return buffer.bytes().subspan(index * kChunk, kChunk); };
     const ibv_sge own = buffer.sge(kChunk, kLength);

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2317 # the scripts that source this use it
+# The two sides that every script works on, and their devices.
+#
+#   In the lab (SOFTIB_LAB is set)             On one machine
+#
+#   guest a                 guest b            side a                     side b
+#   siba -- eth0 ======== eth0 -- sibb         siba -- sibveth0 ==== sibveth1 -- sibb
+#         10.0.0.1      10.0.0.2               programs meet at 127.0.0.1
+
+set -uo pipefail
+
+# shellcheck source-path=SCRIPTDIR
+{
+	source "${BASH_SOURCE[0]%/*}/../../lab/lib/common.sh"
+	source "${BASH_SOURCE[0]%/*}/ktap.sh"
+	source "${BASH_SOURCE[0]%/*}/programs.sh"
+}
+
+SOFTIB_SLOW=${SOFTIB_SLOW:-0}
+SOFTIB_LONG=${SOFTIB_LONG:-0}
+
+in_lab() {
+	[[ ${SOFTIB_LAB:-} ]]
+}
+
+# scaled USUAL SLOW
+scaled() {
+	if [[ $SOFTIB_SLOW == 1 ]]; then echo "$2"; else echo "$1"; fi
+}
+
+# How long anything that should happen at once may take, on a busy host.
+PATIENCE=$(scaled 20 60)
+
+if in_lab; then
+	declare -A NETDEV=([a]=eth0 [b]=eth0)
+	MACHINES=(a b)
+	SERVER=10.0.0.1
+else
+	declare -A NETDEV=([a]=sibveth0 [b]=sibveth1)
+	MACHINES=(a)
+	SERVER=127.0.0.1
+fi
+
+# on SIDE COMMAND...
+on() {
+	if in_lab; then lab exec "$@"; else "${@:2}"; fi
+}
+
+# on_shell SIDE SCRIPT: several commands for the price of one round trip.
+on_shell() {
+	on "$1" sh -ec "$2"
+}
+
+# both FUNCTION ARGUMENT...: calls FUNCTION SIDE ARGUMENT... for the two sides at once.
+both() {
+	local other
+
+	"$1" a "${@:2}" &
+	other=$!
+	"$1" b "${@:2}"
+	wait "$other"
+}
+
+# Likewise, for each kernel.
+each_machine() {
+	if in_lab; then both "$@"; else "$1" a "${@:2}"; fi
+}
+
+port_directory() {
+	echo "/sys/class/infiniband/sib$1/ports/1"
+}
+
+# port SIDE FILE
+port() {
+	on "$1" cat "$(port_directory "$1")/$2"
+}
+
+guid_of() {
+	port "$1" gids/0 | cut -d : -f 5- | tr -d :
+}
+
+# counter SIDE NAME
+counter() {
+	port "$1" "hw_counters/$2"
+}
+
+# await_state SIDE DOWN|INIT|ACTIVE [SECONDS]
+await_state() {
+	on "$1" timeout "${3:-$PATIENCE}" sh -c "until grep -q ': $2\$' $(port_directory "$1")/state; do sleep 0.05; done" ||
+		fail "the port of side $1 is not $2 but $(port "$1" state)"
+}
+
+load_module() {
+	on "$1" modprobe softib "${@:2}"
+}
+
+# Without a lifespan, the RDMA core never shows a stale counter.
+add_link() {
+	on_shell "$1" "rdma link add sib$1 type softib netdev ${NETDEV[$1]}
+		echo 0 >$(port_directory "$1")/hw_counters/lifespan"
+}
+
+delete_link() {
+	on "$1" timeout "$PATIENCE" rdma link del "sib$1"
+}
+
+unload_module() {
+	on "$1" timeout "$PATIENCE" rmmod softib
+}
+
+bring_up_pair() {
+	each_machine load_module
+	both add_link
+	both await_state ACTIVE
+}
+
+# impair SIDE NETEM_OPTION...: acts on the frames that SIDE sends.
+impair() {
+	on "$1" tc qdisc replace dev "${NETDEV[$1]}" root netem "${@:2}"
+}
+
+repair() {
+	on "$1" tc qdisc del dev "${NETDEV[$1]}" root
+}
+
+restore_side() {
+	on "$1" sh -c "tc qdisc del dev ${NETDEV[$1]} root; ip link set ${NETDEV[$1]} mtu 1500 up; rmmod softib"
+}
+
+clean_up() {
+	kill_jobs
+	each_machine restore_side
+	in_lab || ip link del sibveth0
+	rm -rf "$WORK"
+} >/dev/null 2>&1
+
+begin_script() {
+	echo "KTAP version 1"
+	if ! in_lab; then
+		((EUID == 0)) || skip_script "needs root"
+		modinfo softib &>/dev/null || skip_script "needs the softib module installed"
+		[[ ! -d /sys/module/softib ]] || skip_script "loads and unloads softib: run 'rmmod softib' first"
+		hash rdma softib-verbs 2>/dev/null || skip_script "needs iproute2 and 'make install-tests'"
+		modprobe -a ib_uverbs ib_umad
+		ip link add sibveth0 up type veth peer name sibveth1 || skip_script "cannot make a veth pair"
+		ip link set sibveth1 up
+	fi
+	trap clean_up EXIT
+}
