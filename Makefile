@@ -25,7 +25,7 @@ On this machine (KVER=<release> and DESTDIR=<directory> are honoured):
 
 In virtual machines, with all set-up done for you:
   make demo       run ib_write_bw between two guests (KERNEL=)
-  make test       run the tests (SUITES= SCRIPTS=)
+  make test       run the tests (SUITES= SCRIPTS= SOFTIB_LONG=1)
   make bench      race softib, rxe and sockets (KERNEL= ROUNDS= CASES= CONTENDERS=)
   make lint       run the style checks and static analysers (LINTERS=)
 endef
