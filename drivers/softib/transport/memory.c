@@ -68,7 +68,7 @@ static void add_span(struct softib_spans *spans, void *base, u32 len)
 	spans->span[spans->count++] = (struct kvec){ base, len };
 }
 
-static bool add_range(struct softib_keys *keys, const struct softib_pd *pd,
+static bool map_range(struct softib_keys *keys, const struct softib_pd *pd,
 		      u32 key, u64 iova, u32 len, u32 access,
 		      struct softib_spans *spans)
 {
@@ -96,7 +96,7 @@ bool softib_map_remote(struct softib_keys *keys, const struct softib_pd *pd,
 		       struct softib_spans *spans)
 {
 	spans->count = 0;
-	return !len || add_range(keys, pd, key, iova, len, access, spans);
+	return !len || map_range(keys, pd, key, iova, len, access, spans);
 }
 
 bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
@@ -116,7 +116,7 @@ bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *li
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
 		else if (addr < sge->addr ||
-			 !add_range(keys, list->pd, sge->lkey, addr, part, access, spans))
+			 !map_range(keys, list->pd, sge->lkey, addr, part, access, spans))
 			return false;
 		offset = 0;
 		len -= part;
@@ -156,5 +156,5 @@ void softib_spans_fill(const struct softib_spans *to, const struct kvec *from)
 	read_into(&reader, span->iov_base, span->iov_len - 1);
 	read_into(&reader, &last, 1);
 	/* Programs poll the last byte of a WRITE, and then read the rest. */
-	smp_store_release((u8 *)span->iov_base + span->iov_len - 1, last);
+	smp_store_release(&((u8 *)span->iov_base)[span->iov_len - 1], last);
 }

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An HCA, as the RDMA core sees it. */
+#ifndef SOFTIB_VERBS_DEVICE_H
+#define SOFTIB_VERBS_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "engine/runner.h"
+#include "mgmt/agent.h"
+#include "transport/hca.h"
+
+/* libibumad, and so opensm, overlooks a device with a longer name. */
+#define SOFTIB_MAX_NAME_LEN	19
+
+enum softib_resource {
+	SOFTIB_PDS,
+	SOFTIB_CQS,
+	SOFTIB_QPS,
+	SOFTIB_MRS,
+	SOFTIB_AHS,
+	SOFTIB_RESOURCES
+};
+
+struct softib_device {
+	struct ib_device ibdev;
+	struct softib_runner *runner;
+	struct softib_hca hca;
+	struct softib_node node;
+	atomic_t used[SOFTIB_RESOURCES];
+
+	/* The core hears the device's events: plug its ports in. */
+	void (*registered)(struct softib_device *device);
+	/* The device has been removed: unplug its ports, and call _finish(). */
+	void (*removed)(struct softib_device *device);
+	void *creator;
+};
+
+/* Port n gets the GUID @guid + n - 1. */
+struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid,
+					  u8 port_count);
+/* On failure, and instead of this, call ib_dealloc_device(): it calls @removed. */
+int softib_device_register(struct softib_device *device, const char *name);
+void softib_device_finish(struct softib_device *device);
+
+/* The rest is for this room alone. */
+
+/* -ENOMEM at the limit that the device reports. */
+int softib_device_take(struct softib_device *device, enum softib_resource resource);
+
+static inline void softib_device_return(struct softib_device *device,
+					enum softib_resource resource)
+{
+	atomic_dec(&device->used[resource]);
+}
+
+static inline struct softib_device *softib_device_of(const struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct softib_device, ibdev);
+}
+
+#endif

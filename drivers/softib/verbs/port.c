@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the core asks of a port: attributes, management datagrams, counters. */
+#include <rdma/ib_mad.h>
+
+#include "verbs/objects.h"
+
+#define COUNTER_DESCRIPTION(id, counter)	[SOFTIB_##id] = { .name = #counter },
+
+static const struct rdma_stat_desc counter_descriptions[SOFTIB_COUNTERS] = {
+	SOFTIB_FOR_EACH_COUNTER(COUNTER_DESCRIPTION)
+};
+
+static struct softib_managed_port *lock_port(struct ib_device *ibdev, u32 number)
+	__acquires(&softib_device_of(ibdev)->runner->lock)
+{
+	softib_runner_lock(softib_device_of(ibdev)->runner);
+	return &softib_device_of(ibdev)->node.ports[number - 1];
+}
+
+static void unlock_port(struct ib_device *ibdev)
+	__releases(&softib_device_of(ibdev)->runner->lock)
+{
+	softib_runner_unlock(softib_device_of(ibdev)->runner);
+}
+
+static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *attr)
+{
+	const struct softib_managed_port *managed = lock_port(ibdev, number);
+	const struct softib_port *port = managed->port;
+
+	attr->state = port->state;
+	attr->phys_state = port->phys_state;
+	attr->subnet_prefix = port->gid_prefix;
+	attr->lid = port->lid;
+	attr->lmc = port->lmc;
+	attr->active_mtu = port->mtu;
+	attr->sm_lid = managed->sm_lid;
+	attr->sm_sl = managed->sm_sl;
+	attr->subnet_timeout = managed->subnet_timeout;
+	attr->port_cap_flags = managed->capabilities;
+	attr->bad_pkey_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_PKEY);
+	attr->qkey_viol_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_QKEY);
+	unlock_port(ibdev);
+
+	attr->max_mtu = IB_MTU_4096;
+	attr->max_msg_sz = SOFTIB_MAX_MESSAGE;
+	attr->gid_tbl_len = SOFTIB_GIDS;
+	attr->pkey_tbl_len = SOFTIB_PKEYS;
+	attr->max_vl_num = SOFTIB_VL_CAP;
+	attr->active_width = SOFTIB_WIDTH_4X;
+	attr->active_speed = SOFTIB_SPEED_QDR;
+	return 0;
+}
+
+static int modify_port(struct ib_device *ibdev, u32 number, int mask,
+		       struct ib_port_modify *modify)
+{
+	struct softib_managed_port *managed;
+
+	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
+		return -EOPNOTSUPP;
+	managed = lock_port(ibdev, number);
+	managed->capabilities |= modify->set_port_cap_mask;
+	managed->capabilities &= ~modify->clr_port_cap_mask;
+	if (mask & IB_PORT_RESET_QKEY_CNTR)
+		softib_counter_reset(managed, SOFTIB_DROP_QKEY);
+	unlock_port(ibdev);
+	return 0;
+}
+
+static int get_port_immutable(struct ib_device *ibdev, u32 number,
+			      struct ib_port_immutable *immutable)
+{
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->gid_tbl_len = SOFTIB_GIDS;
+	immutable->pkey_tbl_len = SOFTIB_PKEYS;
+	return 0;
+}
+
+static int query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gid *gid)
+{
+	const struct softib_port *port;
+
+	if (index < 0 || index >= SOFTIB_GIDS)
+		return -EINVAL;
+	port = lock_port(ibdev, number)->port;
+	gid->global.subnet_prefix = cpu_to_be64(port->gid_prefix);
+	gid->global.interface_id = cpu_to_be64(port->guid);
+	unlock_port(ibdev);
+	return 0;
+}
+
+static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
+{
+	if (index >= SOFTIB_PKEYS)
+		return -EINVAL;
+	*pkey = lock_port(ibdev, number)->port->pkeys[index];
+	unlock_port(ibdev);
+	return 0;
+}
+
+static int process_mad(struct ib_device *ibdev, int flags, u32 number, const struct ib_wc *wc,
+		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		       size_t *out_size, u16 *out_pkey_index)
+{
+	static const int results[] = {
+		[SOFTIB_MAD_REPLY] = IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY,
+		[SOFTIB_MAD_CONSUMED] = IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED,
+		[SOFTIB_MAD_PASS] = IB_MAD_RESULT_SUCCESS,
+	};
+	enum softib_mad_outcome outcome;
+
+	BUILD_BUG_ON(sizeof(struct softib_mad) != sizeof(*out));
+	*out = *in;
+	outcome = softib_agent_process(&softib_device_of(ibdev)->node, lock_port(ibdev, number),
+				       (struct softib_mad *)out);
+	unlock_port(ibdev);
+	return results[outcome];
+}
+
+static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 number)
+{
+	/* Reading them is cheap, so the core need not cache them. */
+	return rdma_alloc_hw_stats_struct(counter_descriptions, SOFTIB_COUNTERS, 0);
+}
+
+static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 number,
+			int index)
+{
+	const struct softib_port *port = lock_port(ibdev, number)->port;
+
+	memcpy(stats->value, port->counters, sizeof(port->counters));
+	unlock_port(ibdev);
+	return SOFTIB_COUNTERS;
+}
+
+const struct ib_device_ops softib_port_ops = {
+	.query_port = query_port,
+	.modify_port = modify_port,
+	.get_port_immutable = get_port_immutable,
+	.query_gid = query_gid,
+	.query_pkey = query_pkey,
+	.process_mad = process_mad,
+	.alloc_hw_port_stats = alloc_hw_port_stats,
+	.get_hw_stats = get_hw_stats,
+};
