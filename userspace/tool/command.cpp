@@ -4,9 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "error.hpp"
 #include "text.hpp"

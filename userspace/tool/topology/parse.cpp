@@ -74,6 +74,18 @@ bool is_heading_or_log(std::string_view line) {
     return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
 }
 
+// ibnetdiscover escapes nothing, so a description runs to the last quote that a sequel follows,
+// or else to the last quote of all.
+size_t closing_quote(std::string_view comment, std::initializer_list<std::string_view> sequels) {
+    for (size_t at = comment.rfind('"'); at != npos && at > 0; at = comment.rfind('"', at - 1)) {
+        const std::string_view rest = Cursor(comment.substr(at + 1)).rest();
+        if (std::ranges::any_of(sequels, [&](auto sequel) { return rest.starts_with(sequel); })) {
+            return at;
+        }
+    }
+    return comment.rfind('"');
+}
+
 // ibsim's masks of what a port has enabled, as in PortInfo. A link runs at the best of them.
 struct Masks {
     uint64_t width = 0;
@@ -284,11 +296,12 @@ private:
         return true;
     }
 
-    // ibnetdiscover escapes nothing, so a description runs to the last quote of its line.
     void parse_description(Node& node, std::string_view comment) {
         std::string_view text = comment;
         if (comment.starts_with('"')) {
-            const size_t last = comment.rfind('"');
+            const size_t last = node.is_switch()
+                                    ? closing_quote(comment, {"base port 0", "enhanced port 0"})
+                                    : comment.rfind('"');
             if (last == 0) {
                 fail("the description lacks its closing quote");
             }
@@ -405,7 +418,7 @@ private:
         }
         // The peer's description may hold anything, so the rate is sought after it.
         line.take('#');
-        const size_t last_quote = line.rest().rfind('"');
+        const size_t last_quote = closing_quote(line.rest(), {"lid "});
         Cursor tail(line.rest().substr(last_quote == npos ? 0 : last_quote + 1));
         while (!tail.rest().empty()) {
             if (const auto rate = parse_rate(tail.word())) {

@@ -55,6 +55,7 @@ struct End {
     size_t node;  // index in Topology::nodes
     unsigned port;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that the compiler compares with
     auto operator<=>(const End&) const = default;
 };
 
