@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# User space: the provider and the tests. Kbuild builds the module.
+# User space: the provider, the tool and the tests. Kbuild builds the module.
 cmake_minimum_required(VERSION 3.20)
 project(softib LANGUAGES CXX)
 
@@ -58,5 +58,5 @@ if(SOFTIB_HOST_TESTS)
   enable_language(C)
   enable_testing()
   include(GoogleTest)
-  softib_add_directories(selftests/unit selftests/sim selftests/provider/rings)
+  softib_add_directories(selftests/unit selftests/sim selftests/provider/rings selftests/tool)
 endif()

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tool itself is sanitized in this build, so that its sources are compiled only once.
+target_link_libraries(softib-tool-core PUBLIC softib-sanitizers)
+target_compile_options(softib-tool-core PUBLIC -O0 -g1)
+target_compile_definitions(softib-tool-core PUBLIC _GLIBCXX_ASSERTIONS)
+
+add_executable(softib-tool-test command_test.cpp property_test.cpp read_test.cpp)
+add_dependencies(softib-tool-test softib-tool)
+target_compile_definitions(softib-tool-test PRIVATE
+  SOFTIB_TOOL="$<TARGET_FILE:softib-tool>"
+  OUTSIDE_TOPOLOGIES="${PROJECT_SOURCE_DIR}/../shared/topologies")
+target_link_libraries(softib-tool-test PRIVATE softib-tool-core GTest::gtest_main)
+gtest_discover_tests(softib-tool-test TEST_PREFIX tool. PROPERTIES TIMEOUT 120)

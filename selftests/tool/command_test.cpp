@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+// The tool as a user runs it.
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+
+#include "text.hpp"
+
+namespace softib {
+namespace {
+
+// The exit status, and standard output mixed with standard error.
+using Outcome = std::pair<int, std::string>;
+
+Outcome shell(const std::string& script) {
+    setenv("TOOL", SOFTIB_TOOL, 1);
+    const std::string command = R"(exec 2>&1; softib() { "$TOOL" "$@"; }; )" + script;
+    std::FILE* pipe = popen(command.c_str(), "r");
+    std::string output;
+    for (int c = 0; (c = std::fgetc(pipe)) != EOF;) {
+        output += static_cast<char>(c);
+    }
+    const int status = pclose(pipe);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
+}
+
+void expect_output(const std::string& script, int status, const std::string& part) {
+    const auto [actual_status, output] = shell(script);
+    EXPECT_EQ(actual_status, status) << script;
+    EXPECT_NE(output.find(part), std::string::npos) << script << "\n" << output;
+}
+
+TEST(Command, ChecksWhatItGenerates) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"fat-tree 648", "54 switches, 648 HCAs, 0 routers, 1296 cables\n"},
+        {"fat-tree 64 radix 16", "12 switches, 64 HCAs, 0 routers, 128 cables\n"},
+        {"fat-tree 16 levels 3 radix 4", "20 switches, 16 HCAs, 0 routers, 48 cables\n"},
+        {"torus 3x4 hcas 2", "12 switches, 24 HCAs, 0 routers, 48 cables\n"},
+        {"ring 5", "5 switches, 5 HCAs, 0 routers, 10 cables\n"},
+        {"chain 60", "60 switches, 60 HCAs, 0 routers, 119 cables\n"},
+    };
+    for (const auto& [shape, line] : cases) {
+        EXPECT_EQ(shell("softib fabric generate " + shape + " | softib fabric check -"),
+                  Outcome(0, line));
+    }
+    expect_output("softib fabric generate chain 1 speed ndr width 2x prefix a-", 0,
+                  "\"a-hca0\" lid 0 2xNDR");
+}
+
+TEST(Command, PrintsJson) {
+    for (const std::string words :
+         {"-j fabric check -", "fabric -j check -", "fabric check /dev/stdin --json"}) {
+        EXPECT_EQ(shell("softib fabric generate chain 2 hcas 2 | softib " + words),
+                  Outcome(0, "{\"switches\":2,\"hcas\":4,\"routers\":0,\"cables\":5}\n"));
+    }
+    expect_output("softib -j fabric generate chain 1", 0,
+                  R"("port":1}],"width":"4x","speed":"EDR"}]})");
+}
+
+TEST(Command, HasHelpAtEveryLevel) {
+    expect_output("softib --help", 0, "Usage: softib [OPTIONS] COMMAND");
+    expect_output("softib fabric help", 0, "Usage: softib fabric [OPTIONS] COMMAND");
+    expect_output("softib fabric check -h", 0, "Usage: softib fabric check [OPTIONS] FILE");
+    expect_output("softib fabric generate torus --help", 0, "SIZES [hcas N]");
+}
+
+TEST(Command, RefusesBadUsageWithStatus2) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"", "expected one of: check, generate; see 'softib fabric --help'"},
+        {"chek", "\"chek\" is not one of: check, generate"},
+        {"check", "FILE is missing"},
+        {"check a b", "unexpected argument \"b\""},
+        {"check --fast a", "unknown option \"--fast\""},
+        {"generate ring many", "SWITCHES must be a whole number"},
+        {"generate ring 1", "at least 2 switches"},
+        {"generate ring 3 hcas", "\"hcas\" needs a value"},
+        {"generate ring 3 hcas 1 hcas 2", "\"hcas\" is given twice"},
+        {"generate ring 3 radix 4", "\"radix\" is not one of: hcas, width"},
+        {"generate ring 3 speed fast", "speed \"fast\" is not one of: SDR"},
+        {"generate ring 3 hcas 4294967295", "limit of 254 ports"},
+        {"generate torus 4x", "SIZES must be like 4x4"},
+        {"generate torus 65536x65536x65536x65536", "limit of 49151 nodes"},
+        {"generate fat-tree 8 radix 5", "the radix must be even"},
+        {"generate fat-tree 649 levels 2", "hold at most 648 HCAs"},
+    };
+    for (const auto& [words, message] : cases) {
+        expect_output("softib fabric " + words, 2, message);
+    }
+}
+
+TEST(Command, FailsWithStatus1) {
+    EXPECT_EQ(shell("softib fabric check -- -j"),
+              Outcome(1, "softib: -j: No such file or directory\n"));
+    expect_output("softib fabric check generate", 1, "generate: No such file");
+    expect_output("softib fabric check /", 1, "Is a directory");
+    expect_output("softib fabric check /dev/zero", 1, "larger than the limit of 64 MiB");
+    expect_output("softib fabric generate ring 2 >/dev/full", 1, "No space left");
+    expect_output("softib fabric generate ring 99 >/dev/full", 1, "No space left");
+}
+
+TEST(Command, UsersTextStaysText) {
+    const std::string check =
+        R"(printf 'Ca 1 "a" # "\033[2J"#\\\377\302\233\303\251"\n' | softib fabric check -d -)";
+    expect_output(check, 0, "# \" [2J\"#\\   \xc3\xa9\"\n");
+    expect_output(check + " -j", 0, R"("description":"\u001b[2J\"#\\\ufffd\u009b\u00e9")");
+    expect_output(
+        R"(printf 'Ca 1 "a"\n[1] "\033c\377"' | softib fabric check -)", 1,
+        R"(softib: standard input: line 2: missing peer: port 1 of "a" leads to "\x1bc\xff")");
+}
+
+TEST(Text, EscapesWhatIsNotPrintableUtf8) {
+    EXPECT_EQ(escape_controls("a\xc3\xa9\xf0\x9f\x99\x82"), "a\xc3\xa9\xf0\x9f\x99\x82");
+    EXPECT_EQ(escape_controls("\n\x7f\xc0\x80\xed\xa0\x80\xe2\x82"),
+              R"(\x0a\x7f\xc0\x80\xed\xa0\x80\xe2\x82)");
+}
+
+}  // namespace
+}  // namespace softib

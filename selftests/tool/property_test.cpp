@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+// Seeded properties of the reader, the writer and the generator.
+#include <algorithm>
+#include <map>
+#include <random>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "error.hpp"
+#include "topology/generate.hpp"
+#include "topology/read.hpp"
+#include "topology/write.hpp"
+
+namespace softib {
+namespace {
+
+using Random = std::mt19937_64;
+
+Topology read(const std::string& text) {
+    return read_topology(text, "f", [](auto warning) { ADD_FAILURE() << warning; });
+}
+
+// Without what the text format does not keep.
+Topology canonical(Topology topology) {
+    std::set<End> cabled;
+    for (Cable& cable : topology.cables) {
+        cable = {std::min(cable.a, cable.b), std::max(cable.a, cable.b), cable.rate};
+        cabled.insert({cable.a, cable.b});
+    }
+    std::ranges::sort(topology.cables, {}, &Cable::a);
+    for (size_t index = 0; index < topology.nodes.size(); index++) {
+        Node& node = topology.nodes[index];
+        node.name.clear();
+        for (unsigned port = 1; !node.is_switch() && port <= node.ports; port++) {
+            if (!cabled.contains({index, port})) {
+                node.port_guids[port - 1] = 0;
+            }
+        }
+    }
+    return topology;
+}
+
+Node random_node(Random& random) {
+    constexpr std::array pieces{"\"",  "#",     "\\",     " ",      "x",   "\xc3\xa9",
+                                "[1]", "\"[2]", " 1xSDR", " lid 3", "w=4", "{}"};
+    Node node{.type = static_cast<NodeType>(random() % 3)};
+    node.ports = 1 + random() % (random() % 16 ? 6 : max_node_ports);
+    node.guid = random();
+    node.system_guid = random();
+    node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+    std::ranges::generate(node.port_guids, std::ref(random));
+    node.vendor_id = random() % 0x1000000;
+    node.device_id = random();
+    node.enhanced_port0 = node.is_switch() && random() % 2;
+    for (size_t count = random() % 10; count > 0; count--) {
+        node.description += pieces.at(random() % pieces.size());
+    }
+    return node;
+}
+
+template <typename Enum>
+std::optional<Enum> random_part(Random& random, Enum last) {
+    const auto value = static_cast<Enum>(random() % (static_cast<unsigned>(last) + 2));
+    return value > last ? std::nullopt : std::optional(value);
+}
+
+Topology random_topology(Random& random) {
+    Topology topology;
+    std::vector<End> free;
+    for (size_t index = 0, count = 1 + random() % 8; index < count; index++) {
+        topology.nodes.push_back(random_node(random));
+        for (unsigned port = 1; port <= topology.nodes[index].ports; port++) {
+            free.push_back({index, port});
+        }
+    }
+    std::shuffle(free.begin(), free.end(), random);
+    for (size_t i = 0; i + 1 < free.size() && random() % 12; i += 2) {
+        topology.cables.push_back(
+            {free[i],
+             free[i + 1],
+             {random_part(random, Width::X12), random_part(random, Speed::Xdr)}});
+    }
+    return topology;
+}
+
+void expect_sound(const Topology& topology) {
+    std::set<End> ends;
+    for (const Cable& cable : topology.cables) {
+        for (const End end : {cable.a, cable.b}) {
+            EXPECT_TRUE(end.port >= 1 && end.port <= topology.nodes.at(end.node).ports);
+            EXPECT_TRUE(ends.insert(end).second);
+        }
+    }
+    std::set<Guid> node_guids{0};
+    std::set<Guid> port_guids{0};
+    for (const Node& node : topology.nodes) {
+        EXPECT_TRUE(node_guids.insert(node.guid).second);
+        for (const Guid guid : node.port_guids) {
+            EXPECT_TRUE(port_guids.insert(guid).second);
+        }
+    }
+}
+
+// For each node, the number of cables to each neighbour.
+std::vector<std::map<size_t, unsigned>> neighbours(const Topology& topology) {
+    std::vector<std::map<size_t, unsigned>> result(topology.nodes.size());
+    for (const Cable& cable : topology.cables) {
+        result[cable.a.node][cable.b.node]++;
+        result[cable.b.node][cable.a.node]++;
+    }
+    return result;
+}
+
+// From the nearest of `queue`; -1 where there is no path.
+std::vector<int> distances(const Topology& topology, std::vector<size_t> queue) {
+    const auto adjacent = neighbours(topology);
+    std::vector<int> distance(adjacent.size(), -1);
+    for (const size_t node : queue) {
+        distance[node] = 0;
+    }
+    for (size_t i = 0; i < queue.size(); i++) {
+        for (const auto& [next, cables] : adjacent[queue[i]]) {
+            if (distance[next] < 0) {
+                distance[next] = distance[queue[i]] + 1;
+                queue.push_back(next);
+            }
+        }
+    }
+    return distance;
+}
+
+// ftree wants the switches of a level alike in their bundles of cables to other switches.
+void expect_fat_tree(const Topology& topology, unsigned levels, unsigned radix) {
+    std::vector<size_t> hcas;
+    for (size_t node = 0; node < topology.nodes.size(); node++) {
+        if (!topology.nodes[node].is_switch()) {
+            hcas.push_back(node);
+        }
+    }
+    const std::vector<int> level = distances(topology, hcas);
+    EXPECT_EQ(std::ranges::max(level), levels);
+    EXPECT_EQ(std::ranges::min(distances(topology, {0})), 0);
+
+    const auto adjacent = neighbours(topology);
+    std::map<int, std::set<std::multiset<std::pair<int, unsigned>>>> shapes;
+    for (size_t node = 0; node < hcas.front(); node++) {
+        std::multiset<std::pair<int, unsigned>> bundles;
+        unsigned uplinks = 0;
+        for (const auto& [next, cables] : adjacent[node]) {
+            EXPECT_EQ(std::abs(level[next] - level[node]), 1);
+            uplinks += level[next] > level[node] ? cables : 0;
+            if (level[next] > 0) {
+                bundles.emplace(level[next], cables);
+            }
+        }
+        EXPECT_EQ(uplinks, level[node] == static_cast<int>(levels) ? 0 : radix / 2);
+        shapes[level[node]].insert(bundles);
+        EXPECT_EQ(shapes[level[node]].size(), 1);
+    }
+}
+
+TEST(Property, WhatIsWrittenReadsBackTheSame) {
+    for (unsigned seed = 0; seed < 200; seed++) {
+        Random random(seed);
+        const Topology topology = random_topology(random);
+        ASSERT_EQ(canonical(read(to_text(topology))), canonical(topology)) << "seed " << seed;
+    }
+}
+
+TEST(Property, ADamagedFileIsRefusedOrSound) {
+    constexpr std::string_view bytes = "\"#[]()=+ \n\r019x?\xc2\xff";
+    unsigned refused = 0;
+    for (unsigned seed = 0; seed < 500; seed++) {
+        SCOPED_TRACE(seed);
+        Random random(seed);
+        std::string text = to_text(random_topology(random));
+        for (size_t edits = 1 + random() % 3; edits > 0; edits--) {
+            const size_t at = random() % text.size();
+            const size_t removed = random() % 4;
+            text.replace(at, removed, 1, bytes[random() % bytes.size()]);
+        }
+        try {
+            expect_sound(read_topology(text, "f", [](auto) {}));
+        } catch (const Error& error) {
+            EXPECT_TRUE(std::string_view(error.what()).starts_with("f: "));
+            refused++;
+        }
+    }
+    EXPECT_GT(refused, 100);
+    EXPECT_LT(refused, 450);
+}
+
+TEST(Property, FatTreesAreRegularAndNonBlocking) {
+    for (unsigned seed = 0; seed < 60; seed++) {
+        SCOPED_TRACE(seed);
+        Random random(seed);
+        const unsigned half = 2 + random() % 5;
+        const unsigned levels = 2 + random() % 2;
+        const unsigned capacity = 2 * half * half * (levels == 3 ? half : 1);
+        const unsigned hcas = seed % 8 ? 2 + random() % (capacity - 1) : capacity;
+        const Topology tree = generate(FatTree{hcas, 2 * half, levels}, {});
+        EXPECT_EQ(tree.count(NodeType::Hca), hcas);
+        expect_sound(tree);
+        expect_fat_tree(tree, levels, 2 * half);
+        EXPECT_THROW(generate(FatTree{capacity + 1, 2 * half, levels}, {}), UsageError);
+    }
+}
+
+TEST(Property, GridsHaveTheirDistances) {
+    for (unsigned seed = 0; seed < 40; seed++) {
+        SCOPED_TRACE(seed);
+        Random random(seed);
+        Grid grid{std::vector<unsigned>(1 + random() % 3), random() % 2 == 0};
+        grid.hcas_per_switch = random() % 3;
+        std::ranges::generate(grid.sizes, [&] { return 2 + random() % 4; });
+        const Topology topology = generate(grid, {});
+        const size_t switches = topology.count(NodeType::Switch);
+        EXPECT_EQ(topology.count(NodeType::Hca), switches * grid.hcas_per_switch);
+        EXPECT_EQ(canonical(read(to_text(topology))), canonical(topology));
+
+        const std::vector<int> distance = distances(topology, {0});
+        for (size_t node = 0; node < switches; node++) {
+            size_t expected = 0;
+            size_t rest = node;
+            for (const unsigned size : grid.sizes) {
+                expected += grid.wraps ? std::min(rest % size, size - rest % size) : rest % size;
+                rest /= size;
+            }
+            EXPECT_EQ(distance[node], expected);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace softib
