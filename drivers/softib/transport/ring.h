@@ -31,7 +31,7 @@ static inline size_t softib_ring_size(const struct softib_ring *ring)
 
 static inline void *softib_ring_entry(const struct softib_ring *ring, u32 index)
 {
-	return (void *)(ring->header + 1) +
+	return (u8 *)(ring->header + 1) +
 	       (size_t)(index & (ring->entries - 1)) * ring->stride;
 }
 
