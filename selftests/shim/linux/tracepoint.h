@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A tracepoint compiles to nothing. */
+#ifndef SHIM_LINUX_TRACEPOINT_H
+#define SHIM_LINUX_TRACEPOINT_H
+
+#include <linux/types.h>
+
+#define TP_PROTO(...)	__VA_ARGS__
+#define TRACE_EVENT(name, prototype, ...) \
+	static inline void trace_##name(prototype) {}
+
+#endif

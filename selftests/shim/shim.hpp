@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0
+// What a test may decide about the kernel that the shims stand for.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace softib::shim {
+
+// Restarts the sequence of get_random_u32().
+void seed_random(uint64_t seed);
+
+// If set, it is asked before each atomic allocation, which fails if it says so.
+extern std::function<bool()> allocation_fails;
+
+}  // namespace softib::shim

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+add_subdirectory(../shim shim)
+
+add_library(softib-simulator STATIC
+  bare_node.cpp
+  cable_end.cpp
+  hca.cpp
+  node.cpp
+  protocol.cpp
+  rc_flow.cpp
+  segment.cpp
+  ud_flow.cpp
+  world.cpp)
+target_include_directories(softib-simulator PUBLIC .)
+target_compile_options(softib-simulator PRIVATE -O1 -g1)
+target_link_libraries(softib-simulator PUBLIC softib-protocol)
+
+add_executable(softib-sim-test
+  cable_test.cpp
+  rc_test.cpp
+  workload_test.cpp)
+target_compile_options(softib-sim-test PRIVATE -O0 -g1)
+target_link_libraries(softib-sim-test PRIVATE softib-simulator GTest::gtest_main)
+gtest_discover_tests(softib-sim-test TEST_PREFIX sim.)

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cable_end.hpp"
+
+#include <algorithm>
+
+namespace softib::sim {
+namespace {
+
+std::string describe(const softib_packet& packet) {
+    char text[128];
+    snprintf(text, sizeof(text), "vl %u qp %u opcode 0x%02x psn 0x%06x bytes %u%s", packet.vl,
+             packet.dest_qpn, packet.opcode, packet.psn, packet.payload_len,
+             packet.ack_request ? " ackreq" : "");
+    std::string result = text;
+    if (packet.traits & BIT(SOFTIB_AETH)) {
+        snprintf(text, sizeof(text), " syndrome 0x%02x msn %u", softib_aeth_syndrome(packet.aeth),
+                 softib_aeth_msn(packet.aeth));
+        result += text;
+    }
+    return result;
+}
+
+const char* credit_fault(const softib_lanes& sender, const softib_lanes& receiver, int vl) {
+    const softib_lane& out = sender.lane[vl];
+    const softib_lane& in = receiver.lane[vl];
+    if (softib_before(out.fccl, out.fctbs)) {
+        return "was sent on beyond its credit";
+    }
+    if (softib_before(out.fctbs, in.abr)) {
+        return "has received more than was sent";
+    }
+    if (softib_before(in.abr + receiver.buffer_blocks - in.held_blocks, out.fccl)) {
+        return "has granted credit that no buffer stands for";
+    }
+    return nullptr;
+}
+
+bool lanes_are_home(const softib_lanes& sender, const softib_lanes& receiver) {
+    for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+        const softib_lane& out = sender.lane[vl];
+        if (out.fctbs != receiver.lane[vl].abr || receiver.lane[vl].held_blocks ||
+            softib_before(out.fccl, out.fctbs + receiver.buffer_blocks)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, bool self_start)
+    : port(port),
+      tap(segment, owner, cable.receiver),
+      owner_(owner),
+      node_ops_(*port.ops),
+      ops_{node_ops_, this} {
+    ops_.receive = [](softib_port* at, const softib_packet* packet) { of(at).receive(*packet); };
+    ops_.event = [](softib_port* at, ib_event_type type) {
+        of(at).events.push_back(type);
+        of(at).node_ops_.event(at, type);
+    };
+    ops_.report = [](softib_port* at, const char* text) {
+        CableEnd& end = of(at);
+        end.log.emplace_back(text);
+        end.owner_.world.trace(end.owner_.name + ": " + text);
+    };
+    port.ops = &ops_;
+    late_task_.end = this;
+    softib_task_init(&late_task_, port.engine, [](softib_task* task) {
+        static_cast<Hook<softib_task>*>(task)->end->deliver_late();
+    });
+    softib_cable_plug(&cable, &port, &tap, self_start);
+    owner.wake();
+}
+
+CableEnd::~CableEnd() {
+    for (const auto& queue : held_) {
+        std::ranges::for_each(queue, softib_lanes_release);
+    }
+    unplug_silently();
+    softib_task_cancel(&late_task_);
+    port.ops = &node_ops_;
+}
+
+bool CableEnd::is_cabled_to(const CableEnd& other) const {
+    return softib_cable_is_up(&cable) && softib_cable_is_up(&other.cable) &&
+           cable.peer.session == other.cable.training.session &&
+           other.cable.peer.session == cable.training.session;
+}
+
+size_t CableEnd::times_logged(const std::string& words) const {
+    return std::ranges::count_if(
+        log, [&](const std::string& line) { return line.find(words) != std::string::npos; });
+}
+
+CableEnd& CableEnd::of(const softib_port* port) {
+    return *static_cast<const Hook<softib_port_ops>*>(port->ops)->end;
+}
+
+void CableEnd::request(softib_link_request request) {
+    port.request = request;
+    owner_.ring(port.transmitter);
+}
+
+// A frame that outlives this is a leak, which ASan reports.
+void CableEnd::unplug_silently() {
+    tap.muted = true;
+    softib_cable_unplug(&cable);
+    tap.muted = false;
+}
+
+void CableEnd::restart() {
+    const bool self_start = cable.self_start;
+    unplug_silently();
+    cable = {};
+    softib_cable_plug(&cable, &port, &tap, self_start);
+    owner_.resume();
+}
+
+void CableEnd::block(uint16_t vls) {
+    blocked_ = vls;
+    owner_.ring(late_task_);
+}
+
+void CableEnd::inject(Packet packet, Time time) {
+    injected_.emplace(time, std::move(packet));
+    owner_.ring(late_task_);
+}
+
+void CableEnd::deliver_late() {
+    for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+        for (auto& queue = held_[vl]; !queue.empty() && !(blocked_ & BIT(vl)); queue.pop_front()) {
+            disturb(queue.front()->packet);
+            softib_lanes_release(queue.front());
+        }
+    }
+    while (!injected_.empty() && injected_.begin()->first <= port.engine->now) {
+        const auto due = injected_.extract(injected_.begin());
+        trace("gets, late,", due.mapped().view());
+        node_ops_.receive(&port, &due.mapped().view());
+    }
+    if (!injected_.empty()) {
+        softib_task_run_by(&late_task_, injected_.begin()->first);
+    }
+}
+
+void CableEnd::receive(const softib_packet& packet) {
+    if (packet.vl == SOFTIB_VL15 || (!(blocked_ & BIT(packet.vl)) && held_[packet.vl].empty())) {
+        disturb(packet);
+    } else if (softib_held* held = softib_lanes_hold(&port.lanes, &packet)) {
+        held_[packet.vl].push_back(held);
+    }
+}
+
+void CableEnd::disturb(softib_packet packet) {
+    World& world = owner_.world;
+    const auto late = [&] { return world.now() + world.random.between(0, packet_faults.lateness); };
+    if (world.random.chance(packet_faults.delay)) {
+        delayed_until_ = std::max(delayed_until_, late());
+    }
+    if ((filter && !filter(packet)) || world.random.chance(packet_faults.drop)) {
+        trace("loses", packet);
+    } else if (world.random.chance(packet_faults.reorder)) {
+        inject(Packet(packet), late());
+    } else if (world.now() < delayed_until_) {
+        inject(Packet(packet), delayed_until_);
+    } else {
+        trace("gets", packet);
+        node_ops_.receive(&port, &packet);
+        if (world.random.chance(packet_faults.duplicate)) {
+            inject(Packet(packet), late());
+        }
+    }
+}
+
+void CableEnd::trace(const char* fate, const softib_packet& packet) const {
+    if (owner_.world.tracing()) {
+        owner_.world.trace(owner_.name + " " + fate + " " + describe(packet));
+    }
+}
+
+void await_link(World& world, const CableEnd& a, const CableEnd& b, Time limit) {
+    const auto active = [&] { return a.is_cabled_to(b) && a.is_active() && b.is_active(); };
+    world.await("an Active link", active, limit);
+}
+
+void watch_credits(World& world, CableEnd& a, CableEnd& b) {
+    const auto check = [&world](const CableEnd& from, const CableEnd& to) {
+        for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+            if (const char* fault = credit_fault(from.port.lanes, to.port.lanes, vl)) {
+                world.fail("VL " + std::to_string(vl) + " " + fault);
+            }
+        }
+        if (to.count(SOFTIB_DROP_OVERRUN)) {
+            world.fail("a lane's buffer was overrun");
+        }
+    };
+    world.add_invariant([check, &a, &b] {
+        if (a.is_cabled_to(b)) {
+            check(a, b);
+            check(b, a);
+        }
+    });
+}
+
+bool credits_are_home(const CableEnd& a, const CableEnd& b) {
+    return a.is_cabled_to(b) && lanes_are_home(a.port.lanes, b.port.lanes) &&
+           lanes_are_home(b.port.lanes, a.port.lanes);
+}
+
+}  // namespace softib::sim

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "node.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace softib::sim {
+
+Node::Node(World& world, std::string name) : world(world), name(std::move(name)) {
+    softib_engine_init(&engine);
+}
+
+void Node::ring(softib_task& task) {
+    softib_task_ring(&task);
+    wake();
+}
+
+void Node::pause(Time duration) {
+    busy_until_ = duration == kNever ? kNever : world.now() + duration;
+    due_ = kNever;
+    wake();
+}
+
+void Node::resume() {
+    busy_until_ = 0;
+    wake();
+}
+
+void Node::run_at(Time time) {
+    time = std::max({time, busy_until_, world.now()});
+    if (time >= due_) {
+        return;
+    }
+    due_ = time;
+    world.at(time, [this, time] {
+        if (due_ == time) {
+            pass();
+        }
+    });
+}
+
+void Node::pass() {
+    due_ = kNever;
+    busy_until_ = world.now() + world.random.between(kMicrosecond, longest_pass);
+    softib_engine_run(&engine, world.now());
+    run_at(softib_engine_due(&engine));
+}
+
+}  // namespace softib::sim

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+// The module's own headers, for C++.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+extern "C" {
+#include "link/cable.h"
+#include "mgmt/agent.h"
+#include "transport/qp.h"
+#include "wire/aeth.h"
+#include "wire/crc.h"
+#include "wire/serial.h"
+}
+
+namespace softib::sim {
+
+using Bytes = std::vector<uint8_t>;
+
+// A packet that owns its payload.
+class Packet {
+public:
+    Packet(const softib_packet& fields, Bytes payload);
+    explicit Packet(const softib_packet& borrowed);
+
+    // Valid until this object moves.
+    softib_packet& view();
+    // From the LRH to the ICRC.
+    Bytes on_the_wire();
+
+private:
+    softib_packet fields_;
+    Bytes payload_;
+    kvec span_{};
+};
+
+Bytes payload_of(const softib_packet& packet);
+
+}  // namespace softib::sim

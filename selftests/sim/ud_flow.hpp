@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include "flow.hpp"
+
+namespace softib::sim {
+
+// Seeded datagrams. Each that arrives is one that was sent. If the way is @lossless, all arrive,
+// once and in order.
+class UdFlow : public Flow {
+public:
+    UdFlow(World& world, Hca& from, Hca& to, bool lossless);
+
+    bool is_done() const override;
+    void verify() override;
+
+private:
+    void send(uint32_t index);
+    bool is_sound(const softib_cqe& cqe) const;
+
+    World& world_;
+    bool lossless_;
+    Qp& sender_;
+    Qp& receiver_;
+    Memory& source_;
+    Memory& slots_;
+    Ah& ah_;
+    std::vector<Bytes> sent_;
+};
+
+}  // namespace softib::sim

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+// libibmad builds every request and reads every reply, so the offsets are not the module's own.
+#include <gtest/gtest.h>
+#include <infiniband/mad.h>
+
+#include <algorithm>
+#include <array>
+
+#include "recording_port.hpp"
+#include "world.hpp"
+
+namespace softib::sim {
+namespace {
+
+using Fields = std::initializer_list<std::pair<MAD_FIELDS, uint32_t>>;
+
+struct Mad {
+    Mad(int mgmt_class, int method, int attribute, uint32_t modifier = 0) {
+        mad_set_field(bytes.data(), 0, IB_MAD_BASEVER_F, 1);
+        mad_set_field(bytes.data(), 0, IB_MAD_CLASSVER_F, 1);
+        set_header(IB_MAD_MGMTCLASS_F, mgmt_class);
+        set_header(IB_MAD_METHOD_F, method);
+        set_header(IB_MAD_ATTRID_F, attribute);
+        set_header(IB_MAD_ATTRMOD_F, modifier);
+    }
+
+    uint8_t* data() { return &bytes[IB_SMP_DATA_OFFS]; }
+    uint32_t header(MAD_FIELDS field) { return mad_get_field(bytes.data(), 0, field); }
+    uint32_t status() { return header(IB_DRSMP_STATUS_F); }
+    uint32_t get(MAD_FIELDS field) { return mad_get_field(data(), 0, field); }
+    uint64_t get64(MAD_FIELDS field) { return mad_get_field64(data(), 0, field); }
+    void set_header(MAD_FIELDS field, uint32_t value) {
+        mad_set_field(bytes.data(), 0, field, value);
+    }
+    Mad& set(Fields fields) {
+        for (const auto& [field, value] : fields) {
+            mad_set_field(data(), 0, field, value);
+        }
+        return *this;
+    }
+    Mad& with_mkey(uint64_t key) {
+        mad_set_field64(bytes.data(), 0, IB_MAD_MKEY_F, key);
+        return *this;
+    }
+    void expect(Fields fields) {
+        EXPECT_EQ(status(), 0);
+        for (const auto& [field, value] : fields) {
+            EXPECT_EQ(get(field), value) << mad_field_name(field);
+        }
+    }
+
+    std::array<uint8_t, IB_MAD_SIZE> bytes{};
+};
+
+Mad smp_get(int attribute, uint32_t modifier = 0) {
+    return {IB_SMI_CLASS, IB_MAD_METHOD_GET, attribute, modifier};
+}
+
+Mad smp_set(int attribute, uint32_t modifier = 0) {
+    return {IB_SMI_CLASS, IB_MAD_METHOD_SET, attribute, modifier};
+}
+
+class Agent : public testing::Test {
+protected:
+    static constexpr uint64_t kGuid = 0x0102030405060708;
+    static constexpr uint64_t kKey = 0x1122334455667788;
+
+    Agent() {
+        port.state = IB_PORT_INIT;
+        port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+        port.engine->now = kSecond;
+        softib_managed_port_init(&managed, &port);
+    }
+
+    softib_mad_outcome process(Mad& mad) {
+        return softib_agent_process(&node, &managed,
+                                    reinterpret_cast<softib_mad*>(mad.bytes.data()));
+    }
+    softib_mad_outcome outcome(Mad mad) { return process(mad); }
+    Mad ask(Mad mad) {
+        EXPECT_EQ(process(mad), SOFTIB_MAD_REPLY);
+        EXPECT_EQ(mad.header(IB_MAD_RESPONSE_F), 1);
+        EXPECT_EQ(mad.header(IB_MAD_METHOD_F), IB_MAD_METHOD_GET);
+        return mad;
+    }
+    Mad set_port(Fields fields) { return ask(smp_set(IB_ATTR_PORT_INFO).set(fields)); }
+    void protect(uint32_t level, uint32_t lease) {
+        Mad mad = smp_set(IB_ATTR_PORT_INFO).with_mkey(kKey);
+        mad_set_field64(mad.data(), 0, IB_PORT_MKEY_F, kKey);
+        ask(mad.set({{IB_PORT_MKEY_PROT_BITS_F, level}, {IB_PORT_MKEY_LEASE_F, lease}}));
+    }
+
+    RecordingPort port{kGuid};
+    softib_managed_port managed{};
+    softib_node node{RDMA_NODE_IB_CA, 1, kGuid + 1, kGuid + 2, "a \"node\"", &managed};
+};
+
+using Sma = Agent;
+using MKey = Agent;
+using Pma = Agent;
+
+TEST_F(Sma, DescribesTheNode) {
+    Mad info = ask(smp_get(IB_ATTR_NODE_INFO));
+    info.expect({{IB_NODE_BASE_VERS_F, 1},
+                 {IB_NODE_CLASS_VERS_F, 1},
+                 {IB_NODE_TYPE_F, IB_NODE_CA},
+                 {IB_NODE_NPORTS_F, 1},
+                 {IB_NODE_PARTITION_CAP_F, SOFTIB_PKEYS},
+                 {IB_NODE_DEVID_F, SOFTIB_DEVICE_ID},
+                 {IB_NODE_REVISION_F, SOFTIB_REVISION},
+                 {IB_NODE_LOCAL_PORT_F, 1},
+                 {IB_NODE_VENDORID_F, SOFTIB_VENDOR_ID}});
+    EXPECT_EQ(info.get64(IB_NODE_PORT_GUID_F), kGuid);
+    EXPECT_EQ(info.get64(IB_NODE_GUID_F), kGuid + 1);
+    EXPECT_EQ(info.get64(IB_NODE_SYSTEM_GUID_F), kGuid + 2);
+    EXPECT_EQ(ask(smp_get(IB_ATTR_GUID_INFO)).get64(IB_GI_GUID0_F), kGuid);
+    EXPECT_STREQ(reinterpret_cast<char*>(ask(smp_get(IB_ATTR_NODE_DESC)).data()), "a \"node\"");
+}
+
+TEST_F(Sma, DescribesAFreshPort) {
+    Mad info = ask(smp_get(IB_ATTR_PORT_INFO, 1));
+    info.expect({{IB_PORT_LID_F, 0},
+                 {IB_PORT_CAPMASK_F, 0x02000840},
+                 {IB_PORT_LOCAL_PORT_F, 1},
+                 {IB_PORT_LINK_WIDTH_ENABLED_F, 3},
+                 {IB_PORT_LINK_WIDTH_SUPPORTED_F, 3},
+                 {IB_PORT_LINK_WIDTH_ACTIVE_F, 2},
+                 {IB_PORT_LINK_SPEED_SUPPORTED_F, 7},
+                 {IB_PORT_LINK_SPEED_ENABLED_F, 7},
+                 {IB_PORT_LINK_SPEED_ACTIVE_F, 4},
+                 {IB_PORT_STATE_F, 2},
+                 {IB_PORT_PHYS_STATE_F, 5},
+                 {IB_PORT_LINK_DOWN_DEF_F, 2},
+                 {IB_PORT_NEIGHBOR_MTU_F, 5},
+                 {IB_PORT_MTU_CAP_F, 5},
+                 {IB_PORT_VL_CAP_F, 5},
+                 {IB_PORT_OPER_VLS_F, 5},
+                 {IB_PORT_VL_ARBITRATION_HIGH_CAP_F, 32},
+                 {IB_PORT_VL_ARBITRATION_LOW_CAP_F, 32},
+                 {IB_PORT_GUID_CAP_F, 1},
+                 {IB_PORT_RESP_TIME_VAL_F, 16}});
+    EXPECT_EQ(info.get64(IB_PORT_GID_PREFIX_F), 0xfe80000000000000);
+}
+
+TEST_F(Sma, PortInfoIsSetAndReadBack) {
+    const Fields fields = {
+        {IB_PORT_LID_F, 0x1230},      {IB_PORT_LMC_F, 2},           {IB_PORT_SMLID_F, 0x77},
+        {IB_PORT_SMSL_F, 9},          {IB_PORT_NEIGHBOR_MTU_F, 3},  {IB_PORT_OPER_VLS_F, 3},
+        {IB_PORT_VL_HIGH_LIMIT_F, 6}, {IB_PORT_SUBN_TIMEOUT_F, 18}, {IB_PORT_LOCAL_PHYS_ERR_F, 8},
+        {IB_PORT_OVERRUN_ERR_F, 7},   {IB_PORT_MKEY_LEASE_F, 300}};
+    set_port(fields).expect(fields);
+    ask(smp_get(IB_ATTR_PORT_INFO)).expect(fields);
+    EXPECT_EQ(port.lid, 0x1230);
+    EXPECT_EQ(port.data_vls, 4);
+    EXPECT_EQ(port.arbiter.high_limit, 6);
+    EXPECT_TRUE(port.managed);
+    EXPECT_EQ(port.events,
+              (std::vector{IB_EVENT_LID_CHANGE, IB_EVENT_GID_CHANGE, IB_EVENT_SM_CHANGE}));
+    set_port({{IB_PORT_CLIENT_REREG_F, 1}}).expect({{IB_PORT_CLIENT_REREG_F, 1}});
+    EXPECT_EQ(port.events.back(), IB_EVENT_CLIENT_REREGISTER);
+}
+
+TEST_F(Sma, PortGoesThroughArmedToActiveAndBack) {
+    EXPECT_EQ(set_port({{IB_PORT_STATE_F, 4}}).status(), IB_MAD_STS_INV_ATTR_VALUE);
+    for (const uint32_t state : {3, 3, 4, 4}) {
+        set_port({{IB_PORT_STATE_F, state}}).expect({{IB_PORT_STATE_F, state}});
+    }
+    EXPECT_EQ(std::ranges::count(port.events, IB_EVENT_PORT_ACTIVE), 1);
+    EXPECT_EQ(set_port({{IB_PORT_STATE_F, 3}}).status(), IB_MAD_STS_INV_ATTR_VALUE);
+    set_port({{IB_PORT_STATE_F, 1}}).expect({{IB_PORT_STATE_F, 2}});
+    EXPECT_EQ(port.request, SOFTIB_LINK_INITIALIZE);
+    set_port({{IB_PORT_PHYS_STATE_F, 3}});
+    EXPECT_EQ(port.request, SOFTIB_LINK_DISABLE);
+}
+
+TEST_F(Sma, RefusedSetChangesNothing) {
+    const Mad before = ask(smp_get(IB_ATTR_PORT_INFO));
+    for (const auto& bad : Fields{{IB_PORT_LID_F, 0xc000},
+                                  {IB_PORT_SMLID_F, 0xffff},
+                                  {IB_PORT_NEIGHBOR_MTU_F, 6},
+                                  {IB_PORT_OPER_VLS_F, 6},
+                                  {IB_PORT_STATE_F, 2},
+                                  {IB_PORT_PHYS_STATE_F, 5}}) {
+        EXPECT_EQ(set_port({{IB_PORT_LID_F, 9}, {IB_PORT_SUBN_TIMEOUT_F, 3}, bad}).status(),
+                  IB_MAD_STS_INV_ATTR_VALUE)
+            << mad_field_name(bad.first);
+    }
+    EXPECT_EQ(ask(smp_get(IB_ATTR_PORT_INFO)).bytes, before.bytes);
+    EXPECT_TRUE(port.events.empty());
+}
+
+TEST_F(Sma, TablesAreSetAndReadBack) {
+    const auto write = [&](int attribute, uint32_t modifier, const Bytes& table) {
+        Mad mad = smp_set(attribute, modifier);
+        std::ranges::copy(table, mad.data());
+        EXPECT_EQ(ask(mad).status(), 0);
+        EXPECT_TRUE(
+            std::equal(table.begin(), table.end(), ask(smp_get(attribute, modifier)).data()));
+    };
+    write(IB_ATTR_PKEY_TBL, 0, {0x7f, 0xff, 0x80, 0x02});
+    EXPECT_EQ(port.pkeys[1], 0x8002);
+    EXPECT_EQ(port.events, std::vector{IB_EVENT_PKEY_CHANGE});
+    write(IB_ATTR_SLVL_TABLE, 0, {0x3f});
+    EXPECT_EQ(softib_port_lane(&port, 0), 3);
+    EXPECT_EQ(softib_port_lane(&port, 1), SOFTIB_LANE_DISCARD);
+    write(IB_ATTR_VL_ARBITRATION, 1 << 16, {2, 10, 5, 20});
+    write(IB_ATTR_VL_ARBITRATION, 3 << 16, {7, 30});
+    EXPECT_EQ(port.arbiter.low.served, BIT(2) | BIT(5));
+    EXPECT_EQ(port.arbiter.high.served, BIT(7));
+}
+
+TEST_F(Sma, DirectedRouteReturnsWithItsPaths) {
+    Mad mad(IB_SMI_DIRECT_CLASS, IB_MAD_METHOD_GET, IB_ATTR_NODE_INFO);
+    mad.set_header(IB_DRSMP_HOPCNT_F, 1);
+    std::fill(mad.bytes.begin() + 128, mad.bytes.end(), 1);
+    Mad reply = ask(mad);
+    EXPECT_EQ(reply.header(IB_DRSMP_DIRECTION_F), 1);
+    EXPECT_EQ(reply.header(IB_DRSMP_HOPCNT_F), 1);
+    EXPECT_EQ(std::count(reply.bytes.begin() + 128, reply.bytes.end(), 1), 128);
+}
+
+TEST_F(Sma, SaysWhatItCannotDoAndPassesOnWhatIsNotItsOwn) {
+    Mad newer = smp_get(IB_ATTR_NODE_INFO);
+    newer.set_header(IB_MAD_CLASSVER_F, 2);
+    EXPECT_EQ(ask(newer).status(), IB_MAD_STS_BAD_BASE_VER_OR_CLASS);
+    EXPECT_EQ(ask({IB_SMI_CLASS, IB_MAD_METHOD_REPORT, IB_ATTR_NODE_INFO}).status(),
+              IB_MAD_STS_METHOD_NOT_SUPPORTED);
+    EXPECT_EQ(ask(smp_get(IB_ATTR_SWITCH_INFO)).status(), IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
+    EXPECT_EQ(ask(smp_set(IB_ATTR_NODE_INFO)).status(), IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
+    for (const int attribute :
+         {IB_ATTR_PORT_INFO, IB_ATTR_PKEY_TBL, IB_ATTR_GUID_INFO, IB_ATTR_VL_ARBITRATION}) {
+        EXPECT_EQ(ask(smp_set(attribute, 2)).status(), IB_MAD_STS_INV_ATTR_VALUE) << attribute;
+    }
+    EXPECT_EQ(outcome(smp_get(IB_ATTR_SMINFO)), SOFTIB_MAD_PASS);
+    EXPECT_EQ(outcome({IB_SA_CLASS, IB_MAD_METHOD_GET, IB_SA_ATTR_PATHRECORD}), SOFTIB_MAD_PASS);
+    EXPECT_EQ(outcome(ask(smp_get(IB_ATTR_NODE_INFO))), SOFTIB_MAD_PASS);
+}
+
+TEST_F(Sma, RandomRequestsLeaveThePortSound) {
+    Random random(1);
+    for (int i = 0; i < 5000; i++) {
+        Mad mad(random.one_of({IB_SMI_CLASS, IB_SMI_DIRECT_CLASS, IB_PERFORMANCE_CLASS}),
+                random.one_of({IB_MAD_METHOD_GET, IB_MAD_METHOD_SET}),
+                static_cast<int>(random.between(0x10, 0x1d)),
+                random.between(0, 4) << 16 | random.between(0, 2));
+        for (int changed = 0; changed < 12; changed++) {
+            mad.data()[random.between(0, 63)] = random.next();
+        }
+        ask(mad.with_mkey(managed.mkey.key));
+        ASSERT_TRUE(port.data_vls >= 1 && port.data_vls <= 15 && port.lid < 0xc000);
+        ASSERT_TRUE(port.mtu >= IB_MTU_256 && port.mtu <= IB_MTU_4096);
+        ASSERT_LT(softib_arbiter_pick(&port.arbiter, random.next() & 0x7fff), 15);
+    }
+}
+
+TEST_F(MKey, EachLevelGuardsMore) {
+    for (const uint32_t level : {0, 1, 2, 3}) {
+        protect(level, 0);
+        EXPECT_EQ(outcome(smp_set(IB_ATTR_PORT_INFO)), SOFTIB_MAD_CONSUMED);
+        if (level < 2) {
+            EXPECT_EQ(ask(smp_get(IB_ATTR_PORT_INFO)).get64(IB_PORT_MKEY_F), level ? 0 : kKey);
+        } else {
+            EXPECT_EQ(outcome(smp_get(IB_ATTR_NODE_INFO)), SOFTIB_MAD_CONSUMED);
+        }
+        Mad info = ask(smp_get(IB_ATTR_PORT_INFO).with_mkey(kKey));
+        EXPECT_EQ(info.get64(IB_PORT_MKEY_F), kKey);
+        info.expect({{IB_PORT_MKEY_VIOL_F, level < 2 ? 1 : 2}, {IB_PORT_MKEY_PROT_BITS_F, level}});
+    }
+}
+
+TEST_F(MKey, LeaseRunsFromAViolationUnlessTheOwnerShowsUp) {
+    const auto stranger_after = [&](Time wait) {
+        port.engine->now += wait;
+        return outcome(smp_get(IB_ATTR_PORT_INFO));
+    };
+    protect(2, 10);
+    EXPECT_EQ(stranger_after(100 * kSecond), SOFTIB_MAD_CONSUMED);
+    EXPECT_EQ(stranger_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
+    ask(smp_get(IB_ATTR_NODE_INFO).with_mkey(kKey));
+    EXPECT_EQ(stranger_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
+    EXPECT_EQ(stranger_after(10 * kSecond), SOFTIB_MAD_REPLY);
+}
+
+Mad counters(int method, int attribute, uint32_t select = 0, uint32_t port = 1) {
+    return Mad(IB_PERFORMANCE_CLASS, method, attribute)
+        .set({{IB_PC_PORT_SELECT_F, port}, {IB_PC_COUNTER_SELECT_F, select}});
+}
+
+TEST_F(Pma, ShowsEachCounterInItsField) {
+    u64 value = 0;
+    for (const auto counter :
+         {SOFTIB_LINK_DOWNED, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH, SOFTIB_DROP_TX,
+          SOFTIB_DROP_OVERRUN, SOFTIB_DROP_VL15, SOFTIB_TX_PACKETS, SOFTIB_RX_PACKETS,
+          SOFTIB_DROP_PKEY, SOFTIB_DROP_QKEY}) {
+        port.counters[counter] = ++value;
+    }
+    port.counters[SOFTIB_TX_BYTES] = 400;
+    port.counters[SOFTIB_RX_BYTES] = 800;
+    ask(counters(IB_MAD_METHOD_GET, IB_GSI_PORT_COUNTERS))
+        .expect({{IB_PC_PORT_SELECT_F, 1},
+                 {IB_PC_ERR_SYM_F, 0},
+                 {IB_PC_LINK_DOWNED_F, 1},
+                 {IB_PC_ERR_RCV_F, 2 + 3},
+                 {IB_PC_XMT_DISCARDS_F, 4},
+                 {IB_PC_ERR_EXCESS_OVR_F, 5},
+                 {IB_PC_VL15_DROPPED_F, 6},
+                 {IB_PC_XMT_PKTS_F, 7},
+                 {IB_PC_RCV_PKTS_F, 8},
+                 {IB_PC_XMT_BYTES_F, 100},
+                 {IB_PC_RCV_BYTES_F, 200}});
+    ask(smp_get(IB_ATTR_PORT_INFO)).expect({{IB_PORT_PKEY_VIOL_F, 9}, {IB_PORT_QKEY_VIOL_F, 10}});
+
+    Mad extended = ask(counters(IB_MAD_METHOD_GET, IB_GSI_PORT_COUNTERS_EXT));
+    for (const auto& [field, expected] : Fields{{IB_PC_EXT_XMT_BYTES_F, 100},
+                                                {IB_PC_EXT_RCV_BYTES_F, 200},
+                                                {IB_PC_EXT_XMT_PKTS_F, 7},
+                                                {IB_PC_EXT_RCV_PKTS_F, 8},
+                                                {IB_PC_EXT_XMT_UPKTS_F, 7},
+                                                {IB_PC_EXT_RCV_UPKTS_F, 8},
+                                                {IB_PC_EXT_XMT_MPKTS_F, 0}}) {
+        EXPECT_EQ(extended.get64(field), expected) << mad_field_name(field);
+    }
+    ask({IB_PERFORMANCE_CLASS, IB_MAD_METHOD_GET, CLASS_PORT_INFO})
+        .expect({{IB_CPI_BASEVER_F, 1}, {IB_CPI_CAPMASK_F, 0x200}, {IB_CPI_RESP_TIME_VALUE_F, 18}});
+}
+
+TEST_F(Pma, CountersSaturateAndResetSingly) {
+    port.counters[SOFTIB_TX_PACKETS] = port.counters[SOFTIB_RX_PACKETS] = 1ULL << 40;
+    port.counters[SOFTIB_LINK_DOWNED] = 256;
+    ask(counters(IB_MAD_METHOD_SET, IB_GSI_PORT_COUNTERS, 1 << 14))
+        .expect({{IB_PC_XMT_PKTS_F, 0}, {IB_PC_RCV_PKTS_F, ~0U}, {IB_PC_LINK_DOWNED_F, 255}});
+    EXPECT_EQ(port.counters[SOFTIB_TX_PACKETS], 1ULL << 40);
+    EXPECT_EQ(
+        ask(counters(IB_MAD_METHOD_GET, IB_GSI_PORT_COUNTERS_EXT)).get64(IB_PC_EXT_RCV_PKTS_F),
+        1ULL << 40);
+    EXPECT_EQ(ask(counters(IB_MAD_METHOD_GET, IB_GSI_PORT_COUNTERS, 0, 2)).status(),
+              IB_MAD_STS_INV_ATTR_VALUE);
+}
+
+}  // namespace
+}  // namespace softib::sim

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#pragma once
+
+#include "protocol.hpp"
+
+namespace softib::sim {
+
+// A port with no link, whose node only takes notes.
+struct RecordingPort : softib_port {
+    explicit RecordingPort(uint64_t port_guid = 1) : softib_port{} {
+        static const softib_port_ops kOps = {
+            .pull = nullptr,
+            .sent = nullptr,
+            .receive = [](softib_port* port,
+                          const softib_packet* packet) { of(port).receive(*packet); },
+            .event = [](softib_port* port, ib_event_type type) { of(port).events.push_back(type); },
+            .report = [](softib_port*, const char*) {},
+        };
+        softib_engine_init(&own_engine);
+        softib_port_init(this, &kOps, &own_engine, port_guid, 1);
+    }
+    ~RecordingPort() { release(); }
+
+    static RecordingPort& of(softib_port* port) { return *static_cast<RecordingPort*>(port); }
+
+    void receive(const softib_packet& packet) {
+        if (!holding) {
+            payloads.push_back(payload_of(packet));
+        } else if (softib_held* copy = softib_lanes_hold(&lanes, &packet)) {
+            held.push_back(copy);
+        }
+    }
+
+    void release() {
+        for (softib_held* copy : held) {
+            payloads.push_back(payload_of(copy->packet));
+            softib_lanes_release(copy);
+        }
+        held.clear();
+    }
+
+    softib_engine own_engine{};
+    bool holding = false;
+    std::vector<softib_held*> held;
+    std::vector<Bytes> payloads;
+    std::vector<ib_event_type> events;
+};
+
+}  // namespace softib::sim

@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0
+// Keys, rings, QP states and datagrams.
+#include "pair.hpp"
+
+namespace softib::sim {
+namespace {
+
+using Keys = Pair;
+using Rings = Pair;
+using QpState = Pair;
+
+TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
+    auto& memory = world.add<Memory>(a, 100, IB_ACCESS_REMOTE_READ);
+    const auto [start, length, key] = memory.sge(0, 100);
+    const auto admits = [&](u32 with, u64 at, u32 bytes, u32 access = 0) {
+        return softib_keys_check(&a.core.keys, &a.pd, with, at, bytes, access) != nullptr;
+    };
+    EXPECT_TRUE(admits(key, start, length, IB_ACCESS_REMOTE_READ));
+    EXPECT_TRUE(admits(key, start + 99, 1));
+    EXPECT_FALSE(admits(key, start + 99, 2));
+    EXPECT_FALSE(admits(key, start - 1, 2));
+    EXPECT_FALSE(admits(key, start + 1, U32_MAX));
+    EXPECT_FALSE(admits(key, U64_MAX, 2));
+    EXPECT_FALSE(admits(key, start, 1, IB_ACCESS_LOCAL_WRITE));
+    for (int bit = 0; bit < 32; bit++) {
+        EXPECT_FALSE(admits(key ^ BIT(bit), start, 1));
+    }
+    EXPECT_FALSE(softib_keys_check(&a.core.keys, &b.pd, key, start, 1, 0));
+    memory.deregister();
+    EXPECT_FALSE(admits(key, start, 1));
+}
+
+TEST_F(Keys, DmaKeyServesOnlyKernelUsersAndNoPeer) {
+    Bytes kernel(8, 0x55);
+    const softib_sge sge{reinterpret_cast<uintptr_t>(kernel.data()), 8, SOFTIB_DMA_KEY};
+    const Send leak{.opcode = SOFTIB_WR_RDMA_WRITE, .local = {sge}, .remote = there.sge(0, 8)};
+    EXPECT_EQ(outcome(leak), IB_WC_LOC_PROT_ERR);
+
+    a.pd.privileged = b.pd.privileged = true;
+    connect(qa, qb);
+    EXPECT_EQ(outcome(leak), IB_WC_SUCCESS);
+    EXPECT_EQ(there.read(0, 8), kernel);
+    EXPECT_EQ(outcome({.opcode = SOFTIB_WR_RDMA_WRITE, .local = {here.sge(0, 8)}, .remote = sge}),
+              IB_WC_REM_ACCESS_ERR);
+}
+
+TEST_F(Keys, LongestListWithEveryEntryAcrossAPageBoundaryFits) {
+    auto& memory = world.add<Memory>(a, (2 * SOFTIB_MAX_SGE + 1) * Memory::kPage, 0, 1000);
+    std::vector<softib_sge> sges;
+    for (size_t i = 0; i < SOFTIB_MAX_SGE; i++) {
+        sges.push_back(memory.sge((2 * i + 1) * Memory::kPage - 64, 128));
+    }
+    const softib_sge_list list{&a.pd, sges.data(), SOFTIB_MAX_SGE};
+    softib_spans spans{};
+    EXPECT_TRUE(softib_map_local(&a.core.keys, &list, 0, SOFTIB_MTU, 0, &spans));
+    EXPECT_EQ(spans.count, SOFTIB_MAX_SPANS);
+    EXPECT_FALSE(softib_map_local(&a.core.keys, &list, 1, SOFTIB_MTU, 0, &spans));
+}
+
+TEST_F(Keys, ReadNeedsLocalWriteAccess) {
+    Send read = request(SOFTIB_WR_RDMA_READ, 8);
+    read.local = {world.add<Memory>(a, 8, 0).sge(0, 8)};
+    EXPECT_EQ(outcome(read), IB_WC_LOC_PROT_ERR);
+}
+
+TEST_F(Rings, MalformedEntriesCompleteInError) {
+    const std::vector<void (*)(softib_send_wqe&)> changes = {
+        [](softib_send_wqe& wqe) { wqe.opcode = 0xff; },
+        [](softib_send_wqe& wqe) { wqe.flags |= 0x80; },
+        [](softib_send_wqe& wqe) { wqe.count = QpShape{}.max_sge + 1; },
+        [](softib_send_wqe& wqe) { wqe.rdma.reserved = 1; },
+        [](softib_send_wqe& wqe) {
+            wqe.flags |= SOFTIB_SEND_INLINE;
+            wqe.count = QpShape{}.max_inline + 1;
+        },
+        [](softib_send_wqe& wqe) {
+            wqe.flags |= SOFTIB_SEND_INLINE;
+            wqe.opcode = SOFTIB_WR_RDMA_READ;
+        },
+    };
+    for (const auto change : changes) {
+        connect(qa, qb);
+        change(qa.post(request(SOFTIB_WR_RDMA_WRITE, 8)));
+        EXPECT_EQ(statuses(qa.send_cq), Statuses{IB_WC_LOC_QP_OP_ERR});
+    }
+    EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
+
+    connect(qa, qb);
+    qb.post_receive(0).num_sge = QpShape{}.max_sge + 1;
+    EXPECT_EQ(outcome({}), IB_WC_REM_OP_ERR);
+    EXPECT_EQ(statuses(qb.recv_cq), Statuses{IB_WC_LOC_QP_OP_ERR});
+}
+
+TEST_F(Rings, EntryThatChangesBeforeItIsResentIsRefused) {
+    b.end.filter = [](const softib_packet&) { return false; };
+    softib_send_wqe& first = qa.post(request(SOFTIB_WR_RDMA_WRITE, 8));
+    qa.post(request(SOFTIB_WR_RDMA_WRITE, 8));
+    settle();
+    first.count = 0;
+    EXPECT_EQ(qa.send_cq.await().status, IB_WC_LOC_QP_OP_ERR);
+}
+
+TEST_F(Rings, ProducerBeyondTheRingHasPostedNothing) {
+    qa.sq.ring.header->producer += qa.sq.ring.entries + 1;
+    a.ring(qa.task);
+    EXPECT_EQ(statuses(qa.send_cq), Statuses{});
+    EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
+}
+
+// Changes a header word, or some bytes of the entries.
+void scribble(Random& random, softib_ring& ring) {
+    softib_ring_header& header = *ring.header;
+    if (random.chance(0.3)) {
+        *random.one_of({&header.producer, &header.consumer, &header.flags, &header.arm}) +=
+            random.one_of({1U, ~0U, 3U, 1U << 31});
+        return;
+    }
+    auto* entries = static_cast<uint8_t*>(softib_ring_entry(&ring, 0));
+    for (int i = 0; i < 4; i++) {
+        entries[random.between(0, ring.entries * ring.stride - 1)] =
+            random.one_of<uint64_t>({0, 1, 4, random.next()});
+    }
+}
+
+// ASan judges the accesses. The test's own claim is that the HCA comes to rest, and serves others.
+TEST_F(Rings, HostileContentsHarmNoOtherUser) {
+    const QpShape tiny{.entries = 4, .cq_entries = 64};
+    auto& left = world.add<Qp>(a, tiny);
+    auto& right = world.add<Qp>(b, tiny);
+    auto& own = world.add<Qp>(a, tiny);
+    Random& random = world.random;
+    const softib_pd other_domain{};
+    auto& victim = world.add<Memory>(a, kSize);
+    victim.region.pd = &other_domain;
+    const Bytes before = victim.all();
+
+    for (int round = 0; round < 1000; round++) {
+        Qp& peer = round % 2 ? right : own;
+        const Memory& remote = round % 2 ? there : here;
+        connect(left, peer, {.mtu = IB_MTU_256, .retries = 1, .rnr_retries = 1, .rnr_timer = 1});
+        for (int i = 0; i < 3; i++) {
+            peer.post_receive(0, {random.chance(0.1) ? victim.sge(0, 2000) : remote.sge(0, 2000)});
+            Send send = request(random.between(0, 4), random.between(0, 2000), 4000);
+            send.remote = remote.sge(0, 0);
+            left.post(send);
+        }
+        for (int i = 0; i < 6; i++) {
+            Qp& qp = i % 2 ? left : peer;
+            scribble(random,
+                     *random.one_of({&qp.sq.ring, &qp.sq.ring, &qp.rq.ring, &qp.send_cq.ring}));
+            qp.node.ring(qp.task);
+            world.run_for(random.between(0, 20 * kMicrosecond));
+        }
+        settle();
+        for (Cq* cq : {&left.send_cq, &left.recv_cq, &peer.send_cq, &peer.recv_cq}) {
+            cq->ring.flags = 0;
+            cq->ring.header->consumer = cq->producer;
+        }
+    }
+    world.run_for(kSecond);
+    EXPECT_GT(softib_engine_due(&a.engine), world.now());
+    EXPECT_TRUE(victim.all() == before);
+    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
+    EXPECT_TRUE(agree(kSize));
+}
+
+TEST_F(Rings, CqOverrunIsReportedOnceAndFailsTheQp) {
+    auto& small = world.add<Qp>(a, QpShape{.cq_entries = 2});
+    connect(small, qb);
+    for (int i = 0; i < 5; i++) {
+        small.post(request(SOFTIB_WR_RDMA_WRITE, 8));
+    }
+    EXPECT_EQ(statuses(small.send_cq), Statuses(2, IB_WC_SUCCESS));
+    EXPECT_EQ(small.send_cq.overruns, 1);
+    EXPECT_TRUE(small.send_cq.ring.header->flags & SOFTIB_RING_OVERRUN);
+    EXPECT_EQ(small.events, Events{IB_EVENT_QP_FATAL});
+    EXPECT_EQ(small.state, IB_QPS_ERR);
+}
+
+TEST_F(Rings, SolicitedArmingWaitsForASolicitedMessageOrAnError) {
+    const auto notifications_after = [&](uint8_t flags) {
+        qb.post_receive(0);
+        qa.post({.flags = flags});
+        settle();
+        return qb.recv_cq.notifications;
+    };
+    qb.recv_cq.arm(SOFTIB_CQ_ARM_SOLICITED);
+    EXPECT_EQ(notifications_after(0), 0);
+    EXPECT_EQ(notifications_after(SOFTIB_SEND_SOLICITED), 1);
+    EXPECT_EQ(notifications_after(SOFTIB_SEND_SOLICITED), 1);
+    qb.recv_cq.arm(SOFTIB_CQ_ARM_SOLICITED);
+    qb.enter(IB_QPS_ERR);
+    EXPECT_EQ(notifications_after(0), 2);
+}
+
+TEST_F(Rings, StreamNeedsFewDoorbells) {
+    for (int i = 0; i < 500; i++) {
+        qa.post(request(SOFTIB_WR_RDMA_WRITE, 64));
+        world.run_for(2 * kMicrosecond);
+    }
+    EXPECT_EQ(statuses(qa.send_cq), Statuses(500, IB_WC_SUCCESS));
+    EXPECT_LT(qa.doorbells, 50);
+}
+
+TEST_F(QpState, RefusedModifyAppliesNothing) {
+    const auto refusal = [&](int mask, const auto& change) {
+        ib_qp_attr attributes{};
+        attributes.qp_state = IB_QPS_ERR;
+        change(attributes);
+        return -qa.modify(attributes, IB_QP_STATE | IB_QP_ACCESS_FLAGS | mask);
+    };
+    EXPECT_EQ(refusal(IB_QP_PORT, [](auto& to) { to.port_num = 2; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_PKEY_INDEX, [](auto& to) { to.pkey_index = 32; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_PATH_MTU, [](auto& to) { to.path_mtu = static_cast<ib_mtu>(6); }),
+              EINVAL);
+    EXPECT_EQ(refusal(IB_QP_DEST_QPN, [](auto& to) { to.dest_qp_num = 1 << 24; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_TIMEOUT, [](auto& to) { to.timeout = 32; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_RETRY_CNT, [](auto& to) { to.retry_cnt = 8; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_MAX_DEST_RD_ATOMIC, [](auto& to) { to.max_dest_rd_atomic = 17; }),
+              EINVAL);
+    EXPECT_EQ(refusal(IB_QP_CUR_STATE, [](auto& to) { to.cur_qp_state = IB_QPS_RTR; }), EINVAL);
+    EXPECT_EQ(refusal(IB_QP_ALT_PATH, [](auto&) {}), EOPNOTSUPP);
+
+    ib_qp_attr now{};
+    softib_qp_query(&qa, &now);
+    EXPECT_EQ(now.qp_state, IB_QPS_RTS);
+    EXPECT_EQ(now.qp_access_flags, kAllAccess);
+}
+
+TEST_F(QpState, RtrRespondsAndReportsTheFirstPacketButSendsNoRequest) {
+    qb.listen_to(qa, {});
+    qb.post({});
+    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_READ, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(qb.events, Events{IB_EVENT_COMM_EST});
+    EXPECT_EQ(b.end.count(SOFTIB_TX_PACKETS), 2);
+}
+
+TEST_F(QpState, SqdFinishesWhatHasStartedAndHoldsTheRest) {
+    b.end.block(BIT(0));
+    qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
+    settle();
+    ASSERT_EQ(qa.enter(IB_QPS_SQD), 0);
+    qa.post(request(SOFTIB_WR_RDMA_READ, 8));
+    settle();
+    ib_qp_attr attributes{};
+    softib_qp_query(&qa, &attributes);
+    EXPECT_TRUE(attributes.sq_draining);
+    EXPECT_EQ(qa.modify(attributes, IB_QP_TIMEOUT), -EBUSY);
+    EXPECT_EQ(qa.events, Events{});
+
+    b.end.block(0);
+    EXPECT_EQ(statuses(qa.send_cq), Statuses{IB_WC_SUCCESS});
+    EXPECT_EQ(qa.events, Events{IB_EVENT_SQ_DRAINED});
+    EXPECT_EQ(qa.modify(attributes, IB_QP_TIMEOUT), 0);
+    ASSERT_EQ(qa.enter(IB_QPS_RTS), 0);
+    EXPECT_EQ(statuses(qa.send_cq), Statuses{IB_WC_SUCCESS});
+}
+
+TEST_F(QpState, ErrorFlushesInOrderAlsoWhatIsPostedLater) {
+    b.end.block(BIT(0));
+    qa.post({.id = 1, .flags = 0});
+    qa.post({.id = 2, .flags = 0});
+    qa.post_receive(1);
+    settle();
+    qa.enter(IB_QPS_ERR);
+    settle();
+    qa.post({.id = 3});
+    settle();
+    qa.post_receive(2);
+    qa.post_receive(3);
+    for (Cq* cq : {&qa.send_cq, &qa.recv_cq}) {
+        for (const uint64_t id : {1, 2, 3}) {
+            const softib_cqe cqe = cq->await();
+            EXPECT_EQ(cqe.wr_id, id);
+            EXPECT_EQ(cqe.status, IB_WC_WR_FLUSH_ERR);
+        }
+    }
+}
+
+TEST_F(QpState, ResetForgetsRequestsWithoutCompletions) {
+    qa.post({});
+    qa.post_receive(0);
+    settle();
+    qa.enter(IB_QPS_RESET);
+    world.run_for(5 * kSecond);
+    EXPECT_EQ(statuses(qa.send_cq), Statuses{});
+    EXPECT_EQ(statuses(qa.recv_cq), Statuses{});
+    connect(qa, qb);
+    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+}
+
+class Datagrams : public Pair {
+protected:
+    Datagrams() {
+        ua.start_datagrams();
+        ub.start_datagrams();
+    }
+
+    Send datagram(uint32_t length, uint32_t qkey = Qp::kQkey) const {
+        return {.local = {here.sge(0, length)}, .ud = {{to_b.number, ub.number, qkey, 0, 0}}};
+    }
+
+    Qp& ua = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
+    Qp& ub = world.add<Qp>(b, QpShape{.type = IB_QPT_UD});
+    Ah& to_b = world.add<Ah>(a, a.path_to(b));
+};
+
+TEST_F(Datagrams, SendErrorEntersSqeWhichStillReceivesAndRecovers) {
+    ua.post(datagram(SOFTIB_MTU + 1));
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ua.send_cq), (Statuses{IB_WC_LOC_LEN_ERR, IB_WC_WR_FLUSH_ERR}));
+    EXPECT_EQ(ua.state, IB_QPS_SQE);
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_WR_FLUSH_ERR});
+
+    ua.post_receive(0, {here.sge(0, 40)});
+    ub.post({.ud = {{world.add<Ah>(b, b.path_to(a)).number, ua.number, Qp::kQkey, 0, 0}}});
+    EXPECT_EQ(statuses(ua.recv_cq), Statuses{IB_WC_SUCCESS});
+
+    ua.enter(IB_QPS_RTS);
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_SUCCESS});
+}
+
+TEST_F(Datagrams, QkeyMustMatchAndItsTopBitMeansTheSendersOwn) {
+    ub.post_receive(0, {there.sge(0, 100)});
+    ua.post(datagram(8, Qp::kQkey + 1));
+    ua.post(datagram(8, 1U << 31));
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ub.recv_cq), Statuses{IB_WC_SUCCESS});
+    EXPECT_EQ(b.end.count(SOFTIB_DROP_QKEY), 1);
+    EXPECT_EQ(b.end.count(SOFTIB_DROP_NO_RECEIVE), 1);
+}
+
+TEST_F(Datagrams, ReceiveNeedsRoomForAGrh) {
+    ub.post_receive(0, {there.sge(0, 47)});
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ub.recv_cq), Statuses{IB_WC_LOC_LEN_ERR});
+}
+
+TEST_F(Datagrams, HandleOfAnotherDomainIsRefused) {
+    to_b.pd = &b.pd;
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_LOC_QP_OP_ERR});
+}
+
+TEST_F(Datagrams, SlMappedToVl15IsDiscardedAndStillCompletes) {
+    a.end.port.sl_to_vl[0] = SOFTIB_VL15;
+    ua.post(datagram(8));
+    EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_SUCCESS});
+    EXPECT_EQ(a.end.count(SOFTIB_DROP_TX), 1);
+    EXPECT_EQ(b.end.count(SOFTIB_RX_PACKETS), 0);
+}
+
+}  // namespace
+}  // namespace softib::sim
