@@ -4,7 +4,7 @@ target_link_libraries(softib-tool-core PUBLIC softib-sanitizers)
 target_compile_options(softib-tool-core PUBLIC -O0 -g1)
 target_compile_definitions(softib-tool-core PUBLIC _GLIBCXX_ASSERTIONS)
 
-add_executable(softib-tool-test command_test.cpp property_test.cpp read_test.cpp)
+add_executable(softib-tool-test command_test.cpp plan_test.cpp property_test.cpp read_test.cpp)
 add_dependencies(softib-tool-test softib-tool)
 target_compile_definitions(softib-tool-test PRIVATE
   SOFTIB_TOOL="$<TARGET_FILE:softib-tool>"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The tool as a user runs it.
+// The tool as a user runs it. No command here gets as far as netlink, which would load the module.
 #include <sys/wait.h>
 
 #include <cstdio>
@@ -65,12 +65,14 @@ TEST(Command, HasHelpAtEveryLevel) {
     expect_output("softib fabric help", 0, "Usage: softib fabric [OPTIONS] COMMAND");
     expect_output("softib fabric check -h", 0, "Usage: softib fabric check [OPTIONS] FILE");
     expect_output("softib fabric generate torus --help", 0, "SIZES [hcas N]");
+    expect_output("softib switch show help", 0, "Usage: softib switch show [OPTIONS] [NAME]");
+    expect_output("softib cable add -h", 0, "PORT [to PORT] [netdev DEV] [udp ADDRESS]");
 }
 
 TEST(Command, RefusesBadUsageWithStatus2) {
     const std::pair<std::string, std::string> cases[] = {
-        {"", "expected one of: check, generate; see 'softib fabric --help'"},
-        {"chek", "\"chek\" is not one of: check, generate"},
+        {"", "expected one of: up, down, show, check, generate; see 'softib fabric --help'"},
+        {"chek", "\"chek\" is not one of: up, down, show, check, generate"},
         {"check", "FILE is missing"},
         {"check a b", "unexpected argument \"b\""},
         {"check --fast a", "unknown option \"--fast\""},
@@ -91,7 +93,40 @@ TEST(Command, RefusesBadUsageWithStatus2) {
     }
 }
 
+TEST(Command, RefusesBadValuesWithStatus2) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"switch add 'a b'", "\"a b\" is not a name"},
+        {"switch add " + std::string(64, 'a'), "use 1 to 63 printable"},
+        {"switch add s ports 255", "ports must be from 1 to 254, not \"255\""},
+        {"switch add s netdev abcdefghijklmnop", "1 to 15 bytes"},
+        {"switch add s fabric 4294967296", "fabric must be from 0 to 4294967295"},
+        {"switch set s", "there is nothing to set"},
+        {"hca add h guid 0", "\"0\" is not a GUID"},
+        {"hca add h device maybe", "device must be on or off"},
+        {"hca add h description " + std::string(65, 'a'), "at most 64 bytes, not 65"},
+        {"hca show a b", "unexpected argument \"b\""},
+        {"cable add h", "just one of: to, netdev, udp"},
+        {"cable add h to s netdev eth0", "just one of: to, netdev, udp"},
+        {"cable add h to s port 7", "\"port\" is only for a udp cable"},
+        {"cable add h to s fabric 7", "\"fabric\" is only for a netdev or udp cable"},
+        {"cable add h to s/0", "a port number must be from 1 to 254"},
+        {"cable add h udp 192.0.2", "not an IPv4 or IPv6 address"},
+        {"cable add h udp 192.0.2.1 local-port 65536", "local-port must be from 1 to 65535"},
+        {"cable set h rate 1mbyte", "rate must be like 100mbit"},
+        {"cable pull h/", "a port number must be"},
+        {"port set h width 3", "width \"3\" is not one of: 1x"},
+        {"port set h peer nobody", "\"nobody\" is not a GUID"},
+        {"port show /1", "\"\" is not a name"},
+        {"fabric up /dev/null name a/b", "\"a/b\" is not a name"},
+        {"fabric down 100%", "\"100%\" is not a name"},
+    };
+    for (const auto& [words, message] : cases) {
+        expect_output("softib " + words, 2, message);
+    }
+}
+
 TEST(Command, FailsWithStatus1) {
+    expect_output("echo 'Rt 2 \"gate\"' | softib fabric up -", 1, "\"gate\" is a router");
     EXPECT_EQ(shell("softib fabric check -- -j"),
               Outcome(1, "softib: -j: No such file or directory\n"));
     expect_output("softib fabric check generate", 1, "generate: No such file");
@@ -109,6 +144,13 @@ TEST(Command, UsersTextStaysText) {
     expect_output(
         R"(printf 'Ca 1 "a"\n[1] "\033c\377"' | softib fabric check -)", 1,
         R"(softib: standard input: line 2: missing peer: port 1 of "a" leads to "\x1bc\xff")");
+}
+
+TEST(Command, KeywordsValueMayBeAnyWord) {
+    for (const std::string word : {"-h", "-j", "--", "++", "help", "fabric"}) {
+        expect_output("softib fabric generate chain 1 prefix " + word + " -j", 0,
+                      R"("description":")" + word + "hca0");
+    }
 }
 
 TEST(Text, EscapesWhatIsNotPrintableUtf8) {

@@ -199,7 +199,7 @@ TEST(Read, Descriptions) {
 
 TEST(Read, MissingGuidsSurviveEditsAndAvoidStatedOnes) {
     const Node alone = read("Hca 2 \"a\"").nodes.at(0);
-    EXPECT_EQ(alone.guid >> 40, softib_vendor_id);
+    EXPECT_EQ(alone.guid >> 40, SOFTIB_VENDOR_ID);
     EXPECT_EQ(alone.port_guids, (std::vector{alone.guid + 1, alone.guid + 2}));
     EXPECT_EQ(read("Switch 4 \"s\"\nHca 1 \"b\"\nHca 2 \"a\"").nodes.at(2), alone);
 
@@ -218,7 +218,7 @@ TEST(Read, CountsGuidsOnAsIbsimDoes) {
         "hcaguids=0x100\nHca 2 \"a\"\nHca 1 \"b\"\nHca 1 \"c\"\nhcaguids+5\nHca 1 \"d\"\n"
         "switchguid=0x200\nSwitch 8 \"s\"\nSwitch 8 \"t\"\n");
     EXPECT_EQ(topology.nodes.at(1).guid, 0x103);
-    EXPECT_EQ(topology.nodes.at(2).guid >> 40, softib_vendor_id);
+    EXPECT_EQ(topology.nodes.at(2).guid >> 40, SOFTIB_VENDOR_ID);
     EXPECT_EQ(topology.nodes.at(3).guid, 0x105);
     EXPECT_EQ(topology.nodes.at(5).guid, 0x201);
 }

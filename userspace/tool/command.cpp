@@ -29,7 +29,7 @@ public:
             usage += " COMMAND ...";
         }
         for (const Operand& operand : command_.operands) {
-            usage += " " + operand.name;
+            usage += operand.optional ? " [" + operand.name + "]" : " " + operand.name;
         }
         for (const Keyword& keyword : command_.keywords) {
             usage += fmt::format(" [{} {}]", keyword.name, keyword.value);
@@ -83,10 +83,11 @@ std::string names_of(const std::vector<Named>& items) {
 void bind_words(const Command& command, const Words& words, Arguments& arguments) {
     auto word = words.begin();
     for (const Operand& operand : command.operands) {
-        if (word == words.end()) {
+        if (word != words.end()) {
+            arguments.values[operand.name] = *word++;
+        } else if (!operand.optional) {
             throw UsageError("{} is missing", operand.name);
         }
-        arguments.values[operand.name] = *word++;
     }
     while (word != words.end()) {
         const std::string& name = *word++;
@@ -105,10 +106,43 @@ void bind_words(const Command& command, const Words& words, Arguments& arguments
     }
 }
 
-Words plain_words(const CLI::App& app) {
+bool is_option(const std::string& word) {
+    return word.size() > 1 && word[0] == '-' && !parse_number(word.substr(1));
+}
+
+struct Line {
+    Words path_and_options;
+    Words for_verb;
+};
+
+// Keeps a verb's words from CLI11, so that a keyword's value may be any text, even "-h" or "--".
+Line sift(const Command& root, std::span<char* const> words) {
+    Line line;
+    const Command* command = &root;
+    bool after_mark = false;
+    bool is_value = false;
+    for (size_t i = 0; i < words.size(); i++) {
+        const std::string word = words[i];
+        const bool literal = after_mark || is_value;
+        const bool asks_help = word == "help" && line.for_verb.empty() && i + 1 == words.size();
+        if (!literal && word == "--") {
+            after_mark = true;
+        } else if (!literal && (!command->run || is_option(word) || asks_help)) {
+            line.path_and_options.push_back(word);
+            const auto child = std::ranges::find(command->subcommands, word, &Command::name);
+            command = child == command->subcommands.end() ? command : &*child;
+        } else {
+            line.for_verb.push_back(word);
+            is_value = !is_value && line.for_verb.size() > command->operands.size();
+        }
+    }
+    return line;
+}
+
+Words stray_words(const CLI::App& app) {
     Words words = app.remaining();
     for (const std::string& word : words) {
-        if (word.size() > 1 && word[0] == '-' && !parse_number(word.substr(1))) {
+        if (is_option(word)) {
             throw UsageError("unknown option {}", quote(word));
         }
     }
@@ -116,15 +150,14 @@ Words plain_words(const CLI::App& app) {
 }
 
 // Follows the parsed subcommands down to a verb, leaving in `path` how far it came.
-void descend(const CLI::App& app, const Command& command, const Words& literal,
+void descend(const CLI::App& app, const Command& command, const Words& for_verb,
              Arguments& arguments, std::string& path) {
-    Words words = plain_words(app);
+    const Words words = stray_words(app);
     const auto chosen = app.get_subcommands();
-    if (!words.empty() && words[0] == "help" && (!command.run || words.size() == 1)) {
+    if (!words.empty() && words[0] == "help") {
         fmt::print("{}", app.help());
     } else if (command.run) {
-        words.insert(words.end(), literal.begin(), literal.end());
-        bind_words(command, words, arguments);
+        bind_words(command, for_verb, arguments);
         command.run(arguments);
     } else if (!words.empty()) {
         throw UsageError("{} is not one of: {}", quote(words[0]), names_of(command.subcommands));
@@ -133,7 +166,7 @@ void descend(const CLI::App& app, const Command& command, const Words& literal,
     } else {
         const std::string& name = chosen[0]->get_name();
         path += " " + name;
-        descend(*chosen[0], *std::ranges::find(command.subcommands, name, &Command::name), literal,
+        descend(*chosen[0], *std::ranges::find(command.subcommands, name, &Command::name), for_verb,
                 arguments, path);
     }
 }
@@ -170,13 +203,11 @@ void dispatch(const Command& root, std::span<char* const> words) {
     CLI::App app(root.summary, root.name);
     declare(app, root, root.name, arguments);
 
-    // CLI11 would hand what follows "--" to the verb's parent.
-    const auto mark = std::find(words.begin(), words.end(), std::string_view("--"));
-    const Words literal(mark == words.end() ? mark : mark + 1, words.end());
+    const auto [path_and_options, for_verb] = sift(root, words);
     std::string path = root.name;
     try {
-        app.parse(Words(std::make_reverse_iterator(mark), words.rend()));
-        descend(app, root, literal, arguments, path);
+        app.parse(Words(path_and_options.rbegin(), path_and_options.rend()));
+        descend(app, root, for_verb, arguments, path);
     } catch (const CLI::CallForHelp&) {
         fmt::print("{}", app.help());
     } catch (const CLI::ParseError& error) {

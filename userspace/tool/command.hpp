@@ -24,10 +24,11 @@ struct Arguments {
     unsigned number(const std::string& name, unsigned fallback) const;
 };
 
-// Required, and known by its place: the FILE of `fabric check FILE`.
+// Known by its place: the FILE of `fabric check FILE`.
 struct Operand {
     std::string name;
     std::string help;
+    bool optional = false;  // only for the last, and where there are no keywords
 };
 
 // An optional pair of words after the operands: `radix PORTS`.

@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
     try {
         const Command root{.name = "softib",
                            .summary = "Manage software InfiniBand fabrics",
-                           .subcommands = {fabric_object()}};
+                           .subcommands = {switch_object(), hca_object(), cable_object(),
+                                           port_object(), fabric_object()}};
         dispatch(root, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
         if (std::fflush(stdout) != 0) {
             throw Error("cannot write to standard output: {}", std::strerror(errno));

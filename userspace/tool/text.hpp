@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace softib {
 
@@ -22,6 +23,9 @@ std::string_view truncate(std::string_view text, size_t bytes);
 std::string quote(std::string_view text);
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// The parts between any of `separators`, empty ones included.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 // The whole of `text` as a number. A leading 0x makes it hexadecimal.
 std::optional<uint64_t> parse_number(std::string_view text, int base = 10);

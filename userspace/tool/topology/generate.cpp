@@ -36,7 +36,7 @@ public:
                                    .name = style_.prefix + name,
                                    .description = style_.prefix + name,
                                    .ports = ports,
-                                   .vendor_id = softib_vendor_id});
+                                   .vendor_id = SOFTIB_VENDOR_ID});
         return topology_.nodes.size() - 1;
     }
 

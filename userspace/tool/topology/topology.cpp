@@ -6,6 +6,8 @@
 #include <span>
 #include <unordered_set>
 
+#include <fmt/core.h>
+
 #include "text.hpp"
 
 namespace softib {
@@ -15,6 +17,7 @@ using Names = std::span<const char* const>;
 
 constexpr std::array node_types{"switch", "hca", "router"};
 constexpr std::array widths{"1x", "2x", "4x", "8x", "12x"};
+constexpr std::array lanes{1U, 2U, 4U, 8U, 12U};
 constexpr std::array speeds{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"};
 
 template <typename Enum>
@@ -52,7 +55,7 @@ public:
     Guid invent(std::string_view name, unsigned port) {
         for (unsigned attempt = 0;; attempt++) {
             const Guid hash = stable_hash(name, stable_hash(std::to_string(attempt)));
-            const Guid guid = Guid{softib_vendor_id} << 40 | hash << 8 | port;
+            const Guid guid = Guid{SOFTIB_VENDOR_ID} << 40 | hash << 8 | port;
             if (claim(guid)) {
                 return guid;
             }
@@ -93,6 +96,14 @@ void assign_missing_guids(Topology& topology) {
             }
         }
     }
+}
+
+std::string guid_text(Guid guid) {
+    return fmt::format("{:#018x}", guid);
+}
+
+unsigned lanes_of(Width width) {
+    return lanes.at(static_cast<size_t>(width));
 }
 
 std::string_view name_of(NodeType type) {

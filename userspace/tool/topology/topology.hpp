@@ -8,15 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include <rdma/softib-netlink.h>
+
 namespace softib {
 
-constexpr size_t max_nodes = 0xbfff;  // the unicast LIDs of a subnet
+constexpr size_t max_nodes = SOFTIB_MAX_NODES;
 constexpr size_t max_total_ports = size_t{1} << 19;
-constexpr unsigned max_node_ports = 254;
-constexpr size_t max_description_bytes = 64;
-
-// Locally administered, and the one that the module reports.
-constexpr uint32_t softib_vendor_id = 0x025349;
+constexpr unsigned max_node_ports = SOFTIB_MAX_PORTS;
+constexpr size_t max_description_bytes = SOFTIB_DESCRIPTION_LEN;
 
 using Guid = uint64_t;
 
@@ -79,6 +78,10 @@ struct Topology {
 // its name, not on its place, so that it survives edits to the file.
 void assign_missing_guids(Topology& topology);
 
+// Also for JSON, many readers of which round numbers to 53 bits.
+std::string guid_text(Guid guid);
+
+unsigned lanes_of(Width width);
 std::string_view name_of(NodeType type);
 std::string_view name_of(Width width);
 std::string_view name_of(Speed speed);

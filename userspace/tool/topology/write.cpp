@@ -58,11 +58,6 @@ std::string port_line(const Topology& topology, const Cable& cable) {
                        width ? name_of(*width) : "??", speed ? name_of(*speed) : "???");
 }
 
-// A string, because many readers of JSON round numbers to 53 bits.
-std::string guid_text(Guid guid) {
-    return fmt::format("{:#018x}", guid);
-}
-
 Json node_json(const Node& node) {
     Json port_guids = Json::array();
     for (const Guid guid : node.port_guids) {

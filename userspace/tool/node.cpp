@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+// `softib switch` and `softib hca`
+#include "node.hpp"
+
+#include "error.hpp"
+#include "listing.hpp"
+#include "objects.hpp"
+#include "settings.hpp"
+#include "text.hpp"
+#include "values.hpp"
+
+namespace softib {
+namespace {
+
+std::string_view noun(uint64_t type) {
+    return type == SOFTIB_NODE_SWITCH ? "a switch" : "an HCA";
+}
+
+void expect_type(const std::string& name, uint64_t actual, softib_node_type wanted) {
+    if (actual != wanted) {
+        throw Error("{} is {}, not {}", name, noun(actual), noun(wanted));
+    }
+}
+
+Request request_for(softib_command command, const Arguments& arguments) {
+    return Request(command).put_string(SOFTIB_A_NODE, to_name(arguments.text("NAME")));
+}
+
+bool wants_device(const Arguments& arguments) {
+    const std::string choice = arguments.find("device").value_or("on");
+    if (choice != "on" && choice != "off") {
+        throw UsageError("device must be on or off, not {}", quote(choice));
+    }
+    return choice == "on";
+}
+
+template <softib_node_type type>
+void add(const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_NODE_NEW, arguments);
+    request.put_number<uint8_t>(SOFTIB_A_TYPE, type);
+    put_settings(request, arguments);
+    if (type == SOFTIB_NODE_HCA && wants_device(arguments)) {
+        request.put_flag(SOFTIB_A_DEVICE);
+    }
+    Module().change(request);
+}
+
+template <softib_node_type type>
+void set(const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_NODE_SET, arguments);
+    put_some_settings(request, arguments);
+    Module module;
+    const std::string& name = arguments.text("NAME");
+    expect_type(name, type_of(module, name), type);
+    module.change(request);
+}
+
+template <softib_node_type type>
+void remove(const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_NODE_DEL, arguments);
+    request.put_number<uint8_t>(SOFTIB_A_TYPE, type);
+    Module().change(request);
+}
+
+Entry describe(const Reply& node) {
+    const bool is_switch = node.number(SOFTIB_A_TYPE) == SOFTIB_NODE_SWITCH;
+    Entry entry{.line = escape_controls(node.text(SOFTIB_A_NODE)) + ":"};
+    entry.json.set("name", node.text(SOFTIB_A_NODE));
+    entry.json.set("type", name_of(is_switch ? NodeType::Switch : NodeType::Hca));
+    entry.copy_guid("guid", node, SOFTIB_A_GUID);
+    if (node.number(SOFTIB_A_SYSTEM_GUID) == node.number(SOFTIB_A_GUID)) {
+        entry.json.set("system_guid", guid_text(node.number(SOFTIB_A_GUID)));
+    } else {
+        entry.copy_guid("system_guid", node, SOFTIB_A_SYSTEM_GUID);
+    }
+    entry.copy_number("ports", node, SOFTIB_A_PORT_COUNT);
+    if (!is_switch) {
+        entry.add_flag("device", node.has(SOFTIB_A_DEVICE));
+    }
+    entry.copy_number("lid", node, SOFTIB_A_LID);
+    entry.copy_word("fabric", node, SOFTIB_A_FABRIC);
+    entry.copy_word("netdev", node, SOFTIB_A_NETDEV);
+    entry.copy_number("fabric_number", node, SOFTIB_A_FABRIC_NUMBER);
+    entry.add_quoted("description", node.text(SOFTIB_A_DESCRIPTION));
+    return entry;
+}
+
+template <softib_node_type type>
+void show(const Arguments& arguments) {
+    const auto name = arguments.find("NAME");
+    const Request request =
+        name ? request_for(SOFTIB_CMD_NODE_GET, arguments) : Request(SOFTIB_CMD_NODE_GET);
+    Listing listing(arguments.json);
+    Module().dump(request, [&](const Reply& node) {
+        if (name) {
+            expect_type(*name, node.number(SOFTIB_A_TYPE), type);
+        }
+        if (node.number(SOFTIB_A_TYPE) == type) {
+            listing.add(describe(node));
+        }
+    });
+    listing.print();
+}
+
+template <softib_node_type type>
+std::vector<Command> verbs(std::string add_summary, std::vector<Keyword> add_keywords) {
+    const Operand name{"NAME", fmt::format("The name of {}", noun(type))};
+    return {
+        {.name = "add",
+         .summary = std::move(add_summary),
+         .operands = {name},
+         .keywords = std::move(add_keywords),
+         .run = add<type>},
+        {.name = "set",
+         .summary = fmt::format("Change {}", noun(type)),
+         .operands = {name},
+         .keywords = settings({"guid", "description", "fabric"}),
+         .run = set<type>},
+        {.name = "delete",
+         .summary = fmt::format("Remove {} and its cables", noun(type)),
+         .operands = {name},
+         .run = remove<type>},
+        {.name = "show",
+         .summary = "List all, or show one",
+         .operands = {{.name = name.name, .help = name.help, .optional = true}},
+         .run = show<type>},
+    };
+}
+
+}  // namespace
+
+softib_node_type type_of(Module& module, const std::string& name) {
+    std::optional<uint64_t> type;
+    module.dump(Request(SOFTIB_CMD_NODE_GET).put_string(SOFTIB_A_NODE, name),
+                [&](const Reply& node) { type = node.number(SOFTIB_A_TYPE); });
+    if (!type) {
+        throw Error("there is no node {}", name);
+    }
+    return static_cast<softib_node_type>(*type);
+}
+
+Command switch_object() {
+    return {.name = "switch",
+            .summary = "Switches",
+            .subcommands = verbs<SOFTIB_NODE_SWITCH>(
+                "Make a switch, of 36 ports by default",
+                settings({"ports", "netdev", "fabric", "guid", "description"}))};
+}
+
+Command hca_object() {
+    std::vector<Keyword> keywords = settings({"ports", "guid", "description"});
+    keywords.push_back({"device", "on|off", "Whether it is an RDMA device (default on)"});
+    return {.name = "hca",
+            .summary = "Host channel adapters",
+            .subcommands = verbs<SOFTIB_NODE_HCA>(
+                "Make an HCA without cables, of 1 port by default", std::move(keywords))};
+}
+
+}  // namespace softib
