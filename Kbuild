@@ -2,14 +2,18 @@
 
 obj-m += softib.o
 
-softib-objects := main.o rdma_link.o
+softib-objects := main.o
+softib-objects += $(addprefix fabric/,cabling.o element.o netlink.o netlink_cable.o netlink_dump.o \
+	netlink_node.o offer.o rdma_link.o realm.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o mapping.o mr.o port.o post.o qp.o)
 softib-objects += $(addprefix transport/,completer.o cq.o datagram.o hca.o memory.o path.o qp.o \
 	qp_state.o rc.o recv_queue.o replier.o requester.o responder.o ring.o send_queue.o sender.o)
-softib-objects += $(addprefix mgmt/,agent.o mad.o pma.o port_info.o sma.o)
-softib-objects += $(addprefix link/,arbiter.o cable.o deframer.o frame.o framer.o lanes.o port.o \
-	retry.o training.o watch.o)
-softib-objects += carrier/ethernet.o
+softib-objects += $(addprefix switch/,attendant.o exit.o forward.o switch.o)
+softib-objects += $(addprefix mgmt/,agent.o forwarding.o mad.o pma.o port_info.o sma.o \
+	switch_info.o)
+softib-objects += $(addprefix link/,arbiter.o cable.o deframer.o frame.o framer.o lanes.o patch.o \
+	port.o retry.o training.o transmit.o watch.o)
+softib-objects += $(addprefix carrier/,ethernet.o tap.o udp.o)
 softib-objects += $(addprefix engine/,engine.o runner.o)
 softib-objects += $(addprefix wire/,aeth.o crc.o crc32.o opcode.o packet.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))

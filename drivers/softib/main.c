@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <net/genetlink.h>
 #include <rdma/rdma_netlink.h>
 
-#include "carrier/ethernet.h"
-#include "engine/runner.h"
-#include "rdma_link.h"
+#include "fabric/fabric.h"
 #include "wire/crc32.h"
 
 static int __init softib_init(void)
@@ -17,21 +16,34 @@ static int __init softib_init(void)
 	err = softib_workqueue_init();
 	if (err)
 		return err;
-	err = softib_ethernet_init();
-	if (err) {
-		softib_workqueue_exit();
-		return err;
-	}
 	softib_crc32_init();
-	softib_rdma_link_init();
+	err = softib_realms_init();
+	if (err)
+		goto err_crc;
+	err = softib_rdma_link_init();
+	if (err)
+		goto err_realms;
+	err = softib_netlink_init();
+	if (err)
+		goto err_rdma_link;
 	return 0;
+
+err_rdma_link:
+	softib_rdma_link_exit();
+err_realms:
+	softib_realms_exit();
+err_crc:
+	softib_crc32_exit();
+	softib_workqueue_exit();
+	return err;
 }
 
 static void __exit softib_exit(void)
 {
+	softib_netlink_exit();
 	softib_rdma_link_exit();
+	softib_realms_exit();
 	softib_crc32_exit();
-	softib_ethernet_exit();
 	softib_workqueue_exit();
 }
 
@@ -41,4 +53,5 @@ module_exit(softib_exit);
 MODULE_DESCRIPTION("InfiniBand in software");
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_RDMA_LINK("softib");
+MODULE_ALIAS_GENL_FAMILY(SOFTIB_GENL_NAME);
 MODULE_SOFTDEP("pre: crc32");

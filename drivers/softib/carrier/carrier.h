@@ -12,6 +12,14 @@ struct softib_station {
 	u8 bytes[6];
 };
 
+#define SOFTIB_EVERY_CHANNEL	0
+
+enum softib_loss {
+	SOFTIB_LOSS_BACKLOG,
+	SOFTIB_LOSS_STRANGER,
+	SOFTIB_LOSSES
+};
+
 struct softib_frame {
 	u8 *data;
 	u32 len;
@@ -26,7 +34,7 @@ struct softib_frame {
  * @send: sends a frame and releases it; to every station if @to is NULL.
  * @send_kept: sends a frame that the caller keeps, and never writes again.
  * @receive: the next frame that has arrived, or NULL.
- * @take_overruns: how many arrivals were dropped since the last call.
+ * @take_losses: how many arrivals were dropped for that cause since the last call.
  */
 struct softib_carrier_ops {
 	u32 (*mtu)(struct softib_carrier *carrier);
@@ -38,11 +46,13 @@ struct softib_carrier_ops {
 			  struct softib_frame *frame,
 			  const struct softib_station *to);
 	struct softib_frame *(*receive)(struct softib_carrier *carrier);
-	u32 (*take_overruns)(struct softib_carrier *carrier);
+	u32 (*take_losses)(struct softib_carrier *carrier, enum softib_loss cause);
 };
 
 struct softib_carrier {
 	const struct softib_carrier_ops *ops;
+	/* Where several users share a station, this says which frames are whose. */
+	u32 channel;
 };
 
 #endif

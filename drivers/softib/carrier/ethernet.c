@@ -5,59 +5,103 @@
 #include "carrier/ethernet.h"
 #include "engine/runner.h"
 
-/* Twice a cable's window, and some for its status frames. */
-#define MAX_BACKLOG	576
+struct softib_segment {
+	struct list_head node;
+	struct packet_type packet_type;
+	netdevice_tracker tracker;
+	struct list_head taps;		/* those that listen; changed under RTNL */
+	unsigned int users;
+	bool gone;
+};
 
-/* Those that are open, under RTNL. */
-static LIST_HEAD(ethernets);
+struct segment_tap {
+	struct softib_tap tap;
+	struct softib_segment *segment;
+};
 
-static struct softib_ethernet *ethernet_of(struct softib_carrier *carrier)
+static const struct softib_ethernet_user *ethernet_user;
+/* Under RTNL. */
+static LIST_HEAD(segments);
+
+static struct softib_segment *segment_of(struct softib_tap *tap)
 {
-	return container_of(carrier, struct softib_ethernet, carrier);
+	return container_of(tap, struct segment_tap, tap)->segment;
 }
 
-static struct softib_frame *frame_of(struct sk_buff *skb)
+struct net_device *softib_segment_netdev(const struct softib_segment *segment)
 {
-	BUILD_BUG_ON(sizeof(struct softib_frame) > sizeof(skb->cb));
-	return (struct softib_frame *)skb->cb;
+	return segment->packet_type.dev;
 }
 
-static struct sk_buff *skb_of(struct softib_frame *frame)
+bool softib_segment_is_gone(const struct softib_segment *segment)
 {
-	return (void *)frame - offsetof(struct sk_buff, cb);
+	return READ_ONCE(segment->gone);
 }
 
-static u32 ethernet_mtu(struct softib_carrier *carrier)
+/* Takes over @skb, for any tap but its @sender. One that is nobody's goes to the first. */
+static void distribute(struct softib_segment *segment, struct sk_buff *skb, const u8 *source,
+		       const struct softib_tap *sender)
 {
-	const struct net_device *netdev = ethernet_of(carrier)->netdev;
+	const struct softib_frame *frame = softib_tap_prepare(skb, source);
+	u32 channel = frame ? ethernet_user->channel_of(frame) : U32_MAX;
+	struct softib_tap *tap, *chosen = NULL;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(tap, &segment->taps, node) {
+		if (tap == sender)
+			continue;
+		if (chosen && channel == SOFTIB_EVERY_CHANNEL)
+			softib_tap_deliver(tap, skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN));
+		else if (!chosen || channel == READ_ONCE(tap->carrier.channel))
+			chosen = tap;
+	}
+	if (chosen)
+		softib_tap_deliver(chosen, frame ? skb : NULL);
+	else if (frame)
+		consume_skb(skb);
+	rcu_read_unlock();
+}
+
+static int hear(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
+		struct net_device *original)
+{
+	/* Frames of the VLANs and bridges above the netdev show up here too. */
+	if (netdev != type->dev || skb->pkt_type == PACKET_OTHERHOST) {
+		consume_skb(skb);
+		return NET_RX_DROP;
+	}
+	skb = skb_share_check(skb, GFP_ATOMIC);
+	if (!skb)
+		return NET_RX_DROP;
+	distribute(container_of(type, struct softib_segment, packet_type), skb,
+		   eth_hdr(skb)->h_source, NULL);
+	return NET_RX_SUCCESS;
+}
+
+static u32 ethernet_mtu(struct softib_tap *tap)
+{
+	const struct net_device *netdev = softib_segment_netdev(segment_of(tap));
 
 	return netif_running(netdev) && netif_carrier_ok(netdev) ? READ_ONCE(netdev->mtu) : 0;
 }
 
-static struct softib_frame *ethernet_alloc(struct softib_carrier *carrier, u32 size)
+/* A netdev does not hear itself, so frames between its own taps turn back here. */
+static void ethernet_transmit(struct softib_tap *tap, struct sk_buff *skb,
+			      const struct softib_station *to)
 {
-	struct net_device *netdev = ethernet_of(carrier)->netdev;
-	u32 headroom = LL_RESERVED_SPACE(netdev);
-	struct sk_buff *skb;
+	struct softib_segment *segment = segment_of(tap);
+	struct net_device *netdev = softib_segment_netdev(segment);
+	struct sk_buff *own = NULL;
 
-	skb = alloc_skb_fclone(headroom + size + netdev->needed_tailroom,
-			       GFP_ATOMIC | __GFP_NOWARN);
-	if (!skb)
-		return NULL;
-	skb_reserve(skb, headroom);
-	frame_of(skb)->data = skb->data;
-	return frame_of(skb);
-}
+	if (!to)
+		own = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
+	else if (!memcmp(to->bytes, netdev->dev_addr, ETH_ALEN))
+		own = skb;
+	if (own)
+		distribute(segment, own, netdev->dev_addr, tap);
+	if (own == skb)
+		return;
 
-static void ethernet_free(struct softib_carrier *carrier, struct softib_frame *frame)
-{
-	consume_skb(skb_of(frame));
-}
-
-static void transmit(struct net_device *netdev, struct sk_buff *skb,
-		     const struct softib_station *to)
-{
-	memset(skb->cb, 0, sizeof(struct softib_frame));
 	skb->dev = netdev;
 	skb->protocol = htons(ETH_P_802_EX1);
 	skb_reset_network_header(skb);
@@ -68,175 +112,129 @@ static void transmit(struct net_device *netdev, struct sk_buff *skb,
 		dev_queue_xmit(skb);
 }
 
-static void ethernet_send(struct softib_carrier *carrier, struct softib_frame *frame,
-			  const struct softib_station *to)
+static void ethernet_listen(struct softib_tap *tap)
 {
-	skb_put(skb_of(frame), frame->len);
-	transmit(ethernet_of(carrier)->netdev, skb_of(frame), to);
+	rtnl_lock();
+	list_add_tail_rcu(&tap->node, &segment_of(tap)->taps);
+	rtnl_unlock();
 }
 
-static void ethernet_send_kept(struct softib_carrier *carrier, struct softib_frame *frame,
-			       const struct softib_station *to)
+static void ethernet_deafen(struct softib_tap *tap)
 {
-	struct sk_buff *skb = skb_of(frame);
-
-	skb_put(skb, frame->len);
-	/* The clone may write its headers in front of the frame, without a copy. */
-	__skb_header_release(skb);
-	skb = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
-	if (skb)
-		transmit(ethernet_of(carrier)->netdev, skb, to);
+	rtnl_lock();
+	list_del_rcu(&tap->node);
+	rtnl_unlock();
+	synchronize_rcu_expedited();
 }
 
-static struct softib_frame *ethernet_receive(struct softib_carrier *carrier)
+static void ethernet_close(struct softib_tap *tap)
 {
-	struct softib_ethernet *ethernet = ethernet_of(carrier);
-	struct sk_buff *skb;
-
-	if (skb_queue_empty(&ethernet->taken) && !skb_queue_empty_lockless(&ethernet->arrived)) {
-		spin_lock(&ethernet->arrived.lock);
-		skb_queue_splice_init(&ethernet->arrived, &ethernet->taken);
-		spin_unlock(&ethernet->arrived.lock);
-	}
-	skb = __skb_dequeue(&ethernet->taken);
-	return skb ? frame_of(skb) : NULL;
+	softib_tap_purge(tap);
+	softib_segment_put(segment_of(tap));
+	kfree(container_of(tap, struct segment_tap, tap));
 }
 
-static u32 ethernet_take_overruns(struct softib_carrier *carrier)
-{
-	atomic_t *overruns = &ethernet_of(carrier)->overruns;
-
-	return atomic_read(overruns) ? atomic_xchg(overruns, 0) : 0;
-}
-
-static const struct softib_carrier_ops ethernet_ops = {
+static const struct softib_medium_ops ethernet_ops = {
 	.mtu = ethernet_mtu,
-	.alloc = ethernet_alloc,
-	.free = ethernet_free,
-	.send = ethernet_send,
-	.send_kept = ethernet_send_kept,
-	.receive = ethernet_receive,
-	.take_overruns = ethernet_take_overruns,
+	.transmit = ethernet_transmit,
+	.listen = ethernet_listen,
+	.deafen = ethernet_deafen,
+	.close = ethernet_close,
 };
 
-static bool enqueue(struct softib_ethernet *ethernet, struct sk_buff *skb)
+struct softib_tap *softib_segment_tap(struct softib_segment *segment)
 {
-	struct softib_frame *frame = frame_of(skb);
+	struct net_device *netdev = softib_segment_netdev(segment);
+	struct segment_tap *own = kzalloc(sizeof(*own), GFP_KERNEL);
 
-	if (skb_queue_len_lockless(&ethernet->arrived) >= MAX_BACKLOG || skb_linearize(skb))
-		return false;
-	/* A sender on this host must not wait for a frame that is kept here. */
-	skb_orphan(skb);
-	frame->data = skb->data;
-	frame->len = skb->len;
-	memcpy(frame->source.bytes, eth_hdr(skb)->h_source, ETH_ALEN);
-	spin_lock(&ethernet->arrived.lock);
-	__skb_queue_tail(&ethernet->arrived, skb);
-	spin_unlock(&ethernet->arrived.lock);
-	return true;
+	if (!own)
+		return NULL;
+	own->segment = segment;
+	segment->users++;
+	softib_tap_init(&own->tap, &ethernet_ops);
+	own->tap.headroom = LL_RESERVED_SPACE(netdev);
+	own->tap.tailroom = netdev->needed_tailroom;
+	return &own->tap;
 }
 
-static int hear(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
-		struct net_device *original)
+static struct softib_segment *find(const struct net_device *netdev)
 {
-	struct softib_ethernet *ethernet = container_of(type, struct softib_ethernet, packet_type);
-
-	/* Frames of the VLANs and bridges above the netdev show up here too. */
-	if (netdev != type->dev || skb->pkt_type == PACKET_OTHERHOST) {
-		consume_skb(skb);
-		return NET_RX_DROP;
-	}
-	skb = skb_share_check(skb, GFP_ATOMIC);
-	if (!skb || !enqueue(ethernet, skb)) {
-		kfree_skb(skb);
-		atomic_inc(&ethernet->overruns);
-	}
-	softib_task_run_soon(ethernet->receiver);
-	return NET_RX_SUCCESS;
-}
-
-static struct softib_ethernet *find(const struct net_device *netdev)
-{
-	struct softib_ethernet *ethernet;
+	struct softib_segment *segment;
 
 	ASSERT_RTNL();
-	list_for_each_entry(ethernet, &ethernets, node) {
-		if (ethernet->netdev == netdev)
-			return ethernet;
+	list_for_each_entry(segment, &segments, node) {
+		if (softib_segment_netdev(segment) == netdev && !segment->gone)
+			return segment;
 	}
 	return NULL;
 }
 
+static struct softib_segment *create(struct net_device *netdev)
+{
+	struct softib_segment *segment = kzalloc(sizeof(*segment), GFP_KERNEL);
+
+	if (!segment)
+		return NULL;
+	netdev_hold(netdev, &segment->tracker, GFP_KERNEL);
+	INIT_LIST_HEAD(&segment->taps);
+	segment->packet_type.type = htons(ETH_P_802_EX1);
+	segment->packet_type.dev = netdev;
+	segment->packet_type.func = hear;
+	dev_add_pack(&segment->packet_type);
+	list_add(&segment->node, &segments);
+	return segment;
+}
+
+struct softib_segment *softib_segment_get(struct net_device *netdev)
+{
+	struct softib_segment *segment;
+
+	rtnl_lock();
+	segment = find(netdev) ?: create(netdev);
+	rtnl_unlock();
+	if (segment)
+		segment->users++;
+	return segment;
+}
+
+void softib_segment_put(struct softib_segment *segment)
+{
+	if (--segment->users)
+		return;
+	rtnl_lock();
+	list_del(&segment->node);
+	dev_remove_pack(&segment->packet_type);
+	rtnl_unlock();
+	netdev_put(softib_segment_netdev(segment), &segment->tracker);
+	kfree(segment);
+}
+
+/* For a segment made as its netdev went, the kernel repeats NETDEV_UNREGISTER. */
 static int follow_netdev(struct notifier_block *block, unsigned long event, void *info)
 {
-	struct softib_ethernet *ethernet = find(netdev_notifier_info_to_dev(info));
+	struct softib_segment *segment = find(netdev_notifier_info_to_dev(info));
+	struct softib_tap *tap;
 
-	if (!ethernet)
+	if (!segment)
 		return NOTIFY_DONE;
-	if (event == NETDEV_UNREGISTER)
-		ethernet->gone(ethernet);
-	else if (ethernet->packet_type.dev)
-		softib_task_run_soon(ethernet->receiver);
+	list_for_each_entry(tap, &segment->taps, node)
+		softib_task_run_soon(tap->receiver);
+	if (event == NETDEV_UNREGISTER) {
+		WRITE_ONCE(segment->gone, true);
+		ethernet_user->segment_gone();
+	}
 	return NOTIFY_OK;
 }
 
 static struct notifier_block notifier = { .notifier_call = follow_netdev };
 
-int softib_ethernet_init(void)
+int softib_ethernet_init(const struct softib_ethernet_user *user)
 {
+	ethernet_user = user;
 	return register_netdevice_notifier(&notifier);
 }
 
 void softib_ethernet_exit(void)
 {
 	unregister_netdevice_notifier(&notifier);
-}
-
-int softib_ethernet_open(struct softib_ethernet *ethernet, struct net_device *netdev)
-{
-	int err = 0;
-
-	rtnl_lock();
-	if (find(netdev)) {
-		err = -EBUSY;
-	} else {
-		ethernet->carrier.ops = &ethernet_ops;
-		ethernet->netdev = netdev;
-		netdev_hold(netdev, &ethernet->tracker, GFP_KERNEL);
-		skb_queue_head_init(&ethernet->arrived);
-		__skb_queue_head_init(&ethernet->taken);
-		list_add(&ethernet->node, &ethernets);
-	}
-	rtnl_unlock();
-	return err;
-}
-
-void softib_ethernet_listen(struct softib_ethernet *ethernet)
-{
-	rtnl_lock();
-	ethernet->packet_type.type = htons(ETH_P_802_EX1);
-	ethernet->packet_type.dev = ethernet->netdev;
-	ethernet->packet_type.func = hear;
-	dev_add_pack(&ethernet->packet_type);
-	rtnl_unlock();
-	/* The link may have changed while nobody was told. */
-	softib_task_run_now(ethernet->receiver);
-}
-
-void softib_ethernet_deafen(struct softib_ethernet *ethernet)
-{
-	rtnl_lock();
-	dev_remove_pack(&ethernet->packet_type);
-	ethernet->packet_type.dev = NULL;
-	rtnl_unlock();
-}
-
-void softib_ethernet_close(struct softib_ethernet *ethernet)
-{
-	rtnl_lock();
-	list_del(&ethernet->node);
-	rtnl_unlock();
-	__skb_queue_purge(&ethernet->arrived);
-	__skb_queue_purge(&ethernet->taken);
-	netdev_put(ethernet->netdev, &ethernet->tracker);
 }

@@ -1,36 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A segment is a netdev, shared by this host's cables on it. Callers take turns. */
 #ifndef SOFTIB_CARRIER_ETHERNET_H
 #define SOFTIB_CARRIER_ETHERNET_H
 
 #include <linux/netdevice.h>
 
-#include "carrier/carrier.h"
-#include "engine/engine.h"
+#include "carrier/tap.h"
 
-/* Ready to open once it is zeroed and has @receiver and @gone. */
-struct softib_ethernet {
-	struct softib_carrier carrier;
-	struct softib_task *receiver;	/* rung for frames and for link changes */
-	/* The netdev is being removed. Called under RTNL, and until it is closed. */
-	void (*gone)(struct softib_ethernet *ethernet);
+struct softib_segment;
 
-	struct net_device *netdev;
-	netdevice_tracker tracker;
-	struct list_head node;
-	struct packet_type packet_type;
-	struct sk_buff_head arrived;
-	struct sk_buff_head taken;	/* the engine's share of @arrived */
-	atomic_t overruns;
+/**
+ * struct softib_ethernet_user - the rooms above
+ * @channel_of: which taps a frame is for: see struct softib_carrier.
+ * @segment_gone: a segment's netdev is being removed, and waits for its users.
+ */
+struct softib_ethernet_user {
+	u32 (*channel_of)(const struct softib_frame *frame);
+	void (*segment_gone)(void);
 };
 
-int softib_ethernet_init(void);
+int softib_ethernet_init(const struct softib_ethernet_user *user);
 void softib_ethernet_exit(void);
 
-/* -EBUSY if @netdev already carries a port. Frames can be sent from here on. */
-int softib_ethernet_open(struct softib_ethernet *ethernet, struct net_device *netdev);
-void softib_ethernet_listen(struct softib_ethernet *ethernet);
-/* Rings no more. Frames can still be sent, until it is closed. */
-void softib_ethernet_deafen(struct softib_ethernet *ethernet);
-void softib_ethernet_close(struct softib_ethernet *ethernet);
+/* NULL without memory. */
+struct softib_segment *softib_segment_get(struct net_device *netdev);
+void softib_segment_put(struct softib_segment *segment);
+struct net_device *softib_segment_netdev(const struct softib_segment *segment);
+bool softib_segment_is_gone(const struct softib_segment *segment);
+/* The tap keeps the segment until it is closed. NULL without memory. */
+struct softib_tap *softib_segment_tap(struct softib_segment *segment);
 
 #endif

@@ -40,6 +40,12 @@ int softib_arbiter_pick(struct softib_arbiter *arbiter, u16 ready);
 /* The VL picked last has sent a packet of @length bytes. */
 void softib_arbiter_charge(struct softib_arbiter *arbiter, u32 length);
 
+/* The VLs that have a weight. */
+static inline u16 softib_arbiter_served(const struct softib_arbiter *arbiter)
+{
+	return arbiter->high.served | arbiter->low.served;
+}
+
 /* What a packet weighs, in credits and in arbitration. */
 static inline u32 softib_blocks(u32 length)
 {

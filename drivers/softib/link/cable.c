@@ -8,8 +8,8 @@
 
 /* How long a third port is kept from taking a peer that is retraining. */
 #define LOYALTY		(2ULL * NSEC_PER_SEC)
-/* Time for the answer to leave, when an SMP asks to cut the link it came on. */
-#define REQUEST_DELAY	(100ULL * NSEC_PER_MSEC)
+/* 512 KiB, for a round trip through two network stacks. */
+#define LANE_BLOCKS	8192
 
 void softib_cable_up(struct softib_cable *cable)
 {
@@ -19,9 +19,8 @@ void softib_cable_up(struct softib_cable *cable)
 		DIV_ROUND_UP(SOFTIB_MAX_PACKET, cable->mtu - (u32)sizeof(struct softib_data));
 	/* The first probe and its answer carry the first credits. */
 	cable->watch = (struct softib_watch){ .since = port->engine->now, .probe_due = true };
-	port->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
 	port->ops->report(port, "link is up");
-	softib_port_set_state(port, IB_PORT_INIT);
+	softib_port_link_up(port);
 }
 
 void softib_cable_down(struct softib_cable *cable, const char *why)
@@ -34,32 +33,24 @@ void softib_cable_down(struct softib_cable *cable, const char *why)
 		softib_framer_reset(cable);
 		softib_deframer_reset(cable);
 		softib_retry_reset(cable);
-		softib_lanes_reset(&cable->port->lanes);
 		cable->training.loyal_until = port->engine->now + LOYALTY;
-		softib_count(port, SOFTIB_LINK_DOWNED);
 		port->ops->report(port, why);
-		softib_port_set_state(port, IB_PORT_DOWN);
+		softib_port_link_down(port);
 	}
 	softib_training_restart(cable);
 }
 
-static void disable(struct softib_cable *cable, const char *why)
-{
-	softib_cable_down(cable, why);
-	cable->port->phys_state = IB_PORT_PHYS_STATE_DISABLED;
-}
-
 void softib_cable_unplug(struct softib_cable *cable)
 {
-	softib_cable_down(cable, "link is down: the cable is being removed");
+	softib_port_retrain(cable->port, "link is down: the cable is being removed");
+	list_del(&cable->siblings);
 	softib_task_cancel(&cable->receiver);
 	cable->port->link = NULL;
 }
 
 static bool is_enabled(const struct softib_cable *cable)
 {
-	return cable->carrier_mtu &&
-	       cable->port->phys_state != IB_PORT_PHYS_STATE_DISABLED;
+	return cable->carrier_mtu && softib_port_may_train(cable->port);
 }
 
 static const char *carrier_news(u32 mtu)
@@ -79,8 +70,7 @@ static void follow_carrier(struct softib_cable *cable)
 	if (usable == cable->carrier_mtu)
 		return;
 	cable->carrier_mtu = usable;
-	if (cable->port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
-		softib_cable_down(cable, carrier_news(mtu));
+	softib_port_retrain(cable->port, carrier_news(mtu));
 }
 
 static bool belongs_to_cable(const struct softib_cable *cable,
@@ -138,6 +128,13 @@ static void read_frame(struct softib_cable *cable, struct softib_frame *frame)
 	softib_deframer_read(cable, frame);
 }
 
+static void count_losses(struct softib_cable *cable, enum softib_loss cause,
+			 enum softib_counter reason)
+{
+	for (u32 lost = cable->carrier->ops->take_losses(cable->carrier, cause); lost; lost--)
+		softib_port_drop(cable->port, reason);
+}
+
 static void cable_receive(struct softib_task *task)
 {
 	struct softib_cable *cable = container_of(task, struct softib_cable, receiver);
@@ -145,8 +142,8 @@ static void cable_receive(struct softib_task *task)
 	struct softib_carrier *carrier = cable->carrier;
 
 	follow_carrier(cable);
-	for (u32 lost = carrier->ops->take_overruns(carrier); lost; lost--)
-		softib_port_drop(port, SOFTIB_DROP_FRAME_BACKLOG);
+	count_losses(cable, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
+	count_losses(cable, SOFTIB_LOSS_STRANGER, SOFTIB_DROP_FRAME_STRANGER);
 
 	while (port->engine->budget > 0) {
 		struct softib_frame *frame = softib_retry_next(cable);
@@ -164,108 +161,86 @@ static void cable_receive(struct softib_task *task)
 	softib_task_schedule(&port->transmitter);
 }
 
-/* Returns when a request that is still open falls due. */
-static u64 serve_request(struct softib_cable *cable)
+static struct softib_cable *cable_of(struct softib_link *link)
 {
-	struct softib_port *port = cable->port;
-
-	if (port->request == SOFTIB_LINK_NO_REQUEST)
-		return SOFTIB_NEVER;
-
-	if (port->request == SOFTIB_LINK_INITIALIZE) {
-		cable->framer.initialize_due = softib_cable_is_up(cable);
-	} else {
-		cable->request_at = cable->request_at ?: port->engine->now + REQUEST_DELAY;
-		if (port->engine->now < cable->request_at)
-			return cable->request_at;
-		if (port->request == SOFTIB_LINK_DISABLE)
-			disable(cable, "link is down: disabled by management");
-		else
-			softib_cable_down(cable, "link is down: reset by management");
-	}
-	port->request = SOFTIB_LINK_NO_REQUEST;
-	cable->request_at = 0;
-	return SOFTIB_NEVER;
+	return container_of(link, struct softib_cable, link);
 }
 
-static int pick_vl(struct softib_cable *cable, u16 open)
+static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
 {
-	struct softib_port *port = cable->port;
-	u16 waiting = port->waiting_lanes & open;
+	const struct softib_port *port = cable->port;
+	u32 waiting = port->waiting_lanes & softib_port_open_vls(port);
 
-	if (waiting & BIT(SOFTIB_VL15))
-		return SOFTIB_VL15;
-	return softib_arbiter_pick(&port->arbiter, waiting & cable->port->lanes.credited);
+	if (softib_retry_unacked(cable))
+		return SOFTIB_AWAIT_ACK;
+	/* Waiting for credit, or for memory, which the same timer retries. */
+	if ((waiting && !paced) || cable->framer.initialize_due)
+		return SOFTIB_AWAIT_CREDIT;
+	return SOFTIB_AWAIT_NOTHING;
 }
 
-static void send_from(struct softib_cable *cable, u8 vl)
+static u64 send_frames(struct softib_cable *cable)
 {
-	struct softib_port *port = cable->port;
-	struct softib_packet *packet = port->ops->pull(port, vl);
-
-	if (!packet) {
-		port->waiting_lanes &= ~BIT(vl);
-		return;
-	}
-	packet->vl = vl;
-	if (vl != SOFTIB_VL15) {
-		softib_lanes_charge(&cable->port->lanes, vl, packet->length);
-		softib_arbiter_charge(&port->arbiter, packet->length);
-	}
-	softib_framer_write(cable, packet);
-	softib_count(port, SOFTIB_TX_PACKETS);
-	port->counters[SOFTIB_TX_BYTES] += packet->length;
-	softib_engine_spend(port->engine, packet->length);
-	port->ops->sent(port);
-}
-
-/* Returns what the cable waits for afterwards. */
-static enum softib_awaited send_packets(struct softib_cable *cable)
-{
-	struct softib_port *port = cable->port;
-	u16 open = softib_port_open_vls(port);
-	int vl;
+	u64 pace_at, probe_at;
 
 	if (cable->framer.initialize_due && softib_framer_reserve(cable)) {
 		softib_framer_signal(cable, SOFTIB_DATA_INITIALIZE);
 		cable->framer.initialize_due = false;
 	}
-	while (port->engine->budget > 0 && (vl = pick_vl(cable, open)) >= 0 &&
-	       softib_framer_reserve(cable))
-		send_from(cable, vl);
+	pace_at = softib_port_send(cable->port);
 	softib_framer_flush(cable);
-
-	if (softib_retry_unacked(cable))
-		return SOFTIB_AWAIT_ACK;
-	/* Waiting for credit, or for memory, which the same timer retries. */
-	if ((port->waiting_lanes & open) || cable->framer.initialize_due)
-		return SOFTIB_AWAIT_CREDIT;
-	return SOFTIB_AWAIT_NOTHING;
+	probe_at = softib_watch_run(cable, awaited(cable, pace_at != SOFTIB_NEVER));
+	if (softib_cable_is_up(cable) && softib_retry_owes_status(cable))
+		softib_retry_send_status(cable, 0);
+	return min(pace_at, probe_at);
 }
 
 static u64 cable_transmit(struct softib_link *link)
 {
-	struct softib_cable *cable = container_of(link, struct softib_cable, link);
-	u64 request_at = serve_request(cable);
-	u64 next = SOFTIB_NEVER;
+	struct softib_cable *cable = cable_of(link);
 
 	if (softib_cable_is_up(cable))
-		next = softib_watch_run(cable, send_packets(cable));
-	else if (is_enabled(cable))
-		next = softib_training_run(cable);
-	if (softib_cable_is_up(cable) && softib_retry_owes_status(cable))
-		softib_retry_send_status(cable, 0);
-	return min(next, request_at);
+		return send_frames(cable);
+	return is_enabled(cable) ? softib_training_run(cable) : SOFTIB_NEVER;
 }
 
-void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
-		       struct softib_carrier *carrier, bool self_start)
+static void cable_initialize(struct softib_link *link)
 {
-	cable->link.transmit = cable_transmit;
+	cable_of(link)->framer.initialize_due = true;
+}
+
+static void cable_retrain(struct softib_link *link, const char *why)
+{
+	softib_cable_down(cable_of(link), why);
+}
+
+static bool cable_reserve(struct softib_link *link)
+{
+	return softib_framer_reserve(cable_of(link));
+}
+
+static void cable_write(struct softib_link *link, const struct softib_packet *packet)
+{
+	softib_framer_write(cable_of(link), packet);
+}
+
+static const struct softib_link_ops cable_ops = {
+	.transmit = cable_transmit,
+	.initialize = cable_initialize,
+	.retrain = cable_retrain,
+	.reserve = cable_reserve,
+	.write = cable_write,
+};
+
+void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
+		       struct softib_carrier *carrier)
+{
+	cable->link.ops = &cable_ops;
 	cable->port = port;
 	cable->carrier = carrier;
-	cable->self_start = self_start;
+	INIT_LIST_HEAD(&cable->siblings);
 	port->link = &cable->link;
+	port->lanes.buffer_blocks = LANE_BLOCKS;
 	softib_training_restart(cable);
 	softib_task_init(&cable->receiver, port->engine, cable_receive);
 	softib_task_schedule(&cable->receiver);

@@ -23,8 +23,9 @@
 
 struct softib_peer {
 	struct softib_station station;
-	u64 guid;
+	struct softib_identity identity;
 	u32 session;
+	bool stays;		/* it is in use, or has yet to say that it is not */
 };
 
 struct softib_training {
@@ -32,6 +33,7 @@ struct softib_training {
 	u32 hellos;		/* sent in this session */
 	u64 hello_at;
 	u64 loyal_until;	/* until then, only the last peer will do */
+	u64 switch_until;	/* until then, a switch counts as being there */
 	u8 told;		/* hints already in the log */
 };
 
@@ -91,12 +93,21 @@ struct softib_cable {
 	struct softib_port *port;
 	struct softib_task receiver;	/* the carrier rings it */
 	struct softib_carrier *carrier;
-	bool self_start;
+
+	/* Whom it pairs with. A change takes effect when the link next trains. */
 	u32 fabric;
+	u64 pinned_guid;
+	bool dedicated;			/* the carrier reaches one station only */
+	/*
+	 * The ports that a switch offers on one segment. Once one has had a peer
+	 * it is reserved: it keeps quiet, and waits for that peer to come back.
+	 */
+	struct list_head siblings;
+	bool offered;
+	bool reserved;
 
 	u32 carrier_mtu;
 	u32 mtu;		/* agreed with the peer */
-	u64 request_at;
 	struct softib_peer peer;
 	struct softib_training training;
 	struct softib_watch watch;
@@ -105,9 +116,9 @@ struct softib_cable {
 	struct softib_retry retry;
 };
 
-/* @cable is zeroed. The carrier may ring its receiver from here on. */
+/* @cable is zeroed, but for whom it pairs with. The carrier may ring its receiver from here on. */
 void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
-		       struct softib_carrier *carrier, bool self_start);
+		       struct softib_carrier *carrier);
 /* Says goodbye and frees every frame. The carrier rings no more. */
 void softib_cable_unplug(struct softib_cable *cable);
 
@@ -119,7 +130,7 @@ void softib_cable_down(struct softib_cable *cable, const char *why);
 
 static inline bool softib_cable_is_up(const struct softib_cable *cable)
 {
-	return cable->port->phys_state == IB_PORT_PHYS_STATE_LINK_UP;
+	return softib_port_is_up(cable->port);
 }
 
 static inline u32 softib_cable_token(const struct softib_cable *cable)

@@ -8,6 +8,11 @@
 	X(TX_BYTES,		tx_bytes)			\
 	X(RX_PACKETS,		rx_packets)			\
 	X(RX_BYTES,		rx_bytes)			\
+	X(TX_UNICAST,		tx_unicast)			\
+	X(RX_UNICAST,		rx_unicast)			\
+	X(TX_MULTICAST,		tx_multicast)			\
+	X(RX_MULTICAST,		rx_multicast)			\
+	X(TX_WAIT,		tx_wait_us)			\
 	X(LOOPBACK_PACKETS,	loopback_packets)		\
 	X(TX_FRAMES,		tx_frames)			\
 	X(RX_FRAMES,		rx_frames)			\
@@ -51,6 +56,14 @@
 	X(DROP_NO_RECEIVE,	drop_no_receive)		\
 	X(DROP_SEQUENCE,	drop_sequence)			\
 	X(DROP_STALE_RESPONSE,	drop_stale_response)		\
+	X(DROP_NO_ROUTE,	drop_no_route)			\
+	X(DROP_LOOP,		drop_loop)			\
+	X(DROP_SL,		drop_sl)			\
+	X(DROP_RX_PARTITION,	drop_rx_partition)		\
+	X(DROP_TX_PARTITION,	drop_tx_partition)		\
+	X(DROP_MTU,		drop_mtu)			\
+	X(DROP_HOQ_LIFETIME,	drop_hoq_lifetime)		\
+	X(DROP_SWITCH_LIFETIME,	drop_switch_lifetime)		\
 	X(DROP_TX,		drop_tx)
 
 #define SOFTIB_COUNTER_ID(id, name)	SOFTIB_##id,

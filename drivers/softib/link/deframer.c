@@ -18,13 +18,10 @@ static void deliver(struct softib_cable *cable, struct kvec *spans, u32 count)
 	struct softib_packet packet;
 	enum softib_verdict verdict = softib_parse_ib(&packet, spans, count);
 
-	if (verdict) {
+	if (verdict)
 		softib_port_drop(port, drop_reason[verdict]);
-		return;
-	}
-	softib_count(port, SOFTIB_RX_PACKETS);
-	port->counters[SOFTIB_RX_BYTES] += packet.length;
-	softib_lanes_receive(&cable->port->lanes, &packet);
+	else
+		softib_port_deliver(port, &packet);
 }
 
 void softib_deframer_reset(struct softib_cable *cable)

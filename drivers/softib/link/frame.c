@@ -33,6 +33,15 @@ void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
 	header->check = header_check(frame, type);
 }
 
+u32 softib_frame_channel(const struct softib_frame *frame)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+
+	if (frame->len >= sizeof(*header) && header->type == SOFTIB_FRAME_HELLO)
+		return SOFTIB_EVERY_CHANNEL;
+	return frame->len < sizeof(*header) ? U32_MAX : be32_to_cpu(header->session);
+}
+
 static bool refuse(enum softib_counter *reason, enum softib_counter why)
 {
 	*reason = why;

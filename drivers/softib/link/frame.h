@@ -51,11 +51,13 @@ struct softib_hello {
 	__be16 mtu;
 	u8 node_type;
 	u8 port_number;
+	__be64 wanted;		/* the only GUID that it will pair with, or zero */
 } __packed;
 
 /* A goodbye is the bare header. */
 
 #define SOFTIB_STATUS_PROBE	BIT(0)	/* answer at once */
+#define SOFTIB_STATUS_STAYS	BIT(1)	/* do not leave me for a switch */
 
 struct softib_lane_status {
 	__be32 fctbs;
@@ -101,6 +103,8 @@ softib_frame_data(const struct softib_frame *frame)
 /* Completes the header of a frame whose own fields and @len are set. */
 void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
 		       u16 flags, u32 session);
+/* The channel of a frame that is not yet checked: see struct softib_carrier. */
+u32 softib_frame_channel(const struct softib_frame *frame);
 /* Trims a sound frame to its length; else says why to drop it in @reason. */
 bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason);
 

@@ -113,7 +113,9 @@ void softib_framer_reset(struct softib_cable *cable)
 {
 	struct softib_framer *framer = &cable->framer;
 
-	/* No frame stays open between turns. */
+	if (framer->open)
+		softib_cable_free(cable, framer->open);
+	framer->open = NULL;
 	while (framer->spares)
 		softib_cable_free(cable, framer->spare[--framer->spares]);
 	framer->initialize_due = false;

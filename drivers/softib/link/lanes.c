@@ -5,6 +5,9 @@
 #include "link/port.h"
 #include "wire/serial.h"
 
+/* Room for 400 SMPs. */
+#define VL15_BLOCKS	2048
+
 static struct softib_port *port_of(struct softib_lanes *lanes)
 {
 	return container_of(lanes, struct softib_port, lanes);
@@ -51,14 +54,21 @@ static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
 static void note_limit(struct softib_lanes *lanes, u8 vl)
 {
 	const struct softib_lane *lane = &lanes->lane[vl];
+	struct softib_port *peer = port_of(lanes)->peer;
 	u32 limit = limit_of(lanes, vl);
 
-	if (!softib_before(lane->advertised, limit))
-		return;
-	lanes->changed |= BIT(vl);
-	if (limit - lane->advertised >= lanes->buffer_blocks / 4 ||
-	    !admits_any_packet(lane->advertised, lane->abr))
-		lanes->urgent |= BIT(vl);
+	if (peer) {
+		bool starved = !(peer->lanes.credited & BIT(vl));
+
+		softib_lanes_grant(&peer->lanes, vl, limit);
+		if (starved && (peer->waiting_lanes & peer->lanes.credited & BIT(vl)))
+			softib_task_schedule(&peer->transmitter);
+	} else if (softib_before(lane->advertised, limit)) {
+		lanes->changed |= BIT(vl);
+		if (limit - lane->advertised >= lanes->buffer_blocks / 4 ||
+		    !admits_any_packet(lane->advertised, lane->abr))
+			lanes->urgent |= BIT(vl);
+	}
 }
 
 u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl)
@@ -80,10 +90,11 @@ struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
 {
 	struct softib_lane *lane = &lanes->lane[packet->vl];
 	u32 blocks = softib_blocks(packet->length);
+	bool is_smp = packet->vl == SOFTIB_VL15;
 	struct softib_held *held;
 
-	if (lane->held_blocks + blocks > lanes->buffer_blocks) {
-		softib_port_drop(port_of(lanes), SOFTIB_DROP_OVERRUN);
+	if (lane->held_blocks + blocks > (is_smp ? VL15_BLOCKS : lanes->buffer_blocks)) {
+		softib_port_drop(port_of(lanes), is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_OVERRUN);
 		return NULL;
 	}
 	held = kmalloc(sizeof(*held) + packet->payload_len,
@@ -95,6 +106,7 @@ struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
 	softib_spans_read(packet->payload, held->payload, packet->payload_len);
 	held->lanes = lanes;
 	held->vl = packet->vl;
+	held->users = 1;
 	held->span.iov_base = held->payload;
 	held->span.iov_len = packet->payload_len;
 	held->packet = *packet;
@@ -108,23 +120,24 @@ void softib_lanes_release(struct softib_held *held)
 {
 	struct softib_lanes *lanes = held->lanes;
 
+	if (--held->users)
+		return;
 	lanes->lane[held->vl].held_blocks -= softib_blocks(held->packet.length);
-	note_limit(lanes, held->vl);
+	if (held->vl != SOFTIB_VL15 && port_of(lanes)->link && softib_port_is_up(port_of(lanes)))
+		note_limit(lanes, held->vl);
 	if (lanes->urgent)
 		softib_task_schedule(&port_of(lanes)->transmitter);
 	kfree(held);
 }
 
-void softib_lanes_receive(struct softib_lanes *lanes,
-			  const struct softib_packet *packet)
+struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
+					 struct softib_packet *packet)
 {
-	struct softib_port *port = port_of(lanes);
+	struct softib_port *port = port_of(lanes), *exit = NULL;
 	u8 vl = packet->vl;
 
-	if (vl == SOFTIB_VL15) {
-		port->ops->receive(port, packet);
-		return;
-	}
+	if (vl == SOFTIB_VL15)
+		return port->ops->receive(port, packet);
 
 	lanes->lane[vl].abr += softib_blocks(packet->length);
 	if (port->state < IB_PORT_ARMED)
@@ -132,8 +145,9 @@ void softib_lanes_receive(struct softib_lanes *lanes,
 	else if (vl >= port->data_vls)
 		softib_port_drop(port, SOFTIB_DROP_VL);
 	else
-		port->ops->receive(port, packet);
+		exit = port->ops->receive(port, packet);
 	note_limit(lanes, vl);
+	return exit;
 }
 
 void softib_lanes_reset(struct softib_lanes *lanes)

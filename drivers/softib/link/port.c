@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitops.h>
+#include <linux/time64.h>
 
 #include "link/port.h"
 
@@ -12,51 +12,69 @@ const char *const softib_counter_names[SOFTIB_COUNTERS] = {
 	SOFTIB_FOR_EACH_COUNTER(COUNTER_NAME)
 };
 
-/* Empties the lanes that cannot send, so that their senders finish or fail. */
-static void discard(struct softib_port *port)
+/* Time for the answer to leave, when an SMP asks to cut the link it came on. */
+#define REQUEST_DELAY	(100ULL * NSEC_PER_MSEC)
+
+void softib_port_retrain(struct softib_port *port, const char *why)
 {
-	u32 closed = ~(u32)softib_port_open_vls(port);
+	if (port->link && port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
+		port->link->ops->retrain(port->link, why);
+	softib_task_schedule(&port->transmitter);
+}
 
-	while ((port->waiting_lanes & closed) && port->engine->budget > 0) {
-		u8 lane = __ffs(port->waiting_lanes & closed);
+static void serve_request(struct softib_port *port)
+{
+	if (port->request == SOFTIB_LINK_INITIALIZE) {
+		if (port->link && softib_port_is_up(port))
+			port->link->ops->initialize(port->link);
+	} else {
+		bool disable = port->request == SOFTIB_LINK_DISABLE;
 
-		if (!port->ops->pull(port, lane)) {
-			port->waiting_lanes &= ~BIT(lane);
-			continue;
+		port->request_at = port->request_at ?: port->engine->now + REQUEST_DELAY;
+		if (port->engine->now < port->request_at) {
+			softib_task_run_by(&port->transmitter, port->request_at);
+			return;
 		}
-		softib_engine_spend(port->engine, 0);
-		softib_port_drop(port, SOFTIB_DROP_TX);
-		port->ops->sent(port);
+		softib_port_retrain(port, disable ? "link is down: disabled by management" :
+						    "link is down: reset by management");
+		port->phys_state = disable ? IB_PORT_PHYS_STATE_DISABLED :
+					     IB_PORT_PHYS_STATE_POLLING;
 	}
+	port->request = SOFTIB_LINK_NO_REQUEST;
+	port->request_at = 0;
 }
 
 static void transmit(struct softib_task *task)
 {
 	struct softib_port *port = container_of(task, struct softib_port, transmitter);
 
+	if (port->request)
+		serve_request(port);
 	if (port->link)
-		softib_task_run_by(task, port->link->transmit(port->link));
-	discard(port);
+		softib_task_run_by(task, port->link->ops->transmit(port->link));
+	softib_port_discard(port);
+	softib_port_count_stall(port);
 }
 
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
-		      struct softib_engine *engine, u64 guid, u8 number)
+		      struct softib_engine *engine, const struct softib_identity *identity)
 {
 	port->ops = ops;
 	port->engine = engine;
 	softib_task_init(&port->transmitter, engine, transmit);
+	port->stalled_since = SOFTIB_NEVER;
 	port->state = IB_PORT_DOWN;
 	port->phys_state = IB_PORT_PHYS_STATE_POLLING;
-	port->guid = guid;
+	port->guid = identity->guid;
 	port->gid_prefix = SOFTIB_DEFAULT_PREFIX;
-	port->number = number;
+	port->node_type = identity->node_type;
+	port->number = identity->number;
 	port->data_vls = SOFTIB_DATA_VLS;
 	port->mtu = IB_MTU_4096;
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
 		port->sl_to_vl[sl] = sl % SOFTIB_DATA_VLS;
 	port->pkeys[0] = SOFTIB_PKEY_DEFAULT;
 	softib_arbiter_init(&port->arbiter);
-	port->lanes.buffer_blocks = SOFTIB_LANE_BLOCKS;
 }
 
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
@@ -67,12 +85,53 @@ void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
 		return;
 	port->state = state;
 	softib_task_schedule(&port->transmitter);
-	if (state == IB_PORT_ACTIVE) {
-		port->ops->report(port, "port is Active");
+	if (state == IB_PORT_ACTIVE)
 		port->ops->event(port, IB_EVENT_PORT_ACTIVE);
-	} else if (old == IB_PORT_ACTIVE) {
+	else if (old == IB_PORT_ACTIVE)
 		port->ops->event(port, IB_EVENT_PORT_ERR);
-	}
+}
+
+void softib_port_set_pulled(struct softib_port *port, bool pulled)
+{
+	if (pulled == port->pulled)
+		return;
+	port->pulled = pulled;
+	softib_port_retrain(port, "link is down: the cable was pulled");
+}
+
+static void change_link(struct softib_port *port, enum ib_port_phys_state phys_state,
+			enum ib_port_state state)
+{
+	port->phys_state = phys_state;
+	softib_port_set_state(port, state);
+	if (port->ops->link_changed)
+		port->ops->link_changed(port);
+}
+
+void softib_port_link_up(struct softib_port *port)
+{
+	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
+}
+
+void softib_port_link_down(struct softib_port *port)
+{
+	softib_lanes_reset(&port->lanes);
+	softib_count(port, SOFTIB_LINK_DOWNED);
+	change_link(port, IB_PORT_PHYS_STATE_POLLING, IB_PORT_DOWN);
+}
+
+/* An HCA takes the number of its switch port as its LID. A pair takes 1 and 2. */
+bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer)
+{
+	bool faces_switch = peer->node_type == SOFTIB_NODE_SWITCH;
+
+	if (port->node_type == SOFTIB_NODE_HCA)
+		softib_port_set_lid(port, faces_switch ? peer->number :
+					  port->guid < peer->guid ? 1 : 2, 0);
+	else if (faces_switch)
+		return false;
+	softib_port_set_state(port, IB_PORT_ACTIVE);
+	return true;
 }
 
 void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
@@ -82,15 +141,6 @@ void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
 	port->lid = lid;
 	port->lmc = lmc;
 	port->ops->event(port, IB_EVENT_LID_CHANGE);
-}
-
-u16 softib_port_open_vls(const struct softib_port *port)
-{
-	if (port->state == IB_PORT_DOWN)
-		return 0;
-	if (port->state != IB_PORT_ACTIVE)
-		return BIT(SOFTIB_VL15);
-	return BIT(SOFTIB_VL15) | (BIT(port->data_vls) - 1);
 }
 
 void softib_port_drop(struct softib_port *port, enum softib_counter reason)

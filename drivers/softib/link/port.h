@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A port is where a node (above) meets a link (below). The node owns it. */
+/*
+ * A port is where a node (above) meets a link (below). The node owns it.
+ *
+ *   port.c      its states
+ *   transmit.c  its packets
+ */
 #ifndef SOFTIB_LINK_PORT_H
 #define SOFTIB_LINK_PORT_H
 
 #include <linux/string.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/softib-netlink.h>
 
 #include "engine/engine.h"
 #include "link/arbiter.h"
@@ -16,32 +22,48 @@
 #define SOFTIB_DEFAULT_PREFIX	0xfe80000000000000ULL
 /* After the sixteen VLs: what is sent here is thrown away. */
 #define SOFTIB_LANE_DISCARD	16
+#define SOFTIB_MIN_RATE		8000
 
+struct softib_link;
 struct softib_port;
 
 /**
  * struct softib_port_ops - the node, as its link sees it
  * @pull: the next packet for @lane, or NULL when none waits any more.
  * @sent: the packet pulled last has been copied or discarded.
- * @receive: takes a valid packet, or holds it with softib_lanes_hold().
+ * @receive: takes a valid packet, or holds it with softib_lanes_hold(). Or it
+ *	sets the packet's VL and returns a port that can pass it on at once.
  * @event: an attribute of the port has changed.
+ * @link_changed: the link has come up or gone down. Optional.
  * @report: a sentence for the log.
  */
 struct softib_port_ops {
 	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
 	void (*sent)(struct softib_port *port);
-	void (*receive)(struct softib_port *port,
-			const struct softib_packet *packet);
+	struct softib_port *(*receive)(struct softib_port *port, struct softib_packet *packet);
 	void (*event)(struct softib_port *port, enum ib_event_type type);
+	void (*link_changed)(struct softib_port *port);
 	void (*report)(struct softib_port *port, const char *text);
 };
 
 /**
- * struct softib_link - the link, as its port sees it
- * @transmit: sends what waits, within the budget. Returns when it is next due.
+ * struct softib_link_ops - the link, as its port sees it
+ * @transmit: trains, or sends what waits. Returns when it is next due.
+ * @initialize: returns the other end to the Initialize state.
+ * @retrain: takes the link down, because of @why.
+ * @reserve: true if @write cannot fail. A link in memory has neither.
+ * @write: copies a packet, which leaves by the next @transmit.
  */
-struct softib_link {
+struct softib_link_ops {
 	u64 (*transmit)(struct softib_link *link);
+	void (*initialize)(struct softib_link *link);
+	void (*retrain)(struct softib_link *link, const char *why);
+	bool (*reserve)(struct softib_link *link);
+	void (*write)(struct softib_link *link, const struct softib_packet *packet);
+};
+
+struct softib_link {
+	const struct softib_link_ops *ops;
 };
 
 /* What management asks of the link, which acts in its next turn. */
@@ -52,20 +74,40 @@ enum softib_link_request {
 	SOFTIB_LINK_DISABLE,
 };
 
+/* What the ends of a link know of each other. */
+struct softib_identity {
+	u64 guid;
+	u8 node_type;		/* enum softib_node_type */
+	u8 number;
+};
+
+struct softib_pace {
+	u64 rate;		/* bits a second; zero if unpaced */
+	u64 byte_time;		/* in 2^-16 ns */
+	u64 free_at;
+};
+
 struct softib_port {
 	const struct softib_port_ops *ops;
 	struct softib_link *link;	/* NULL while nothing is plugged in */
+	struct softib_port *peer;	/* while a link in memory is up */
 	struct softib_engine *engine;
 	struct softib_task transmitter;
 	u32 waiting_lanes;	/* the node may have a packet for these */
+	u64 stalled_since;	/* one of them has had no credit; else NEVER */
+	struct softib_pace pace;
 
 	enum ib_port_state state;
 	enum ib_port_phys_state phys_state;
 	enum softib_link_request request;
-	bool managed;		/* a subnet manager has been here */
+	u64 request_at;
+	bool pulled;		/* by the user, out of its socket */
+	bool self_start;	/* until a subnet manager has been here */
+	bool in_use;		/* by an application */
 
 	u64 guid;
 	u64 gid_prefix;
+	u8 node_type;		/* enum softib_node_type */
 	u8 number;
 	u16 lid;
 	u8 lmc;
@@ -81,14 +123,59 @@ struct softib_port {
 
 /* @port is zeroed. */
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
-		      struct softib_engine *engine, u64 guid, u8 number);
+		      struct softib_engine *engine, const struct softib_identity *identity);
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state);
 void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc);
-/* The set of VLs that carry packets in the port's present state. */
-u16 softib_port_open_vls(const struct softib_port *port);
+void softib_port_set_pulled(struct softib_port *port, bool pulled);
+/* @rate is zero, or SOFTIB_MIN_RATE at least. */
+void softib_port_set_rate(struct softib_port *port, u64 rate);
+/* Trains the link anew, if there is one. @why goes to the log if it was up. */
+void softib_port_retrain(struct softib_port *port, const char *why);
+/* Brings the count of time without credit up to date. */
+void softib_port_count_stall(struct softib_port *port);
 void softib_port_drop(struct softib_port *port, enum softib_counter reason);
 /* The index of a P_Key in the port's table that matches @pkey, or -1. */
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
+/* True if a packet for @vl, which is open, need not wait. */
+bool softib_port_can_pass(struct softib_port *port, u8 vl);
+
+/* These are for links. */
+
+void softib_port_link_up(struct softib_port *port);
+void softib_port_link_down(struct softib_port *port);
+/* Both ends may start by themselves. False if this pair cannot. */
+bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer);
+/* Sends what waits, within the budget. Returns when pacing next allows more. */
+u64 softib_port_send(struct softib_port *port);
+/* Empties the lanes that cannot send, so that their senders finish or fail. */
+void softib_port_discard(struct softib_port *port);
+/* A valid packet has arrived. Takes it as far as it can go without waiting. */
+void softib_port_deliver(struct softib_port *port, struct softib_packet *packet);
+
+static inline struct softib_identity softib_port_identity(const struct softib_port *port)
+{
+	return (struct softib_identity){ port->guid, port->node_type, port->number };
+}
+
+static inline bool softib_port_is_up(const struct softib_port *port)
+{
+	return port->phys_state == IB_PORT_PHYS_STATE_LINK_UP;
+}
+
+static inline bool softib_port_may_train(const struct softib_port *port)
+{
+	return !port->pulled && port->phys_state != IB_PORT_PHYS_STATE_DISABLED;
+}
+
+/* The set of VLs that carry packets in the port's present state. */
+static inline u16 softib_port_open_vls(const struct softib_port *port)
+{
+	if (port->state == IB_PORT_DOWN)
+		return 0;
+	if (port->state != IB_PORT_ACTIVE)
+		return BIT(SOFTIB_VL15);
+	return BIT(SOFTIB_VL15) | (BIT(port->data_vls) - 1);
+}
 
 static inline void softib_count(struct softib_port *port,
 				enum softib_counter counter)
@@ -118,6 +205,16 @@ static inline u16 softib_port_path_mask(const struct softib_port *port)
 static inline bool softib_port_owns_lid(const struct softib_port *port, u16 lid)
 {
 	return port->lid && !((lid ^ port->lid) & ~softib_port_path_mask(port));
+}
+
+static inline bool softib_lid_is_multicast(u16 lid)
+{
+	return lid >= SOFTIB_LID_MULTICAST && lid != SOFTIB_LID_PERMISSIVE;
+}
+
+static inline u32 softib_mtu_shift(enum ib_mtu mtu)
+{
+	return 7 + mtu;
 }
 
 static inline bool softib_pkeys_match(u16 a, u16 b)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Free ports say hello to everybody. Of two that hear each other, the one with
- * the lower GUID proposes and the other accepts, so proposals form no cycle.
+ * Free ports say hello to everybody. Of two that hear each other, a switch or
+ * else the lower GUID proposes and the other accepts, so proposals form no cycle.
  */
 #include <linux/random.h>
 #include <linux/time64.h>
@@ -11,17 +11,22 @@
 #define EAGER_HELLOS		10
 #define EAGER_INTERVAL		(100 * NSEC_PER_MSEC)
 #define PATIENT_INTERVAL	NSEC_PER_SEC
+/* A switch that offers a port is heard at least once a second. */
+#define SWITCH_MEMORY		(3ULL * NSEC_PER_SEC)
 
 enum hint {
 	HINT_TAKEN,
+	HINT_SWITCH,
 	HINT_SAME_GUID,
 };
 
 static const char *const hints[] = {
 	[HINT_TAKEN] =
-		"staying in Polling: the other HCAs on this segment are cabled to each other; give each pair a segment or VLAN of its own",
+		"staying in Polling: the other HCAs on this segment are cabled to each other; join them all with `softib switch add sw0 netdev NETDEV` on one host",
+	[HINT_SWITCH] =
+		"a switch offers ports, but this pair is in use; to move, run `softib cable pull DEVICE` and then `softib cable plug DEVICE`",
 	[HINT_SAME_GUID] =
-		"another port on this segment has this GUID; give the two netdevs different MAC addresses, then add the link again",
+		"the port at the other end has this GUID too; change one with `softib hca set` or `softib switch set`",
 };
 
 static void give_hint(struct softib_cable *cable, enum hint hint)
@@ -32,15 +37,16 @@ static void give_hint(struct softib_cable *cable, enum hint hint)
 	cable->port->ops->report(cable->port, hints[hint]);
 }
 
-static bool may_self_start(const struct softib_cable *cable)
-{
-	return cable->self_start && !cable->port->managed;
-}
-
 static bool is_proposing(const struct softib_cable *cable)
 {
 	return cable->port->phys_state ==
 	       IB_PORT_PHYS_STATE_PORT_CONFIGURATION_TRAINING;
+}
+
+static u64 wanted_guid(const struct softib_cable *cable)
+{
+	return cable->reserved && !cable->pinned_guid ? cable->peer.identity.guid :
+							cable->pinned_guid;
 }
 
 static void say_hello(struct softib_cable *cable,
@@ -57,9 +63,10 @@ static void say_hello(struct softib_cable *cable,
 	hello->session = cpu_to_be32(cable->training.session);
 	hello->fabric = cpu_to_be32(cable->fabric);
 	hello->mtu = cpu_to_be16(cable->carrier_mtu);
-	hello->node_type = RDMA_NODE_IB_CA;
+	hello->node_type = cable->port->node_type;
 	hello->port_number = cable->port->number;
-	if (may_self_start(cable))
+	hello->wanted = cpu_to_be64(wanted_guid(cable));
+	if (cable->port->self_start)
 		flags |= SOFTIB_HELLO_SELF_START;
 	softib_frame_seal(frame, SOFTIB_FRAME_HELLO, flags, session);
 	softib_cable_send(cable, frame, to);
@@ -84,7 +91,8 @@ void softib_training_goodbye(struct softib_cable *cable,
 
 void softib_training_restart(struct softib_cable *cable)
 {
-	cable->port->phys_state = IB_PORT_PHYS_STATE_POLLING;
+	if (is_proposing(cable))
+		cable->port->phys_state = IB_PORT_PHYS_STATE_POLLING;
 	cable->training.session = get_random_u32() ?: 1;
 	cable->training.hellos = 0;
 	cable->training.hello_at = 0;
@@ -101,6 +109,8 @@ u64 softib_training_run(struct softib_cable *cable)
 
 	if (is_proposing(cable))
 		greet_peer(cable, 0);
+	else if (cable->reserved && training->hellos >= EAGER_HELLOS)
+		return SOFTIB_NEVER;
 	else
 		say_hello(cable, NULL, 0, 0);
 	training->hellos++;
@@ -112,14 +122,47 @@ u64 softib_training_run(struct softib_cable *cable)
 /* A hello, decoded. */
 struct greeting {
 	struct softib_peer from;
+	u64 wanted;
 	u32 to_session;
 	u16 flags;
 	u16 mtu;
 };
 
-static void propose(struct softib_cable *cable, const struct greeting *greeting)
+static bool is_switch(const struct softib_peer *peer)
+{
+	return peer->identity.node_type == SOFTIB_NODE_SWITCH;
+}
+
+static bool on_switch(const struct softib_cable *cable)
+{
+	return cable->port->node_type == SOFTIB_NODE_SWITCH;
+}
+
+static bool is_to_me(const struct softib_cable *cable, const struct greeting *greeting)
+{
+	return greeting->to_session == cable->training.session;
+}
+
+static bool is_from_peer(const struct softib_cable *cable, const struct greeting *greeting)
+{
+	return greeting->from.identity.guid == cable->peer.identity.guid &&
+	       greeting->from.identity.number == cable->peer.identity.number;
+}
+
+static void choose(struct softib_cable *cable, const struct greeting *greeting)
 {
 	cable->peer = greeting->from;
+	WRITE_ONCE(cable->carrier->channel, softib_cable_token(cable));
+}
+
+static void decline(struct softib_cable *cable, const struct greeting *greeting)
+{
+	say_hello(cable, &greeting->from.station, greeting->from.session, SOFTIB_HELLO_TAKEN);
+}
+
+static void propose(struct softib_cable *cable, const struct greeting *greeting)
+{
+	choose(cable, greeting);
 	if (is_proposing(cable))
 		return;
 	cable->port->phys_state = IB_PORT_PHYS_STATE_PORT_CONFIGURATION_TRAINING;
@@ -131,40 +174,81 @@ static void join(struct softib_cable *cable, const struct greeting *greeting)
 {
 	struct softib_port *port = cable->port;
 
-	cable->peer = greeting->from;
+	choose(cable, greeting);
 	cable->mtu = min_t(u32, cable->carrier_mtu, greeting->mtu);
+	cable->reserved = cable->offered;
 	cable->training.told = 0;
 	softib_cable_up(cable);
 	if (!(greeting->flags & SOFTIB_HELLO_CABLED))
 		greet_peer(cable, SOFTIB_HELLO_CABLED);
 
-	if (may_self_start(cable) && (greeting->flags & SOFTIB_HELLO_SELF_START)) {
-		softib_port_set_lid(port, port->guid < cable->peer.guid ? 1 : 2, 0);
-		softib_port_set_state(port, IB_PORT_ACTIVE);
-	} else {
+	if (!port->self_start || !(greeting->flags & SOFTIB_HELLO_SELF_START) ||
+	    !softib_port_self_start(port, &cable->peer.identity))
 		port->ops->report(port, "port is in Initialize, and waits for a subnet manager");
-	}
+}
+
+/* Of the ports that would do, a free port may be holding out for another. */
+static bool will_take(const struct softib_cable *cable, const struct softib_peer *suitor)
+{
+	const struct softib_training *training = &cable->training;
+	u64 now = cable->port->engine->now;
+
+	if (!is_switch(suitor) && now < training->switch_until)
+		return false;
+	if (!is_proposing(cable) && now >= training->loyal_until)
+		return true;
+	return suitor->identity.guid == cable->peer.identity.guid ||
+	       (is_switch(suitor) && !is_switch(&cable->peer));
+}
+
+static bool goes_first(const struct softib_cable *cable, const struct softib_peer *other)
+{
+	if (on_switch(cable) != is_switch(other))
+		return on_switch(cable);
+	return cable->port->guid < other->identity.guid;
+}
+
+static void hear_refusal(struct softib_cable *cable, const struct greeting *greeting)
+{
+	if (is_proposing(cable) && is_from_peer(cable, greeting))
+		softib_training_restart(cable);
+	else if (!on_switch(cable) && cable->port->engine->now >= cable->training.switch_until)
+		give_hint(cable, HINT_TAKEN);
 }
 
 static void hear_while_free(struct softib_cable *cable,
 			    const struct greeting *greeting)
 {
-	bool to_me = greeting->to_session == cable->training.session;
-	bool committed = is_proposing(cable) ||
-			 cable->port->engine->now < cable->training.loyal_until;
+	bool to_me = is_to_me(cable, greeting);
 
 	if (greeting->flags & SOFTIB_HELLO_TAKEN) {
 		if (to_me)
-			give_hint(cable, HINT_TAKEN);
-	} else if ((committed && greeting->from.guid != cable->peer.guid) ||
-		   (greeting->to_session && !to_me)) {
+			hear_refusal(cable, greeting);
+	} else if (!will_take(cable, &greeting->from) || (greeting->to_session && !to_me)) {
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+		if (to_me)
+			decline(cable, greeting);
 	} else if (to_me) {
 		join(cable, greeting);
-	} else if (cable->port->guid < greeting->from.guid) {
+	} else if (goes_first(cable, &greeting->from)) {
 		propose(cable, greeting);
 	} else {
 		say_hello(cable, &greeting->from.station, 0, 0);
+	}
+}
+
+static void hear_third_port(struct softib_cable *cable, const struct greeting *greeting)
+{
+	bool in_pair = !on_switch(cable) && !is_switch(&cable->peer);
+
+	if (in_pair && is_switch(&greeting->from) && !greeting->to_session) {
+		if (cable->port->in_use || cable->peer.stays)
+			give_hint(cable, HINT_SWITCH);
+		else
+			softib_cable_down(cable, "link is down: moving to a switch");
+	} else if (is_to_me(cable, greeting) || (in_pair && !greeting->to_session)) {
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+		decline(cable, greeting);
 	}
 }
 
@@ -174,16 +258,64 @@ static void hear_while_cabled(struct softib_cable *cable,
 	if (greeting->flags & SOFTIB_HELLO_TAKEN)
 		return;
 
-	if (greeting->from.guid != cable->peer.guid) {
-		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
-		say_hello(cable, &greeting->from.station, greeting->from.session,
-			  SOFTIB_HELLO_TAKEN);
-	} else if (greeting->from.session != cable->peer.session) {
+	if (!is_from_peer(cable, greeting))
+		hear_third_port(cable, greeting);
+	else if (greeting->from.session != cable->peer.session)
 		/* It may be stale. A peer that did restart answers goodbye. */
 		cable->watch.probe_due = true;
-	} else if (!(greeting->flags & SOFTIB_HELLO_CABLED)) {
+	else if (!(greeting->flags & SOFTIB_HELLO_CABLED))
 		greet_peer(cable, SOFTIB_HELLO_CABLED);
+}
+
+static bool is_reserved_for(const struct softib_cable *cable, u64 guid)
+{
+	const struct softib_cable *sibling;
+
+	list_for_each_entry(sibling, &cable->siblings, siblings) {
+		if (wanted_guid(sibling) == guid)
+			return true;
 	}
+	return false;
+}
+
+/* Whether the two may ever be cabled to each other. */
+static bool would_do(const struct softib_cable *cable, const struct greeting *greeting)
+{
+	u64 guid = greeting->from.identity.guid;
+
+	if (greeting->wanted && greeting->wanted != cable->port->guid)
+		return false;
+	if (wanted_guid(cable))
+		return guid == wanted_guid(cable);
+	if (!on_switch(cable) || cable->dedicated)
+		return true;
+	return (!is_switch(&greeting->from) || greeting->wanted) && !is_reserved_for(cable, guid);
+}
+
+static bool is_sound(const struct greeting *greeting)
+{
+	const struct softib_identity *identity = &greeting->from.identity;
+
+	return identity->guid && identity->number && identity->number <= SOFTIB_MAX_PORTS &&
+	       (identity->node_type == SOFTIB_NODE_HCA || is_switch(&greeting->from)) &&
+	       greeting->from.session && greeting->mtu >= SOFTIB_MIN_FRAME;
+}
+
+static void hear_greeting(struct softib_cable *cable, const struct greeting *greeting)
+{
+	if (greeting->from.identity.guid == cable->port->guid) {
+		/* In this session, it is only a reflection. */
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+		if (greeting->from.session != cable->training.session)
+			give_hint(cable, HINT_SAME_GUID);
+		return;
+	}
+	if (!on_switch(cable) && !cable->dedicated && is_switch(&greeting->from))
+		cable->training.switch_until = cable->port->engine->now + SWITCH_MEMORY;
+	if (softib_cable_is_up(cable))
+		hear_while_cabled(cable, greeting);
+	else
+		hear_while_free(cable, greeting);
 }
 
 void softib_training_hear(struct softib_cable *cable,
@@ -192,27 +324,20 @@ void softib_training_hear(struct softib_cable *cable,
 	const struct softib_hello *hello = (struct softib_hello *)frame->data;
 	const struct greeting greeting = {
 		.from.station = frame->source,
-		.from.guid = be64_to_cpu(hello->guid),
+		.from.identity = { be64_to_cpu(hello->guid), hello->node_type, hello->port_number },
 		.from.session = be32_to_cpu(hello->session),
+		.from.stays = true,
+		.wanted = be64_to_cpu(hello->wanted),
 		.to_session = be32_to_cpu(hello->header.session),
 		.flags = be16_to_cpu(hello->header.flags),
 		.mtu = be16_to_cpu(hello->mtu),
 	};
 
-	if (!greeting.from.guid || !greeting.from.session ||
-	    greeting.mtu < SOFTIB_MIN_FRAME) {
+	if (!is_sound(&greeting))
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_CORRUPT);
-	} else if (be32_to_cpu(hello->fabric) != cable->fabric ||
-		   hello->node_type != RDMA_NODE_IB_CA) {
+	else if (be32_to_cpu(hello->fabric) == cable->fabric && would_do(cable, &greeting))
+		hear_greeting(cable, &greeting);
+	/* Each of a switch's ports hears the hellos meant for all the others. */
+	else if (!on_switch(cable) || is_to_me(cable, &greeting))
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
-	} else if (greeting.from.guid == cable->port->guid) {
-		/* In this session, it is only a reflection. */
-		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
-		if (greeting.from.session != cable->training.session)
-			give_hint(cable, HINT_SAME_GUID);
-	} else if (softib_cable_is_up(cable)) {
-		hear_while_cabled(cable, &greeting);
-	} else {
-		hear_while_free(cable, &greeting);
-	}
 }

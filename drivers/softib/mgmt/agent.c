@@ -6,16 +6,19 @@
 #include "mgmt/attributes.h"
 
 #define ATTRIBUTE_SM_INFO	0x0020
-#define MAD_VERSION		1
 #define MKEY_GUARDS_GETS	2
 
 void softib_managed_port_init(struct softib_managed_port *managed,
 			      struct softib_port *port)
 {
 	managed->port = port;
-	managed->capabilities = SOFTIB_CAP_SL_MAPPING |
-				SOFTIB_CAP_SYSTEM_IMAGE_GUID |
-				SOFTIB_CAP_CLIENT_REREGISTER;
+	managed->capabilities = SOFTIB_CAP_SL_MAPPING | SOFTIB_CAP_SYSTEM_IMAGE_GUID |
+				SOFTIB_CAP_EXTENDED_SPEEDS | SOFTIB_CAP_MASK2 |
+				(port->node_type == SOFTIB_NODE_SWITCH ?
+				 SOFTIB_CAP_TRAPS : SOFTIB_CAP_CLIENT_REREGISTER);
+	managed->width = 4;
+	managed->speed = SOFTIB_SPEED_QDR;
+	managed->hoq_lifetime = SOFTIB_LIFETIME_FOREVER;
 }
 
 static bool knows_mkey(const struct softib_mkey *mkey, const struct softib_mad *mad)
@@ -53,7 +56,7 @@ static enum softib_mad_status serve(const struct softib_attribute *attribute,
 {
 	enum softib_mad_status status = SOFTIB_MAD_OK;
 
-	if (mad->base_version != MAD_VERSION || mad->class_version != MAD_VERSION)
+	if (mad->base_version != SOFTIB_MAD_VERSION || mad->class_version != SOFTIB_MAD_VERSION)
 		return SOFTIB_MAD_BAD_VERSION;
 	if (mad->method != SOFTIB_METHOD_GET && mad->method != SOFTIB_METHOD_SET)
 		return SOFTIB_MAD_BAD_METHOD;
@@ -68,6 +71,14 @@ static enum softib_mad_status serve(const struct softib_attribute *attribute,
 	return attribute->get(query) ?: status;
 }
 
+static void respond(struct softib_mad *mad, u16 status)
+{
+	if (mad->mgmt_class == SOFTIB_CLASS_DIRECTED)
+		status |= SOFTIB_MAD_RETURNING;
+	mad->status = cpu_to_be16(status);
+	mad->method = SOFTIB_METHOD_GET_RESPONSE;
+}
+
 static void answer(struct softib_node *node, struct softib_managed_port *ingress,
 		   struct softib_mad *mad)
 {
@@ -76,22 +87,26 @@ static void answer(struct softib_node *node, struct softib_managed_port *ingress
 	const struct softib_query query = {
 		.node = node,
 		.ingress = ingress,
+		.home = softib_node_home(node, ingress),
+		.attribute = be16_to_cpu(mad->attribute),
 		.modifier = be32_to_cpu(mad->modifier),
-		.knows_mkey = knows_mkey(&ingress->mkey, mad),
+		.knows_mkey = knows_mkey(&softib_node_home(node, ingress)->mkey, mad),
 		.request = request,
 		.reply = mad->data,
 	};
-	u16 status;
 
 	memcpy(request, mad->data, sizeof(request));
 	/* A directed route's paths follow the data, and must stay. */
 	memset(mad->data, 0, subnet ? SOFTIB_SMP_DATA_LEN : sizeof(mad->data));
-	status = serve(subnet ? softib_sma_attributes : softib_pma_attributes,
-		       &query, mad);
-	if (mad->mgmt_class == SOFTIB_CLASS_DIRECTED)
-		status |= SOFTIB_MAD_RETURNING;
-	mad->status = cpu_to_be16(status);
-	mad->method = SOFTIB_METHOD_GET_RESPONSE;
+	respond(mad, serve(subnet ? softib_sma_attributes : softib_pma_attributes, &query, mad));
+}
+
+bool softib_agent_refuse(struct softib_mad *mad)
+{
+	if (mad->method != SOFTIB_METHOD_GET && mad->method != SOFTIB_METHOD_SET)
+		return false;
+	respond(mad, SOFTIB_MAD_BAD_ATTRIBUTE);
+	return true;
 }
 
 enum softib_mad_outcome softib_agent_process(struct softib_node *node,
@@ -106,7 +121,7 @@ enum softib_mad_outcome softib_agent_process(struct softib_node *node,
 	case SOFTIB_CLASS_DIRECTED:
 		if (be16_to_cpu(mad->attribute) == ATTRIBUTE_SM_INFO)
 			return SOFTIB_MAD_PASS;
-		if (!mkey_admits(ingress, mad))
+		if (!mkey_admits(softib_node_home(node, ingress), mad))
 			return SOFTIB_MAD_CONSUMED;
 		break;
 	case SOFTIB_CLASS_PERF:

@@ -4,24 +4,24 @@
 #define SOFTIB_MGMT_AGENT_H
 
 #include "link/port.h"
+#include "mgmt/forwarding.h"
 #include "mgmt/mad.h"
 
-/* A locally administered OUI, and no device that opensm treats specially. */
-#define SOFTIB_VENDOR_ID	0x025349
+/* No device that opensm treats specially. */
 #define SOFTIB_DEVICE_ID	0x5349
 #define SOFTIB_REVISION		1
-#define SOFTIB_DESCRIPTION_LEN	64
 #define SOFTIB_GIDS		1
-
-/* What a port says of itself, as PortInfo encodes it: 4X, 10 Gb/s a lane. */
-#define SOFTIB_WIDTH_4X		2
-#define SOFTIB_SPEED_QDR	4
-#define SOFTIB_VL_CAP		5
+#define SOFTIB_VL_CAP		5	/* 15 data VLs */
 
 /* Bits of PortInfo's CapabilityMask. */
+#define SOFTIB_CAP_TRAPS		BIT(3)
 #define SOFTIB_CAP_SL_MAPPING		BIT(6)
 #define SOFTIB_CAP_SYSTEM_IMAGE_GUID	BIT(11)
+#define SOFTIB_CAP_EXTENDED_SPEEDS	BIT(14)
+#define SOFTIB_CAP_MASK2		BIT(15)
 #define SOFTIB_CAP_CLIENT_REREGISTER	BIT(25)
+/* CapabilityMask2: the width 2X, and the speeds HDR and NDR. */
+#define SOFTIB_CAPABILITIES2		(BIT(4) | BIT(5) | BIT(10))
 
 struct softib_mkey {
 	u64 key;
@@ -38,18 +38,30 @@ struct softib_managed_port {
 	u8 sm_sl;
 	u8 subnet_timeout;
 	u8 error_thresholds;
+	u8 width;		/* lanes; it and @speed are only reported */
+	u8 speed;		/* enum softib_speed */
 	struct softib_mkey mkey;
+
+	/* Of a switch's ports. */
+	u8 hoq_lifetime;
+	u8 stall_count;
+	bool enforces_inbound;
+	bool enforces_outbound;
+
 	/* The port's counters never go back: a reset moves these instead. */
 	u64 counter_origin[SOFTIB_COUNTERS];
 };
 
 struct softib_node {
-	u8 type;		/* enum rdma_node_type */
+	u8 type;		/* enum softib_node_type */
 	u8 port_count;
 	u64 guid;
 	u64 system_guid;
 	char description[SOFTIB_DESCRIPTION_LEN];
 	struct softib_managed_port *ports;	/* port n is ports[n - 1] */
+	/* Both are NULL unless it is a switch. */
+	struct softib_managed_port *port0;
+	struct softib_forwarding *forwarding;
 };
 
 enum softib_mad_outcome {
@@ -66,6 +78,18 @@ void softib_managed_port_init(struct softib_managed_port *managed,
 enum softib_mad_outcome softib_agent_process(struct softib_node *node,
 					     struct softib_managed_port *ingress,
 					     struct softib_mad *mad);
+
+/* Turns a Get or Set that nobody here serves into its refusal. False for others. */
+bool softib_agent_refuse(struct softib_mad *mad);
+/* How PortInfo and the RDMA core encode a number of lanes. Zero if they cannot. */
+u8 softib_width_code(u8 width);
+
+/* The port whose LID, GUID and M_Key apply to a request from @ingress. */
+static inline struct softib_managed_port *softib_node_home(const struct softib_node *node,
+							   struct softib_managed_port *ingress)
+{
+	return node->port0 ? node->port0 : ingress;
+}
 
 static inline u64 softib_counter_since_reset(const struct softib_managed_port *managed,
 					     enum softib_counter counter)

@@ -8,6 +8,8 @@
 struct softib_query {
 	struct softib_node *node;
 	struct softib_managed_port *ingress;
+	struct softib_managed_port *home;
+	u16 attribute;
 	u32 modifier;
 	bool knows_mkey;
 	const u8 *request;	/* the request's data */
@@ -26,13 +28,19 @@ extern const struct softib_attribute softib_pma_attributes[];
 
 enum softib_mad_status softib_port_info_get(const struct softib_query *query);
 enum softib_mad_status softib_port_info_set(const struct softib_query *query);
+enum softib_mad_status softib_switch_info_get(const struct softib_query *query);
+enum softib_mad_status softib_switch_info_set(const struct softib_query *query);
+enum softib_mad_status softib_unicast_table_get(const struct softib_query *query);
+enum softib_mad_status softib_unicast_table_set(const struct softib_query *query);
+enum softib_mad_status softib_multicast_table_get(const struct softib_query *query);
+enum softib_mad_status softib_multicast_table_set(const struct softib_query *query);
 
-/* Zero names the port that the request came in at. NULL if there is none. */
+/* On an HCA, zero names the port that the request came in at. NULL if there is none. */
 static inline struct softib_managed_port *
 softib_query_port(const struct softib_query *query, u32 number)
 {
 	if (!number)
-		return query->ingress;
+		return query->home;
 	return number <= query->node->port_count ? &query->node->ports[number - 1] : NULL;
 }
 

@@ -25,6 +25,7 @@ enum softib_mad_method {
 
 enum softib_mad_status {
 	SOFTIB_MAD_OK			= 0x00,
+	SOFTIB_MAD_BUSY			= 0x01,
 	SOFTIB_MAD_BAD_VERSION		= 0x04,
 	SOFTIB_MAD_BAD_METHOD		= 0x08,
 	SOFTIB_MAD_BAD_ATTRIBUTE	= 0x0c,
@@ -33,6 +34,17 @@ enum softib_mad_status {
 
 #define SOFTIB_MAD_RETURNING	0x8000	/* a directed route's direction */
 
+#define SOFTIB_MAX_HOPS		63
+#define SOFTIB_MAD_VERSION	1
+#define SOFTIB_GSI_QKEY		0x80010000
+
+/* The port that each hop leaves by, and the port that it came in at. */
+struct softib_directed_route {
+	u8 data[SOFTIB_SMP_DATA_LEN];
+	u8 out[SOFTIB_MAX_HOPS + 1];
+	u8 in[SOFTIB_MAX_HOPS + 1];
+};
+
 /* Subnet and performance management put their data at the same offset. */
 struct softib_mad {
 	u8 base_version;
@@ -40,18 +52,29 @@ struct softib_mad {
 	u8 class_version;
 	u8 method;
 	__be16 status;
-	__be16 hops;
+	u8 hop_pointer;
+	u8 hop_count;
 	__be64 transaction;
 	__be16 attribute;
 	__be16 reserved;
 	__be32 modifier;
 	__be64 mkey;
-	u8 class_header[32];
-	u8 data[192];
+	__be16 route_slid;	/* where a directed route has a part routed by LID */
+	__be16 route_dlid;
+	u8 class_header[28];
+	union {
+		u8 data[192];
+		struct softib_directed_route route;
+	};
 } __packed;
 
 /* A field of an attribute: its offset and its width, in bits from the top. */
 #define SOFTIB_FIELD(offset, width)	((offset) << 8 | (width))
+
+static inline u32 softib_table_entry(u32 index, u32 width)
+{
+	return SOFTIB_FIELD(index * width, width);
+}
 
 u64 softib_field_get(const u8 *data, u32 field);
 void softib_field_put(u8 *data, u32 field, u64 value);

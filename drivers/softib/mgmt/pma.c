@@ -10,9 +10,12 @@ enum class_port_info_field {
 };
 
 #define CAP_EXTENDED_WIDTH	BIT(9)
+#define CAP_XMIT_WAIT		BIT(12)
 #define RESPONSE_TIME_1_S	18
 #define PORT_SELECT		SOFTIB_FIELD(8, 8)
 #define COUNTER_SELECT		SOFTIB_FIELD(16, 16)
+/* PortCounters has more select bits, counted here from 16. */
+#define COUNTER_SELECT2		SOFTIB_FIELD(144, 8)
 
 /* A field is the sum of its rows. One with no row reads zero. */
 struct view {
@@ -28,8 +31,18 @@ static const struct view port_counters[] = {
 	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_LENGTH },
 	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_HEADER },
 	{ SOFTIB_FIELD(64, 16),		3,	SOFTIB_DROP_VL },
+	/* PortRcvSwitchRelayErrors */
+	{ SOFTIB_FIELD(96, 16),		5,	SOFTIB_DROP_NO_ROUTE },
+	{ SOFTIB_FIELD(96, 16),		5,	SOFTIB_DROP_SL },
+	{ SOFTIB_FIELD(96, 16),		5,	SOFTIB_DROP_LOOP },
 	/* PortXmitDiscards */
 	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_TX },
+	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_MTU },
+	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_SWITCH_LIFETIME },
+	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_HOQ_LIFETIME },
+	/* The constraint errors */
+	{ SOFTIB_FIELD(128, 8),		7,	SOFTIB_DROP_TX_PARTITION },
+	{ SOFTIB_FIELD(136, 8),		8,	SOFTIB_DROP_RX_PARTITION },
 	/* ExcessiveBufferOverrunErrors */
 	{ SOFTIB_FIELD(156, 4),		10,	SOFTIB_DROP_OVERRUN },
 	{ SOFTIB_FIELD(176, 16),	11,	SOFTIB_DROP_VL15 },
@@ -37,6 +50,27 @@ static const struct view port_counters[] = {
 	{ SOFTIB_FIELD(224, 32),	13,	SOFTIB_RX_BYTES },
 	{ SOFTIB_FIELD(256, 32),	14,	SOFTIB_TX_PACKETS },
 	{ SOFTIB_FIELD(288, 32),	15,	SOFTIB_RX_PACKETS },
+	{ SOFTIB_FIELD(320, 32),	16,	SOFTIB_TX_WAIT },
+	{}
+};
+
+static const struct view receive_error_details[] = {
+	{ SOFTIB_FIELD(32, 16),		0,	SOFTIB_DROP_ICRC },
+	{ SOFTIB_FIELD(48, 16),		1,	SOFTIB_DROP_LENGTH },
+	{ SOFTIB_FIELD(48, 16),		1,	SOFTIB_DROP_HEADER },
+	{ SOFTIB_FIELD(48, 16),		1,	SOFTIB_DROP_VL },
+	{ SOFTIB_FIELD(64, 16),		2,	SOFTIB_DROP_OVERRUN },
+	{ SOFTIB_FIELD(80, 16),		3,	SOFTIB_DROP_NO_ROUTE },
+	{ SOFTIB_FIELD(96, 16),		4,	SOFTIB_DROP_SL },
+	{ SOFTIB_FIELD(112, 16),	5,	SOFTIB_DROP_LOOP },
+	{}
+};
+
+static const struct view discard_details[] = {
+	{ SOFTIB_FIELD(32, 16),		0,	SOFTIB_DROP_TX },
+	{ SOFTIB_FIELD(48, 16),		1,	SOFTIB_DROP_MTU },
+	{ SOFTIB_FIELD(64, 16),		2,	SOFTIB_DROP_SWITCH_LIFETIME },
+	{ SOFTIB_FIELD(80, 16),		3,	SOFTIB_DROP_HOQ_LIFETIME },
 	{}
 };
 
@@ -45,17 +79,32 @@ static const struct view extended_counters[] = {
 	{ SOFTIB_FIELD(128, 64),	1,	SOFTIB_RX_BYTES },
 	{ SOFTIB_FIELD(192, 64),	2,	SOFTIB_TX_PACKETS },
 	{ SOFTIB_FIELD(256, 64),	3,	SOFTIB_RX_PACKETS },
-	/* Unicast packets, which are all that a port carries. */
-	{ SOFTIB_FIELD(320, 64),	4,	SOFTIB_TX_PACKETS },
-	{ SOFTIB_FIELD(384, 64),	5,	SOFTIB_RX_PACKETS },
+	{ SOFTIB_FIELD(320, 64),	4,	SOFTIB_TX_UNICAST },
+	{ SOFTIB_FIELD(384, 64),	5,	SOFTIB_RX_UNICAST },
+	{ SOFTIB_FIELD(448, 64),	6,	SOFTIB_TX_MULTICAST },
+	{ SOFTIB_FIELD(512, 64),	7,	SOFTIB_RX_MULTICAST },
 	{}
+};
+
+enum counter_attribute {
+	PORT_COUNTERS		= 0x0012,
+	RECEIVE_ERROR_DETAILS	= 0x0015,
+	DISCARD_DETAILS		= 0x0016,
+	EXTENDED_COUNTERS	= 0x001d,
+};
+
+static const struct view *const views[] = {
+	[PORT_COUNTERS]		= port_counters,
+	[RECEIVE_ERROR_DETAILS]	= receive_error_details,
+	[DISCARD_DETAILS]	= discard_details,
+	[EXTENDED_COUNTERS]	= extended_counters,
 };
 
 static enum softib_mad_status class_port_info_get(const struct softib_query *query)
 {
 	softib_field_put(query->reply, BASE_VERSION, 1);
 	softib_field_put(query->reply, CLASS_VERSION, 1);
-	softib_field_put(query->reply, CAPABILITY_MASK, CAP_EXTENDED_WIDTH);
+	softib_field_put(query->reply, CAPABILITY_MASK, CAP_EXTENDED_WIDTH | CAP_XMIT_WAIT);
 	softib_field_put(query->reply, RESPONSE_TIME, RESPONSE_TIME_1_S);
 	return SOFTIB_MAD_OK;
 }
@@ -65,13 +114,14 @@ static struct softib_managed_port *selected_port(const struct softib_query *quer
 	return softib_query_port(query, softib_field_get(query->request, PORT_SELECT));
 }
 
-static enum softib_mad_status read_counters(const struct softib_query *query,
-					    const struct view *view)
+static enum softib_mad_status read_counters(const struct softib_query *query)
 {
+	const struct view *view = views[query->attribute];
 	const struct softib_managed_port *managed = selected_port(query);
 
 	if (!managed)
 		return SOFTIB_MAD_BAD_VALUE;
+	softib_port_count_stall(managed->port);
 	softib_field_put(query->reply, PORT_SELECT, managed->port->number);
 	softib_field_put(query->reply, COUNTER_SELECT,
 			 softib_field_get(query->request, COUNTER_SELECT));
@@ -87,14 +137,16 @@ static enum softib_mad_status read_counters(const struct softib_query *query,
 	return SOFTIB_MAD_OK;
 }
 
-static enum softib_mad_status reset_counters(const struct softib_query *query,
-					     const struct view *view)
+static enum softib_mad_status reset_counters(const struct softib_query *query)
 {
-	u16 select = softib_field_get(query->request, COUNTER_SELECT);
+	const struct view *view = views[query->attribute];
+	u32 select = softib_field_get(query->request, COUNTER_SELECT) |
+		     softib_field_get(query->request, COUNTER_SELECT2) << 16;
 	struct softib_managed_port *managed = selected_port(query);
 
 	if (!managed)
 		return SOFTIB_MAD_BAD_VALUE;
+	softib_port_count_stall(managed->port);
 	for (; view->field; view++) {
 		if (select & BIT(view->select_bit))
 			softib_counter_reset(managed, view->counter);
@@ -102,29 +154,11 @@ static enum softib_mad_status reset_counters(const struct softib_query *query,
 	return SOFTIB_MAD_OK;
 }
 
-static enum softib_mad_status port_counters_get(const struct softib_query *query)
-{
-	return read_counters(query, port_counters);
-}
-
-static enum softib_mad_status port_counters_set(const struct softib_query *query)
-{
-	return reset_counters(query, port_counters);
-}
-
-static enum softib_mad_status extended_counters_get(const struct softib_query *query)
-{
-	return read_counters(query, extended_counters);
-}
-
-static enum softib_mad_status extended_counters_set(const struct softib_query *query)
-{
-	return reset_counters(query, extended_counters);
-}
-
 const struct softib_attribute softib_pma_attributes[] = {
 	{ 0x0001, class_port_info_get },
-	{ 0x0012, port_counters_get, port_counters_set },
-	{ 0x001d, extended_counters_get, extended_counters_set },
+	{ PORT_COUNTERS, read_counters, reset_counters },
+	{ RECEIVE_ERROR_DETAILS, read_counters, reset_counters },
+	{ DISCARD_DETAILS, read_counters, reset_counters },
+	{ EXTENDED_COUNTERS, read_counters, reset_counters },
 	{}
 };

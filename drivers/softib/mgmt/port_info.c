@@ -30,7 +30,11 @@ enum port_info_field {
 	ARBITER_HIGH_CAP	= SOFTIB_FIELD(312, 8),
 	ARBITER_LOW_CAP		= SOFTIB_FIELD(320, 8),
 	MTU_CAP			= SOFTIB_FIELD(332, 4),
+	VL_STALL_COUNT		= SOFTIB_FIELD(336, 3),
+	HOQ_LIFETIME		= SOFTIB_FIELD(339, 5),
 	OPERATIONAL_VLS		= SOFTIB_FIELD(344, 4),
+	ENFORCES_INBOUND	= SOFTIB_FIELD(348, 1),
+	ENFORCES_OUTBOUND	= SOFTIB_FIELD(349, 1),
 	MKEY_VIOLATIONS		= SOFTIB_FIELD(352, 16),
 	PKEY_VIOLATIONS		= SOFTIB_FIELD(368, 16),
 	QKEY_VIOLATIONS		= SOFTIB_FIELD(384, 16),
@@ -39,25 +43,22 @@ enum port_info_field {
 	SUBNET_TIMEOUT		= SOFTIB_FIELD(411, 5),
 	RESPONSE_TIME		= SOFTIB_FIELD(419, 5),
 	ERROR_THRESHOLDS	= SOFTIB_FIELD(424, 8),
+	CAPABILITY_MASK2	= SOFTIB_FIELD(480, 16),
+	EXT_SPEED_ACTIVE	= SOFTIB_FIELD(496, 4),
+	EXT_SPEED_SUPPORTED	= SOFTIB_FIELD(500, 4),
+	EXT_SPEED_ENABLED	= SOFTIB_FIELD(507, 5),
 };
 
 /* The top bit only says that the manager knows of extended speeds. */
 #define MODIFIER_PORT		GENMASK(30, 0)
-#define WIDTHS_1X_4X		3
-#define SPEEDS_UP_TO_QDR	7
 #define RESPONSE_TIME_268_MS	16
 #define NO_CHANGE		0
 
 static const struct {
 	u32 field;
-	u8 value;
+	u16 value;
 } constants[] = {
-	{ WIDTH_ENABLED,	WIDTHS_1X_4X },
-	{ WIDTH_SUPPORTED,	WIDTHS_1X_4X },
-	{ WIDTH_ACTIVE,		SOFTIB_WIDTH_4X },
-	{ SPEED_ENABLED,	SPEEDS_UP_TO_QDR },
-	{ SPEED_SUPPORTED,	SPEEDS_UP_TO_QDR },
-	{ SPEED_ACTIVE,		SOFTIB_SPEED_QDR },
+	{ CAPABILITY_MASK2,	SOFTIB_CAPABILITIES2 },
 	{ DOWN_DEFAULT_STATE,	IB_PORT_PHYS_STATE_POLLING },
 	{ VL_CAP,		SOFTIB_VL_CAP },
 	{ ARBITER_HIGH_CAP,	SOFTIB_ARBITER_ENTRIES },
@@ -76,6 +77,56 @@ static const struct {
 	{ QKEY_VIOLATIONS, SOFTIB_DROP_QKEY },
 };
 
+/* Each code is a bit, and a port supports all the slower speeds too. */
+static const struct {
+	u8 base;
+	u8 extended;
+} speed_codes[] = {
+	[SOFTIB_SPEED_SDR]	= { 1 },
+	[SOFTIB_SPEED_DDR]	= { 2 },
+	[SOFTIB_SPEED_QDR]	= { 4 },
+	[SOFTIB_SPEED_FDR10]	= { 4 },
+	[SOFTIB_SPEED_FDR]	= { 4, 1 },
+	[SOFTIB_SPEED_EDR]	= { 4, 2 },
+	[SOFTIB_SPEED_HDR]	= { 4, 4 },
+	[SOFTIB_SPEED_NDR]	= { 4, 8 },
+};
+
+u8 softib_width_code(u8 width)
+{
+	static const u8 codes[] = { [1] = 1, [4] = 2, [8] = 4, [12] = 8, [2] = 16 };
+
+	return width < ARRAY_SIZE(codes) ? codes[width] : 0;
+}
+
+static u8 with_slower(u8 code)
+{
+	return code ? 2 * code - 1 : 0;
+}
+
+static void put_rate(u8 *reply, const struct softib_managed_port *managed)
+{
+	u8 extended = speed_codes[managed->speed].extended;
+	u8 base = speed_codes[managed->speed].base;
+	u8 width = softib_width_code(managed->width);
+
+	softib_field_put(reply, WIDTH_ACTIVE, width);
+	softib_field_put(reply, WIDTH_ENABLED, width | softib_width_code(1));
+	softib_field_put(reply, WIDTH_SUPPORTED, width | softib_width_code(1));
+	softib_field_put(reply, SPEED_ACTIVE, base);
+	softib_field_put(reply, SPEED_ENABLED, with_slower(base));
+	softib_field_put(reply, SPEED_SUPPORTED, with_slower(base));
+	softib_field_put(reply, EXT_SPEED_ACTIVE, extended);
+	softib_field_put(reply, EXT_SPEED_ENABLED, with_slower(extended));
+	softib_field_put(reply, EXT_SPEED_SUPPORTED, with_slower(extended));
+}
+
+/* A switch has one address, at port 0. */
+static bool is_switch_exit(const struct softib_port *port)
+{
+	return port->node_type == SOFTIB_NODE_SWITCH && port->number;
+}
+
 /* Codes 1 to 5 stand for 1, 2, 4, 8 and 15 data VLs. */
 static u8 vls_from_code(u8 code)
 {
@@ -91,12 +142,13 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 {
 	const struct softib_managed_port *managed =
 		softib_query_port(query, query->modifier & MODIFIER_PORT);
-	const struct softib_port *port;
+	const struct softib_port *port, *home;
 	u8 *reply = query->reply;
 
 	if (!managed)
 		return SOFTIB_MAD_BAD_VALUE;
 	port = managed->port;
+	home = is_switch_exit(port) ? query->home->port : port;
 
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		softib_field_put(reply, constants[i].field, constants[i].value);
@@ -104,13 +156,20 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 		softib_field_put_saturated(reply, violations[i].field,
 					   softib_counter_since_reset(managed,
 								      violations[i].counter));
+	put_rate(reply, managed);
+	if (is_switch_exit(port)) {
+		softib_field_put(reply, VL_STALL_COUNT, managed->stall_count);
+		softib_field_put(reply, HOQ_LIFETIME, managed->hoq_lifetime);
+		softib_field_put(reply, ENFORCES_INBOUND, managed->enforces_inbound);
+		softib_field_put(reply, ENFORCES_OUTBOUND, managed->enforces_outbound);
+	}
 	if (query->knows_mkey || !managed->mkey.protection)
 		softib_field_put(reply, MKEY, managed->mkey.key);
 	softib_field_put(reply, MKEY_LEASE, managed->mkey.lease_seconds);
 	softib_field_put(reply, MKEY_PROTECTION, managed->mkey.protection);
 	softib_field_put(reply, GID_PREFIX, port->gid_prefix);
-	softib_field_put(reply, LID, port->lid);
-	softib_field_put(reply, LMC, port->lmc);
+	softib_field_put(reply, LID, home->lid);
+	softib_field_put(reply, LMC, home->lmc);
 	softib_field_put(reply, SM_LID, managed->sm_lid);
 	softib_field_put(reply, SM_SL, managed->sm_sl);
 	softib_field_put(reply, CAPABILITY_MASK, managed->capabilities);
@@ -140,7 +199,15 @@ static bool may_enter(const struct softib_port *port, u8 state)
 	}
 }
 
-static bool is_valid(const struct softib_port *port, const u8 *request)
+/* The reported rate is the user's to set, so a manager may only keep it enabled. */
+static bool keeps_enabled(const u8 *request, u32 field, u8 active)
+{
+	u8 enabled = softib_field_get(request, field);
+
+	return enabled == NO_CHANGE || (enabled & active);
+}
+
+static bool is_valid(const struct softib_managed_port *managed, const u8 *request)
 {
 	u8 physical = softib_field_get(request, PHYSICAL_STATE);
 	u8 state = softib_field_get(request, PORT_STATE);
@@ -149,14 +216,24 @@ static bool is_valid(const struct softib_port *port, const u8 *request)
 	    (state > IB_PORT_DOWN || (physical != IB_PORT_PHYS_STATE_POLLING &&
 				      physical != IB_PORT_PHYS_STATE_DISABLED)))
 		return false;
-	return may_enter(port, state) &&
+	return (!managed->port->number || may_enter(managed->port, state)) &&
+	       keeps_enabled(request, WIDTH_ENABLED, softib_width_code(managed->width)) &&
+	       keeps_enabled(request, SPEED_ENABLED, speed_codes[managed->speed].base) &&
 	       softib_field_get(request, LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, SM_LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, NEIGHBOR_MTU) <= IB_MTU_4096 &&
 	       softib_field_get(request, OPERATIONAL_VLS) <= SOFTIB_VL_CAP;
 }
 
-static void set_addresses(struct softib_managed_port *managed, const u8 *request)
+static void end_self_start(const struct softib_node *node, struct softib_port *port)
+{
+	port->self_start = false;
+	for (int i = 0; node->port0 && i < node->port_count; i++)
+		node->ports[i].port->self_start = false;
+}
+
+static void set_addresses(const struct softib_node *node, struct softib_managed_port *managed,
+			  const u8 *request)
 {
 	u64 prefix = softib_field_get(request, GID_PREFIX);
 	u16 sm_lid = softib_field_get(request, SM_LID);
@@ -172,7 +249,7 @@ static void set_addresses(struct softib_managed_port *managed, const u8 *request
 	if (sm_lid != managed->sm_lid || sm_sl != managed->sm_sl) {
 		managed->sm_lid = sm_lid;
 		managed->sm_sl = sm_sl;
-		port->managed = true;
+		end_self_start(node, port);
 		port->ops->event(port, IB_EVENT_SM_CHANGE);
 	}
 }
@@ -188,6 +265,9 @@ static void set_link(struct softib_port *port, const u8 *request)
 	if (vls != NO_CHANGE)
 		port->data_vls = vls_from_code(vls);
 
+	/* Port 0 has no link, and is always Active. */
+	if (!port->number)
+		return;
 	if (physical == IB_PORT_PHYS_STATE_DISABLED) {
 		port->request = SOFTIB_LINK_DISABLE;
 	} else if (physical == IB_PORT_PHYS_STATE_POLLING) {
@@ -202,27 +282,46 @@ static void set_link(struct softib_port *port, const u8 *request)
 	softib_task_schedule(&port->transmitter);
 }
 
+static void set_end_port(const struct softib_query *query, struct softib_managed_port *managed)
+{
+	const u8 *request = query->request;
+
+	managed->mkey.key = softib_field_get(request, MKEY);
+	managed->mkey.lease_seconds = softib_field_get(request, MKEY_LEASE);
+	managed->mkey.protection = softib_field_get(request, MKEY_PROTECTION);
+	managed->subnet_timeout = softib_field_get(request, SUBNET_TIMEOUT);
+	for (size_t i = 0; i < ARRAY_SIZE(violations); i++) {
+		if (!softib_field_get(request, violations[i].field))
+			softib_counter_reset(managed, violations[i].counter);
+	}
+	set_addresses(query->node, managed, request);
+}
+
+static void set_switch_exit(struct softib_managed_port *managed, const u8 *request)
+{
+	managed->stall_count = softib_field_get(request, VL_STALL_COUNT);
+	managed->hoq_lifetime = softib_field_get(request, HOQ_LIFETIME);
+	managed->enforces_inbound = softib_field_get(request, ENFORCES_INBOUND);
+	managed->enforces_outbound = softib_field_get(request, ENFORCES_OUTBOUND);
+}
+
 enum softib_mad_status softib_port_info_set(const struct softib_query *query)
 {
 	struct softib_managed_port *managed =
 		softib_query_port(query, query->modifier & MODIFIER_PORT);
 	const u8 *request = query->request;
 
-	if (!managed || !is_valid(managed->port, request))
+	if (!managed || !is_valid(managed, request))
 		return SOFTIB_MAD_BAD_VALUE;
 
-	managed->mkey.key = softib_field_get(request, MKEY);
-	managed->mkey.lease_seconds = softib_field_get(request, MKEY_LEASE);
-	managed->mkey.protection = softib_field_get(request, MKEY_PROTECTION);
-	managed->subnet_timeout = softib_field_get(request, SUBNET_TIMEOUT);
+	if (is_switch_exit(managed->port))
+		set_switch_exit(managed, request);
+	else
+		set_end_port(query, managed);
 	managed->error_thresholds = softib_field_get(request, ERROR_THRESHOLDS);
-	for (size_t i = 0; i < ARRAY_SIZE(violations); i++) {
-		if (!softib_field_get(request, violations[i].field))
-			softib_counter_reset(managed, violations[i].counter);
-	}
-	set_addresses(managed, request);
 	set_link(managed->port, request);
-	if (softib_field_get(request, CLIENT_REREGISTER)) {
+	if (softib_field_get(request, CLIENT_REREGISTER) &&
+	    (managed->capabilities & SOFTIB_CAP_CLIENT_REREGISTER)) {
 		softib_field_put(query->reply, CLIENT_REREGISTER, 1);
 		managed->port->ops->event(managed->port, IB_EVENT_CLIENT_REREGISTER);
 	}

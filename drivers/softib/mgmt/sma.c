@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The subnet management attributes, but for PortInfo. */
+/* The subnet management attributes, but for PortInfo and a switch's own. */
 #include <linux/string.h>
 
 #include "mgmt/attributes.h"
@@ -23,11 +23,6 @@ enum node_info_field {
 #define ARBITER_BLOCK_LOW	1
 #define ARBITER_BLOCK_HIGH	3
 
-static u32 table_entry(u32 index, u32 width)
-{
-	return SOFTIB_FIELD(index * width, width);
-}
-
 static enum softib_mad_status description_get(const struct softib_query *query)
 {
 	memcpy(query->reply, query->node->description, SOFTIB_DESCRIPTION_LEN);
@@ -36,7 +31,6 @@ static enum softib_mad_status description_get(const struct softib_query *query)
 
 static enum softib_mad_status node_info_get(const struct softib_query *query)
 {
-	const struct softib_port *port = query->ingress->port;
 	const struct softib_node *node = query->node;
 	u8 *reply = query->reply;
 
@@ -46,11 +40,11 @@ static enum softib_mad_status node_info_get(const struct softib_query *query)
 	softib_field_put(reply, NUM_PORTS, node->port_count);
 	softib_field_put(reply, SYSTEM_IMAGE_GUID, node->system_guid);
 	softib_field_put(reply, NODE_GUID, node->guid);
-	softib_field_put(reply, PORT_GUID, port->guid);
+	softib_field_put(reply, PORT_GUID, query->home->port->guid);
 	softib_field_put(reply, PARTITION_CAP, SOFTIB_PKEYS);
 	softib_field_put(reply, DEVICE_ID, SOFTIB_DEVICE_ID);
 	softib_field_put(reply, REVISION, SOFTIB_REVISION);
-	softib_field_put(reply, LOCAL_PORT_NUM, port->number);
+	softib_field_put(reply, LOCAL_PORT_NUM, query->ingress->port->number);
 	softib_field_put(reply, VENDOR_ID, SOFTIB_VENDOR_ID);
 	return SOFTIB_MAD_OK;
 }
@@ -59,35 +53,45 @@ static enum softib_mad_status guid_info_get(const struct softib_query *query)
 {
 	if (query->modifier)
 		return SOFTIB_MAD_BAD_VALUE;
-	softib_field_put(query->reply, FIRST_GUID, query->ingress->port->guid);
+	softib_field_put(query->reply, FIRST_GUID, query->home->port->guid);
 	return SOFTIB_MAD_OK;
 }
 
-/* The whole table is block zero. The upper half names a switch's port. */
-static bool is_pkey_block(const struct softib_query *query)
+/* Only a switch is asked about other ports than the one that was reached. */
+static struct softib_port *named_port(const struct softib_query *query, u32 number)
 {
-	return !(query->modifier & 0xffff);
+	struct softib_managed_port *managed =
+		softib_query_port(query, query->node->port0 ? number : 0);
+
+	return managed ? managed->port : NULL;
+}
+
+/* The whole table is block zero. */
+static struct softib_port *pkey_port(const struct softib_query *query)
+{
+	return query->modifier & 0xffff ? NULL : named_port(query, query->modifier >> 16);
 }
 
 static enum softib_mad_status pkeys_get(const struct softib_query *query)
 {
-	if (!is_pkey_block(query))
+	const struct softib_port *port = pkey_port(query);
+
+	if (!port)
 		return SOFTIB_MAD_BAD_VALUE;
 	for (int i = 0; i < SOFTIB_PKEYS; i++)
-		softib_field_put(query->reply, table_entry(i, 16),
-				 query->ingress->port->pkeys[i]);
+		softib_field_put(query->reply, softib_table_entry(i, 16), port->pkeys[i]);
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status pkeys_set(const struct softib_query *query)
 {
-	struct softib_port *port = query->ingress->port;
+	struct softib_port *port = pkey_port(query);
 	bool changed = false;
 
-	if (!is_pkey_block(query))
+	if (!port)
 		return SOFTIB_MAD_BAD_VALUE;
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
-		u16 pkey = softib_field_get(query->request, table_entry(i, 16));
+		u16 pkey = softib_field_get(query->request, softib_table_entry(i, 16));
 
 		changed |= pkey != port->pkeys[i];
 		port->pkeys[i] = pkey;
@@ -97,31 +101,59 @@ static enum softib_mad_status pkeys_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+static struct softib_sl_map *switch_sl_map(const struct softib_query *query)
+{
+	u32 in = query->modifier >> 8, out = query->modifier & 0xff;
+
+	if (in > query->node->port_count || out > query->node->port_count)
+		return NULL;
+	return softib_sl_map(query->node->forwarding, in, out);
+}
+
 static enum softib_mad_status sl_to_vl_get(const struct softib_query *query)
 {
+	if (query->node->forwarding) {
+		if (!switch_sl_map(query))
+			return SOFTIB_MAD_BAD_VALUE;
+		memcpy(query->reply, switch_sl_map(query), sizeof(struct softib_sl_map));
+		return SOFTIB_MAD_OK;
+	}
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
-		softib_field_put(query->reply, table_entry(sl, 4),
+		softib_field_put(query->reply, softib_table_entry(sl, 4),
 				 query->ingress->port->sl_to_vl[sl]);
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status sl_to_vl_set(const struct softib_query *query)
 {
+	if (query->node->forwarding) {
+		if (!switch_sl_map(query))
+			return SOFTIB_MAD_BAD_VALUE;
+		memcpy(switch_sl_map(query), query->request, sizeof(struct softib_sl_map));
+		return SOFTIB_MAD_OK;
+	}
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
 		query->ingress->port->sl_to_vl[sl] =
-			softib_field_get(query->request, table_entry(sl, 4));
+			softib_field_get(query->request, softib_table_entry(sl, 4));
 	return SOFTIB_MAD_OK;
+}
+
+static struct softib_port *arbiter_port(const struct softib_query *query)
+{
+	return named_port(query, query->modifier & 0xffff);
 }
 
 static struct softib_arbiter_table *arbiter_table(const struct softib_query *query)
 {
-	struct softib_arbiter *arbiter = &query->ingress->port->arbiter;
+	struct softib_port *port = arbiter_port(query);
 
+	if (!port)
+		return NULL;
 	switch (query->modifier >> 16) {
 	case ARBITER_BLOCK_LOW:
-		return &arbiter->low;
+		return &port->arbiter.low;
 	case ARBITER_BLOCK_HIGH:
-		return &arbiter->high;
+		return &port->arbiter.high;
 	default:
 		return NULL;
 	}
@@ -144,18 +176,21 @@ static enum softib_mad_status arbitration_set(const struct softib_query *query)
 	if (!table)
 		return SOFTIB_MAD_BAD_VALUE;
 	softib_arbiter_load(table, (const struct softib_arbiter_entry *)query->request);
-	softib_task_schedule(&query->ingress->port->transmitter);
+	softib_task_schedule(&arbiter_port(query)->transmitter);
 	return SOFTIB_MAD_OK;
 }
 
 const struct softib_attribute softib_sma_attributes[] = {
 	{ 0x0010, description_get },
 	{ 0x0011, node_info_get },
+	{ 0x0012, softib_switch_info_get, softib_switch_info_set },
 	/* Its one entry is read-only, so a Set is a Get. */
 	{ 0x0014, guid_info_get, guid_info_get },
 	{ 0x0015, softib_port_info_get, softib_port_info_set },
 	{ 0x0016, pkeys_get, pkeys_set },
 	{ 0x0017, sl_to_vl_get, sl_to_vl_set },
 	{ 0x0018, arbitration_get, arbitration_set },
+	{ 0x0019, softib_unicast_table_get, softib_unicast_table_set },
+	{ 0x001b, softib_multicast_table_get, softib_multicast_table_set },
 	{}
 };

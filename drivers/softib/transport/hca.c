@@ -52,7 +52,7 @@ static void deliver(struct softib_qp *qp, const struct softib_packet *packet)
 		softib_rc_receive(qp, packet);
 }
 
-static void receive(struct softib_port *port, const struct softib_packet *packet)
+static struct softib_port *receive(struct softib_port *port, struct softib_packet *packet)
 {
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 	struct softib_qp *qp = find_qp(hca_port, packet->dest_qpn);
@@ -66,6 +66,7 @@ static void receive(struct softib_port *port, const struct softib_packet *packet
 		softib_port_drop(port, SOFTIB_DROP_NO_QP);
 	else
 		deliver(qp, packet);
+	return NULL;
 }
 
 /* The payload goes from region to region, and needs no CRC. */
@@ -89,6 +90,8 @@ static void event(struct softib_port *port, enum ib_event_type type)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 
+	if (type == IB_EVENT_PORT_ACTIVE)
+		hca->ops->report(hca, port->number, "port is Active");
 	hca->ops->port_event(hca, port->number, type);
 }
 
@@ -109,10 +112,11 @@ static const struct softib_port_ops port_ops = {
 
 void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
 {
+	const struct softib_identity identity = { guid, SOFTIB_NODE_HCA, number };
 	struct softib_hca_port *port = &hca->ports[number - 1];
 
 	port->hca = hca;
-	softib_port_init(&port->port, &port_ops, hca->engine, guid, number);
+	softib_port_init(&port->port, &port_ops, hca->engine, &identity);
 	softib_task_init(&port->loopback, hca->engine, loop_back);
 	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
 		INIT_LIST_HEAD(&port->senders[lane]);

@@ -37,6 +37,7 @@ struct softib_hca {
 	u8 port_count;
 
 	struct xarray qps;
+	u32 qp_count;
 	u32 next_qpn;
 	struct softib_keys keys;
 	struct softib_ahs ahs;

@@ -70,11 +70,20 @@ int softib_qp_init(struct softib_qp *qp)
 	return err;
 }
 
+static void count_qps(struct softib_hca *hca, int change)
+{
+	hca->qp_count += change;
+	for (int i = 0; i < hca->port_count; i++)
+		hca->ports[i].port.in_use = hca->qp_count;
+}
+
 int softib_qp_publish(struct softib_qp *qp)
 {
-	if (!is_special(qp))
+	if (!is_special(qp)) {
+		count_qps(qp->hca, 1);
 		/* The slot is reserved, so this allocates nothing. */
 		return xa_err(xa_store(&qp->hca->qps, qp->number, qp, GFP_ATOMIC));
+	}
 	if (qp->port->special[qp->number])
 		return -EBUSY;
 	qp->port->special[qp->number] = qp;
@@ -83,10 +92,12 @@ int softib_qp_publish(struct softib_qp *qp)
 
 void softib_qp_destroy(struct softib_qp *qp)
 {
-	if (!is_special(qp))
+	if (!is_special(qp)) {
+		count_qps(qp->hca, -1);
 		xa_erase(&qp->hca->qps, qp->number);
-	else if (qp->port->special[qp->number] == qp)
+	} else if (qp->port->special[qp->number] == qp) {
 		qp->port->special[qp->number] = NULL;
+	}
 	list_del_init(&qp->sender);
 	softib_task_cancel(&qp->task);
 	softib_ring_set_flag(&qp->sq.ring, SOFTIB_RING_DEAD);

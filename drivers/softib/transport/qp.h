@@ -176,9 +176,4 @@ static inline bool softib_qp_turn_ends(const struct softib_qp *qp, u32 payload_l
 	return qp->turn_left <= (int)(SOFTIB_FIXED_COST + payload_len);
 }
 
-static inline u32 softib_mtu_shift(enum ib_mtu mtu)
-{
-	return 7 + mtu;
-}
-
 #endif

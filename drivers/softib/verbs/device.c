@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/utsname.h>
-
 #include "verbs/objects.h"
 
 /* 4.096 us << 14 is 67 ms: an acknowledgement may wait for a descheduled CPU. */
@@ -53,6 +51,13 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
+void softib_device_show_identity(struct softib_device *device)
+{
+	device->ibdev.node_guid = cpu_to_be64(device->node.guid);
+	device->ibdev.attrs.sys_image_guid = cpu_to_be64(device->node.system_guid);
+	memcpy(device->ibdev.node_desc, device->node.description, SOFTIB_DESCRIPTION_LEN);
+}
+
 static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *modify)
 {
 	struct softib_device *device = softib_device_of(ibdev);
@@ -62,7 +67,7 @@ static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_mod
 	softib_runner_lock(device->runner);
 	if (mask & IB_DEVICE_MODIFY_NODE_DESC) {
 		memcpy(device->node.description, modify->node_desc, SOFTIB_DESCRIPTION_LEN);
-		memcpy(ibdev->node_desc, modify->node_desc, SOFTIB_DESCRIPTION_LEN);
+		softib_device_show_identity(device);
 	}
 	softib_runner_unlock(device->runner);
 	return 0;
@@ -103,14 +108,6 @@ static const struct softib_hca_ops hca_ops = {
 	.report = report,
 };
 
-static int enable_driver(struct ib_device *ibdev)
-{
-	struct softib_device *device = softib_device_of(ibdev);
-
-	device->registered(device);
-	return 0;
-}
-
 static void dealloc_driver(struct ib_device *ibdev)
 {
 	struct softib_device *device = softib_device_of(ibdev);
@@ -125,7 +122,6 @@ static const struct ib_device_ops device_ops = {
 
 	.query_device = query_device,
 	.modify_device = modify_device,
-	.enable_driver = enable_driver,
 	.dealloc_driver = dealloc_driver,
 };
 
@@ -138,7 +134,6 @@ static void init_ibdev(struct softib_device *device)
 	struct ib_device *ibdev = &device->ibdev;
 
 	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->node_guid = cpu_to_be64(device->node.guid);
 	ibdev->phys_port_cnt = device->node.port_count;
 	ibdev->num_comp_vectors = 1;
 	/* The doorbells. */
@@ -149,7 +144,7 @@ static void init_ibdev(struct softib_device *device)
 }
 
 struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid,
-					  u8 port_count)
+					  u8 port_count, bool self_start)
 {
 	struct softib_managed_port *managed = kcalloc(port_count, sizeof(*managed), GFP_KERNEL);
 	struct softib_hca_port *ports = kcalloc(port_count, sizeof(*ports), GFP_KERNEL);
@@ -165,7 +160,7 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 
 	device->runner = runner;
 	device->node = (struct softib_node){
-		.type = RDMA_NODE_IB_CA,
+		.type = SOFTIB_NODE_HCA,
 		.port_count = port_count,
 		.guid = guid,
 		.system_guid = guid,
@@ -174,6 +169,7 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 	softib_hca_init(&device->hca, &hca_ops, &runner->engine, ports, port_count);
 	for (int i = 0; i < port_count; i++) {
 		softib_hca_port_init(&device->hca, i + 1, guid + i);
+		ports[i].port.self_start = self_start;
 		softib_managed_port_init(&managed[i], &ports[i].port);
 	}
 	init_ibdev(device);
@@ -195,17 +191,15 @@ static int add_parent(struct softib_device *device)
 	return 0;
 }
 
-int softib_device_register(struct softib_device *device, const char *name)
+int softib_device_register(struct softib_device *device, const char *name,
+			   struct net_device *netdev)
 {
-	char *description = device->node.description;
-	int err;
+	struct ib_device *ibdev = &device->ibdev;
+	int err = netdev ? ib_device_set_netdev(ibdev, netdev, 1) : 0;
 
-	if (!*description)
-		snprintf(description, SOFTIB_DESCRIPTION_LEN, "%.40s %.20s",
-			 init_utsname()->nodename, name);
-	memcpy(device->ibdev.node_desc, description, SOFTIB_DESCRIPTION_LEN);
+	softib_device_show_identity(device);
 	/* With no DMA device, kernel users pass kernel addresses. */
-	err = add_parent(device) ?: ib_register_device(&device->ibdev, name, NULL);
+	err = err ?: add_parent(device) ?: ib_register_device(ibdev, name, NULL);
 	return err == -ENFILE ? -EEXIST : err;
 }
 

@@ -9,9 +9,6 @@
 #include "mgmt/agent.h"
 #include "transport/hca.h"
 
-/* libibumad, and so opensm, overlooks a device with a longer name. */
-#define SOFTIB_MAX_NAME_LEN	19
-
 enum softib_resource {
 	SOFTIB_PDS,
 	SOFTIB_CQS,
@@ -28,19 +25,20 @@ struct softib_device {
 	struct softib_node node;
 	atomic_t used[SOFTIB_RESOURCES];
 
-	/* The core hears the device's events: plug its ports in. */
-	void (*registered)(struct softib_device *device);
 	/* The device has been removed: unplug its ports, and call _finish(). */
 	void (*removed)(struct softib_device *device);
 	void *creator;
 };
 
-/* Port n gets the GUID @guid + n - 1. */
+/* Ports are plugged in once it is registered, so that the core misses no event. */
 struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid,
-					  u8 port_count);
+					  u8 port_count, bool self_start);
 /* On failure, and instead of this, call ib_dealloc_device(): it calls @removed. */
-int softib_device_register(struct softib_device *device, const char *name);
+int softib_device_register(struct softib_device *device, const char *name,
+			   struct net_device *netdev);
 void softib_device_finish(struct softib_device *device);
+/* Tells the core of a new GUID or description in @device->node. */
+void softib_device_show_identity(struct softib_device *device);
 
 /* The rest is for this room alone. */
 

@@ -38,6 +38,9 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	attr->sm_sl = managed->sm_sl;
 	attr->subnet_timeout = managed->subnet_timeout;
 	attr->port_cap_flags = managed->capabilities;
+	attr->port_cap_flags2 = SOFTIB_CAPABILITIES2;
+	attr->active_width = softib_width_code(managed->width);
+	attr->active_speed = BIT(managed->speed);
 	attr->bad_pkey_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_PKEY);
 	attr->qkey_viol_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_QKEY);
 	unlock_port(ibdev);
@@ -47,8 +50,6 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	attr->gid_tbl_len = SOFTIB_GIDS;
 	attr->pkey_tbl_len = SOFTIB_PKEYS;
 	attr->max_vl_num = SOFTIB_VL_CAP;
-	attr->active_width = SOFTIB_WIDTH_4X;
-	attr->active_speed = SOFTIB_SPEED_QDR;
 	return 0;
 }
 

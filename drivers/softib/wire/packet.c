@@ -202,6 +202,7 @@ static enum softib_verdict parse_routing(struct parser *parser,
 	packet->sl = FIELD_GET(SOFTIB_LRH_SL, lrh->sl_next);
 	packet->dlid = be16_to_cpu(lrh->dlid);
 	packet->slid = be16_to_cpu(lrh->slid);
+	packet->hops = 0;
 	packet->global = next == SOFTIB_LNH_GLOBAL;
 	return packet->global ? parse_grh(parser, packet) : SOFTIB_PACKET_VALID;
 }
@@ -274,6 +275,7 @@ void softib_packet_seal(struct softib_packet *packet)
 	u32 len = sizeof(struct softib_bth) + packet->payload_len +
 		  softib_pad_len(packet->payload_len) + SOFTIB_ICRC_LEN;
 
+	packet->hops = 0;
 	packet->traits = softib_opcode_traits[packet->opcode];
 	for (u32 left = packet->traits & SOFTIB_OP_EXTENSIONS; left;)
 		len += next_extension(&left)->len;

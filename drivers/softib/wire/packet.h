@@ -30,6 +30,7 @@ struct softib_packet {
 	u8 vl;
 	u8 sl;
 	bool global;
+	u8 hops;		/* switches crossed since it was built or parsed */
 
 	u8 opcode;
 	bool solicited;

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/dst_cache.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
+#include <net/udp_tunnel.h>
+
+#include "carrier/udp.h"
+
+struct listener {
+	struct list_head node;
+	struct socket *socket;
+	u16 port;
+	bool is_ipv4;
+	struct list_head taps;		/* those that listen, under RCU */
+	unsigned int users;
+};
+
+struct udp_tap {
+	struct softib_tap tap;
+	struct listener *listener;
+	struct softib_udp_peer peer;
+	struct dst_cache route;
+};
+
+static LIST_HEAD(listeners);
+
+static struct udp_tap *udp_of(struct softib_tap *tap)
+{
+	return container_of(tap, struct udp_tap, tap);
+}
+
+const struct softib_udp_peer *softib_udp_peer_of(struct softib_tap *tap)
+{
+	return &udp_of(tap)->peer;
+}
+
+static struct softib_tap *find_tap(struct listener *listener, const struct in6_addr *address,
+				   u16 port)
+{
+	struct softib_tap *tap;
+
+	list_for_each_entry_rcu(tap, &listener->taps, node) {
+		const struct softib_udp_peer *peer = &udp_of(tap)->peer;
+
+		if (peer->port == port && ipv6_addr_equal(&peer->address, address))
+			return tap;
+	}
+	return NULL;
+}
+
+static struct softib_tap *tap_for(struct listener *listener, const struct sk_buff *skb)
+{
+	struct in6_addr source;
+
+	if (listener->is_ipv4)
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &source);
+	else
+		source = ipv6_hdr(skb)->saddr;
+	return find_tap(listener, &source, ntohs(udp_hdr(skb)->source));
+}
+
+static int hear(struct sock *sk, struct sk_buff *skb)
+{
+	static const struct softib_station the_peer;
+	struct listener *listener = rcu_dereference_sk_user_data(sk);
+	struct softib_tap *tap = listener ? tap_for(listener, skb) : NULL;
+
+	if (tap) {
+		__skb_pull(skb, sizeof(struct udphdr));
+		softib_tap_deliver(tap, softib_tap_prepare(skb, &the_peer) ? skb : NULL);
+		return 0;
+	}
+	kfree_skb(skb);
+	tap = listener ? list_first_or_null_rcu(&listener->taps, struct softib_tap, node) : NULL;
+	if (tap)
+		softib_tap_count_loss(tap, SOFTIB_LOSS_STRANGER);
+	return 0;
+}
+
+static u32 udp_mtu(struct softib_tap *tap)
+{
+	return udp_of(tap)->peer.mtu;
+}
+
+/* These two return false, and leave @skb, if there is no route. */
+
+static bool transmit_ipv4(struct udp_tap *udp, struct sk_buff *skb)
+{
+	struct sock *sk = udp->listener->socket->sk;
+	struct flowi4 flow = {
+		.flowi4_proto = IPPROTO_UDP,
+		.daddr = udp->peer.address.s6_addr32[3],
+		.fl4_sport = htons(udp->peer.local_port),
+		.fl4_dport = htons(udp->peer.port),
+	};
+	struct rtable *route = dst_cache_get_ip4(&udp->route, &flow.saddr);
+
+	if (!route) {
+		route = ip_route_output_flow(sock_net(sk), &flow, sk);
+		if (IS_ERR(route))
+			return false;
+		dst_cache_set_ip4(&udp->route, &route->dst, flow.saddr);
+	}
+	udp_tunnel_xmit_skb(route, sk, skb, flow.saddr, flow.daddr, 0,
+			    ip4_dst_hoplimit(&route->dst), 0, flow.fl4_sport, flow.fl4_dport,
+			    false, false);
+	return true;
+}
+
+#if IS_ENABLED(CONFIG_IPV6)
+static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
+{
+	struct sock *sk = udp->listener->socket->sk;
+	struct flowi6 flow = {
+		.flowi6_proto = IPPROTO_UDP,
+		.daddr = udp->peer.address,
+		.fl6_sport = htons(udp->peer.local_port),
+		.fl6_dport = htons(udp->peer.port),
+	};
+	struct dst_entry *route = dst_cache_get_ip6(&udp->route, &flow.saddr);
+
+	if (!route) {
+		route = ip6_dst_lookup_flow(sock_net(sk), sk, &flow, NULL);
+		if (IS_ERR(route))
+			return false;
+		dst_cache_set_ip6(&udp->route, route, &flow.saddr);
+	}
+	udp_tunnel6_xmit_skb(route, sk, skb, NULL, &flow.saddr, &flow.daddr, 0,
+			     ip6_dst_hoplimit(route), 0, flow.fl6_sport, flow.fl6_dport, false);
+	return true;
+}
+#else
+static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
+{
+	return false;
+}
+#endif
+
+static void udp_transmit(struct softib_tap *tap, struct sk_buff *skb,
+			 const struct softib_station *to)
+{
+	struct udp_tap *udp = udp_of(tap);
+
+	/* A path with a smaller MTU is slower, but works. */
+	skb->ignore_df = 1;
+	rcu_read_lock();
+	if (udp->listener->is_ipv4 ? !transmit_ipv4(udp, skb) : !transmit_ipv6(udp, skb))
+		kfree_skb(skb);
+	rcu_read_unlock();
+}
+
+static void udp_listen(struct softib_tap *tap)
+{
+	list_add_tail_rcu(&tap->node, &udp_of(tap)->listener->taps);
+}
+
+static void udp_deafen(struct softib_tap *tap)
+{
+	list_del_rcu(&tap->node);
+	synchronize_rcu_expedited();
+}
+
+static void put_listener(struct listener *listener)
+{
+	if (--listener->users)
+		return;
+	list_del(&listener->node);
+	/* It waits for the datagrams that are being heard. */
+	udp_tunnel_sock_release(listener->socket);
+	kfree(listener);
+}
+
+static void udp_close(struct softib_tap *tap)
+{
+	struct udp_tap *udp = udp_of(tap);
+
+	softib_tap_purge(tap);
+	dst_cache_destroy(&udp->route);
+	put_listener(udp->listener);
+	kfree(udp);
+}
+
+static const struct softib_medium_ops udp_ops = {
+	.mtu = udp_mtu,
+	.transmit = udp_transmit,
+	.listen = udp_listen,
+	.deafen = udp_deafen,
+	.close = udp_close,
+};
+
+static struct listener *create_listener(struct net *net, bool is_ipv4, u16 port)
+{
+	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	struct udp_tunnel_sock_cfg tunnel = {
+		.sk_user_data = listener,
+		.encap_type = 1,
+		.encap_rcv = hear,
+	};
+	struct udp_port_cfg config = {
+		.family = is_ipv4 ? AF_INET : AF_INET6,
+		.local_udp_port = htons(port),
+		.use_udp_checksums = true,
+		.use_udp6_tx_checksums = true,
+		.use_udp6_rx_checksums = true,
+		.ipv6_v6only = true,
+	};
+	int err = listener ? udp_sock_create(net, &config, &listener->socket) : -ENOMEM;
+
+	if (err) {
+		kfree(listener);
+		return ERR_PTR(err);
+	}
+	listener->port = port;
+	listener->is_ipv4 = is_ipv4;
+	listener->users = 1;
+	INIT_LIST_HEAD(&listener->taps);
+	setup_udp_tunnel_sock(net, listener->socket, &tunnel);
+	list_add(&listener->node, &listeners);
+	return listener;
+}
+
+static struct listener *get_listener(struct net *net, const struct softib_udp_peer *peer)
+{
+	bool is_ipv4 = ipv6_addr_v4mapped(&peer->address), taken;
+	struct listener *listener;
+
+	if (!is_ipv4 && !IS_ENABLED(CONFIG_IPV6))
+		return ERR_PTR(-EAFNOSUPPORT);
+	list_for_each_entry(listener, &listeners, node) {
+		if (!net_eq(sock_net(listener->socket->sk), net) ||
+		    listener->is_ipv4 != is_ipv4 || listener->port != peer->local_port)
+			continue;
+		rcu_read_lock();
+		taken = find_tap(listener, &peer->address, peer->port);
+		rcu_read_unlock();
+		if (taken)
+			return ERR_PTR(-EEXIST);
+		listener->users++;
+		return listener;
+	}
+	return create_listener(net, is_ipv4, peer->local_port);
+}
+
+struct softib_tap *softib_udp_tap(struct net *net, const struct softib_udp_peer *peer)
+{
+	struct listener *listener = get_listener(net, peer);
+	struct udp_tap *udp;
+
+	if (IS_ERR(listener))
+		return ERR_CAST(listener);
+	udp = kzalloc(sizeof(*udp), GFP_KERNEL);
+	if (!udp || dst_cache_init(&udp->route, GFP_KERNEL)) {
+		kfree(udp);
+		put_listener(listener);
+		return ERR_PTR(-ENOMEM);
+	}
+	udp->listener = listener;
+	udp->peer = *peer;
+	softib_tap_init(&udp->tap, &udp_ops);
+	udp->tap.headroom = LL_MAX_HEADER + sizeof(struct ipv6hdr) + sizeof(struct udphdr);
+	return &udp->tap;
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/net_namespace.h>
+
+#include "fabric/fabric.h"
+
+static DEFINE_MUTEX(admin_lock);
+DEFINE_MUTEX(softib_topology_lock);
+static LIST_HEAD(realms);
+
+void softib_change_begin(void)
+{
+	mutex_lock(&admin_lock);
+	mutex_lock(&softib_topology_lock);
+}
+
+void softib_change_end(void)
+{
+	mutex_unlock(&softib_topology_lock);
+	mutex_unlock(&admin_lock);
+}
+
+struct softib_realm *softib_realm_find(const struct net *net)
+{
+	struct softib_realm *realm;
+
+	lockdep_assert_held(&softib_topology_lock);
+	list_for_each_entry(realm, &realms, node) {
+		if (net_eq(realm->net, net))
+			return realm;
+	}
+	return NULL;
+}
+
+struct softib_realm *softib_realm_get(struct net *net)
+{
+	struct softib_realm *realm = softib_realm_find(net);
+
+	lockdep_assert_held(&admin_lock);
+	if (realm)
+		return realm;
+	realm = kzalloc(sizeof(*realm), GFP_KERNEL);
+	if (!realm)
+		return NULL;
+	realm->net = net;
+	softib_runner_init(&realm->runner);
+	xa_init_flags(&realm->elements, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&realm->fabrics);
+	list_add(&realm->node, &realms);
+	return realm;
+}
+
+struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name)
+{
+	struct softib_fabric *fabric;
+
+	list_for_each_entry(fabric, &realm->fabrics, node) {
+		if (!strcmp(fabric->name, name))
+			return fabric;
+	}
+	return NULL;
+}
+
+static void remove_elements(struct softib_realm *realm, const struct softib_fabric *fabric)
+{
+	struct softib_element *element;
+	unsigned long index;
+
+	xa_for_each(&realm->elements, index, element) {
+		if (element->fabric == fabric)
+			softib_element_remove(element);
+		cond_resched();
+	}
+}
+
+void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric)
+{
+	remove_elements(realm, fabric);
+	list_del(&fabric->node);
+	kfree(fabric);
+}
+
+static void remove_realm(struct softib_realm *realm)
+{
+	struct softib_fabric *fabric, *next;
+
+	list_for_each_entry_safe(fabric, next, &realm->fabrics, node)
+		softib_fabric_remove(realm, fabric);
+	remove_elements(realm, NULL);
+	list_del(&realm->node);
+	softib_runner_stop(&realm->runner);
+	xa_destroy(&realm->elements);
+	kfree(realm);
+}
+
+static bool has_lost_netdev(const struct softib_wire *wire)
+{
+	return wire && wire->segment && softib_segment_is_gone(wire->segment);
+}
+
+static void tend_element(struct softib_element *element)
+{
+	if (softib_element_runs_alone(element)) {
+		if (has_lost_netdev(softib_jack(element, 1)->wire))
+			softib_element_remove(element);
+		return;
+	}
+	if (element->offer && softib_segment_is_gone(element->offer))
+		softib_offer_withdraw(element);
+	softib_for_each_port(number, element) {
+		if (has_lost_netdev(softib_jack(element, number)->wire))
+			softib_cable_remove(element, number);
+	}
+	softib_offer_renew(element);
+}
+
+static void tend_realm(struct softib_realm *realm)
+{
+	struct softib_fabric *fabric, *next;
+	struct softib_element *element;
+	unsigned long index;
+
+	list_for_each_entry_safe(fabric, next, &realm->fabrics, node) {
+		if (fabric->abandoned)
+			softib_fabric_remove(realm, fabric);
+	}
+	xa_for_each(&realm->elements, index, element) {
+		if (element->wire_count || element->offer)
+			tend_element(element);
+	}
+}
+
+static void tend(struct work_struct *work)
+{
+	struct softib_realm *realm;
+
+	softib_change_begin();
+	list_for_each_entry(realm, &realms, node)
+		tend_realm(realm);
+	softib_change_end();
+}
+
+static DECLARE_WORK(tending, tend);
+
+void softib_realms_tend(void)
+{
+	queue_work(system_long_wq, &tending);
+}
+
+/* Before the namespace's netdevs go, which would wait for the devices on `lo`. */
+static void __net_exit leave_namespace(struct net *net)
+{
+	struct softib_realm *realm;
+
+	softib_change_begin();
+	realm = softib_realm_find(net);
+	if (realm)
+		remove_realm(realm);
+	softib_change_end();
+}
+
+static struct pernet_operations namespace_ops = {
+	.pre_exit = leave_namespace,
+};
+
+static const struct softib_ethernet_user ethernet_user = {
+	.channel_of = softib_frame_channel,
+	.segment_gone = softib_realms_tend,
+};
+
+int softib_realms_init(void)
+{
+	int err = softib_ethernet_init(&ethernet_user);
+
+	if (err)
+		return err;
+	err = register_pernet_subsys(&namespace_ops);
+	if (err)
+		softib_ethernet_exit();
+	return err;
+}
+
+/* Nothing new can be made any more. */
+void softib_realms_exit(void)
+{
+	softib_change_begin();
+	while (!list_empty(&realms))
+		remove_realm(list_first_entry(&realms, struct softib_realm, node));
+	softib_change_end();
+	/* Waits for an `rdma link del` that is still on its way out. */
+	ib_unregister_driver(SOFTIB_DRIVER_ID);
+	unregister_pernet_subsys(&namespace_ops);
+	softib_ethernet_exit();
+	cancel_work_sync(&tending);
+}

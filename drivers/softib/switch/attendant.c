@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/time64.h>
+
+#include "switch/switch.h"
+
+#define ATTRIBUTE_NOTICE	0x0002
+#define TRAP_LINK_CHANGED	128
+#define NOTICE_URGENT		1
+/* Changes that come together are worth one trap. */
+#define TRAP_DELAY		(1ULL * NSEC_PER_MSEC)
+#define TRAP_INTERVAL		(500ULL * NSEC_PER_MSEC)
+#define TRAP_TRIES		10
+
+enum notice_field {
+	IS_GENERIC	= SOFTIB_FIELD(0, 1),
+	NOTICE_TYPE	= SOFTIB_FIELD(1, 7),
+	PRODUCER_TYPE	= SOFTIB_FIELD(8, 24),
+	TRAP_NUMBER	= SOFTIB_FIELD(32, 16),
+	ISSUER_LID	= SOFTIB_FIELD(48, 16),
+	SWITCH_LID	= SOFTIB_FIELD(80, 16),
+};
+
+/* A MAD with its packet. Unless changed, it is an SMP on a directed route. */
+struct letter {
+	struct softib_packet packet;
+	struct kvec span;
+	struct softib_mad mad;
+};
+
+static void prepare(struct letter *letter)
+{
+	letter->span = (struct kvec){ &letter->mad, sizeof(letter->mad) };
+	letter->packet = (struct softib_packet){
+		.payload = &letter->span,
+		.spans = 1,
+		.payload_len = sizeof(letter->mad),
+		.dlid = SOFTIB_LID_PERMISSIVE,
+		.slid = SOFTIB_LID_PERMISSIVE,
+		.vl = SOFTIB_VL15,
+		.opcode = SOFTIB_UD | SOFTIB_SEND_ONLY,
+		.pkey = SOFTIB_PKEY_DEFAULT,
+	};
+}
+
+static void send_out_of(struct softib_switch *sw, u8 number, struct letter *letter)
+{
+	softib_packet_seal(&letter->packet);
+	if (!number || number > sw->node.port_count)
+		softib_port_drop(&sw->ports[0].port, SOFTIB_DROP_NO_ROUTE);
+	else
+		softib_exit_hold(&sw->ports[number], letter->packet.vl, &sw->ports[0],
+				 &letter->packet);
+}
+
+static void send_to_lid(struct softib_switch *sw, u16 dlid, struct letter *letter)
+{
+	letter->packet.dlid = dlid;
+	letter->packet.slid = sw->ports[0].port.lid;
+	softib_packet_seal(&letter->packet);
+	softib_forward_own(sw, &letter->packet);
+}
+
+static void address_reply(struct softib_packet *reply, const struct softib_packet *request,
+			  u16 pkey)
+{
+	reply->dlid = request->slid;
+	reply->slid = request->dlid;
+	reply->sl = request->sl;
+	if (request->vl == SOFTIB_VL15)
+		return;
+	reply->vl = request->vl;
+	reply->pkey = pkey;
+	reply->dest_qpn = be32_to_cpu(request->deth.source_qpn) & SOFTIB_24_BITS;
+	reply->deth.qkey = cpu_to_be32(SOFTIB_GSI_QKEY);
+	reply->deth.source_qpn = cpu_to_be32(SOFTIB_QPN_GSI);
+	reply->global = request->global;
+	reply->grh = request->grh;
+	reply->grh.sgid = request->grh.dgid;
+	reply->grh.dgid = request->grh.sgid;
+}
+
+static void reply_by_lid(struct softib_switch_port *ingress, struct letter *letter)
+{
+	struct softib_packet *packet = &letter->packet;
+
+	if (ingress->sw->node.forwarding) {
+		softib_packet_seal(packet);
+		softib_forward_own(ingress->sw, packet);
+		return;
+	}
+	if (packet->vl != SOFTIB_VL15)
+		packet->vl = softib_port_lane(&ingress->port, packet->sl);
+	if (packet->vl == SOFTIB_LANE_DISCARD)
+		softib_port_drop(&ingress->port, SOFTIB_DROP_TX);
+	else
+		send_out_of(ingress->sw, ingress->port.number, letter);
+}
+
+/* True if @mad has become its reply. */
+static bool answer(struct softib_switch_port *ingress, struct softib_mad *mad)
+{
+	struct softib_switch *sw = ingress->sw;
+	enum softib_mad_outcome outcome;
+
+	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS &&
+	    be64_to_cpu(mad->transaction) == sw->trap.transaction)
+		sw->trap.tries_left = 0;
+	outcome = softib_agent_process(&sw->node, softib_switch_managed(ingress), mad);
+	return outcome == SOFTIB_MAD_REPLY ||
+	       (outcome == SOFTIB_MAD_PASS && softib_agent_refuse(mad));
+}
+
+static bool is_permissive(__be16 lid)
+{
+	return be16_to_cpu(lid) == SOFTIB_LID_PERMISSIVE;
+}
+
+/* The hop pointer counts down, from one past the hop count. */
+static void route_back(struct softib_switch_port *ingress, struct letter *letter)
+{
+	struct softib_mad *mad = &letter->mad;
+	struct softib_switch *sw = ingress->sw;
+
+	if (mad->hop_pointer > 1)
+		send_out_of(sw, mad->route.in[--mad->hop_pointer], letter);
+	else if (mad->hop_pointer-- && sw->node.forwarding && !is_permissive(mad->route_slid))
+		send_to_lid(sw, be16_to_cpu(mad->route_slid), letter);
+	else
+		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
+}
+
+/* A directed route may begin, and end, with a part that is routed by LID. */
+static void route_out(struct softib_switch_port *ingress, const struct softib_packet *request,
+		      struct letter *letter)
+{
+	struct softib_mad *mad = &letter->mad;
+	struct softib_switch *sw = ingress->sw;
+	bool is_switch = sw->node.forwarding;
+
+	if (mad->hop_pointer > mad->hop_count) {
+		address_reply(&letter->packet, request, 0);
+		if (answer(ingress, mad))
+			reply_by_lid(ingress, letter);
+		return;
+	}
+
+	if (mad->hop_pointer)
+		mad->route.in[mad->hop_pointer] = ingress->port.number;
+	if (mad->hop_pointer++ == mad->hop_count && is_permissive(mad->route_dlid)) {
+		if (answer(ingress, mad))
+			route_back(ingress, letter);
+	} else if (!is_switch) {
+		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
+	} else if (mad->hop_pointer > mad->hop_count) {
+		send_to_lid(sw, be16_to_cpu(mad->route_dlid), letter);
+	} else {
+		send_out_of(sw, mad->route.out[mad->hop_pointer], letter);
+	}
+}
+
+static void follow_route(struct softib_switch_port *ingress, const struct softib_packet *request,
+			 struct letter *letter)
+{
+	const struct softib_mad *mad = &letter->mad;
+
+	if (mad->hop_count > SOFTIB_MAX_HOPS || mad->hop_pointer > mad->hop_count + 1)
+		softib_port_drop(&ingress->port, SOFTIB_DROP_HEADER);
+	else if (!(be16_to_cpu(mad->status) & SOFTIB_MAD_RETURNING))
+		route_out(ingress, request, letter);
+	else if (ingress->sw->node.forwarding)
+		route_back(ingress, letter);
+	else
+		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
+}
+
+static bool refuse(struct softib_port *port, enum softib_counter reason)
+{
+	softib_port_drop(port, reason);
+	return false;
+}
+
+static bool is_mad(struct softib_port *port, const struct softib_packet *packet)
+{
+	bool is_smp = packet->vl == SOFTIB_VL15;
+
+	if (packet->dest_qpn != (is_smp ? SOFTIB_QPN_SMI : SOFTIB_QPN_GSI))
+		return refuse(port, SOFTIB_DROP_NO_QP);
+	if (packet->opcode != (SOFTIB_UD | SOFTIB_SEND_ONLY))
+		return refuse(port, SOFTIB_DROP_OPCODE);
+	if (packet->payload_len != SOFTIB_MAD_LEN)
+		return refuse(port, SOFTIB_DROP_LENGTH);
+	if (is_smp)
+		return true;
+	if (packet->dlid == SOFTIB_LID_PERMISSIVE)
+		return refuse(port, SOFTIB_DROP_ADDRESS);
+	if (be32_to_cpu(packet->deth.qkey) != SOFTIB_GSI_QKEY)
+		return refuse(port, SOFTIB_DROP_QKEY);
+	return softib_port_match_pkey(port, packet->pkey) >= 0 || refuse(port, SOFTIB_DROP_PKEY);
+}
+
+void softib_attendant_receive(struct softib_switch_port *ingress,
+			      const struct softib_packet *packet)
+{
+	struct softib_port *home =
+		softib_node_home(&ingress->sw->node, softib_switch_managed(ingress))->port;
+	bool on_vl15 = packet->vl == SOFTIB_VL15;
+	struct letter letter;
+	u8 class;
+
+	if (!is_mad(home, packet))
+		return;
+	prepare(&letter);
+	softib_spans_read(packet->payload, &letter.mad, sizeof(letter.mad));
+	class = letter.mad.mgmt_class;
+	if (on_vl15 != (class == SOFTIB_CLASS_SUBNET || class == SOFTIB_CLASS_DIRECTED)) {
+		softib_port_drop(home, SOFTIB_DROP_VL);
+	} else if (class == SOFTIB_CLASS_DIRECTED) {
+		follow_route(ingress, packet, &letter);
+	} else {
+		address_reply(&letter.packet, packet,
+			      on_vl15 ? 0 : home->pkeys[softib_port_match_pkey(home, packet->pkey)]);
+		if (answer(ingress, &letter.mad))
+			reply_by_lid(ingress, &letter);
+	}
+}
+
+static void send_trap(struct softib_switch *sw)
+{
+	const struct softib_managed_port *port0 = sw->node.port0;
+	struct letter letter;
+	u8 *notice = letter.mad.data;
+
+	prepare(&letter);
+	letter.packet.sl = port0->sm_sl;
+	letter.mad = (struct softib_mad){
+		.base_version = SOFTIB_MAD_VERSION,
+		.mgmt_class = SOFTIB_CLASS_SUBNET,
+		.class_version = SOFTIB_MAD_VERSION,
+		.method = SOFTIB_METHOD_TRAP,
+		.transaction = cpu_to_be64(sw->trap.transaction),
+		.attribute = cpu_to_be16(ATTRIBUTE_NOTICE),
+	};
+	softib_field_put(notice, IS_GENERIC, 1);
+	softib_field_put(notice, NOTICE_TYPE, NOTICE_URGENT);
+	softib_field_put(notice, PRODUCER_TYPE, SOFTIB_NODE_SWITCH);
+	softib_field_put(notice, TRAP_NUMBER, TRAP_LINK_CHANGED);
+	softib_field_put(notice, ISSUER_LID, port0->port->lid);
+	softib_field_put(notice, SWITCH_LID, port0->port->lid);
+	send_to_lid(sw, port0->sm_lid, &letter);
+}
+
+static void repeat_trap(struct softib_task *task)
+{
+	struct softib_switch *sw = container_of(task, struct softib_switch, trap.task);
+	struct softib_trap *trap = &sw->trap;
+
+	if (trap->tries_left && task->engine->now >= trap->send_at) {
+		send_trap(sw);
+		trap->tries_left--;
+		trap->send_at = task->engine->now + TRAP_INTERVAL;
+	}
+	if (trap->tries_left)
+		softib_task_run_by(task, trap->send_at);
+}
+
+void softib_trap_init(struct softib_switch *sw)
+{
+	softib_task_init(&sw->trap.task, sw->ports[0].port.engine, repeat_trap);
+}
+
+void softib_trap_raise(struct softib_switch *sw)
+{
+	struct softib_trap *trap = &sw->trap;
+
+	if (!sw->node.port0->sm_lid)
+		return;
+	trap->transaction++;
+	trap->tries_left = TRAP_TRIES;
+	trap->send_at = trap->task.engine->now + TRAP_DELAY;
+	softib_task_run_by(&trap->task, trap->send_at);
+}

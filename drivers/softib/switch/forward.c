@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
+
+#include "switch/switch.h"
+
+#define NO_VL		(-1)
+/* Twice what directed routes reach, and more: only a loop makes such a path. */
+#define MAX_HOPS	U8_MAX
+
+/* A limited member may not send as a full one, nor hear another limited one. */
+static bool admits_inbound(const struct softib_port *port, u16 pkey)
+{
+	for (int i = 0; i < SOFTIB_PKEYS; i++) {
+		u16 entry = port->pkeys[i];
+
+		if ((entry & ~SOFTIB_PKEY_FULL_MEMBER) &&
+		    (entry == pkey || entry == (pkey | SOFTIB_PKEY_FULL_MEMBER)))
+			return true;
+	}
+	return false;
+}
+
+static int refuse(struct softib_switch_port *port, enum softib_counter reason)
+{
+	softib_port_drop(&port->port, reason);
+	return NO_VL;
+}
+
+/* The VL on which @packet leaves by @exit. If none, it has been counted. */
+static int exit_vl(struct softib_switch_port *ingress, struct softib_switch_port *exit,
+		   const struct softib_packet *packet)
+{
+	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
+	const struct softib_port *port = &exit->port;
+	u8 vl;
+
+	if (packet->vl == SOFTIB_VL15)
+		return SOFTIB_VL15;
+	vl = softib_sl_map_vl(softib_sl_map(tables, ingress->port.number, port->number),
+			      packet->sl);
+	if (port->state != IB_PORT_ACTIVE)
+		return refuse(exit, SOFTIB_DROP_TX);
+	if (vl >= port->data_vls)
+		return refuse(ingress, SOFTIB_DROP_SL);
+	if (packet->payload_len > BIT(softib_mtu_shift(port->mtu)))
+		return refuse(exit, SOFTIB_DROP_MTU);
+	if (softib_switch_managed(exit)->enforces_outbound &&
+	    softib_port_match_pkey(port, packet->pkey) < 0)
+		return refuse(exit, SOFTIB_DROP_TX_PARTITION);
+	return vl;
+}
+
+static u8 route(const struct softib_switch *sw, u16 dlid)
+{
+	const struct softib_forwarding *tables = sw->node.forwarding;
+
+	if (softib_port_owns_lid(&sw->ports[0].port, dlid))
+		return 0;
+	return dlid <= tables->unicast_top ? softib_unicast_port(tables, dlid) : SOFTIB_NO_ROUTE;
+}
+
+static struct softib_port *unicast(struct softib_switch_port *ingress, u8 number,
+				   struct softib_packet *packet)
+{
+	struct softib_switch *sw = ingress->sw;
+	struct softib_switch_port *exit;
+	int vl;
+
+	if (number > sw->node.port_count || number == ingress->port.number) {
+		refuse(ingress, number == ingress->port.number ? SOFTIB_DROP_LOOP :
+								 SOFTIB_DROP_NO_ROUTE);
+		return NULL;
+	}
+	exit = &sw->ports[number];
+	vl = exit_vl(ingress, exit, packet);
+	if (vl == NO_VL)
+		return NULL;
+	/* Only a packet that came in by a link has a caller to pass it on. */
+	if (ingress->port.number && softib_port_can_pass(&exit->port, vl)) {
+		exit->lanes[vl].timeouts = 0;
+		packet->vl = vl;
+		return &exit->port;
+	}
+	softib_exit_hold(exit, vl, ingress, packet);
+	return NULL;
+}
+
+static struct softib_port_set multicast_exits(const struct softib_switch_port *ingress, u16 dlid)
+{
+	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
+	const struct softib_port_set *listed = softib_multicast_ports(tables, dlid);
+	u8 fallback = tables->default_multicast[ingress->port.number ==
+						tables->default_multicast[0]];
+	struct softib_port_set exits = {};
+
+	if (listed && memchr_inv(listed, 0, sizeof(*listed)))
+		return *listed;
+	exits.words[fallback / 16] = BIT(fallback % 16);
+	return exits;
+}
+
+/* One copy serves every exit, and holds its credit until the last has sent it. */
+static void multicast(struct softib_switch_port *ingress, const struct softib_packet *packet)
+{
+	const struct softib_port_set exits = multicast_exits(ingress, packet->dlid);
+	struct softib_switch *sw = ingress->sw;
+	struct softib_held *held = softib_lanes_hold(&ingress->port.lanes, packet);
+
+	if (!held)
+		return;
+	for (int number = 1; number <= sw->node.port_count; number++) {
+		int vl;
+
+		if (!(exits.words[number / 16] & BIT(number % 16)) ||
+		    number == ingress->port.number)
+			continue;
+		softib_engine_spend(ingress->port.engine, 0);
+		vl = exit_vl(ingress, &sw->ports[number], packet);
+		if (vl != NO_VL)
+			softib_exit_enqueue(&sw->ports[number], vl, held);
+	}
+	softib_lanes_release(held);
+}
+
+static bool is_for_node(const struct softib_switch_port *ingress, u16 dlid)
+{
+	if (dlid == SOFTIB_LID_PERMISSIVE)
+		return true;
+	if (!ingress->sw->node.forwarding)
+		return softib_port_owns_lid(&ingress->port, dlid);
+	return !route(ingress->sw, dlid);
+}
+
+struct softib_port *softib_forward(struct softib_port *port, struct softib_packet *packet)
+{
+	struct softib_switch_port *ingress = softib_switch_port_of(port);
+	bool is_smp = packet->vl == SOFTIB_VL15;
+
+	softib_engine_spend(port->engine, 0);
+	if (!is_smp && softib_switch_managed(ingress)->enforces_inbound &&
+	    !admits_inbound(port, packet->pkey))
+		softib_port_drop(port, SOFTIB_DROP_RX_PARTITION);
+	else if (is_for_node(ingress, packet->dlid))
+		softib_attendant_receive(ingress, packet);
+	else if (!ingress->sw->node.forwarding)
+		softib_port_drop(port, SOFTIB_DROP_ADDRESS);
+	else if (packet->hops++ == MAX_HOPS)
+		softib_port_drop(port, SOFTIB_DROP_LOOP);
+	else if (!softib_lid_is_multicast(packet->dlid) || is_smp)
+		return unicast(ingress, route(ingress->sw, packet->dlid), packet);
+	else
+		multicast(ingress, packet);
+	return NULL;
+}
+
+void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet)
+{
+	unicast(&sw->ports[0], route(sw, packet->dlid), packet);
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+
+#include "switch/switch.h"
+
+/* For the node's own replies on data VLs. */
+#define OWN_LANE_BLOCKS	2048
+
+/* Nothing above a switch caches its attributes. */
+static void event(struct softib_port *port, enum ib_event_type type)
+{
+}
+
+static void link_changed(struct softib_port *port)
+{
+	struct softib_switch *sw = softib_switch_port_of(port)->sw;
+
+	if (sw->node.forwarding) {
+		sw->node.forwarding->port_state_changed = true;
+		softib_trap_raise(sw);
+	}
+	sw->ops->link_changed(sw, port->number);
+}
+
+static void report(struct softib_port *port, const char *text)
+{
+	struct softib_switch *sw = softib_switch_port_of(port)->sw;
+
+	sw->ops->report(sw, port->number, text);
+}
+
+static const struct softib_port_ops port_ops = {
+	.pull = softib_exit_pull,
+	.sent = softib_exit_sent,
+	.receive = softib_forward,
+	.event = event,
+	.link_changed = link_changed,
+	.report = report,
+};
+
+/* Routes for HCAs that take their port's number as their LID. */
+static int route_by_port_number(struct softib_switch *sw)
+{
+	struct softib_forwarding *tables = sw->node.forwarding;
+	u8 *routes = softib_unicast_entry(tables, 0);
+
+	if (!routes)
+		return -ENOMEM;
+	for (int number = 1; number <= sw->node.port_count; number++)
+		routes[number] = number;
+	routes[SOFTIB_SELF_STARTED_LID] = 0;
+	tables->unicast_top = SOFTIB_SELF_STARTED_LID;
+	sw->ports[0].port.lid = SOFTIB_SELF_STARTED_LID;
+	return 0;
+}
+
+static int add_port0(struct softib_switch *sw, bool self_start)
+{
+	sw->node.port0 = &sw->managed[0];
+	sw->ports[0].port.state = IB_PORT_ACTIVE;
+	sw->ports[0].port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	sw->node.forwarding = kzalloc(sizeof(*sw->node.forwarding), GFP_KERNEL);
+	if (!sw->node.forwarding ||
+	    softib_forwarding_init(sw->node.forwarding, sw->node.port_count))
+		return -ENOMEM;
+	return self_start ? route_by_port_number(sw) : 0;
+}
+
+int softib_switch_init(struct softib_switch *sw, const struct softib_switch_ops *ops,
+		       struct softib_engine *engine, enum softib_node_type type, u64 guid,
+		       u8 port_count, bool self_start)
+{
+	sw->ops = ops;
+	sw->ports = kvcalloc(port_count + 1, sizeof(*sw->ports), GFP_KERNEL);
+	sw->managed = kvcalloc(port_count + 1, sizeof(*sw->managed), GFP_KERNEL);
+	if (!sw->ports || !sw->managed)
+		goto err;
+	sw->node = (struct softib_node){
+		.type = type,
+		.port_count = port_count,
+		.guid = guid,
+		.system_guid = guid,
+		.ports = &sw->managed[1],
+	};
+	for (int number = 0; number <= port_count; number++) {
+		const struct softib_identity identity = { guid, type, number };
+		struct softib_switch_port *port = &sw->ports[number];
+
+		port->sw = sw;
+		softib_port_init(&port->port, &port_ops, engine, &identity);
+		port->port.self_start = self_start;
+		softib_managed_port_init(&sw->managed[number], &port->port);
+		softib_exit_init(port);
+	}
+	sw->ports[0].port.lanes.buffer_blocks = OWN_LANE_BLOCKS;
+	softib_trap_init(sw);
+	if (type != SOFTIB_NODE_SWITCH || !add_port0(sw, self_start))
+		return 0;
+err:
+	softib_switch_destroy(sw);
+	return -ENOMEM;
+}
+
+void softib_switch_stop(struct softib_switch *sw)
+{
+	for (int number = 0; number <= sw->node.port_count; number++)
+		softib_exit_stop(&sw->ports[number]);
+	for (int number = 0; number <= sw->node.port_count; number++)
+		softib_task_cancel(&sw->ports[number].port.transmitter);
+	softib_task_cancel(&sw->trap.task);
+}
+
+void softib_switch_destroy(struct softib_switch *sw)
+{
+	if (sw->node.forwarding)
+		softib_forwarding_destroy(sw->node.forwarding);
+	kfree(sw->node.forwarding);
+	kvfree(sw->managed);
+	kvfree(sw->ports);
+}
