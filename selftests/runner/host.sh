@@ -5,6 +5,6 @@
 # configure_on_host DIRECTORY CMAKE_OPTION...
 configure_on_host() {
 	need_packages cmake g++ make libcli11-dev libfmt-dev libgmock-dev libgtest-dev \
-		libibumad-dev libibverbs-dev libmnl-dev nlohmann-json3-dev zlib1g-dev
+		libibmad-dev libibumad-dev libibverbs-dev libmnl-dev nlohmann-json3-dev zlib1g-dev
 	cmake -S "$CHECKOUT" -B "$1" --log-level=WARNING "${@:2}"
 }
