@@ -23,7 +23,8 @@ refused() {
 }
 
 make_spare_netdevs() {
-	on_shell a "ip tuntap add sibtun mode tun
+	on_shell a "modprobe tun
+		ip tuntap add sibtun mode tun
 		ip link add sibspare0 mtu 1279 type veth peer name sibspare1 mtu 1500"
 }
 

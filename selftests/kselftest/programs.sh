@@ -6,14 +6,14 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/lib/sides.sh"
 
-# perftest spends a quarter of a second on its clock for each size, so by default every size
-# is run only without opensm, and not on the debug kernel.
-# check_programs CONDITION all|one
+# perftest spends a quarter of a second on its clock for each size, so all twelve
+# runs of every size take minutes, and are left to SOFTIB_LONG=1.
+# check_programs CONDITION [PROGRAM_TO_RUN_WITH_EVERY_SIZE]
 check_programs() {
 	local program
 
 	for program in ib_{write,read,send}_{bw,lat}; do
-		if [[ $2 == all || $SOFTIB_LONG == 1 ]]; then
+		if [[ $program == "${2:-}" || $SOFTIB_LONG == 1 ]]; then
 			check "$program -a $1" run_perftest 8388608 "$program" -a
 		else
 			check "$program -s 16384 $1" run_perftest 16384 "$program" -s 16384
@@ -25,8 +25,8 @@ check_programs() {
 
 begin_script
 prepare "the pair comes up" bring_up_pair
-check_programs "without opensm" "$(scaled all one)"
+check_programs "without opensm" "$(scaled ib_write_bw '')"
 check "opensm takes over" start_opensm
-check_programs "under opensm" one
+check_programs "under opensm"
 check "every byte is right under opensm" run_verbs 'Rc.SizesAroundEachPathMtu:Rc.AllServiceLevelsAtOnce:Ud.Sizes*'
 end_script

@@ -72,7 +72,8 @@ TEST_F(DeviceTest, PdOutlivesItsRegions) {
 }
 
 TEST_F(DeviceTest, RegistrationReportsTheKernelsRefusal) {
-    EXPECT_EQ(error_of(ibv_reg_mr(pd.get(), memory.data(), 1, IBV_ACCESS_REMOTE_WRITE)), EINVAL);
+    constexpr int kWithoutLocalWrite = IBV_ACCESS_REMOTE_WRITE;
+    EXPECT_EQ(error_of(ibv_reg_mr(pd.get(), memory.data(), 1, kWithoutLocalWrite)), EINVAL);
 }
 
 TEST_F(DeviceTest, RegionAnswersAtItsIova) {

@@ -285,8 +285,8 @@ void expect_drop(
     } else {
         EXPECT_EQ(drops.await_at_least(1), 1U) << counter;
     }
-    meet();
     link.verify();
+    meet();
 }
 
 PAIR_TEST(UdErrors, WrongQKeyIsDroppedAndCounted) {

@@ -74,7 +74,7 @@ TEST(Limits, OtherTransportsAreUnsupported) {
 }
 
 TEST(Limits, UnmappedMemoryCannotBeRegistered) {
-    EXPECT_EQ(ibv_reg_mr(device().domain(), nullptr, 4096, IBV_ACCESS_LOCAL_WRITE), nullptr);
+    EXPECT_EQ(ibv_reg_mr(device().domain(), nullptr, 4096, kAllAccess), nullptr);
     EXPECT_EQ(errno, EFAULT);
 }
 

@@ -3,8 +3,6 @@
 # Programs that run on the two sides: background jobs, clients and servers, and softib-verbs.
 
 PERFTEST_PORT=18515
-RUN_SECONDS=240
-[[ ${SOFTIB_LONG:-} != 1 ]] || RUN_SECONDS=1800
 
 # start JOB SIDE COMMAND...: the first line of the job's log names its side and process.
 start() {
@@ -73,17 +71,23 @@ await_line() {
 	expect_text "$(log_of "$1")" "$2"
 }
 
+show_state() {
+	on_shell "$1" "rdma resource show qp; rdma statistic; ss -tn; ps -eo stat,wchan,args | grep 'd sib'" |
+		sed "s/^/$1: /"
+}
+
 # run_stock PROGRAM OPTION...: a server on side a, and its client on side b.
 run_stock() {
-	start server a "$@" -d siba
+	start server a stdbuf -oL "$@" -d siba
 	on a timeout "$PATIENCE" sh -c "until ss -Hltn 'sport = $PERFTEST_PORT' | grep -q .; do sleep 0.05; done" ||
 		fail "$(log_of server)"$'\n'"$1 does not listen"
-	start client b "$@" -d sibb "$SERVER"
-	wait_until "$RUN_SECONDS" has_ended client || true
+	start client b stdbuf -oL "$@" -d sibb "$SERVER"
+	wait_until "$RUN_SECONDS" has_ended client || each_machine show_state
 	wait_until "$PATIENCE" has_ended server || true
 }
 
 expect_stock_success() {
+	log_of server
 	await_end client 0 1
 	await_end server 0 1
 }

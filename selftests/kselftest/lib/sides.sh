@@ -31,6 +31,8 @@ scaled() {
 
 # How long anything that should happen at once may take, on a busy host.
 PATIENCE=$(scaled 20 60)
+# And how long a program may run.
+RUN_SECONDS=$((SOFTIB_LONG ? 1200 : 4 * PATIENCE))
 
 if in_lab; then
 	declare -A NETDEV=([a]=eth0 [b]=eth0)

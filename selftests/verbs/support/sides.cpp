@@ -63,9 +63,10 @@ Verdict play(const std::function<void()>& body) {
 }  // namespace
 
 void play_one_side(Channel channel) {
-    const SharedOptions theirs = channel.exchange<SharedOptions>(options());
+    SharedOptions& shared = options();
+    const SharedOptions theirs = channel.exchange(shared);
     if (channel.role() == Role::kResponder) {
-        static_cast<SharedOptions&>(options()) = theirs;
+        shared = theirs;
     }
     local_side = std::make_unique<Side>(std::move(channel), options().local);
     enter(*local_side);
