@@ -112,10 +112,11 @@ TEST_F(Training, PauseOfFiveSecondsKeepsTheLink) {
 }
 
 TEST_F(Training, NeitherEndCountsItsOwnPause) {
-    a.send(0, 500);
-    world.run_for(5 * kMicrosecond);
-    a.pause(60 * kSecond);
     b.pause(61 * kSecond);
+    a.send(0, 500);
+    // It pauses with a probe unanswered.
+    world.run_for(100 * kMillisecond);
+    a.pause(60 * kSecond);
     world.run_for(70 * kSecond);
     EXPECT_EQ(b.received[0], 500);
     EXPECT_EQ(a.end.count(SOFTIB_LINK_DOWNED) + b.end.count(SOFTIB_LINK_DOWNED), 0);
@@ -238,6 +239,38 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
     expect_drop(data, b.end.tap, SOFTIB_DROP_FRAME_STRANGER);
     expect_drop(data, peer, SOFTIB_DROP_FRAME_DUPLICATE);
     transfer(10);
+}
+
+// As if @distance more frames and blocks had gone each way. Nothing may be in flight.
+void age(CableEnd& end, uint32_t distance) {
+    softib_retry& retry = end.cable.retry;
+    for (u32* counter : {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.expected,
+                         &retry.ack_sent}) {
+        *counter += distance;
+    }
+    for (softib_lane& lane : end.port.lanes.lane) {
+        for (u32* counter : {&lane.fctbs, &lane.fccl, &lane.abr, &lane.advertised}) {
+            *counter += distance;
+        }
+    }
+}
+
+TEST_F(Retry, CountersWrapUnderLoss) {
+    for (const uint32_t goal : {0x80000000U, 0U}) {
+        segment.faults = {};
+        world.run_for(100 * kMillisecond);
+        const uint32_t distance = goal - 100 - a.end.cable.retry.next_seq;
+        for (BareNode* node : {&a, &b}) {
+            age(node->end, distance);
+        }
+        segment.faults = {.drop = 0.1, .duplicate = 0.1, .reorder = 0.1};
+        // A fresh lane, whose counters are as near the wrap as the frames' are.
+        const uint8_t vl = goal ? 1 : 2;
+        a.send(vl, 600);
+        world.await("the packets", [&] { return b.received[vl] == 600; });
+        world.await(
+            "the credits", [&] { return credits_are_home(a.end, b.end); }, 5 * kSecond);
+    }
 }
 
 TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {

@@ -372,6 +372,7 @@ TEST_F(Outage, PeerKilledUnderLoadEndsInRetryExceededToo) {
     }
     // The window is full, so no retry can leave before the link gives up.
     EXPECT_EQ(qa.send_cq.await(13 * kSecond).status, IB_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(a.end.port.state, IB_PORT_DOWN);
     EXPECT_EQ(statuses(qa.send_cq), Statuses(59, IB_WC_WR_FLUSH_ERR));
 }
 

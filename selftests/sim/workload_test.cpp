@@ -120,17 +120,17 @@ private:
 
     void add_connection(Hca& here, Hca& there) {
         Qp& a = add_qp(here);
-        Qp& b = add_qp(there);
+        Qp& b = &here == &there && random_.chance(0.3) ? a : add_qp(there);
         connect(a, b,
                 {.mtu = static_cast<ib_mtu>(random_.between(IB_MTU_256, IB_MTU_4096)),
                  .sl = random_.one_of<uint8_t>({0, 0, 1, 7, 15}),
                  .global = random_.chance(0.25),
-                 .psn = static_cast<uint32_t>(random_.one_of({0x7fffff, 0xffffff}) -
-                                              random_.between(0, 100)),
+                 // The last one also wraps the 32-bit counters that stand for PSNs.
+                 .psn = random_.one_of({0x7fffffU, 0xffffffU, ~0U}) - random_.one_of({0, 3, 100}),
                  .reads = random_.one_of<uint8_t>({1, 2, 16}),
                  .rnr_timer = random_.one_of<uint8_t>({5, 12, 20})});
         flows_.push_back(&world_.add<RcFlow>(a, b, random_.one_of({5, 40, 40, 300})));
-        if (random_.chance(0.6)) {
+        if (&a != &b && random_.chance(0.6)) {
             flows_.push_back(&world_.add<RcFlow>(b, a, random_.between(1, 60)));
         }
     }

@@ -84,7 +84,7 @@ protected:
         port.state = IB_PORT_ACTIVE;
         lanes.buffer_blocks = kBuffer;
     }
-    ~Lanes() override { shim::allocation_fails = nullptr; }
+    void TearDown() override { shim::allocation_fails = nullptr; }
 
     // Of 65 blocks.
     void arrive(u8 vl, u8 mark = 0) {

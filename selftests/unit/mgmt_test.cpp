@@ -151,6 +151,13 @@ TEST_F(Sma, PortInfoIsSetAndReadBack) {
     set_port(fields).expect(fields);
     ask(smp_get(IB_ATTR_PORT_INFO)).expect(fields);
     EXPECT_EQ(port.lid, 0x1230);
+    EXPECT_EQ(port.lmc, 2);
+    EXPECT_EQ(port.mtu, IB_MTU_1024);
+    EXPECT_EQ(managed.sm_lid, 0x77);
+    EXPECT_EQ(managed.sm_sl, 9);
+    EXPECT_EQ(managed.subnet_timeout, 18);
+    EXPECT_EQ(managed.error_thresholds, 0x87);
+    EXPECT_EQ(managed.mkey.lease_seconds, 300);
     EXPECT_EQ(port.data_vls, 4);
     EXPECT_EQ(port.arbiter.high_limit, 6);
     EXPECT_TRUE(port.managed);
