@@ -103,13 +103,13 @@ void show(const Arguments& arguments) {
 }
 
 template <softib_node_type type>
-std::vector<Command> verbs(std::string add_summary, std::vector<Keyword> add_keywords) {
+std::vector<Command> verbs(const char* add_summary, const std::vector<Keyword>& add_keywords) {
     const Operand name{"NAME", fmt::format("The name of {}", noun(type))};
     return {
         {.name = "add",
-         .summary = std::move(add_summary),
+         .summary = add_summary,
          .operands = {name},
-         .keywords = std::move(add_keywords),
+         .keywords = add_keywords,
          .run = add<type>},
         {.name = "set",
          .summary = fmt::format("Change {}", noun(type)),
@@ -153,7 +153,7 @@ Command hca_object() {
     return {.name = "hca",
             .summary = "Host channel adapters",
             .subcommands = verbs<SOFTIB_NODE_HCA>(
-                "Make an HCA without cables, of 1 port by default", std::move(keywords))};
+                "Make an HCA without cables, of 1 port by default", keywords)};
 }
 
 }  // namespace softib
