@@ -3,7 +3,7 @@
 # A cable that loses, damages or stops carrying frames.
 # shellcheck disable=SC2317 # check calls the cases
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/sides.sh"
 
 TRANSFERS='Rc.SizesAroundEachPathMtu:Rc.SeededMixture:Ud.SizesUpToTheMtu'

@@ -3,7 +3,7 @@
 # perftest and the pingpong programs, on a self-started pair and then under opensm.
 # shellcheck disable=SC2317 # check calls the cases
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/sides.sh"
 
 # perftest spends a quarter of a second on its clock for each size, so all twelve

@@ -3,7 +3,7 @@
 # softib-verbs across the cable and inside one HCA, and the tests of the provider.
 # shellcheck disable=SC2317 # check calls the cases
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/sides.sh"
 
 loopback() {

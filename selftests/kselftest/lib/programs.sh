@@ -62,7 +62,10 @@ await_end() {
 }
 
 has_said_or_ended() {
-	grep -qE "$2" "$WORK/$1.log" || has_ended "$1"
+	local log
+
+	read -rd '' log <"$WORK/$1.log" || true
+	[[ $log =~ $2 ]] || has_ended "$1"
 }
 
 # await_line JOB PATTERN

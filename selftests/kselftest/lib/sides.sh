@@ -24,6 +24,12 @@ in_lab() {
 	[[ ${SOFTIB_LAB:-} ]]
 }
 
+# Starting a program is dear in an emulated guest, so waits read a silent pipe instead.
+exec {SILENCE}<> <(:)
+sleep() {
+	read -rt "$1" -u "$SILENCE" || true
+}
+
 # scaled USUAL SLOW
 scaled() {
 	if [[ $SOFTIB_SLOW == 1 ]]; then echo "$2"; else echo "$1"; fi
