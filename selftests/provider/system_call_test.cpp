@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Which system calls the provider makes, and what it does when they fail.
 #include <rdma/ib_user_verbs.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <utility>
@@ -12,7 +13,14 @@
 namespace softib::test {
 namespace {
 
-using SystemCallTest = ProviderTest;
+class SystemCallTest : public ProviderTest {
+protected:
+    void SetUp() override {
+        if (prctl(PR_GET_SECCOMP) < 0) {
+            GTEST_SKIP() << "this kernel has no seccomp";
+        }
+    }
+};
 
 Interceptor failing(long number, int error) {
     return [=](const seccomp_data& call) { return call.nr == number ? error : 0; };
