@@ -112,6 +112,7 @@ TEST(Command, RefusesBadValuesWithStatus2) {
         {"cable add h to s/0", "a port number must be from 1 to 254"},
         {"cable add h udp 192.0.2", "not an IPv4 or IPv6 address"},
         {"cable add h udp 192.0.2.1 local-port 65536", "local-port must be from 1 to 65535"},
+        {"cable add h udp 192.0.2.1 mtu 1279", "mtu must be from 1280 to 9216"},
         {"cable set h rate 1mbyte", "rate must be like 100mbit"},
         {"cable pull h/", "a port number must be"},
         {"port set h width 3", "width \"3\" is not one of: 1x"},

@@ -48,11 +48,9 @@ void add(const Arguments& arguments) {
 template <softib_node_type type>
 void set(const Arguments& arguments) {
     Request request = request_for(SOFTIB_CMD_NODE_SET, arguments);
+    request.put_number<uint8_t>(SOFTIB_A_TYPE, type);
     put_some_settings(request, arguments);
-    Module module;
-    const std::string& name = arguments.text("NAME");
-    expect_type(name, type_of(module, name), type);
-    module.change(request);
+    Module().change(request);
 }
 
 template <softib_node_type type>

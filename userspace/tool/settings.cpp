@@ -16,6 +16,10 @@ namespace {
 static_assert(static_cast<int>(Speed::Sdr) == SOFTIB_SPEED_SDR &&
               static_cast<int>(Speed::Ndr) == SOFTIB_SPEED_NDR);
 
+// The module's policy refuses others too, but without naming the attribute.
+constexpr uint16_t least_mtu = 1280;
+constexpr uint16_t most_mtu = 9216;
+
 struct Given {
     const std::string& keyword;
     const std::string& text;
@@ -99,7 +103,8 @@ const std::vector<Setting>& table() {
          number<SOFTIB_A_UDP_PORT, uint16_t, 1>},
         {{"local-port", "N", fmt::format("This end's UDP port (default {})", SOFTIB_UDP_PORT)},
          number<SOFTIB_A_LOCAL_UDP_PORT, uint16_t, 1>},
-        {{"mtu", "N", "The longest UDP payload (default 1400)"}, number<SOFTIB_A_MTU, uint16_t, 1>},
+        {{"mtu", "N", "The longest UDP payload (default 1400)"},
+         number<SOFTIB_A_MTU, uint16_t, least_mtu, most_mtu>},
         {{"fabric", "NUMBER", "Pair only with ports that have this number"},
          number<SOFTIB_A_FABRIC_NUMBER, uint32_t, 0>},
         {{"peer", "GUID|any", "Hear only the port that has this GUID"}, pinned_peer},
