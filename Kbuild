@@ -6,8 +6,9 @@ softib-objects := main.o
 softib-objects += $(addprefix fabric/,cabling.o element.o netlink.o netlink_cable.o netlink_dump.o \
 	netlink_node.o offer.o rdma_link.o realm.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o mapping.o mr.o port.o post.o qp.o)
-softib-objects += $(addprefix transport/,completer.o cq.o datagram.o hca.o memory.o path.o qp.o \
-	qp_state.o rc.o recv_queue.o replier.o requester.o responder.o ring.o send_queue.o sender.o)
+softib-objects += $(addprefix transport/,completer.o cq.o datagram.o hca.o linger.o memory.o \
+	path.o piggyback.o qp.o qp_state.o rc.o recv_queue.o replier.o requester.o responder.o ring.o \
+	send_queue.o sender.o)
 softib-objects += $(addprefix switch/,attendant.o exit.o forward.o switch.o)
 softib-objects += $(addprefix mgmt/,agent.o forwarding.o mad.o pma.o port_info.o sma.o \
 	switch_info.o)

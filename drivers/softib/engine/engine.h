@@ -22,6 +22,7 @@
 
 struct softib_engine {
 	u64 now;		/* nanoseconds, as the pass began */
+	u64 doorbell_time;	/* what a doorbell has lately cost its ringer */
 	int budget;		/* of the running task */
 	struct list_head ready;
 	struct timerqueue_head timers;

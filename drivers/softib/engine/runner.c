@@ -55,11 +55,15 @@ static void serve_latecomers(struct softib_runner *runner)
 		tasklet_schedule(&runner->tasklet);
 }
 
-static void run_pass(struct softib_runner *runner)
+static void run_pass(struct softib_runner *runner, bool is_doorbell)
 {
+	struct softib_engine *engine = &runner->engine;
+
 	if (!spin_trylock(&runner->lock))
 		return;
-	softib_engine_run(&runner->engine, ktime_get_ns());
+	softib_engine_run(engine, ktime_get_ns());
+	if (is_doorbell)
+		engine->doorbell_time = (7 * engine->doorbell_time + ktime_get_ns() - engine->now) / 8;
 	release(runner);
 	serve_latecomers(runner);
 }
@@ -82,7 +86,7 @@ void softib_task_run_now(struct softib_task *task)
 {
 	local_bh_disable();
 	softib_task_ring(task);
-	run_pass(runner_of(task));
+	run_pass(runner_of(task), true);
 	local_bh_enable();
 }
 
@@ -94,13 +98,13 @@ void softib_task_run_soon(struct softib_task *task)
 
 static void run_in_tasklet(struct tasklet_struct *tasklet)
 {
-	run_pass(container_of(tasklet, struct softib_runner, tasklet));
+	run_pass(container_of(tasklet, struct softib_runner, tasklet), false);
 }
 
 static void run_overflow(struct work_struct *work)
 {
 	local_bh_disable();
-	run_pass(container_of(work, struct softib_runner, overflow));
+	run_pass(container_of(work, struct softib_runner, overflow), false);
 	local_bh_enable();
 }
 
@@ -109,7 +113,7 @@ static enum hrtimer_restart run_on_time(struct hrtimer *timer)
 	struct softib_runner *runner = container_of(timer, struct softib_runner, timer);
 
 	softib_task_ring(&runner->tick);
-	run_pass(runner);
+	run_pass(runner, false);
 	return HRTIMER_NORESTART;
 }
 

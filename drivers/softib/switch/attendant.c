@@ -96,6 +96,15 @@ static void reply_by_lid(struct softib_switch_port *ingress, struct letter *lett
 		send_out_of(ingress->sw, ingress->port.number, letter);
 }
 
+/* A Set may shorten the lives of packets that are already waiting. */
+static void review_lifetimes(struct softib_switch *sw)
+{
+	for (int number = 1; number <= sw->node.port_count; number++) {
+		if (sw->ports[number].port.waiting_lanes & ~BIT(SOFTIB_VL15))
+			softib_task_schedule(&sw->ports[number].reaper);
+	}
+}
+
 /* True if @mad has become its reply. */
 static bool answer(struct softib_switch_port *ingress, struct softib_mad *mad)
 {
@@ -105,6 +114,8 @@ static bool answer(struct softib_switch_port *ingress, struct softib_mad *mad)
 	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS &&
 	    be64_to_cpu(mad->transaction) == sw->trap.transaction)
 		sw->trap.tries_left = 0;
+	if (mad->method == SOFTIB_METHOD_SET)
+		review_lifetimes(sw);
 	outcome = softib_agent_process(&sw->node, softib_switch_managed(ingress), mad);
 	return outcome == SOFTIB_MAD_REPLY ||
 	       (outcome == SOFTIB_MAD_PASS && softib_agent_refuse(mad));

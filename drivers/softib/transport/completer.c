@@ -103,6 +103,8 @@ static void advance(struct softib_qp *qp, u32 psn)
 	requester->recovering = false;
 	requester->after_rnr = false;
 	requester->rnr_ends = 0;
+	/* Room in the queue is a new reason to post. */
+	qp->linger.ends = 0;
 	requester->retries_left = qp->attr.retry_count;
 	requester->rnr_retries_left = qp->attr.rnr_retry;
 	softib_requester_restart_ack_timer(qp);

@@ -28,4 +28,10 @@ struct softib_cq {
 /* False if the CQ has overrun, now or before. */
 bool softib_cq_push(struct softib_cq *cq, const struct softib_cqe *cqe, bool solicited);
 
+/* Only a hint: a user writes the consumer. */
+static inline bool softib_cq_is_empty(const struct softib_cq *cq)
+{
+	return READ_ONCE(cq->ring.header->consumer) == cq->producer;
+}
+
 #endif

@@ -19,6 +19,7 @@ static void run(struct softib_task *task)
 		softib_qp_event(qp, IB_EVENT_QP_FATAL);
 		softib_qp_fail(qp);
 	}
+	softib_piggyback_check_timer(qp);
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		softib_sq_flush(qp);
 	if (qp->state == IB_QPS_ERR) {
@@ -28,6 +29,14 @@ static void run(struct softib_task *task)
 		softib_responder_check_credit(qp);
 	}
 	softib_sender_wake(qp);
+}
+
+bool softib_qp_hurry(struct softib_qp *qp)
+{
+	if (!softib_piggyback_release(qp))
+		return false;
+	softib_sender_wake(qp);
+	return true;
 }
 
 void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,

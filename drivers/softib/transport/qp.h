@@ -39,7 +39,6 @@ struct softib_requester {
 	u8 rnr_retries_left;
 	u64 ack_deadline;	/* each is zero while it does not run */
 	u64 rnr_ends;
-	u64 linger_ends;
 };
 
 /* A READ that the responder has yet to answer in full. */
@@ -74,6 +73,18 @@ struct softib_responder {
 	u8 read_count;
 	struct softib_read reads[SOFTIB_MAX_READS];
 	bool answered_last;	/* READ responses and requests take turns */
+};
+
+struct softib_linger {
+	u64 ends;		/* zero until the ring is found empty */
+	u8 burst;		/* posts in a row that waited for nothing */
+};
+
+struct softib_piggyback {
+	u64 received_at;	/* of a message that has had no reply; else zero */
+	u64 held_until;		/* zero unless its ACK is waiting */
+	u32 reply_time;
+	u8 streak;		/* messages in a row that had a quick reply */
 };
 
 struct softib_qp_attr {
@@ -114,6 +125,8 @@ struct softib_qp {
 	struct softib_recv_queue rq;
 	struct softib_requester requester;
 	struct softib_responder responder;
+	struct softib_linger linger;
+	struct softib_piggyback piggyback;
 };
 
 /*
@@ -125,6 +138,9 @@ int softib_qp_init(struct softib_qp *qp);
 int softib_qp_publish(struct softib_qp *qp);
 /* Undoes both. Nobody may ring its task meanwhile. */
 void softib_qp_destroy(struct softib_qp *qp);
+
+/* The QP may be about to stop. True if it owes an ACK, which a pass will send. */
+bool softib_qp_hurry(struct softib_qp *qp);
 
 /* The transition and its mask are legal. All of it applies, or nothing. */
 int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int mask,

@@ -107,6 +107,8 @@ static void reset(struct softib_qp *qp)
 	qp->lost_completion = false;
 	qp->attr = (struct softib_qp_attr){};
 	qp->path = (struct softib_path){};
+	qp->linger = (struct softib_linger){};
+	qp->piggyback = (struct softib_piggyback){};
 	qp->requester = (struct softib_requester){};
 	memset(&qp->responder, 0, sizeof(qp->responder));
 }

@@ -6,6 +6,7 @@ static bool is_requesters_turn(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
 
+	softib_piggyback_release(qp);
 	if (!responder->read_count)
 		return !responder->ack_due;
 	responder->answered_last = !(responder->answered_last &&

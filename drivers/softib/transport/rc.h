@@ -2,15 +2,21 @@
 /*
  * The reliable connection service, in the order in which a message meets it:
  *
+ *   linger.c     decides whether a post needs a doorbell
  *   requester.c  sends requests
  *   responder.c  carries them out
  *   replier.c    sends acknowledgements and READ responses
+ *   piggyback.c  holds an acknowledgement back for a reply
  *   completer.c  takes those in, and completes or goes back
  */
 #ifndef SOFTIB_TRANSPORT_RC_H
 #define SOFTIB_TRANSPORT_RC_H
 
 #include "transport/qp.h"
+
+/* The send ring is empty. True if the engine will look again by itself. */
+bool softib_linger(struct softib_qp *qp);
+void softib_linger_note_request(struct softib_qp *qp);
 
 void softib_requester_start(struct softib_qp *qp, u32 psn);
 bool softib_requester_is_ready(struct softib_qp *qp);
@@ -24,6 +30,13 @@ void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome);
 bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet);
 /* Tells a starved peer of new receives. */
 void softib_responder_check_credit(struct softib_qp *qp);
+
+/* A message has ended. True if its ACK is to wait. */
+bool softib_piggyback_hold(struct softib_qp *qp);
+void softib_piggyback_note_request(struct softib_qp *qp);
+/* True if an ACK is due afterwards. */
+bool softib_piggyback_release(struct softib_qp *qp);
+void softib_piggyback_check_timer(struct softib_qp *qp);
 
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet);
 /* Fails the QP if its oldest request has met a local error. */
@@ -67,6 +80,7 @@ static inline bool softib_responder_owes_only_ack(const struct softib_qp *qp)
 
 static inline void softib_responder_fall_silent(struct softib_qp *qp)
 {
+	qp->piggyback.held_until = 0;
 	qp->responder.ack_due = false;
 	qp->responder.read_count = 0;
 }

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides whether an RC request may go, and cuts it into packets. */
-#include <linux/time64.h>
-
 #include "transport/rc.h"
 #include "wire/serial.h"
 
 #define MAX_UNACKED	1024
 /* More would make a duplicate look like a new request. */
 #define MAX_PSN_SPREAD	BIT(23)
-
-/* With so many requests under way, more are likely, and worth waiting for. */
-#define LINGER_FROM	4
-#define LINGER		(50 * NSEC_PER_USEC)
 
 /* By the packet's place: 1 if it is the first, plus 2 if it is the last. */
 static const u8 packet_opcodes[][4] = {
@@ -62,22 +56,6 @@ static bool awaits_credit(const struct softib_requester *requester, u8 opcode,
 	       lacks_credit(requester, opcode, consumer_number);
 }
 
-/* Instead of a doorbell for each post, a burst gets another look shortly. */
-static bool linger(struct softib_qp *qp)
-{
-	struct softib_requester *requester = &qp->requester;
-
-	if (qp->sq.started - qp->sq.completed < LINGER_FROM ||
-	    (qp->sq.ring.flags & SOFTIB_RING_NEED_DOORBELL))
-		return false;
-	if (!requester->linger_ends)
-		requester->linger_ends = softib_qp_now(qp) + LINGER;
-	if (softib_qp_now(qp) >= requester->linger_ends)
-		return false;
-	softib_task_run_by(&qp->task, requester->linger_ends);
-	return true;
-}
-
 static bool may_start(struct softib_qp *qp)
 {
 	const struct softib_requester *requester = &qp->requester;
@@ -87,7 +65,7 @@ static bool may_start(struct softib_qp *qp)
 	if (qp->state != IB_QPS_RTS || sq->started - sq->completed == sq->window)
 		return false;
 	copy = softib_sq_peek(qp);
-	if (!copy && !linger(qp) && softib_sq_await(sq))
+	if (!copy && !softib_linger(qp) && softib_sq_await(sq))
 		copy = softib_sq_peek(qp);
 	if (!copy)
 		return false;
@@ -121,16 +99,18 @@ bool softib_requester_is_ready(struct softib_qp *qp)
 
 static void start_request(struct softib_qp *qp)
 {
-	struct softib_request *request = softib_sq_start(&qp->sq);
 	struct softib_requester *requester = &qp->requester;
+	struct softib_request *request;
 
+	softib_linger_note_request(qp);
+	softib_piggyback_note_request(qp);
+	request = softib_sq_start(&qp->sq);
 	request->first_psn = requester->free_psn;
 	requester->free_psn += softib_rc_packets(qp, request->length);
 	request->end_psn = requester->free_psn;
 	request->consumer_number = requester->consumers_started;
 	requester->consumers_started += softib_consumes_receive(request->opcode);
 	requester->reads += request->opcode == SOFTIB_WR_RDMA_READ;
-	requester->linger_ends = 0;
 }
 
 /* The one packet that needs a receive at the other end. */

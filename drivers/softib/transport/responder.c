@@ -195,7 +195,9 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 		responder->ack_due = false;
 	} else {
 		responder->expected_psn++;
-		responder->ack_due |= packet->ack_request;
+		if (packet->ack_request && !softib_piggyback_release(qp))
+			responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) ||
+					     !softib_piggyback_hold(qp);
 	}
 
 	responder->message = packet->traits & MESSAGE_KINDS;
@@ -203,6 +205,8 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 		responder->message = 0;
 		responder->received = 0;
 		responder->msn++;
+		/* The next post may be an answer, for which the peer waits. */
+		qp->linger.burst = 0;
 	}
 }
 

@@ -96,6 +96,8 @@ const struct softib_send_copy *softib_sq_peek(struct softib_qp *qp)
 	if (!holds(&sq->sending, sq->started)) {
 		if (!softib_ring_waiting(&sq->ring, sq->completed, sq->started))
 			return NULL;
+		if (sq->ring.flags & SOFTIB_RING_NEED_DOORBELL)
+			softib_qp_count(qp, SOFTIB_DOORBELLS);
 		softib_ring_mute(&sq->ring);
 		load(qp, sq->started, &sq->sending);
 	}
@@ -148,7 +150,7 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 		sq->reading.valid = false;
 	softib_ring_consume(&sq->ring, ++sq->completed);
 
-	if (status || sq->signal_all || (request->flags & SOFTIB_SEND_SIGNALED)) {
+	if (status || softib_sq_is_signalled(sq, request)) {
 		struct softib_cqe cqe = { .wr_id = request->wr_id, .status = status };
 
 		if (request->opcode < ARRAY_SIZE(operations))

@@ -81,6 +81,12 @@ softib_sq_request(const struct softib_send_queue *sq, u32 index)
 	return &sq->requests[index & (sq->window - 1)];
 }
 
+static inline bool softib_sq_is_signalled(const struct softib_send_queue *sq,
+					  const struct softib_request *request)
+{
+	return sq->signal_all || (request->flags & SOFTIB_SEND_SIGNALED);
+}
+
 static inline bool softib_sq_is_idle(const struct softib_send_queue *sq)
 {
 	return sq->completed == sq->started;

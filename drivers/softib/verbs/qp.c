@@ -156,6 +156,16 @@ static void purge_completions(struct ib_qp *ibqp)
 	softib_cq_purge(ibqp->recv_cq, ibqp);
 }
 
+/* A program that has had a message may leave at once: its peer still needs the ACK. */
+static void send_owed_ack(struct softib_device *device, struct softib_qp *qp)
+{
+	struct softib_engine *engine = &device->runner->engine;
+
+	lockdep_assert_held(&device->runner->lock);
+	if (softib_qp_hurry(qp))
+		softib_engine_run(engine, engine->now);
+}
+
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct softib_device *device = softib_device_of(ibqp->device);
@@ -163,6 +173,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Packets name QPs by number, so after this the engine has no pointer. */
 	softib_runner_lock(device->runner);
+	send_owed_ack(device, &qp->qp);
 	softib_qp_destroy(&qp->qp);
 	softib_runner_unlock(device->runner);
 
@@ -189,6 +200,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return -EINVAL;
 
 	softib_runner_lock(device->runner);
+	send_owed_ack(device, qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	if (ib_modify_qp_is_ok(qp->state, next, qp->type, mask))
 		err = softib_qp_modify(qp, attr, mask, &path);
