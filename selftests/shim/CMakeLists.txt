@@ -4,7 +4,8 @@ find_package(ZLIB REQUIRED)
 
 set(driver ${PROJECT_SOURCE_DIR}/drivers/softib)
 file(GLOB sources CONFIGURE_DEPENDS
-  ${driver}/wire/*.c ${driver}/link/*.c ${driver}/mgmt/*.c ${driver}/transport/*.c)
+  ${driver}/wire/*.c ${driver}/link/*.c ${driver}/mgmt/*.c ${driver}/switch/*.c
+  ${driver}/transport/*.c)
 list(REMOVE_ITEM sources ${driver}/wire/crc32.c)
 
 add_library(softib-protocol STATIC ${sources} ${driver}/engine/engine.c shim.cpp)

@@ -18,8 +18,14 @@ extern "C" {
 
 namespace softib::shim {
 namespace {
+
 std::mt19937_64 generator;
+
+bool is_refused(gfp_t flags) {
+    return (flags & GFP_ATOMIC) && allocation_fails && allocation_fails();
 }
+
+}  // namespace
 
 std::function<bool()> allocation_fails;
 
@@ -34,12 +40,11 @@ u32 get_random_u32() {
 }
 
 void* kmalloc(size_t size, gfp_t flags) {
-    using softib::shim::allocation_fails;
-    return (flags & GFP_ATOMIC) && allocation_fails && allocation_fails() ? nullptr : malloc(size);
+    return softib::shim::is_refused(flags) ? nullptr : malloc(size);
 }
 
-void* kcalloc(size_t count, size_t size, gfp_t /*flags*/) {
-    return calloc(count, size);
+void* kcalloc(size_t count, size_t size, gfp_t flags) {
+    return softib::shim::is_refused(flags) ? nullptr : calloc(count, size);
 }
 
 void kfree(const void* memory) {

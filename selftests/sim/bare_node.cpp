@@ -15,20 +15,22 @@ BareNode::Port::Port(BareNode& node, uint64_t guid) : softib_port{}, node(node) 
         .pull = [](softib_port* port,
                    u8 lane) { return static_cast<Port*>(port)->node.pull(lane); },
         .sent = [](softib_port*) {},
-        .receive =
-            [](softib_port* port, const softib_packet* packet) {
-                static_cast<Port*>(port)->node.receive(*packet);
-            },
+        .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
+            static_cast<Port*>(port)->node.receive(*packet);
+            return nullptr;
+        },
         .event = [](softib_port*, ib_event_type) {},
+        .link_changed = nullptr,
         .report = [](softib_port*, const char*) {},
     };
-    softib_port_init(this, &kOps, &node.engine, guid, 1);
+    const softib_identity identity{guid, SOFTIB_NODE_HCA, 1};
+    softib_port_init(this, &kOps, &node.engine, &identity);
 }
 
 BareNode::BareNode(World& world, Segment& segment, uint64_t guid, bool self_start)
-    : Node(world, "port " + std::to_string(guid)),
-      port_(*this, guid),
-      end(segment, *this, port_, self_start) {}
+    : Node(world, "port " + std::to_string(guid)), port_(*this, guid), end(segment, *this, port_) {
+    port_.self_start = self_start;
+}
 
 void BareNode::send(uint8_t vl, uint32_t packets, uint32_t size) {
     wanted_[vl] += packets;

@@ -48,13 +48,13 @@ bool lanes_are_home(const softib_lanes& sender, const softib_lanes& receiver) {
 
 }  // namespace
 
-CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, bool self_start)
+CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, const Tap* beside)
     : port(port),
-      tap(segment, owner, cable.receiver),
+      tap(segment, owner, cable.receiver, beside),
       owner_(owner),
       node_ops_(*port.ops),
       ops_{node_ops_, this} {
-    ops_.receive = [](softib_port* at, const softib_packet* packet) { of(at).receive(*packet); };
+    ops_.receive = [](softib_port* at, softib_packet* packet) { return of(at).receive(*packet); };
     ops_.event = [](softib_port* at, ib_event_type type) {
         of(at).events.push_back(type);
         of(at).node_ops_.event(at, type);
@@ -69,7 +69,7 @@ CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, bool self_s
     softib_task_init(&late_task_, port.engine, [](softib_task* task) {
         static_cast<Hook<softib_task>*>(task)->end->deliver_late();
     });
-    softib_cable_plug(&cable, &port, &tap, self_start);
+    softib_cable_plug(&cable, &port, &tap);
     owner.wake();
 }
 
@@ -110,10 +110,9 @@ void CableEnd::unplug_silently() {
 }
 
 void CableEnd::restart() {
-    const bool self_start = cable.self_start;
     unplug_silently();
     cable = {};
-    softib_cable_plug(&cable, &port, &tap, self_start);
+    softib_cable_plug(&cable, &port, &tap);
     owner_.resume();
 }
 
@@ -130,7 +129,8 @@ void CableEnd::inject(Packet packet, Time time) {
 void CableEnd::deliver_late() {
     for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
         for (auto& queue = held_[vl]; !queue.empty() && !(blocked_ & BIT(vl)); queue.pop_front()) {
-            disturb(queue.front()->packet);
+            softib_packet packet = queue.front()->packet;
+            disturb(packet);
             softib_lanes_release(queue.front());
         }
     }
@@ -144,15 +144,18 @@ void CableEnd::deliver_late() {
     }
 }
 
-void CableEnd::receive(const softib_packet& packet) {
+softib_port* CableEnd::receive(softib_packet& packet) {
     if (packet.vl == SOFTIB_VL15 || (!(blocked_ & BIT(packet.vl)) && held_[packet.vl].empty())) {
-        disturb(packet);
-    } else if (softib_held* held = softib_lanes_hold(&port.lanes, &packet)) {
+        return disturb(packet);
+    }
+    if (softib_held* held = softib_lanes_hold(&port.lanes, &packet)) {
         held_[packet.vl].push_back(held);
     }
+    return nullptr;
 }
 
-void CableEnd::disturb(softib_packet packet) {
+softib_port* CableEnd::disturb(softib_packet& packet) {
+    softib_port* exit = nullptr;
     World& world = owner_.world;
     const auto late = [&] { return world.now() + world.random.between(0, packet_faults.lateness); };
     if (world.random.chance(packet_faults.delay)) {
@@ -166,11 +169,12 @@ void CableEnd::disturb(softib_packet packet) {
         inject(Packet(packet), delayed_until_);
     } else {
         trace("gets", packet);
-        node_ops_.receive(&port, &packet);
+        exit = node_ops_.receive(&port, &packet);
         if (world.random.chance(packet_faults.duplicate)) {
             inject(Packet(packet), late());
         }
     }
+    return exit;
 }
 
 void CableEnd::trace(const char* fate, const softib_packet& packet) const {
@@ -184,28 +188,33 @@ void await_link(World& world, const CableEnd& a, const CableEnd& b, Time limit) 
     world.await("an Active link", active, limit);
 }
 
-void watch_credits(World& world, CableEnd& a, CableEnd& b) {
-    const auto check = [&world](const CableEnd& from, const CableEnd& to) {
+void check_credits(World& world, const softib_port& a, const softib_port& b) {
+    for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
         for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
-            if (const char* fault = credit_fault(from.port.lanes, to.port.lanes, vl)) {
+            if (const char* fault = credit_fault(from->lanes, to->lanes, vl)) {
                 world.fail("VL " + std::to_string(vl) + " " + fault);
             }
         }
-        if (to.count(SOFTIB_DROP_OVERRUN)) {
+        if (to->counters[SOFTIB_DROP_OVERRUN]) {
             world.fail("a lane's buffer was overrun");
         }
-    };
-    world.add_invariant([check, &a, &b] {
+    }
+}
+
+void watch_credits(World& world, CableEnd& a, CableEnd& b) {
+    world.add_invariant([&world, &a, &b] {
         if (a.is_cabled_to(b)) {
-            check(a, b);
-            check(b, a);
+            check_credits(world, a.port, b.port);
         }
     });
 }
 
+bool credits_are_home(const softib_port& a, const softib_port& b) {
+    return lanes_are_home(a.lanes, b.lanes) && lanes_are_home(b.lanes, a.lanes);
+}
+
 bool credits_are_home(const CableEnd& a, const CableEnd& b) {
-    return a.is_cabled_to(b) && lanes_are_home(a.port.lanes, b.port.lanes) &&
-           lanes_are_home(b.port.lanes, a.port.lanes);
+    return a.is_cabled_to(b) && credits_are_home(a.port, b.port);
 }
 
 }  // namespace softib::sim

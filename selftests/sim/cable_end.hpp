@@ -8,10 +8,12 @@
 
 namespace softib::sim {
 
-// It also steps in between the cable and the port's node, to watch and to disturb.
+// It also steps in between the cable and the port's node, to watch and to disturb. Only a node that
+// forwards nothing can be given a packet late.
 class CableEnd {
 public:
-    CableEnd(Segment& segment, Node& owner, softib_port& port, bool self_start);
+    // It shares the station of @beside, as two ports on one netdev do.
+    CableEnd(Segment& segment, Node& owner, softib_port& port, const Tap* beside = nullptr);
     CableEnd(const CableEnd&) = delete;
     CableEnd& operator=(const CableEnd&) = delete;
     ~CableEnd();
@@ -49,8 +51,8 @@ private:
     static CableEnd& of(const softib_port* port);
 
     void unplug_silently();
-    void receive(const softib_packet& packet);
-    void disturb(softib_packet packet);
+    softib_port* receive(softib_packet& packet);
+    softib_port* disturb(softib_packet& packet);
     void deliver_late();
     void trace(const char* fate, const softib_packet& packet) const;
 
@@ -64,11 +66,17 @@ private:
     Time delayed_until_ = 0;
 };
 
+// The cable's buffer for each lane.
+constexpr int kLaneBlocks = 8192;
+
 // Runs the world until the two are cabled to each other, and Active.
 void await_link(World& world, const CableEnd& a, const CableEnd& b, Time limit = 3 * kSecond);
-// Fails the world whenever one of the two may send more than the other has room for.
+// Fails the world if one end of a link that is up may send more than the other has room for.
+void check_credits(World& world, const softib_port& a, const softib_port& b);
+// Does so after every event.
 void watch_credits(World& world, CableEnd& a, CableEnd& b);
 // True if nothing is in flight, and each end has all the credit that it began with.
+bool credits_are_home(const softib_port& a, const softib_port& b);
 bool credits_are_home(const CableEnd& a, const CableEnd& b);
 
 }  // namespace softib::sim

@@ -279,7 +279,7 @@ TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
     a.send(0, 400, SOFTIB_MTU);
     world.run_for(kSecond);
     const uint32_t stopped_at = a.sent[0];
-    EXPECT_NEAR(stopped_at, SOFTIB_LANE_BLOCKS / double{kBlocksEach}, 1.1);
+    EXPECT_NEAR(stopped_at, kLaneBlocks / double{kBlocksEach}, 1.1);
     EXPECT_EQ(b.end.port.lanes.lane[0].held_blocks, stopped_at * kBlocksEach);
     EXPECT_GT(a.end.count(SOFTIB_CREDIT_STALLS), 0);
 
@@ -340,7 +340,7 @@ void carry_everything(uint64_t seed) {
         node->end.tap.set_mtu(random.between(1280, random.one_of({1500, 9500})));
         node->end.tap.backlog_limit = random.one_of({16, 1024});
         node->end.tap.allocation_failure = random.one_of({0.0, 0.1});
-        node->end.port.lanes.buffer_blocks = random.one_of({66, 300, SOFTIB_LANE_BLOCKS});
+        node->end.port.lanes.buffer_blocks = random.one_of({66, 300, kLaneBlocks});
     }
     watch_credits(world, nodes[0]->end, nodes[1]->end);
     await_link(world, nodes[0]->end, nodes[1]->end, 10 * kSecond);

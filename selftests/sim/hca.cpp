@@ -16,34 +16,35 @@ void lay_out(softib_ring& ring, Bytes& storage, uint32_t entries, uint32_t strid
 
 }  // namespace
 
-Hca::Core::Core(Hca& node, uint64_t guid) : softib_hca{} {
+Adapter::Core::Core(Node& host, uint64_t guid) : softib_hca{} {
     static const softib_hca_ops kOps = {
         .qp_event = [](softib_qp* qp,
                        ib_event_type type) { static_cast<Qp*>(qp)->events.push_back(type); },
         .port_event = [](softib_hca*, u8, ib_event_type) {},
         .report = [](softib_hca*, u8, const char*) {},
     };
-    softib_hca_init(this, &kOps, &node.engine, &port, 1);
+    softib_hca_init(this, &kOps, &host.engine, &port, 1);
     softib_hca_port_init(this, 1, guid);
+    port.port.self_start = true;
 }
 
-Hca::Hca(World& world, Segment& segment, uint64_t guid)
+Hca::Hca(World& world, Segment& segment, uint64_t guid, const Tap* beside)
     : Node(world, "hca " + std::to_string(guid)),
-      core(*this, guid),
-      end(segment, *this, core.port.port, true) {}
+      Adapter(static_cast<Node&>(*this), guid),
+      end(segment, *this, port(), beside) {}
 
-softib_path Hca::path_to(const Hca& other, uint8_t sl, bool global) const {
+softib_path Adapter::path_to(const Adapter& other, uint8_t sl, bool global) const {
     softib_path path{};
-    path.port_number = end.port.number;
-    path.dlid = other.end.port.lid;
+    path.port_number = port().number;
+    path.dlid = other.port().lid;
     path.sl = sl;
     path.global = global;
     path.hop_limit = 1;
-    path.dgid = {htobe64(other.end.port.gid_prefix), htobe64(other.end.port.guid)};
+    path.dgid = {htobe64(other.port().gid_prefix), htobe64(other.port().guid)};
     return path;
 }
 
-Memory::Memory(World& world, Hca& hca, uint64_t size, uint32_t access, size_t distinct_pages)
+Memory::Memory(World& world, Adapter& hca, uint64_t size, uint32_t access, size_t distinct_pages)
     : hca_(hca) {
     region.pd = &hca.pd;
     region.access = access;
@@ -127,13 +128,14 @@ softib_cqe Cq::await(Time limit) {
     return *cqe;
 }
 
-Ah::Ah(World& /*world*/, Hca& hca, const softib_path& to) : softib_ah{&hca.pd, 0, to}, hca_(hca) {
+Ah::Ah(World& /*world*/, Adapter& hca, const softib_path& to)
+    : softib_ah{&hca.pd, 0, to}, hca_(hca) {
     if (softib_ahs_add(&hca.core.ahs, this, GFP_KERNEL)) {
         throw std::runtime_error("no number for an address handle");
     }
 }
 
-Qp::Qp(World& world, Hca& hca, QpShape shape)
+Qp::Qp(World& world, Adapter& hca, QpShape shape)
     : softib_qp{}, node(hca), send_cq(world, shape.cq_entries), recv_cq(world, shape.cq_entries) {
     softib_qp::hca = &hca.core;
     port = &hca.core.port;
@@ -153,12 +155,12 @@ Qp::Qp(World& world, Hca& hca, QpShape shape)
 
 void Qp::require(int error) {
     if (error) {
-        node.world.fail(node.name + " refused a verb: " + strerror(-error));
+        node.host.world.fail(node.host.name + " refused a verb: " + strerror(-error));
     }
 }
 
 int Qp::modify(const ib_qp_attr& attributes, int mask, const softib_path& to) {
-    node.wake();
+    node.host.wake();
     return softib_qp_modify(this, &attributes, mask, &to);
 }
 
@@ -227,7 +229,7 @@ Entry& Qp::push(softib_ring& ring, const Entry& entry, std::span<const std::byte
     std::ranges::copy(tail, reinterpret_cast<std::byte*>(slot + 1));
     if (ring.header->flags & SOFTIB_RING_NEED_DOORBELL) {
         doorbells++;
-        node.ring(task);
+        node.host.ring(task);
     }
     return *slot;
 }

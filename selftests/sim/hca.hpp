@@ -11,22 +11,33 @@ namespace softib::sim {
 constexpr uint32_t kAllAccess =
     IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ;
 
-class Hca : public Node {
+// An HCA with one port, on the engine of @host.
+class Adapter {
     struct Core : softib_hca {
-        Core(Hca& node, uint64_t guid);
+        Core(Node& host, uint64_t guid);
         ~Core() { softib_hca_destroy(this); }
         softib_hca_port port{};
     };
 
 public:
-    Hca(World& world, Segment& segment, uint64_t guid);
+    Adapter(Node& host, uint64_t guid) : host(host), core(host, guid) {}
 
+    softib_port& port() { return core.port.port; }
+    const softib_port& port() const { return core.port.port; }
     // The way from here to @other.
-    softib_path path_to(const Hca& other, uint8_t sl = 0, bool global = false) const;
+    softib_path path_to(const Adapter& other, uint8_t sl = 0, bool global = false) const;
 
+    Node& host;
     Core core;
-    CableEnd end;
     softib_pd pd{};
+};
+
+// One that has an engine of its own, and a cable on a segment.
+class Hca : public Node, public Adapter {
+public:
+    Hca(World& world, Segment& segment, uint64_t guid, const Tap* beside = nullptr);
+
+    CableEnd end;
 };
 
 // A region of random bytes. Each page is an allocation of its own, so ASan sees a stray access.
@@ -35,7 +46,7 @@ public:
     static constexpr size_t kPage = 4096;
 
     // Beyond @distinct_pages, all but the last page are aliases of the first ones.
-    Memory(World& world, Hca& hca, uint64_t size, uint32_t access = kAllAccess,
+    Memory(World& world, Adapter& hca, uint64_t size, uint32_t access = kAllAccess,
            size_t distinct_pages = SIZE_MAX);
     ~Memory() override { deregister(); }
 
@@ -50,7 +61,7 @@ public:
 private:
     std::span<uint8_t> piece(uint64_t offset, size_t most) const;
 
-    Hca& hca_;
+    Adapter& hca_;
     std::vector<Bytes> storage_;
     std::vector<void*> pages_;
 };
@@ -76,11 +87,11 @@ private:
 
 class Ah : public Part, public softib_ah {
 public:
-    Ah(World& world, Hca& hca, const softib_path& to);
+    Ah(World& world, Adapter& hca, const softib_path& to);
     ~Ah() override { softib_ahs_remove(&hca_.core.ahs, this); }
 
 private:
-    Hca& hca_;
+    Adapter& hca_;
 };
 
 struct Send {
@@ -121,7 +132,7 @@ class Qp : public Part, public softib_qp {
 public:
     static constexpr uint32_t kQkey = 0x11223344;
 
-    Qp(World& world, Hca& hca, QpShape shape = {});
+    Qp(World& world, Adapter& hca, QpShape shape = {});
     ~Qp() override { softib_qp_destroy(this); }
 
     int modify(const ib_qp_attr& attributes, int mask, const softib_path& to = {});
@@ -136,7 +147,7 @@ public:
     softib_recv_wqe& post_receive(uint64_t id, const std::vector<softib_sge>& list = {});
     static bool has_room(const softib_ring& ring);
 
-    Hca& node;
+    Adapter& node;
     Cq send_cq;
     Cq recv_cq;
     std::vector<ib_event_type> events;

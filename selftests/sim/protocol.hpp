@@ -7,7 +7,8 @@
 
 extern "C" {
 #include "link/cable.h"
-#include "mgmt/agent.h"
+#include "link/patch.h"
+#include "switch/switch.h"
 #include "transport/qp.h"
 #include "wire/aeth.h"
 #include "wire/crc.h"

@@ -198,7 +198,7 @@ void RcFlow::poll_requests() {
     while (const auto cqe = requester_.send_cq.poll()) {
         if (cqe->status) {
             world_.fail("request " + std::to_string(cqe->wr_id) + " of QP " +
-                        std::to_string(requester_.number) + " on " + requester_.node.name +
+                        std::to_string(requester_.number) + " on " + requester_.node.host.name +
                         " ended with status " + std::to_string(cqe->status));
             return;
         }
@@ -259,7 +259,8 @@ void RcFlow::check_arrival(size_t index) {
 void RcFlow::require(bool condition, size_t index, const char* what) {
     if (!condition) {
         world_.fail("request " + std::to_string(index) + " of QP " +
-                    std::to_string(requester_.number) + " on " + requester_.node.name + " " + what);
+                    std::to_string(requester_.number) + " on " + requester_.node.host.name + " " +
+                    what);
     }
 }
 
@@ -270,7 +271,7 @@ bool RcFlow::is_done() const {
 void RcFlow::verify() {
     if (local_.memory->all() != local_.model || remote_.memory->all() != remote_.model) {
         world_.fail("memory differs from the model, for QP " + std::to_string(requester_.number) +
-                    " on " + requester_.node.name);
+                    " on " + requester_.node.host.name);
     }
 }
 

@@ -402,7 +402,7 @@ TEST_F(Outage, EitherEndMayPauseForFiveSeconds) {
 // Pages repeat with a prime period, so a byte from the wrong offset shows. The last is unique.
 void move_two_gibibytes(Qp& from, Qp& to, uint8_t opcode, ib_mtu mtu) {
     constexpr size_t kPeriod = 31;
-    World& world = from.node.world;
+    World& world = from.node.host.world;
     auto& local = world.add<Memory>(from.node, SOFTIB_MAX_MESSAGE, kAllAccess, kPeriod);
     auto& remote = world.add<Memory>(to.node, SOFTIB_MAX_MESSAGE, kAllAccess, kPeriod);
     connect(from, to, {.mtu = mtu, .psn = 0xff0000});
@@ -417,7 +417,7 @@ void move_two_gibibytes(Qp& from, Qp& to, uint8_t opcode, ib_mtu mtu) {
     constexpr size_t kTail = (kPeriod + 1) * Memory::kPage;
     EXPECT_TRUE(local.read(SOFTIB_MAX_MESSAGE - kTail, kTail) ==
                 remote.read(SOFTIB_MAX_MESSAGE - kTail, kTail));
-    EXPECT_EQ(from.node.end.count(SOFTIB_RC_RETRANSMITS), 0);
+    EXPECT_EQ(from.node.port().counters[SOFTIB_RC_RETRANSMITS], 0);
 }
 
 TEST_F(Huge, TwoGibibytesLoopBack) {

@@ -11,6 +11,10 @@ constexpr size_t kShortestEthernetPayload = 46;
 // What a fresh frame holds, so that a field left unwritten shows.
 constexpr uint8_t kPoison = 0xa5;
 
+softib_station numbered_station(size_t number) {
+    return {{2, 0, 0, 0, static_cast<u8>(number >> 8), static_cast<u8>(number)}};
+}
+
 Tap& tap_of(softib_carrier* carrier) {
     return *static_cast<Tap*>(carrier);
 }
@@ -50,8 +54,25 @@ void Segment::deliver(Tap& from, Tap& to, Bytes frame) {
     if (world.random.chance(faults.corrupt)) {
         damage(frame);
     }
-    world.at(arrival,
-             [&to, frame = std::move(frame), source = from.station] { to.arrive(frame, source); });
+    world.at(arrival, [this, &from, &to, frame = std::move(frame)]() mutable {
+        if (is_for(to, from, frame)) {
+            to.arrive(frame, from.station);
+        }
+    });
+}
+
+// Of the taps of one station, a frame goes to that of its channel, or else to the first.
+bool Segment::is_for(const Tap& tap, const Tap& from, Bytes& frame) const {
+    const softib_frame view{frame.data(), static_cast<u32>(frame.size()), {}};
+    const uint32_t channel = softib_frame_channel(&view);
+    const Tap* chosen = nullptr;
+    for (const Tap* other : taps_) {
+        if (other != &from && memcmp(&other->station, &tap.station, sizeof(tap.station)) == 0 &&
+            (!chosen || other->channel == channel)) {
+            chosen = other;
+        }
+    }
+    return channel == SOFTIB_EVERY_CHANNEL || chosen == &tap;
 }
 
 // As damage that Ethernet's own checksum has missed. Headers get more than their share.
@@ -90,14 +111,15 @@ const softib_carrier_ops Tap::kOps = {
             static_cast<Frame*>(frame)->kept = static_cast<Frame*>(frame)->room;
         },
     .receive = [](softib_carrier* carrier) { return tap_of(carrier).receive(); },
-    .take_overruns =
-        [](softib_carrier* carrier) { return std::exchange(tap_of(carrier).overruns_, 0); },
+    .take_losses =
+        [](softib_carrier* carrier, softib_loss cause) {
+            return cause == SOFTIB_LOSS_BACKLOG ? std::exchange(tap_of(carrier).overruns_, 0) : 0;
+        },
 };
 
-Tap::Tap(Segment& segment, Node& owner, softib_task& receiver)
-    : softib_carrier{&kOps},
-      station{{2, 0, 0, 0, static_cast<u8>(segment.taps_.size() >> 8),
-               static_cast<u8>(segment.taps_.size())}},
+Tap::Tap(Segment& segment, Node& owner, softib_task& receiver, const Tap* beside)
+    : softib_carrier{&kOps, SOFTIB_EVERY_CHANNEL},
+      station(beside ? beside->station : numbered_station(segment.taps_.size())),
       segment_(segment),
       owner_(owner),
       receiver_(receiver) {

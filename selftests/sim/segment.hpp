@@ -36,6 +36,7 @@ private:
 
     void carry(Tap& from, const Bytes& frame, const softib_station* to);
     void deliver(Tap& from, Tap& to, Bytes frame);
+    bool is_for(const Tap& tap, const Tap& from, Bytes& frame) const;
     void damage(Bytes& frame);
 
     std::vector<Tap*> taps_;
@@ -44,7 +45,7 @@ private:
 // It holds its user to the contract of struct softib_carrier_ops.
 class Tap : public softib_carrier {
 public:
-    Tap(Segment& segment, Node& owner, softib_task& receiver);
+    Tap(Segment& segment, Node& owner, softib_task& receiver, const Tap* beside);
     Tap(const Tap&) = delete;
     Tap& operator=(const Tap&) = delete;
     ~Tap() = default;

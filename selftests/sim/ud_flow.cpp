@@ -8,14 +8,14 @@ constexpr uint32_t kDatagrams = 12;
 constexpr uint32_t kReceives = 2 * kDatagrams;
 constexpr uint32_t kSlot = sizeof(softib_grh) + SOFTIB_MTU;
 
-softib_path draw_path(Random& random, const Hca& from, const Hca& to) {
+softib_path draw_path(Random& random, const Adapter& from, const Adapter& to) {
     const uint8_t sl = random.between(0, 15);
     return from.path_to(to, sl, random.chance(0.5));
 }
 
 }  // namespace
 
-UdFlow::UdFlow(World& world, Hca& from, Hca& to, bool lossless)
+UdFlow::UdFlow(World& world, Adapter& from, Adapter& to, bool lossless)
     : world_(world),
       lossless_(lossless),
       sender_(world.add<Qp>(from, QpShape{.type = IB_QPT_UD})),
@@ -63,10 +63,10 @@ bool UdFlow::is_sound(const softib_cqe& cqe) const {
            cqe.src_qp == sender_.number &&
            cqe.wc_flags == (IB_WC_WITH_IMM | (ah_.path.global ? uint32_t{IB_WC_GRH} : 0U)) &&
            std::equal(payload.begin(), payload.end(), found.begin() + sizeof(*grh)) &&
-           (!ah_.path.global || be64toh(grh->sgid.guid) == sender_.node.end.port.guid) &&
+           (!ah_.path.global || be64toh(grh->sgid.guid) == sender_.node.port().guid) &&
            // With a GRH, the ICRC does not cover the LRH.
            ((ah_.path.global && !lossless_) ||
-            (cqe.sl == ah_.path.sl && cqe.slid == sender_.node.end.port.lid));
+            (cqe.sl == ah_.path.sl && cqe.slid == sender_.node.port().lid));
 }
 
 void UdFlow::verify() {

@@ -9,7 +9,7 @@ namespace softib::sim {
 // once and in order.
 class UdFlow : public Flow {
 public:
-    UdFlow(World& world, Hca& from, Hca& to, bool lossless);
+    UdFlow(World& world, Adapter& from, Adapter& to, bool lossless);
 
     bool is_done() const override;
     void verify() override;

@@ -66,7 +66,7 @@ private:
     void equip(Hca& hca) {
         hca.end.tap.set_mtu(
             random_.one_of<uint64_t>({1280, 1500, 9000, random_.between(1280, 9000)}));
-        hca.end.port.lanes.buffer_blocks = random_.one_of({66, 500, SOFTIB_LANE_BLOCKS});
+        hca.end.port.lanes.buffer_blocks = random_.one_of({66, 500, kLaneBlocks});
         hca.longest_pass = random_.one_of({2, 20, 200}) * kMicrosecond;
     }
 

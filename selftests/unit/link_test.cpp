@@ -82,6 +82,8 @@ protected:
 
     Lanes() {
         port.state = IB_PORT_ACTIVE;
+        port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+        port.link = &link;
         lanes.buffer_blocks = kBuffer;
     }
     void TearDown() override { shim::allocation_fails = nullptr; }
@@ -93,6 +95,7 @@ protected:
         softib_lanes_receive(&lanes, &Packet(fields, Bytes(SOFTIB_MTU, mark)).view());
     }
 
+    softib_link link{};
     RecordingPort port;
     softib_lanes& lanes = port.lanes;
 };
@@ -190,7 +193,7 @@ std::string check(Bytes bytes) {
 
 // The sizes that Documentation/cable.md gives.
 constexpr std::array<std::pair<softib_frame_type, size_t>, 4> kHeaders = {{
-    {SOFTIB_FRAME_HELLO, 36},
+    {SOFTIB_FRAME_HELLO, 44},
     {SOFTIB_FRAME_GOODBYE, 16},
     {SOFTIB_FRAME_STATUS, 184},
     {SOFTIB_FRAME_DATA, 36},

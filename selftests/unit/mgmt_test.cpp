@@ -1,64 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-// libibmad builds every request and reads every reply, so the offsets are not the module's own.
-#include <gtest/gtest.h>
-#include <infiniband/mad.h>
-
+// The agents of an HCA. The simulator tests those of a switch.
 #include <algorithm>
-#include <array>
 
+#include "mad.hpp"
 #include "recording_port.hpp"
 #include "world.hpp"
 
 namespace softib::sim {
 namespace {
-
-using Fields = std::initializer_list<std::pair<MAD_FIELDS, uint32_t>>;
-
-struct Mad {
-    Mad(int mgmt_class, int method, int attribute, uint32_t modifier = 0) {
-        mad_set_field(bytes.data(), 0, IB_MAD_BASEVER_F, 1);
-        mad_set_field(bytes.data(), 0, IB_MAD_CLASSVER_F, 1);
-        set_header(IB_MAD_MGMTCLASS_F, mgmt_class);
-        set_header(IB_MAD_METHOD_F, method);
-        set_header(IB_MAD_ATTRID_F, attribute);
-        set_header(IB_MAD_ATTRMOD_F, modifier);
-    }
-
-    uint8_t* data() { return &bytes[IB_SMP_DATA_OFFS]; }
-    uint32_t header(MAD_FIELDS field) { return mad_get_field(bytes.data(), 0, field); }
-    uint32_t status() { return header(IB_DRSMP_STATUS_F); }
-    uint32_t get(MAD_FIELDS field) { return mad_get_field(data(), 0, field); }
-    uint64_t get64(MAD_FIELDS field) { return mad_get_field64(data(), 0, field); }
-    void set_header(MAD_FIELDS field, uint32_t value) {
-        mad_set_field(bytes.data(), 0, field, value);
-    }
-    Mad& set(Fields fields) {
-        for (const auto& [field, value] : fields) {
-            mad_set_field(data(), 0, field, value);
-        }
-        return *this;
-    }
-    Mad& with_mkey(uint64_t key) {
-        mad_set_field64(bytes.data(), 0, IB_MAD_MKEY_F, key);
-        return *this;
-    }
-    void expect(Fields fields) {
-        EXPECT_EQ(status(), 0);
-        for (const auto& [field, value] : fields) {
-            EXPECT_EQ(get(field), value) << mad_field_name(field);
-        }
-    }
-
-    std::array<uint8_t, IB_MAD_SIZE> bytes{};
-};
-
-Mad smp_get(int attribute, uint32_t modifier = 0) {
-    return {IB_SMI_CLASS, IB_MAD_METHOD_GET, attribute, modifier};
-}
-
-Mad smp_set(int attribute, uint32_t modifier = 0) {
-    return {IB_SMI_CLASS, IB_MAD_METHOD_SET, attribute, modifier};
-}
 
 class Agent : public testing::Test {
 protected:
@@ -68,6 +17,7 @@ protected:
     Agent() {
         port.state = IB_PORT_INIT;
         port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+        port.self_start = true;
         port.engine->now = kSecond;
         softib_managed_port_init(&managed, &port);
     }
@@ -92,7 +42,8 @@ protected:
 
     RecordingPort port{kGuid};
     softib_managed_port managed{};
-    softib_node node{RDMA_NODE_IB_CA, 1, kGuid + 1, kGuid + 2, "a \"node\"", &managed};
+    softib_node node{SOFTIB_NODE_HCA, 1,        kGuid + 1, kGuid + 2,
+                     "a \"node\"",    &managed, nullptr,   nullptr};
 };
 
 using Sma = Agent;
@@ -120,7 +71,7 @@ TEST_F(Sma, DescribesTheNode) {
 TEST_F(Sma, DescribesAFreshPort) {
     Mad info = ask(smp_get(IB_ATTR_PORT_INFO, 1));
     info.expect({{IB_PORT_LID_F, 0},
-                 {IB_PORT_CAPMASK_F, 0x02000840},
+                 {IB_PORT_CAPMASK_F, 0x0200c840},
                  {IB_PORT_LOCAL_PORT_F, 1},
                  {IB_PORT_LINK_WIDTH_ENABLED_F, 3},
                  {IB_PORT_LINK_WIDTH_SUPPORTED_F, 3},
@@ -160,7 +111,7 @@ TEST_F(Sma, PortInfoIsSetAndReadBack) {
     EXPECT_EQ(managed.mkey.lease_seconds, 300);
     EXPECT_EQ(port.data_vls, 4);
     EXPECT_EQ(port.arbiter.high_limit, 6);
-    EXPECT_TRUE(port.managed);
+    EXPECT_FALSE(port.self_start);
     EXPECT_EQ(port.events,
               (std::vector{IB_EVENT_LID_CHANGE, IB_EVENT_GID_CHANGE, IB_EVENT_SM_CHANGE}));
     set_port({{IB_PORT_CLIENT_REREG_F, 1}}).expect({{IB_PORT_CLIENT_REREG_F, 1}});
@@ -288,17 +239,12 @@ TEST_F(MKey, LeaseRunsFromAViolationUnlessTheOwnerShowsUp) {
     EXPECT_EQ(stranger_after(10 * kSecond), SOFTIB_MAD_REPLY);
 }
 
-Mad counters(int method, int attribute, uint32_t select = 0, uint32_t port = 1) {
-    return Mad(IB_PERFORMANCE_CLASS, method, attribute)
-        .set({{IB_PC_PORT_SELECT_F, port}, {IB_PC_COUNTER_SELECT_F, select}});
-}
-
 TEST_F(Pma, ShowsEachCounterInItsField) {
     u64 value = 0;
     for (const auto counter :
          {SOFTIB_LINK_DOWNED, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH, SOFTIB_DROP_TX,
           SOFTIB_DROP_OVERRUN, SOFTIB_DROP_VL15, SOFTIB_TX_PACKETS, SOFTIB_RX_PACKETS,
-          SOFTIB_DROP_PKEY, SOFTIB_DROP_QKEY}) {
+          SOFTIB_DROP_PKEY, SOFTIB_DROP_QKEY, SOFTIB_TX_UNICAST, SOFTIB_RX_UNICAST}) {
         port.counters[counter] = ++value;
     }
     port.counters[SOFTIB_TX_BYTES] = 400;
@@ -322,13 +268,14 @@ TEST_F(Pma, ShowsEachCounterInItsField) {
                                                 {IB_PC_EXT_RCV_BYTES_F, 200},
                                                 {IB_PC_EXT_XMT_PKTS_F, 7},
                                                 {IB_PC_EXT_RCV_PKTS_F, 8},
-                                                {IB_PC_EXT_XMT_UPKTS_F, 7},
-                                                {IB_PC_EXT_RCV_UPKTS_F, 8},
+                                                {IB_PC_EXT_XMT_UPKTS_F, 11},
+                                                {IB_PC_EXT_RCV_UPKTS_F, 12},
                                                 {IB_PC_EXT_XMT_MPKTS_F, 0}}) {
         EXPECT_EQ(extended.get64(field), expected) << mad_field_name(field);
     }
     ask({IB_PERFORMANCE_CLASS, IB_MAD_METHOD_GET, CLASS_PORT_INFO})
-        .expect({{IB_CPI_BASEVER_F, 1}, {IB_CPI_CAPMASK_F, 0x200}, {IB_CPI_RESP_TIME_VALUE_F, 18}});
+        .expect(
+            {{IB_CPI_BASEVER_F, 1}, {IB_CPI_CAPMASK_F, 0x1200}, {IB_CPI_RESP_TIME_VALUE_F, 18}});
 }
 
 TEST_F(Pma, CountersSaturateAndResetSingly) {

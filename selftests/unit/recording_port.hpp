@@ -11,13 +11,17 @@ struct RecordingPort : softib_port {
         static const softib_port_ops kOps = {
             .pull = nullptr,
             .sent = nullptr,
-            .receive = [](softib_port* port,
-                          const softib_packet* packet) { of(port).receive(*packet); },
+            .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
+                of(port).receive(*packet);
+                return nullptr;
+            },
             .event = [](softib_port* port, ib_event_type type) { of(port).events.push_back(type); },
+            .link_changed = nullptr,
             .report = [](softib_port*, const char*) {},
         };
         softib_engine_init(&own_engine);
-        softib_port_init(this, &kOps, &own_engine, port_guid, 1);
+        const softib_identity identity{port_guid, SOFTIB_NODE_HCA, 1};
+        softib_port_init(this, &kOps, &own_engine, &identity);
     }
     ~RecordingPort() { release(); }
 

@@ -148,7 +148,7 @@ TEST_F(Rings, HostileContentsHarmNoOtherUser) {
             Qp& qp = i % 2 ? left : peer;
             scribble(random,
                      *random.one_of({&qp.sq.ring, &qp.sq.ring, &qp.rq.ring, &qp.send_cq.ring}));
-            qp.node.ring(qp.task);
+            qp.node.host.ring(qp.task);
             world.run_for(random.between(0, 20 * kMicrosecond));
         }
         settle();

@@ -4,6 +4,7 @@
  * without waiting gets no doorbell: its posts pile up and share frames, and the
  * engine looks again at the next ACK, or after twice what a doorbell costs.
  */
+#include <linux/minmax.h>
 #include <linux/time64.h>
 
 #include "transport/rc.h"

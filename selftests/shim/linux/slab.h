@@ -9,4 +9,8 @@ void *kmalloc(size_t size, gfp_t flags);
 void *kcalloc(size_t count, size_t size, gfp_t flags);
 void kfree(const void *memory);
 
+#define kzalloc(size, flags)	kcalloc(1, size, flags)
+#define kvcalloc		kcalloc
+#define kvfree			kfree
+
 #endif

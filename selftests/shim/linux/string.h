@@ -6,4 +6,13 @@
 
 #include <linux/kernel.h>
 
+static inline const void *memchr_inv(const void *start, int value, size_t size)
+{
+	for (const u8 *byte = (const u8 *)start; size--; byte++) {
+		if (*byte != value)
+			return byte;
+	}
+	return NULL;
+}
+
 #endif

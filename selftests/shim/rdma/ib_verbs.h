@@ -5,8 +5,6 @@
 
 #include <linux/kernel.h>
 
-enum rdma_node_type { RDMA_NODE_IB_CA = 1, RDMA_NODE_IB_SWITCH, RDMA_NODE_IB_ROUTER };
-
 enum ib_mtu { IB_MTU_256 = 1, IB_MTU_512, IB_MTU_1024, IB_MTU_2048, IB_MTU_4096 };
 
 enum ib_port_state { IB_PORT_DOWN = 1, IB_PORT_INIT, IB_PORT_ARMED, IB_PORT_ACTIVE };
