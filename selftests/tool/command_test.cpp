@@ -63,6 +63,7 @@ TEST(Command, PrintsJson) {
 TEST(Command, HasHelpAtEveryLevel) {
     expect_output("softib --help", 0, "Usage: softib [OPTIONS] COMMAND");
     expect_output("softib fabric help", 0, "Usage: softib fabric [OPTIONS] COMMAND");
+    expect_output("softib cable --help", 0, "Commands:\n  add ");
     expect_output("softib fabric check -h", 0, "Usage: softib fabric check [OPTIONS] FILE");
     expect_output("softib fabric generate torus --help", 0, "SIZES [hcas N]");
     expect_output("softib switch show help", 0, "Usage: softib switch show [OPTIONS] [NAME]");

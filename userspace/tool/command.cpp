@@ -57,7 +57,10 @@ private:
     std::string path_;
 };
 
-void declare(CLI::App& app, const Command& command, const std::string& path, Arguments& arguments) {
+// Declares only the commands on `route`, because the whole tree would double the tool's run time.
+void declare(CLI::App& app, std::span<const Command* const> route, const std::string& path,
+             Arguments& arguments) {
+    const Command& command = *route[0];
     app.formatter(std::make_shared<Help>(command, path));
     app.group("Commands")->allow_extras()->require_subcommand(0, 1);
     app.set_help_flag("-h,--help", "Print this help");
@@ -66,8 +69,12 @@ void declare(CLI::App& app, const Command& command, const std::string& path, Arg
     app.add_flag_callback(
         "-d,--details", [&] { arguments.details = true; }, "Print more detail");
     for (const Command& child : command.subcommands) {
-        declare(*app.add_subcommand(child.name, child.summary), child, path + " " + child.name,
-                arguments);
+        if (route.size() == 1) {
+            app.add_subcommand(child.name, child.summary);  // for the help to list
+        } else if (route[1] == &child) {
+            declare(*app.add_subcommand(child.name, child.summary), route.subspan(1),
+                    path + " " + child.name, arguments);
+        }
     }
 }
 
@@ -111,6 +118,7 @@ bool is_option(const std::string& word) {
 }
 
 struct Line {
+    std::vector<const Command*> route;  // from the root
     Words path_and_options;
     Words for_verb;
 };
@@ -118,10 +126,11 @@ struct Line {
 // Keeps a verb's words from CLI11, so that a keyword's value may be any text, even "-h" or "--".
 Line sift(const Command& root, std::span<char* const> words) {
     Line line;
-    const Command* command = &root;
+    line.route.push_back(&root);
     bool after_mark = false;
     bool is_value = false;
     for (size_t i = 0; i < words.size(); i++) {
+        const Command* command = line.route.back();
         const std::string word = words[i];
         const bool literal = after_mark || is_value;
         const bool asks_help = word == "help" && line.for_verb.empty() && i + 1 == words.size();
@@ -130,7 +139,9 @@ Line sift(const Command& root, std::span<char* const> words) {
         } else if (!literal && (!command->run || is_option(word) || asks_help)) {
             line.path_and_options.push_back(word);
             const auto child = std::ranges::find(command->subcommands, word, &Command::name);
-            command = child == command->subcommands.end() ? command : &*child;
+            if (child != command->subcommands.end()) {
+                line.route.push_back(&*child);
+            }
         } else {
             line.for_verb.push_back(word);
             is_value = !is_value && line.for_verb.size() > command->operands.size();
@@ -201,9 +212,9 @@ unsigned Arguments::number(const std::string& name, unsigned fallback) const {
 void dispatch(const Command& root, std::span<char* const> words) {
     Arguments arguments;
     CLI::App app(root.summary, root.name);
-    declare(app, root, root.name, arguments);
+    const auto [route, path_and_options, for_verb] = sift(root, words);
+    declare(app, route, root.name, arguments);
 
-    const auto [path_and_options, for_verb] = sift(root, words);
     std::string path = root.name;
     try {
         app.parse(Words(path_and_options.rbegin(), path_and_options.rend()));
