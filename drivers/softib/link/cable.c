@@ -82,11 +82,12 @@ static bool belongs_to_cable(const struct softib_cable *cable,
 	       softib_cable_token(cable);
 }
 
-static void turn_away(struct softib_cable *cable, const struct softib_frame *frame)
+static void turn_away(struct softib_cable *cable, const struct softib_frame *frame,
+		      enum softib_counter reason)
 {
 	const struct softib_frame_header *header = softib_frame_header(frame);
 
-	softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+	softib_port_drop(cable->port, reason);
 	/* Its sender believes in a cable that is no more. */
 	if (header->type == SOFTIB_FRAME_STATUS)
 		softib_training_goodbye(cable, &frame->source,
@@ -102,11 +103,11 @@ static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
 	if (!softib_frame_check(frame, &reason)) {
 		softib_port_drop(cable->port, reason);
 	} else if (!is_enabled(cable)) {
-		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
+		turn_away(cable, frame, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_HELLO) {
 		softib_training_hear(cable, frame);
 	} else if (!belongs_to_cable(cable, frame)) {
-		turn_away(cable, frame);
+		turn_away(cable, frame, SOFTIB_DROP_FRAME_STRANGER);
 	} else if (header->type == SOFTIB_FRAME_GOODBYE) {
 		softib_cable_down(cable, "link is down: the peer has left or restarted");
 	} else if (!softib_cable_is_up(cable)) {
@@ -114,6 +115,8 @@ static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
 		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_STATUS) {
 		softib_watch_heard(cable, softib_retry_hear_status(cable, (void *)header));
+		softib_training_consider_switch(cable,
+						be16_to_cpu(header->flags) & SOFTIB_STATUS_STAYS);
 	} else {
 		softib_watch_heard(cable, softib_retry_hear_data(cable, frame));
 		return;

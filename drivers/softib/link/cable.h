@@ -25,7 +25,6 @@ struct softib_peer {
 	struct softib_station station;
 	struct softib_identity identity;
 	u32 session;
-	bool stays;		/* it is in use, or has yet to say that it is not */
 };
 
 struct softib_training {
@@ -131,6 +130,12 @@ void softib_cable_down(struct softib_cable *cable, const char *why);
 static inline bool softib_cable_is_up(const struct softib_cable *cable)
 {
 	return softib_port_is_up(cable->port);
+}
+
+/* True if it would not leave its peer for a switch. */
+static inline bool softib_cable_stays(const struct softib_cable *cable)
+{
+	return cable->port->in_use || cable->pinned_guid;
 }
 
 static inline u32 softib_cable_token(const struct softib_cable *cable)

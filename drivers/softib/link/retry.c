@@ -112,7 +112,7 @@ bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
 			cpu_to_be32(softib_lanes_advertise(&cable->port->lanes, vl));
 	}
 	retry->status_due = false;
-	if (cable->port->in_use || cable->pinned_guid)
+	if (softib_cable_stays(cable))
 		flags |= SOFTIB_STATUS_STAYS;
 	softib_frame_seal(frame, SOFTIB_FRAME_STATUS, flags,
 			  softib_cable_token(cable));
@@ -235,7 +235,6 @@ bool softib_retry_hear_status(struct softib_cable *cable,
 	hear_serial(&cable->retry, status->serial);
 	if (be16_to_cpu(status->header.flags) & SOFTIB_STATUS_PROBE)
 		cable->retry.status_due = true;
-	cable->peer.stays = be16_to_cpu(status->header.flags) & SOFTIB_STATUS_STAYS;
 	progress = hear_credits(cable, status);
 	progress |= hear_ack(cable, ack);
 	/* If not, the status was overtaken. */

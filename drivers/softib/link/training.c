@@ -106,11 +106,11 @@ u64 softib_training_run(struct softib_cable *cable)
 		return training->hello_at;
 	if (is_proposing(cable) && training->hellos >= EAGER_HELLOS)
 		softib_training_restart(cable);
+	if (cable->reserved && training->hellos >= EAGER_HELLOS)
+		return SOFTIB_NEVER;
 
 	if (is_proposing(cable))
 		greet_peer(cable, 0);
-	else if (cable->reserved && training->hellos >= EAGER_HELLOS)
-		return SOFTIB_NEVER;
 	else
 		say_hello(cable, NULL, 0, 0);
 	training->hellos++;
@@ -187,15 +187,17 @@ static void join(struct softib_cable *cable, const struct greeting *greeting)
 		port->ops->report(port, "port is in Initialize, and waits for a subnet manager");
 }
 
+static bool has_heard_switch(const struct softib_cable *cable)
+{
+	return cable->port->engine->now < cable->training.switch_until;
+}
+
 /* Of the ports that would do, a free port may be holding out for another. */
 static bool will_take(const struct softib_cable *cable, const struct softib_peer *suitor)
 {
-	const struct softib_training *training = &cable->training;
-	u64 now = cable->port->engine->now;
-
-	if (!is_switch(suitor) && now < training->switch_until)
+	if (!is_switch(suitor) && has_heard_switch(cable))
 		return false;
-	if (!is_proposing(cable) && now >= training->loyal_until)
+	if (!is_proposing(cable) && cable->port->engine->now >= cable->training.loyal_until)
 		return true;
 	return suitor->identity.guid == cable->peer.identity.guid ||
 	       (is_switch(suitor) && !is_switch(&cable->peer));
@@ -208,11 +210,13 @@ static bool goes_first(const struct softib_cable *cable, const struct softib_pee
 	return cable->port->guid < other->identity.guid;
 }
 
+/* While a crowd arrives, pairs come and go before a switch is heard: so no early hint. */
 static void hear_refusal(struct softib_cable *cable, const struct greeting *greeting)
 {
 	if (is_proposing(cable) && is_from_peer(cable, greeting))
 		softib_training_restart(cable);
-	else if (!on_switch(cable) && cable->port->engine->now >= cable->training.switch_until)
+	else if (!on_switch(cable) && !has_heard_switch(cable) &&
+		 cable->training.hellos >= EAGER_HELLOS)
 		give_hint(cable, HINT_TAKEN);
 }
 
@@ -237,15 +241,23 @@ static void hear_while_free(struct softib_cable *cable,
 	}
 }
 
+void softib_training_consider_switch(struct softib_cable *cable, bool peer_stays)
+{
+	if (is_switch(&cable->peer) || !has_heard_switch(cable))
+		return;
+	if (peer_stays || softib_cable_stays(cable))
+		give_hint(cable, HINT_SWITCH);
+	else
+		softib_cable_down(cable, "link is down: moving to a switch");
+}
+
 static void hear_third_port(struct softib_cable *cable, const struct greeting *greeting)
 {
 	bool in_pair = !on_switch(cable) && !is_switch(&cable->peer);
 
 	if (in_pair && is_switch(&greeting->from) && !greeting->to_session) {
-		if (cable->port->in_use || cable->peer.stays)
-			give_hint(cable, HINT_SWITCH);
-		else
-			softib_cable_down(cable, "link is down: moving to a switch");
+		/* Only a fresh status says whether the peer is in use. */
+		cable->watch.probe_due = true;
 	} else if (is_to_me(cable, greeting) || (in_pair && !greeting->to_session)) {
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
 		decline(cable, greeting);
@@ -326,7 +338,6 @@ void softib_training_hear(struct softib_cable *cable,
 		.from.station = frame->source,
 		.from.identity = { be64_to_cpu(hello->guid), hello->node_type, hello->port_number },
 		.from.session = be32_to_cpu(hello->session),
-		.from.stays = true,
 		.wanted = be64_to_cpu(hello->wanted),
 		.to_session = be32_to_cpu(hello->header.session),
 		.flags = be16_to_cpu(hello->header.flags),

@@ -12,5 +12,7 @@ void softib_training_hear(struct softib_cable *cable,
 			  const struct softib_frame *frame);
 void softib_training_goodbye(struct softib_cable *cable,
 			     const struct softib_station *to, u32 token);
+/* The peer's status has come. An idle pair that has heard a switch parts here. */
+void softib_training_consider_switch(struct softib_cable *cable, bool peer_stays);
 
 #endif
