@@ -21,11 +21,6 @@ void softib_managed_port_init(struct softib_managed_port *managed,
 	managed->hoq_lifetime = SOFTIB_LIFETIME_FOREVER;
 }
 
-static bool knows_mkey(const struct softib_mkey *mkey, const struct softib_mad *mad)
-{
-	return !mkey->key || mkey->key == be64_to_cpu(mad->mkey);
-}
-
 /* A violation starts the lease. Unless the owner shows up, protection lapses. */
 static bool mkey_admits(struct softib_managed_port *managed,
 			const struct softib_mad *mad)
@@ -37,7 +32,7 @@ static bool mkey_admits(struct softib_managed_port *managed,
 		mkey->protection = 0;
 		mkey->lease_ends = 0;
 	}
-	if (knows_mkey(mkey, mad)) {
+	if (softib_knows_mkey(mkey, mad)) {
 		mkey->lease_ends = 0;
 		return true;
 	}
@@ -90,7 +85,7 @@ static void answer(struct softib_node *node, struct softib_managed_port *ingress
 		.home = softib_node_home(node, ingress),
 		.attribute = be16_to_cpu(mad->attribute),
 		.modifier = be32_to_cpu(mad->modifier),
-		.knows_mkey = knows_mkey(&softib_node_home(node, ingress)->mkey, mad),
+		.knows_mkey = softib_knows_mkey(&softib_node_home(node, ingress)->mkey, mad),
 		.request = request,
 		.reply = mad->data,
 	};

@@ -84,6 +84,11 @@ bool softib_agent_refuse(struct softib_mad *mad);
 /* How PortInfo and the RDMA core encode a number of lanes. Zero if they cannot. */
 u8 softib_width_code(u8 width);
 
+static inline bool softib_knows_mkey(const struct softib_mkey *mkey, const struct softib_mad *mad)
+{
+	return !mkey->key || mkey->key == be64_to_cpu(mad->mkey);
+}
+
 /* The port whose LID, GUID and M_Key apply to a request from @ingress. */
 static inline struct softib_managed_port *softib_node_home(const struct softib_node *node,
 							   struct softib_managed_port *ingress)

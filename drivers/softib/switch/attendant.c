@@ -105,14 +105,20 @@ static void review_lifetimes(struct softib_switch *sw)
 	}
 }
 
+static bool represses_trap(const struct softib_switch *sw, const struct softib_mad *mad)
+{
+	return sw->trap.tries_left && mad->method == SOFTIB_METHOD_TRAP_REPRESS &&
+	       be64_to_cpu(mad->transaction) == sw->trap.transaction &&
+	       softib_knows_mkey(&sw->node.port0->mkey, mad);
+}
+
 /* True if @mad has become its reply. */
 static bool answer(struct softib_switch_port *ingress, struct softib_mad *mad)
 {
 	struct softib_switch *sw = ingress->sw;
 	enum softib_mad_outcome outcome;
 
-	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS &&
-	    be64_to_cpu(mad->transaction) == sw->trap.transaction)
+	if (represses_trap(sw, mad))
 		sw->trap.tries_left = 0;
 	if (mad->method == SOFTIB_METHOD_SET)
 		review_lifetimes(sw);
@@ -228,8 +234,9 @@ void softib_attendant_receive(struct softib_switch_port *ingress,
 	} else if (class == SOFTIB_CLASS_DIRECTED) {
 		follow_route(ingress, packet, &letter);
 	} else {
-		address_reply(&letter.packet, packet,
-			      on_vl15 ? 0 : home->pkeys[softib_port_match_pkey(home, packet->pkey)]);
+		u16 pkey = on_vl15 ? 0 : home->pkeys[softib_port_match_pkey(home, packet->pkey)];
+
+		address_reply(&letter.packet, packet, pkey);
 		if (answer(ingress, &letter.mad))
 			reply_by_lid(ingress, &letter);
 	}

@@ -95,7 +95,8 @@ static struct softib_port_set multicast_exits(const struct softib_switch_port *i
 
 	if (listed && memchr_inv(listed, 0, sizeof(*listed)))
 		return *listed;
-	exits.words[fallback / 16] = BIT(fallback % 16);
+	if (fallback && fallback <= tables->port_count)
+		exits.words[fallback / 16] = BIT(fallback % 16);
 	return exits;
 }
 
@@ -104,8 +105,13 @@ static void multicast(struct softib_switch_port *ingress, const struct softib_pa
 {
 	const struct softib_port_set exits = multicast_exits(ingress, packet->dlid);
 	struct softib_switch *sw = ingress->sw;
-	struct softib_held *held = softib_lanes_hold(&ingress->port.lanes, packet);
+	struct softib_held *held;
 
+	if (!memchr_inv(&exits, 0, sizeof(exits))) {
+		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
+		return;
+	}
+	held = softib_lanes_hold(&ingress->port.lanes, packet);
 	if (!held)
 		return;
 	for (int number = 1; number <= sw->node.port_count; number++) {
