@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
+find_library(IBMAD_LIBRARY ibmad REQUIRED)
 add_subdirectory(../shim shim)
 
 add_library(softib-simulator STATIC
   bare_node.cpp
   cable_end.cpp
+  fabric.cpp
   hca.cpp
   node.cpp
   protocol.cpp
@@ -17,8 +19,11 @@ target_link_libraries(softib-simulator PUBLIC softib-protocol)
 
 add_executable(softib-sim-test
   cable_test.cpp
+  fabric_test.cpp
+  offer_test.cpp
   rc_test.cpp
+  switch_test.cpp
   workload_test.cpp)
 target_compile_options(softib-sim-test PRIVATE -O0 -g1)
-target_link_libraries(softib-sim-test PRIVATE softib-simulator GTest::gtest_main)
+target_link_libraries(softib-sim-test PRIVATE softib-simulator GTest::gtest_main ${IBMAD_LIBRARY})
 gtest_discover_tests(softib-sim-test TEST_PREFIX sim.)

@@ -151,6 +151,101 @@ TEST_F(Pace, ReadsKeepToTheirLimit) {
     EXPECT_EQ(statuses(qa.send_cq), Statuses(10, IB_WC_SUCCESS));
 }
 
+class Batching : public Rc {
+protected:
+    void say(Qp& from, Qp& to) {
+        to.post_receive(0);
+        from.post({});
+        EXPECT_EQ(to.recv_cq.await().status, IB_WC_SUCCESS);
+    }
+    // Returns how many data frames that took.
+    int ping_pong(int rounds) {
+        int frames = 0;
+        segment.filter = [&](const Tap&, const Bytes& frame) {
+            frames += frame[offsetof(struct softib_frame_header, type)] == SOFTIB_FRAME_DATA;
+            return true;
+        };
+        while (rounds--) {
+            say(qa, qb);
+            EXPECT_TRUE(qb.send_cq.producer == 0 || qb.send_cq.poll());
+            say(qb, qa);
+            EXPECT_TRUE(qa.send_cq.poll());
+        }
+        segment.filter = nullptr;
+        return frames;
+    }
+    // As programs do, so that no ACK is needed to bring credit.
+    void post_receives() {
+        for (Qp* qp : {&qa, &qb}) {
+            for (int i = 0; i < 16; i++) {
+                qp->post_receive(0);
+            }
+        }
+        settle();
+    }
+};
+
+TEST_F(Batching, AcksOfAPingPongShareTheFramesOfItsReplies) {
+    post_receives();
+    ping_pong(5);
+    EXPECT_NE(qa.piggyback.held_until, 0);
+    EXPECT_EQ(ping_pong(20), 40);
+}
+
+TEST_F(Batching, HeldAckLeavesByItsTimerOrWhenHurried) {
+    post_receives();
+    for (const bool hurried : {false, true}) {
+        ping_pong(6);
+        const Time deadline = qa.piggyback.held_until;
+        ASSERT_GT(deadline, world.now());
+        if (hurried) {
+            EXPECT_TRUE(softib_qp_hurry(&qa));
+            a.wake();
+        }
+        world.await(
+            "the ACK", [&] { return softib_sq_is_idle(&qb.sq); }, 100 * kMicrosecond);
+        EXPECT_EQ(world.now() < deadline, hurried);
+    }
+}
+
+TEST_F(Batching, GapBehindAHeldAckDrawsOneNak) {
+    post_receives();
+    ping_pong(6);
+    ASSERT_NE(qa.piggyback.held_until, 0);
+    lose(a, 1);
+    qb.post({});
+    qb.post({});
+    EXPECT_EQ(statuses(qb.send_cq), Statuses(3, IB_WC_SUCCESS));
+    EXPECT_EQ(b.end.count(SOFTIB_RC_SEQUENCE_NAKS_RX), 1);
+}
+
+TEST_F(Batching, LonePostAlwaysRingsTheDoorbell) {
+    a.engine.doorbell_time = kMillisecond;
+    for (int posts = 1; posts <= 20; posts++) {
+        EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+        EXPECT_EQ(qa.doorbells, posts);
+    }
+}
+
+TEST_F(Batching, BurstsNeedFewDoorbellsAndNoPostIsStranded) {
+    constexpr int kPosts = 1000;
+    for (int i = 0; i < kPosts; i++) {
+        Send send = request(SOFTIB_WR_RDMA_WRITE, 8);
+        send.flags = world.random.one_of<uint8_t>({0, SOFTIB_SEND_SIGNALED});
+        qa.post(send);
+        if (world.random.chance(0.9) && Qp::has_room(qa.sq.ring)) {
+            world.run_for(world.random.between(0, 10 * kMicrosecond));
+            continue;
+        }
+        const auto started = [&] { return qa.sq.started == qa.sq.ring.header->producer; };
+        world.await("the last post", started, 30 * kMicrosecond);
+        world.run_for(world.random.between(0, 80 * kMicrosecond));
+    }
+    settle();
+    EXPECT_EQ(qa.sq.completed, kPosts);
+    EXPECT_LT(qa.doorbells, kPosts / 4);
+}
+
 TEST_F(Recovery, GapDrawsOneNakAndTheSenderGoesBackToIt) {
     connect(qa, qb, {.psn = 0xfffffc});
     lose(b, 4);

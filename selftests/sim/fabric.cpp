@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace softib::sim {
+namespace {
+
+constexpr Time kWorkqueueDelay = 200 * kMicrosecond;
+
+bool is_vacant(const CableEnd& end) {
+    return !softib_port_is_up(&end.port) && softib_port_may_train(&end.port) &&
+           !end.cable.pinned_guid;
+}
+
+}  // namespace
+
+void reconfigure(Node& host, const std::function<void()>& change) {
+    host.engine.now = host.world.now();
+    change();
+    host.wake();
+}
+
+void set_pulled(Node& host, softib_port& port, bool pulled) {
+    reconfigure(host, [&] { softib_port_set_pulled(&port, pulled); });
+}
+
+Switch::Switch(World& /*world*/, Node& host, uint64_t guid, uint8_t port_count, bool self_start,
+               softib_node_type type)
+    : softib_switch{}, host(host) {
+    static const softib_switch_ops kOps = {
+        .link_changed =
+            [](softib_switch* sw, u8) {
+                auto* self = static_cast<Switch*>(sw);
+                World& world = self->host.world;
+                world.at(world.now() + kWorkqueueDelay, [self] { self->renew_offer(); });
+            },
+        .report = [](softib_switch*, u8, const char*) {},
+    };
+    if (softib_switch_init(this, &kOps, &host.engine, type, guid, port_count, self_start)) {
+        throw std::bad_alloc();
+    }
+}
+
+Switch::~Switch() {
+    offered.clear();
+    softib_switch_stop(this);
+    softib_switch_destroy(this);
+}
+
+uint64_t Switch::total(softib_counter counter) const {
+    uint64_t sum = 0;
+    for (int number = 0; number <= node.port_count; number++) {
+        sum += ports[number].port.counters[counter];
+    }
+    return sum;
+}
+
+void Switch::route(uint16_t lid, uint8_t number) {
+    *softib_unicast_entry(node.forwarding, lid) = number;
+    node.forwarding->unicast_top = std::max(node.forwarding->unicast_top, lid);
+}
+
+void Switch::offer(Segment& segment, uint32_t fabric) {
+    segment_ = &segment;
+    fabric_ = fabric;
+    renew_offer();
+}
+
+void Switch::renew_offer() {
+    const auto is_open = [](const CableEnd& end) { return is_vacant(end) && !end.cable.reserved; };
+    if (!segment_ || std::ranges::any_of(offered, is_open)) {
+        return;
+    }
+    if (offered.size() < node.port_count) {
+        CableEnd* first = offered.empty() ? nullptr : &offered.front();
+        CableEnd& end = offered.emplace_back(*segment_, host, ports[offered.size() + 1].port,
+                                             first ? &first->tap : nullptr);
+        end.cable.fabric = fabric_;
+        end.cable.offered = true;
+        if (first) {
+            list_add(&end.cable.siblings, &first->cable.siblings);
+        }
+    } else if (const auto end = std::ranges::find_if(offered, is_vacant); end != offered.end()) {
+        end->cable.reserved = false;
+        reconfigure(host, [&] { softib_port_retrain(&end->port, ""); });
+        end->cable.training.loyal_until = 0;
+    }
+}
+
+Probe::Probe(World& /*world*/, Node& host, uint16_t own_lid) : softib_port{}, host(host) {
+    static const softib_port_ops kOps = {
+        .pull = [](softib_port* port, u8 lane) { return static_cast<Probe*>(port)->pull(lane); },
+        .sent = [](softib_port*) {},
+        .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
+            static_cast<Probe*>(port)->receive(*packet);
+            return nullptr;
+        },
+        .event = [](softib_port*, ib_event_type) {},
+        .link_changed = nullptr,
+        .report = [](softib_port*, const char*) {},
+    };
+    const softib_identity identity{0x9000U + own_lid, SOFTIB_NODE_HCA, 1};
+    softib_port_init(this, &kOps, &host.engine, &identity);
+    lid = own_lid;
+}
+
+Probe::~Probe() {
+    std::ranges::for_each(held_, softib_lanes_release);
+    softib_task_cancel(&transmitter);
+}
+
+Packet Probe::datagram(uint16_t dlid, size_t size, uint8_t sl) const {
+    softib_packet fields{};
+    fields.opcode = int{SOFTIB_UD} | int{SOFTIB_SEND_ONLY};
+    fields.dlid = dlid;
+    fields.slid = lid;
+    fields.vl = fields.sl = sl;
+    fields.pkey = SOFTIB_PKEY_DEFAULT;
+    fields.dest_qpn = 2;
+    return {fields, Random(lid).bytes(size)};
+}
+
+void Probe::send(Packet packet, uint32_t copies) {
+    const uint8_t vl = packet.view().vl;
+    waiting_[vl].push_back({std::move(packet), copies, 0});
+    softib_port_wake(this, vl);
+    host.wake();
+}
+
+softib_packet* Probe::pull(uint8_t vl) {
+    auto& queue = waiting_[vl];
+    if (!queue.empty() && queue.front().sent == queue.front().copies) {
+        queue.pop_front();
+    }
+    if (queue.empty()) {
+        return nullptr;
+    }
+    outgoing_ = queue.front().packet.view();
+    outgoing_.psn = queue.front().sent++;
+    sent_from = outgoing_.payload->iov_base;
+    return &outgoing_;
+}
+
+void Probe::receive(const softib_packet& packet) {
+    if (!(blocked_ & BIT(packet.vl))) {
+        keep(packet);
+    } else if (softib_held* held = softib_lanes_hold(&lanes, &packet)) {
+        held_.push_back(held);
+    }
+}
+
+void Probe::keep(const softib_packet& packet) {
+    received.emplace_back(packet);
+    packets_from[packet.slid]++;
+    received_from = packet.spans ? packet.payload->iov_base : nullptr;
+}
+
+void Probe::block(uint16_t vls) {
+    blocked_ = vls;
+    for (softib_held* held : std::exchange(held_, {})) {
+        if (vls & BIT(held->vl)) {
+            held_.push_back(held);
+        } else {
+            keep(held->packet);
+            softib_lanes_release(held);
+        }
+    }
+    host.wake();
+}
+
+Link::Link(World& world, End a, End b) : a(a), b(b) {
+    world.add_invariant([this, &world] {
+        if (is_up()) {
+            check_credits(world, this->a.port, this->b.port);
+        }
+    });
+}
+
+void Link::pace(uint64_t rate) const {
+    for (const End& end : {a, b}) {
+        reconfigure(end.host, [&] { softib_port_set_rate(&end.port, rate); });
+    }
+}
+
+void Link::keep_active() const {
+    const auto activate = [this] {
+        for (const End& end : {a, b}) {
+            if (end.port.state == IB_PORT_INIT && is_up()) {
+                reconfigure(end.host, [&] { softib_port_set_state(&end.port, IB_PORT_ACTIVE); });
+            }
+        }
+    };
+    activate();
+    a.host.world.add_invariant(activate);
+}
+
+Patch::Patch(World& world, Node& host, softib_port& a, softib_port& b)
+    : Link(world, {host, a}, {host, b}) {
+    reconfigure(host, [&] { softib_patch_plug(&end_a_, &a, &end_b_, &b); });
+}
+
+Wire::Wire(World& world, End a, End b, const Faults& faults)
+    : Link(world, a, b),
+      segment_(world.add<Segment>()),
+      end_a_(segment_, a.host, a.port),
+      end_b_(segment_, b.host, b.port) {
+    segment_.faults = faults;
+    end_a_.cable.dedicated = end_b_.cable.dedicated = true;
+}
+
+}  // namespace softib::sim

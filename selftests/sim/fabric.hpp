@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+// Switches, what is cabled to them, and the cables.
+#pragma once
+
+#include "hca.hpp"
+
+namespace softib::sim {
+
+constexpr uint64_t kGigabit = 1'000'000'000;
+
+// A change from outside, as a user's command makes it.
+void reconfigure(Node& host, const std::function<void()>& change);
+void set_pulled(Node& host, softib_port& port, bool pulled);
+
+// The module's switch, or its stand-in for an HCA, on the engine of @host.
+class Switch : public Part, public softib_switch {
+public:
+    Switch(World& world, Node& host, uint64_t guid, uint8_t port_count, bool self_start = false,
+           softib_node_type type = SOFTIB_NODE_SWITCH);
+    ~Switch() override;
+
+    softib_port& port(int number) { return ports[number].port; }
+    uint64_t total(softib_counter counter) const;
+    void route(uint16_t lid, uint8_t number);
+    // Keeps a port open on @segment, in place of the kernel's fabric/offer.c.
+    void offer(Segment& segment, uint32_t fabric = 0);
+
+    Node& host;
+    std::deque<CableEnd> offered;  // port n is offered[n - 1]
+
+private:
+    void renew_offer();
+
+    Segment* segment_ = nullptr;
+    uint32_t fabric_ = 0;
+};
+
+struct HostedHca : Part, Adapter {
+    HostedHca(World& /*world*/, Node& host, uint64_t guid) : Adapter(host, guid) {}
+};
+
+// An HCA's port that sends whatever it is given, and keeps whatever comes.
+class Probe : public Part, public softib_port {
+public:
+    Probe(World& world, Node& host, uint16_t own_lid);
+    ~Probe() override;
+
+    // A packet from here, on the VL of the same number as @sl.
+    Packet datagram(uint16_t dlid, size_t size = 64, uint8_t sl = 0) const;
+    // The copies have PSNs from zero up.
+    void send(Packet packet, uint32_t copies = 1);
+    // Holds the packets of these VLs, with their credits.
+    void block(uint16_t vls);
+
+    Node& host;
+    std::deque<Packet> received;
+    std::map<uint16_t, uint32_t> packets_from;
+    // Where the payload of the last packet lay.
+    const void* sent_from = nullptr;
+    const void* received_from = nullptr;
+
+private:
+    struct Batch {
+        Packet packet;
+        uint32_t copies;
+        uint32_t sent;
+    };
+
+    softib_packet* pull(uint8_t vl);
+    void receive(const softib_packet& packet);
+    void keep(const softib_packet& packet);
+
+    std::array<std::deque<Batch>, SOFTIB_VL15 + 1> waiting_;
+    softib_packet outgoing_{};
+    uint16_t blocked_ = 0;
+    std::vector<softib_held*> held_;
+};
+
+// Its credits are checked after every event.
+class Link : public Part {
+public:
+    struct End {
+        Node& host;
+        softib_port& port;
+    };
+
+    virtual bool is_up() const = 0;
+    bool is_at_rest() const { return is_up() && credits_are_home(a.port, b.port); }
+    void pace(uint64_t rate) const;
+    // As a subnet manager would, now and whenever the link has come up again.
+    void keep_active() const;
+
+    const End a;
+    const End b;
+
+protected:
+    Link(World& world, End a, End b);
+};
+
+class Patch : public Link {
+public:
+    Patch(World& world, Node& host, softib_port& a, softib_port& b);
+    ~Patch() override { softib_patch_unplug(&end_a_); }
+
+    bool is_up() const override { return a.port.peer != nullptr; }
+
+private:
+    softib_patch_end end_a_{};
+    softib_patch_end end_b_{};
+};
+
+// A cable on a carrier of its own, as over UDP.
+class Wire : public Link {
+public:
+    Wire(World& world, End a, End b, const Faults& faults = {});
+
+    bool is_up() const override { return end_a_.is_cabled_to(end_b_); }
+
+private:
+    Segment& segment_;
+    CableEnd end_a_;
+    CableEnd end_b_;
+};
+
+}  // namespace softib::sim
