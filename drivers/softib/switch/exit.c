@@ -7,8 +7,10 @@
 /* A lane that has timed out too often in a row discards for so many lifetimes. */
 #define STALL_LIFETIMES	8
 
+/* A lane's queue has each ingress's oldest packet, so that ingresses take turns. */
 struct waiter {
 	struct list_head node;
+	struct list_head followers;	/* a ring of those from one ingress, in order */
 	struct softib_held *held;
 	u64 since;
 };
@@ -52,9 +54,27 @@ static void remove_head(struct softib_switch_port *exit, struct softib_exit_lane
 	struct waiter *waiter = head_of(lane);
 
 	list_del(&waiter->node);
+	if (!list_empty(&waiter->followers))
+		list_add_tail(&list_first_entry(&waiter->followers, struct waiter, followers)->node,
+			      &lane->queue);
+	list_del(&waiter->followers);
 	softib_lanes_release(waiter->held);
 	kfree(waiter);
 	lane->head_since = now_of(exit);
+}
+
+static void line_up(struct softib_exit_lane *lane, struct waiter *waiter)
+{
+	struct waiter *oldest;
+
+	list_for_each_entry(oldest, &lane->queue, node) {
+		if (oldest->held->lanes == waiter->held->lanes) {
+			list_add_tail(&waiter->followers, &oldest->followers);
+			return;
+		}
+	}
+	INIT_LIST_HEAD(&waiter->followers);
+	list_add_tail(&waiter->node, &lane->queue);
 }
 
 void softib_exit_enqueue(struct softib_switch_port *exit, u8 vl, struct softib_held *held)
@@ -75,7 +95,7 @@ void softib_exit_enqueue(struct softib_switch_port *exit, u8 vl, struct softib_h
 	held->users++;
 	waiter->held = held;
 	waiter->since = now_of(exit);
-	list_add_tail(&waiter->node, &lane->queue);
+	line_up(lane, waiter);
 	softib_port_wake(&exit->port, vl);
 	if (!was_empty)
 		return;
@@ -123,6 +143,8 @@ void softib_exit_sent(struct softib_port *port)
 	remove_head(exit, lane);
 	lane->timeouts = 0;
 	forget_if_empty(exit, exit->sending_lane);
+	if (exit->sending_lane != SOFTIB_VL15)
+		watch_head(exit, lane);
 }
 
 static void count_timeout(struct softib_switch_port *exit, struct softib_exit_lane *lane)

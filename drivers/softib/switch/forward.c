@@ -152,10 +152,10 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 		softib_port_drop(port, SOFTIB_DROP_ADDRESS);
 	else if (packet->hops++ == MAX_HOPS)
 		softib_port_drop(port, SOFTIB_DROP_LOOP);
-	else if (!softib_lid_is_multicast(packet->dlid) || is_smp)
-		return unicast(ingress, route(ingress->sw, packet->dlid), packet);
-	else
+	else if (softib_lid_is_multicast(packet->dlid) && !is_smp)
 		multicast(ingress, packet);
+	else
+		return unicast(ingress, route(ingress->sw, packet->dlid), packet);
 	return NULL;
 }
 

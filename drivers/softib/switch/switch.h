@@ -25,7 +25,7 @@ struct softib_switch_ops {
 	void (*report)(struct softib_switch *sw, u8 port_number, const char *text);
 };
 
-/* Packets wait here in order, but take up the buffers that they came in by. */
+/* Packets wait here, but take up the buffers that they came in by. */
 struct softib_exit_lane {
 	struct list_head queue;
 	u64 head_since;
