@@ -2,7 +2,7 @@
 /*
  * The generic netlink family by which nodes, cables and fabrics are made and
  * shown. Each network namespace has its own. A change needs CAP_NET_ADMIN, and
- * a refusal gives its cause in an extended acknowledgement.
+ * a refusal gives its cause in an extended acknowledgment.
  */
 #ifndef SOFTIB_NETLINK_H
 #define SOFTIB_NETLINK_H

@@ -53,8 +53,8 @@ int destroy_cq(ibv_cq* cq) {
     if (const int error = destroy_in_kernel(Cq::from(cq), response)) {
         return error;
     }
-    await_acknowledgements(*cq, cq->comp_events_completed, response.comp_events_reported);
-    await_acknowledgements(*cq, cq->async_events_completed, response.async_events_reported);
+    await_acknowledgments(*cq, cq->comp_events_completed, response.comp_events_reported);
+    await_acknowledgments(*cq, cq->async_events_completed, response.async_events_reported);
     dispose(&Cq::from(cq));
     return 0;
 }

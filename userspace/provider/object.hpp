@@ -41,9 +41,9 @@ inline std::nullptr_t fail(int error) {
     return nullptr;
 }
 
-// An event points at its CQ or QP, which must therefore outlive the event's acknowledgement.
+// An event points at its CQ or QP, which must therefore outlive the event's acknowledgment.
 template <class Object>
-void await_acknowledgements(Object& object, const std::uint32_t& acknowledged,
+void await_acknowledgments(Object& object, const std::uint32_t& acknowledged,
                             std::uint32_t reported) {
     pthread_mutex_lock(&object.mutex);
     while (reported != 0 && acknowledged != reported) {

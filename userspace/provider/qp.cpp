@@ -106,7 +106,7 @@ int destroy_qp(ibv_qp* qp) {
     if (const int error = destroy_in_kernel(Qp::from(qp), response)) {
         return error;
     }
-    await_acknowledgements(*qp, qp->events_completed, response.events_reported);
+    await_acknowledgments(*qp, qp->events_completed, response.events_reported);
     dispose(&Qp::from(qp));
     return 0;
 }

@@ -120,7 +120,7 @@ std::vector<Reply::Counter> Reply::counters() const {
     return counters;
 }
 
-// What the message that ends an exchange says: an acknowledgement, or the end of a dump.
+// What the message that ends an exchange says: an acknowledgment, or the end of a dump.
 struct Module::Verdict {
     int error = 0;
     std::string words;

@@ -63,7 +63,8 @@ static void run_pass(struct softib_runner *runner, bool is_doorbell)
 		return;
 	softib_engine_run(engine, ktime_get_ns());
 	if (is_doorbell)
-		engine->doorbell_time = (7 * engine->doorbell_time + ktime_get_ns() - engine->now) / 8;
+		engine->doorbell_time =
+			(7 * engine->doorbell_time + ktime_get_ns() - engine->now) / 8;
 	release(runner);
 	serve_latecomers(runner);
 }

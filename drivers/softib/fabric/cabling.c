@@ -64,13 +64,13 @@ int softib_cable_patch(struct softib_element *a, u8 *number_a, struct softib_ele
 	return 0;
 }
 
-static void join_siblings(struct softib_element *element, struct softib_cable *cable)
+static void join_siblings(struct softib_element *element, struct softib_wire *new)
 {
 	softib_for_each_port(number, element) {
 		struct softib_wire *wire = softib_jack(element, number)->wire;
 
-		if (wire && wire->cable.offered) {
-			list_add(&cable->siblings, &wire->cable.siblings);
+		if (wire && wire->segment == new->segment) {
+			list_add(&new->cable.siblings, &wire->cable.siblings);
 			return;
 		}
 	}
@@ -100,8 +100,8 @@ static int plug_wire(struct softib_element *element, u8 number, struct softib_ta
 
 	softib_runner_lock(element->runner);
 	softib_cable_plug(&wire->cable, port_of(element, number), &tap->carrier);
-	if (spec->offered)
-		join_siblings(element, &wire->cable);
+	if (segment)
+		join_siblings(element, wire);
 	softib_runner_unlock(element->runner);
 	softib_jack(element, number)->wire = wire;
 

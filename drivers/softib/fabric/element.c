@@ -301,7 +301,8 @@ struct softib_element *softib_element_add(struct softib_realm *realm,
 		return ERR_PTR(err);
 	element = create(realm, spec, guid);
 	if (element == ERR_PTR(-EBUSY))
-		return softib_refuse(extack, ERR_PTR(-ENOSPC), "a namespace holds 49151 nodes at most");
+		return softib_refuse(extack, ERR_PTR(-ENOSPC),
+				     "a namespace holds 49151 nodes at most");
 	if (IS_ERR(element))
 		return softib_refuse(extack, element, "out of memory");
 	return spec->is_device ? register_device(element, spec, extack) : element;
@@ -343,7 +344,8 @@ int softib_element_set_guid(struct softib_element *element, u64 guid,
 		return err;
 	softib_runner_lock(element->runner);
 	if (softib_element_port(element, 1)->port->in_use)
-		err = softib_refuse(extack, -EBUSY, "the GUID of an HCA that has QPs cannot change");
+		err = softib_refuse(extack, -EBUSY,
+				    "the GUID of an HCA that has QPs cannot change");
 	else
 		change_guid(element, guid);
 	softib_runner_unlock(element->runner);

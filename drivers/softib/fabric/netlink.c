@@ -184,10 +184,11 @@ static const struct {
 
 static int check_attrs(const struct genl_info *info, u64 required, u64 optional)
 {
-	BUILD_BUG_ON(SOFTIB_A_MAX >= BITS_PER_TYPE(required));
+	BUILD_BUG_ON(BITS_PER_TYPE(required) <= SOFTIB_A_MAX);
 	for (int type = 0; type <= SOFTIB_A_MAX; type++) {
 		if (!info->attrs[type] && (required & BIT_ULL(type)))
-			return softib_refuse(info->extack, -EINVAL, "a required attribute is missing");
+			return softib_refuse(info->extack, -EINVAL,
+					     "a required attribute is missing");
 		if (info->attrs[type] && !((required | optional) & BIT_ULL(type))) {
 			NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[type],
 					    "the command does not take this attribute");

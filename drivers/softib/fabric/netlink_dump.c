@@ -59,15 +59,20 @@ static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
 	       nla_put_u16(skb, SOFTIB_A_MTU, peer->mtu);
 }
 
+static bool put_medium(struct sk_buff *skb, const struct softib_wire *wire)
+{
+	if (!wire->segment)
+		return put_udp(skb, softib_udp_peer_of(wire->tap));
+	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_ETHERNET) ||
+	       put_netdev(skb, wire->segment);
+}
+
 static bool put_wire(struct sk_buff *skb, const struct softib_wire *wire)
 {
 	const struct softib_cable *cable = &wire->cable;
 
-	if (wire->segment ? nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_ETHERNET) ||
-			    put_netdev(skb, wire->segment) :
-			    put_udp(skb, softib_udp_peer_of(wire->tap)))
-		return true;
-	return nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
+	return put_medium(skb, wire) ||
+	       nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
 	       (cable->pinned_guid && put_u64(skb, SOFTIB_A_PINNED_GUID, cable->pinned_guid)) ||
 	       (softib_port_is_up(cable->port) &&
 		(put_u64(skb, SOFTIB_A_PEER_GUID, cable->peer.identity.guid) ||

@@ -85,7 +85,8 @@ static struct softib_element *named_node(const struct softib_change *change)
 	struct softib_element *element =
 		softib_named_element(change->realm, change->attrs[SOFTIB_A_NODE], change->extack);
 
-	if (!element || softib_attr(change, SOFTIB_A_TYPE, element->node->type) == element->node->type)
+	if (!element ||
+	    softib_attr(change, SOFTIB_A_TYPE, element->node->type) == element->node->type)
 		return element;
 	if (element->node->type == SOFTIB_NODE_SWITCH)
 		return softib_refuse(change->extack, NULL, "that node is a switch");

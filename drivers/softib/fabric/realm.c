@@ -3,7 +3,9 @@
 
 #include "fabric/fabric.h"
 
+/* fabric.h says what each guards. */
 static DEFINE_MUTEX(admin_lock);
+/* It nests inside the admin lock. */
 DEFINE_MUTEX(softib_topology_lock);
 static LIST_HEAD(realms);
 

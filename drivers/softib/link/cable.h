@@ -98,7 +98,7 @@ struct softib_cable {
 	u64 pinned_guid;
 	bool dedicated;			/* the carrier reaches one station only */
 	/*
-	 * The ports that a switch offers on one segment. Once one has had a peer
+	 * The node's ports on one segment. Once an offered one has had a peer
 	 * it is reserved: it keeps quiet, and waits for that peer to come back.
 	 */
 	struct list_head siblings;

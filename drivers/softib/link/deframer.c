@@ -48,13 +48,14 @@ static bool continue_packet(struct softib_cable *cable,
 	struct softib_deframer *deframer = &cable->deframer;
 	bool fills_frame = span.iov_base + span.iov_len == frame->data + frame->len;
 
+	if (span.iov_len < deframer->missing && fills_frame &&
+	    deframer->pieces + 1 < SOFTIB_PACKET_FRAMES) {
+		keep_piece(deframer, frame, span);
+		return true;
+	}
 	if (span.iov_len == deframer->missing) {
 		deframer->spans[deframer->pieces] = span;
 		deliver(cable, deframer->spans, deframer->pieces + 1);
-	} else if (span.iov_len < deframer->missing && fills_frame &&
-		   deframer->pieces + 1 < SOFTIB_PACKET_FRAMES) {
-		keep_piece(deframer, frame, span);
-		return true;
 	} else {
 		softib_port_drop(cable->port, SOFTIB_DROP_LENGTH);
 	}

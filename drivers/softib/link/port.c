@@ -6,7 +6,7 @@
 #define CREATE_TRACE_POINTS
 #include "link/trace.h"
 
-#define COUNTER_NAME(id, name)	[SOFTIB_##id] = #name,
+#define COUNTER_NAME(id, name)	#name,
 
 const char *const softib_counter_names[SOFTIB_COUNTERS] = {
 	SOFTIB_FOR_EACH_COUNTER(COUNTER_NAME)

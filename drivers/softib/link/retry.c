@@ -217,7 +217,8 @@ static bool repair(struct softib_cable *cable, const struct softib_status *statu
 		if (!sent->frame || !softib_before(sent->serial, echo))
 			continue;
 		if (sent->resends == MAX_RESENDS) {
-			softib_cable_down(cable, "link is down: short frames reach the peer and long ones do not; check the MTU along the way");
+			softib_cable_down(cable,
+					  "link is down: short frames reach the peer and long ones do not; check the MTU along the way");
 			return false;
 		}
 		resend(cable, sent);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Probes the peer: quickly while an acknowledgement or credit is awaited, which
+ * Probes the peer: quickly while an acknowledgment or credit is awaited, which
  * repairs a lost tail, and slowly otherwise, which finds a dead peer.
  */
 #include <linux/time64.h>
@@ -60,7 +60,8 @@ u64 softib_watch_run(struct softib_cable *cable, enum softib_awaited awaited)
 		if (watch->unanswered)
 			watch->silence += interval(watch);
 		if (watch->silence >= SILENCE_LIMIT) {
-			softib_cable_down(cable, "link is down: the peer has not answered for 10 seconds");
+			softib_cable_down(cable,
+					  "link is down: the peer has not answered for 10 seconds");
 			return cable->port->engine->now;
 		}
 		watch->unanswered = probe(cable);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * On a wire an acknowledgement costs a whole frame, and delays the reply behind
+ * On a wire an acknowledgment costs a whole frame, and delays the reply behind
  * it. So while a program answers each message at once, the ACK waits to share
  * that answer's frame: for about twice as long as answers have been taking.
  */
@@ -47,7 +47,7 @@ void softib_piggyback_note_request(struct softib_qp *qp)
 		return;
 	}
 	piggyback->streak = min(piggyback->streak + 1, MIN_STREAK);
-	piggyback->reply_time = max_t(u32, took, piggyback->reply_time - piggyback->reply_time / 16);
+	piggyback->reply_time = max_t(u32, took, piggyback->reply_time / 16 * 15);
 }
 
 bool softib_piggyback_release(struct softib_qp *qp)

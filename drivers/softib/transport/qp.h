@@ -22,7 +22,7 @@ struct softib_requester {
 	u32 acked_psn;		/* the first not acknowledged */
 	u32 next_psn;		/* the next to send; it goes back */
 	u32 fresh_psn;		/* the first never sent */
-	u32 asked_psn;		/* acknowledgement was requested up to here */
+	u32 asked_psn;		/* acknowledgment was requested up to here */
 	u32 free_psn;		/* the first that no request owns */
 
 	/* These count the requests that consume a receive. */

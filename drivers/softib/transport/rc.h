@@ -5,8 +5,8 @@
  *   linger.c     decides whether a post needs a doorbell
  *   requester.c  sends requests
  *   responder.c  carries them out
- *   replier.c    sends acknowledgements and READ responses
- *   piggyback.c  holds an acknowledgement back for a reply
+ *   replier.c    sends acknowledgments and READ responses
+ *   piggyback.c  holds an acknowledgment back for a reply
  *   completer.c  takes those in, and completes or goes back
  */
 #ifndef SOFTIB_TRANSPORT_RC_H

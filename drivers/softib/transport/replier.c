@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Builds what the responder owes: READ responses in order, then one
- * acknowledgement for everything since the last.
+ * acknowledgment for everything since the last.
  */
 #include "transport/rc.h"
 #include "wire/aeth.h"

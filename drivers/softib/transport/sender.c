@@ -40,7 +40,7 @@ void softib_sender_wake(struct softib_qp *qp)
 {
 	if (list_empty(&qp->sender))
 		join_lane(qp, next_lane(qp));
-	/* An acknowledgement jumps the queue, and earns its QP nothing more. */
+	/* An acknowledgment jumps the queue, and earns its QP nothing more. */
 	if (!list_empty(&qp->sender) && softib_responder_owes_only_ack(qp) &&
 	    !list_is_first(&qp->sender, &qp->port->senders[qp->lane])) {
 		list_move(&qp->sender, &qp->port->senders[qp->lane]);

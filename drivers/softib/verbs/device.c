@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "verbs/objects.h"
 
-/* 4.096 us << 14 is 67 ms: an acknowledgement may wait for a descheduled CPU. */
+/* 4.096 us << 14 is 67 ms: an acknowledgment may wait for a descheduled CPU. */
 #define ACK_DELAY_EXPONENT	14
 
 static const int limits[SOFTIB_RESOURCES] = {

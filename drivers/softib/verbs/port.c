@@ -4,7 +4,7 @@
 
 #include "verbs/objects.h"
 
-#define COUNTER_DESCRIPTION(id, counter)	[SOFTIB_##id] = { .name = #counter },
+#define COUNTER_DESCRIPTION(id, counter)	{ .name = #counter },
 
 static const struct rdma_stat_desc counter_descriptions[SOFTIB_COUNTERS] = {
 	SOFTIB_FOR_EACH_COUNTER(COUNTER_DESCRIPTION)

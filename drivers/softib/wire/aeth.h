@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The syndrome of an acknowledgement: a kind, and a five-bit code. */
+/* The syndrome of an acknowledgment: a kind, and a five-bit code. */
 #ifndef SOFTIB_WIRE_AETH_H
 #define SOFTIB_WIRE_AETH_H
 
