@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Every command of the softib tool that reaches the module, on one machine.
+# Suites: 6.1
 # shellcheck disable=SC2317 # check calls the cases
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/sides.sh"
 
 NAMESPACE=sibtool
@@ -199,11 +200,16 @@ udp_cables_are_made() {
 	softib hca add right device off ports 2
 	softib cable add left udp 127.0.0.1 port 4002 local-port 4001 mtu 1300
 	softib cable add right udp 127.0.0.1 port 4001 local-port 4002
-	softib cable add left udp ::1 port 4003
-	softib cable add right udp ::1 local-port 4003
 	eventually_says "cable show left" \
-		"left/1: address 127.0.0.1 udp-port 4002 local-udp-port 4001 mtu 1300 [^/]*ACTIVE" \
-		"left/2: address ::1 udp-port 4003 local-udp-port 21321 mtu 1400 [^/]*ACTIVE"
+		"left/1: address 127.0.0.1 udp-port 4002 local-udp-port 4001 mtu 1300 [^/]*ACTIVE"
+	if [[ -d /proc/sys/net/ipv6 ]]; then
+		softib cable add left udp ::1 port 4003
+		softib cable add right udp ::1 local-port 4003
+		eventually_says "cable show left" \
+			"left/2: address ::1 udp-port 4003 local-udp-port 21321 mtu 1400 [^/]*ACTIVE"
+	else
+		note "skipped IPv6, which the kernel lacks"
+	fi
 	unset -f softib
 	nothing_is_left
 	ip netns del "$NAMESPACE"

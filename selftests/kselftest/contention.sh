@@ -1,0 +1,104 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Paced cables under more load than they carry. Shares are counted in bytes, not timed.
+# Suites: veth debug
+# shellcheck disable=SC2317 # check calls the cases
+
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
+source "$(dirname "$0")/lib/fabric.sh"
+
+RATE=$(scaled 16mbit 2mbit)
+SAMPLE=$(scaled 3000000 500000)
+
+# flood FROM TO OPTION...: leaves 64 MiB of WRITEs posted. The sender is then stopped, so
+# that its polling takes no CPU from the fabric.
+flood() {
+	local port=$((PERFTEST_PORT + 1 + ${1#hca}))
+	local command=(ib_write_bw -F -s 16K -n 4096 -t 4096 -u 20 -p "$port" "${@:3}")
+
+	start "sink-$1" a "${command[@]}" -d "$2"
+	wait_until "$PATIENCE" is_listening "$port"
+	start "source-$1" a "${command[@]}" -d "$1" localhost
+	wait_until "$PATIENCE" exceeds "$1/1" tx_bytes 20000
+	signal "source-$1" STOP
+}
+
+# What has come in at each port of the switch, by the time that the exit has sent SAMPLE more.
+# sample EXIT
+sample() {
+	local before
+
+	before=$(softib -j port show sw0)
+	await_rise "$1" tx_bytes "$SAMPLE"
+	softib -j port show sw0 | jq -r --argjson before "$before" \
+		'[., $before] | transpose | map(.[0].counters.rx_bytes - .[1].counters.rx_bytes) | @tsv'
+}
+
+incast() {
+	local senders shares least most
+
+	senders=$(scaled 8 3)
+	build_fabric "chain 1 hcas $((senders + 2))" rate "$RATE"
+	for ((sender = 2; sender < senders + 2; sender++)); do
+		flood "hca$sender" hca0
+	done
+	read -ra shares < <(sample sw0/1)
+	read -r least most < <(printf '%s\n' "${shares[@]:2:senders}" | sort -n | sed -n '1p; $p' | xargs)
+	note "bytes from each sender: ${shares[*]:2:senders}"
+	expect_number "the smallest share" "$least" -gt $((most * 8 / 10))
+	expect_number "drops in the switch" "$(total sw0 '^drop_')" -eq 0
+	expect_number "retransmissions" "$(total hca2 rc_retransmits)" -eq 0
+	expect_text "$(perfquery -C hca1 "$(lid hca2)" 1)" "^PortXmitWait:\.+[1-9]"
+}
+
+# Lanes weigh the same, so one flow gets as much as the whole incast.
+other_lane() {
+	local shares all
+
+	flood hca1 hca0 --sl 1
+	read -ra shares < <(sample sw0/1)
+	all=$(($(IFS=+ && echo "${shares[*]:1}")))
+	note "bytes on the other lane: ${shares[1]} of $all"
+	expect_number "the other lane's share" "${shares[1]}" -gt $((all * 4 / 10))
+}
+
+# ring_total PATTERN
+ring_total() {
+	local switch
+
+	for switch in sw{0..6}; do
+		softib -j port show "$switch"
+	done | sum_counters "$1"
+}
+
+# Reading seven switches takes far longer than a packet does.
+ring_stands_still() {
+	[[ $(ring_total '^tx_bytes$') == "$(ring_total '^tx_bytes$')" ]]
+}
+
+# minhop sends each flow three hops the same way round, so each lane waits for the next.
+credit_loop() {
+	local hca
+
+	build_fabric "ring 7" rate "$RATE"
+	printf '%s 20\n' packet_life_time {,leaf_}head_of_queue_lifetime >"$WORK/opensm.conf"
+	sweep hca0
+	rm "$WORK/opensm.conf"
+	for hca in {0..6}; do
+		flood "hca$hca" "hca$(((hca + 3) % 7))"
+	done
+	wait_until "$((2 * PATIENCE))" ring_stands_still
+	await_rise hca0/1 tx_wait_us 500000
+	ring_stands_still
+	expect_number "drops without lifetimes" "$(ring_total '^drop_')" -eq 0
+
+	sweep hca0
+	await_rise hca3/1 rx_bytes 100000
+	expect_number "packets past their lifetime" "$(ring_total '_lifetime$')" -gt 0
+}
+
+begin_fabric_script
+prepare "senders into one receiver lose nothing, and share its cable" incast
+check "a flow on another lane is not held up" other_lane
+check "a credit loop deadlocks, until lifetimes clear it" credit_loop
+end_script
