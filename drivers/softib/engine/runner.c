@@ -102,10 +102,14 @@ static void run_in_tasklet(struct tasklet_struct *tasklet)
 	run_pass(container_of(tasklet, struct softib_runner, tasklet), false);
 }
 
+/* An owner that is in the way may be past the point where it would see this work. */
 static void run_overflow(struct work_struct *work)
 {
+	struct softib_runner *runner = container_of(work, struct softib_runner, overflow);
+
 	local_bh_disable();
-	run_pass(container_of(work, struct softib_runner, overflow), false);
+	softib_task_ring(&runner->nudge);
+	run_pass(runner, false);
 	local_bh_enable();
 }
 
@@ -118,14 +122,21 @@ static enum hrtimer_restart run_on_time(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+static void nudge(struct softib_task *task)
+{
+}
+
+/* This pass may have read the clock before the timer fired. */
 static void tick(struct softib_task *task)
 {
+	runner_of(task)->timer_due = SOFTIB_NEVER;
 }
 
 void softib_runner_init(struct softib_runner *runner)
 {
 	softib_engine_init(&runner->engine);
 	softib_task_init(&runner->tick, &runner->engine, tick);
+	softib_task_init(&runner->nudge, &runner->engine, nudge);
 	spin_lock_init(&runner->lock);
 	tasklet_setup(&runner->tasklet, run_in_tasklet);
 	INIT_WORK(&runner->overflow, run_overflow);

@@ -17,7 +17,9 @@ struct softib_runner {
 	struct work_struct overflow;
 	struct hrtimer timer;
 	u64 timer_due;
-	struct softib_task tick;	/* tells a busy owner of the timer */
+	/* These tell a busy owner that the timer or the work has found it so. */
+	struct softib_task tick;
+	struct softib_task nudge;
 	bool stopped;
 };
 
