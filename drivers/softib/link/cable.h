@@ -21,6 +21,9 @@
 	(1 + DIV_ROUND_UP(SOFTIB_MAX_PACKET, \
 			  SOFTIB_MIN_FRAME - sizeof(struct softib_data)))
 
+/* Frames sent back to back share doorbells and interrupts below. */
+#define SOFTIB_BURST	64
+
 struct softib_peer {
 	struct softib_station station;
 	struct softib_identity identity;
@@ -38,6 +41,8 @@ struct softib_training {
 
 struct softib_framer {
 	struct softib_frame *open;
+	struct softib_frame *full[SOFTIB_BURST];	/* not yet sent */
+	u32 fulls;
 	struct softib_frame *spare[SOFTIB_PACKET_FRAMES];
 	u32 spares;
 	u32 spares_wanted;

@@ -10,8 +10,8 @@ bool softib_framer_reserve(struct softib_cable *cable)
 {
 	struct softib_framer *framer = &cable->framer;
 
-	/* One more for the open frame, which has no number yet. */
-	if (softib_retry_unacked(cable) + framer->spares_wanted + 1 > SOFTIB_WINDOW)
+	/* The full frames and the open one have no number yet. */
+	if (softib_retry_unacked(cable) + framer->fulls + 1 + framer->spares_wanted > SOFTIB_WINDOW)
 		return false;
 	while (framer->spares < framer->spares_wanted) {
 		struct softib_frame *frame = softib_cable_alloc(cable, cable->mtu);
@@ -23,16 +23,30 @@ bool softib_framer_reserve(struct softib_cable *cable)
 	return true;
 }
 
-static void close_frame(struct softib_cable *cable, u16 flags)
+static void send_full(struct softib_cable *cable)
 {
-	if (cable->framer.open)
-		softib_retry_send(cable, cable->framer.open, flags);
-	cable->framer.open = NULL;
+	struct softib_framer *framer = &cable->framer;
+
+	for (u32 i = 0; i < framer->fulls; i++)
+		softib_retry_send(cable, framer->full[i], 0);
+	framer->fulls = 0;
+}
+
+static void close_frame(struct softib_cable *cable)
+{
+	struct softib_framer *framer = &cable->framer;
+
+	if (framer->open)
+		framer->full[framer->fulls++] = framer->open;
+	framer->open = NULL;
+	if (framer->fulls == SOFTIB_BURST)
+		send_full(cable);
 }
 
 void softib_framer_flush(struct softib_cable *cable)
 {
-	close_frame(cable, 0);
+	close_frame(cable);
+	send_full(cable);
 }
 
 /* @left bytes of the packet being written are still to come. */
@@ -41,7 +55,7 @@ static void open_frame(struct softib_cable *cable, u32 left)
 	struct softib_framer *framer = &cable->framer;
 	struct softib_frame *frame = framer->spare[--framer->spares];
 
-	softib_framer_flush(cable);
+	close_frame(cable);
 	frame->len = sizeof(struct softib_data);
 	softib_frame_data(frame)->continued =
 		cpu_to_be16(min(left, cable->mtu - frame->len));
@@ -51,7 +65,9 @@ static void open_frame(struct softib_cable *cable, u32 left)
 void softib_framer_signal(struct softib_cable *cable, u16 flags)
 {
 	open_frame(cable, 0);
-	close_frame(cable, flags);
+	send_full(cable);
+	softib_retry_send(cable, cable->framer.open, flags);
+	cable->framer.open = NULL;
 }
 
 struct writer {
@@ -116,6 +132,8 @@ void softib_framer_reset(struct softib_cable *cable)
 	if (framer->open)
 		softib_cable_free(cable, framer->open);
 	framer->open = NULL;
+	while (framer->fulls)
+		softib_cable_free(cable, framer->full[--framer->fulls]);
 	while (framer->spares)
 		softib_cable_free(cable, framer->spare[--framer->spares]);
 	framer->initialize_due = false;

@@ -8,7 +8,7 @@
 bool softib_framer_reserve(struct softib_cable *cable);
 void softib_framer_write(struct softib_cable *cable,
 			 const struct softib_packet *packet);
-/* Sends the frame being filled. */
+/* Sends the frames that have been written. */
 void softib_framer_flush(struct softib_cable *cable);
 /* Sends a frame with no packets, only @flags. Needs a reservation. */
 void softib_framer_signal(struct softib_cable *cable, u16 flags);
