@@ -9,7 +9,8 @@ static void fail_request(struct softib_qp *qp, enum ib_wc_status status)
 	softib_sq_start(&qp->sq);
 	softib_sq_complete(qp, status);
 	qp->state = IB_QPS_SQE;
-	softib_sq_flush(qp);
+	/* Flushing is left to the task, whose work is budgeted. */
+	softib_task_schedule(&qp->task);
 }
 
 static enum ib_wc_status check_request(struct softib_qp *qp,

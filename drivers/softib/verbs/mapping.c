@@ -37,11 +37,14 @@ static int offer(struct softib_ring *ring, struct ib_udata *udata,
 int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
 		      struct ib_udata *udata, struct softib_mapping **mapping)
 {
+	gfp_t gfp = udata ? GFP_KERNEL_ACCOUNT : GFP_KERNEL;
 	int err;
 
 	ring->entries = roundup_pow_of_two(entries ?: 1);
 	ring->stride = stride;
-	ring->header = vmalloc_user(softib_ring_size(ring));
+	/* A user's cgroup pays for each page, for as long as it is mapped. */
+	ring->header = __vmalloc(PAGE_ALIGN(softib_ring_size(ring)),
+				 gfp | __GFP_ZERO | __GFP_NOWARN);
 	if (!ring->header)
 		return -ENOMEM;
 	err = udata ? offer(ring, udata, mapping) : 0;
@@ -79,11 +82,14 @@ struct softib_ring_info softib_ring_describe(const struct softib_ring *ring,
 int softib_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
-	int err;
+	int err = 0;
 
+	/* The core has checked that the mapping is shared, and of the entry's size. */
 	if (!entry)
 		return -EINVAL;
-	err = remap_vmalloc_range(vma, mapping_of(entry)->memory, 0);
+	for (size_t offset = 0; !err && offset < entry->npages << PAGE_SHIFT; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page(mapping_of(entry)->memory + offset));
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

@@ -178,6 +178,9 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	softib_runner_unlock(device->runner);
 
 	cancel_work_sync(&qp->announce);
+	/* The core stops a CQ's polling before it destroys it: no notice may follow. */
+	flush_work(&softib_ib_cq_of(ibqp->send_cq)->notify);
+	flush_work(&softib_ib_cq_of(ibqp->recv_cq)->notify);
 	purge_completions(ibqp);
 	free_rings(qp);
 	softib_device_return(device, SOFTIB_QPS);
