@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <net/dst.h>
+
 #include "carrier/tap.h"
 #include "engine/runner.h"
 
 /* Twice a cable's window, and some for its status frames. */
-#define MAX_BACKLOG	576
+#define MAX_BACKLOG	1088
 
 static struct softib_tap *tap_of(struct softib_carrier *carrier)
 {
@@ -126,7 +128,8 @@ struct softib_frame *softib_tap_prepare(struct sk_buff *skb, const void *source)
 	}
 	/* A frame may be kept for long, and must not keep anything else. */
 	skb_orphan(skb);
-	skb_scrub_packet(skb, false);
+	skb_dst_drop(skb);
+	nf_reset_ct(skb);
 	frame->data = skb->data;
 	frame->len = skb->len;
 	return frame;
@@ -140,13 +143,18 @@ void softib_tap_count_loss(struct softib_tap *tap, enum softib_loss cause)
 
 void softib_tap_deliver(struct softib_tap *tap, struct sk_buff *skb)
 {
+	bool is_first;
+
 	if (!skb || skb_queue_len_lockless(&tap->arrived) >= MAX_BACKLOG) {
 		kfree_skb(skb);
 		softib_tap_count_loss(tap, SOFTIB_LOSS_BACKLOG);
 		return;
 	}
 	spin_lock(&tap->arrived.lock);
+	is_first = skb_queue_empty(&tap->arrived);
 	__skb_queue_tail(&tap->arrived, skb);
 	spin_unlock(&tap->arrived.lock);
-	softib_task_run_soon(tap->receiver);
+	/* The receiver, once rung, runs until it finds the queue empty. */
+	if (is_first)
+		softib_task_run_soon(tap->receiver);
 }

@@ -8,8 +8,8 @@
 
 /* How long a third port is kept from taking a peer that is retraining. */
 #define LOYALTY		(2ULL * NSEC_PER_SEC)
-/* 512 KiB, for a round trip through two network stacks. */
-#define LANE_BLOCKS	8192
+/* 1 MiB, for a round trip through two network stacks. */
+#define LANE_BLOCKS	16384
 
 void softib_cable_up(struct softib_cable *cable)
 {

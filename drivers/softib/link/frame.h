@@ -14,7 +14,7 @@
 #define SOFTIB_MIN_FRAME	1280
 #define SOFTIB_MAX_FRAME	9216
 /* The most data frames that may be unacknowledged. */
-#define SOFTIB_WINDOW		256
+#define SOFTIB_WINDOW		512
 
 enum softib_frame_type {
 	SOFTIB_FRAME_HELLO,

@@ -19,8 +19,9 @@ void softib_crc32_init(void)
 
 	if (IS_ERR(tfm))
 		return;
-	/* Only a state that is the bare CRC can be seeded for each call. */
-	if (crypto_shash_descsize(tfm) == sizeof(u32))
+	/* Only a state that is the bare CRC can be seeded. The generic one gains nothing. */
+	if (crypto_shash_descsize(tfm) == sizeof(u32) &&
+	    strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
 		accelerator = tfm;
 	else
 		crypto_free_shash(tfm);
