@@ -195,7 +195,7 @@ std::string check(Bytes bytes) {
 constexpr std::array<std::pair<softib_frame_type, size_t>, 4> kHeaders = {{
     {SOFTIB_FRAME_HELLO, 44},
     {SOFTIB_FRAME_GOODBYE, 16},
-    {SOFTIB_FRAME_STATUS, 184},
+    {SOFTIB_FRAME_STATUS, 216},
     {SOFTIB_FRAME_DATA, 36},
 }};
 

@@ -18,7 +18,7 @@ namespace {
 constexpr uint16_t kEtherType = 0x88b5;
 
 enum Type : uint8_t { kHello, kGoodbye, kStatus, kData };
-constexpr std::array<size_t, 4> kHeaderLength{36, 16, 184, 36};
+constexpr std::array<size_t, 4> kHeaderLength{44, 16, 216, 36};
 enum Offset {
     kMagic = 4,
     kVersion = 6,
