@@ -146,6 +146,12 @@ static void route_back(struct softib_switch_port *ingress, struct letter *letter
 		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
 }
 
+static bool ends_here(const struct softib_switch *sw, const struct softib_mad *mad)
+{
+	return is_permissive(mad->route_dlid) ||
+	       softib_port_owns_lid(&sw->ports[0].port, be16_to_cpu(mad->route_dlid));
+}
+
 /* A directed route may begin, and end, with a part that is routed by LID. */
 static void route_out(struct softib_switch_port *ingress, const struct softib_packet *request,
 		      struct letter *letter)
@@ -163,7 +169,7 @@ static void route_out(struct softib_switch_port *ingress, const struct softib_pa
 
 	if (mad->hop_pointer)
 		mad->route.in[mad->hop_pointer] = ingress->port.number;
-	if (mad->hop_pointer++ == mad->hop_count && is_permissive(mad->route_dlid)) {
+	if (mad->hop_pointer++ == mad->hop_count && ends_here(sw, mad)) {
 		if (answer(ingress, mad))
 			route_back(ingress, letter);
 	} else if (!is_switch) {
