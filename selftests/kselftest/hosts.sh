@@ -12,6 +12,7 @@
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/fabric.sh"
 
+# shellcheck disable=SC2034 # the library removes them
 NAMESPACES=(sibnet sibh1 sibh2 sibh3)
 
 # at NUMBER COMMAND...

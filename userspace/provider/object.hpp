@@ -44,7 +44,7 @@ inline std::nullptr_t fail(int error) {
 // An event points at its CQ or QP, which must therefore outlive the event's acknowledgment.
 template <class Object>
 void await_acknowledgments(Object& object, const std::uint32_t& acknowledged,
-                            std::uint32_t reported) {
+                           std::uint32_t reported) {
     pthread_mutex_lock(&object.mutex);
     while (reported != 0 && acknowledged != reported) {
         pthread_cond_wait(&object.cond, &object.mutex);

@@ -69,14 +69,14 @@ static void run_pass(struct softib_runner *runner, bool is_doorbell)
 	serve_latecomers(runner);
 }
 
-void softib_runner_lock(struct softib_runner *runner)
+void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock)
 {
 	local_bh_disable();
 	spin_lock(&runner->lock);
 	runner->engine.now = ktime_get_ns();
 }
 
-void softib_runner_unlock(struct softib_runner *runner)
+void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock)
 {
 	release(runner);
 	serve_latecomers(runner);

@@ -19,7 +19,7 @@ u64 softib_field_get(const u8 *data, u32 field)
 	u64 value = 0;
 
 	for (u32 bit = field_offset(field); bit < end; bit++)
-		value = value << 1 | !!(data[bit / 8] & (0x80 >> bit % 8));
+		value = value << 1 | (data[bit / 8] >> (7 - bit % 8) & 1);
 	return value;
 }
 
