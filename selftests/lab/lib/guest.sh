@@ -89,10 +89,12 @@ boot_failed() {
 	die "guest $1 did not boot"
 }
 
+# The serial port now and then loses a wake-up. Keep-alives end such a stall, and never the link.
 guest_connect() {
 	setsid -w timeout "$BOOT_SECONDS" ssh -F none -f -N -M -S "$SOFTIB_LAB/$1.ssh" \
 		-o "ProxyCommand=socat -t 0 - UNIX-CONNECT:$SOFTIB_LAB/$1.socket" \
 		-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o BatchMode=yes \
+		-o ServerAliveInterval=2 -o ServerAliveCountMax=100000 \
 		-o LogLevel=ERROR "root@$1" </dev/null >>"$SOFTIB_LAB/$1.qemu" 2>&1 || boot_failed "$1"
 }
 
