@@ -207,7 +207,7 @@ TEST_F(Fabric, EightSendersShareAnExitWithoutLossAndAnotherLaneGoesPast) {
     EXPECT_EQ(receiver.received.size(), 8 * kPackets + 1);
 }
 
-TEST_F(Fabric, SendersShareAnExitInProportionToTheirBuffers) {
+TEST_F(Fabric, SendersShareAnExitEquallyWhateverTheirBuffers) {
     auto& sw = world.add<Switch>(host, 0x100, 3);
     auto& local = world.add<Probe>(host, 1);
     auto& remote = world.add<Probe>(world.add<Node>("other host"), 2);
@@ -223,7 +223,8 @@ TEST_F(Fabric, SendersShareAnExitInProportionToTheirBuffers) {
     world.run_for(10 * kMillisecond);
     receiver.packets_from.clear();
     world.run_for(40 * kMillisecond);
-    EXPECT_NEAR(receiver.packets_from[2], 16 * receiver.packets_from[1], 250);
+    EXPECT_GT(receiver.packets_from[1], 500);
+    EXPECT_NEAR(receiver.packets_from[2], receiver.packets_from[1], 2);
 }
 
 // Each probe sends three quarters of the way round a paced ring, on one VL.

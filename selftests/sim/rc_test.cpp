@@ -55,7 +55,7 @@ TEST_F(Pace, StarvedLaneHoldsItsQpButNotAnotherNorQp0) {
     smi_b.start_datagrams();
 
     b.end.block(BIT(0));
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < 40; i++) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize / 2));
     }
     world.run_for(10 * kMillisecond);
@@ -74,7 +74,7 @@ TEST_F(Pace, StarvedLaneHoldsItsQpButNotAnotherNorQp0) {
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
 
     b.end.block(0);
-    EXPECT_EQ(statuses(qa.send_cq), Statuses(20, IB_WC_SUCCESS));
+    EXPECT_EQ(statuses(qa.send_cq), Statuses(40, IB_WC_SUCCESS));
     EXPECT_TRUE(agree(kSize / 4 * 3));
     for (int drop = SOFTIB_DROP_FRAME_BACKLOG; drop < SOFTIB_COUNTERS; drop++) {
         EXPECT_EQ(a.end.port.counters[drop] + b.end.port.counters[drop], 0)
