@@ -7,20 +7,37 @@
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/lib/fabric.sh"
 
-RATE=$(scaled 16mbit 2mbit)
-SAMPLE=$(scaled 3000000 500000)
+RATE=$(scaled 8mbit 2mbit)
+SAMPLE=$(scaled 2000000 500000)
 
-# flood FROM TO OPTION...: leaves 64 MiB of WRITEs posted. The sender is then stopped, so
+# flood SL FROM:TO...: leaves 256 MiB of WRITEs posted at each sender. It is then stopped, so
 # that its polling takes no CPU from the fabric.
 flood() {
-	local port=$((PERFTEST_PORT + 1 + ${1#hca}))
-	local command=(ib_write_bw -F -s 16K -n 4096 -t 4096 -u 20 -p "$port" "${@:3}")
+	local flow command=(ib_write_bw -F -s 64K -n 4096 -t 4096 -u 20 --sl "$1")
 
-	start "sink-$1" a "${command[@]}" -d "$2"
-	wait_until "$PATIENCE" is_listening "$port"
-	start "source-$1" a "${command[@]}" -d "$1" localhost
-	wait_until "$PATIENCE" exceeds "$1/1" tx_bytes 20000
-	signal "source-$1" STOP
+	shift
+	for flow; do
+		start "sink$flow" a "${command[@]}" -d "hca${flow#*:}" -p "$(port_of "$flow")"
+	done
+	for flow; do
+		wait_until "$PATIENCE" is_listening "$(port_of "$flow")"
+	done
+	for flow; do
+		start "source$flow" a "${command[@]}" -d "hca${flow%:*}" -p "$(port_of "$flow")" localhost
+	done
+	for flow; do
+		wait_until "$((3 * PATIENCE))" has_sent "hca${flow%:*}"
+		signal "source$flow" STOP
+	done
+}
+
+port_of() {
+	echo $((PERFTEST_PORT + 1 + ${1%:*}))
+}
+
+# A deadlock may let out no more than one buffer.
+has_sent() {
+	(($(attribute "$1" hw_counters/tx_bytes) > 20000))
 }
 
 # What has come in at each port of the switch, by the time that the exit has sent SAMPLE more.
@@ -35,13 +52,12 @@ sample() {
 }
 
 incast() {
-	local senders shares least most
+	local senders flows shares least most
 
 	senders=$(scaled 8 3)
 	build_fabric "chain 1 hcas $((senders + 2))" rate "$RATE"
-	for ((sender = 2; sender < senders + 2; sender++)); do
-		flood "hca$sender" hca0
-	done
+	mapfile -t flows < <(seq -f %g:0 2 $((senders + 1)))
+	flood 0 "${flows[@]}"
 	read -ra shares < <(sample sw0/1)
 	read -r least most < <(printf '%s\n' "${shares[@]:2:senders}" | sort -n | sed -n '1p; $p' | xargs)
 	note "bytes from each sender: ${shares[*]:2:senders}"
@@ -55,7 +71,7 @@ incast() {
 other_lane() {
 	local shares all
 
-	flood hca1 hca0 --sl 1
+	flood 1 1:0
 	read -ra shares < <(sample sw0/1)
 	all=$(($(IFS=+ && echo "${shares[*]:1}")))
 	note "bytes on the other lane: ${shares[1]} of $all"
@@ -78,15 +94,11 @@ ring_stands_still() {
 
 # minhop sends each flow three hops the same way round, so each lane waits for the next.
 credit_loop() {
-	local hca
-
 	build_fabric "ring 7" rate "$RATE"
 	printf '%s 20\n' packet_life_time {,leaf_}head_of_queue_lifetime >"$WORK/opensm.conf"
 	sweep hca0
 	rm "$WORK/opensm.conf"
-	for hca in {0..6}; do
-		flood "hca$hca" "hca$(((hca + 3) % 7))"
-	done
+	flood 0 0:3 1:4 2:5 3:6 4:0 5:1 6:2
 	wait_until "$((2 * PATIENCE))" ring_stands_still
 	await_rise hca0/1 tx_wait_us 500000
 	ring_stands_still

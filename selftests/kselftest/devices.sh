@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Making devices, refusing to, and taking them away from programs that use them.
-# Suites: debug
+# Suites: veth debug
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -109,17 +109,19 @@ begin_script
 trap 'delete_spare_netdevs; clean_up' EXIT
 prepare "the pair comes up" bring_up_pair
 prepare "spare netdevs are made" make_spare_netdevs
-check "a missing netdev is refused" refused "No such device" sibnew sibmissing 0
-check "a netdev that is not Ethernet is refused" refused "Wrong medium type" sibnew sibtun
 check "a duplicate name is refused" refused "File exists" siba sibspare1
-check "a netdev in use is refused" refused "Device or resource busy" sibnew "${NETDEV[a]}"
-check "an MTU below 1280 is refused" refused "Message too long" sibnew sibspare0
-check "a name of 20 characters is refused" refused "File name too long" sib45678901234567890 sibspare1
-check "a device goes with its netdev, during traffic" netdev_is_lost
 check "kill -9 of the requester during traffic" program_is_killed requester
-check "kill -9 of the responder during traffic" program_is_killed responder
 check "rdma link del under the requester" link_is_deleted a requester b
-check "rdma link del under the responder" link_is_deleted b responder a
+if runs_in_full; then
+	check "a missing netdev is refused" refused "No such device" sibnew sibmissing 0
+	check "a netdev that is not Ethernet is refused" refused "Wrong medium type" sibnew sibtun
+	check "a netdev in use is refused" refused "Device or resource busy" sibnew "${NETDEV[a]}"
+	check "an MTU below 1280 is refused" refused "Message too long" sibnew sibspare0
+	check "a name of 20 characters is refused" refused "File name too long" sib45678901234567890 sibspare1
+	check "a device goes with its netdev, during traffic" netdev_is_lost
+	check "kill -9 of the responder during traffic" program_is_killed responder
+	check "rdma link del under the responder" link_is_deleted b responder a
+fi
 check "rmmod while programs hold the devices" unloaded_while_held
 check "rmmod during traffic" unloaded_during_traffic
 end_script

@@ -45,7 +45,7 @@ transmitted() {
 	local guid lid
 
 	softib -j switch show | jq -r '.[] | "\(.guid) \(.lid)"' | while read -r guid lid; do
-		perfquery -C hca0 -x -l "$lid" 255 |
+		perfquery -C hca0 -x -a -l "$lid" |
 			awk -F '[.]+' -v guid="$guid" '/^PortSelect/ { port = $2 }
 				/^PortXmitData/ { print guid "/" port, 4 * $2 }'
 	done | sort

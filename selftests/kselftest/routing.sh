@@ -99,8 +99,8 @@ mkey_guards_every_node() {
 begin_fabric_script
 check "two HCAs on lo talk without opensm" hcas_on_lo
 check "data crosses a chain of 60 switches" long_chain
-check "opensm routes around a pulled cable, and the transfer is intact" cable_is_pulled
-if [[ $SOFTIB_SLOW != 1 || $SOFTIB_LONG == 1 ]]; then
+if runs_in_full; then
+	check "opensm routes around a pulled cable, and the transfer is intact" cable_is_pulled
 	check "minhop routes a chain" engine minhop "chain 3" hca2
 	check "updn routes a fat tree" engine updn "fat-tree 16 radix 8" hca15
 	check "ftree routes a fat tree of three levels" engine ftree "fat-tree 16 radix 4" hca15

@@ -27,9 +27,14 @@ counts() {
 
 begin_script
 prepare "the pair comes up" bring_up_pair
-check "verbs across the cable" run_verbs '-Counts.*:Long.*'
-check "verbs to the port's own LID" loopback '-Counts.*:Long.*:Frames.*:Limits.*'
-check "the provider" provider
+if runs_in_full; then
+	check "verbs across the cable" run_verbs '-Counts.*:Long.*'
+	check "verbs to the port's own LID" loopback '-Counts.*:Long.*:Frames.*:Limits.*'
+	check "the provider" provider
+else
+	check "some verbs across the cable" run_verbs \
+		'Rc.SeededMixture:Ud.Sizes*:Errors.Bad*Key:Events.Overrun*:States.ErrorFlushes*:Frames.*'
+fi
 if [[ $SOFTIB_LONG == 1 ]]; then
 	check "the counts of objects are enforced" counts
 	check "messages of 2 GiB" run_verbs 'Long.*'

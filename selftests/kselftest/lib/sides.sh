@@ -35,6 +35,11 @@ scaled() {
 	if [[ $SOFTIB_SLOW == 1 ]]; then echo "$2"; else echo "$1"; fi
 }
 
+# The debug kernel is slow, and gets the whole of a script only with SOFTIB_LONG=1.
+runs_in_full() {
+	[[ $SOFTIB_SLOW != 1 || $SOFTIB_LONG == 1 ]]
+}
+
 # How long anything that should happen at once may take, on a busy host.
 PATIENCE=$(scaled 20 60)
 # And how long a program may run.
