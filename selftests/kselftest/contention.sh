@@ -14,9 +14,11 @@ SAMPLE=$(scaled 2000000 500000)
 # that its polling takes no CPU from the fabric.
 flood() {
 	local flow command=(ib_write_bw -F -s 64K -n 4096 -t 4096 -u 20 --sl "$1")
+	local -A before
 
 	shift
 	for flow; do
+		before[$flow]=$(attribute "hca${flow%:*}" hw_counters/tx_bytes)
 		start "sink$flow" a "${command[@]}" -d "hca${flow#*:}" -p "$(port_of "$flow")"
 	done
 	for flow; do
@@ -26,7 +28,7 @@ flood() {
 		start "source$flow" a "${command[@]}" -d "hca${flow%:*}" -p "$(port_of "$flow")" localhost
 	done
 	for flow; do
-		wait_until "$((3 * PATIENCE))" has_sent "hca${flow%:*}"
+		wait_until "$((3 * PATIENCE))" has_sent "hca${flow%:*}" "${before[$flow]}"
 		signal "source$flow" STOP
 	done
 }
@@ -35,9 +37,9 @@ port_of() {
 	echo $((PERFTEST_PORT + 1 + ${1%:*}))
 }
 
-# A deadlock may let out no more than one buffer.
+# has_sent DEVICE BYTES_BEFORE: a deadlock may let out no more than one buffer.
 has_sent() {
-	(($(attribute "$1" hw_counters/tx_bytes) > 20000))
+	(($(attribute "$1" hw_counters/tx_bytes) > $2 + 20000))
 }
 
 # What has come in at each port of the switch, by the time that the exit has sent SAMPLE more.
