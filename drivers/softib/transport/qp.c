@@ -6,11 +6,6 @@
 /* Numbers are reused late, so that a stale packet finds no new QP. */
 #define ORDINARY_QPNS	XA_LIMIT(0x10, SOFTIB_24_BITS - 1)
 
-static bool is_special(const struct softib_qp *qp)
-{
-	return qp->type == IB_QPT_SMI || qp->type == IB_QPT_GSI;
-}
-
 static void run(struct softib_task *task)
 {
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);
@@ -55,7 +50,7 @@ static int reserve_number(struct softib_qp *qp)
 {
 	struct softib_hca *hca = qp->hca;
 
-	if (is_special(qp)) {
+	if (softib_is_special_qp(qp->type)) {
 		qp->number = qp->type == IB_QPT_SMI ? SOFTIB_QPN_SMI : SOFTIB_QPN_GSI;
 		return 0;
 	}
@@ -88,7 +83,7 @@ static void count_qps(struct softib_hca *hca, int change)
 
 int softib_qp_publish(struct softib_qp *qp)
 {
-	if (!is_special(qp)) {
+	if (!softib_is_special_qp(qp->type)) {
 		count_qps(qp->hca, 1);
 		/* The slot is reserved, so this allocates nothing. */
 		return xa_err(xa_store(&qp->hca->qps, qp->number, qp, GFP_ATOMIC));
@@ -101,7 +96,7 @@ int softib_qp_publish(struct softib_qp *qp)
 
 void softib_qp_destroy(struct softib_qp *qp)
 {
-	if (!is_special(qp)) {
+	if (!softib_is_special_qp(qp->type)) {
 		count_qps(qp->hca, -1);
 		xa_erase(&qp->hca->qps, qp->number);
 	} else if (qp->port->special[qp->number] == qp) {

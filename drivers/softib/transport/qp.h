@@ -157,6 +157,12 @@ void softib_qp_check_drained(struct softib_qp *qp);
 void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 			struct softib_cqe *cqe, bool solicited);
 
+/* QP0 or QP1. */
+static inline bool softib_is_special_qp(enum ib_qp_type type)
+{
+	return type == IB_QPT_SMI || type == IB_QPT_GSI;
+}
+
 static inline struct softib_port *softib_qp_port(const struct softib_qp *qp)
 {
 	return &qp->port->port;

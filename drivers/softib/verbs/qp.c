@@ -25,7 +25,7 @@ void softib_qp_announce(struct softib_qp *core, enum ib_event_type type)
 
 static int check_init_attr(const struct ib_qp_init_attr *init, const struct ib_udata *udata)
 {
-	bool is_special = init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI;
+	bool is_special = softib_is_special_qp(init->qp_type);
 	const struct ib_qp_cap *cap = &init->cap;
 
 	if (init->create_flags || init->rwq_ind_tbl ||
@@ -84,7 +84,7 @@ static void report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *c
 static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init, bool for_user)
 {
 	struct softib_hca *hca = &softib_device_of(qp->ibqp.device)->hca;
-	bool is_special = init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI;
+	bool is_special = softib_is_special_qp(init->qp_type);
 
 	qp->qp.hca = hca;
 	qp->qp.port = &hca->ports[is_special ? init->port_num - 1 : 0];
