@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Traffic through switches: its way, its pace, its share, and its deadlocks.
 #include "fabric.hpp"
+#include "provoke.hpp"
 
 #include <gtest/gtest.h>
 
@@ -433,30 +434,12 @@ private:
     std::vector<Flow*> flows_;
 };
 
-// Also shows that the seeds have provoked what they are meant to.
-void grow_trees(bool pulls, const std::vector<softib_counter>& provoked) {
-    constexpr uint64_t kSeeds = 20;
-    std::array<uint64_t, SOFTIB_COUNTERS> totals{};
-    uint64_t seeds = 0;
-    for_each_seed(kSeeds, [&](uint64_t seed) {
-        Tree tree(seed, pulls);
-        tree.run();
-        for (const softib_counter counter : provoked) {
-            totals[counter] += tree.total(counter);
-        }
-        seeds++;
-    });
-    for (const softib_counter counter : provoked) {
-        EXPECT_TRUE(seeds < kSeeds || totals[counter] > 0) << softib_counter_names[counter];
-    }
-}
-
 TEST(Seeded, TreesOfSwitchesLoseNothing) {
-    grow_trees(false, {SOFTIB_CABLE_RESENDS, SOFTIB_CREDIT_STALLS, SOFTIB_TX_WAIT});
+    provoke<Tree>(20, false, {SOFTIB_CABLE_RESENDS, SOFTIB_CREDIT_STALLS, SOFTIB_TX_WAIT});
 }
 
 TEST(Seeded, RcOutlastsPulledCablesInTrees) {
-    grow_trees(true, {SOFTIB_DROP_TX, SOFTIB_RC_TIMEOUTS, SOFTIB_LINK_DOWNED});
+    provoke<Tree>(20, true, {SOFTIB_DROP_TX, SOFTIB_RC_TIMEOUTS, SOFTIB_LINK_DOWNED});
 }
 
 }  // namespace

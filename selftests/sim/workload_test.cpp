@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "provoke.hpp"
 #include "rc_flow.hpp"
 #include "seeds.hpp"
 #include "ud_flow.hpp"
@@ -143,38 +144,21 @@ private:
     std::vector<Flow*> flows_;
 };
 
-// Also shows that the seeds have provoked what they are meant to.
-void run_seeds(uint64_t count, Weather weather, const std::vector<softib_counter>& provoked) {
-    std::array<uint64_t, SOFTIB_COUNTERS> totals{};
-    uint64_t seeds = 0;
-    for_each_seed(count, [&](uint64_t seed) {
-        Workload workload(seed, weather);
-        workload.run();
-        for (const softib_counter counter : provoked) {
-            totals[counter] += workload.total(counter);
-        }
-        seeds++;
-    });
-    for (const softib_counter counter : provoked) {
-        EXPECT_TRUE(seeds < count || totals[counter] > 0) << softib_counter_names[counter];
-    }
-}
-
 TEST(Seeded, CableHidesTheLossOfFiveFramesInAHundred) {
-    run_seeds(20, Weather::kFiveInAHundredFramesLost, {SOFTIB_CABLE_RESENDS});
+    provoke<Workload>(20, Weather::kFiveInAHundredFramesLost, {SOFTIB_CABLE_RESENDS});
 }
 
 TEST(Seeded, CableHidesBadFramesFromRc) {
-    run_seeds(60, Weather::kBadFrames,
-              {SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_DUPLICATE, SOFTIB_CREDIT_STALLS,
-               SOFTIB_RC_RNR_NAKS_RX, SOFTIB_LOOPBACK_PACKETS});
+    provoke<Workload>(60, Weather::kBadFrames,
+                      {SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_DUPLICATE, SOFTIB_CREDIT_STALLS,
+                       SOFTIB_RC_RNR_NAKS_RX, SOFTIB_LOOPBACK_PACKETS});
 }
 
 TEST(Seeded, RcRepairsBadPackets) {
-    run_seeds(100, Weather::kBadPackets,
-              {SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES, SOFTIB_RC_SEQUENCE_NAKS_RX,
-               SOFTIB_DROP_STALE_RESPONSE, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH,
-               SOFTIB_DROP_FRAME_CORRUPT, SOFTIB_DROP_FRAME_TRUNCATED});
+    provoke<Workload>(100, Weather::kBadPackets,
+                      {SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES, SOFTIB_RC_SEQUENCE_NAKS_RX,
+                       SOFTIB_DROP_STALE_RESPONSE, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH,
+                       SOFTIB_DROP_FRAME_CORRUPT, SOFTIB_DROP_FRAME_TRUNCATED});
 }
 
 TEST(Replay, SeedDecidesEveryFrameAndItsTime) {
