@@ -23,7 +23,8 @@ start_sshd() {
 	await_line sshd "Server listening"
 }
 
-# run_mpi [NAME=VALUE...]: two ranks share each guest's CPU, so they must yield it.
+# run_mpi [NAME=VALUE...]: two ranks share each guest's CPU, so they must yield it. Open MPI 5
+# cannot place ranks on its own host if that is given by address.
 run_mpi() {
 	local before setting exports=()
 
@@ -31,7 +32,7 @@ run_mpi() {
 		exports+=(-x "$setting")
 	done
 	before=$(bytes_sent b)
-	start mpirun a mpirun --allow-run-as-root --host 10.0.0.1:2,10.0.0.2:2 --bind-to none \
+	start mpirun a mpirun --allow-run-as-root --host a:2,10.0.0.2:2 --bind-to none \
 		--mca plm_rsh_args "-p $SSH_PORT -i $WORK.key -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null" \
 		--mca oob_tcp_if_include "${NETDEV[a]}" --mca mpi_yield_when_idle 1 \
 		--mca pml ucx --mca osc ucx --mca btl self --mca pml_ucx_tls any --mca pml_ucx_devices any \
@@ -45,8 +46,12 @@ run_mpi() {
 # run_ucx_perftest TEST OPTION...: the client tells the server what to run. For a UCT test that
 # includes the device's name, which differs here: so these are UCP tests.
 run_ucx_perftest() {
-	serve "$(tcp_listens 13337)" env "${UCX[@]}" ucx_perftest
-	run_client env "${UCX[@]}" ucx_perftest "$SERVER" -n 50 -w 5 -t "$@"
+	local program=(env "${UCX[@]}" ucx_perftest)
+
+	# One that was built with MPI takes itself for a rank, unless told otherwise.
+	[[ $(on a ucx_perftest -h 2>&1) != *"MPI mode"* ]] || program+=(-P 0)
+	serve "$(tcp_listens 13337)" "${program[@]}"
+	run_client "${program[@]}" "$SERVER" -n 50 -w 5 -t "$@"
 	expect_stock_success
 	expect_text "$(log_of client)" "^Final: +50 "
 }
