@@ -279,6 +279,24 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
     transfer(10);
 }
 
+// It would take the slot of the frame that is due next.
+TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
+    Bytes data;
+    segment.filter = [&](const Tap&, const Bytes& frame) {
+        data = is_of_type(frame, SOFTIB_FRAME_DATA) ? frame : data;
+        return true;
+    };
+    transfer(1, 100);
+    softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
+    softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_WINDOW);
+    softib_frame_seal(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_token(&b.end.cable));
+    b.end.tap.arrive(data, a.end.tap.station);
+    world.run_for(10 * kMicrosecond);
+    EXPECT_EQ(b.end.count(SOFTIB_DROP_FRAME_DUPLICATE), 1);
+    EXPECT_EQ(b.received[0], 1);
+    transfer(10);
+}
+
 // As if @distance more frames and blocks had gone each way. Nothing may be in flight.
 void age(CableEnd& end, uint32_t distance) {
     softib_retry& retry = end.cable.retry;

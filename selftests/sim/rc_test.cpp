@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // RC, one mishap at a time.
 #include <algorithm>
+#include <utility>
 
 #include "pair.hpp"
 
@@ -275,6 +276,16 @@ TEST_F(Recovery, LostAckMakesADuplicateThatIsNotCarriedOut) {
     EXPECT_EQ(a.end.count(SOFTIB_RC_TIMEOUTS), 1);
     EXPECT_EQ(b.end.count(SOFTIB_RC_DUPLICATES), 1);
     EXPECT_EQ(statuses(qb.recv_cq), Statuses{IB_WC_SUCCESS});
+}
+
+TEST_F(Recovery, AckOfWhatWasNeverSentIsDropped) {
+    a.end.filter = [ahead = 1U](softib_packet& ack) mutable {
+        ack.psn += std::exchange(ahead, 0);
+        return true;
+    };
+    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 100)), IB_WC_SUCCESS);
+    EXPECT_EQ(a.end.count(SOFTIB_DROP_STALE_RESPONSE), 1);
+    EXPECT_EQ(a.end.count(SOFTIB_RC_TIMEOUTS), 1);
 }
 
 TEST_F(Recovery, LostReadResponseIsAskedForFromWhereItStopped) {

@@ -207,6 +207,14 @@ TEST(Packet, ImpossibleShapesAreRefusedThoughTheIcrcIsRight) {
     EXPECT_EQ(verdict(fields, 0), SOFTIB_PACKET_BAD_HEADER);
 }
 
+TEST(Packet, PaddingWithoutAPayloadIsRefused) {
+    for (const int pad : {1, 2, 3}) {
+        Bytes wire = sample(SOFTIB_SEND_ONLY, false, 0).on_the_wire();
+        wire[sizeof(softib_lrh) + offsetof(softib_bth, flags)] |= FIELD_PREP(SOFTIB_BTH_PAD, pad);
+        EXPECT_EQ(Parsed(wire).verdict, SOFTIB_PACKET_BAD_LENGTH) << pad;
+    }
+}
+
 TEST(Packet, RoceComesBackAsItWasWrittenAndOnlyVariantFieldsMayChange) {
     for (const u8 framing : {SOFTIB_FRAMING_ROCE_V1, SOFTIB_FRAMING_IPV4, SOFTIB_FRAMING_IPV6}) {
         const auto parse =
