@@ -22,6 +22,9 @@ SOFTIB_LONG=${SOFTIB_LONG:-0}
 SOFTIB_TORTURE=${SOFTIB_TORTURE:-0}
 # What a program on either side is told.
 SIZES=(SOFTIB_SLOW="$SOFTIB_SLOW" SOFTIB_LONG="$SOFTIB_LONG" SOFTIB_TORTURE="$SOFTIB_TORTURE")
+for size in ROUNDS SEED DURATION STRIDE; do
+	[[ ! -v $size ]] || SIZES+=("$size=${!size}")
+done
 
 in_lab() {
 	[[ ${SOFTIB_LAB:-} ]]
