@@ -150,23 +150,28 @@ static struct rdma_link_ops link_ops = {
 
 static int watch_own_device(struct ib_device *ibdev)
 {
-	bool is_element = ibdev->ops.driver_id == SOFTIB_DRIVER_ID &&
-			  !softib_device_of(ibdev)->roce;
+	return ibdev->ops.driver_id == SOFTIB_DRIVER_ID ? 0 : -EOPNOTSUPP;
+}
 
-	return is_element ? 0 : -EOPNOTSUPP;
+static void prepare_removal(struct ib_device *ibdev, void *data)
+{
+	softib_device_stop_answering(softib_device_of(ibdev));
 }
 
 static void follow_rename(struct ib_device *ibdev, void *data)
 {
+	if (softib_device_of(ibdev)->roce)
+		return;
 	mutex_lock(&softib_topology_lock);
 	softib_element_rename(softib_device_of(ibdev)->creator, dev_name(&ibdev->dev));
 	mutex_unlock(&softib_topology_lock);
 }
 
-/* Only a client hears of `rdma dev set name`. */
+/* Only a client hears of `rdma dev set name`, and of a removal before the MAD layer does. */
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
 	.add = watch_own_device,
+	.remove = prepare_removal,
 	.rename = follow_rename,
 };
 

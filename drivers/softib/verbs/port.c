@@ -136,6 +136,12 @@ static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 	return 0;
 }
 
+/* If nobody else does, the core answers these itself. */
+static bool draws_answer(const struct ib_mad_hdr *header)
+{
+	return header->method == IB_MGMT_METHOD_GET || header->method == IB_MGMT_METHOD_SET;
+}
+
 static int process_mad(struct ib_device *ibdev, int flags, u32 number, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *out_size, u16 *out_pkey_index)
@@ -148,6 +154,8 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 	enum softib_mad_outcome outcome;
 
 	BUILD_BUG_ON(sizeof(struct softib_mad) != sizeof(*out));
+	if (READ_ONCE(softib_device_of(ibdev)->is_leaving) && draws_answer(&in->mad_hdr))
+		return results[SOFTIB_MAD_CONSUMED];
 	if (softib_device_of(ibdev)->roce && in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
 		return results[SOFTIB_MAD_PASS];
 	*out = *in;
@@ -155,6 +163,24 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 				       (struct softib_mad *)out);
 	unlock_port(ibdev);
 	return results[outcome];
+}
+
+/* The core frees the agents that send its answers without waiting for one that is under way. */
+void softib_device_stop_answering(struct softib_device *device)
+{
+	struct workqueue_struct *wq = NULL;
+
+	WRITE_ONCE(device->is_leaving, true);
+	softib_runner_lock(device->runner);
+	for (u8 i = 0; i < device->hca.port_count && !wq; i++) {
+		struct softib_qp *gsi = device->hca.ports[i].special[SOFTIB_QPN_GSI];
+
+		if (gsi)
+			wq = container_of(gsi, struct softib_ib_qp, qp)->ibqp.recv_cq->comp_wq;
+	}
+	softib_runner_unlock(device->runner);
+	if (wq)
+		flush_workqueue(wq);
 }
 
 static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 number)

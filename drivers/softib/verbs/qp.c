@@ -234,6 +234,11 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct softib_device *device = softib_device_of(ibqp->device);
 	struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
 
+	/* The MAD layer does not wait for a handler of its own that may yet post to the QP. */
+	if (softib_is_special_qp(ibqp->qp_type) &&
+	    ibqp->recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		flush_work(&ibqp->recv_cq->work);
+
 	/* Packets name QPs by number, so after this the engine has no pointer. */
 	softib_runner_lock(device->runner);
 	softib_send_owed_ack(qp);
