@@ -27,6 +27,17 @@ protected:
         world.await("the packets", [&] { return b.received[0] == goal; });
     }
 
+    Bytes transfer_one_frame() {
+        Bytes data;
+        segment.filter = [&](const Tap&, const Bytes& frame) {
+            data = is_of_type(frame, SOFTIB_FRAME_DATA) ? frame : data;
+            return true;
+        };
+        transfer(1, 100);
+        segment.filter = nullptr;
+        return data;
+    }
+
     void drop_data_frame(int number) {
         segment.filter = [number](const Tap&, const Bytes& frame) mutable {
             return !is_of_type(frame, SOFTIB_FRAME_DATA) || --number != 0;
@@ -250,12 +261,7 @@ TEST_F(Retry, NarrowPathIsNamedInTheLog) {
 }
 
 TEST_F(Retry, BadFramesAreCountedByReason) {
-    Bytes data;
-    segment.filter = [&](const Tap&, const Bytes& frame) {
-        data = is_of_type(frame, SOFTIB_FRAME_DATA) ? frame : data;
-        return true;
-    };
-    transfer(1, 100);
+    Bytes data = transfer_one_frame();
     const auto expect_drop = [&](const Bytes& frame, const Tap& from, softib_counter reason) {
         const uint64_t before = b.end.count(reason);
         b.end.tap.arrive(frame, from.station);
@@ -281,12 +287,7 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
 
 // It would take the slot of the frame that is due next.
 TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
-    Bytes data;
-    segment.filter = [&](const Tap&, const Bytes& frame) {
-        data = is_of_type(frame, SOFTIB_FRAME_DATA) ? frame : data;
-        return true;
-    };
-    transfer(1, 100);
+    Bytes data = transfer_one_frame();
     softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
     softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_WINDOW);
     softib_frame_seal(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_token(&b.end.cable));
