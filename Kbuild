@@ -12,8 +12,8 @@ softib-objects += $(addprefix verbs/,ah.o charge.o context.o cq.o device.o fast_
 softib-objects += $(addprefix transport/,atomic.o becn.o binding.o blame.o build.o cause.o \
 	completer.o cq.o datagram.o dcqcn.o groups.o hca.o linger.o local.o memory.o migration.o \
 	path.o piggyback.o placement.o qp.o qp_state.o recv_queue.o replier.o requester.o \
-	responder.o ring.o segment.o send_queue.o sender.o srq.o strict.o throttle.o uc.o verify.o \
-	victim.o wait.o window.o work.o)
+	responder.o ring.o segment.o send_queue.o sender.o smp.o srq.o strict.o throttle.o uc.o \
+	verify.o victim.o wait.o window.o work.o)
 softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
 softib-objects += $(addprefix switch/,attendant.o exit.o forward.o marking.o switch.o)
 softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o forwarding.o limits.o mad.o \

@@ -33,6 +33,7 @@ add_executable(softib-sim-test
   rc_test.cpp
   roce_test.cpp
   router_test.cpp
+  smp_test.cpp
   srq_test.cpp
   strict_test.cpp
   switch_test.cpp

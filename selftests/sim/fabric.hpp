@@ -66,6 +66,7 @@ public:
         port().self_start = false;
         port().lid = lid;
         softib_managed_port_init(&managed, &port());
+        core.node = &node;
     }
     ~ManagedHca() override { softib_managed_port_stop(&managed); }
 

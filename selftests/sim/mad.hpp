@@ -12,6 +12,10 @@
 
 namespace softib::sim {
 
+constexpr uint16_t kPermissive = SOFTIB_LID_PERMISSIVE;
+constexpr size_t kInitialPath = 128;
+constexpr size_t kReturnPath = 192;
+
 using Fields = std::initializer_list<std::pair<MAD_FIELDS, uint32_t>>;
 
 struct Mad {
@@ -68,6 +72,17 @@ inline Mad smp_get(int attribute, uint32_t modifier = 0) {
 
 inline Mad smp_set(int attribute, uint32_t modifier = 0) {
     return {IB_SMI_CLASS, IB_MAD_METHOD_SET, attribute, modifier};
+}
+
+inline Mad directed(Mad mad, const Bytes& path, uint16_t slid = kPermissive,
+                    uint16_t dlid = kPermissive) {
+    mad.set_header(IB_MAD_MGMTCLASS_F, IB_SMI_DIRECT_CLASS);
+    mad.set_header(IB_DRSMP_HOPCNT_F, path.size());
+    mad.set_header(IB_DRSMP_HOPPTR_F, slid == kPermissive ? 1 : 0);
+    mad.set_header(IB_DRSMP_DRSLID_F, slid);
+    mad.set_header(IB_DRSMP_DRDLID_F, dlid);
+    std::ranges::copy(path, &mad.bytes[kInitialPath + 1]);
+    return mad;
 }
 
 inline Mad counters(int method, int attribute, uint32_t select = 0, uint32_t port = 1) {

@@ -9,20 +9,7 @@
 namespace softib::sim {
 namespace {
 
-constexpr uint16_t kPermissive = SOFTIB_LID_PERMISSIVE;
 constexpr uint16_t kGroup = 0xc021;
-constexpr size_t kInitialPath = 128;
-constexpr size_t kReturnPath = 192;
-
-Mad directed(Mad mad, const Bytes& path, uint16_t slid = kPermissive, uint16_t dlid = kPermissive) {
-    mad.set_header(IB_MAD_MGMTCLASS_F, IB_SMI_DIRECT_CLASS);
-    mad.set_header(IB_DRSMP_HOPCNT_F, path.size());
-    mad.set_header(IB_DRSMP_HOPPTR_F, slid == kPermissive ? 1 : 0);
-    mad.set_header(IB_DRSMP_DRSLID_F, slid);
-    mad.set_header(IB_DRSMP_DRDLID_F, dlid);
-    std::ranges::copy(path, &mad.bytes[kInitialPath + 1]);
-    return mad;
-}
 
 //   manager (LID 1) --1 [near, 11] 2--1 [middle, 12] 2--1 [far, 13] 2--2 stand-in (20)
 //                        3   4   18

@@ -140,6 +140,8 @@ void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *p
 		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
 	else if (!is_smp && be32_to_cpu(packet->deth.qkey) != qp->attr.qkey)
 		softib_qp_refuse_key(qp, SOFTIB_DROP_QKEY, packet);
+	else if (is_smp && softib_smp_serve(qp->port, packet))
+		return;
 	else if (!softib_rq_take(qp))
 		softib_qp_drop(qp, is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_NO_RECEIVE);
 	else

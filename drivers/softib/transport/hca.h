@@ -4,7 +4,7 @@
 #define SOFTIB_TRANSPORT_HCA_H
 
 #include "link/port.h"
-#include "mgmt/mad.h"
+#include "mgmt/agent.h"
 #include "transport/groups.h"
 #include "transport/memory.h"
 #include "transport/path.h"
@@ -14,6 +14,8 @@
 #define SOFTIB_HCA_LANES	(SOFTIB_LANE_OF_SL0 + SOFTIB_SLS)
 #define SOFTIB_TURN_BYTES	(64 * 1024)
 #define SOFTIB_FAILURES		16
+/* Twice the SMPs that opensm has under way. */
+#define SOFTIB_ANSWERS		8
 
 struct softib_hca;
 struct softib_qp;
@@ -34,13 +36,24 @@ struct softib_cct_index {
 	u16 value;
 };
 
-/* Two packets wait in an HCA, because they belong to no QP: a trap, and a datagram's CNP. */
-struct softib_notice {
+/* Only packets that belong to no QP wait in an HCA: its own SMPs, and a datagram's CNP. */
+struct softib_own_smp {
 	struct softib_mad mad;
 	u16 dlid;
+	u16 slid;
 	u8 sl;
+};
+
+struct softib_notice {
+	struct softib_own_smp smp;
 	u8 lane;
 	bool waits;
+};
+
+struct softib_answers {
+	struct softib_own_smp smps[SOFTIB_ANSWERS];	/* in a circle */
+	u8 first;
+	u8 count;
 };
 
 struct softib_hca_port {
@@ -58,6 +71,7 @@ struct softib_hca_port {
 	u16 waiting_sls;		/* QPs may be in the lines of these */
 	u8 last_lines[SOFTIB_LANE_DISCARD + 1];	/* that had a turn on each lane */
 	struct softib_task releaser;
+	struct softib_answers answers;
 };
 
 /* What is kept of a QP that has failed: its program often leaves at once. */
@@ -76,6 +90,7 @@ struct softib_hca {
 	struct softib_engine *engine;
 	struct softib_hca_port *ports;		/* port n is ports[n - 1] */
 	u8 port_count;
+	struct softib_node *node;		/* without one, QP0 gets every SMP */
 
 	struct xarray qps;
 	struct softib_qp *recent_qp;
@@ -88,7 +103,7 @@ struct softib_hca {
 	struct softib_ahs ahs;
 
 	/* One packet is under way at a time in each direction. */
-	struct softib_qp *sender;	/* NULL for a notice */
+	struct softib_qp *sender;	/* NULL for a packet of the HCA's own */
 	struct softib_packet outgoing;
 	struct softib_spans gather;
 	struct softib_spans scatter;
@@ -115,6 +130,10 @@ struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane);
 void softib_sender_sent(struct softib_port *port);
 void softib_sender_send_smp(struct softib_port *port, u16 dlid, u8 sl,
 			    const struct softib_mad *mad);
+/* False if @request is for the owner of QP0. */
+bool softib_smp_serve(struct softib_hca_port *port, const struct softib_packet *request);
+/* One must be waiting. */
+struct softib_own_smp *softib_smp_take_answer(struct softib_hca_port *port);
 /* It replaces one that still waits. */
 void softib_sender_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp);
 /* Wakes the lanes of throttled SLs when their time comes. */

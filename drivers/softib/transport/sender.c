@@ -113,7 +113,7 @@ void softib_sender_send_smp(struct softib_port *port, u16 dlid, u8 sl,
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 	u8 lane = softib_port_owns_lid(port, dlid) ? SOFTIB_LANE_LOOPBACK : SOFTIB_VL15;
 
-	hca_port->notice = (struct softib_notice){ *mad, dlid, sl, lane, true };
+	hca_port->notice = (struct softib_notice){ { *mad, dlid, port->lid, sl }, lane, true };
 	wake_lane(hca_port, lane);
 }
 
@@ -134,20 +134,22 @@ static struct softib_packet *take_cnp(struct softib_hca_port *port)
 	return &port->hca->outgoing;
 }
 
-static struct softib_packet *build_notice(struct softib_hca_port *port)
+static struct softib_packet *build_own_smp(struct softib_hca *hca, struct softib_own_smp *smp)
 {
-	struct softib_notice *notice = &port->notice;
-	struct softib_hca *hca = port->hca;
-
-	notice->waits = false;
 	hca->sender = NULL;
-	hca->gather.span[0] = (struct kvec){ &notice->mad, sizeof(notice->mad) };
+	hca->gather.span[0] = (struct kvec){ &smp->mad, sizeof(smp->mad) };
 	softib_smp_prepare(&hca->outgoing, hca->gather.span);
-	hca->outgoing.dlid = notice->dlid;
-	hca->outgoing.slid = port->port.lid;
-	hca->outgoing.sl = notice->sl;
+	hca->outgoing.dlid = smp->dlid;
+	hca->outgoing.slid = smp->slid;
+	hca->outgoing.sl = smp->sl;
 	softib_packet_seal(&hca->outgoing);
 	return &hca->outgoing;
+}
+
+static struct softib_packet *take_notice(struct softib_hca_port *port)
+{
+	port->notice.waits = false;
+	return build_own_smp(port->hca, &port->notice.smp);
 }
 
 static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
@@ -195,7 +197,9 @@ struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane)
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 
 	if (hca_port->notice.waits && hca_port->notice.lane == lane)
-		return build_notice(hca_port);
+		return take_notice(hca_port);
+	if (unlikely(lane == SOFTIB_VL15) && hca_port->answers.count)
+		return build_own_smp(hca_port->hca, softib_smp_take_answer(hca_port));
 	if (unlikely(hca_port->cnp_waits) && softib_port_lane(port, hca_port->cnp.sl) == lane)
 		return take_cnp(hca_port);
 	if (unlikely(hca_port->waiting_sls) && lane != SOFTIB_LANE_LOOPBACK)

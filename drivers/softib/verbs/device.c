@@ -215,6 +215,7 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 	};
 	softib_herald_init(&device->herald, &runner->engine, port_count);
 	softib_hca_init(&device->hca, &hca_ops, &runner->engine, ports, port_count);
+	device->hca.node = &device->node;
 	for (int i = 0; i < port_count; i++) {
 		softib_hca_port_init(&device->hca, i + 1, guid + i);
 		ports[i].port.self_start = self_start;
