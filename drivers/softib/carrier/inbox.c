@@ -23,21 +23,30 @@ void softib_inbox_count_loss(struct softib_inbox *inbox, enum softib_loss cause)
 	softib_task_run_soon(inbox->receiver);
 }
 
+/* Returns the place of @skb in the queue, from 1. Zero if there is none for it. */
+static u32 enqueue(struct sk_buff_head *queue, struct sk_buff *skb)
+{
+	u32 place = 0;
+
+	spin_lock(&queue->lock);
+	if (skb_queue_len(queue) < MAX_BACKLOG) {
+		__skb_queue_tail(queue, skb);
+		place = skb_queue_len(queue);
+	}
+	spin_unlock(&queue->lock);
+	return place;
+}
+
 void softib_inbox_deliver(struct softib_inbox *inbox, struct sk_buff *skb)
 {
-	bool is_first;
+	u32 place = skb ? enqueue(&inbox->arrived, skb) : 0;
 
-	if (!skb || skb_queue_len_lockless(&inbox->arrived) >= MAX_BACKLOG) {
+	if (!place) {
 		kfree_skb(skb);
 		softib_inbox_count_loss(inbox, SOFTIB_LOSS_BACKLOG);
-		return;
-	}
-	spin_lock(&inbox->arrived.lock);
-	is_first = skb_queue_empty(&inbox->arrived);
-	__skb_queue_tail(&inbox->arrived, skb);
-	spin_unlock(&inbox->arrived.lock);
-	if (is_first)
+	} else if (place == 1) {
 		softib_task_run_soon(inbox->receiver);
+	}
 }
 
 struct sk_buff *softib_inbox_take(struct softib_inbox *inbox)
