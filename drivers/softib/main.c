@@ -18,27 +18,29 @@ static int __init softib_init(void)
 	if (err)
 		return err;
 	softib_crc32_init();
-	err = softib_realms_init();
+	err = softib_client_init();
 	if (err)
 		goto err_crc;
-	err = softib_rdma_link_init();
+	err = softib_realms_init();
 	if (err)
-		goto err_realms;
+		goto err_client;
 	err = softib_roce_link_init();
 	if (err)
-		goto err_rdma_link;
+		goto err_realms;
+	softib_rdma_link_init();
 	err = softib_netlink_init();
 	if (err)
-		goto err_roce_link;
+		goto err_rdma_link;
 	return 0;
 
-err_roce_link:
-	softib_roce_link_exit();
 err_rdma_link:
 	softib_rdma_link_exit();
+	softib_roce_link_exit();
 err_realms:
 	softib_realms_exit();
 	softib_charges_exit();
+err_client:
+	softib_client_exit();
 err_crc:
 	softib_crc32_exit();
 	softib_workqueue_exit();
@@ -48,10 +50,11 @@ err_crc:
 static void __exit softib_exit(void)
 {
 	softib_netlink_exit();
-	softib_roce_link_exit();
 	softib_rdma_link_exit();
+	softib_roce_link_exit();
 	softib_realms_exit();
 	softib_charges_exit();
+	softib_client_exit();
 	softib_crc32_exit();
 	softib_workqueue_exit();
 }

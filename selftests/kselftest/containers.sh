@@ -101,6 +101,8 @@ device_outlives_namespace() {
 	wait_until "$PATIENCE" test -e /sys/class/infiniband/sibb
 	await_active siba sibb
 	data_crosses
+	# To the core, a move is a removal and an arrival. It reads this counter by a MAD.
+	expect_number "the bytes that the agent has counted" "$(bytes_sent b)" -gt 0
 }
 
 has_two_devices() {

@@ -113,7 +113,9 @@ struct softib_wire_spec {
 
 int softib_realms_init(void);
 void softib_realms_exit(void);
-int softib_rdma_link_init(void);
+int softib_client_init(void);
+void softib_client_exit(void);
+void softib_rdma_link_init(void);
 void softib_rdma_link_exit(void);
 int softib_roce_link_init(void);
 void softib_roce_link_exit(void);

@@ -150,12 +150,15 @@ static struct rdma_link_ops link_ops = {
 
 static int watch_own_device(struct ib_device *ibdev)
 {
-	return ibdev->ops.driver_id == SOFTIB_DRIVER_ID ? 0 : -EOPNOTSUPP;
+	if (ibdev->ops.driver_id != SOFTIB_DRIVER_ID)
+		return -EOPNOTSUPP;
+	softib_device_arrive(softib_device_of(ibdev));
+	return 0;
 }
 
 static void prepare_removal(struct ib_device *ibdev, void *data)
 {
-	softib_device_stop_answering(softib_device_of(ibdev));
+	softib_device_leave(softib_device_of(ibdev));
 }
 
 static void follow_rename(struct ib_device *ibdev, void *data)
@@ -175,17 +178,23 @@ static struct ib_client client = {
 	.rename = follow_rename,
 };
 
-int softib_rdma_link_init(void)
+int softib_client_init(void)
 {
-	int err = ib_register_client(&client);
+	return ib_register_client(&client);
+}
 
-	if (!err)
-		rdma_link_register(&link_ops);
-	return err;
+/* No device may be left: this would race with its removal, which then waits for no client. */
+void softib_client_exit(void)
+{
+	ib_unregister_client(&client);
+}
+
+void softib_rdma_link_init(void)
+{
+	rdma_link_register(&link_ops);
 }
 
 void softib_rdma_link_exit(void)
 {
 	rdma_link_unregister(&link_ops);
-	ib_unregister_client(&client);
 }

@@ -180,7 +180,8 @@ int softib_realms_init(void)
 
 	if (err)
 		return err;
-	err = register_pernet_subsys(&namespace_ops);
+	/* So HCAs go before RoCE devices, whose removal would wait for their queries of the SA. */
+	err = register_pernet_device(&namespace_ops);
 	if (err)
 		softib_ethernet_exit();
 	return err;
@@ -195,7 +196,7 @@ void softib_realms_exit(void)
 	softib_change_end();
 	/* Waits for an `rdma link del` that is still on its way out. */
 	ib_unregister_driver(SOFTIB_DRIVER_ID);
-	unregister_pernet_subsys(&namespace_ops);
+	unregister_pernet_device(&namespace_ops);
 	softib_ethernet_exit();
 	cancel_delayed_work_sync(&tending);
 }

@@ -165,22 +165,35 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 	return results[outcome];
 }
 
-/* The core frees the agents that send its answers without waiting for one that is under way. */
-void softib_device_stop_answering(struct softib_device *device)
+static void quieten_port(struct ib_device *ibdev, u32 number)
 {
-	struct workqueue_struct *wq = NULL;
+	struct softib_port *port = lock_port(ibdev, number)->port;
+	struct softib_qp *gsi = softib_hca_port_of(port)->special[SOFTIB_QPN_GSI];
+	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
+	bool is_cut_off = port->state != IB_PORT_ACTIVE;
+	struct ib_qp *ibqp;
 
+	unlock_port(ibdev);
+	if (!gsi)
+		return;
+	ibqp = &container_of(gsi, struct softib_ib_qp, qp)->ibqp;
+	/* The removal would wait for seconds, until each query of the SA has timed out. */
+	if (is_cut_off)
+		ib_modify_qp(ibqp, &error, IB_QP_STATE);
+	/* The core frees the agents that send its answers without waiting for one under way. */
+	flush_workqueue(ibqp->recv_cq->comp_wq);
+}
+
+void softib_device_leave(struct softib_device *device)
+{
 	WRITE_ONCE(device->is_leaving, true);
-	softib_runner_lock(device->runner);
-	for (u8 i = 0; i < device->hca.port_count && !wq; i++) {
-		struct softib_qp *gsi = device->hca.ports[i].special[SOFTIB_QPN_GSI];
+	for (u32 number = 1; number <= device->hca.port_count; number++)
+		quieten_port(&device->ibdev, number);
+}
 
-		if (gsi)
-			wq = container_of(gsi, struct softib_ib_qp, qp)->ibqp.recv_cq->comp_wq;
-	}
-	softib_runner_unlock(device->runner);
-	if (wq)
-		flush_workqueue(wq);
+void softib_device_arrive(struct softib_device *device)
+{
+	WRITE_ONCE(device->is_leaving, false);
 }
 
 static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 number)
