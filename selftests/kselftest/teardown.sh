@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Things are taken from under traffic, in seeded order; and a device from under a target that
-# never lets go. ROUNDS and SEED choose another run.
+# never lets go, or a flood of SMPs. ROUNDS and SEED choose another run.
 # Suites: veth kcsan
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -16,6 +16,8 @@ if is_torture; then
 	LIMIT=$(scaled 5 "$LIMIT")
 fi
 ROUNDS=${ROUNDS:-10}
+# The race with the MAD layer is narrow: it may take dozens of removals to meet it.
+REMOVALS=$((SOFTIB_TORTURE ? $(scaled 150 20) : 10))
 ADDRESS=10.78.1.1
 KCSAN=/sys/kernel/debug/kcsan
 
@@ -34,6 +36,24 @@ rounds_pass() {
 kcsan_has_watched() {
 	note "$(grep -E 'setup_watchpoints|data_races' "$KCSAN" | xargs)"
 	expect_text "$(<"$KCSAN")" "^enabled: 1" "^setup_watchpoints: [1-9]"
+}
+
+is_answering() {
+	(($(attribute "$1" hw_counters/tx_packets) > 100))
+}
+
+# The MAD layer's handler is then running as the core removes the device. The lab reads the log.
+goes_while_asked() {
+	local left
+
+	trap 'kill_jobs; rdma link del sibb' EXIT
+	rdma link add sibb type softib netdev "${NETDEV[b]}"
+	start flood a softib-smp-flood sibb
+	for ((left = REMOVALS; left; left--)); do
+		rdma link add siba type softib netdev "${NETDEV[a]}"
+		wait_until "$PATIENCE" is_answering siba || fail "$(log_of flood)"$'\n'"siba does not answer"
+		timeout "$LIMIT" rdma link del siba
+	done
 }
 
 add_roce_target() {
@@ -82,6 +102,7 @@ clean_up_teardown() {
 begin_fabric_script
 trap clean_up_teardown EXIT
 check "$ROUNDS rounds of seed $SEED, each action within $LIMIT s" rounds_pass
+check "an HCA goes $REMOVALS times under a flood of SMPs" goes_while_asked
 if [[ -e $KCSAN ]]; then
 	check "KCSAN has watched them" kcsan_has_watched
 else

@@ -161,11 +161,15 @@ public:
         }
         site_.restore();
         report();
+        if (std::ranges::any_of(records_, &Record::late)) {
+            throw Fault("some actions took too long");
+        }
     }
 
 private:
     struct Record {
         unsigned count = 0;
+        unsigned late = 0;
         double slowest = 0;
     };
 
@@ -189,11 +193,10 @@ private:
         check(races && means_gone(error) ? 0 : error, name);
         await(name + " has had its effect", patience, deed.has_worked);
         const double taken = seconds_now() - start;
-        if (taken > limit_) {
-            throw Fault(name + " took " + std::to_string(taken) + " s");
-        }
         Record& record = records_.at(action);
-        record = {record.count + 1, std::max(record.slowest, taken)};
+        record.count++;
+        record.late += taken > limit_ ? 1 : 0;
+        record.slowest = std::max(record.slowest, taken);
     }
 
     void play(unsigned long round, const std::vector<size_t>& chosen) {
@@ -219,8 +222,9 @@ private:
 
     void report() {
         for (size_t action = 0; action < actions.size(); action++) {
-            std::printf("%s: %u times, %.2f s at most\n", actions.at(action).name,
-                        records_.at(action).count, records_.at(action).slowest);
+            const Record& record = records_.at(action);
+            std::printf("%s: %u times, %u late, %.2f s at most\n", actions.at(action).name,
+                        record.count, record.late, record.slowest);
         }
         std::printf("requests: %lu on InfiniBand and %lu on RoCE were right\n",
                     site_.worker(0).requests(), site_.worker(1).requests());

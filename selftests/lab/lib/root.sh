@@ -65,7 +65,7 @@ print_kcsan_config() {
 build_kcsan_kernel() {
 	cp "$LAB_DIR/make-debug-kernel" "$1"
 	print_kcsan_config >"$1/debug.config"
-	slow_step "building the KCSAN kernel, once (about 5 minutes on 2 cores)" "$2" \
+	slow_step "building the KCSAN kernel, once (about 8 minutes on 2 cores)" "$2" \
 		in_root env KCSAN_SANITIZE=n "$1/make-debug-kernel" "$1" "$JOBS"
 }
 
