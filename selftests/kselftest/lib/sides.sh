@@ -20,11 +20,7 @@ set -uo pipefail
 SOFTIB_SLOW=${SOFTIB_SLOW:-0}
 SOFTIB_LONG=${SOFTIB_LONG:-0}
 SOFTIB_TORTURE=${SOFTIB_TORTURE:-0}
-# What a program on either side is told.
-SIZES=(SOFTIB_SLOW="$SOFTIB_SLOW" SOFTIB_LONG="$SOFTIB_LONG" SOFTIB_TORTURE="$SOFTIB_TORTURE")
-for size in ROUNDS SEED DURATION STRIDE; do
-	[[ ! -v $size ]] || SIZES+=("$size=${!size}")
-done
+collect_sizes
 
 in_lab() {
 	[[ ${SOFTIB_LAB:-} ]]

@@ -37,6 +37,16 @@ require_choices() {
 	done
 }
 
+# Sets the array SIZES, by which env tells a program in a guest how much to test.
+collect_sizes() {
+	local name
+
+	SIZES=()
+	for name in SOFTIB_SLOW SOFTIB_LONG SOFTIB_TORTURE ROUNDS SEED DURATION STRIDE; do
+		[[ ! -v $name ]] || SIZES+=("$name=${!name}")
+	done
+}
+
 # wait_until SECONDS COMMAND...: fails if COMMAND has not succeeded by then.
 wait_until() {
 	local deadline=$((SECONDS + $1))
