@@ -9,34 +9,32 @@ source "$(dirname "$0")/lib/storage.sh"
 
 FAILSLAB=/sys/kernel/debug/failslab
 FAILURES_ALLOWED=1000000000
-
-# vm_count NAME: of side b.
-vm_count() {
-	on b cat /proc/vmstat | awk -v name="$1" 'index($1, name) == 1 { sum += $2 } END { print sum + 0 }'
-}
+HUNG_TASK=kernel.hung_task_timeout_secs
 
 # Side b swaps to the target, so reclaim can free memory only if softib moves data. Huge pages
-# take the rest of its memory, without the time that filling it would take.
+# take the rest of its memory, without the time that filling it would take. The debug kernel
+# swaps only some 200 KiB a second, so one direct reclaim may hold a pipe's lock for minutes.
 swaps_to_target() {
-	local out in stalls excess=$((SOFTIB_TORTURE ? 512 : 24)) room=$((SOFTIB_TORTURE ? 64 : 96))
+	local out in hung excess=$((SOFTIB_TORTURE && !SOFTIB_SLOW ? 512 : 24)) room=$((SOFTIB_TORTURE ? 64 : 96))
 
 	on b test -e /proc/swaps || skip "this kernel cannot swap"
 	trap 'set +e; steps b "sysctl vm.nr_hugepages=0; umount $STORE; swapoff $DISK"; take_down nvme' EXIT
 	on a truncate -s $((excess + 384))M "$BACKING"
 	nvme_serve
 	nvme_attach
-	out=$(vm_count pswpout) in=$(vm_count pswpin) stalls=$(vm_count allocstall)
-	RUN_SECONDS=$((RUN_SECONDS + 2 * excess)) steps b "mkswap $DISK; swapon $DISK
+	hung=$(on b sysctl -n "$HUNG_TASK")
+	RUN_SECONDS=$((RUN_SECONDS + $(scaled 2 60) * excess)) steps b "mkswap $DISK; swapon $DISK
+		sysctl $HUNG_TASK=$((hung * $(scaled 1 30)))
 		mkdir -p $STORE; mount -t tmpfs -o size=1g tmpfs $STORE
 		sysctl vm.nr_hugepages=\$(awk '/^MemFree/ { print int((\$2 / 1024 - $room) / 2) }' /proc/meminfo)
 		sysctl vm.swappiness=200
 		written=\$(head -c $((room + excess))M /dev/urandom | tee $STORE/hog | cksum)
 		[ \"\$(cksum <$STORE/hog)\" = \"\$written\" ]"
-	out=$(($(vm_count pswpout) - out)) in=$(($(vm_count pswpin) - in))
-	note "$((out >> 8)) MiB went out and $((in >> 8)) MiB came back, with $(($(vm_count allocstall) - stalls)) direct reclaims"
-	expect_number "the pages that went out" "$out" -ge $((excess << 7))
-	expect_number "the pages that came back" "$in" -ge $((excess << 7))
-	steps b "sysctl vm.nr_hugepages=0 vm.swappiness=60; umount $STORE; swapoff $DISK"
+	read -r _ _ in _ _ _ out _ < <(on b cat "/sys/block/${DISK##*/}/stat")
+	note "$((out >> 11)) MiB went out and $((in >> 11)) MiB came back"
+	expect_number "the sectors that went out" "$out" -ge $((excess << 10))
+	expect_number "the sectors that came back" "$in" -ge $((excess << 10))
+	steps b "sysctl vm.nr_hugepages=0 vm.swappiness=60 $HUNG_TASK=$hung; umount $STORE; swapoff $DISK"
 	take_down nvme
 	trap - EXIT
 	on a rm "$BACKING"
