@@ -27,6 +27,9 @@ struct Mad {
         set_header(IB_MAD_ATTRID_F, attribute);
         set_header(IB_MAD_ATTRMOD_F, modifier);
     }
+    explicit Mad(const softib_packet& packet) {
+        std::ranges::copy(payload_of(packet), bytes.begin());
+    }
 
     uint8_t* data() { return &bytes[IB_SMP_DATA_OFFS]; }
     uint32_t header(MAD_FIELDS field) { return mad_get_field(bytes.data(), 0, field); }

@@ -21,21 +21,18 @@ protected:
     }
 
     void post(uint16_t dlid, const Mad& mad) {
-        const softib_packet fields = [&] {
-            softib_packet smp{};
-            softib_smp_prepare(&smp, nullptr);
-            smp.dlid = dlid;
-            smp.slid = dlid == kPermissive ? kPermissive : manager.lid;
-            smp.sl = 5;
-            return smp;
-        }();
+        softib_packet fields{};
+        softib_smp_prepare(&fields, nullptr);
+        fields.dlid = dlid;
+        fields.slid = dlid == kPermissive ? kPermissive : manager.lid;
+        fields.sl = 5;
         manager.send({fields, {mad.bytes.begin(), mad.bytes.end()}});
     }
     std::vector<Mad> answers() {
         world.run_for(kMillisecond);
         std::vector<Mad> mads;
         for (Packet& packet : manager.received) {
-            std::ranges::copy(payload_of(packet.view()), mads.emplace_back(0, 0, 0).bytes.begin());
+            mads.emplace_back(packet.view());
         }
         return mads;
     }

@@ -79,9 +79,7 @@ protected:
         if (manager.received.empty()) {
             throw std::runtime_error("no MAD has come");
         }
-        Mad mad(0, 0, 0);
-        std::ranges::copy(payload_of(manager.received.back().view()), mad.bytes.begin());
-        return mad;
+        return Mad(manager.received.back().view());
     }
     Mad ask(uint16_t dlid, const Mad& mad) {
         post(dlid, mad);

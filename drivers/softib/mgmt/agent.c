@@ -77,7 +77,7 @@ static enum softib_mad_status serve(const struct softib_attribute *attribute,
 
 	if (mad->base_version != SOFTIB_MAD_VERSION || mad->class_version != query->class_version)
 		return SOFTIB_MAD_BAD_VERSION;
-	if (mad->method != SOFTIB_METHOD_GET && mad->method != SOFTIB_METHOD_SET)
+	if (!softib_mad_is_request(mad))
 		return SOFTIB_MAD_BAD_METHOD;
 	while (attribute->get && attribute->id != be16_to_cpu(mad->attribute))
 		attribute++;
@@ -137,7 +137,7 @@ static void answer(struct softib_node *node, struct softib_managed_port *ingress
 
 bool softib_agent_refuse(struct softib_mad *mad)
 {
-	if (mad->method != SOFTIB_METHOD_GET && mad->method != SOFTIB_METHOD_SET)
+	if (!softib_mad_is_request(mad))
 		return false;
 	respond(mad, SOFTIB_MAD_BAD_ATTRIBUTE);
 	return true;

@@ -72,6 +72,22 @@ struct softib_mad {
 	};
 } __packed;
 
+/* Only these draw an answer. */
+static inline bool softib_mad_is_request(const struct softib_mad *mad)
+{
+	return mad->method == SOFTIB_METHOD_GET || mad->method == SOFTIB_METHOD_SET;
+}
+
+static inline bool softib_mad_is_returning(const struct softib_mad *mad)
+{
+	return be16_to_cpu(mad->status) & SOFTIB_MAD_RETURNING;
+}
+
+static inline bool softib_lid_is_permissive(__be16 lid)
+{
+	return be16_to_cpu(lid) == SOFTIB_LID_PERMISSIVE;
+}
+
 /* A field of an attribute: its offset and its width, in bits from the top. */
 #define SOFTIB_FIELD(offset, width)	((offset) << 8 | (width))
 

@@ -91,11 +91,6 @@ static bool answer(struct softib_switch_port *ingress, struct softib_mad *mad)
 	       (outcome == SOFTIB_MAD_PASS && softib_agent_refuse(mad));
 }
 
-static bool is_permissive(__be16 lid)
-{
-	return be16_to_cpu(lid) == SOFTIB_LID_PERMISSIVE;
-}
-
 /* The hop pointer counts down, from one past the hop count. */
 static void route_back(struct softib_switch_port *ingress, struct letter *letter)
 {
@@ -104,7 +99,8 @@ static void route_back(struct softib_switch_port *ingress, struct letter *letter
 
 	if (mad->hop_pointer > 1)
 		send_out_of(sw, mad->route.in[--mad->hop_pointer], letter);
-	else if (mad->hop_pointer-- && sw->node.forwarding && !is_permissive(mad->route_slid))
+	else if (mad->hop_pointer-- && sw->node.forwarding &&
+		 !softib_lid_is_permissive(mad->route_slid))
 		send_to_lid(sw, be16_to_cpu(mad->route_slid), letter);
 	else
 		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
@@ -112,7 +108,7 @@ static void route_back(struct softib_switch_port *ingress, struct letter *letter
 
 static bool ends_here(const struct softib_switch *sw, const struct softib_mad *mad)
 {
-	return is_permissive(mad->route_dlid) ||
+	return softib_lid_is_permissive(mad->route_dlid) ||
 	       softib_port_owns_lid(&sw->ports[0].port, be16_to_cpu(mad->route_dlid));
 }
 
@@ -152,7 +148,7 @@ static void follow_route(struct softib_switch_port *ingress, const struct softib
 
 	if (mad->hop_count > SOFTIB_MAX_HOPS || mad->hop_pointer > mad->hop_count + 1)
 		softib_port_drop(&ingress->port, SOFTIB_DROP_HEADER);
-	else if (!(be16_to_cpu(mad->status) & SOFTIB_MAD_RETURNING))
+	else if (!softib_mad_is_returning(mad))
 		route_out(ingress, request, letter);
 	else if (ingress->sw->node.forwarding)
 		route_back(ingress, letter);

@@ -9,10 +9,9 @@
 /* Rarer routes, which have a last part by LID, are left to the owner of QP0. */
 static bool is_at_end_of_route(const struct softib_mad *mad)
 {
-	return !(be16_to_cpu(mad->status) & SOFTIB_MAD_RETURNING) &&
+	return !softib_mad_is_returning(mad) &&
 	       mad->hop_count && mad->hop_count <= SOFTIB_MAX_HOPS &&
-	       mad->hop_pointer == mad->hop_count &&
-	       be16_to_cpu(mad->route_dlid) == SOFTIB_LID_PERMISSIVE;
+	       mad->hop_pointer == mad->hop_count && softib_lid_is_permissive(mad->route_dlid);
 }
 
 /* False if the request in @answer is not one to be answered over the link. */
