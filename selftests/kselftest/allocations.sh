@@ -17,7 +17,7 @@ EVERY=(0 1 1)
 if is_torture; then
 	OF_DEVICES=(60 "${STRIDE:-1}" 20)
 	NODES=(switch router ethernet-cable udp-cable fault fabric)
-	DEVICES=(hca local-hca roce)
+	read -ra DEVICES <<<"${DEVICE_KINDS:-hca local-hca roce}"
 	OBJECTS=(pd cq srq rc-qp ud-qp mr)
 else
 	OF_DEVICES=(12 1000000 0)

@@ -42,7 +42,7 @@ collect_sizes() {
 	local name
 
 	SIZES=()
-	for name in SOFTIB_SLOW SOFTIB_LONG SOFTIB_TORTURE ROUNDS SEED DURATION STRIDE; do
+	for name in SOFTIB_SLOW SOFTIB_LONG SOFTIB_TORTURE ROUNDS SEED DURATION STRIDE DEVICE_KINDS; do
 		[[ ! -v $name ]] || SIZES+=("$name=${!name}")
 	done
 }
