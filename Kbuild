@@ -3,12 +3,12 @@
 obj-m += softib.o
 
 softib-objects := main.o
-softib-objects += $(addprefix fabric/,cabling.o capture.o dump.o element.o identity.o \
+softib-objects += $(addprefix fabric/,cabling.o capture.o client.o dump.o element.o identity.o \
 	netlink.o netlink_cable.o netlink_dump.o netlink_fabric.o netlink_fault.o \
 	netlink_forwarding.o netlink_node.o netlink_qos.o netlink_qp.o netlink_route.o \
 	netlink_status.o offer.o rdma_link.o realm.o roce_link.o subject.o)
 softib-objects += $(addprefix verbs/,ah.o charge.o context.o cq.o device.o fast_mr.o herald.o \
-	mapping.o mr.o multicast.o mw.o poll.o port.o post.o qp.o qp_attr.o srq.o)
+	leaving.o mapping.o mr.o multicast.o mw.o poll.o port.o post.o qp.o qp_attr.o srq.o)
 softib-objects += $(addprefix transport/,atomic.o becn.o binding.o blame.o build.o cause.o \
 	completer.o cq.o datagram.o dcqcn.o groups.o hca.o linger.o local.o memory.o migration.o \
 	path.o piggyback.o placement.o qp.o qp_state.o recv_queue.o replier.o requester.o \

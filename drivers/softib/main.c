@@ -51,6 +51,7 @@ static void __exit softib_exit(void)
 {
 	softib_netlink_exit();
 	softib_rdma_link_exit();
+	softib_realms_condemn();
 	softib_roce_link_exit();
 	softib_realms_exit();
 	softib_charges_exit();

@@ -10,6 +10,7 @@
  *   offer.c         the ports that a switch offers on a segment
  *   rdma_link.c     `rdma link add`
  *   roce_link.c     likewise, for RoCE; it has a lock of its own
+ *   client.c        what the RDMA core tells of either kind
  *   subject.c       finds either kind, for the commands that watch and break
  *   netlink*.c      the softib tool
  *   dump.c          what its commands that show things share
@@ -112,6 +113,8 @@ struct softib_wire_spec {
 };
 
 int softib_realms_init(void);
+/* Before any device goes with the module. */
+void softib_realms_condemn(void);
 void softib_realms_exit(void);
 int softib_client_init(void);
 void softib_client_exit(void);

@@ -62,6 +62,18 @@ struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char 
 	return NULL;
 }
 
+/* Those of @fabric, or all without one. */
+static void condemn_devices(struct softib_realm *realm, const struct softib_fabric *fabric)
+{
+	struct softib_element *element;
+	unsigned long index;
+
+	xa_for_each(&realm->elements, index, element) {
+		if (element->device && (!fabric || element->fabric == fabric))
+			softib_device_condemn(element->device);
+	}
+}
+
 static void remove_elements(struct softib_realm *realm, const struct softib_fabric *fabric)
 {
 	struct softib_element *element;
@@ -76,6 +88,7 @@ static void remove_elements(struct softib_realm *realm, const struct softib_fabr
 
 void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric)
 {
+	condemn_devices(realm, fabric);
 	remove_elements(realm, fabric);
 	list_del(&fabric->node);
 	kfree(fabric);
@@ -85,6 +98,7 @@ static void remove_realm(struct softib_realm *realm)
 {
 	struct softib_fabric *fabric, *next;
 
+	condemn_devices(realm, NULL);
 	list_for_each_entry_safe(fabric, next, &realm->fabrics, node)
 		softib_fabric_remove(realm, fabric);
 	remove_elements(realm, NULL);
@@ -185,6 +199,16 @@ int softib_realms_init(void)
 	if (err)
 		softib_ethernet_exit();
 	return err;
+}
+
+void softib_realms_condemn(void)
+{
+	struct softib_realm *realm;
+
+	softib_change_begin();
+	list_for_each_entry(realm, &realms, node)
+		condemn_devices(realm, NULL);
+	softib_change_end();
 }
 
 /* Nothing new can be made any more. */

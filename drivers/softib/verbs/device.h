@@ -33,7 +33,7 @@ struct softib_device {
 	struct softib_herald herald;
 	bool is_strict;		/* for users' queues, as they are made */
 	bool was_strict;
-	bool is_leaving;	/* the MAD layer must send no answer */
+	bool is_leaving;
 
 	/* The device has been removed: unplug its ports, and call _finish(). */
 	void (*removed)(struct softib_device *device);
@@ -47,6 +47,8 @@ void softib_device_make_roce(struct softib_device *device, struct softib_roce *r
 /* On failure, and instead of this, call ib_dealloc_device(): it calls @removed. */
 int softib_device_register(struct softib_device *device, const char *name,
 			   struct net_device *netdev);
+/* For devices that go one after another, lest the first wait for queries of the others. */
+void softib_device_condemn(struct softib_device *device);
 /* Call it before the core's MAD layer hears that the device goes, or changes namespace. */
 void softib_device_leave(struct softib_device *device);
 void softib_device_arrive(struct softib_device *device);

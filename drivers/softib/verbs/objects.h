@@ -93,6 +93,9 @@ void softib_send_owed_ack(struct softib_ib_qp *qp);
 void softib_report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *cap);
 void softib_qp_announce(struct softib_qp *qp, enum ib_event_type type);
 void softib_srq_announce(struct softib_srq *srq);
+bool softib_leaving_ignores(const struct softib_device *device, const struct softib_mad *received);
+/* @wr is for QP1. */
+bool softib_leaving_withholds(const struct softib_device *device, const struct ib_send_wr *wr);
 
 /* True if a queue that is being made with @udata is to be strict. */
 static inline bool softib_makes_strict(const struct ib_device *ibdev, const struct ib_udata *udata)

@@ -136,12 +136,6 @@ static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 	return 0;
 }
 
-/* If nobody else does, the core answers these itself. */
-static bool draws_answer(const struct ib_mad_hdr *header)
-{
-	return header->method == IB_MGMT_METHOD_GET || header->method == IB_MGMT_METHOD_SET;
-}
-
 static int process_mad(struct ib_device *ibdev, int flags, u32 number, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *out_size, u16 *out_pkey_index)
@@ -154,7 +148,7 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 	enum softib_mad_outcome outcome;
 
 	BUILD_BUG_ON(sizeof(struct softib_mad) != sizeof(*out));
-	if (READ_ONCE(softib_device_of(ibdev)->is_leaving) && draws_answer(&in->mad_hdr))
+	if (softib_leaving_ignores(softib_device_of(ibdev), (const struct softib_mad *)in))
 		return results[SOFTIB_MAD_CONSUMED];
 	if (softib_device_of(ibdev)->roce && in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
 		return results[SOFTIB_MAD_PASS];
@@ -163,37 +157,6 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 				       (struct softib_mad *)out);
 	unlock_port(ibdev);
 	return results[outcome];
-}
-
-static void quieten_port(struct ib_device *ibdev, u32 number)
-{
-	struct softib_port *port = lock_port(ibdev, number)->port;
-	struct softib_qp *gsi = softib_hca_port_of(port)->special[SOFTIB_QPN_GSI];
-	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
-	bool is_cut_off = port->state != IB_PORT_ACTIVE;
-	struct ib_qp *ibqp;
-
-	unlock_port(ibdev);
-	if (!gsi)
-		return;
-	ibqp = &container_of(gsi, struct softib_ib_qp, qp)->ibqp;
-	/* The removal would wait for seconds, until each query of the SA has timed out. */
-	if (is_cut_off)
-		ib_modify_qp(ibqp, &error, IB_QP_STATE);
-	/* The core frees the agents that send its answers without waiting for one under way. */
-	flush_workqueue(ibqp->recv_cq->comp_wq);
-}
-
-void softib_device_leave(struct softib_device *device)
-{
-	WRITE_ONCE(device->is_leaving, true);
-	for (u32 number = 1; number <= device->hca.port_count; number++)
-		quieten_port(&device->ibdev, number);
-}
-
-void softib_device_arrive(struct softib_device *device)
-{
-	WRITE_ONCE(device->is_leaving, false);
 }
 
 static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 number)

@@ -158,6 +158,9 @@ static int post_one_send(struct softib_ib_qp *qp, const struct ib_send_wr *wr)
 		return -EINVAL;
 	if (!wqe)
 		return -ENOMEM;
+	if (unlikely(qp->qp.type == IB_QPT_GSI) &&
+	    softib_leaving_withholds(softib_device_of(qp->ibqp.device), wr))
+		return -ENODEV;
 	/* The ring has the core's values for opcodes and flags. */
 	*wqe = (struct softib_send_wqe){
 		.wr_id = wr->wr_id,
