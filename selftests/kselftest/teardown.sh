@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Things are taken from under traffic, in seeded order; and a device from under a target that
-# never lets go, or a flood of SMPs. ROUNDS and SEED choose another run.
+# never lets go, a flood of SMPs or a silent SA. ROUNDS and SEED choose another run.
 # Suites: veth kcsan
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -19,6 +19,7 @@ ROUNDS=${ROUNDS:-10}
 # The race with the MAD layer is narrow: it may take dozens of removals to meet it.
 REMOVALS=$((SOFTIB_TORTURE ? $(scaled 150 20) : 10))
 ADDRESS=10.78.1.1
+NOBODYS_LID=77
 KCSAN=/sys/kernel/debug/kcsan
 
 rounds_pass() {
@@ -54,6 +55,26 @@ goes_while_asked() {
 		wait_until "$PATIENCE" is_answering siba || fail "$(log_of flood)"$'\n'"siba does not answer"
 		timeout "$LIMIT" rdma link del siba
 	done
+}
+
+# Linux asks the SA a second after it hears of a new SM. The queries overlap, and none is answered.
+# goes_while_asking COMMAND...
+goes_while_asking() {
+	local device
+
+	for device in siba sibb; do
+		rdma link add "$device" type softib netdev lo
+	done
+	rdma link add sibroce type softib_roce netdev "${NETDEV[a]}"
+	await_active siba sibb
+	sleep 2
+	for device in siba sibb; do
+		ibportstate -C "$device" -D 0 1 smlid "$NOBODYS_LID" >/dev/null
+		sleep 1.3
+	done
+	start removal a "$@"
+	await_end removal 0 "$LIMIT"
+	[[ ! -d /sys/module/softib ]] || unload_module a
 }
 
 add_roce_target() {
@@ -103,6 +124,10 @@ begin_fabric_script
 trap clean_up_teardown EXIT
 check "$ROUNDS rounds of seed $SEED, each action within $LIMIT s" rounds_pass
 check "an HCA goes $REMOVALS times under a flood of SMPs" goes_while_asked
+if is_torture; then
+	check "an HCA goes while the SA is silent" goes_while_asking rdma link del siba
+	check "and so does the module" goes_while_asking rmmod softib
+fi
 if [[ -e $KCSAN ]]; then
 	check "KCSAN has watched them" kcsan_has_watched
 else
