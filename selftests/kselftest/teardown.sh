@@ -62,6 +62,7 @@ goes_while_asked() {
 goes_while_asking() {
 	local device
 
+	trap 'kill_jobs; [[ ! -d /sys/module/softib ]] || unload_module a' EXIT
 	for device in siba sibb; do
 		rdma link add "$device" type softib netdev lo
 	done
@@ -74,7 +75,6 @@ goes_while_asking() {
 	done
 	start removal a "$@"
 	await_end removal 0 "$LIMIT"
-	[[ ! -d /sys/module/softib ]] || unload_module a
 }
 
 add_roce_target() {
