@@ -13,7 +13,7 @@ source "$(dirname "$0")/lib/fabric.sh"
 
 THIRD_USER=(prlimit --memlock=8388608 setpriv --reuid 65532 --regid 65532 --clear-groups)
 MAP_LIMIT=/proc/sys/vm/max_map_count
-! is_torture || RUN_SECONDS=2400
+! is_torture || RUN_SECONDS=$(scaled 2400 7200)
 
 start_neighbours() {
 	bring_up_pair
