@@ -6,23 +6,42 @@ FAULTS='\bBUG\b|WARNING|KASAN:|UBSAN:|ODEBUG:|Oops|Kernel panic|Call Trace:|lock
 FAULTS+='|turning off the locking|blocked for more than|rcu.*stall|soft lockup|unreferenced object'
 FAULTS+='|unregister_netdevice: waiting|kmemleak.*disabled'
 
+# name_fault LOG: the first fault's own line, and the first functions that its report names.
+name_fault() {
+	grep -aE -m 1 -A 60 "$FAULTS" "$1" | awk '
+		{ sub(/^\[[ 0-9.]+\] */, ""); sub(/\r$/, "") }
+		NR == 1 { printf "%s", $0; next }
+		!/^\? / && match($0, /[A-Za-z0-9_.]+\+0x/) && ++functions <= 12 {
+			printf "%s%s", functions == 1 ? " in " : ", ", substr($0, RSTART, RLENGTH - 3)
+		}
+		END { print "" }'
+}
+
+check_log() {
+	local log=$SOFTIB_LAB/$1.sifted
+
+	awk -f "$LAB_DIR/lib/set-aside.awk" "$SOFTIB_LAB/$1.log" >"$log" || return
+	sed -n "s/^set aside: lockdep/guest $1: lockdep/p" "$log"
+	grep -aqE "$FAULTS" "$log" || return 0
+	echo "the kernel of guest $1 reported: $(name_fault "$log")"
+	grep -aE -A 60 "$FAULTS" "$log" | sed -n 1,200p >&2
+	return 1
+}
+
+# Prints a line for each failure, and for a checker that has ended. Reports go to standard error.
 check_guest() {
 	local name=$1 log=$SOFTIB_LAB/$1.log verdict=0
 
 	if [[ -e $SOFTIB_LAB/$name.started ]]; then
 		if guest_is_gone "$name"; then
-			say "guest $name crashed, or reached its limit of $TIME_LIMIT s"
+			echo "guest $name crashed, or reached its limit of $TIME_LIMIT s"
 			verdict=1
 		elif ! timeout 300 "$LAB_DIR/lab" exec "$name" "$LAB_DIR/guest/scan-leaks" >>"$log" </dev/null; then
-			say "guest $name could not be checked for leaks"
+			echo "guest $name could not be checked for leaks"
 			verdict=1
 		fi
 	fi
-	if grep -aqE "$FAULTS" "$log"; then
-		say "the kernel of guest $name reported a fault:"
-		grep -aE -A 60 "$FAULTS" "$log" | sed -n 1,200p >&2
-		verdict=1
-	fi
+	check_log "$name" || verdict=1
 	return "$verdict"
 }
 
@@ -30,12 +49,21 @@ check_guests() {
 	local name pid pids=() verdict=0
 
 	for name in $(guest_names); do
-		check_guest "$name" 2>"$SOFTIB_LAB/$name.verdict" &
+		check_guest "$name" >"$SOFTIB_LAB/$name.verdict" 2>"$SOFTIB_LAB/$name.report" &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do
 		wait "$pid" || verdict=1
 	done
-	cat "$SOFTIB_LAB"/*.verdict >&2
+	cat "$SOFTIB_LAB"/*.report >&2
+	cat "$SOFTIB_LAB"/*.verdict
 	return "$verdict"
+}
+
+guests_are_quiet() {
+	local name
+
+	for name in $(guest_names); do
+		! grep -aqE "$FAULTS" "$SOFTIB_LAB/$name.log" || return
+	done
 }
