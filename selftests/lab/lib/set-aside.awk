@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Copies a guest's log, without the headlines of two reports that Linux makes with any driver.
+# Copies a guest's log, without the headlines of two reports that are Linux's own.
 # Every other line stays, so a fault that is printed in the midst of one still shows.
 
 # When an insertion into the radix tree of a device's verbs fails half-way, its nodes are lost.
