@@ -19,6 +19,7 @@
 		result = "fail"
 	} else {
 		result = toupper($0) ~ /# *SKIP/ ? "skip" : "pass"
+		skips += result == "skip"
 	}
 	sub(/^(not )?ok *[0-9]* */, "")
 	print result, $0
@@ -30,10 +31,10 @@ END {
 		print "fail timed out, or was killed"
 	else if (bailed_out)
 		print "fail", bailed_out
-	else if (status == EXIT_SKIP && !results)
+	else if (status == EXIT_SKIP && has_plan && !planned && !results)
 		print "skip the whole script"
 	else if (!has_plan || !results || planned != results)
 		print "fail reported", results + 0, "results, with", has_plan ? "a plan of " planned : "no plan"
-	else if (status != 0 && status != EXIT_SKIP && !failures)
+	else if (status != 0 && !(status == EXIT_SKIP && skips) && !failures)
 		print "fail exited with status", status
 }

@@ -28,14 +28,15 @@ check() {
 	[[ ! -e $WORK/subtests ]] || cat "$WORK/subtests"
 	[[ ! -e $WORK/notes ]] || cat "$WORK/notes"
 	((SECONDS - start < 5)) || echo "# took $((SECONDS - start)) s"
-	if [[ -e $WORK/skipped ]]; then
-		echo "ok $CASES $1 # SKIP $(<"$WORK/skipped")"
-	elif ((status == 0)); then
-		echo "ok $CASES $1"
-	else
+	# A skip in a subshell ends only that subshell, so the case may still fail after it.
+	if ((status != 0)); then
 		tail -n 150 "$WORK/output" | sed 's/^/# /'
 		echo "not ok $CASES $1"
 		FAILED=1
+	elif [[ -e $WORK/skipped ]]; then
+		echo "ok $CASES $1 # SKIP $(<"$WORK/skipped")"
+	else
+		echo "ok $CASES $1"
 	fi
 	return "$status"
 }
