@@ -66,38 +66,39 @@ report_unittest() {
 	' >"$WORK/subtests"
 }
 
-attempt_suite() {
-	start suite a env PATH="$LINKED/bin:$(on a printenv PATH)" \
-		python3 "$LINKED/tests/run_tests.py" --dev siba -v --buffer "$@"
-	wait_until "$((3 * RUN_SECONDS))" has_ended suite || true
-	report_unittest
-}
-
-# run_suite LEAST_PASSED [TEST...]
-run_suite() {
-	local passed skipped
-
-	attempt_suite "${@:2}"
-	await_end suite 0 1
-	skipped=$(grep -c '# SKIP' "$WORK/subtests" || true)
-	passed=$(($(grep -c '^  ok' "$WORK/subtests") - skipped))
-	note "$passed passed, $skipped skipped"
-	expect_text "$(log_of suite)" "^Ran $((passed + skipped)) tests"
-	expect_number "the count of passed tests" "$passed" -ge "$1"
-}
-
 passed_tests() {
 	awk '$1 == "ok" && !/# SKIP/ { print $3 }' "$WORK/subtests" | sort
 }
 
+# attempt_suite LEAST_PASSED [TEST...]: tests may fail, but the suite must give a verdict on each.
+attempt_suite() {
+	local passed
+
+	start suite a env PATH="$LINKED/bin:$(on a printenv PATH)" \
+		python3 "$LINKED/tests/run_tests.py" --dev siba -v --buffer "${@:2}"
+	wait_until "$((3 * RUN_SECONDS))" has_ended suite || true
+	report_unittest
+	passed=$(passed_tests | wc -l)
+	note "$passed passed, $(grep -c '# SKIP' "$WORK/subtests" || true) skipped"
+	expect_text "$(log_of suite)" "^Ran $(grep -cE '^  (not )?ok' "$WORK/subtests" || true) tests"
+	((passed >= $1)) || fail "$(log_of suite)"$'\n'"$passed tests passed, of at least $1 expected"
+}
+
+# run_suite LEAST_PASSED [TEST...]: no test may fail.
+run_suite() {
+	attempt_suite "$@"
+	await_end suite 0 1
+}
+
+# rxe must pass its usual share too, or there would be nothing to compare with.
 roce_matches_rxe() {
 	in_lab || skip "needs the lab's eth0"
 	kill_jobs
 	on_shell a "rdma link del siba; modprobe rdma_rxe"
 	add_roce a rxe
-	attempt_suite
+	note "rxe, and then softib:"
+	attempt_suite 80
 	passed_tests >"$WORK/rxe.passed"
-	note "rxe passed $(wc -l <"$WORK/rxe.passed")"
 	on_shell a "rdma link del siba; rmmod rdma_rxe"
 	add_roce a
 	run_suite 80
