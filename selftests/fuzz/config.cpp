@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes configuration files: each is understood, or refused with the number of a line.
+// Fuzzes configuration files: each is understood, or refused with the place of the fault.
 #include "config/parse.hpp"
 #include "input.hpp"
 
@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         softib::parse_config({reinterpret_cast<const char*>(data), size}, "f");
     } catch (const softib::Error& error) {
-        if (!std::string_view(error.what()).starts_with("f: line ")) {
+        const std::string_view message = error.what();
+        if (!message.starts_with("f: line ") && !message.starts_with("f: invalid UTF-16 ")) {
             throw;
         }
     }

@@ -69,6 +69,41 @@ TEST(Command, DrawsAFile) {
                   "install graphviz");
 }
 
+TEST(Command, WarnsOfALookalikeThatItKeeps) {
+    const auto check = [](const std::string& words) {
+        return shell("echo \"softib hca add a description " + words +
+                     "\" | softib config check /dev/stdin");
+    };
+    EXPECT_EQ(
+        check("\u201ca\u201d"),
+        Outcome(0,
+                "softib: /dev/stdin: line 1: warning: a typographic quote is taken as part of "
+                "a word; if that is meant, put the word in straight quotes\n"
+                "1 command, 1 node\n"));
+    EXPECT_EQ(check("'\u201ca\u201d' # b \u2013 c"), Outcome(0, "1 command, 1 node\n"));
+}
+
+TEST(Command, SaysWhenMemoryRunsOut) {
+    const std::string small = " '" SOFTIB_SMALL_HEAP_TOOL "' ";
+    const auto nodes = [](const std::string& count) {
+        return "seq -f 'Hca 1 \"%g\"' " + count + " |";
+    };
+    const std::pair<std::string, std::string> cases[] = {
+        {small + "fabric check /dev/zero", "/dev/zero: Out of memory"},
+        {small + "config check /dev/zero", "/dev/zero: Out of memory"},
+        {nodes("9000") + small + "fabric check -", "standard input: Out of memory"},
+        {nodes("1000") + small + "-d -j fabric check -", "standard input: Out of memory"},
+        {"seq -f 'softib hca add a%g' 4000 |" + small + "config check /dev/stdin",
+         "/dev/stdin: Out of memory"},
+        {"echo softib fabric up /dev/zero |" + small + "config check /dev/stdin",
+         "/dev/zero: Out of memory"},
+        {small + "fabric generate chain 9000", "out of memory"},
+    };
+    for (const auto& [script, message] : cases) {
+        EXPECT_EQ(shell(script), Outcome(1, "softib: " + message + "\n")) << script;
+    }
+}
+
 TEST(Command, RefusesBadWaysToWatch) {
     expect_output("softib fabric draw format png", 2, "format must be dot or svg");
     expect_output("softib -j fabric draw format svg", 2, "either -j or a format");

@@ -245,6 +245,7 @@ TEST(Read, NamesTheLineAndCauseOfEachFault) {
         {"Switch 255 \"t\"", "4: the number of ports is at most 254, not 255"},
         {"Switch 0 \"t\"", "4: a node needs at least one port"},
         {"Switch \"t\"", "4: expected the number of ports"},
+        {"Switch 4 \u201ca\"b\u201d", "4: expected a node's name"},
         {"Switch 4 t", "4: expected a node's name"},
         {"Switch 4 \"t\" # \"cut sh", "4: the description lacks its closing quote"},
         {"Swtich 4 \"t\"", R"(4: "Swtich 4 "t"" is neither a node)"},

@@ -39,6 +39,7 @@ add_library(softib-tool-core STATIC
   listing.cpp
   netlink.cpp
   node.cpp
+  out_of_memory.cpp
   pcap.cpp
   plan.cpp
   port.cpp
@@ -49,6 +50,7 @@ add_library(softib-tool-core STATIC
   settings.cpp
   strict.cpp
   text.cpp
+  text_file.cpp
   top.cpp
   topology/generate.cpp
   topology/parse.cpp

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "descriptor.hpp"
+#include "out_of_memory.hpp"
 
 namespace softib {
 namespace {
@@ -65,7 +66,7 @@ Ending run_apart(const std::function<void()>& body, unsigned most_seconds) {
         try {
             body();
         } catch (const std::exception& error) {
-            std::fputs(error.what(), stderr);
+            std::fputs(message_of(error), stderr);
             _exit(1);
         }
         _exit(std::fflush(stdout) == 0 ? 0 : 1);

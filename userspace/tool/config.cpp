@@ -7,6 +7,7 @@
 #include "config/names.hpp"
 #include "json.hpp"
 #include "objects.hpp"
+#include "out_of_memory.hpp"
 #include "text.hpp"
 
 namespace softib {
@@ -16,13 +17,17 @@ constexpr const char* default_path = "/etc/softib.conf";
 constexpr std::chrono::seconds netdev_patience{60};
 
 Config read(const Arguments& arguments) {
-    return read_config_file(arguments.find("FILE").value_or(default_path));
+    Config config = read_config_file(arguments.find("FILE").value_or(default_path));
+    for (const std::string& warning : config.warnings) {
+        report(warning);
+    }
+    return config;
 }
 
 void check(const Arguments& arguments) {
     const Config config = read(arguments);
     const uint64_t commands = config.steps.size();
-    const uint64_t nodes = check_names(config).size();
+    const uint64_t nodes = working_on(config.source, [&] { return check_names(config).size(); });
     if (arguments.json) {
         Json json;
         json.set("commands", commands);
@@ -34,7 +39,8 @@ void check(const Arguments& arguments) {
 }
 
 void up(const Arguments& arguments) {
-    bring_up(read(arguments));
+    const Config config = read(arguments);
+    working_on(config.source, [&] { bring_up(config); });
 }
 
 void down(const Arguments& arguments) {

@@ -5,6 +5,7 @@
 #include "listing.hpp"
 #include "node.hpp"
 #include "objects.hpp"
+#include "out_of_memory.hpp"
 #include "plan.hpp"
 #include "text.hpp"
 #include "topology/read.hpp"
@@ -123,6 +124,17 @@ void draw(const Arguments& arguments) {
     }
 }
 
+// Runs `verb`. If memory runs out at any stage, the message names the topology file.
+template <void (*verb)(const Arguments&)>
+void naming_file(const Arguments& arguments) {
+    const auto file = arguments.find("FILE") ? arguments.find("FILE") : arguments.find("file");
+    if (file) {
+        working_on(topology_source(*file), [&] { verb(arguments); });
+    } else {
+        verb(arguments);
+    }
+}
+
 }  // namespace
 
 Command fabric_object() {
@@ -139,7 +151,7 @@ Command fabric_object() {
                   {"devices", "HCA,...",
                    "Names, descriptions or GUIDs of the RDMA devices (default: the first 32 HCAs)"},
                   {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"}},
-             .run = up},
+             .run = naming_file<up>},
             {.name = "down",
              .summary = "Remove a fabric and its nodes",
              .operands =
@@ -149,7 +161,7 @@ Command fabric_object() {
             {.name = "check",
              .summary = "Check a topology file and count its parts; -d prints it as read",
              .operands = {file},
-             .run = check},
+             .run = naming_file<check>},
             {.name = "generate",
              .summary = "Write a topology file to standard output",
              .subcommands = fabric_shapes()},
@@ -158,7 +170,7 @@ Command fabric_object() {
              .keywords = {{"format", "dot|svg", "SVG needs graphviz (default dot)"},
                           {"file", "FILE", "A topology file, in place of the running fabric"},
                           interval_keyword()},
-             .run = draw},
+             .run = naming_file<draw>},
         }};
 }
 

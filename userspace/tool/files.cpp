@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "error.hpp"
+#include "out_of_memory.hpp"
 
 namespace softib {
 
@@ -21,7 +22,7 @@ std::string read_stream(std::FILE* file, const std::string& name, size_t limit) 
         if (std::ferror(file)) {
             throw Error("{}: {}", name, std::strerror(errno));
         }
-        bytes.append(block.data(), count);
+        working_on(name, [&] { bytes.append(block.data(), count); });
     }
     return bytes;
 }

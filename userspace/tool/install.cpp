@@ -142,7 +142,7 @@ void install(Module& module, const Plan& plan) {
         add_nodes(module, plan, progress);
         add_cables(module, plan, progress);
         module.change(fabric_request(SOFTIB_CMD_FABRIC_COMMIT, plan));
-    } catch (const Error&) {
+    } catch (const std::exception&) {
         // Closing the socket would do this too, but perhaps only after the command has ended.
         try {
             module.change(fabric_request(SOFTIB_CMD_FABRIC_DEL, plan));

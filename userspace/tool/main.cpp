@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "error.hpp"
 #include "objects.hpp"
+#include "out_of_memory.hpp"
 #include "text.hpp"
 
 int main(int argc, char** argv) {
     using namespace softib;
+    report_uncaught_out_of_memory();
     try {
         const Command root{
             .name = "softib",
@@ -20,7 +22,7 @@ int main(int argc, char** argv) {
         report(error.what());
         return 2;
     } catch (const std::exception& error) {
-        report(error.what());
+        report(message_of(error));
         return 1;
     }
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/names.hpp"
 
+#include "out_of_memory.hpp"
 #include "plan.hpp"
 #include "text.hpp"
 #include "topology/read.hpp"
@@ -57,7 +58,7 @@ Names check_names(const Config& config) {
                 check_references(names, arguments, has_local_switch);
             } else if (step.product == Product::Fabric) {
                 claim(fabrics, step.name, step.line);
-                claim_fabric_nodes(names, step);
+                working_on(arguments.text("FILE"), [&] { claim_fabric_nodes(names, step); });
             } else {
                 claim(names, step.name, step.line);
             }

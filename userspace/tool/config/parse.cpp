@@ -9,8 +9,10 @@
 #include "files.hpp"
 #include "netlink.hpp"
 #include "objects.hpp"
+#include "out_of_memory.hpp"
 #include "plan.hpp"
 #include "text.hpp"
+#include "text_file.hpp"
 #include "values.hpp"
 
 namespace softib {
@@ -73,44 +75,103 @@ void settle_command(Step& step) {
     }
 }
 
-void parse_line(Config& config, size_t number, std::string_view line) {
-    if (line.ends_with('\r')) {
-        line.remove_suffix(1);
-    }
-    const std::vector<std::string> words = split_words(line);
-    if (words.empty()) {
-        return;
-    }
+Step parse_step(size_t number, const std::vector<std::string>& words, const std::string& source) {
     Step step{.line = number, .invocation = interpret(grammar(), words)};
     if (step.invocation.path == "softib fabric up") {
-        settle_fabric(step, config.source);
+        settle_fabric(step, source);
     } else {
         settle_command(step);
     }
-    config.steps.push_back(std::move(step));
+    return step;
+}
+
+bool has_blank_or_quote_lookalike(std::string_view text) {
+    for (; !text.empty(); text.remove_prefix(1)) {
+        const Lookalike* found = lookalike_at(text);
+        if (found != nullptr && (found->is_blank() || found->is_quote())) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A description or a file's name may hold any character, so a line that is valid as it stands
+// keeps its lookalikes. Whether a netdev exists is not known yet, but no name of one has blanks
+// or quotes.
+std::optional<Step> parse_literally(size_t number, std::string_view line,
+                                    const std::string& source) {
+    try {
+        Step step = parse_step(number, split_words(line), source);
+        const std::string netdev = step.invocation.arguments.find("netdev").value_or("");
+        return has_blank_or_quote_lookalike(netdev) ? std::nullopt : std::optional(std::move(step));
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+// `ascii` is `line` with its lookalikes replaced. One in a comment deserves no warning.
+void warn_of_kept_lookalike(Config& config, size_t number, std::string_view line,
+                            std::string_view ascii) {
+    const std::string_view command = without_comment(line);
+    const size_t at = std::ranges::mismatch(command, ascii).in1 - command.begin();
+    if (const Lookalike* kept = lookalike_at(command.substr(at))) {
+        config.warnings.push_back(
+            fmt::format("{}: line {}: warning: {} is taken as part of a word; if that is meant, "
+                        "put the word in straight quotes",
+                        config.source, number, kept->name));
+    }
+}
+
+void parse_line(Config& config, size_t number, std::string_view line) {
+    const std::string ascii = replace_lookalikes(line);
+    if (ascii != line) {
+        if (auto step = parse_literally(number, line, config.source)) {
+            warn_of_kept_lookalike(config, number, line, ascii);
+            config.steps.push_back(std::move(*step));
+            return;
+        }
+    }
+    if (const std::vector<std::string> words = split_words(ascii); !words.empty()) {
+        config.steps.push_back(parse_step(number, words, config.source));
+    }
+}
+
+bool starts_command(std::string_view text) {
+    const std::string ascii = replace_lookalikes(text);
+    for (const std::string_view word : split(ascii, " \t")) {
+        if (!word.empty()) {
+            return word == "softib" || word == "rdma";
+        }
+    }
+    return false;
 }
 
 }  // namespace
 
-Config parse_config(std::string_view text, const std::string& source) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    if (text.size() > max_config_bytes) {
+Config parse_config(std::string_view bytes, const std::string& source) {
+    constexpr std::string_view byte_order_mark = "\ufeff";
+    if (bytes.size() > max_config_bytes) {
         throw Error("{}: larger than the limit of {} MiB", source, max_config_bytes >> 20);
     }
+    std::string storage;
+    std::string_view text = decode(bytes, source, storage);
     if (text.starts_with(byte_order_mark)) {
         text.remove_prefix(byte_order_mark.size());
     }
     Config config{.source = source};
-    size_t number = 0;
-    for (const std::string_view line : split(text, "\n")) {
-        number++;
-        config.at(number, [&] { parse_line(config, number, line); });
-    }
+    for_each_line(text, starts_command, [&](size_t number, std::string_view line) {
+        try {
+            parse_line(config, number, line);
+        } catch (const Error& error) {
+            config.at(number, [&] { throw Error("{}{}", error.what(), encoding_hint(line)); });
+        }
+    });
     return config;
 }
 
 Config read_config_file(const std::string& path) {
-    return parse_config(read_file(path, max_config_bytes), path);
+    const std::string bytes = read_file(path, max_config_bytes);
+    return working_on(path, [&] { return parse_config(bytes, path); });
 }
 
 }  // namespace softib

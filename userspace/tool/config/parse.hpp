@@ -22,6 +22,7 @@ struct Step {
 struct Config {
     std::string source;
     std::vector<Step> steps = {};
+    std::vector<std::string> warnings = {};
 
     // Runs `action`, and starts the message of its Error with "SOURCE: line N: ".
     template <typename Action>
@@ -36,7 +37,7 @@ struct Config {
 
 // Checks each line by itself, and throws Error at the first fault. It opens no file and asks the
 // kernel nothing. Topology files are taken to lie beside `source`.
-Config parse_config(std::string_view text, const std::string& source);
+Config parse_config(std::string_view bytes, const std::string& source);
 
 Config read_config_file(const std::string& path);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/words.hpp"
 
+#include <algorithm>
+
 #include "error.hpp"
 #include "text.hpp"
 
@@ -39,24 +41,34 @@ std::string_view take_stretch(std::string_view& rest) {
     return quoted;
 }
 
-}  // namespace
-
-std::vector<std::string> split_words(std::string_view line) {
-    if (line.find('\0') != std::string_view::npos) {
-        throw Error("a NUL byte; the file must be UTF-8 text");
-    }
+// Takes the words from the front of `line`, and leaves its comment.
+std::vector<std::string> take_words(std::string_view& line) {
     std::vector<std::string> words;
     for (;;) {
-        const size_t start = line.find_first_not_of(blanks);
-        if (start == std::string_view::npos || line[start] == '#') {
+        line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+        if (line.empty() || line[0] == '#') {
             return words;
         }
-        line.remove_prefix(start);
         words.emplace_back();
         while (!line.empty() && blanks.find(line[0]) == std::string_view::npos) {
             words.back() += take_stretch(line);
         }
     }
+}
+
+}  // namespace
+
+std::vector<std::string> split_words(std::string_view line) {
+    if (line.find('\0') != std::string_view::npos) {
+        throw Error("a NUL byte; the file must be UTF-8, or UTF-16 with a byte-order mark");
+    }
+    return take_words(line);
+}
+
+std::string_view without_comment(std::string_view line) {
+    std::string_view comment = line;
+    take_words(comment);
+    return line.substr(0, line.size() - comment.size());
 }
 
 }  // namespace softib

@@ -11,4 +11,7 @@ namespace softib {
 // act on is an Error, so a line never means one thing here and another when it is typed.
 std::vector<std::string> split_words(std::string_view line);
 
+// The part of a line that split_words() takes its words from.
+std::string_view without_comment(std::string_view line);
+
 }  // namespace softib

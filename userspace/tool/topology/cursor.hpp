@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "text_file.hpp"
+
 namespace softib {
 
 // Takes tokens from the front of one line, and skips the blanks between them.
@@ -20,6 +22,11 @@ public:
     std::string_view rest() const { return rest_; }
     bool at(char c) const { return rest_.starts_with(c); }
     bool at_digit() const { return !rest_.empty() && is_digit(rest_[0]); }
+    bool at_typographic_quote() const {
+        const Lookalike* found = lookalike_at(rest_);
+        return found != nullptr && found->ascii == "\"";
+    }
+    bool at_quote() const { return at('"') || at_typographic_quote(); }
     bool at_end_or_comment() const { return rest_.empty() || at('#'); }
 
     bool take(char c) {
@@ -40,6 +47,12 @@ public:
     }
 
     std::optional<std::string_view> quoted() {
+        if (const size_t end = typographic_quote_end(rest_);
+            end != std::string_view::npos && at_typographic_quote()) {
+            const size_t start = lookalike_at(rest_)->bytes.size();
+            const size_t length = end + lookalike_at(rest_.substr(end))->bytes.size();
+            return advance(length).substr(start, end - start);
+        }
         const size_t close = rest_.find('"', 1);
         if (!at('"') || close == std::string_view::npos) {
             return std::nullopt;
@@ -61,10 +74,8 @@ private:
         if (rest_.empty() || is_blank(rest_[0])) {
             return rest_.empty() ? 0 : 1;
         }
-        if (rest_.starts_with("\xc2\xa0")) {
-            return 2;
-        }
-        return rest_.starts_with("\xef\xbb\xbf") ? 3 : 0;
+        const Lookalike* found = lookalike_at(rest_);
+        return found != nullptr && found->is_blank() ? found->bytes.size() : 0;
     }
 
     std::string_view advance(size_t bytes) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "text.hpp"
+#include "text_file.hpp"
 #include "topology/cursor.hpp"
 #include "topology/draft.hpp"
 
@@ -60,7 +61,44 @@ bool resembles_record(Cursor line) {
     if (peer_port != npos && Cursor(line.rest().substr(peer_port + 2)).at_digit()) {
         return true;
     }
-    return !line.letters().empty() && !line.digits().empty() && line.at('"');
+    return !line.letters().empty() && !line.digits().empty() && line.at_quote();
+}
+
+// Whether the text is surely a node, a port or a setting, and not the rest of a comment.
+bool starts_statement(std::string_view text) {
+    Cursor line(text);
+    if (starts_port_line(line)) {
+        return true;
+    }
+    const std::string_view word = line.letters();
+    if (node_type(word)) {
+        return !line.digits().empty() && line.at_quote();
+    }
+    return line.at('=') &&
+           (guid_setting_type(word) || is_any_of(word, {"sysimgguid", "vendid", "devid"}));
+}
+
+// Removes sequences such as ESC [ 3 2 m, which `grep --color` and `script` leave in a file.
+std::string without_colours(std::string_view text) {
+    std::string result;
+    for (size_t start = 0; (start = text.find("\x1b[")) != npos;) {
+        result += text.substr(0, start);
+        const size_t last = text.find_first_not_of("0123456789;", start + 2);
+        text.remove_prefix(last == npos ? text.size() : last + 1);
+    }
+    return result.append(text);
+}
+
+// For a line whose node name is in typographic quotes: its description is quoted likewise.
+std::string with_straight_quotes(std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+        const Lookalike* found = lookalike_at(text);
+        const bool is_quote = found != nullptr && found->ascii == "\"";
+        result += is_quote ? '"' : text[0];
+        text.remove_prefix(is_quote ? found->bytes.size() : 1);
+    }
+    return result;
 }
 
 // A row of `ibnetdiscover -p` starts "CA 4 1 0x0002c90300001234".
@@ -77,13 +115,19 @@ bool is_heading_or_log(std::string_view line) {
 // ibnetdiscover escapes nothing, so a description runs to the last quote that a sequel follows,
 // or else to the last quote of all.
 size_t closing_quote(std::string_view comment, std::initializer_list<std::string_view> sequels) {
+    constexpr size_t max_sequel_bytes = 32;
     for (size_t at = comment.rfind('"'); at != npos && at > 0; at = comment.rfind('"', at - 1)) {
-        const std::string_view rest = Cursor(comment.substr(at + 1)).rest();
+        const std::string rest =
+            replace_lookalikes(Cursor(comment.substr(at + 1)).rest().substr(0, max_sequel_bytes));
         if (std::ranges::any_of(sequels, [&](auto sequel) { return rest.starts_with(sequel); })) {
             return at;
         }
     }
     return comment.rfind('"');
+}
+
+bool says_enhanced_port0(std::string_view comment) {
+    return replace_lookalikes(comment).find("enhanced port 0") != npos;
 }
 
 // ibsim's masks of what a port has enabled, as in PortInfo. A link runs at the best of them.
@@ -125,11 +169,9 @@ public:
     explicit Parser(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
     Draft parse(std::string_view text) {
-        const char newline = text.find('\n') == npos ? '\r' : '\n';
-        while (!text.empty()) {
-            const std::string_view line = text.substr(0, text.find(newline));
-            text.remove_prefix(std::min(line.size() + 1, text.size()));
-            line_++;
+        for_each_line(text, starts_statement, [this](size_t number, std::string_view line) {
+            line_ = number;
+            line_text_ = line;
             if (line.find('\0') != npos) {
                 fail("a NUL byte: this is not a text file");
             }
@@ -139,7 +181,7 @@ public:
             if (!line.empty()) {
                 parse_line(Cursor(line));
             }
-        }
+        });
         for (const GuidSeries& series : series_) {
             if (series.line) {
                 diagnostics_.warn(series.line, "no node follows this GUID; is the file cut short?");
@@ -155,8 +197,9 @@ private:
     }
 
     [[noreturn]] void expected(std::string_view what, const Cursor& line) const {
-        fail("expected {}, but found {}", what,
-             line.rest().empty() ? "the end of the line" : quote(line.rest()));
+        fail("expected {}, but found {}{}", what,
+             line.rest().empty() ? "the end of the line" : quote(line.rest()),
+             encoding_hint(line_text_));
     }
 
     void parse_line(Cursor line) {
@@ -169,11 +212,11 @@ private:
         Cursor after_word = line;
         const std::string_view word = after_word.letters();
         if (const auto type = node_type(word);
-            type && (after_word.at_digit() || after_word.at('"'))) {
+            type && (after_word.at_digit() || after_word.at_quote())) {
             parse_node(*type, after_word);
         } else if (starts_port_line(line) && !draft_.nodes.empty()) {
             parse_port(line);
-        } else if ((word == "include" && after_word.at('"')) ||
+        } else if ((word == "include" && after_word.at_quote()) ||
                    (word == "module" && after_word.at('=')) || line.rest().starts_with("@[")) {
             fail(
                 "ibsim's include, module and @ aliases are not supported; save the fabric with "
@@ -184,6 +227,11 @@ private:
     }
 
     void skip(const Cursor& line) {
+        // Colour codes, or a no-break space of Latin-1, must not make a record pass for stray text.
+        const std::string_view hint = encoding_hint(line.rest());
+        if (!hint.empty() && starts_statement(blank_controls(without_colours(line.rest())))) {
+            fail("cannot read {}{}", quote(line.rest()), hint);
+        }
         if (resembles_record(line)) {
             if (starts_port_line(line)) {
                 fail("a port comes before any Switch, Ca, Hca or Rt line");
@@ -240,8 +288,8 @@ private:
     std::string_view node_name(Cursor& line) const {
         const Cursor start = line;
         const auto name = line.quoted();
-        if (!name || name->empty()) {
-            expected("a node's name in straight double quotes", start);
+        if (!name || name->empty() || name->find('"') != npos) {
+            expected("a node's name in double quotes", start);
         }
         return *name;
     }
@@ -298,6 +346,9 @@ private:
 
     void parse_description(Node& node, std::string_view comment) {
         std::string_view text = comment;
+        if (Cursor(comment).at_typographic_quote()) {
+            diagnostics_.warn(line_, "the description keeps its typographic quotes");
+        }
         if (comment.starts_with('"')) {
             const size_t last = node.is_switch()
                                     ? closing_quote(comment, {"base port 0", "enhanced port 0"})
@@ -306,14 +357,14 @@ private:
                 fail("the description lacks its closing quote");
             }
             text = comment.substr(1, last - 1);
-            comment.remove_prefix(last);
+            comment.remove_prefix(last + 1);
         } else {
             for (const char* tail : {" enhanced port ", " base port ", " lid ", " lmc "}) {
                 text = text.substr(0, text.find(tail));
             }
             text = text.empty() ? node.name : text;
         }
-        node.enhanced_port0 = node.is_switch() && comment.find("enhanced port 0") != npos;
+        node.enhanced_port0 = node.is_switch() && says_enhanced_port0(comment);
         node.description = truncate(text, max_description_bytes);
         if (text.size() > max_description_bytes) {
             diagnostics_.warn(line_, "the description is cut to {} bytes", max_description_bytes);
@@ -352,12 +403,13 @@ private:
         if (node.ports == 0) {
             fail("a node needs at least one port");
         }
+        const bool typographic = line.at_typographic_quote();
         node.name = node_name(line);
         if (!line.at_end_or_comment()) {
             expected("'#' and a description", line);
         }
         line.take('#');
-        parse_description(node, line.rest());
+        parse_description(node, typographic ? with_straight_quotes(line.rest()) : line.rest());
         take_guid(entry);
 
         total_ports_ += node.ports;
@@ -441,18 +493,21 @@ private:
                  earlier);
         }
         entry.guid = optional_port_guid(line);
+        const bool typographic = line.at_typographic_quote();
         entry.peer_name = node_name(line);
         if (line.at('[')) {
             entry.peer_port = port_number(line);
         }
         entry.peer_guid = optional_port_guid(line);
-        entry.rate = parse_options_and_comment(line);
+        entry.rate = parse_options_and_comment(
+            typographic ? Cursor(with_straight_quotes(line.rest())) : line);
         draft_.ports.push_back(entry);
     }
 
     Diagnostics& diagnostics_;
     Draft draft_;
     size_t line_ = 0;
+    std::string_view line_text_;
     size_t total_ports_ = 0;
     Node next_node_;
     std::array<GuidSeries, 3> series_;

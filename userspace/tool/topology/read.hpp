@@ -16,6 +16,9 @@ using WarningSink = std::function<void(std::string_view)>;
 // Throws Error at the first fault. Errors and warnings start with "SOURCE: line N: ".
 Topology read_topology(std::string_view bytes, const std::string& source, const WarningSink& warn);
 
+// What messages call the file at `path`.
+std::string topology_source(const std::string& path);
+
 // The path "-" is standard input.
 Topology read_topology_file(const std::string& path, const WarningSink& warn);
 

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+// What configuration and topology files share: the forms in which editors save text, and the
+// characters that word processors and web pages put in place of ASCII ones.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace softib {
+
+// Gives UTF-16 that has a byte-order mark as UTF-8, which `storage` then holds. Any other bytes
+// are given as they are.
+std::string_view decode(std::string_view bytes, const std::string& source, std::string& storage);
+
+// Calls `visit` with each line and its number, which starts at 1. LF ends a line, and so does CR
+// in a text that has no LF. Where the two are mixed, a CR may also be a blank or part of a
+// description. So CRs, and Unicode's line separators, divide the text between two LFs only if
+// `starts_statement` holds for what follows one of them.
+void for_each_line(std::string_view text, bool (*starts_statement)(std::string_view),
+                   const std::function<void(size_t, std::string_view)>& visit);
+
+// A character that looks like an ASCII one, or that cannot be seen.
+struct Lookalike {
+    std::string_view bytes;  // in UTF-8
+    std::string_view ascii;  // a space, a quote, a hyphen or nothing
+    std::string_view name;
+
+    bool is_blank() const { return ascii.empty() || ascii == " "; }
+    bool is_quote() const { return ascii == "\"" || ascii == "'"; }
+};
+
+// The one that `text` starts with, or null.
+const Lookalike* lookalike_at(std::string_view text);
+
+// Where the typographic quotation that `text` starts with has its closing quote, or npos.
+size_t typographic_quote_end(std::string_view text);
+
+// Puts ASCII in place of each lookalike, except between quotes of either kind.
+std::string replace_lookalikes(std::string_view line);
+
+// To be added to a message about `line`. It is empty unless the line has colour codes, or bytes
+// that are not printable UTF-8.
+std::string_view encoding_hint(std::string_view line);
+
+}  // namespace softib
