@@ -10,6 +10,10 @@
 #define MIN_VECTORS		4
 #define MAX_VECTORS		64
 #define CLOCK_KHZ		(NSEC_PER_SEC / MSEC_PER_SEC)
+/* There is no firmware, but monitors pass over a device that reports no version. */
+#define FIRMWARE_MAJOR		1
+#define FIRMWARE_MINOR		0
+#define FIRMWARE_PATCH		0
 
 #define CAPABILITIES	(IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR | \
 			 IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT | \
@@ -40,6 +44,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	struct softib_query_device_resp own = { .flags = SOFTIB_DEVICE_QP_CEILING };
 
 	*attr = (struct ib_device_attr){
+		.fw_ver = (u64)FIRMWARE_MAJOR << 32 | FIRMWARE_MINOR << 16 | FIRMWARE_PATCH,
 		.sys_image_guid = cpu_to_be64(softib_device_of(ibdev)->node.system_guid),
 		.vendor_id = SOFTIB_VENDOR_ID,
 		.vendor_part_id = SOFTIB_DEVICE_ID,
@@ -149,11 +154,48 @@ static void dealloc_driver(struct ib_device *ibdev)
 	device->removed(device);
 }
 
+static void get_dev_fw_str(struct ib_device *ibdev, char *text)
+{
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%u.%u.%u", FIRMWARE_MAJOR, FIRMWARE_MINOR,
+		 FIRMWARE_PATCH);
+}
+
+static ssize_t hca_type_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%s\n", KBUILD_MODNAME);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%x\n", SOFTIB_REVISION);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	const struct softib_device *device = softib_device_of(rdma_device_to_ibdev(dev));
+
+	return sysfs_emit(text, "%s\n", device->roce ? "softib_roce" : "softib");
+}
+static DEVICE_ATTR_RO(board_id);
+
+static struct attribute *device_attributes[] = {
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	&dev_attr_board_id.attr,
+	NULL
+};
+
+static const struct attribute_group device_group = { .attrs = device_attributes };
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = SOFTIB_DRIVER_ID,
 	.uverbs_abi_ver = SOFTIB_UVERBS_ABI_VERSION,
 
+	.device_group = &device_group,
+	.get_dev_fw_str = get_dev_fw_str,
 	.query_device = query_device,
 	.modify_device = modify_device,
 	.enable_driver = enable_driver,
