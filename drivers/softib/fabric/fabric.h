@@ -51,7 +51,10 @@ struct softib_fabric {
 	char name[SOFTIB_MAX_NAME + 1];
 	u32 node_count;
 	bool pending;
-	u32 builder;		/* the netlink port that has yet to commit it */
+	/* While it is pending: the socket that has yet to commit it, and whether that has closed. */
+	struct list_head pending_node;
+	const struct net *net;
+	u32 builder;
 	bool abandoned;
 };
 
@@ -136,6 +139,11 @@ struct softib_realm *softib_realm_get(struct net *net);
 /* Has offers renewed, and what is gone or abandoned removed. From any context. */
 void softib_realms_tend(void);
 void softib_realms_tend_later(void);
+/* Makes a fabric that is pending. NULL without memory. */
+struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder);
+void softib_fabric_end_pending(struct softib_fabric *fabric);
+/* Has the fabrics removed that a socket leaves pending as it closes. Takes no mutex. */
+void softib_fabrics_abandon(const struct net *net, u32 builder);
 struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name);
 /* Drops the topology lock. */
 void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric);

@@ -36,8 +36,7 @@ int softib_fault_new(const struct softib_change *change, struct softib_subject *
 int softib_fault_del(const struct softib_change *change, struct softib_subject *subject);
 
 int softib_capture_command(struct sk_buff *skb, struct genl_info *info);
-/* These two hear that a socket has closed. */
-void softib_fabrics_abandon(const struct net *net, u32 builder);
+/* A socket has closed. */
 void softib_capture_forget(const struct net *net, u32 reader);
 /* No command and no socket's end can come any more. */
 void softib_captures_exit(void);

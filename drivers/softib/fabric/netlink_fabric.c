@@ -10,18 +10,11 @@ int softib_fabric_new(const struct softib_change *change)
 
 	if (err)
 		return err;
-	if (fabric && !fabric->abandoned)
+	if (fabric && !READ_ONCE(fabric->abandoned))
 		return softib_refuse(change->extack, -EEXIST, "a fabric of that name is up");
 	if (fabric)
 		softib_fabric_remove(change->realm, fabric);
-	fabric = kzalloc(sizeof(*fabric), GFP_KERNEL);
-	if (!fabric)
-		return -ENOMEM;
-	strscpy(fabric->name, name, sizeof(fabric->name));
-	fabric->pending = true;
-	fabric->builder = change->sender;
-	list_add_tail(&fabric->node, &change->realm->fabrics);
-	return 0;
+	return softib_fabric_add(change->realm, name, change->sender) ? 0 : -ENOMEM;
 }
 
 static struct softib_fabric *named_fabric(const struct softib_change *change)
@@ -36,9 +29,9 @@ int softib_fabric_commit(const struct softib_change *change)
 
 	if (!fabric)
 		return -ENOENT;
-	if (fabric->abandoned || fabric->builder != change->sender)
+	if (READ_ONCE(fabric->abandoned) || fabric->builder != change->sender)
 		return softib_refuse(change->extack, -EPERM, "another program began this fabric");
-	fabric->pending = false;
+	softib_fabric_end_pending(fabric);
 	return 0;
 }
 
@@ -50,22 +43,4 @@ int softib_fabric_del(const struct softib_change *change)
 		return -ENOENT;
 	softib_fabric_remove(change->realm, fabric);
 	return 0;
-}
-
-void softib_fabrics_abandon(const struct net *net, u32 builder)
-{
-	struct softib_fabric *fabric;
-	struct softib_realm *realm;
-
-	mutex_lock(&softib_topology_lock);
-	realm = softib_realm_find(net);
-	if (realm) {
-		list_for_each_entry(fabric, &realm->fabrics, node) {
-			if (fabric->pending && fabric->builder == builder) {
-				fabric->abandoned = true;
-				softib_realms_tend();
-			}
-		}
-	}
-	mutex_unlock(&softib_topology_lock);
 }

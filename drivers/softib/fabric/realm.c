@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/net_namespace.h>
+#include <net/netns/generic.h>
 
 #include "fabric/fabric.h"
 
@@ -8,6 +9,19 @@ static DEFINE_MUTEX(admin_lock);
 /* It nests inside the admin lock. */
 DEFINE_MUTEX(softib_topology_lock);
 static LIST_HEAD(realms);
+
+/*
+ * A removal holds both mutexes for seconds. So a socket that closes looks only at this list, and
+ * a namespace that ends looks first at a flag of its own, which says whether it has had a realm.
+ */
+static DEFINE_SPINLOCK(pending_lock);
+static LIST_HEAD(pending_fabrics);
+static unsigned int namespace_id;
+
+static bool *has_had_realm(const struct net *net)
+{
+	return net_generic(net, namespace_id);
+}
 
 void softib_change_begin(void)
 {
@@ -48,7 +62,47 @@ struct softib_realm *softib_realm_get(struct net *net)
 	xa_init_flags(&realm->elements, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&realm->fabrics);
 	list_add(&realm->node, &realms);
+	*has_had_realm(net) = true;
 	return realm;
+}
+
+struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder)
+{
+	struct softib_fabric *fabric = kzalloc(sizeof(*fabric), GFP_KERNEL);
+
+	if (!fabric)
+		return NULL;
+	strscpy(fabric->name, name, sizeof(fabric->name));
+	fabric->pending = true;
+	fabric->net = realm->net;
+	fabric->builder = builder;
+	list_add_tail(&fabric->node, &realm->fabrics);
+	spin_lock(&pending_lock);
+	list_add(&fabric->pending_node, &pending_fabrics);
+	spin_unlock(&pending_lock);
+	return fabric;
+}
+
+void softib_fabric_end_pending(struct softib_fabric *fabric)
+{
+	fabric->pending = false;
+	spin_lock(&pending_lock);
+	list_del_init(&fabric->pending_node);
+	spin_unlock(&pending_lock);
+}
+
+void softib_fabrics_abandon(const struct net *net, u32 builder)
+{
+	struct softib_fabric *fabric;
+
+	spin_lock(&pending_lock);
+	list_for_each_entry(fabric, &pending_fabrics, pending_node) {
+		if (net_eq(fabric->net, net) && fabric->builder == builder) {
+			WRITE_ONCE(fabric->abandoned, true);
+			softib_realms_tend();
+		}
+	}
+	spin_unlock(&pending_lock);
 }
 
 struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name)
@@ -90,6 +144,7 @@ void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabr
 {
 	condemn_devices(realm, fabric);
 	remove_elements(realm, fabric);
+	softib_fabric_end_pending(fabric);
 	list_del(&fabric->node);
 	kfree(fabric);
 }
@@ -136,7 +191,7 @@ static void tend_realm(struct softib_realm *realm)
 	unsigned long index;
 
 	list_for_each_entry_safe(fabric, next, &realm->fabrics, node) {
-		if (fabric->abandoned)
+		if (READ_ONCE(fabric->abandoned))
 			softib_fabric_remove(realm, fabric);
 	}
 	xa_for_each(&realm->elements, index, element) {
@@ -172,6 +227,8 @@ static void __net_exit leave_namespace(struct net *net)
 {
 	struct softib_realm *realm;
 
+	if (!*has_had_realm(net))
+		return;
 	softib_change_begin();
 	realm = softib_realm_find(net);
 	if (realm)
@@ -181,6 +238,8 @@ static void __net_exit leave_namespace(struct net *net)
 
 static struct pernet_operations namespace_ops = {
 	.pre_exit = leave_namespace,
+	.id = &namespace_id,
+	.size = sizeof(bool),
 };
 
 static const struct softib_ethernet_user ethernet_user = {

@@ -3,6 +3,7 @@
 #include <linux/if_arp.h>
 #include <linux/module.h>
 #include <net/addrconf.h>
+#include <net/netns/generic.h>
 #include <rdma/rdma_netlink.h>
 
 #include "fabric/fabric.h"
@@ -25,6 +26,13 @@ DEFINE_MUTEX(softib_adapters_lock);
 /* Changed under RTNL too, for the notifier. */
 static LIST_HEAD(adapters);
 static unsigned long next_serial;
+static unsigned int namespace_id;
+
+/* A namespace that has had no adapter ends without waiting for the lock. */
+static bool *has_had_adapter(const struct net *net)
+{
+	return net_generic(net, namespace_id);
+}
 
 static struct adapter *adapter_on(const struct net_device *netdev)
 {
@@ -86,6 +94,7 @@ static int open_adapter(struct adapter *adapter, struct net *net, struct net_dev
 		return err;
 	softib_runner_init(&adapter->runner);
 	adapter->serial = next_serial++;
+	*has_had_adapter(net) = true;
 	rtnl_lock();
 	list_add_tail(&adapter->node, &adapters);
 	rtnl_unlock();
@@ -215,7 +224,7 @@ static void __net_exit leave_namespace(struct net *net)
 {
 	struct ib_device *ibdev;
 
-	while ((ibdev = hold_device_in(net))) {
+	while (*has_had_adapter(net) && (ibdev = hold_device_in(net))) {
 		ib_unregister_device(ibdev);
 		put_device(&ibdev->dev);
 	}
@@ -223,6 +232,8 @@ static void __net_exit leave_namespace(struct net *net)
 
 static struct pernet_operations namespace_ops = {
 	.pre_exit = leave_namespace,
+	.id = &namespace_id,
+	.size = sizeof(bool),
 };
 
 int softib_roce_link_init(void)
