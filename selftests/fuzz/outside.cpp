@@ -41,6 +41,7 @@ Outside::Outside(World& world, Node& host, softib_port& port)
         .write = [](softib_link* link,
                     const softib_packet* packet) { static_cast<Outside*>(link)->hear(*packet); },
         .write_frame = nullptr,
+        .write_drop_report = nullptr,
     };
     ops = &kOps;
     port.link = this;

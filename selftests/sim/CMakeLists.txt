@@ -21,6 +21,8 @@ target_compile_options(softib-simulator PRIVATE -O1 -g1)
 target_link_libraries(softib-simulator PUBLIC softib-protocol)
 
 add_executable(softib-sim-test
+  admission_test.cpp
+  budget_test.cpp
   cable_test.cpp
   congestion_test.cpp
   fabric_test.cpp
@@ -29,6 +31,7 @@ add_executable(softib-sim-test
   migration_test.cpp
   offer_test.cpp
   operations_test.cpp
+  placement_test.cpp
   qos_test.cpp
   rc_test.cpp
   roce_test.cpp
@@ -37,6 +40,8 @@ add_executable(softib-sim-test
   srq_test.cpp
   strict_test.cpp
   switch_test.cpp
+  timeout_test.cpp
+  transit_test.cpp
   uc_test.cpp
   verify_test.cpp
   workload_test.cpp)

@@ -19,6 +19,7 @@ BareNode::Port::Port(BareNode& node, uint64_t guid) : softib_port{}, node(node) 
             static_cast<Port*>(port)->node.receive(*packet);
             return nullptr;
         },
+        .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,
         .report = [](softib_port*, const char*) {},

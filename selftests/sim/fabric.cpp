@@ -18,7 +18,7 @@ bool is_vacant(const CableEnd& end) {
 }  // namespace
 
 void reconfigure(Node& host, const std::function<void()>& change) {
-    host.engine.now = host.world.now();
+    softib_engine_enter(&host.engine, host.world.now());
     change();
     host.wake();
 }
@@ -95,9 +95,13 @@ Probe::Probe(World& /*world*/, Node& host, uint16_t own_lid) : softib_port{}, ho
         .pull = [](softib_port* port, u8 lane) { return static_cast<Probe*>(port)->pull(lane); },
         .sent = [](softib_port*) {},
         .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
-            static_cast<Probe*>(port)->receive(*packet);
+            softib_opened opened{};
+            if (const softib_packet* parsed = softib_port_open_packet(port, packet, &opened)) {
+                static_cast<Probe*>(port)->receive(*parsed);
+            }
             return nullptr;
         },
+        .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,
         .report = [](softib_port*, const char*) {},

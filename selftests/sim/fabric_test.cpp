@@ -573,8 +573,9 @@ TEST_F(Multicast, MemberThatFailsCostsTheOthersNothing) {
     for (const int hca : {0, 0, 1, 1}) {
         attach(add(hca));
     }
-    members[1].qp.post_receive(0);
-    members[3].qp.post_receive(0);
+    const softib_sge bad_key{0, 4096, 0};
+    members[1].qp.post_receive(0, {bad_key});
+    members[3].qp.post_receive(0, {bad_key});
     EXPECT_EQ(send(), (Counts{0, 0, 1, 0, 1}));
     EXPECT_EQ(members[1].qp.state, IB_QPS_ERR);
 }

@@ -14,13 +14,26 @@ void lay_out(softib_ring& ring, Bytes& storage, uint32_t entries, uint32_t strid
     ring.header = reinterpret_cast<softib_ring_header*>(storage.data());
 }
 
-// @move gives its queue the new ring, or refuses it.
-bool replace_ring(const softib_ring& ring, Bytes& storage, uint32_t entries,
-                  const std::function<bool(softib_ring*)>& move) {
+// Each turn of a control operation has a budget of its own. @turn returns -EAGAIN for another.
+int in_turns(softib_engine& engine, const std::function<int()>& turn) {
+    int error = -EAGAIN;
+    while (error == -EAGAIN) {
+        softib_engine_enter(&engine, engine.now);
+        error = turn();
+    }
+    return error;
+}
+
+// @queue gets a new ring, or refuses it.
+template <class Queue>
+bool replace_ring(softib_engine& engine, Queue* queue, Bytes& storage, uint32_t entries,
+                  softib_resize (*begin)(const Queue*, softib_ring*),
+                  int (*resize)(Queue*, softib_resize*)) {
     softib_ring offer{};
     Bytes offered;
-    lay_out(offer, offered, entries, ring.stride);
-    if (!move(&offer)) {
+    lay_out(offer, offered, entries, queue->ring.stride);
+    softib_resize progress = begin(queue, &offer);
+    if (in_turns(engine, [&] { return resize(queue, &progress); })) {
         return false;
     }
     storage = std::move(offered);
@@ -227,8 +240,8 @@ Cq::Cq(World& world, Node& host, uint32_t entries) : softib_cq{}, world_(world) 
 }
 
 bool Cq::resize(uint32_t entries) {
-    return replace_ring(ring, storage_, entries,
-                        [this](softib_ring* offer) { return softib_cq_resize(this, offer); });
+    return replace_ring<softib_cq>(*task.engine, this, storage_, entries, softib_cq_begin_resize,
+                                   softib_cq_resize);
 }
 
 std::optional<softib_cqe> Cq::poll() {
@@ -270,8 +283,8 @@ softib_recv_wqe& Srq::post(uint64_t id, const std::vector<softib_sge>& list) {
 }
 
 bool Srq::resize(uint32_t entries) {
-    return replace_ring(ring, storage_, entries,
-                        [this](softib_ring* offer) { return softib_srq_resize(this, offer); });
+    return replace_ring<softib_srq>(*hca->engine, this, storage_, entries, softib_srq_begin_resize,
+                                    softib_srq_resize);
 }
 
 Ah::Ah(World& /*world*/, Adapter& hca, const softib_path& to)
@@ -319,9 +332,24 @@ void Qp::require(int error) {
 }
 
 int Qp::modify(const ib_qp_attr& attributes, int mask, const softib_path& to) {
-    node.host.engine.now = node.host.world.now();
+    softib_engine& engine = node.host.engine;
+    const auto flush = [this] { return softib_qp_flush(this) ? 0 : -EAGAIN; };
+    softib_engine_enter(&engine, node.host.world.now());
     node.host.wake();
-    return softib_qp_modify(this, &attributes, mask, &to, &to);
+    softib_resources larger{};
+    if ((mask & IB_QP_MAX_DEST_RD_ATOMIC) && softib_qp_is_reliable(this) &&
+        attributes.max_dest_rd_atomic > resources.size &&
+        attributes.max_dest_rd_atomic <= SOFTIB_MAX_READS &&
+        !softib_resources_alloc(&larger, attributes.max_dest_rd_atomic)) {
+        softib_qp_grow_resources(this, &larger);
+        softib_resources_free(&larger);
+    }
+    if (state == IB_QPS_SQE) {
+        in_turns(engine, flush);
+    }
+    const int error = softib_qp_modify(this, &attributes, mask, &to, &to);
+    in_turns(engine, flush);
+    return error;
 }
 
 int Qp::enter(ib_qp_state next) {

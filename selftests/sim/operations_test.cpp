@@ -69,20 +69,21 @@ TEST_F(Atomics, GiveKnownAnswers) {
 }
 
 TEST_F(Atomics, AFullWindowOfLostAnswersIsGivenAgainFromTheLog) {
-    connect(qa, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_READS});
+    Qp& deep = world.add<Qp>(a, QpShape{.entries = 2 * SOFTIB_MAX_READS});
+    connect(deep, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_READS});
     there.set_word(0, 0);
     // The log wraps, and the second round finds it full.
     for (uint64_t first : {0, SOFTIB_MAX_READS + 3}) {
         const uint64_t duplicates = b.end.count(SOFTIB_RC_DUPLICATES);
         a.end.filter = [](const softib_packet&) { return false; };
         for (uint64_t i = 0; i < SOFTIB_MAX_READS + 3; i++) {
-            qa.post(add(1, i));
+            deep.post(add(1, i));
         }
         settle();
         EXPECT_EQ(there.word(0), first + SOFTIB_MAX_READS);
         a.end.filter = nullptr;
         for (uint64_t i = 0; i < SOFTIB_MAX_READS + 3; i++) {
-            EXPECT_EQ(qa.send_cq.await().status, IB_WC_SUCCESS);
+            EXPECT_EQ(deep.send_cq.await().status, IB_WC_SUCCESS);
             EXPECT_EQ(here.word(i * 8), first + i);
         }
         EXPECT_EQ(there.word(0), first + SOFTIB_MAX_READS + 3);
@@ -91,6 +92,7 @@ TEST_F(Atomics, AFullWindowOfLostAnswersIsGivenAgainFromTheLog) {
 }
 
 TEST_F(Atomics, DuplicateTooOldForTheLogIsNeitherRunNorAnswered) {
+    connect(qa, qb, {.reads = SOFTIB_MAX_READS});
     there.set_word(0, 0);
     record(b, seen);
     for (int i = 0; i <= SOFTIB_MAX_READS; i++) {
@@ -173,7 +175,9 @@ TEST_F(Atomics, MalformedRequestsSendNothing) {
         EXPECT_EQ(outcome(send), status);
     };
     expect(IB_WC_LOC_LEN_ERR, add(1), [](Send& send) { send.local[0].length = 4; });
+    qa.sq.is_strict = true;
     expect(IB_WC_LOC_LEN_ERR, add(1), [](Send& send) { send.local[0].length = 16; });
+    qa.sq.is_strict = false;
     expect(IB_WC_LOC_QP_OP_ERR, add(1), [](Send& send) { send.flags |= SOFTIB_SEND_INLINE; });
     expect(IB_WC_LOC_QP_OP_ERR, atomic_write(1), [&](Send& send) { send.local = add(1).local; });
     expect(IB_WC_LOC_QP_OP_ERR, flush(), [](Send& send) { send.placement = 4; });

@@ -21,7 +21,9 @@ softib_packet& Packet::view() {
     fields_.payload = &span_;
     fields_.spans = payload_.empty() ? 0 : 1;
     fields_.payload_len = payload_.size();
-    softib_packet_seal(&fields_);
+    if (!fields_.is_opaque) {
+        softib_packet_seal(&fields_);
+    }
     return fields_;
 }
 

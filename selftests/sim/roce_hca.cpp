@@ -56,6 +56,7 @@ RoceHca::RoceHca(World& world, Network& network, uint32_t address)
                 hca.network_.carry(*packet);
             },
         .write_frame = nullptr,
+        .write_drop_report = nullptr,
     };
     link_.ops = &kOps;
     link_.hca = receiver_.hca = this;

@@ -187,7 +187,7 @@ TEST_F(Routing, CountsWhatItCannotPassOn) {
     EXPECT_EQ(arrivals(datagram(gid_of(receiver), 1)), 0);
     EXPECT_EQ(router.total(SOFTIB_DROP_HOP_LIMIT), 1);
     router.port(2).mtu = IB_MTU_256;
-    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 2, 257)), 0);
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 2, 256 + 64)), 0);
     EXPECT_EQ(router.total(SOFTIB_DROP_MTU), 1);
     EXPECT_EQ(arrivals(datagram(gid_of(receiver), 2, 256)), 1);
 }

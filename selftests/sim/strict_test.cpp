@@ -10,9 +10,44 @@ class Strict : public Pair {
 protected:
     void deregister(Memory& memory) {
         memory.deregister();
-        reconfigure(a, [&] { softib_strict_check_departure(&qa, &memory.region); });
+        softib_key_search search{};
+        for (bool is_done = false; !is_done;) {
+            reconfigure(
+                a, [&] { is_done = softib_strict_check_departure(&qa, &memory.region, &search); });
+        }
     }
 };
+
+TEST_F(Strict, ValuesTooWideForTheirFieldsAreRefused) {
+    ib_qp_attr wide{};
+    wide.dest_qp_num = SOFTIB_24_BITS + 1;
+    wide.min_rnr_timer = 32;
+    wide.retry_cnt = wide.rnr_retry = 8;
+    qa.sq.is_strict = true;
+    for (const int mask : {IB_QP_DEST_QPN, IB_QP_MIN_RNR_TIMER, IB_QP_RETRY_CNT, IB_QP_RNR_RETRY}) {
+        EXPECT_EQ(qa.modify(wide, mask), -EINVAL);
+        EXPECT_EQ(qb.modify(wide, mask), 0);
+    }
+}
+
+TEST_F(Strict, SearchForADeregisteredKeyTakesTurns) {
+    constexpr uint32_t kDepth = 1024;
+    Qp& qp = world.add<Qp>(a, QpShape{.entries = kDepth});
+    connect(qp, qb);
+    qp.sq.is_strict = true;
+    while (Qp::has_room(qp.rq.ring)) {
+        const bool is_last = qp.rq.ring.header->producer == kDepth - 1;
+        qp.post_receive(0, {is_last ? here.sge(0, 1) : there.sge(0, 1)});
+    }
+    here.deregister();
+    softib_key_search search{};
+    uint32_t turns = 0;
+    for (bool is_done = false; !is_done; turns++) {
+        reconfigure(a, [&] { is_done = softib_strict_check_departure(&qp, &here.region, &search); });
+    }
+    EXPECT_GE(turns, kDepth * SOFTIB_FIXED_COST / SOFTIB_TASK_BUDGET);
+    EXPECT_EQ(qp.state, IB_QPS_ERR);
+}
 
 TEST_F(Strict, BufferIsReadLate) {
     qa.sq.is_strict = true;

@@ -402,8 +402,9 @@ TEST_F(Forwarding, MapsSlToVlForEachPairOfPorts) {
 
 TEST_F(Forwarding, DiscardsWhatExceedsTheNeighborsMtu) {
     change(IB_ATTR_PORT_INFO, 4, {{IB_PORT_NEIGHBOR_MTU_F, IB_MTU_1024}});
-    EXPECT_TRUE(reaches(b, a.datagram(3, 1024)));
-    EXPECT_FALSE(reaches(b, a.datagram(3, 1025)));
+    // The LRH gives only the whole length, of which a datagram's headers take 32 bytes.
+    EXPECT_TRUE(reaches(b, a.datagram(3, 1024 + SOFTIB_MAX_OVERHEAD - 32)));
+    EXPECT_FALSE(reaches(b, a.datagram(3, 1024 + SOFTIB_MAX_OVERHEAD - 31)));
     counters_of(4, IB_GSI_PORT_XMIT_DISCARD_DETAILS).expect({{IB_PC_XMT_NEIGH_MTU_DISC_F, 1}});
 }
 

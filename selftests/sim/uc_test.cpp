@@ -99,11 +99,11 @@ TEST_F(Uc, SqdFinishesTheMessageUnderWay) {
     EXPECT_EQ(statuses(ua.send_cq).size(), 40 - sent - 1);
 }
 
-TEST_F(Uc, ShortReceiveOnTheSendersOwnQpFlushesItsRequestOnce) {
+TEST_F(Uc, BadReceiveOnTheSendersOwnQpFlushesItsRequestOnce) {
     connect(ua, ua);
-    ua.post_receive(0, {here.sge(5000, kMtu)});
+    ua.post_receive(0, {here.sge(5000, kMtu), there.sge(0, kMtu)});
     ua.post(request(SOFTIB_WR_SEND, 2 * kMtu));
-    EXPECT_EQ(statuses(ua.recv_cq), Statuses{IB_WC_LOC_LEN_ERR});
+    EXPECT_EQ(statuses(ua.recv_cq), Statuses{IB_WC_LOC_PROT_ERR});
     EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_WR_FLUSH_ERR});
 }
 

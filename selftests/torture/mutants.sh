@@ -14,8 +14,8 @@ plant "a deregistered region stays cached" transport/memory.c \
 	$'key_index(region->key));\n\tkeys->recent = NULL;' 'key_index(region->key));'
 plant "a window writes to a read-only region" transport/binding.c \
 	'(region->access & IB_ACCESS_LOCAL_WRITE));' 'true);'
-plant "any peer invalidates a window" transport/binding.c \
-	'if (by_peer && region->parent && region->qpn != claim->qpn)' 'if (false)'
+plant "any QP invalidates a window" transport/binding.c \
+	'if (region->parent && region->qpn != claim->qpn)' 'if (false)'
 plant "a receive takes one byte too many" transport/recv_queue.c \
 	'(u64)offset + len > min_t' '(u64)offset + len > 1 + min_t'
 plant "a scatter list may outgrow its entry" transport/recv_queue.c \
@@ -34,11 +34,19 @@ plant "an ACK completes a READ" transport/completer.c \
 	$'if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED)) {\n\t\t\tretry_once' \
 	$'if (false) {\n\t\t\tretry_once'
 plant "a repeated atomic gets the wrong result" transport/atomic.c \
-	'if (log->psns[i] == psn)' 'if (log->psns[i] >= psn)'
+	'if (result->psn == psn)' 'if (result->psn >= psn)'
 plant "a fence does not wait" transport/requester.c \
 	'SOFTIB_SEND_FENCE) && requester->reads)' 'SOFTIB_SEND_FENCE) && requester->reads > 1)'
 plant "UC misses a lost packet" transport/uc.c \
 	'responder->expected_psn) & SOFTIB_24_BITS' 'responder->expected_psn) & 0x800000'
+plant "a path with a GRH admits any port" transport/path.c \
+	'if (grh->sgid.guid != path->dgid.guid)' 'if (false)'
+plant "a word is stored in two packets" transport/scatter.c \
+	'if (!is_last && unlikely' 'if (false && unlikely'
+plant "a keepalive does not extend the ACK timer" transport/timeout.c \
+	'+ 2 * (now - requester->waiting_since);' ';'
+plant "a drop report cuts the timer of any QP" transport/timeout.c \
+	'qp->attr.dest_qpn == report->dest_qpn &&' ''
 plant "a full CQ takes one more" transport/cq.c \
 	'return cq->producer - cq->known_consumer <' 'return cq->producer - cq->known_consumer <='
 plant "a wake-up is lost: no doorbell is asked for" transport/send_queue.c \

@@ -15,6 +15,7 @@ struct RecordingPort : softib_port {
                 of(port).receive(*packet);
                 return nullptr;
             },
+            .take_drop_report = nullptr,
             .event = [](softib_port* port, ib_event_type type) { of(port).events.push_back(type); },
             .link_changed = nullptr,
             .report = [](softib_port*, const char*) {},

@@ -307,7 +307,8 @@ TEST_F(Completions, ResizeClosesTheOldRingOnly) {
     Bytes storage(softib_ring_size(&cq.ring));
     softib_ring ring = cq.ring;
     ring.header = reinterpret_cast<softib_ring_header*>(storage.data());
-    ASSERT_TRUE(softib_cq_resize(&cq, &ring));
+    softib_resize resize = softib_cq_begin_resize(&cq, &ring);
+    ASSERT_EQ(softib_cq_resize(&cq, &resize), 0);
     EXPECT_EQ(ring.header->flags, SOFTIB_RING_DEAD);
     EXPECT_EQ(cq.ring.header->flags, 0);
     std::swap(cq.ring, ring);
@@ -485,14 +486,14 @@ TEST_F(Datagrams, ReceiveNeedsRoomForAGrh) {
     EXPECT_EQ(statuses(ub.recv_cq), Statuses{IB_WC_LOC_LEN_ERR});
 }
 
-TEST_F(Datagrams, ShortReceiveOnTheSendersOwnQpCompletesItsSendAndFlushesTheRest) {
+TEST_F(Datagrams, BadReceiveOnTheSendersOwnQpCompletesItsSendAndFlushesTheRest) {
     const softib_wqe_ud self{world.add<Ah>(a, a.path_to(a)).number, ua.number, Qp::kQkey, 0, 0};
     for (int i = 0; i < 2; i++) {
-        ua.post_receive(0);
-        ua.post({.ud = self});
+        ua.post_receive(0, {there.sge(0, 100)});
+        ua.post({.local = {here.sge(0, 1)}, .ud = self});
     }
     EXPECT_EQ(statuses(ua.send_cq), (Statuses{IB_WC_SUCCESS, IB_WC_WR_FLUSH_ERR}));
-    EXPECT_EQ(statuses(ua.recv_cq), (Statuses{IB_WC_LOC_LEN_ERR, IB_WC_WR_FLUSH_ERR}));
+    EXPECT_EQ(statuses(ua.recv_cq), (Statuses{IB_WC_LOC_PROT_ERR, IB_WC_WR_FLUSH_ERR}));
 }
 
 TEST_F(Datagrams, HandleOfAnotherDomainIsRefused) {

@@ -10,6 +10,12 @@ void softib_engine_init(struct softib_engine *engine)
 	init_llist_head(&engine->rung);
 }
 
+void softib_engine_enter(struct softib_engine *engine, u64 now)
+{
+	engine->now = now;
+	engine->budget = SOFTIB_TASK_BUDGET;
+}
+
 void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 		      void (*run)(struct softib_task *task))
 {
@@ -59,23 +65,27 @@ void softib_task_cancel(struct softib_task *task)
 	stop_timer(task);
 }
 
-static void collect_expired(struct softib_engine *engine)
+/* Takes no more than the pass can run. The rest stay due. */
+static void collect_expired(struct softib_engine *engine, int budget)
 {
 	struct timerqueue_node *timer;
 
-	while ((timer = timerqueue_getnext(&engine->timers)) &&
+	while (budget > 0 && (timer = timerqueue_getnext(&engine->timers)) &&
 	       (u64)timer->expires <= engine->now) {
 		timerqueue_del(&engine->timers, timer);
 		softib_task_schedule(container_of(timer, struct softib_task, timer));
+		budget -= SOFTIB_FIXED_COST;
 	}
 }
 
 void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 {
+	int budget_at_clock = budget;
+
 	engine->now = now;
 	/* Arrivals go first: they may make a timeout needless. */
 	collect_rung(engine);
-	collect_expired(engine);
+	collect_expired(engine, budget);
 
 	while (budget > 0 && !list_empty(&engine->ready)) {
 		struct softib_task *task =
@@ -88,6 +98,12 @@ void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 		if (engine->budget <= 0)
 			softib_task_schedule(task);
 		budget -= SOFTIB_FIXED_COST + SOFTIB_TASK_BUDGET - engine->budget;
+		/* The clock is read once for each turn's worth of work. */
+		if (!engine->clock || budget_at_clock - budget < SOFTIB_TASK_BUDGET)
+			continue;
+		if (engine->clock() - now >= SOFTIB_PASS_TIME)
+			break;
+		budget_at_clock = budget;
 	}
 }
 

@@ -11,6 +11,7 @@
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/llist.h>
+#include <linux/time64.h>
 #include <linux/timerqueue.h>
 
 #define SOFTIB_NEVER		U64_MAX
@@ -20,8 +21,11 @@
 /* A turn is what a small message may wait for at each step. */
 #define SOFTIB_TASK_BUDGET	(16 * 1024)
 #define SOFTIB_PASS_BUDGET	(256 * 1024)
+/* On a slow CPU a pass ends after this time, as a round of softirqs does. */
+#define SOFTIB_PASS_TIME	(2 * NSEC_PER_MSEC)
 
 struct softib_engine {
+	u64 (*clock)(void);	/* NULL where time stands still during a pass */
 	u64 now;		/* nanoseconds, as the pass began */
 	u64 doorbell_time;	/* what a doorbell has lately cost its ringer */
 	int budget;		/* of the running task */
@@ -41,7 +45,9 @@ struct softib_task {
 };
 
 void softib_engine_init(struct softib_engine *engine);
-/* Runs one pass: turns, until @budget is spent. */
+/* Begins a control operation, which has the budget of one turn. */
+void softib_engine_enter(struct softib_engine *engine, u64 now);
+/* Runs one pass: turns, until @budget or SOFTIB_PASS_TIME is spent. */
 void softib_engine_run(struct softib_engine *engine, u64 now, int budget);
 /* When the next pass is due: zero if at once. */
 u64 softib_engine_due(struct softib_engine *engine);

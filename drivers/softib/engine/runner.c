@@ -133,7 +133,7 @@ void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock)
 {
 	local_bh_disable();
 	spin_lock(&runner->lock);
-	runner->engine.now = ktime_get_ns();
+	softib_engine_enter(&runner->engine, ktime_get_ns());
 }
 
 void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock)
@@ -141,6 +141,13 @@ void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock
 	release(runner);
 	serve_latecomers(runner);
 	local_bh_enable();
+}
+
+void softib_runner_yield(struct softib_runner *runner) __must_hold(&runner->lock)
+{
+	softib_runner_unlock(runner);
+	cond_resched();
+	softib_runner_lock(runner);
 }
 
 static void ring_and_run(struct softib_task *task, enum occasion occasion)
@@ -197,6 +204,7 @@ static void tick(struct softib_task *task)
 void softib_runner_init(struct softib_runner *runner)
 {
 	softib_engine_init(&runner->engine);
+	runner->engine.clock = ktime_get_ns;
 	softib_task_init(&runner->tick, &runner->engine, tick);
 	softib_task_init(&runner->nudge, &runner->engine, nudge);
 	spin_lock_init(&runner->lock);

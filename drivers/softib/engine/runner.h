@@ -48,6 +48,8 @@ void softib_runner_stop(struct softib_runner *runner);
 /* For control: waits for the running pass. Interrupts must be on. */
 void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock);
 void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock);
+/* For a control operation that has spent its budget: lets others run, and renews it. May sleep. */
+void softib_runner_yield(struct softib_runner *runner) __must_hold(&runner->lock);
 
 /* Rings @task and runs a pass in this process, unless the engine is busy. */
 void softib_task_run_now(struct softib_task *task);

@@ -33,6 +33,8 @@ struct capture {
 
 /* It comes before the locks of the subjects. */
 static DEFINE_MUTEX(captures_lock);
+/* The list changes under both locks, so that a socket without a capture needs only this one. */
+static DEFINE_SPINLOCK(list_lock);
 static LIST_HEAD(captures);
 
 static struct capture *capture_of(const struct softib_port *port)
@@ -77,7 +79,7 @@ static void record_packet(const struct softib_port *port, enum softib_direction 
 
 	if (!has_room(capture, packet->length))
 		return;
-	softib_packet_write(packet, capture->next.bytes);
+	softib_write_any_packet(packet, capture->next.bytes);
 	append(port, kinds[packet->ethernet.framing], direction, packet->length);
 }
 
@@ -163,7 +165,9 @@ static void free_capture(struct capture *capture)
 static void remove_capture(struct capture *capture)
 {
 	detach(capture);
+	spin_lock(&list_lock);
 	list_del(&capture->node);
+	spin_unlock(&list_lock);
 	free_capture(capture);
 }
 
@@ -200,11 +204,14 @@ static int start(struct sk_buff *skb, struct genl_info *info)
 	err = softib_subject_named(&subject, capture->net, info->attrs, info->extack) ?:
 	      attach(capture, &subject, info->extack);
 	softib_subjects_unlock();
-	if (err)
+	if (err) {
 		free_capture(capture);
-	else
-		list_add(&capture->node, &captures);
-	return err;
+		return err;
+	}
+	spin_lock(&list_lock);
+	list_add(&capture->node, &captures);
+	spin_unlock(&list_lock);
+	return 0;
 }
 
 /* The link's CRC is worked out here, where it holds up no packet. False without room. */
@@ -284,10 +291,14 @@ void softib_capture_forget(const struct net *net, u32 reader)
 {
 	struct capture *capture;
 
-	mutex_lock(&captures_lock);
+	spin_lock(&list_lock);
 	capture = find(net, reader);
-	if (capture)
-		remove_capture(capture);
+	spin_unlock(&list_lock);
+	if (!capture)
+		return;
+	/* Only the closing of its socket removes a capture, so it is still there. */
+	mutex_lock(&captures_lock);
+	remove_capture(capture);
 	mutex_unlock(&captures_lock);
 }
 

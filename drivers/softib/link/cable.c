@@ -33,6 +33,7 @@ void softib_cable_down(struct softib_cable *cable, const char *why)
 		softib_retry_reset(cable);
 		softib_framer_reset(cable);
 		softib_deframer_reset(cable);
+		softib_drop_frame_reset(cable);
 		cable->training.loyal_until = port->engine->now + LOYALTY;
 		port->ops->report(port, why);
 		softib_port_link_down(port);
@@ -113,6 +114,8 @@ static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
 	} else if (!softib_cable_is_up(cable)) {
 		/* It overtook the peer's hello, and will come again. */
 		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
+	} else if (header->type == SOFTIB_FRAME_DROPS) {
+		softib_drop_frame_read(cable, (void *)header);
 	} else if (header->type == SOFTIB_FRAME_STATUS) {
 		softib_watch_heard(cable, softib_retry_hear_status(cable, (void *)header));
 		softib_training_consider_switch(cable,
@@ -201,7 +204,9 @@ static u64 send_frames(struct softib_cable *cable)
 		softib_framer_signal(cable, SOFTIB_DATA_INITIALIZE);
 		cable->framer.initialize_due = false;
 	}
+	softib_retry_resend(cable);
 	pace_at = softib_port_send(cable->port);
+	softib_drop_frame_flush(cable);
 	finish_turn(cable);
 	probe_at = softib_watch_run(cable, awaited(cable, pace_at != SOFTIB_NEVER));
 	return min(pace_at, probe_at);
@@ -248,6 +253,12 @@ static void cable_write_frame(struct softib_link *link, const struct kvec *bytes
 	cable->carrier->ops->send(cable->carrier, frame, to);
 }
 
+static void cable_write_drop_report(struct softib_link *link,
+				    const struct softib_drop_report *report)
+{
+	softib_drop_frame_write(cable_of(link), report);
+}
+
 static const struct softib_link_ops cable_ops = {
 	.transmit = cable_transmit,
 	.initialize = cable_initialize,
@@ -255,6 +266,7 @@ static const struct softib_link_ops cable_ops = {
 	.reserve = cable_reserve,
 	.write = cable_write,
 	.write_frame = cable_write_frame,
+	.write_drop_report = cable_write_drop_report,
 };
 
 void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,

@@ -2,13 +2,14 @@
 /*
  * One end of a cable: a lossless InfiniBand link, made out of a carrier.
  *
- *   cable.c     takes frames in, pulls packets out
- *   training.c  finds the other end
- *   watch.c     probes it
- *   framer.c    packets into frames
- *   deframer.c  frames into packets
- *   retry.c     numbers, acknowledges and resends frames
- *   lanes.c     credits
+ *   cable.c       takes frames in, pulls packets out
+ *   training.c    finds the other end
+ *   watch.c       probes it
+ *   framer.c      packets into frames
+ *   deframer.c    frames into packets
+ *   drop_frame.c  drop reports into frames, and back
+ *   retry.c       numbers, acknowledges and resends frames
+ *   lanes.c       credits
  */
 #ifndef SOFTIB_LINK_CABLE_H
 #define SOFTIB_LINK_CABLE_H
@@ -63,7 +64,8 @@ struct softib_deframer {
 struct softib_sent_frame {
 	struct softib_frame *frame;	/* NULL once the peer has it */
 	u32 serial;			/* of its last transmission */
-	u32 resends;
+	u16 resends;
+	bool is_lost;			/* and has yet to be resent */
 };
 
 struct softib_retry {
@@ -72,6 +74,8 @@ struct softib_retry {
 	u32 acked;
 	u32 timed_seq;
 	u64 timed_since;	/* when that frame left; zero once it is acknowledged */
+	u32 resend_seq;		/* no frame before it waits to be resent */
+	bool has_lost;		/* some from there on may */
 	bool is_slow;		/* the last one timed took long */
 	struct softib_sent_frame sent[SOFTIB_WINDOW];
 
@@ -129,6 +133,8 @@ struct softib_cable {
 	struct softib_framer framer;
 	struct softib_deframer deframer;
 	struct softib_retry retry;
+	struct softib_frame *drops;	/* the drop reports that have yet to be sent, or NULL */
+	u32 drop_count;
 };
 
 /* @cable is zeroed, but for whom it pairs with. The carrier may ring its receiver from here on. */

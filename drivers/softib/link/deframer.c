@@ -3,13 +3,19 @@
  * Finds the packets in frames, and copies nothing. Each frame says where its
  * first packet starts, so a damaged length costs no more than that frame.
  */
+#include <linux/build_bug.h>
+
 #include "link/framing.h"
+
+static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS);
 
 static __always_inline void deliver(struct softib_cable *cable, struct kvec *spans, u32 count)
 {
 	struct softib_port *port = cable->port;
 	struct softib_packet *packet = &cable->deframer.packet;
-	enum softib_verdict verdict = softib_parse_ib(packet, spans, count);
+	enum softib_verdict verdict = port->node_type == SOFTIB_NODE_HCA ?
+				      softib_parse_ib(packet, spans, count) :
+				      softib_opaque_parse(packet, spans, count);
 
 	if (verdict)
 		softib_port_refuse(port, verdict);

@@ -9,6 +9,7 @@ static const u16 header_len[SOFTIB_FRAME_TYPES] = {
 	[SOFTIB_FRAME_GOODBYE]	= sizeof(struct softib_frame_header),
 	[SOFTIB_FRAME_STATUS]	= sizeof(struct softib_status),
 	[SOFTIB_FRAME_DATA]	= sizeof(struct softib_data),
+	[SOFTIB_FRAME_DROPS]	= sizeof(struct softib_drops),
 };
 
 static __be32 header_check(const struct softib_frame *frame, u8 type)

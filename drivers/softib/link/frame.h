@@ -21,6 +21,7 @@ enum softib_frame_type {
 	SOFTIB_FRAME_GOODBYE,
 	SOFTIB_FRAME_STATUS,
 	SOFTIB_FRAME_DATA,
+	SOFTIB_FRAME_DROPS,
 	SOFTIB_FRAME_TYPES
 };
 
@@ -87,6 +88,23 @@ struct softib_data {
 	__be16 continued;	/* bytes that belong to an earlier frame's packet */
 	u8 credit_vl;
 	u8 reserved;
+} __packed;
+
+#define SOFTIB_DROPS_PER_FRAME	16
+
+/* A struct softib_drop_report. */
+struct softib_drop_entry {
+	__be16 slid;
+	__be16 dlid;
+	__be32 dest_qpn;
+	__be32 psn;
+	u8 hops;		/* zero: this entry is unused */
+	u8 reserved[3];
+} __packed;
+
+struct softib_drops {
+	struct softib_frame_header header;
+	struct softib_drop_entry entries[SOFTIB_DROPS_PER_FRAME];
 } __packed;
 
 static inline struct softib_frame_header *

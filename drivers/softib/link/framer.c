@@ -5,6 +5,7 @@
 #include "link/framing.h"
 #include "link/retry.h"
 #include "wire/crc.h"
+#include "wire/words.h"
 
 static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 {
@@ -119,19 +120,35 @@ struct writer {
 static void put(struct writer *writer, const void *from, u32 len, bool add_to_crc)
 {
 	struct softib_cable *cable = writer->cable;
+	/* An aligned word that two frames share is read once, so that it arrives whole. */
+	u32 shared_before, shared_after = 0;
+	u8 shared[SOFTIB_WORD];
 
 	while (len) {
 		struct softib_frame *frame;
 		u32 part;
+		u8 *to;
 
 		if (cable->framer.open->len == cable->mtu)
 			open_frame(cable, writer->left);
 		frame = cable->framer.open;
+		to = frame->data + frame->len;
 		part = min(len, cable->mtu - frame->len);
-		memcpy(frame->data + frame->len, from, part);
+		softib_load_bytes(to, from, part);
+		if (shared_after)
+			memcpy(to, shared + SOFTIB_WORD - shared_after, shared_after);
+
+		shared_before = softib_word_offset(from + part);
+		shared_after = SOFTIB_WORD - shared_before;
+		if (shared_before && shared_before <= part && shared_after <= len - part) {
+			softib_load_bytes(shared, from + part - shared_before, SOFTIB_WORD);
+			memcpy(to + part - shared_before, shared, shared_before);
+		} else {
+			shared_after = 0;
+		}
+
 		if (add_to_crc)
-			writer->crc = softib_crc32(writer->crc,
-						   frame->data + frame->len, part);
+			writer->crc = softib_crc32(writer->crc, to, part);
 		frame->len += part;
 		writer->left -= part;
 		from += part;
@@ -157,6 +174,23 @@ static noinline void write_across(struct softib_cable *cable, const struct softi
 	put(&writer, &icrc, sizeof(icrc), false);
 }
 
+static noinline void write_opaque_across(struct softib_cable *cable,
+					 const struct softib_packet *packet)
+{
+	struct writer writer = { .cable = cable, .left = packet->length };
+	u32 done = min_t(u32, packet->length, SOFTIB_OPAQUE_HEAD);
+	u8 head[SOFTIB_OPAQUE_HEAD];
+
+	softib_opaque_write(packet, head, done);
+	put(&writer, head, done, false);
+	for (const struct kvec *span = packet->payload; writer.left; span++) {
+		u32 skipped = min_t(size_t, done, span->iov_len);
+
+		put(&writer, span->iov_base + skipped, span->iov_len - skipped, false);
+		done -= skipped;
+	}
+}
+
 void softib_framer_write(struct softib_cable *cable, const struct softib_packet *packet)
 {
 	struct softib_framer *framer = &cable->framer;
@@ -165,12 +199,14 @@ void softib_framer_write(struct softib_cable *cable, const struct softib_packet 
 	if (!framer->open || cable->mtu - framer->open->len < sizeof(struct softib_lrh))
 		open_frame(cable, 0);
 	framer->pressing |= !softib_is_plain_ack(packet);
-	if (packet->length > cable->mtu - framer->open->len) {
+	if (packet->length <= cable->mtu - framer->open->len) {
+		softib_write_any_packet(packet, framer->open->data + framer->open->len);
+		framer->open->len += packet->length;
+	} else if (packet->is_opaque) {
+		write_opaque_across(cable, packet);
+	} else {
 		write_across(cable, packet);
-		return;
 	}
-	softib_packet_write(packet, framer->open->data + framer->open->len);
-	framer->open->len += packet->length;
 }
 
 void softib_framer_reset(struct softib_cable *cable)

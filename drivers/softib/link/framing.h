@@ -22,4 +22,10 @@ void softib_framer_reset(struct softib_cable *cable);
 void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame);
 void softib_deframer_reset(struct softib_cable *cable);
 
+void softib_drop_frame_write(struct softib_cable *cable, const struct softib_drop_report *report);
+/* Sends the reports that have been written. */
+void softib_drop_frame_flush(struct softib_cable *cable);
+void softib_drop_frame_read(struct softib_cable *cable, const struct softib_drops *drops);
+void softib_drop_frame_reset(struct softib_cable *cable);
+
 #endif

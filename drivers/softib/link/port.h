@@ -15,11 +15,12 @@
 #include "engine/engine.h"
 #include "link/arbiter.h"
 #include "link/counters.h"
+#include "link/drop_report.h"
 #include "link/floors.h"
 #include "link/lanes.h"
 #include "link/monitor.h"
 #include "link/pace.h"
-#include "wire/packet.h"
+#include "wire/opaque.h"
 
 #define SOFTIB_PKEYS		32
 #define SOFTIB_GIDS		8
@@ -48,6 +49,7 @@ struct softib_station;
  * @sent: the packet pulled last has been copied or discarded.
  * @receive: takes a valid packet, or holds it with softib_lanes_hold(). Or it
  *	sets the packet's VL and returns a port that can pass it on at once.
+ * @take_drop_report: returns the port by which the report is to go on, or NULL. Optional.
  * @event: an attribute of the port has changed.
  * @link_changed: the link has come up or gone down. Optional.
  * @report: a sentence for the log.
@@ -62,6 +64,8 @@ struct softib_port_ops {
 	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
 	void (*sent)(struct softib_port *port);
 	struct softib_port *(*receive)(struct softib_port *port, struct softib_packet *packet);
+	struct softib_port *(*take_drop_report)(struct softib_port *port,
+						const struct softib_drop_report *report);
 	void (*event)(struct softib_port *port, enum ib_event_type type);
 	void (*link_changed)(struct softib_port *port);
 	void (*report)(struct softib_port *port, const char *text);
@@ -79,6 +83,7 @@ struct softib_port_ops {
  * @reserve: true if @write cannot fail. A link in memory has neither.
  * @write: copies a packet, which leaves by the next @transmit.
  * @write_frame: sends a frame that a fault has held back. Only a cable has frames.
+ * @write_drop_report: copies a report, which leaves by the next @transmit. Only a cable has it.
  */
 struct softib_link_ops {
 	u64 (*transmit)(struct softib_link *link);
@@ -88,6 +93,7 @@ struct softib_link_ops {
 	void (*write)(struct softib_link *link, const struct softib_packet *packet);
 	void (*write_frame)(struct softib_link *link, const struct kvec *bytes,
 			    const struct softib_station *to);
+	void (*write_drop_report)(struct softib_link *link, const struct softib_drop_report *report);
 };
 
 struct softib_link {
@@ -257,6 +263,22 @@ static inline void softib_port_show_credit(const struct softib_port *port,
 		port->monitor->credit(port, direction, vl, fctbs, fccl);
 }
 
+/* For the node that @packet ends at. Returns it parsed, or counts why not and returns NULL. */
+static inline const struct softib_packet *
+softib_port_open_packet(struct softib_port *port, const struct softib_packet *packet,
+			struct softib_opened *opened)
+{
+	enum softib_verdict verdict;
+
+	if (likely(!packet->is_opaque))
+		return packet;
+	softib_engine_spend(port->engine, packet->length);
+	verdict = softib_opaque_open(packet, opened);
+	if (verdict)
+		softib_port_refuse(port, verdict);
+	return verdict ? NULL : &opened->packet;
+}
+
 /* The node has a packet for @lane. */
 static inline void softib_port_wake(struct softib_port *port, u8 lane)
 {
@@ -300,6 +322,13 @@ static inline bool softib_lid_is_multicast(u16 lid)
 static inline u32 softib_mtu_shift(enum ib_mtu mtu)
 {
 	return 7 + mtu;
+}
+
+/* A link knows only the length in the LRH, and so allows for the longest headers. */
+static inline bool softib_port_carries(const struct softib_port *port,
+				       const struct softib_packet *packet)
+{
+	return packet->length <= BIT(softib_mtu_shift(port->mtu)) + SOFTIB_MAX_OVERHEAD;
 }
 
 static inline bool softib_pkeys_match(u16 a, u16 b)

@@ -90,6 +90,30 @@ static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
 	softib_cable_send(cable, copy, &cable->peer.station);
 }
 
+void softib_retry_resend(struct softib_cable *cable)
+{
+	struct softib_engine *engine = cable->port->engine;
+	struct softib_retry *retry = &cable->retry;
+
+	if (likely(!retry->has_lost))
+		return;
+	if (softib_before(retry->resend_seq, retry->acked))
+		retry->resend_seq = retry->acked;
+	for (; retry->resend_seq != retry->next_seq; retry->resend_seq++) {
+		struct softib_sent_frame *sent = sent_slot(cable, retry->resend_seq);
+
+		if (!sent->frame || !sent->is_lost)
+			continue;
+		if (engine->budget <= 0)
+			return;
+		/* Without memory, the next status finds it lost again. */
+		sent->is_lost = false;
+		resend(cable, sent);
+		softib_engine_spend(engine, sent->frame->len);
+	}
+	retry->has_lost = false;
+}
+
 bool softib_retry_owes_status(const struct softib_cable *cable)
 {
 	const struct softib_retry *retry = &cable->retry;
@@ -256,7 +280,8 @@ static bool hear_credits(struct softib_cable *cable,
 	return progress;
 }
 
-static bool repair(struct softib_cable *cable, const struct softib_status *status)
+/* Notes which frames have arrived, and which are lost. The transmitter resends those. */
+static bool find_losses(struct softib_cable *cable, const struct softib_status *status)
 {
 	u32 echo = be32_to_cpu(status->echo);
 	bool progress = false;
@@ -275,8 +300,9 @@ static bool repair(struct softib_cable *cable, const struct softib_status *statu
 					  "link is down: short frames reach the peer and long ones do not; check the MTU along the way");
 			return false;
 		}
-		resend(cable, sent);
-		softib_engine_spend(cable->port->engine, sent->frame->len);
+		sent->is_lost = true;
+		cable->retry.has_lost = true;
+		cable->retry.resend_seq = cable->retry.acked;
 	}
 	return progress;
 }
@@ -294,7 +320,7 @@ bool softib_retry_hear_status(struct softib_cable *cable,
 	progress |= hear_ack(cable, ack);
 	/* If not, the status was overtaken. */
 	if (ack == cable->retry.acked)
-		progress |= repair(cable, status);
+		progress |= find_losses(cable, status);
 	return progress;
 }
 

@@ -7,6 +7,8 @@
 /* Sends a data frame, and keeps it until the peer has it. */
 void softib_retry_send(struct softib_cable *cable, struct softib_frame *frame,
 		       u16 flags);
+/* Resends the frames that statuses have shown to be lost, within the budget. */
+void softib_retry_resend(struct softib_cable *cable);
 /* False if there was no memory for it. */
 bool softib_retry_send_status(struct softib_cable *cable, u16 flags);
 bool softib_retry_owes_status(const struct softib_cable *cable);

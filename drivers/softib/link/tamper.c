@@ -184,7 +184,10 @@ static void hold_packet(struct softib_faults *faults, u8 lane, const struct fate
 	copy->packet = *packet;
 	copy->packet.payload = &copy->span;
 	copy->packet.spans = 1;
-	copy->packet.damage = fate->is_corrupt;
+	if (packet->is_opaque)
+		copy->bytes[packet->length - SOFTIB_ICRC_LEN] ^= fate->is_corrupt;
+	else
+		copy->packet.damage = fate->is_corrupt;
 }
 
 /* True if @packet goes on. If not, the node has been told that it is done with. */
@@ -201,9 +204,11 @@ static bool tamper(struct softib_faults *faults, u8 lane, const struct softib_pa
 	}
 	if (fate.is_lost) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
+		softib_port_report_outgoing(port, packet);
 	} else if (fate.is_corrupt && in_memory) {
 		/* No CRC is computed there, so this says what it would have found. */
 		softib_port_drop(in_memory, SOFTIB_DROP_ICRC);
+		softib_port_report_outgoing(port, packet);
 	} else {
 		if (fate.is_doubled)
 			hold_packet(faults, lane, &fate, packet);

@@ -172,13 +172,15 @@ void softib_port_discard(struct softib_port *port)
 
 	while ((port->waiting_lanes & closed) && port->engine->budget > 0) {
 		u8 lane = __ffs(port->waiting_lanes & closed);
+		const struct softib_packet *packet = port->ops->pull(port, lane);
 
-		if (!port->ops->pull(port, lane)) {
+		if (!packet) {
 			port->waiting_lanes &= ~BIT(lane);
 			continue;
 		}
 		softib_engine_spend(port->engine, 0);
 		softib_port_drop(port, SOFTIB_DROP_TX);
+		softib_port_report_outgoing(port, packet);
 		port->ops->sent(port);
 	}
 }

@@ -33,13 +33,10 @@ static int hear(struct sock *sk, struct sk_buff *skb)
 	struct softib_listener *listener = rcu_dereference_sk_user_data(sk);
 	struct softib_roce *roce = listener ? port_for(listener, skb->dev) : NULL;
 
-	if (!roce) {
+	if (roce)
+		softib_roce_hear_v2(roce, skb);
+	else
 		kfree_skb(skb);
-		return 0;
-	}
-	/* The ICRC covers the IP header. */
-	__skb_push(skb, -skb_network_offset(skb));
-	softib_roce_hear(roce, skb);
 	return 0;
 }
 

@@ -18,7 +18,7 @@ static struct arrival *arrival_of(struct sk_buff *skb)
 	return (struct arrival *)skb->cb;
 }
 
-void softib_roce_hear(struct softib_roce *roce, struct sk_buff *skb)
+static void hear(struct softib_roce *roce, struct sk_buff *skb)
 {
 	bool is_tagged = is_vlan_dev(skb->dev);
 
@@ -32,23 +32,59 @@ void softib_roce_hear(struct softib_roce *roce, struct sk_buff *skb)
 	softib_inbox_deliver(&roce->inbox, skb);
 }
 
-/* With no IP stack below, this trims Ethernet's padding, and checks the address. */
-static bool is_own_v1(struct softib_roce *roce, struct sk_buff *skb)
+static bool is_own_gid(struct softib_roce *roce, const union ib_gid *dgid, enum ib_gid_type type,
+		       struct net_device *netdev)
 {
-	const struct softib_grh *grh = (void *)skb->data;
 	const struct ib_gid_attr *attr;
-	union ib_gid dgid;
 
-	memcpy(&dgid, &grh->dgid, sizeof(dgid));
-	if (pskb_trim(skb, sizeof(*grh) + be16_to_cpu(grh->payload_len)))
-		return false;
-	if (rdma_is_multicast_addr((struct in6_addr *)&dgid))
+	if (rdma_is_multicast_addr((struct in6_addr *)dgid))
 		return true;
-	attr = rdma_find_gid_by_port(roce->ibdev, &dgid, IB_GID_TYPE_ROCE, 1, skb->dev);
+	attr = rdma_find_gid_by_port(roce->ibdev, dgid, type, 1, netdev);
 	if (IS_ERR(attr))
 		return false;
 	rdma_put_gid_attr(attr);
 	return true;
+}
+
+/*
+ * The IP stack accepts broadcasts, and any address of the host on any netdev. A connected QP
+ * compares addresses itself, so only datagrams need the GID table.
+ */
+static bool is_own_v2(struct softib_roce *roce, struct sk_buff *skb)
+{
+	u8 copy, *opcode = skb_header_pointer(skb, sizeof(struct softib_udp), 1, &copy);
+	struct in6_addr dgid;
+
+	if (!opcode || softib_opcode_service(*opcode) != SOFTIB_UD)
+		return true;
+	if (skb->protocol == htons(ETH_P_IP))
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &dgid);
+	else
+		dgid = ipv6_hdr(skb)->daddr;
+	return is_own_gid(roce, (union ib_gid *)&dgid, IB_GID_TYPE_ROCE_UDP_ENCAP, skb->dev);
+}
+
+void softib_roce_hear_v2(struct softib_roce *roce, struct sk_buff *skb)
+{
+	if (!is_own_v2(roce, skb)) {
+		kfree_skb(skb);
+		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
+		return;
+	}
+	/* The ICRC covers the IP header. */
+	__skb_push(skb, -skb_network_offset(skb));
+	hear(roce, skb);
+}
+
+/* With no IP stack below, this trims Ethernet's padding, and checks the address. */
+static bool is_own_v1(struct softib_roce *roce, struct sk_buff *skb)
+{
+	const struct softib_grh *grh = (void *)skb->data;
+	union ib_gid dgid;
+
+	memcpy(&dgid, &grh->dgid, sizeof(dgid));
+	return !pskb_trim(skb, sizeof(*grh) + be16_to_cpu(grh->payload_len)) &&
+	       is_own_gid(roce, &dgid, IB_GID_TYPE_ROCE, skb->dev);
 }
 
 int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
@@ -69,7 +105,7 @@ int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct p
 		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
 		return NET_RX_DROP;
 	}
-	softib_roce_hear(roce, skb);
+	hear(roce, skb);
 	return NET_RX_SUCCESS;
 }
 

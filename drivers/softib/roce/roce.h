@@ -62,8 +62,8 @@ struct softib_listener *softib_listener_get(struct net *net);
 void softib_listener_put(struct softib_listener *listener);
 void softib_listener_add(struct softib_listener *listener, struct softib_roce *roce);
 
-/* Takes over @skb, whose data starts at its network header. */
-void softib_roce_hear(struct softib_roce *roce, struct sk_buff *skb);
+/* Takes over @skb, whose data starts at its UDP header. */
+void softib_roce_hear_v2(struct softib_roce *roce, struct sk_buff *skb);
 int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
 			struct net_device *original);
 void softib_roce_receive(struct softib_task *task);

@@ -18,7 +18,7 @@ int softib_router_readdress(struct softib_router *router, const struct softib_ne
 		softib_port_drop(exit, SOFTIB_DROP_TX);
 		return -1;
 	}
-	if (packet->payload_len > BIT(softib_mtu_shift(exit->mtu))) {
+	if (!softib_port_carries(exit, packet)) {
 		softib_port_drop(exit, SOFTIB_DROP_MTU);
 		return -1;
 	}

@@ -194,8 +194,13 @@ void softib_attendant_receive(struct softib_switch_port *ingress,
 	struct letter letter;
 	u8 class;
 
-	if (!is_mad(home, packet))
+	packet = softib_port_open_packet(&ingress->port, packet, &ingress->sw->incoming);
+	if (!packet)
 		return;
+	if (!is_mad(home, packet)) {
+		softib_port_report_incoming(&ingress->port, packet);
+		return;
+	}
 	prepare(&letter);
 	softib_spans_read(packet->payload, &letter.mad, sizeof(letter.mad));
 	class = letter.mad.mgmt_class;

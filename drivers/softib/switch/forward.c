@@ -43,7 +43,7 @@ static __always_inline int exit_vl(struct softib_switch_port *ingress,
 		return refuse(exit, SOFTIB_DROP_TX);
 	if (vl >= port->data_vls)
 		return refuse(ingress, SOFTIB_DROP_SL);
-	if (packet->payload_len > BIT(softib_mtu_shift(port->mtu)))
+	if (!softib_port_carries(port, packet))
 		return refuse(exit, SOFTIB_DROP_MTU);
 	if (softib_switch_managed(exit)->enforces_outbound &&
 	    softib_port_match_pkey(port, packet->pkey) < 0) {
@@ -67,17 +67,18 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 						   struct softib_packet *packet)
 {
 	struct softib_switch *sw = ingress->sw;
-	struct softib_switch_port *exit;
 	int vl;
 
-	if (number > sw->node.port_count || number == ingress->port.number) {
-		refuse(ingress, number == ingress->port.number ? SOFTIB_DROP_LOOP :
-								 SOFTIB_DROP_NO_ROUTE);
-		return NULL;
-	}
-	exit = &sw->ports[number];
-	vl = exit_vl(ingress, exit, packet);
-	return vl == NO_VL ? NULL : softib_exit_take(exit, vl, ingress, packet);
+	if (number == ingress->port.number)
+		vl = refuse(ingress, SOFTIB_DROP_LOOP);
+	else if (number > sw->node.port_count)
+		vl = refuse(ingress, SOFTIB_DROP_NO_ROUTE);
+	else
+		vl = exit_vl(ingress, &sw->ports[number], packet);
+	if (likely(vl != NO_VL))
+		return softib_exit_take(&sw->ports[number], vl, ingress, packet);
+	softib_port_report_incoming(&ingress->port, packet);
+	return NULL;
 }
 
 static struct softib_port_set multicast_exits(const struct softib_switch_port *ingress, u16 dlid)
@@ -139,12 +140,15 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 
 	softib_engine_spend(port->engine, 0);
 	if (!is_smp && softib_switch_managed(ingress)->enforces_inbound &&
-	    !admits_inbound(port, packet->pkey))
+	    !admits_inbound(port, packet->pkey)) {
 		softib_trap_violation(ingress->sw->node.port0, port, SOFTIB_DROP_RX_PARTITION,
 				      packet);
-	else if (ingress->sw->relay && softib_port_owns_lid(port, packet->dlid))
+		softib_port_report_incoming(port, packet);
+		return NULL;
+	}
+	if (ingress->sw->relay && softib_port_owns_lid(port, packet->dlid))
 		return ingress->sw->relay->receive(ingress, packet);
-	else if (is_for_node(ingress, packet->dlid))
+	if (is_for_node(ingress, packet->dlid))
 		softib_attendant_receive(ingress, packet);
 	else if (!ingress->sw->node.forwarding)
 		softib_port_drop(port, SOFTIB_DROP_ADDRESS);
@@ -155,6 +159,17 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 	else
 		return unicast(ingress, route(ingress->sw, packet->dlid), packet);
 	return NULL;
+}
+
+struct softib_port *softib_forward_drop_report(struct softib_port *port,
+					       const struct softib_drop_report *report)
+{
+	struct softib_switch *sw = softib_switch_port_of(port)->sw;
+	u8 number = sw->node.forwarding ? route(sw, report->slid) : 0;
+
+	if (!number || number > sw->node.port_count || number == port->number)
+		return NULL;
+	return &sw->ports[number].port;
 }
 
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet)

@@ -33,6 +33,7 @@ static const struct softib_port_ops port_ops = {
 	.pull = softib_exit_pull,
 	.sent = softib_exit_sent,
 	.receive = softib_forward,
+	.take_drop_report = softib_forward_drop_report,
 	.event = event,
 	.link_changed = link_changed,
 	.report = report,

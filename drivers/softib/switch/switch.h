@@ -60,7 +60,9 @@ struct softib_switch {
 	/* Port n is ports[n]. What the node itself sends comes in at port 0. */
 	struct softib_switch_port *ports;
 	struct softib_managed_port *managed;
-	struct softib_packet outgoing;	/* one is under way at a time */
+	/* One packet is under way at a time in each direction. */
+	struct softib_packet outgoing;
+	struct softib_opened incoming;
 };
 
 /* @sw is zeroed. May sleep, and needs no ownership. Every port gets @guid. */
@@ -75,6 +77,8 @@ void softib_switch_destroy(struct softib_switch *sw);
 /* The rest is for this room and the router. */
 
 struct softib_port *softib_forward(struct softib_port *port, struct softib_packet *packet);
+struct softib_port *softib_forward_drop_report(struct softib_port *port,
+					       const struct softib_drop_report *report);
 /* Sends a packet of the node's own by its DLID. */
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet);
 

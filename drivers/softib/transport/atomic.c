@@ -4,7 +4,7 @@
 
 static u8 find_word(struct softib_qp *qp, const struct softib_claim *claim, u64 iova, u64 **word)
 {
-	struct softib_spans *spans = &qp->hca->scatter;
+	struct softib_spans *spans = &qp->hca->scatter.to;
 
 	if (!(qp->attr.access & claim->access))
 		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, claim->access);
@@ -34,22 +34,24 @@ static u64 outcome(const struct softib_packet *packet, u64 old)
 	return is_masked ? (old & ~mask) | (operand & mask) : operand;
 }
 
-static void remember(struct softib_atomic_log *log, u32 psn, u64 original)
+static void remember(struct softib_qp *qp, u64 original)
 {
-	log->psns[log->next] = psn;
-	log->originals[log->next] = original;
-	log->next = (log->next + 1) % SOFTIB_MAX_READS;
-	log->count = min(log->count + 1, SOFTIB_MAX_READS);
+	struct softib_responder *responder = &qp->responder;
+
+	responder->next_atomic++;
+	responder->atomic_count = min_t(u32, responder->atomic_count + 1, qp->resources.size);
+	*softib_responder_atomic(qp, 1) =
+		(struct softib_atomic_result){ original, responder->expected_psn };
 }
 
-bool softib_atomic_recall(const struct softib_atomic_log *log, u32 psn, u64 *original)
+bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original)
 {
 	/* The newest first, since PSNs come round again. */
-	for (u32 age = 1; age <= log->count; age++) {
-		u32 i = (log->next + SOFTIB_MAX_READS - age) % SOFTIB_MAX_READS;
+	for (u32 age = 1; age <= qp->responder.atomic_count; age++) {
+		const struct softib_atomic_result *result = softib_responder_atomic(qp, age);
 
-		if (log->psns[i] == psn) {
-			*original = log->originals[i];
+		if (result->psn == psn) {
+			*original = result->original;
 			return true;
 		}
 	}
@@ -70,7 +72,7 @@ u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *pac
 	do {
 		old = READ_ONCE(*word);
 	} while (cmpxchg64(word, old, outcome(packet, old)) != old);
-	remember(&qp->responder.atomics, qp->responder.expected_psn, old);
+	remember(qp, old);
 	return SOFTIB_ACK;
 }
 

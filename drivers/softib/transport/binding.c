@@ -94,7 +94,8 @@ bool softib_invalidate(struct softib_keys *keys, const struct softib_claim *clai
 	/* Its owner may have moved on to the next key of a region that is vacant. */
 	if (region->key != claim->key && (by_peer || !region->vacant))
 		return false;
-	if (by_peer && region->parent && region->qpn != claim->qpn)
+	/* A window of type 2B belongs to the QP that has bound it. */
+	if (region->parent && region->qpn != claim->qpn)
 		return false;
 	softib_vacate(region);
 	return true;

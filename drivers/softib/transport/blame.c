@@ -18,6 +18,12 @@ void softib_qp_blame_key(struct softib_qp *qp, enum softib_culprit culprit, u64 
 	softib_qp_blame(qp, refusal);
 }
 
+void softib_qp_blame_peer(struct softib_qp *qp)
+{
+	qp->hca->keys.refusal.culprit = SOFTIB_CULPRIT_PEER;
+	softib_qp_blame(qp, &qp->hca->keys.refusal);
+}
+
 static enum softib_cause_kind kind_of(enum ib_wc_status status)
 {
 	switch (status) {

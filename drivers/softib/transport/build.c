@@ -62,12 +62,11 @@ static __always_inline bool build_content(struct softib_qp *qp, struct softib_pa
 	return unlikely(qp->owes_becn) ? build_becn(qp, packet) : build_transport(qp, packet);
 }
 
-bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
+static __always_inline void begin(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_hca *hca = qp->hca;
 	const struct softib_port *port = softib_qp_port(qp);
 
-	hca->gather.count = 0;
+	qp->hca->gather.count = 0;
 	packet->payload_len = 0;
 	packet->solicited = false;
 	packet->ack_request = false;
@@ -79,13 +78,29 @@ bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
 	packet->pkey = port->pkeys[qp->attr.pkey_index];
 	packet->dest_qpn = qp->attr.dest_qpn;
 	softib_path_address(&qp->path, port, packet);
+}
+
+static __always_inline void finish(struct softib_qp *qp, struct softib_packet *packet)
+{
+	packet->psn &= SOFTIB_24_BITS;
+	packet->payload = qp->hca->gather.span;
+	packet->spans = qp->hca->gather.count;
+	softib_packet_seal(packet);
+}
+
+void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+{
+	begin(qp, packet);
+	softib_replier_build_keepalive(qp, packet);
+	finish(qp, packet);
+}
+
+bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	begin(qp, packet);
 	if (!build_content(qp, packet))
 		return false;
-
-	packet->psn &= SOFTIB_24_BITS;
-	packet->payload = hca->gather.span;
-	packet->spans = hca->gather.count;
-	softib_packet_seal(packet);
+	finish(qp, packet);
 	if (unlikely(softib_may_be_throttled(qp)) && !softib_is_special_qp(qp->type))
 		softib_throttle_charge(qp, packet);
 	return true;

@@ -9,8 +9,6 @@
 /* Endless retries wait 16 us at least, and twice as long each time, up to 2 ms. */
 #define RNR_BACKOFF_US		16U
 #define MAX_RNR_BACKOFF		7
-/* 67 ms. Cards too have a floor, and software is descheduled for longer. */
-#define MIN_TIMEOUT_EXPONENT	14
 
 static struct softib_request *oldest(struct softib_qp *qp)
 {
@@ -42,32 +40,6 @@ void softib_completer_settle(struct softib_qp *qp)
 		else
 			softib_sq_complete(qp, IB_WC_SUCCESS);
 	}
-}
-
-/* InfiniBand allows up to four times the nominal 4.096 us << exponent. */
-static u64 ack_timeout(const struct softib_qp *qp)
-{
-	return 2 * 4096ULL << max_t(u8, qp->attr.timeout, MIN_TIMEOUT_EXPONENT);
-}
-
-void softib_requester_start_resend_timer(struct softib_qp *qp)
-{
-	qp->window.resend_at = softib_qp_now(qp) + softib_window_resend_delay(qp);
-	softib_task_run_by(&qp->task, qp->window.resend_at);
-}
-
-void softib_requester_restart_ack_timer(struct softib_qp *qp)
-{
-	struct softib_requester *requester = &qp->requester;
-
-	requester->ack_deadline = 0;
-	qp->window.resend_at = 0;
-	if (!qp->attr.timeout || !softib_before(requester->acked_psn, requester->asked_psn))
-		return;
-	requester->ack_deadline = softib_qp_now(qp) + ack_timeout(qp);
-	softib_task_run_by(&qp->task, requester->ack_deadline);
-	if (softib_qp_may_lose(qp))
-		softib_requester_start_resend_timer(qp);
 }
 
 static void go_back(struct softib_qp *qp)
@@ -254,10 +226,8 @@ static enum ib_wc_status nak_status(u8 syndrome)
 		return IB_WC_REM_INV_REQ_ERR;
 	case SOFTIB_NAK_ACCESS:
 		return IB_WC_REM_ACCESS_ERR;
-	case SOFTIB_NAK_OPERATIONAL:
-		return IB_WC_REM_OP_ERR;
 	default:
-		return IB_WC_BAD_RESP_ERR;
+		return IB_WC_REM_OP_ERR;
 	}
 }
 
@@ -295,7 +265,7 @@ static enum ib_wc_status place_answer(struct softib_qp *qp, u32 psn,
 	bool is_atomic = packet->traits & BIT(SOFTIB_ATOMIC_ACK_ETH);
 	u64 original = be64_to_cpu(packet->atomic_ack_eth.original);
 	const struct kvec word = { &original, sizeof(original) };
-	struct softib_spans *spans = &qp->hca->scatter;
+	u32 len = is_atomic ? sizeof(original) : packet->payload_len;
 
 	if (!is_expected_answer(qp, psn, packet))
 		return IB_WC_BAD_RESP_ERR;
@@ -305,11 +275,10 @@ static enum ib_wc_status place_answer(struct softib_qp *qp, u32 psn,
 	}
 	if (!softib_sq_recall(qp, qp->sq.completed, &qp->sq.reading))
 		return IB_WC_LOC_QP_OP_ERR;
-	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, oldest(qp), psn),
-			   is_atomic ? sizeof(original) : packet->payload_len,
-			   IB_ACCESS_LOCAL_WRITE, spans))
+	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, oldest(qp), psn), len,
+			   IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
 		return IB_WC_LOC_PROT_ERR;
-	softib_spans_fill(spans, is_atomic ? &word : packet->payload);
+	softib_scatter(&qp->hca->scatter, is_atomic ? &word : packet->payload, len);
 	return IB_WC_SUCCESS;
 }
 
@@ -326,6 +295,18 @@ static void hear_answer(struct softib_qp *qp, u32 psn, const struct softib_packe
 		take_credits(&qp->requester, softib_aeth_syndrome(packet->aeth));
 }
 
+/* Only a bare acknowledgment may be a NAK, and reserved codes mean nothing. */
+static bool has_valid_syndrome(const struct softib_packet *packet, bool is_bare)
+{
+	u8 syndrome = softib_aeth_syndrome(packet->aeth);
+	u8 kind = syndrome & SOFTIB_SYNDROME_KIND;
+
+	if (!(packet->traits & BIT(SOFTIB_AETH)) || kind == SOFTIB_ACK)
+		return true;
+	return is_bare && (kind == SOFTIB_RNR_NAK ||
+			   (syndrome >= SOFTIB_NAK_SEQUENCE && syndrome <= SOFTIB_NAK_OPERATIONAL));
+}
+
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -336,6 +317,10 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 	/* An ACK that repeats the last one may still bring credit. */
 	u32 arrived = psn + is_ack;
 
+	if (unlikely(!has_valid_syndrome(packet, is_bare))) {
+		softib_qp_drop(qp, SOFTIB_DROP_HEADER);
+		return;
+	}
 	if (qp->state == IB_QPS_RTR || softib_before(arrived, requester->acked_psn) ||
 	    psn - requester->acked_psn + 1 > requester->fresh_psn - requester->acked_psn) {
 		softib_qp_drop(qp, SOFTIB_DROP_STALE_RESPONSE);
@@ -343,10 +328,13 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 	}
 	if (!acknowledge(qp, arrived))
 		return;
-	if (is_ack)
+	if (is_ack) {
 		take_credits(requester, syndrome);
-	else if (is_bare)
+		if (unlikely(requester->reads))
+			softib_timeout_note_keepalive(qp);
+	} else if (is_bare) {
 		hear_nak(qp, syndrome);
-	else
+	} else {
 		hear_answer(qp, psn, packet);
+	}
 }

@@ -124,20 +124,30 @@ void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds)
 	cq->moderation.period = (u64)microseconds * NSEC_PER_USEC;
 }
 
-bool softib_cq_resize(struct softib_cq *cq, struct softib_ring *ring)
+struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct softib_ring *to)
 {
 	u32 consumer = READ_ONCE(cq->ring.header->consumer);
 
+	return (struct softib_resize){ .to = to, .users_index = consumer, .next = consumer };
+}
+
+int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
+{
+	u32 consumer = resize->users_index;
+	int err;
+
 	softib_cq_show_all(cq);
-	if (consumer - cq->known_consumer > cq->producer - cq->known_consumer ||
-	    !softib_ring_move(ring, &cq->ring, consumer, cq->producer))
-		return false;
+	if (consumer - cq->known_consumer > cq->producer - cq->known_consumer)
+		return -EINVAL;
+	err = softib_ring_move(cq->task.engine, resize, &cq->ring, consumer, cq->producer);
+	if (err)
+		return err;
 	cq->known_consumer = consumer;
 	cq->slack = 0;
-	swap(cq->ring, *ring);
+	swap(cq->ring, *resize->to);
 	/* A poller that looks without its lock must not take the old ring for empty. */
-	softib_ring_close(ring);
-	return true;
+	softib_ring_close(resize->to);
+	return 0;
 }
 
 void softib_cq_init(struct softib_cq *cq, struct softib_engine *engine)

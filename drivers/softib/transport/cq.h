@@ -49,8 +49,9 @@ struct softib_cq {
 void softib_cq_init(struct softib_cq *cq, struct softib_engine *engine);
 void softib_cq_destroy(struct softib_cq *cq);
 void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds);
-/* Moves into @ring, which gets the old one in exchange. False if it is too small. */
-bool softib_cq_resize(struct softib_cq *cq, struct softib_ring *ring);
+struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct softib_ring *to);
+/* Returns as softib_ring_move() does. */
+int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize);
 /* Raises an event that moderation is holding back. */
 void softib_cq_hurry(struct softib_cq *cq);
 /* Shows the completions that strict mode is holding back. @cq may be NULL. */

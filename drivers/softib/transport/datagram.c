@@ -93,6 +93,13 @@ static enum ib_wc_status scatter(struct softib_qp *qp, const struct softib_packe
 	return softib_rq_scatter(qp, 0, &header, sizeof(grh));
 }
 
+/* ConnectX gives programs these in place of the SL, and UCX needs them to read the GRH. */
+static const u8 roce_packet_types[] = {
+	[SOFTIB_FRAMING_ROCE_V1] = 0,
+	[SOFTIB_FRAMING_IPV6] = 1,
+	[SOFTIB_FRAMING_IPV4] = 2,
+};
+
 static void complete_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	const struct softib_port *port = softib_qp_port(qp);
@@ -111,6 +118,8 @@ static void complete_receive(struct softib_qp *qp, const struct softib_packet *p
 		cqe.dlid_path_bits = packet->dlid & softib_port_path_mask(port);
 	if (qp->type == IB_QPT_GSI)
 		cqe.pkey_index = softib_port_match_pkey(port, packet->pkey);
+	if (softib_is_roce(packet) && !qp->pd->privileged)
+		cqe.sl = roce_packet_types[packet->ethernet.framing];
 	if (packet->traits & BIT(SOFTIB_IMMDT)) {
 		cqe.wc_flags |= IB_WC_WITH_IMM;
 		cqe.imm_data = packet->immdt.data;
@@ -120,14 +129,21 @@ static void complete_receive(struct softib_qp *qp, const struct softib_packet *p
 
 static void accept_datagram(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	enum ib_wc_status status = scatter(qp, packet);
+	int err = softib_rq_take_for(qp, sizeof(packet->grh) + packet->payload_len);
+	enum ib_wc_status status;
 
+	if (err) {
+		softib_qp_drop(qp, err == -EMSGSIZE ? SOFTIB_DROP_LENGTH :
+				   qp->type == IB_QPT_SMI ? SOFTIB_DROP_VL15 : SOFTIB_DROP_NO_RECEIVE);
+		return;
+	}
+	status = scatter(qp, packet);
 	if (!status) {
 		complete_receive(qp, packet);
 		return;
 	}
 	softib_rq_fail(qp, status);
-	/* One multicast packet may fail many QPs. */
+	/* The packet may be this QP's own, whose request has yet to complete. */
 	softib_qp_fail_gently(qp);
 }
 
@@ -135,15 +151,10 @@ void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *p
 {
 	bool is_smp = qp->type == IB_QPT_SMI;
 
-	/* No peer may break the management QPs with a long packet. */
 	if (qp->type != IB_QPT_UD && packet->payload_len != SOFTIB_MAD_LEN)
 		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
 	else if (!is_smp && be32_to_cpu(packet->deth.qkey) != qp->attr.qkey)
 		softib_qp_refuse_key(qp, SOFTIB_DROP_QKEY, packet);
-	else if (is_smp && softib_smp_serve(qp->port, packet))
-		return;
-	else if (!softib_rq_take(qp))
-		softib_qp_drop(qp, is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_NO_RECEIVE);
-	else
+	else if (!is_smp || !softib_smp_serve(qp->port, packet))
 		accept_datagram(qp, packet);
 }

@@ -12,6 +12,8 @@ static bool is_addressed_to(const struct softib_port *port,
 {
 	if (packet->dlid == SOFTIB_LID_PERMISSIVE)
 		return packet->dest_qpn == SOFTIB_QPN_SMI;
+	if (packet->slid == SOFTIB_LID_PERMISSIVE && packet->dest_qpn != SOFTIB_QPN_SMI)
+		return false;
 	return softib_port_owns_lid(port, packet->dlid) &&
 	       (!packet->global || port->is_roce || softib_port_owns_gid(port, &packet->grh.dgid));
 }
@@ -38,21 +40,11 @@ static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
 	return softib_pkeys_match(port->pkeys[qp->attr.pkey_index], pkey);
 }
 
-/* True if the transport is to see @packet. */
-static noinline bool admit_roce(struct softib_qp *qp, const struct softib_packet *packet)
-{
-	if (memcmp(&packet->grh.sgid, &qp->path.dgid, sizeof(qp->path.dgid)) ||
-	    memcmp(&packet->grh.dgid, &qp->path.sgid, sizeof(qp->path.sgid))) {
-		softib_qp_drop(qp, SOFTIB_DROP_ADDRESS);
-		return false;
-	}
-	return !softib_dcqcn_hear(qp, packet);
-}
-
 static bool admits_opcode(const struct softib_qp *qp, const struct softib_packet *packet)
 {
+	/* A MAD has no immediate data. */
 	if (softib_opcode_service(packet->opcode) == qp->service)
-		return true;
+		return !softib_is_special_qp(qp->type) || !(packet->traits & BIT(SOFTIB_IMMDT));
 	if (softib_is_roce(packet))
 		return packet->opcode == SOFTIB_OPCODE_ROCE_CNP && qp->service != SOFTIB_UD;
 	return packet->opcode == SOFTIB_OPCODE_CNP && packet->becn;
@@ -66,25 +58,9 @@ static __always_inline bool hear_congestion(struct softib_qp *qp,
 	       !softib_becn_hear(qp, packet);
 }
 
-static __always_inline void deliver_connected(struct softib_qp *qp,
-					      const struct softib_packet *packet)
-{
-	if (packet->slid != qp->path.dlid && !qp->path.global) {
-		softib_qp_drop(qp, SOFTIB_DROP_ADDRESS);
-		return;
-	}
-	if (softib_is_roce(packet) ? !admit_roce(qp, packet) : !hear_congestion(qp, packet))
-		return;
-	if (qp->alternate.leads || qp->alternate.state == IB_MIG_REARM)
-		softib_migration_hear(qp, packet);
-	if (qp->service == SOFTIB_UC)
-		softib_uc_receive(qp, packet);
-	else
-		softib_rc_receive(qp, packet);
-}
-
-static __always_inline void deliver(struct softib_hca_port *port, struct softib_qp *qp,
-				    const struct softib_packet *packet)
+/* True if @qp may take @packet. If not, the drop has been counted. */
+static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp *qp,
+				  const struct softib_packet *packet)
 {
 	if (qp->state < IB_QPS_RTR || qp->state == IB_QPS_ERR)
 		softib_port_drop(&port->port, SOFTIB_DROP_QP_STATE);
@@ -97,7 +73,29 @@ static __always_inline void deliver(struct softib_hca_port *port, struct softib_
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
 	else if (!admits_pkey(qp, packet->pkey))
 		softib_qp_refuse_key(qp, SOFTIB_DROP_PKEY, packet);
-	else if (qp->service != SOFTIB_UD)
+	else if (qp->service != SOFTIB_UD && !softib_path_admits(&qp->path, &port->port, packet))
+		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
+	else
+		return true;
+	return false;
+}
+
+static __always_inline void deliver_connected(struct softib_qp *qp,
+					      const struct softib_packet *packet)
+{
+	if (softib_is_roce(packet) ? softib_dcqcn_hear(qp, packet) : !hear_congestion(qp, packet))
+		return;
+	if (qp->alternate.leads || qp->alternate.state == IB_MIG_REARM)
+		softib_migration_hear(qp, packet);
+	if (qp->service == SOFTIB_UC)
+		softib_uc_receive(qp, packet);
+	else
+		softib_rc_receive(qp, packet);
+}
+
+static __always_inline void deliver(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	if (qp->service != SOFTIB_UD)
 		deliver_connected(qp, packet);
 	else if (hear_congestion(qp, packet))
 		softib_datagram_receive(qp, packet);
@@ -114,33 +112,47 @@ bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_pack
 		struct softib_qp *qp = group->members[i].qp;
 
 		softib_engine_spend(port->hca->engine, packet->length);
-		if (qp != except && qp->port == port)
-			deliver(port, qp, packet);
+		if (qp != except && qp->port == port && admit(port, qp, packet))
+			deliver(qp, packet);
 	}
 	return group;
 }
 
-static void receive_unicast(struct softib_hca_port *port, const struct softib_packet *packet)
+/* False if @packet has been dropped before it reached a QP. */
+static bool take(struct softib_hca_port *port, const struct softib_packet *packet)
 {
-	struct softib_qp *qp = find_qp(port, packet->dest_qpn);
+	struct softib_qp *qp;
 
-	if (!is_addressed_to(&port->port, packet))
+	softib_engine_spend(port->hca->engine, 0);
+	if (softib_lid_is_multicast(packet->dlid)) {
+		if (softib_hca_multicast(port, packet, NULL))
+			return true;
+		softib_port_drop(&port->port, SOFTIB_DROP_NO_GROUP);
+		return false;
+	}
+
+	qp = find_qp(port, packet->dest_qpn);
+	if (!is_addressed_to(&port->port, packet)) {
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
-	else if ((packet->vl == SOFTIB_VL15) != (packet->dest_qpn == SOFTIB_QPN_SMI))
+	} else if ((packet->vl == SOFTIB_VL15) != (packet->dest_qpn == SOFTIB_QPN_SMI)) {
 		softib_port_drop(&port->port, SOFTIB_DROP_VL);
-	else if (!qp)
+	} else if (!qp) {
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
-	else
-		deliver(port, qp, packet);
+	} else if (admit(port, qp, packet)) {
+		deliver(qp, packet);
+		return true;
+	}
+	return false;
 }
 
-static struct softib_port *receive(struct softib_port *port, struct softib_packet *packet)
+static struct softib_port *receive(struct softib_port *port, struct softib_packet *arrived)
 {
-	softib_engine_spend(port->engine, 0);
-	if (!softib_lid_is_multicast(packet->dlid))
-		receive_unicast(softib_hca_port_of(port), packet);
-	else if (!softib_hca_multicast(softib_hca_port_of(port), packet, NULL))
-		softib_port_drop(port, SOFTIB_DROP_NO_GROUP);
+	struct softib_hca_port *hca_port = softib_hca_port_of(port);
+	const struct softib_packet *packet =
+		softib_port_open_packet(port, arrived, &hca_port->hca->incoming);
+
+	if (packet && !take(hca_port, packet))
+		softib_port_report_incoming(port, packet);
 	return NULL;
 }
 
@@ -154,7 +166,8 @@ static void loop_back(struct softib_task *task)
 		softib_count(port, SOFTIB_LOOPBACK_PACKETS);
 		softib_engine_spend(port->engine, packet->length);
 		softib_port_show(port, SOFTIB_LOOPED, packet);
-		receive(port, packet);
+		if (!take(softib_hca_port_of(port), packet))
+			softib_port_report_outgoing(port, packet);
 		port->ops->sent(port);
 	}
 }
@@ -179,6 +192,7 @@ static const struct softib_port_ops port_ops = {
 	.pull = softib_sender_pull,
 	.sent = softib_sender_sent,
 	.receive = receive,
+	.take_drop_report = softib_timeout_take_drop_report,
 	.event = event,
 	.report = report,
 	.send_smp = softib_sender_send_smp,
@@ -200,6 +214,8 @@ void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
 	port->port.loopback = &port->loopback;
 	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
 		INIT_LIST_HEAD(&port->senders[lane]);
+	for (int lane = 0; lane <= SOFTIB_LANE_LOOPBACK; lane++)
+		INIT_LIST_HEAD(&port->keepalives[lane]);
 }
 
 void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
@@ -215,6 +231,9 @@ void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
 	softib_groups_init(&hca->groups);
 	softib_keys_init(&hca->keys);
 	softib_ahs_init(&hca->ahs);
+	for (int i = 0; i < SOFTIB_PEER_BUCKETS; i++)
+		INIT_LIST_HEAD(&hca->qps_by_peer[i]);
+	softib_task_init(&hca->fatal.task, engine, softib_victim_fail_all);
 }
 
 void softib_hca_destroy(struct softib_hca *hca)
@@ -224,6 +243,7 @@ void softib_hca_destroy(struct softib_hca *hca)
 		softib_task_cancel(&hca->ports[i].releaser);
 		softib_port_stop(&hca->ports[i].port);
 	}
+	softib_task_cancel(&hca->fatal.task);
 	xa_destroy(&hca->qps);
 	xa_destroy(&hca->srqs);
 	xa_destroy(&hca->keys.regions);

@@ -8,12 +8,14 @@
 #include "transport/groups.h"
 #include "transport/memory.h"
 #include "transport/path.h"
+#include "transport/scatter.h"
 
 /* A throttled SL has a line of its own, so that it holds up no other on its VL. */
 #define SOFTIB_LANE_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
 #define SOFTIB_HCA_LANES	(SOFTIB_LANE_OF_SL0 + SOFTIB_SLS)
 #define SOFTIB_TURN_BYTES	(64 * 1024)
 #define SOFTIB_FAILURES		16
+#define SOFTIB_PEER_BUCKETS	256
 /* Twice the SMPs that opensm has under way. */
 #define SOFTIB_ANSWERS		8
 
@@ -61,6 +63,8 @@ struct softib_hca_port {
 	struct softib_hca *hca;
 	struct softib_qp *special[2];		/* QP0 and QP1 */
 	struct list_head senders[SOFTIB_HCA_LANES];
+	struct list_head keepalives[SOFTIB_LANE_LOOPBACK + 1];	/* of QPs, by lane */
+	u64 short_turns_until;
 	struct softib_task loopback;
 	struct softib_notice notice;
 	struct softib_packet cnp;
@@ -85,6 +89,13 @@ struct softib_failure {
 	struct softib_cause cause;
 };
 
+/* A fatal event, while it fails the QPs in the order of their numbers. */
+struct softib_fatal {
+	struct softib_task task;
+	unsigned long next_qpn;
+	u8 port_number;		/* zero unless one is under way */
+};
+
 struct softib_hca {
 	const struct softib_hca_ops *ops;
 	struct softib_engine *engine;
@@ -101,12 +112,15 @@ struct softib_hca {
 	struct softib_groups groups;
 	struct softib_keys keys;
 	struct softib_ahs ahs;
+	struct list_head qps_by_peer[SOFTIB_PEER_BUCKETS];
+	struct softib_fatal fatal;
 
 	/* One packet is under way at a time in each direction. */
 	struct softib_qp *sender;	/* NULL for a packet of the HCA's own */
 	struct softib_packet outgoing;
+	struct softib_opened incoming;
 	struct softib_spans gather;
-	struct softib_spans scatter;
+	struct softib_scatter scatter;
 
 	struct softib_failure failures[SOFTIB_FAILURES];	/* the latest, in a circle */
 	u32 failure_count;
@@ -124,6 +138,8 @@ void softib_hca_destroy(struct softib_hca *hca);
 
 /* Queues @qp on the lane of its next packet, if it has one. */
 void softib_sender_wake(struct softib_qp *qp);
+/* Has @qp send a keepalive ahead of all QPs, and keep its place among them. */
+void softib_sender_queue_keepalive(struct softib_qp *qp);
 /* Takes @qp out of its line. */
 void softib_sender_withdraw(struct softib_qp *qp);
 struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/atomic.h>
 #include <linux/random.h>
 #include <linux/string.h>
 
@@ -179,64 +178,4 @@ bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *li
 		len -= part;
 	}
 	return !len;
-}
-
-/* Within one host, a user may send a buffer onto itself. */
-static __always_inline void copy(void *to, const void *from, size_t len)
-{
-	if (unlikely((uintptr_t)to - (uintptr_t)from + len < 2 * len))
-		memmove(to, from, len);
-	else
-		memcpy(to, from, len);
-}
-
-struct reader {
-	const struct kvec *span;
-	size_t offset;
-};
-
-static __always_inline void read_into(struct reader *reader, u8 *to, size_t len)
-{
-	while (len) {
-		size_t part = min(len, reader->span->iov_len - reader->offset);
-
-		copy(to, reader->span->iov_base + reader->offset, part);
-		to += part;
-		len -= part;
-		reader->offset += part;
-		if (reader->offset == reader->span->iov_len)
-			*reader = (struct reader){ reader->span + 1 };
-	}
-}
-
-/* Returns where the next byte lies. */
-static noinline const u8 *fill_all_but_last(const struct softib_spans *to, const struct kvec *from)
-{
-	struct reader reader = { from };
-	const struct kvec *span = to->span;
-
-	for (; span < &to->span[to->count - 1]; span++)
-		read_into(&reader, span->iov_base, span->iov_len);
-	read_into(&reader, span->iov_base, span->iov_len - 1);
-	while (reader.offset == reader.span->iov_len)
-		reader = (struct reader){ reader.span + 1 };
-	return reader.span->iov_base + reader.offset;
-}
-
-void softib_spans_fill(const struct softib_spans *to, const struct kvec *from)
-{
-	const struct kvec *span;
-	const u8 *last;
-
-	if (!to->count)
-		return;
-	span = &to->span[to->count - 1];
-	if (to->count == 1 && from->iov_len >= span->iov_len) {
-		copy(span->iov_base, from->iov_base, span->iov_len - 1);
-		last = from->iov_base + span->iov_len - 1;
-	} else {
-		last = fill_all_but_last(to, from);
-	}
-	/* Programs poll the last byte of a WRITE, and then read the rest. */
-	smp_store_release(&((u8 *)span->iov_base)[span->iov_len - 1], *last);
 }

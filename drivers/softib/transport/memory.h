@@ -103,14 +103,11 @@ struct softib_region *softib_keys_find(struct softib_keys *keys, const struct so
 bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
 		       u64 iova, u32 len);
 
-/* These two check likewise, and fill @spans. @len is at most the MTU. */
+/* These two check likewise, and fill @spans. @len is at most the MTU and a word. */
 bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *claim,
 		       u64 iova, u32 len, struct softib_spans *spans);
 bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
 		      u32 offset, u32 len, u32 access, struct softib_spans *spans);
-
-/* Fills all of @to. The last byte becomes visible last. */
-void softib_spans_fill(const struct softib_spans *to, const struct kvec *from);
 
 static inline bool softib_region_holds(const struct softib_region *region, u64 iova, u64 len)
 {

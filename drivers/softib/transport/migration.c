@@ -4,8 +4,6 @@
  * packets, and is armed once its peer's show the same. Then either side may
  * move, and the other follows at the first packet with MigReq set.
  */
-#include <linux/string.h>
-
 #include "transport/rc.h"
 
 void softib_migrate(struct softib_qp *qp)
@@ -18,6 +16,7 @@ void softib_migrate(struct softib_qp *qp)
 	qp->attr.pkey_index = alternate->pkey_index;
 	qp->attr.timeout = alternate->timeout;
 	qp->alternate = (struct softib_alternate){ .leads = true };
+	softib_timeout_index_qp(qp);
 	if (softib_qp_is_reliable(qp)) {
 		softib_requester_start_over(qp);
 		/* With no request to carry MigReq, the peer would have to run out of retries. */
@@ -31,12 +30,8 @@ void softib_migrate(struct softib_qp *qp)
 static bool came_by(const struct softib_path *path, u16 pkey_index,
 		    const struct softib_port *port, const struct softib_packet *packet)
 {
-	if (port->number != path->port_number || packet->global != path->global ||
-	    !softib_pkeys_match(port->pkeys[pkey_index], packet->pkey))
-		return false;
-	if (path->global && memcmp(&packet->grh.sgid, &path->dgid, sizeof(path->dgid)))
-		return false;
-	return packet->slid == path->dlid &&
+	return port->number == path->port_number && softib_path_admits(path, port, packet) &&
+	       softib_pkeys_match(port->pkeys[pkey_index], packet->pkey) &&
 	       !((packet->dlid ^ path->path_bits) & softib_port_path_mask(port));
 }
 

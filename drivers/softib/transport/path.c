@@ -66,3 +66,29 @@ void softib_path_write_grh(const struct softib_path *path, const struct softib_p
 	packet->grh.sgid = path->sgid;
 	packet->ethernet = path->ethernet;
 }
+
+/* Within a subnet, the default prefix names a port as well as the subnet's own does. */
+static bool is_on_subnet(const struct softib_port *port, const struct softib_gid *gid)
+{
+	u64 prefix = be64_to_cpu(gid->prefix);
+
+	return prefix == port->gid_prefix || prefix == SOFTIB_DEFAULT_PREFIX;
+}
+
+bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
+			    const struct softib_packet *packet)
+{
+	const struct softib_grh *grh = &packet->grh;
+
+	if (grh->sgid.guid != path->dgid.guid)
+		return false;
+	if (port->is_roce)
+		return grh->sgid.prefix == path->dgid.prefix &&
+		       !memcmp(&grh->dgid, &path->sgid, sizeof(path->sgid));
+	if (be64_to_cpu(grh->dgid.guid) != softib_port_guid(port, path->sgid_index))
+		return false;
+	/* A packet from another subnet has the SLID of whichever router brought it. */
+	if (!is_on_subnet(port, &path->dgid))
+		return grh->sgid.prefix == path->dgid.prefix;
+	return packet->slid == path->dlid && is_on_subnet(port, &grh->sgid);
+}

@@ -47,15 +47,34 @@ bool softib_ahs_find(struct softib_ahs *ahs, const struct softib_pd *pd,
 void softib_path_write_grh(const struct softib_path *path, const struct softib_port *port,
 			   struct softib_packet *packet);
 
+bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
+			    const struct softib_packet *packet);
+
+/* True if @packet, which is addressed to @port, comes from the other end of @path. */
+static inline bool softib_path_admits(const struct softib_path *path,
+				      const struct softib_port *port,
+				      const struct softib_packet *packet)
+{
+	if (packet->global != path->global)
+		return false;
+	return path->global ? softib_path_admits_grh(path, port, packet) :
+			      packet->slid == path->dlid;
+}
+
+static inline u16 softib_path_slid(const struct softib_path *path, const struct softib_port *port)
+{
+	u16 mask = softib_port_path_mask(port);
+
+	return (port->lid & ~mask) | (path->path_bits & mask);
+}
+
 /* Fills in the LRH and the GRH. */
 static inline void softib_path_address(const struct softib_path *path,
 				       const struct softib_port *port, struct softib_packet *packet)
 {
-	u16 mask = softib_port_path_mask(port);
-
 	packet->dlid = path->dlid;
 	packet->sl = path->sl;
-	packet->slid = (port->lid & ~mask) | (path->path_bits & mask);
+	packet->slid = softib_path_slid(path, port);
 	if (!port->lid || path->dlid == SOFTIB_LID_PERMISSIVE)
 		packet->slid = SOFTIB_LID_PERMISSIVE;
 	packet->global = path->global;

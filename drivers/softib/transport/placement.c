@@ -86,9 +86,22 @@ static u8 fail_receive(struct softib_qp *qp, enum ib_wc_status status)
 {
 	softib_rq_fail(qp, status);
 	softib_qp_fail(qp);
-	if (status == IB_WC_REM_INV_REQ_ERR)
+	if (status == IB_WC_REM_INV_REQ_ERR || status == IB_WC_LOC_ACCESS_ERR)
 		return SOFTIB_NAK_ACCESS;
 	return status == IB_WC_LOC_LEN_ERR ? SOFTIB_NAK_INVALID_REQUEST : SOFTIB_NAK_OPERATIONAL;
+}
+
+/* UC drops a message that is too long for its receive, which then serves the next. */
+static u8 take_receive(struct softib_qp *qp, u64 length)
+{
+	int err;
+
+	if (qp->service != SOFTIB_UC)
+		return softib_rq_take(qp) ? SOFTIB_ACK : SOFTIB_RNR_NAK;
+	err = softib_rq_take_for(qp, length);
+	if (err == -EMSGSIZE)
+		return SOFTIB_NAK_INVALID_REQUEST;
+	return err ? SOFTIB_RNR_NAK : SOFTIB_ACK;
 }
 
 static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
@@ -109,10 +122,11 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 static u8 place_send(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
+	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
 	enum ib_wc_status status;
 
-	if (!softib_rq_take(qp))
-		return SOFTIB_RNR_NAK;
+	if (syndrome)
+		return syndrome;
 	status = softib_rq_scatter(qp, responder->received, packet->payload,
 				   packet->payload_len);
 	if (status)
@@ -130,6 +144,7 @@ static u8 open_write(struct softib_qp *qp, const struct softib_packet *packet)
 	qp->responder.iova = be64_to_cpu(packet->reth.va);
 	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
 	qp->responder.length = be32_to_cpu(packet->reth.length);
+	qp->responder.partial.len = 0;
 	return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
 }
 
@@ -145,13 +160,15 @@ static u8 place_write(struct softib_qp *qp, const struct softib_packet *packet)
 	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
 					      packet->payload_len >= left)
 		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
-	if (!softib_map_remote(&hca->keys, &claim, responder->iova + responder->received,
-			       packet->payload_len, &hca->scatter))
+	if (!softib_map_remote(&hca->keys, &claim,
+			       responder->iova + responder->received - responder->partial.len,
+			       responder->partial.len + packet->payload_len, &hca->scatter.to))
 		return SOFTIB_NAK_ACCESS;
 	if (has_immediate && !softib_rq_take(qp))
 		return SOFTIB_RNR_NAK;
 
-	softib_spans_fill(&hca->scatter, packet->payload);
+	softib_scatter_write(&hca->scatter, packet->payload, packet->payload_len,
+			     &responder->partial, packet->traits & SOFTIB_OP_LAST);
 	responder->received += packet->payload_len;
 	if (has_immediate)
 		complete_receive(qp, packet);
@@ -160,8 +177,16 @@ static u8 place_write(struct softib_qp *qp, const struct softib_packet *packet)
 
 u8 softib_place(struct softib_qp *qp, const struct softib_packet *packet)
 {
+	u8 syndrome;
+
 	if (packet->traits & SOFTIB_OP_SEND)
 		return place_send(qp, packet);
-	return (packet->traits & SOFTIB_OP_FIRST ? open_write(qp, packet) : 0) ?:
-	       place_write(qp, packet);
+	syndrome = (packet->traits & SOFTIB_OP_FIRST ? open_write(qp, packet) : 0) ?:
+		   place_write(qp, packet);
+	if (likely(syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
+	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
+		return syndrome;
+	/* A packet with immediate data consumes a receive even when its R_Key is refused. */
+	softib_qp_blame_peer(qp);
+	return fail_receive(qp, IB_WC_LOC_ACCESS_ERR);
 }

@@ -16,11 +16,9 @@ static void run(struct softib_task *task)
 		softib_qp_fail(qp);
 	}
 	softib_piggyback_check_timer(qp);
-	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
-		softib_sq_flush(qp);
-	if (qp->state == IB_QPS_ERR) {
-		softib_rq_flush(qp);
-	} else if (softib_qp_is_reliable(qp) && qp->state >= IB_QPS_RTR) {
+	softib_keepalive_check_timer(qp);
+	softib_qp_flush(qp);
+	if (softib_qp_is_reliable(qp) && qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR) {
 		softib_requester_check_timers(qp);
 		softib_responder_check_credit(qp);
 	}
@@ -83,13 +81,19 @@ int softib_qp_init(struct softib_qp *qp)
 	qp->service = service_of(qp->type);
 	qp->state = IB_QPS_RESET;
 	INIT_LIST_HEAD(&qp->sender);
+	INIT_LIST_HEAD(&qp->keepalive.node);
+	INIT_LIST_HEAD(&qp->by_peer);
 	softib_task_init(&qp->task, qp->hca->engine, run);
 	err = softib_sq_init(&qp->sq);
 	if (err)
 		return err;
-	err = reserve_number(qp);
-	if (err)
+	if (softib_qp_is_reliable(qp))
+		err = softib_resources_alloc(&qp->resources, SOFTIB_USUAL_READS);
+	err = err ?: reserve_number(qp);
+	if (err) {
+		softib_resources_free(&qp->resources);
 		softib_sq_destroy(&qp->sq);
+	}
 	return err;
 }
 
@@ -125,9 +129,12 @@ void softib_qp_destroy(struct softib_qp *qp)
 	softib_qp_remember_failure(qp);
 	softib_cq_show_all(qp->sq.cq);
 	softib_cq_show_all(qp->rq.cq);
+	softib_responder_fall_silent(qp);
+	list_del(&qp->by_peer);
 	softib_sender_withdraw(qp);
 	softib_task_cancel(&qp->task);
 	softib_ring_close(&qp->sq.ring);
 	softib_ring_close(&qp->rq.ring);
+	softib_resources_free(&qp->resources);
 	softib_sq_destroy(&qp->sq);
 }

@@ -11,6 +11,7 @@
  *   connected.h   what the connected services share
  *   uc.c          the UC service
  *   rc.h          the RC service, and XRC
+ *   resources.c   its room for the READs and atomics of its peer
  *   migration.c   its alternate path
  *   throttle.h    its rate
  *   dcqcn.c       its answer to ECN marks, on RoCE
@@ -25,6 +26,7 @@
 #include "transport/cq.h"
 #include "transport/hca.h"
 #include "transport/recv_queue.h"
+#include "transport/resources.h"
 #include "transport/send_queue.h"
 
 /* PSNs here are 32-bit counters: see wire/serial.h. */
@@ -50,6 +52,7 @@ struct softib_requester {
 	u8 retries_left;
 	u8 rnr_retries_left;
 	u64 verified;		/* the latest answer to a VERIFY */
+	u64 waiting_since;	/* when the ACK timer was last started */
 	u64 ack_deadline;	/* each is zero while it does not run */
 	u64 rnr_ends;
 };
@@ -85,39 +88,6 @@ struct softib_dcqcn {
 	u16 calm_periods;
 };
 
-struct softib_digests {
-	u32 so_far;
-	u32 expected;
-};
-
-/* An answer that the responder has yet to send in full. FLUSH gets an empty READ's. */
-struct softib_read {
-	union {
-		u64 iova;
-		u64 original;	/* if @is_atomic */
-	};
-	u32 rkey;
-	union {
-		u32 srq_number;
-		struct softib_digests verify;	/* if @is_verify */
-	};
-	u32 left;
-	u32 psn;
-	u32 msn;
-	bool is_atomic;
-	bool is_verify;
-	bool begun;
-	bool replay;
-};
-
-/* The results of the latest atomics, since a repeated one must not run again. */
-struct softib_atomic_log {
-	u64 originals[SOFTIB_MAX_READS];
-	u32 psns[SOFTIB_MAX_READS];
-	u8 next;
-	u8 count;
-};
-
 struct softib_responder {
 	u32 expected_psn;
 	u32 msn;
@@ -128,6 +98,7 @@ struct softib_responder {
 	u64 iova;
 	u32 rkey;
 	u32 length;
+	struct softib_partial_word partial;
 
 	bool awaits_resend;	/* has sent a NAK, and drops what is ahead */
 	bool ack_due;
@@ -135,11 +106,11 @@ struct softib_responder {
 	u32 nak_psn;
 	bool credit_owed;	/* has advertised none */
 
-	u8 first_read;
+	u8 first_read;		/* these four index the QP's resources */
 	u8 read_count;
-	struct softib_read reads[SOFTIB_MAX_READS];
+	u8 next_atomic;
+	u8 atomic_count;
 	bool answered_last;	/* READ responses and requests take turns */
-	struct softib_atomic_log atomics;
 };
 
 struct softib_alternate {
@@ -163,6 +134,24 @@ struct softib_piggyback {
 	u32 reply_time;
 	u16 streak;		/* messages in a row that had a quick reply */
 	u8 doubts;		/* holds that ended with no reply */
+};
+
+struct softib_keepalive {
+	u64 silent_since;	/* while the QP owes answers */
+	u64 due;
+	struct list_head node;	/* while an ACK waits for a lane */
+};
+
+/* The entries of a ring that a search has yet to look at. */
+struct softib_ring_search {
+	u32 next;
+	u32 end;
+	bool has_begun;
+};
+
+struct softib_key_search {
+	struct softib_ring_search requests;
+	struct softib_ring_search receives;
 };
 
 struct softib_qp_attr {
@@ -200,6 +189,7 @@ struct softib_qp {
 	struct softib_alternate alternate;
 
 	struct softib_task task;	/* its doorbells and its timers */
+	struct list_head by_peer;	/* in the HCA's table, if drops are reported to it */
 	struct list_head sender;
 	u8 lane;
 	int turn_left;
@@ -209,10 +199,12 @@ struct softib_qp {
 	struct softib_requester requester;
 	struct softib_window window;
 	struct softib_responder responder;
+	struct softib_resources resources;	/* of a reliable QP */
 	struct softib_throttle throttle;
 	struct softib_dcqcn dcqcn;
 	struct softib_linger linger;
 	struct softib_piggyback piggyback;
+	struct softib_keepalive keepalive;
 	struct softib_cause cause;
 };
 
@@ -229,9 +221,21 @@ void softib_qp_destroy(struct softib_qp *qp);
 /* The QP may be about to stop. True if it owes an ACK, which a pass will send. */
 bool softib_qp_hurry(struct softib_qp *qp);
 
-/* The transition and its mask are legal. All of it applies, or nothing. */
+/*
+ * Before max_dest_rd_atomic is set, the QP needs resources for it. It takes @resources if they
+ * are larger than its own, and leaves there what the caller is to free.
+ */
+void softib_qp_grow_resources(struct softib_qp *qp, struct softib_resources *resources);
+/*
+ * The transition and its mask are legal. All of it applies, or nothing. A QP that is to leave SQE
+ * has been flushed.
+ */
 int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int mask,
 		     const struct softib_path *path, const struct softib_path *alternate);
+/* Flushes what waits in a QP in Error or SQE. False if the budget has ended first. */
+bool softib_qp_flush(struct softib_qp *qp);
+/* Enters Error for a cause that is none of its traffic's. It answers nothing more. */
+void softib_qp_abort(struct softib_qp *qp, const struct softib_cause *cause);
 /* @ceiling is what softib_is_rate() allows. It outlasts a reset. */
 void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling);
 /* Fills in all but the addresses and the capacities. */
@@ -239,19 +243,23 @@ void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr);
 enum softib_wait softib_qp_wait(const struct softib_qp *qp);
 /* Its cause has no kind unless it has failed. */
 struct softib_failure softib_qp_failure(const struct softib_qp *qp);
-/* @region has been deregistered. A strict QP that still names it is reported, and fails. */
-void softib_strict_check_departure(struct softib_qp *qp, const struct softib_region *region);
+/*
+ * @region has been deregistered. A strict QP that still names it is reported, and fails. False if
+ * the budget has ended first: call it again with the same @search, which starts zeroed.
+ */
+bool softib_strict_check_departure(struct softib_qp *qp, const struct softib_region *region,
+				   struct softib_key_search *search);
 
 /* The rest is for this room alone. */
 
 /* The QP is ready to send. False if it met an error instead. */
 bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet);
-/* Enters Error, and flushes both queues. */
+/* The QP owes an answer. */
+void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet);
+/* Enters Error, and flushes both queues. What exceeds the budget is left to the task. */
 void softib_qp_fail(struct softib_qp *qp);
-/* Likewise, but leaves the flushing to the task, whose turns are budgeted. */
+/* Enters Error, and leaves all flushing to the task. */
 void softib_qp_fail_gently(struct softib_qp *qp);
-/* Likewise, for a cause that is none of its traffic's. It answers nothing more. */
-void softib_qp_abort(struct softib_qp *qp, const struct softib_cause *cause);
 void softib_qp_check_drained(struct softib_qp *qp);
 /* The one way to a CQ. */
 void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
@@ -261,6 +269,8 @@ void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 void softib_qp_blame(struct softib_qp *qp, const struct softib_cause *cause);
 /* A local key has just been refused. */
 void softib_qp_blame_key(struct softib_qp *qp, enum softib_culprit culprit, u64 wr_id);
+/* The peer's request has just been refused. */
+void softib_qp_blame_peer(struct softib_qp *qp);
 void softib_qp_blame_oldest(struct softib_qp *qp, enum ib_wc_status status);
 void softib_qp_remember_failure(const struct softib_qp *qp);
 

@@ -5,6 +5,8 @@
 #define MAX_RETRIES	7
 #define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
 			 SOFTIB_ACCESS_FLUSH_GLOBAL | SOFTIB_ACCESS_FLUSH_PERSISTENT)
+/* Programs give their QPs the flags of their regions, of which these mean nothing to a QP. */
+#define IGNORED_ACCESS	(IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
 static void enter_error(struct softib_qp *qp)
 {
@@ -16,11 +18,18 @@ static void enter_error(struct softib_qp *qp)
 	qp->draining = false;
 }
 
+bool softib_qp_flush(struct softib_qp *qp)
+{
+	if (qp->state != IB_QPS_ERR && qp->state != IB_QPS_SQE)
+		return true;
+	return softib_sq_flush(qp) && (qp->state == IB_QPS_SQE || softib_rq_flush(qp));
+}
+
 void softib_qp_fail(struct softib_qp *qp)
 {
 	enter_error(qp);
-	softib_sq_flush(qp);
-	softib_rq_flush(qp);
+	if (!softib_qp_flush(qp))
+		softib_task_schedule(&qp->task);
 }
 
 void softib_qp_fail_gently(struct softib_qp *qp)
@@ -50,6 +59,10 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 			 int mask)
 {
 	u32 last_pkey = softib_port_pkey_count(softib_qp_port(qp)) - 1;
+	u32 most_dest_reads = softib_qp_is_reliable(qp) ? qp->resources.size : SOFTIB_MAX_READS;
+	u32 unknown_access = attr->qp_access_flags & ~(QP_ACCESS | IGNORED_ACCESS);
+	/* Neither rxe nor ConnectX refuses a value that is too wide for its field. */
+	int strict = qp->sq.is_strict ? mask : 0;
 	const struct {
 		int bit;
 		u32 value, least, most;
@@ -57,15 +70,15 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 		{ IB_QP_CUR_STATE, attr->cur_qp_state, qp->state, qp->state },
 		{ IB_QP_PORT, attr->port_num, 1, qp->hca->port_count },
 		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, last_pkey },
-		{ IB_QP_ACCESS_FLAGS, attr->qp_access_flags & ~QP_ACCESS, 0, 0 },
+		{ IB_QP_ACCESS_FLAGS, unknown_access, 0, 0 },
 		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
-		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, SOFTIB_24_BITS },
 		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIMER_CODE },
-		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER_CODE },
-		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
-		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
+		{ strict & IB_QP_DEST_QPN, attr->dest_qp_num, 0, SOFTIB_24_BITS },
+		{ strict & IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER_CODE },
+		{ strict & IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
+		{ strict & IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
 		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SOFTIB_MAX_READS },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, SOFTIB_MAX_READS },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, most_dest_reads },
 		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, qp->hca->port_count },
 		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, last_pkey },
 		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIMER_CODE },
@@ -93,7 +106,7 @@ static void set_addressing(struct softib_qp *qp, const struct ib_qp_attr *attr,
 	if (mask & IB_QP_QKEY)
 		qp->attr.qkey = attr->qkey;
 	if (mask & IB_QP_DEST_QPN)
-		qp->attr.dest_qpn = attr->dest_qp_num;
+		qp->attr.dest_qpn = attr->dest_qp_num & SOFTIB_24_BITS;
 	if (mask & IB_QP_PATH_MTU)
 		qp->attr.path_mtu = attr->path_mtu;
 }
@@ -131,9 +144,9 @@ static bool may_set_migration(const struct softib_qp *qp, const struct ib_qp_att
 static void set_responder(struct softib_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (mask & IB_QP_ACCESS_FLAGS)
-		qp->attr.access = attr->qp_access_flags;
+		qp->attr.access = attr->qp_access_flags & QP_ACCESS;
 	if (mask & IB_QP_MIN_RNR_TIMER)
-		qp->attr.min_rnr_timer = attr->min_rnr_timer;
+		qp->attr.min_rnr_timer = attr->min_rnr_timer & MAX_TIMER_CODE;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		qp->attr.max_dest_reads = attr->max_dest_rd_atomic;
 	if (mask & IB_QP_RQ_PSN)
@@ -149,12 +162,12 @@ static void set_requester(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 	if (mask & IB_QP_SQ_PSN)
 		softib_requester_start(qp, attr->sq_psn);
 	if (mask & IB_QP_RETRY_CNT) {
-		qp->attr.retry_count = attr->retry_cnt;
-		qp->requester.retries_left = attr->retry_cnt;
+		qp->attr.retry_count = min_t(u8, attr->retry_cnt, MAX_RETRIES);
+		qp->requester.retries_left = qp->attr.retry_count;
 	}
 	if (mask & IB_QP_RNR_RETRY) {
-		qp->attr.rnr_retry = attr->rnr_retry;
-		qp->requester.rnr_retries_left = attr->rnr_retry;
+		qp->attr.rnr_retry = min_t(u8, attr->rnr_retry, MAX_RETRIES);
+		qp->requester.rnr_retries_left = qp->attr.rnr_retry;
 	}
 }
 
@@ -188,7 +201,6 @@ static void enter(struct softib_qp *qp, enum ib_qp_state state, bool notify_drai
 	if (state == IB_QPS_ERR) {
 		/* In SQE, the request that failed says more. */
 		softib_qp_abort(qp, qp->state == IB_QPS_SQE ? &qp->cause : &modified);
-		softib_qp_fail(qp);
 		return;
 	}
 	if (state == IB_QPS_RESET || qp->state == IB_QPS_SQE)
@@ -216,15 +228,16 @@ int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int ma
 	if (qp->draining && state == IB_QPS_SQD && (mask & ~IB_QP_STATE))
 		return -EBUSY;
 
-	/* What was posted in SQE is flushed before the QP may send again. */
-	if (qp->state == IB_QPS_SQE && state == IB_QPS_RTS)
-		softib_sq_flush(qp);
+	/* Here the QP is still on its path, by which its peer learns of this. */
+	if (state == IB_QPS_RESET)
+		softib_responder_fall_silent(qp);
 	softib_sender_withdraw(qp);
 	set_addressing(qp, attr, mask, path);
 	set_responder(qp, attr, mask);
 	set_requester(qp, attr, mask);
 	set_alternate(qp, attr, mask, alternate);
 	enter(qp, state, (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify);
+	softib_timeout_index_qp(qp);
 	softib_task_schedule(&qp->task);
 	return 0;
 }

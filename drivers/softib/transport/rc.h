@@ -9,8 +9,10 @@
  *   atomic.c     carries out those on one word
  *   verify.c     works out digests
  *   replier.c    sends acknowledgments and READ responses
+ *   keepalive.c  keeps a peer waiting whose answers are behind those of others
  *   piggyback.c  holds an acknowledgment back for a reply
  *   completer.c  takes those in, and completes or goes back
+ *   timeout.c    says how long to wait for them
  */
 #ifndef SOFTIB_TRANSPORT_RC_H
 #define SOFTIB_TRANSPORT_RC_H
@@ -44,15 +46,23 @@ void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome);
 u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *packet);
 u8 softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet);
 /* What the atomic of @psn found in memory. False if that is forgotten. */
-bool softib_atomic_recall(const struct softib_atomic_log *log, u32 psn, u64 *original);
+bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original);
 
 /* Covers the next slice of @read. False if its memory has gone. */
 bool softib_verify_answer(struct softib_qp *qp, struct softib_read *read,
 			  struct softib_packet *packet);
 
 bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet);
+/* Repeats the ACK of all that precedes the oldest answer owed. */
+void softib_replier_build_keepalive(struct softib_qp *qp, struct softib_packet *packet);
+/* Drops all that the responder owes. */
+void softib_responder_fall_silent(struct softib_qp *qp);
 /* Tells a starved peer of new receives. */
 void softib_responder_check_credit(struct softib_qp *qp);
+
+/* The responder has begun to owe answers, or sends a packet of them. */
+void softib_keepalive_restart(struct softib_qp *qp);
+void softib_keepalive_check_timer(struct softib_qp *qp);
 
 /* A message has ended. True if its ACK is to wait. */
 bool softib_piggyback_hold(struct softib_qp *qp);
@@ -64,9 +74,16 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 void softib_completer_settle(struct softib_qp *qp);
 /* Sends again all that is not acknowledged, with a full count of retries. */
 void softib_requester_start_over(struct softib_qp *qp);
+void softib_requester_check_timers(struct softib_qp *qp);
+
 void softib_requester_restart_ack_timer(struct softib_qp *qp);
 void softib_requester_start_resend_timer(struct softib_qp *qp);
-void softib_requester_check_timers(struct softib_qp *qp);
+/* An ACK has arrived while READs are under way. */
+void softib_timeout_note_keepalive(struct softib_qp *qp);
+/* The QP's peer or its timeout may have changed. */
+void softib_timeout_index_qp(struct softib_qp *qp);
+struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
+						    const struct softib_drop_report *report);
 
 static inline bool softib_qp_may_lose(const struct softib_qp *qp)
 {
@@ -74,22 +91,21 @@ static inline bool softib_qp_may_lose(const struct softib_qp *qp)
 }
 
 /* The READ that is @n places behind the oldest. */
-static inline struct softib_read *softib_responder_read(struct softib_responder *responder,
-							u32 n)
+static inline struct softib_read *softib_responder_read(const struct softib_qp *qp, u32 n)
 {
-	return &responder->reads[(responder->first_read + n) % SOFTIB_MAX_READS];
+	return &qp->resources.reads[(qp->responder.first_read + n) & (qp->resources.size - 1)];
+}
+
+/* The latest atomic has the @age 1. */
+static inline struct softib_atomic_result *softib_responder_atomic(const struct softib_qp *qp,
+								   u32 age)
+{
+	return &qp->resources.atomics[(qp->responder.next_atomic - age) & (qp->resources.size - 1)];
 }
 
 static inline bool softib_responder_owes_only_ack(const struct softib_qp *qp)
 {
 	return qp->responder.ack_due && !qp->responder.read_count;
-}
-
-static inline void softib_responder_fall_silent(struct softib_qp *qp)
-{
-	qp->piggyback.held_until = 0;
-	qp->responder.ack_due = false;
-	qp->responder.read_count = 0;
 }
 
 /* A QP that a request has failed still sends the answers up to its NAK. */

@@ -24,7 +24,6 @@ static void load(struct softib_recv_queue *rq, const struct softib_recv_wqe *ent
 		rq->wqe.num_sge = 0;
 	softib_sge_copy(rq->sge, (const struct softib_sge *)(entry + 1), rq->wqe.num_sge);
 	rq->capacity = softib_sge_total(rq->sge, rq->wqe.num_sge);
-	rq->taken = true;
 }
 
 static void load_oldest(struct softib_recv_queue *rq)
@@ -32,23 +31,47 @@ static void load_oldest(struct softib_recv_queue *rq)
 	load(rq, softib_ring_entry(&rq->ring, rq->completed), rq->max_sge);
 }
 
+/* Copies the oldest receive, and leaves it posted. */
+static bool peek(struct softib_recv_queue *rq, const struct softib_srq *srq)
+{
+	if (!(srq ? softib_srq_posted(srq) : softib_rq_posted(rq))) {
+		rq->misses++;
+		return false;
+	}
+	if (srq)
+		load(rq, softib_ring_entry(&srq->ring, srq->taken), srq->max_sge);
+	else
+		load_oldest(rq);
+	return true;
+}
+
+static void take(struct softib_recv_queue *rq, struct softib_srq *srq)
+{
+	rq->taken = true;
+	if (srq)
+		softib_srq_consume(srq);
+}
+
 bool softib_rq_take(struct softib_qp *qp)
 {
 	struct softib_srq *srq = find_srq(qp);
+
+	if (!qp->rq.taken && peek(&qp->rq, srq))
+		take(&qp->rq, srq);
+	return qp->rq.taken;
+}
+
+int softib_rq_take_for(struct softib_qp *qp, u64 length)
+{
 	struct softib_recv_queue *rq = &qp->rq;
 
-	if (rq->taken)
-		return true;
-	if (!srq) {
-		if (softib_rq_posted(rq))
-			load_oldest(rq);
-	} else if (softib_srq_posted(srq)) {
-		load(rq, softib_ring_entry(&srq->ring, srq->taken), srq->max_sge);
-		softib_srq_consume(srq);
-	}
+	if (!rq->taken && !peek(rq, rq->srq))
+		return -ENOENT;
+	if (!rq->malformed && length > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
+		return -EMSGSIZE;
 	if (!rq->taken)
-		rq->misses++;
-	return rq->taken;
+		take(rq, rq->srq);
+	return 0;
 }
 
 static noinline enum ib_wc_status refuse_unfit(struct softib_qp *qp, u32 length)
@@ -76,11 +99,11 @@ enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 	if (rq->malformed || (u64)offset + len > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
 		return refuse_unfit(qp, offset + len);
 	if (!softib_map_local(&hca->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
-			      &hca->scatter)) {
+			      &hca->scatter.to)) {
 		softib_qp_blame_key(qp, SOFTIB_CULPRIT_RECEIVE, rq->wqe.wr_id);
 		return IB_WC_LOC_PROT_ERR;
 	}
-	softib_spans_fill(&hca->scatter, from);
+	softib_scatter(&hca->scatter, from, len);
 	return IB_WC_SUCCESS;
 }
 
@@ -105,18 +128,20 @@ void softib_rq_fail(struct softib_qp *qp, enum ib_wc_status status)
 	softib_rq_complete(qp, &cqe, false);
 }
 
-void softib_rq_flush(struct softib_qp *qp)
+bool softib_rq_flush(struct softib_qp *qp)
 {
 	struct softib_recv_queue *rq = &qp->rq;
+	u32 left;
 
 	if (!softib_ring_exists(&rq->ring))
-		return;
+		return true;
 
 	/* What is posted after this look rings the doorbell. */
 	softib_rq_await(rq);
-	for (u32 left = softib_rq_posted(rq); left; left--) {
+	for (left = softib_rq_posted(rq); left && qp->hca->engine->budget > 0; left--) {
 		load_oldest(rq);
 		softib_rq_fail(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(qp->hca->engine, 0);
 	}
+	return !left;
 }

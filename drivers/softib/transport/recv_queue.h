@@ -27,12 +27,18 @@ struct softib_recv_queue {
 void softib_rq_reset(struct softib_recv_queue *rq);
 /* Takes the oldest receive for a new message, unless one is taken. False if none is posted. */
 bool softib_rq_take(struct softib_qp *qp);
+/*
+ * For UD and UC, where no peer may fail a QP: takes the oldest receive only if it holds @length
+ * bytes. Returns -ENOENT if none is posted, and -EMSGSIZE if it is too short.
+ */
+int softib_rq_take_for(struct softib_qp *qp, u64 length);
 /* Copies @len bytes, at most the MTU, into the receive that was taken. */
 enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 				    const struct kvec *from, u32 len);
 void softib_rq_complete(struct softib_qp *qp, struct softib_cqe *cqe, bool solicited);
 void softib_rq_fail(struct softib_qp *qp, enum ib_wc_status status);
-void softib_rq_flush(struct softib_qp *qp);
+/* False if the budget has ended first. */
+bool softib_rq_flush(struct softib_qp *qp);
 
 static inline u32 softib_rq_stride(u32 max_sge)
 {

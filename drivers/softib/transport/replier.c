@@ -78,7 +78,7 @@ static void abandon_read(struct softib_qp *qp, const struct softib_read *read)
 
 static bool build_read_response(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_read *read = softib_responder_read(&qp->responder, 0);
+	struct softib_read *read = softib_responder_read(qp, 0);
 	const struct softib_claim claim =
 		softib_peer_claim(qp, read->srq_number, read->rkey, IB_ACCESS_REMOTE_READ);
 	u32 len = min(read->left, softib_path_mtu(qp));
@@ -104,7 +104,7 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 
 static void build_atomic_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
-	const struct softib_read *answer = softib_responder_read(&qp->responder, 0);
+	const struct softib_read *answer = softib_responder_read(qp, 0);
 
 	packet->opcode = qp->service | SOFTIB_ATOMIC_ACKNOWLEDGE;
 	packet->psn = answer->psn;
@@ -115,7 +115,7 @@ static void build_atomic_ack(struct softib_qp *qp, struct softib_packet *packet)
 
 static bool build_verify_answer(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_read *read = softib_responder_read(&qp->responder, 0);
+	struct softib_read *read = softib_responder_read(qp, 0);
 
 	if (!softib_verify_answer(qp, read, packet)) {
 		abandon_read(qp, read);
@@ -129,15 +129,59 @@ static bool build_verify_answer(struct softib_qp *qp, struct softib_packet *pack
 	return true;
 }
 
+static bool build_answer(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_read *read = softib_responder_read(qp, 0);
+
+	if (read->is_verify)
+		return build_verify_answer(qp, packet);
+	if (!read->is_atomic)
+		return build_read_response(qp, packet);
+	build_atomic_ack(qp, packet);
+	return true;
+}
+
 bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet)
 {
-	if (!qp->responder.read_count)
+	if (!qp->responder.read_count) {
 		build_ack(qp, packet);
-	else if (softib_responder_read(&qp->responder, 0)->is_atomic)
-		build_atomic_ack(qp, packet);
-	else if (softib_responder_read(&qp->responder, 0)->is_verify)
-		return build_verify_answer(qp, packet);
+		return true;
+	}
+	softib_keepalive_restart(qp);
+	return build_answer(qp, packet);
+}
+
+void softib_replier_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_read *read = softib_responder_read(qp, 0);
+
+	packet->opcode = qp->service | SOFTIB_ACKNOWLEDGE;
+	packet->psn = read->psn - 1;
+	packet->aeth = softib_aeth(advertise_credit(qp), read->msn - !read->replay);
+}
+
+/* A peer that keepalives have kept waiting learns that the answer will not come. */
+static void report_dropped_read(struct softib_qp *qp)
+{
+	struct softib_port *port = softib_qp_port(qp);
+	const struct softib_drop_report report = {
+		.slid = qp->path.dlid,
+		.dlid = softib_path_slid(&qp->path, port),
+		.dest_qpn = qp->number,
+		.psn = softib_responder_read(qp, 0)->psn & SOFTIB_24_BITS,
+	};
+
+	if (softib_port_owns_lid(port, report.slid))
+		softib_port_receive_drop_report(port, &report);
 	else
-		return build_read_response(qp, packet);
-	return true;
+		softib_port_send_drop_report(port, &report);
+}
+
+void softib_responder_fall_silent(struct softib_qp *qp)
+{
+	if (qp->responder.read_count)
+		report_dropped_read(qp);
+	qp->piggyback.held_until = 0;
+	qp->responder.ack_due = false;
+	qp->responder.read_count = 0;
 }

@@ -16,8 +16,7 @@ void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome)
 	send_nak(&qp->responder, psn, syndrome);
 	if (qp->state == IB_QPS_ERR)
 		return;
-	qp->hca->keys.refusal.culprit = SOFTIB_CULPRIT_PEER;
-	softib_qp_blame(qp, &qp->hca->keys.refusal);
+	softib_qp_blame_peer(qp);
 	softib_qp_event(qp, syndrome == SOFTIB_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
 							    IB_EVENT_QP_REQ_ERR);
 	softib_qp_fail(qp);
@@ -31,9 +30,10 @@ static u32 psns_of(const struct softib_qp *qp, const struct softib_packet *packe
 }
 
 /* False for an atomic whose result is forgotten. */
-static bool prepare_answer(const struct softib_responder *responder, u32 psn,
+static bool prepare_answer(const struct softib_qp *qp, u32 psn,
 			   const struct softib_packet *packet, struct softib_read *answer)
 {
+	const struct softib_responder *responder = &qp->responder;
 	bool replay = psn != responder->expected_psn;
 
 	*answer = (struct softib_read){
@@ -53,8 +53,7 @@ static bool prepare_answer(const struct softib_responder *responder, u32 psn,
 		answer->verify.so_far = be32_to_cpu(packet->verify_eth.so_far);
 		answer->verify.expected = be32_to_cpu(packet->verify_eth.expected);
 	}
-	return !answer->is_atomic ||
-	       softib_atomic_recall(&responder->atomics, psn, &answer->original);
+	return !answer->is_atomic || softib_atomic_recall(qp, psn, &answer->original);
 }
 
 /* A requester that keeps to its limit no longer needs the oldest answer. */
@@ -62,13 +61,21 @@ static bool make_room_for_read(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
 
-	while (responder->read_count >= max_t(u8, qp->attr.max_dest_reads, 1)) {
-		if (!softib_responder_read(responder, 0)->replay)
+	while (responder->read_count >= softib_granted_reads(qp->attr.max_dest_reads)) {
+		if (!softib_responder_read(qp, 0)->replay)
 			return false;
 		responder->first_read++;
 		responder->read_count--;
 	}
 	return true;
+}
+
+/* Returns the place of a further answer, for which there is room. */
+static struct softib_read *add_read(struct softib_qp *qp)
+{
+	if (!qp->responder.read_count)
+		softib_keepalive_restart(qp);
+	return softib_responder_read(qp, qp->responder.read_count++);
 }
 
 /* Each of the next functions returns the syndrome that its packet has earned. */
@@ -121,8 +128,7 @@ static u8 carry_out(struct softib_qp *qp, const struct softib_packet *packet)
 					      qp->attr.max_dest_reads);
 	syndrome = carry_out_question(qp, packet);
 	if (syndrome == SOFTIB_ACK)
-		prepare_answer(responder, responder->expected_psn, packet,
-			       softib_responder_read(responder, responder->read_count++));
+		prepare_answer(qp, responder->expected_psn, packet, add_read(qp));
 	return syndrome;
 }
 
@@ -167,11 +173,11 @@ static void answer_again(struct softib_qp *qp, u32 psn, const struct softib_pack
 	    softib_check_reth(qp, packet, IB_ACCESS_REMOTE_READ))
 		return;
 	if (psns_of(qp, packet) > responder->expected_psn - psn ||
-	    !prepare_answer(responder, psn, packet, &answer))
+	    !prepare_answer(qp, psn, packet, &answer))
 		return;
 	while (responder->read_count) {
 		const struct softib_read *newest =
-			softib_responder_read(responder, responder->read_count - 1);
+			softib_responder_read(qp, responder->read_count - 1);
 
 		if (!softib_before(psn, newest->psn +
 				   softib_psns_for(qp, newest->is_verify, newest->left)))
@@ -179,7 +185,7 @@ static void answer_again(struct softib_qp *qp, u32 psn, const struct softib_pack
 		responder->read_count--;
 	}
 	if (make_room_for_read(qp))
-		*softib_responder_read(responder, responder->read_count++) = answer;
+		*add_read(qp) = answer;
 }
 
 static void hear_duplicate(struct softib_qp *qp, u32 psn,

@@ -24,18 +24,28 @@ u32 softib_ring_skip_all(struct softib_ring *ring)
 	return producer;
 }
 
-bool softib_ring_move(struct softib_ring *to, const struct softib_ring *from,
-		      u32 consumer, u32 producer)
+int softib_ring_move(struct softib_engine *engine, struct softib_resize *resize,
+		     const struct softib_ring *from, u32 consumer, u32 producer)
 {
+	struct softib_ring *to = resize->to;
+
 	if (producer - consumer > min(to->entries, from->entries))
-		return false;
-	for (u32 index = consumer; index != producer; index++)
-		memcpy(softib_ring_entry(to, index), softib_ring_entry(from, index), to->stride);
+		return -EINVAL;
+	/* The engine may have consumed an SRQ's entries faster than they were copied. */
+	if (resize->next - consumer > producer - consumer)
+		resize->next = consumer;
+	for (; resize->next != producer; resize->next++) {
+		if (engine->budget <= 0)
+			return -EAGAIN;
+		memcpy(softib_ring_entry(to, resize->next), softib_ring_entry(from, resize->next),
+		       to->stride);
+		engine->budget -= to->stride;
+	}
 	WRITE_ONCE(to->header->producer, producer);
 	WRITE_ONCE(to->header->consumer, consumer);
 	WRITE_ONCE(to->header->arm, READ_ONCE(from->header->arm));
 	softib_ring_set_flag(to, from->flags);
-	return true;
+	return 0;
 }
 
 void softib_ring_close(struct softib_ring *ring)

@@ -10,6 +10,8 @@
 #include <linux/kernel.h>
 #include <rdma/softib-abi.h>
 
+#include "engine/engine.h"
+
 struct softib_ring {
 	struct softib_ring_header *header;
 	u32 entries;		/* a power of two */
@@ -17,13 +19,23 @@ struct softib_ring {
 	u32 flags;
 };
 
+/* A move into another ring, over several turns. The queue works on meanwhile. */
+struct softib_resize {
+	struct softib_ring *to;	/* gets the old ring in exchange */
+	u32 users_index;	/* a CQ's consumer or an SRQ's producer, which is read once */
+	u32 next;		/* to be copied */
+};
+
 /* Asks for a doorbell, unless @index has been posted. True if it has. */
 bool softib_ring_await(struct softib_ring *ring, u32 consumer, u32 index);
 /* Drops what waits, and returns the new consumer. */
 u32 softib_ring_skip_all(struct softib_ring *ring);
-/* Moves what lies between the indices into @to, which is new. False if it does not fit. */
-bool softib_ring_move(struct softib_ring *to, const struct softib_ring *from,
-		      u32 consumer, u32 producer);
+/*
+ * Copies what lies between the indices into the new ring. Returns -EINVAL if it does not fit, and
+ * -EAGAIN if the budget has ended first.
+ */
+int softib_ring_move(struct softib_engine *engine, struct softib_resize *resize,
+		     const struct softib_ring *from, u32 consumer, u32 producer);
 /* Tells whoever has it mapped that the module is done with it. */
 void softib_ring_close(struct softib_ring *ring);
 

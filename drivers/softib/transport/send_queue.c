@@ -86,8 +86,13 @@ static enum ib_wc_status copy_entry(const struct softib_qp *qp,
 		softib_sge_copy(copy->sge, (const struct softib_sge *)(entry + 1), slots);
 		length = softib_sge_total(copy->sge, copy->wqe.count);
 	}
-	if (length > SOFTIB_MAX_MESSAGE ||
-	    (softib_work_is(copy->wqe.opcode, SOFTIB_WORK_ATOMIC) && length != sizeof(u64)))
+	if (softib_work_is(copy->wqe.opcode, SOFTIB_WORK_ATOMIC)) {
+		/* rxe and ConnectX use the first word of a longer list. */
+		if (length < sizeof(u64) || (length > sizeof(u64) && qp->sq.is_strict))
+			return IB_WC_LOC_LEN_ERR;
+		length = sizeof(u64);
+	}
+	if (length > SOFTIB_MAX_MESSAGE)
 		return IB_WC_LOC_LEN_ERR;
 	copy->length = length;
 	return IB_WC_SUCCESS;
@@ -156,23 +161,29 @@ void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status)
 	softib_task_schedule(&qp->task);
 }
 
-void softib_sq_flush(struct softib_qp *qp)
+bool softib_sq_flush(struct softib_qp *qp)
 {
+	struct softib_engine *engine = qp->hca->engine;
 	struct softib_send_queue *sq = &qp->sq;
+	u32 left;
 
 	if (!softib_ring_exists(&sq->ring))
-		return;
-	while (!softib_sq_is_idle(sq))
+		return true;
+	/* These are MAX_WINDOW at most, and a QP that has failed must have none under way. */
+	while (!softib_sq_is_idle(sq)) {
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
+		softib_engine_spend(engine, 0);
+	}
 
 	/* What is posted after this look rings the doorbell. */
 	softib_sq_await(sq);
-	for (u32 left = softib_ring_waiting(&sq->ring, sq->completed, sq->started);
-	     left; left--) {
+	for (left = softib_ring_waiting(&sq->ring, sq->completed, sq->started);
+	     left && engine->budget > 0; left--) {
 		softib_sq_load(qp, sq->started, &sq->sending);
 		softib_sq_start(sq);
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
-		softib_engine_spend(qp->hca->engine, 0);
+		softib_engine_spend(engine, 0);
 	}
 	sq->sending.valid = false;
+	return !left;
 }

@@ -72,7 +72,8 @@ const struct softib_send_copy *softib_sq_peek_or_await(struct softib_qp *qp);
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status);
 /* For UC and UD: fails the oldest request, and enters SQE. */
 void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status);
-void softib_sq_flush(struct softib_qp *qp);
+/* False if the budget has ended first. */
+bool softib_sq_flush(struct softib_qp *qp);
 
 static inline u32 softib_sq_stride(u32 max_sge, u32 max_inline)
 {

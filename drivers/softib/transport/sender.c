@@ -92,16 +92,29 @@ void softib_sender_wake(struct softib_qp *qp)
 	}
 }
 
+void softib_sender_queue_keepalive(struct softib_qp *qp)
+{
+	const struct softib_port *port = softib_qp_port(qp);
+	u8 lane = softib_port_owns_lid(port, qp->path.dlid) ? SOFTIB_LANE_LOOPBACK :
+							      softib_port_lane(port, qp->path.sl);
+
+	if (list_empty(&qp->keepalive.node))
+		list_add_tail(&qp->keepalive.node, &qp->port->keepalives[lane]);
+	wake_lane(qp->port, lane);
+}
+
 /* A lane without credit or weight is not pulled from, and so would never be found empty. */
 void softib_sender_withdraw(struct softib_qp *qp)
 {
 	struct softib_hca_port *port = qp->port;
 
+	list_del_init(&qp->keepalive.node);
 	if (list_empty(&qp->sender))
 		return;
 	list_del_init(&qp->sender);
 	if (qp->lane < SOFTIB_VL15 && list_empty(&port->senders[qp->lane]) && !port->cnp_waits &&
-	    !port->waiting_sls && !port->port.is_faulty) {
+	    list_empty(&port->keepalives[qp->lane]) && !port->waiting_sls &&
+	    !port->port.is_faulty) {
 		port->port.waiting_lanes &= ~BIT(qp->lane);
 		softib_task_schedule(&port->port.transmitter);
 	}
@@ -152,6 +165,22 @@ static struct softib_packet *take_notice(struct softib_hca_port *port)
 	return build_own_smp(port->hca, &port->notice.smp);
 }
 
+/* A keepalive counts towards no turn and no ceiling. False if none is needed any more. */
+static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *waiting)
+{
+	while (!list_empty(waiting)) {
+		struct softib_qp *qp = list_first_entry(waiting, struct softib_qp, keepalive.node);
+
+		list_del_init(&qp->keepalive.node);
+		if (qp->responder.read_count) {
+			hca->sender = NULL;
+			softib_qp_build_keepalive(qp, &hca->outgoing);
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
 {
 	struct list_head *senders = &port->senders[line];
@@ -161,6 +190,8 @@ static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
 		struct softib_qp *qp = list_first_entry(senders, struct softib_qp, sender);
 		int wanted = next_lane(qp);
 
+		if (unlikely(hca->engine->now < port->short_turns_until))
+			qp->turn_left = 0;
 		if (wanted != line) {
 			join_lane(qp, wanted);
 		} else if (softib_qp_build(qp, &hca->outgoing)) {
@@ -202,6 +233,9 @@ struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane)
 		return build_own_smp(hca_port->hca, softib_smp_take_answer(hca_port));
 	if (unlikely(hca_port->cnp_waits) && softib_port_lane(port, hca_port->cnp.sl) == lane)
 		return take_cnp(hca_port);
+	if (unlikely(!list_empty(&hca_port->keepalives[lane])) &&
+	    build_keepalive(hca_port->hca, &hca_port->keepalives[lane]))
+		return &hca_port->hca->outgoing;
 	if (unlikely(hca_port->waiting_sls) && lane != SOFTIB_LANE_LOOPBACK)
 		return pull_any_line(hca_port, lane);
 	return pull_line(hca_port, lane);

@@ -20,12 +20,23 @@ void softib_srq_destroy(struct softib_srq *srq)
 	softib_ring_close(&srq->ring);
 }
 
-bool softib_srq_resize(struct softib_srq *srq, struct softib_ring *ring)
+struct softib_resize softib_srq_begin_resize(const struct softib_srq *srq, struct softib_ring *to)
 {
-	if (!softib_ring_move(ring, &srq->ring, srq->taken, srq->taken + softib_srq_posted(srq)))
-		return false;
-	swap(srq->ring, *ring);
-	return true;
+	return (struct softib_resize){
+		.to = to,
+		.users_index = srq->taken + softib_srq_posted(srq),
+		.next = srq->taken,
+	};
+}
+
+int softib_srq_resize(struct softib_srq *srq, struct softib_resize *resize)
+{
+	int err = softib_ring_move(srq->hca->engine, resize, &srq->ring, srq->taken,
+				   resize->users_index);
+
+	if (!err)
+		swap(srq->ring, *resize->to);
+	return err;
 }
 
 struct softib_srq *softib_srq_find(struct softib_hca *hca, const struct softib_xrcd *xrcd,

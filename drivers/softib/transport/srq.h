@@ -30,8 +30,9 @@ struct softib_srq {
  */
 int softib_srq_init(struct softib_srq *srq);
 void softib_srq_destroy(struct softib_srq *srq);
-/* Moves into @ring, which gets the old one in exchange. False if it is too small. */
-bool softib_srq_resize(struct softib_srq *srq, struct softib_ring *ring);
+struct softib_resize softib_srq_begin_resize(const struct softib_srq *srq, struct softib_ring *to);
+/* Returns as softib_ring_move() does. */
+int softib_srq_resize(struct softib_srq *srq, struct softib_resize *resize);
 
 /* The rest is for this room alone. */
 

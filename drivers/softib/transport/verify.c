@@ -12,7 +12,7 @@ static bool add_slice(struct softib_qp *qp, struct softib_read *read)
 	const struct softib_claim claim = softib_peer_claim(qp, 0, read->rkey,
 							    IB_ACCESS_REMOTE_READ);
 	u32 left = min_t(u32, read->left, BIT(SOFTIB_VERIFY_SHIFT));
-	struct softib_spans *spans = &qp->hca->scatter;
+	struct softib_spans *spans = &qp->hca->scatter.to;
 	u32 crc = ~read->verify.so_far;
 
 	softib_engine_spend(qp->hca->engine, left);

@@ -54,23 +54,43 @@ static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)
 	return true;
 }
 
+/* The event follows when all QPs are in Error, so that none that answers it is failed too. */
+void softib_victim_fail_all(struct softib_task *task)
+{
+	struct softib_hca *hca = container_of(task, struct softib_hca, fatal.task);
+	struct softib_fatal *fatal = &hca->fatal;
+	struct softib_qp *qp;
+
+	if (!fatal->port_number)
+		return;
+	for (; (qp = xa_find(&hca->qps, &fatal->next_qpn, ULONG_MAX, XA_PRESENT));
+	     fatal->next_qpn++) {
+		if (task->engine->budget <= 0)
+			return;
+		softib_engine_spend(task->engine, 0);
+		if (qp->state != IB_QPS_RESET)
+			softib_qp_abort(qp, &on_purpose);
+	}
+	hca->ops->port_event(hca, fatal->port_number, IB_EVENT_DEVICE_FATAL);
+	fatal->port_number = 0;
+}
+
 bool softib_victim_force_event(struct softib_port *port, u32 qpn, enum ib_event_type type)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;
-	unsigned long index;
 
 	/* The events of QPs and CQs come first. */
 	if (type < IB_EVENT_DEVICE_FATAL) {
 		qp = xa_load(&hca->qps, qpn);
 		return qp && softib_qp_port(qp) == port && force_on_qp(qp, type);
 	}
-	hca->ops->port_event(hca, port->number, type);
-	if (type != IB_EVENT_DEVICE_FATAL)
-		return true;
-	xa_for_each(&hca->qps, index, qp) {
-		if (qp->state != IB_QPS_RESET)
-			softib_qp_abort(qp, &on_purpose);
+	if (type != IB_EVENT_DEVICE_FATAL) {
+		hca->ops->port_event(hca, port->number, type);
+	} else if (!hca->fatal.port_number) {
+		hca->fatal.port_number = port->number;
+		hca->fatal.next_qpn = 0;
+		softib_task_schedule(&hca->fatal.task);
 	}
 	return true;
 }

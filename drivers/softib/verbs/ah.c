@@ -60,11 +60,9 @@ int softib_path_from_attr(struct softib_path *path, const struct rdma_ah_attr *a
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 
-	if (rdma_ah_get_sl(attr) >= SOFTIB_SLS)
-		return -EINVAL;
 	*path = (struct softib_path){
 		.dlid = rdma_ah_get_dlid(attr),
-		.sl = rdma_ah_get_sl(attr),
+		.sl = rdma_ah_get_sl(attr) % SOFTIB_SLS,
 		.path_bits = rdma_ah_get_path_bits(attr),
 		.static_rate = rdma_ah_get_static_rate(attr),
 		.port_number = rdma_ah_get_port_num(attr),

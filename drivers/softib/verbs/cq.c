@@ -124,7 +124,8 @@ static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata
 	struct softib_ib_cq *cq = softib_ib_cq_of(ibcq);
 	int step = softib_read_resize_step(udata);
 	struct softib_offer unused = {};
-	bool has_moved;
+	struct softib_resize resize;
+	int err = -EINVAL;
 
 	if (step < 0)
 		return step;
@@ -136,13 +137,15 @@ static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata
 
 	softib_runner_lock(runner);
 	swap(cq->offer, unused);
-	has_moved = unused.mapping && softib_cq_resize(&cq->cq, &unused.ring);
-	if (has_moved)
+	resize = softib_cq_begin_resize(&cq->cq, &unused.ring);
+	while (unused.mapping && (err = softib_cq_resize(&cq->cq, &resize)) == -EAGAIN)
+		softib_runner_yield(runner);
+	if (!err)
 		swap(cq->mapping, unused.mapping);
 	ibcq->cqe = cq->cq.ring.entries - cq->cq.slack;
 	softib_runner_unlock(runner);
 	softib_offer_free(&unused);
-	return has_moved ? 0 : -EINVAL;
+	return err;
 }
 
 static int modify_cq(struct ib_cq *ibcq, u16 count, u16 microseconds)

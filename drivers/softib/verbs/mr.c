@@ -68,7 +68,7 @@ static int describe(struct softib_region *region, u64 length, u64 iova, int acce
 {
 	if (access & ~USER_ACCESS)
 		return -EOPNOTSUPP;
-	if (!length || iova + (length - 1) < iova)
+	if (length && iova + (length - 1) < iova)
 		return -EINVAL;
 	region->access = access;
 	region->iova = access & IB_ZERO_BASED ? 0 : iova;
@@ -86,6 +86,8 @@ static int pin(struct softib_region *region, struct ib_umem **result, struct ib_
 	size_t count = 0;
 
 	BUILD_BUG_ON(PAGE_SHIFT < SOFTIB_MIN_PAGE_SHIFT);
+	if (!region->length)
+		return 0;
 	softib_charges_settle();
 	umem = ib_umem_get_va(ibdev, start, region->length, region->access);
 	if (IS_ERR(umem))
@@ -122,7 +124,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 
 					  pin(&mr->region, &mr->umem, ibpd->device, start));
 }
 
-/* Exchanges what may change, and with @umem the pages too. */
+/* Exchanges what may change. With @umem, or for an empty region, that includes the pages. */
 static int replace(struct softib_ib_mr *mr, struct softib_region *next, struct ib_umem **umem)
 {
 	struct softib_runner *runner = softib_device_of(mr->ibmr.device)->runner;
@@ -137,7 +139,7 @@ static int replace(struct softib_ib_mr *mr, struct softib_region *next, struct i
 		region->iova = next->iova;
 		region->length = next->length;
 	}
-	if (!is_busy && *umem) {
+	if (!is_busy && (*umem || !next->length)) {
 		region->first_offset = next->first_offset;
 		region->page_shift = next->page_shift;
 		swap(region->pages, next->pages);
@@ -151,7 +153,7 @@ static int replace(struct softib_ib_mr *mr, struct softib_region *next, struct i
 static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_region *next,
 			   struct ib_umem **umem)
 {
-	if (!ib_access_writable(next->access) || mr->umem->writable)
+	if (!ib_access_writable(next->access) || !mr->umem || mr->umem->writable)
 		return 0;
 	if (mr->umem->owning_mm != current->mm)
 		return -EPERM;
@@ -188,16 +190,20 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 static void find_misuse(struct softib_device *device, const struct softib_region *region)
 {
 	struct softib_qp *qp;
-	unsigned long qpn = 0;
+	unsigned long qpn;
 
-	do {
-		softib_runner_lock(device->runner);
-		qp = xa_find_after(&device->hca.qps, &qpn, ULONG_MAX, XA_PRESENT);
-		if (qp)
-			softib_strict_check_departure(qp, region);
-		softib_runner_unlock(device->runner);
-		cond_resched();
-	} while (qp);
+	softib_runner_lock(device->runner);
+	xa_for_each(&device->hca.qps, qpn, qp) {
+		struct softib_key_search search = {};
+		bool is_done;
+
+		do {
+			is_done = softib_strict_check_departure(qp, region, &search);
+			softib_runner_yield(device->runner);
+			qp = xa_load(&device->hca.qps, qpn);
+		} while (qp && !is_done);
+	}
+	softib_runner_unlock(device->runner);
 }
 
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)

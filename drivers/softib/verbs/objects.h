@@ -3,6 +3,8 @@
 #ifndef SOFTIB_VERBS_OBJECTS_H
 #define SOFTIB_VERBS_OBJECTS_H
 
+#include <linux/kfifo.h>
+
 #include "transport/qp.h"
 #include "verbs/device.h"
 #include "verbs/mapping.h"
@@ -20,7 +22,7 @@ struct softib_ib_xrcd {
 struct softib_ib_mr {
 	struct ib_mr ibmr;
 	struct softib_region region;	/* unused for the DMA key */
-	struct ib_umem *umem;		/* of a user's */
+	struct ib_umem *umem;		/* of a user's, unless it is empty */
 	struct softib_page_list staged;	/* of a fast one */
 	u32 max_pages;
 };
@@ -62,7 +64,9 @@ struct softib_ib_qp {
 	bool is_users;
 	struct softib_post_queue send;
 	struct softib_post_queue recv;
-	unsigned long events;		/* a bit for each enum ib_event_type */
+	/* Events that have yet to be announced: in their order, and as a bit for each type. */
+	DECLARE_KFIFO(events, u8, 16);
+	unsigned long pending_events;
 	struct work_struct announce;
 };
 
@@ -93,6 +97,10 @@ void softib_send_owed_ack(struct softib_ib_qp *qp);
 void softib_report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *cap);
 void softib_qp_announce(struct softib_qp *qp, enum ib_event_type type);
 void softib_srq_announce(struct softib_srq *srq);
+/* IPoIB's UD QP is in Error. Flushes the sends of its connected mode. */
+void softib_ipoib_flush_connections(struct ib_qp *datagram_qp);
+/* That QP is being destroyed. Waits until the QPs of those connections have been. */
+void softib_ipoib_await_connections(struct ib_qp *datagram_qp);
 bool softib_leaving_ignores(const struct softib_device *device, const struct softib_mad *received);
 /* @wr is for QP1. */
 bool softib_leaving_withholds(const struct softib_device *device, const struct ib_send_wr *wr);
@@ -107,6 +115,12 @@ static inline bool softib_makes_strict(const struct ib_device *ibdev, const stru
 static inline u32 softib_granted(const struct softib_ring *ring, u32 asked, bool is_strict)
 {
 	return asked && !is_strict ? ring->entries : asked;
+}
+
+/* ConnectX grants one scatter entry at least, and programs leave the number at zero. */
+static inline u32 softib_granted_sges(u32 asked, bool is_strict)
+{
+	return is_strict ? asked : max(asked, 1U);
 }
 
 static inline struct softib_pd *softib_pd_of(struct ib_pd *ibpd)
@@ -142,6 +156,14 @@ static inline struct softib_ib_cq *softib_ib_cq_of(struct ib_cq *ibcq)
 static inline struct softib_ib_qp *softib_ib_qp_of(struct ib_qp *ibqp)
 {
 	return container_of(ibqp, struct softib_ib_qp, ibqp);
+}
+
+/* No other kernel user blocks multicast loopback. */
+static inline bool softib_is_ipoib_qp(struct ib_qp *ibqp)
+{
+	const struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
+
+	return !qp->is_users && qp->qp.ignores_own_multicast;
 }
 
 #endif

@@ -5,10 +5,9 @@
 static void announce(struct work_struct *work)
 {
 	struct softib_ib_qp *qp = container_of(work, struct softib_ib_qp, announce);
-	unsigned long events = xchg(&qp->events, 0);
-	unsigned int type;
+	u8 type;
 
-	for_each_set_bit(type, &events, BITS_PER_LONG) {
+	while (kfifo_get(&qp->events, &type)) {
 		/* The handler of an XRC target writes to it. */
 		struct ib_event event = {
 			.device = qp->ibqp.device,
@@ -16,6 +15,7 @@ static void announce(struct work_struct *work)
 			.event = type,
 		};
 
+		clear_bit(type, &qp->pending_events);
 		if (qp->ibqp.event_handler)
 			qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
 	}
@@ -25,7 +25,9 @@ void softib_qp_announce(struct softib_qp *core, enum ib_event_type type)
 {
 	struct softib_ib_qp *qp = container_of(core, struct softib_ib_qp, qp);
 
-	set_bit(type, &qp->events);
+	/* Events of one type merge while they wait, and a QP has only eight types. */
+	if (!test_and_set_bit(type, &qp->pending_events))
+		kfifo_put(&qp->events, type);
 	queue_work(softib_workqueue, &qp->announce);
 }
 
@@ -98,8 +100,13 @@ static int alloc_send_ring(struct softib_ib_qp *qp, const struct ib_qp_init_attr
 	sq->cq = &softib_ib_cq_of(init->send_cq)->cq;
 	sq->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	/* A masked atomic takes the room of two scatter entries. */
-	sq->max_sge = max_t(u32, init->cap.max_send_sge, udata ? 0 : 2);
+	sq->max_sge = max_t(u32, softib_granted_sges(init->cap.max_send_sge, sq->is_strict),
+			    udata ? 0 : 2);
 	sq->max_inline = init->cap.max_inline_data;
+	/* As on rxe and ConnectX, inline data may fill the entry, whatever was asked for. */
+	if (!sq->is_strict)
+		sq->max_inline = softib_sq_stride(sq->max_sge, sq->max_inline) -
+				 sizeof(struct softib_send_wqe);
 	err = softib_ring_alloc(&sq->ring, init->cap.max_send_wr,
 				softib_sq_stride(sq->max_sge, sq->max_inline), udata,
 				&qp->send.mapping);
@@ -113,7 +120,7 @@ static int alloc_recv_ring(struct softib_ib_qp *qp, const struct ib_qp_cap *cap,
 	struct softib_recv_queue *rq = &qp->qp.rq;
 	int err;
 
-	rq->max_sge = cap->max_recv_sge;
+	rq->max_sge = softib_granted_sges(cap->max_recv_sge, qp->qp.sq.is_strict);
 	err = softib_ring_alloc(&rq->ring, cap->max_recv_wr, softib_rq_stride(rq->max_sge),
 				udata, &qp->recv.mapping);
 	qp->recv.capacity = softib_granted(&rq->ring, cap->max_recv_wr, qp->qp.sq.is_strict);
@@ -160,6 +167,7 @@ static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
 		qp->qp.rq.srq = &softib_ib_srq_of(init->srq)->srq;
 	spin_lock_init(&qp->send.lock);
 	spin_lock_init(&qp->recv.lock);
+	INIT_KFIFO(qp->events);
 	INIT_WORK(&qp->announce, announce);
 }
 
@@ -238,6 +246,8 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (softib_is_special_qp(ibqp->qp_type) &&
 	    ibqp->recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		flush_work(&ibqp->recv_cq->work);
+	if (softib_is_ipoib_qp(ibqp))
+		softib_ipoib_await_connections(ibqp);
 
 	/* Packets name QPs by number, so after this the engine has no pointer. */
 	softib_runner_lock(device->runner);

@@ -13,6 +13,38 @@ static int set_ceiling(struct softib_device *device, struct softib_qp *qp, u32 k
 	return 0;
 }
 
+/*
+ * A program sees every flushed completion once its modify has returned. One that goes on posting
+ * cannot hold its caller here for longer than two full rings take.
+ */
+static void finish_flush(struct softib_runner *runner, struct softib_qp *qp)
+	__must_hold(&runner->lock)
+{
+	u32 turns = 2 * SOFTIB_MAX_QP_WR / (SOFTIB_TASK_BUDGET / SOFTIB_FIXED_COST);
+
+	while (!softib_qp_flush(qp) && turns--)
+		softib_runner_yield(runner);
+}
+
+static int grow_resources(struct softib_runner *runner, struct softib_qp *qp, u8 max_dest_rd_atomic)
+{
+	struct softib_resources resources;
+	int err;
+
+	if (max_dest_rd_atomic <= SOFTIB_USUAL_READS || !softib_qp_is_reliable(qp))
+		return 0;
+	if (max_dest_rd_atomic > SOFTIB_MAX_READS)
+		return -EINVAL;
+	err = softib_resources_alloc(&resources, max_dest_rd_atomic);
+	if (err)
+		return err;
+	softib_runner_lock(runner);
+	softib_qp_grow_resources(qp, &resources);
+	softib_runner_unlock(runner);
+	softib_resources_free(&resources);
+	return 0;
+}
+
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		     struct ib_udata *udata)
 {
@@ -31,20 +63,28 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	err = mask & IB_QP_AV ? softib_path_from_attr(&path, &attr->ah_attr) : 0;
 	if (!err && (mask & IB_QP_ALT_PATH))
 		err = softib_path_from_attr(&alternate, &attr->alt_ah_attr);
+	if (!err && (mask & IB_QP_MAX_DEST_RD_ATOMIC))
+		err = grow_resources(device->runner, qp, attr->max_dest_rd_atomic);
 	if (err)
 		return err;
 
 	softib_runner_lock(device->runner);
+	/* What was posted in SQE is flushed before the QP may send again. */
+	if (qp->state == IB_QPS_SQE)
+		finish_flush(device->runner, qp);
 	softib_send_owed_ack(softib_ib_qp_of(ibqp));
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	err = ib_modify_qp_is_ok(qp->state, next, qp->type, mask) ?
 	      softib_qp_modify(qp, attr, mask, &path, &alternate) : -EINVAL;
+	finish_flush(device->runner, qp);
 	softib_runner_unlock(device->runner);
 	if (err)
 		return err;
 
 	if (next == IB_QPS_RESET && !softib_ib_qp_of(ibqp)->is_users)
 		softib_purge_completions(ibqp);
+	if (next == IB_QPS_ERR && softib_is_ipoib_qp(ibqp))
+		softib_ipoib_flush_connections(ibqp);
 	/* Sets the doorbell flag, so that the first post goes at once. */
 	softib_task_run_now(&qp->task);
 	return 0;

@@ -56,11 +56,13 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 {
 	struct softib_device *device = softib_device_of(ibsrq->device);
 	struct softib_ib_srq *srq = softib_ib_srq_of(ibsrq);
+	bool is_strict = softib_makes_strict(ibsrq->device, udata);
 	int err;
 
 	err = check_init_attr(init, udata) ?: softib_device_take(device, SOFTIB_SRQS);
 	if (err)
 		return err;
+	init->attr.max_sge = softib_granted_sges(init->attr.max_sge, is_strict);
 	prepare(srq, init);
 	err = softib_ring_alloc(&srq->srq.ring, init->attr.max_wr,
 				softib_rq_stride(init->attr.max_sge), udata, &srq->queue.mapping) ?:
@@ -70,8 +72,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 		softib_device_return(device, SOFTIB_SRQS);
 		return err;
 	}
-	srq->queue.capacity = softib_granted(&srq->srq.ring, init->attr.max_wr,
-					     softib_makes_strict(ibsrq->device, udata));
+	srq->queue.capacity = softib_granted(&srq->srq.ring, init->attr.max_wr, is_strict);
 	init->attr.max_wr = srq->queue.capacity;
 	if (init->srq_type == IB_SRQT_XRC)
 		ibsrq->ext.xrc.srq_num = srq->srq.number;
@@ -93,24 +94,24 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	return 0;
 }
 
-/* The caller owns the engine. @offer is left with the ring that is not in use. */
-static bool apply(struct softib_ib_srq *srq, const struct ib_srq_attr *attr, int mask,
-		  struct softib_offer *offer)
+/* @offer is left with the ring that is not in use. */
+static int commit_resize(struct softib_runner *runner, struct softib_ib_srq *srq, u32 limit,
+			 struct softib_offer *offer) __must_hold(&runner->lock)
 {
-	u32 limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->srq.limit;
+	struct softib_resize resize;
+	int err;
 
-	if (mask & IB_SRQ_MAX_WR) {
-		swap(srq->offer, *offer);
-		if (!offer->mapping || limit > offer->ring.entries ||
-		    !softib_srq_resize(&srq->srq, &offer->ring))
-			return false;
-		swap(srq->queue.mapping, offer->mapping);
-		srq->queue.capacity = srq->srq.ring.entries;
-	} else if (limit > srq->queue.capacity) {
-		return false;
-	}
-	srq->srq.limit = limit;
-	return true;
+	swap(srq->offer, *offer);
+	if (!offer->mapping || limit > offer->ring.entries)
+		return -EINVAL;
+	resize = softib_srq_begin_resize(&srq->srq, &offer->ring);
+	while ((err = softib_srq_resize(&srq->srq, &resize)) == -EAGAIN)
+		softib_runner_yield(runner);
+	if (err)
+		return err;
+	swap(srq->queue.mapping, offer->mapping);
+	srq->queue.capacity = srq->srq.ring.entries;
+	return 0;
 }
 
 static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
@@ -120,7 +121,8 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	struct softib_runner *runner = softib_device_of(ibsrq->device)->runner;
 	struct softib_ib_srq *srq = softib_ib_srq_of(ibsrq);
 	struct softib_offer unused = {};
-	bool is_applied;
+	u32 limit;
+	int err;
 
 	if (step < 0)
 		return step;
@@ -133,10 +135,16 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 					 softib_rq_stride(srq->srq.max_sge), udata);
 
 	softib_runner_lock(runner);
-	is_applied = apply(srq, attr, mask, &unused);
+	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->srq.limit;
+	if (mask & IB_SRQ_MAX_WR)
+		err = commit_resize(runner, srq, limit, &unused);
+	else
+		err = limit > srq->queue.capacity ? -EINVAL : 0;
+	if (!err && (mask & IB_SRQ_LIMIT))
+		srq->srq.limit = limit;
 	softib_runner_unlock(runner);
 	softib_offer_free(&unused);
-	return is_applied ? 0 : -EINVAL;
+	return err;
 }
 
 static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)

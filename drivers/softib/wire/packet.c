@@ -4,6 +4,7 @@
 
 #include "wire/crc.h"
 #include "wire/packet.h"
+#include "wire/words.h"
 
 #define EXTENSION(field) {				\
 	offsetof(struct softib_packet, field),		\
@@ -55,13 +56,13 @@ void softib_spans_read(const struct kvec *spans, void *to, u32 len)
 	for (; len; spans++) {
 		u32 part = min_t(size_t, len, spans->iov_len);
 
-		memcpy(to, spans->iov_base, part);
+		softib_load_bytes(to, spans->iov_base, part);
 		to += part;
 		len -= part;
 	}
 }
 
-static u32 length_of(const struct kvec *spans, u32 count)
+u32 softib_spans_length(const struct kvec *spans, u32 count)
 {
 	u32 length = 0;
 
@@ -73,7 +74,7 @@ static u32 length_of(const struct kvec *spans, u32 count)
 /* Headers may straddle spans. */
 static struct parser parser_of_copy(u8 *head, const struct kvec *spans, u32 count)
 {
-	u32 length = length_of(spans, count);
+	u32 length = softib_spans_length(spans, count);
 
 	softib_spans_read(spans, head, min_t(u32, length, SOFTIB_MAX_OVERHEAD));
 	return (struct parser){ .head = head, .length = length };
@@ -130,18 +131,10 @@ static __always_inline enum softib_verdict parse_transport(struct parser *parser
 		return SOFTIB_PACKET_BAD_LENGTH;
 	if (bth->flags & SOFTIB_BTH_VERSION)
 		return SOFTIB_PACKET_BAD_HEADER;
-	packet->opcode = bth->opcode;
+	softib_decode_bth(packet, bth);
 	packet->traits = softib_opcode_traits[bth->opcode];
 	if (!packet->traits)
 		return SOFTIB_PACKET_BAD_OPCODE;
-	packet->solicited = bth->flags & SOFTIB_BTH_SOLICITED;
-	packet->armed = !(bth->flags & SOFTIB_BTH_MIGRATED);
-	packet->pkey = be16_to_cpu(bth->pkey);
-	packet->dest_qpn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_24_BITS;
-	packet->fecn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_BTH_FECN;
-	packet->becn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_BTH_BECN;
-	packet->ack_request = be32_to_cpu(bth->ack_psn) & SOFTIB_BTH_ACK_REQUEST;
-	packet->psn = be32_to_cpu(bth->ack_psn) & SOFTIB_24_BITS;
 
 	for (left = packet->traits & SOFTIB_OP_EXTENSIONS; left;) {
 		const struct extension *extension = next_extension(&left);
@@ -215,12 +208,8 @@ static __always_inline enum softib_verdict parse_routing(struct parser *parser,
 	next = FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next);
 	if ((lrh->vl_version & SOFTIB_LRH_VERSION) || next < SOFTIB_LNH_LOCAL)
 		return SOFTIB_PACKET_BAD_HEADER;
-	packet->vl = FIELD_GET(SOFTIB_LRH_VL, lrh->vl_version);
-	packet->sl = FIELD_GET(SOFTIB_LRH_SL, lrh->sl_next);
-	packet->dlid = be16_to_cpu(lrh->dlid);
-	packet->slid = be16_to_cpu(lrh->slid);
-	packet->hops = 0;
-	packet->global = next == SOFTIB_LNH_GLOBAL;
+	softib_decode_lrh(packet, lrh);
+	packet->is_opaque = false;
 	return packet->global ? parse_grh(parser, packet) : SOFTIB_PACKET_VALID;
 }
 

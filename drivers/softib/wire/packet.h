@@ -18,7 +18,7 @@
  * LRH and BTH are decoded. The GRH and the extension headers keep their wire
  * form, and mean something only if @global or @traits says so. The payload is
  * borrowed, from frames or from a memory region: whoever keeps a packet beyond
- * the call that showed it must copy that.
+ * the call that showed it must copy that. wire/opaque.h describes @is_opaque.
  */
 struct softib_packet {
 	const struct kvec *payload;
@@ -32,6 +32,7 @@ struct softib_packet {
 	u8 vl;
 	u8 sl;
 	bool global;
+	bool is_opaque;
 	u8 hops;		/* switches crossed since it was built or parsed */
 	u8 damage;		/* bits that a fault flips in its ICRC */
 
@@ -84,11 +85,35 @@ enum softib_verdict softib_parse_roce_v2(struct softib_packet *packet,
 void softib_packet_seal(struct softib_packet *packet);
 /* @to holds SOFTIB_MAX_OVERHEAD bytes. Returns how many were written. */
 u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to);
-/* Writes all of it, from its first header to the ICRC. */
+/* Writes all of a packet that is not opaque, from its first header to the ICRC. */
 void softib_packet_write(const struct softib_packet *packet, u8 *to);
 
+u32 softib_spans_length(const struct kvec *spans, u32 count);
 /* Copies the first @len bytes of @spans, which hold at least that many. */
 void softib_spans_read(const struct kvec *spans, void *to, u32 len);
+
+static inline void softib_decode_lrh(struct softib_packet *packet, const struct softib_lrh *lrh)
+{
+	packet->vl = FIELD_GET(SOFTIB_LRH_VL, lrh->vl_version);
+	packet->sl = FIELD_GET(SOFTIB_LRH_SL, lrh->sl_next);
+	packet->dlid = be16_to_cpu(lrh->dlid);
+	packet->slid = be16_to_cpu(lrh->slid);
+	packet->hops = 0;
+	packet->global = FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next) == SOFTIB_LNH_GLOBAL;
+}
+
+static inline void softib_decode_bth(struct softib_packet *packet, const struct softib_bth *bth)
+{
+	packet->opcode = bth->opcode;
+	packet->solicited = bth->flags & SOFTIB_BTH_SOLICITED;
+	packet->armed = !(bth->flags & SOFTIB_BTH_MIGRATED);
+	packet->pkey = be16_to_cpu(bth->pkey);
+	packet->dest_qpn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_24_BITS;
+	packet->fecn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_BTH_FECN;
+	packet->becn = be32_to_cpu(bth->congestion_qpn) & SOFTIB_BTH_BECN;
+	packet->ack_request = be32_to_cpu(bth->ack_psn) & SOFTIB_BTH_ACK_REQUEST;
+	packet->psn = be32_to_cpu(bth->ack_psn) & SOFTIB_24_BITS;
+}
 
 static inline u32 softib_pad_len(u32 payload_len)
 {

@@ -37,6 +37,7 @@ int xa_alloc_cyclic_bh(struct xarray *xa, u32 *index, void *entry, struct xa_lim
 
 #define xa_for_each(xa, index, entry) \
 	for (index = 0; (entry = shim_xa_next(xa, &index)); index++)
+#define xa_find(xa, index, last, filter)	shim_xa_next(xa, index)
 #define xa_err(entry)			((void)(entry), 0)
 #define xa_lock_irqsave(xa, flags)	((flags) = 0)
 #define xa_unlock_irqrestore(xa, flags)	((void)(flags))

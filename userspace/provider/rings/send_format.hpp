@@ -214,8 +214,7 @@ private:
             const auto& target = request.wr.ud;
             return set_datagram_target(entry, target.ah, target.remote_qpn, target.remote_qkey);
         }
-        return qp_type_ != IBV_QPT_XRC_SEND ||
-               set_srq_number(entry, request.qp_type.xrc.remote_srqn);
+        return !needs_address(entry) || set_srq_number(entry, request.qp_type.xrc.remote_srqn);
     }
 
     bool write_payload(Entry& entry, const Request& request) const {

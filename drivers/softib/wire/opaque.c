@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/string.h>
+
+#include "wire/opaque.h"
+
+/* Where the BTH starts in a packet of @length bytes, or zero if it has none. */
+static u32 find_bth(const u8 *head, u32 length)
+{
+	const struct softib_lrh *lrh = (const struct softib_lrh *)head;
+	const struct softib_grh *grh = (const struct softib_grh *)(lrh + 1);
+	u8 next = FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next);
+
+	if (next == SOFTIB_LNH_LOCAL)
+		return sizeof(*lrh);
+	if (next == SOFTIB_LNH_GLOBAL && length >= SOFTIB_OPAQUE_HEAD &&
+	    grh->next_header == SOFTIB_GRH_NEXT_BTH)
+		return sizeof(*lrh) + sizeof(*grh);
+	return 0;
+}
+
+enum softib_verdict softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
+					u32 count)
+{
+	static const struct softib_bth no_bth;
+	u32 length = softib_spans_length(spans, count), bth;
+	u8 head[SOFTIB_OPAQUE_HEAD];
+	const struct softib_lrh *lrh = (const struct softib_lrh *)head;
+
+	/* The shortest raw packet has five words, as many as an LRH and a BTH. */
+	if (length < sizeof(*lrh) + sizeof(no_bth))
+		return SOFTIB_PACKET_BAD_LENGTH;
+	softib_spans_read(spans, head, min_t(u32, length, sizeof(head)));
+	softib_decode_lrh(packet, lrh);
+	if (softib_lrh_length(lrh) != length ||
+	    (packet->global && length < sizeof(*lrh) + sizeof(packet->grh)))
+		return SOFTIB_PACKET_BAD_LENGTH;
+	if (lrh->vl_version & SOFTIB_LRH_VERSION)
+		return SOFTIB_PACKET_BAD_HEADER;
+
+	if (packet->global)
+		memcpy(&packet->grh, head + sizeof(*lrh), sizeof(packet->grh));
+	bth = find_bth(head, length);
+	softib_decode_bth(packet, bth ? (const struct softib_bth *)(head + bth) : &no_bth);
+	packet->is_opaque = true;
+	packet->traits = 0;
+	packet->aeth = softib_aeth(SOFTIB_ACK, 0);
+	packet->payload = spans;
+	packet->spans = count;
+	packet->payload_len = length;
+	packet->length = length;
+	return SOFTIB_PACKET_VALID;
+}
+
+enum softib_verdict softib_opaque_open(const struct softib_packet *packet,
+				       struct softib_opened *opened)
+{
+	struct softib_packet *parsed = &opened->packet;
+	enum softib_verdict verdict;
+
+	/* The parser trims its spans, and other exits of a multicast share the packet's. */
+	memcpy(opened->spans, packet->payload, packet->spans * sizeof(*opened->spans));
+	verdict = softib_parse_ib(parsed, opened->spans, packet->spans);
+	parsed->vl = packet->vl;
+	parsed->sl = packet->sl;
+	parsed->dlid = packet->dlid;
+	parsed->slid = packet->slid;
+	parsed->grh.hop_limit = packet->grh.hop_limit;
+	parsed->fecn = packet->fecn;
+	return verdict;
+}
+
+void softib_opaque_write(const struct softib_packet *packet, u8 *to, u32 len)
+{
+	struct softib_lrh *lrh = (struct softib_lrh *)to;
+	u32 bth;
+
+	softib_spans_read(packet->payload, to, len);
+	lrh->vl_version = FIELD_PREP(SOFTIB_LRH_VL, packet->vl);
+	lrh->sl_next = (lrh->sl_next & ~SOFTIB_LRH_SL) | FIELD_PREP(SOFTIB_LRH_SL, packet->sl);
+	lrh->dlid = cpu_to_be16(packet->dlid);
+	lrh->slid = cpu_to_be16(packet->slid);
+	if (packet->global)
+		((struct softib_grh *)(lrh + 1))->hop_limit = packet->grh.hop_limit;
+	bth = find_bth(to, packet->length);
+	if (bth && packet->fecn)
+		((struct softib_bth *)(to + bth))->congestion_qpn |= cpu_to_be32(SOFTIB_BTH_FECN);
+}
