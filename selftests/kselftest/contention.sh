@@ -68,8 +68,21 @@ credit_loop() {
 	expect_number "packets past their lifetime" "$(ring_total '_lifetime$')" -gt 0
 }
 
+# One round of the responder's turns takes longer than all of a reader's retries.
+many_readers() {
+	kill_jobs
+	softib fabric down
+	rdma link add siba type softib netdev lo
+	rdma link add sibb type softib netdev lo
+	await_active siba sibb
+	softib cable set siba/1 rate 10mbit
+	run_perftest 65536 ib_read_bw -q 32 -s 65536
+	expect_number "timeouts" "$(total sibb rc_timeouts)" -eq 0
+}
+
 begin_fabric_script
 prepare "senders into one receiver lose nothing, and share its cable" incast
 check "a flow on another lane is not held up" other_lane
 ! is_long || check "a credit loop deadlocks, until lifetimes clear it" credit_loop
+check "READs of 32 QPs on a slow cable wait their turn" many_readers
 end_script

@@ -141,18 +141,42 @@ answers_again() {
 	on b ping -c 1 -W 1 "${IPV4[a]}"
 }
 
-# IPoIB may destroy its CQs before a connection that still has a send under way, and then warns.
 connections_end() {
 	both on_shell "ip link del $CHILD"
 	both set_mode datagram 2044
 	each_machine expect_no_rc_qp "$PATIENCE"
 }
 
-device_is_deleted() {
-	start_flood
-	delete_link b
-	kill_job flood
+# Its sends cannot finish while the interface stops: they are on their way, and slowly.
+# removed_under_iperf COMMAND...: on side b.
+removed_under_iperf() {
+	local before
+
+	both set_mode connected 65520
+	answers "${IPV4[a]}"
+	serve "$(tcp_listens $PORT)" iperf3 --server --one-off
+	on b softib cable set sibb/1 rate 10mbit
+	before=$(bytes_sent b)
+	start client b iperf3 --client "${IPV4[a]}" --time 0
+	wait_until "$PATIENCE" has_sent b $((before + (512 << 10))) || fail "$(log_of client)"
+	has_connection || fail "connected mode made no connection"
+	on b timeout "$PATIENCE" "$@"
+	kill_job client
+	kill_job server
 	! on b ip link show "${IPOIB[b]}" || fail "the interface outlived its device"
+	! on b dmesg | grep -E "WARNING|timing out" || fail "IPoIB has complained"
+}
+
+# has_sent SIDE BYTES
+has_sent() {
+	(($(bytes_sent "$1") >= $2))
+}
+
+device_returns() {
+	load_module b
+	add_link b
+	add_ipoib b
+	on a ip neighbour flush dev "${IPOIB[a]}"
 }
 
 begin_ipoib_script
@@ -180,5 +204,7 @@ if is_long; then
 	check "opensm is killed and returns" manager_returns
 fi
 check "back in datagram mode, the connections end" connections_end
-check "rdma link del, during traffic" device_is_deleted
+check "rdma link del, under iperf3 in connected mode" removed_under_iperf rdma link del sibb
+prepare "the device returns" device_returns
+check "rmmod, under iperf3 in connected mode" removed_under_iperf rmmod softib
 end_script

@@ -5,7 +5,10 @@
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/lib/ipoib.sh"
+{
+	source "$(dirname "$0")/lib/ipoib.sh"
+	source "$(dirname "$0")/lib/roce.sh"
+}
 
 UCX=("UCX_TLS=rc_verbs,ud_verbs,self")
 SSH_PORT=2222
@@ -80,6 +83,13 @@ run_qperf() {
 		"$(grep -cE '^ +(bw|recv_bw|latency|msg_rate) += +[0-9.]*[1-9]' "$WORK/client.log")" -eq $(($# - 1))
 }
 
+change_to_roce() {
+	kill_job opensm
+	each_machine unload_ipoib
+	both delete_link
+	both add_roce
+}
+
 check_all_of_ucx_perftest() {
 	local test
 
@@ -111,4 +121,7 @@ if is_long; then
 else
 	check "qperf" run_qperf "" rc_bw ver_rc_fetch_add
 fi
+prepare "the devices are RoCE" change_to_roce
+check "ucx_perftest tag_bw on RoCE over IPv4" run_ucx_perftest tag_bw
+! is_long || check "Open MPI on RoCE over IPv4" run_mpi
 end_script

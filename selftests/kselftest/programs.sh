@@ -90,6 +90,7 @@ if is_long; then
 	check "ibv_ud_pingpong -g 0" run_pingpong ibv_ud_pingpong 4096 -g 0
 	check "ibv_rc_pingpong -g 0" run_pingpong ibv_rc_pingpong 8192 -g 0
 	check "ibv_rc_pingpong with ibv_wr_* and timestamps" run_pingpong ibv_rc_pingpong 8192 -N -t
+	check "ib_read_bw on 1,024 QPs" run_perftest 65536 ib_read_bw -q 1024 -t 1 -s 65536
 	check_all_of_perftest
 else
 	check_some_of_perftest

@@ -42,9 +42,10 @@ excuse_rxe() {
 		/ local-(key|range) /s/^([^|]*)\|Work Request Flushed Error/\1|local protection error/
 		/ receive-key /s/local QP operation error/local protection error/
 		/ short-receive /s/remote operation error/remote invalid request error/
-		/ short-receive /s/\|(local QP operation error|nothing)\|/|local length error|/
+		/ rc .* short-receive /s/\|local QP operation error\|/|local length error|/
+		/ uc .* short-receive /s/\|local QP operation error\|/|nothing|/
 		/ misaligned /s/refused/remote invalid request error/
-		/ rc write-imm remote-/s/error\|remote access error/error|Work Request Flushed Error/'
+		/ rc write-imm remote-/s/error\|remote access error/error|local access error/'
 }
 
 transcripts_agree() {
@@ -74,6 +75,11 @@ trains_reach_rxe() {
 	expect_number "buffers for $packets packets" "$frames" -lt "$packets"
 }
 
+# run_reads COUNT SIZE OPTION...: side b is the client. It asks for as many at once as side a offers.
+run_reads() {
+	PERFTEST_LINK=Ethernet PERFTEST_ITERATIONS=$1 run_perftest "$2" ib_read_bw -x 1 -s "${@:2}"
+}
+
 # check_pair TITLE
 check_pair() {
 	check "$1, over IPv4" run_verbs "$(joined "${RELIABLE[@]}" "${OTHERS[@]}")" "${BY_IPV4[@]}"
@@ -90,8 +96,10 @@ prepare "softib is on side a" pair_up a b
 prepare "the target has a disk" mount_store
 check "seeded requests, good and bad, end alike on both" transcripts_agree
 check_pair "softib asks rxe"
+check "rxe rounds a READ depth of 3 up, and softib serves that" run_reads 8 1048576 -o 3
 prepare "softib is on side b" pair_up b a
 check_pair "rxe asks softib"
+check "ib_read_bw with rxe's 128 READs" run_reads 200 4096
 check "rxe accepts segmented trains over IPv4" trains_reach_rxe 10.0.8.2 10.0.8.1 24
 check "rxe accepts segmented trains over IPv6" trains_reach_rxe fd08::2 fd08::1 64 nodad
 end_script

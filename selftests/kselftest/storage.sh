@@ -30,14 +30,14 @@ srp_on_srq() {
 	carries_data srp srp_drop srq
 }
 
-# What CI has time for.
+# What CI has time for. NVMe comes last, since its target may end lockdep with a false report.
 usual_protocols() {
 	if is_long; then
-		echo nvme srp iser nfs
+		echo srp iser nfs nvme
 	elif [[ $(on a uname -r) == 6.1.* ]]; then
 		echo srp
 	else
-		scaled "nvme srp iser nfs" nvme
+		echo srp iser nfs nvme
 	fi
 }
 

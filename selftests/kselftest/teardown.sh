@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Things are taken from under traffic, in seeded order; and a device from under a target that
 # never lets go, a flood of SMPs or a silent SA. ROUNDS and SEED choose another run.
-# Suites: veth kcsan
+# Suites: veth debug-smp kcsan
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -15,9 +15,9 @@ if is_torture; then
 	ROUNDS=${ROUNDS:-$(scaled 1000 100)}
 	LIMIT=$(scaled 5 "$LIMIT")
 fi
-ROUNDS=${ROUNDS:-10}
+ROUNDS=${ROUNDS:-$(scaled 10 3)}
 # The race with the MAD layer is narrow: it may take dozens of removals to meet it.
-REMOVALS=$((SOFTIB_TORTURE ? $(scaled 150 20) : 10))
+REMOVALS=$((SOFTIB_TORTURE ? $(scaled 150 20) : $(scaled 10 2)))
 ADDRESS=10.78.1.1
 NOBODYS_LID=77
 KCSAN=/sys/kernel/debug/kcsan
@@ -113,6 +113,44 @@ goes_while_held() {
 	kill_job server
 }
 
+is_holding() {
+	[[ $(</sys/module/softib_test/parameters/holding) == Y ]]
+}
+
+# hold removals|rtnl: until the case ends.
+hold() {
+	modinfo softib_test &>/dev/null || skip "needs 'make install-tests'"
+	modprobe softib_test hold="$1"
+	trap 'rmmod softib_test; wait_until "$LIMIT" has_ended change' EXIT
+}
+
+namespace_ends_during_removal() {
+	build_fabric "chain 1 hcas 2"
+	hold removals
+	start change a softib fabric down
+	wait_until "$PATIENCE" is_holding
+	ip netns add sibother
+	ip link add sibwitness type veth peer name end netns sibother
+	ip netns del sibother
+	wait_until "$PATIENCE" test ! -e /sys/class/net/sibwitness || fail "the namespace did not end"
+}
+
+# is_blocked JOB
+is_blocked() {
+	local pid
+
+	read -r _ pid <"$WORK/$1.log" && [[ $(<"/proc/$pid/wchan") =~ rtnl|segment ]]
+}
+
+socket_closes_during_change() {
+	hold rtnl
+	wait_until "$PATIENCE" is_holding
+	start change a softib switch add sibswitch netdev "${NETDEV[a]}"
+	wait_until "$PATIENCE" is_blocked change || fail "the change does not wait for RTNL"
+	start stranger a genl ctrl get name nlctrl
+	await_end stranger 0 "$PATIENCE"
+}
+
 clean_up_teardown() {
 	kill_jobs
 	rmmod ib_ipoib rdma_ucm rdma_cm iw_cm ib_cm
@@ -130,9 +168,13 @@ if is_torture; then
 fi
 if [[ -e $KCSAN ]]; then
 	check "KCSAN has watched them" kcsan_has_watched
-else
+elif runs_in_full; then
 	check "an HCA goes while a target holds it" goes_while_held add_infiniband_target rdma link del siba
 	check "a RoCE device goes while a target holds it" goes_while_held add_roce_target rdma link del siba
 	! is_torture || check "and so does its netdev" goes_while_held add_roce_target ip link del "${NETDEV[a]}"
+fi
+if [[ ! -e $KCSAN ]] && ! is_torture; then
+	check "another namespace ends while a removal waits" namespace_ends_during_removal
+	check "another program's netlink socket closes while a change waits" socket_closes_during_change
 fi
 end_script

@@ -37,10 +37,22 @@ describe_port() {
 	lid=$(lid_of a)
 	expect_text "$(on a ibv_devices)" "siba\s+[0-9a-f]{16}"
 	expect_text "$(on a ibstat siba)" "State: Active" "Physical state: LinkUp" "Base lid: $lid$" \
-		"Port GUID: 0x$guid" "Link layer: InfiniBand"
+		"Port GUID: 0x$guid" "Link layer: InfiniBand" "CA type: softib" "Firmware version: 1\.0\.0" \
+		"Hardware version: 1"
 	expect_text "$(on a ibv_devinfo -d siba)" "transport:\s+InfiniBand" "PORT_ACTIVE" \
 		"active_mtu:\s+4096" "port_lid:\s+$lid$" "link_layer:\s+InfiniBand"
 	expect_text "$(on a rdma link show siba/1)" " lid $lid .*state ACTIVE physical_state LINK_UP"
+}
+
+node_exporter_reads_the_port() {
+	local request='printf "GET /metrics HTTP/1.0\r\n\r\n" | socat -t 60 - TCP:127.0.0.1:9100,shut-none'
+
+	serve "$(tcp_listens 9100)" prometheus-node-exporter --web.listen-address 127.0.0.1:9100 \
+		--collector.disable-defaults --collector.infiniband
+	trap 'kill_job server' EXIT
+	expect_text "$(on_shell a "$request")" '^node_scrape_collector_success\{collector="infiniband"\} 1' \
+		'^node_infiniband_info\{board_id="softib",device="siba",firmware_version="1.0.0",hca_type="softib"' \
+		'^node_infiniband_state_id\{device="siba",port="1"\} 4' '^node_infiniband_port_data_received_bytes_total'
 }
 
 smpquery_peer() {
@@ -136,6 +148,7 @@ no_self_start_by_parameter() {
 begin_script
 prepare "without opensm the pair is Active within 3 s, with LIDs 1 and 2" self_start
 check "ibv_devices, ibstat, ibv_devinfo and rdma link describe the port" describe_port
+check "Prometheus' node exporter reads it" node_exporter_reads_the_port
 check "smpquery describes the peer" smpquery_peer
 check "rdma resource lists a program's objects" list_resources
 check "perfquery -x, sysfs and rdma statistic count the bytes that moved" count_traffic

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # softib-verbs across the cable and inside one HCA, and the tests of the provider.
+# Suites: 6.1 6.12 debug-smp veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -11,6 +12,8 @@ RUN_SECONDS=$((3 * RUN_SECONDS))
 
 # These have cases or scripts of their own.
 APART='Counts.*:Long.*:Managed.*:Astray.*'
+# These need a guest of two CPUs.
+! in_lab || APART+=':Order.*'
 
 # For the debug kernel: those that make, share, replace and free the most kinds of object.
 SOME=(
@@ -18,7 +21,7 @@ SOME=(
 	'Uc.Undeliverable*' 'Xrc.TargetServes*' 'Atomics.Repeated*' 'Multicast.PassesBy*'
 	'Migration.HappensWhen*' 'Windows.GiveEach*' 'Windows.SendInvalidates*' 'Regions.ReregistrationGives*'
 	'Regions.AndRings*' 'Srq.Resizing*' 'Srq.Fault*' 'Cq.Resizing*' 'Cq.Moderation*' 'Extended.Another*'
-	'Direct.*'
+	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*'
 )
 
 # allow_huge_pages SIDE MORE

@@ -17,6 +17,10 @@ static char *peer_name;
 module_param_named(peer, peer_name, charp, 0444);
 MODULE_PARM_DESC(peer, "The device at the other end (default: the same)");
 
+static char *hold;
+module_param(hold, charp, 0444);
+MODULE_PARM_DESC(hold, "Runs no case, and holds up 'removals' of RDMA devices, or 'rtnl'");
+
 struct ib_device *test_device, *test_peer_device;
 
 static const struct test_case *const all_cases[] = {
@@ -197,6 +201,8 @@ static struct ib_device *get_device_named(const char *name)
 
 static int __init softib_test_init(void)
 {
+	if (hold)
+		return test_hold_begin(hold);
 	if (!device_name) {
 		pr_err("name the device to test, with device=\n");
 		return -EINVAL;
@@ -218,6 +224,8 @@ static int __init softib_test_init(void)
 
 static void __exit softib_test_exit(void)
 {
+	if (hold)
+		test_hold_end();
 	debugfs_remove(report_file);
 }
 

@@ -53,6 +53,10 @@ void *test_check_pointer(void *pointer, const char *file, int line, const char *
 void test_defer(void (*undo)(void *object), void *object);
 void *test_alloc(size_t size);
 
+/* @what is the value of the parameter hold. */
+int test_hold_begin(const char *what);
+void test_hold_end(void);
+
 /* No two calls give the same bytes. */
 void test_fill(void *buffer, size_t length);
 

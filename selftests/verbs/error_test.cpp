@@ -82,6 +82,20 @@ PAIR_TEST(Errors, BadRemoteKey) {
     }
 }
 
+PAIR_TEST(Errors, BadRemoteKeyWithImmediateDataFailsTheReceive) {
+    Connection link(small());
+    const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE_WITH_IMM, {100});
+    const Transfer spare = link.plan(IBV_WR_SEND, {100});
+    link.offer({transfer, spare});
+    expect_failure(link, transfer, IBV_WC_REM_ACCESS_ERR,
+                   [](Request& request) { request.rkey ^= 1; });
+    if (is_responder()) {
+        link.expect_status(link.receives, transfer.id, IBV_WC_LOC_ACCESS_ERR);
+        link.expect_flushed(link.receives, {spare});
+    }
+    link.verify();
+}
+
 PAIR_TEST(Errors, RemoteRangeThatWrapsAround) {
     Connection link(small());
     expect_failure(link, link.plan(IBV_WR_RDMA_WRITE, {kLength}), IBV_WC_REM_ACCESS_ERR,
@@ -217,18 +231,20 @@ PAIR_TEST(UdErrors, BadLocalKey) {
     link.verify();
 }
 
-PAIR_TEST(UdErrors, ReceiveHasNoRoomForTheGrh) {
-    Connection link(small(IBV_QPT_UD));
-    const Transfer transfer = link.plan(IBV_WR_SEND, {100}, {100 + kGrhLength - 1});
-    link.offer({transfer});
-    if (is_requester()) {
-        link.post({transfer});
-        link.expect_done(transfer);
-    } else {
-        link.expect_status(link.receives, transfer.id, IBV_WC_LOC_LEN_ERR);
-        link.memory.accept(transfer.far, total_length(transfer.far));
+PAIR_TEST(UdErrors, MessageThatIsTooLongLeavesItsReceiveForTheNext) {
+    for (const auto& [type, counter, room] :
+         {std::tuple{IBV_QPT_UD, "drop_length", 99 + kGrhLength},
+          {IBV_QPT_UC, "drop_uc_message", 99}}) {
+        Connection link(small(type));
+        const Transfer next = link.plan(IBV_WR_SEND, {10}, {room});
+        link.offer({next});
+        expect_drop(link, counter);
+        if (is_requester()) {
+            link.post({next});
+        }
+        link.conclude({next});
+        EXPECT_EQ(link.qp.state(), IBV_QPS_RTS);
     }
-    link.verify();
 }
 
 PAIR_TEST(UdErrors, WrongQKeyIsDroppedAndCounted) {

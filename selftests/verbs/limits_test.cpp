@@ -66,8 +66,8 @@ TEST(Limits, ReportedAsDocumented) {
     const ibv_port_attr port = device().port();
     using Figures = std::vector<int64_t>;
     EXPECT_EQ((Figures{limits.max_sge, limits.max_sge_rd, limits.max_srq_sge}), Figures(3, 32));
-    EXPECT_EQ((Figures{limits.max_qp_wr, limits.max_srq_wr}), Figures(2, 16384));
-    EXPECT_EQ((Figures{limits.max_qp_rd_atom, limits.max_qp_init_rd_atom}), Figures(2, 16));
+    EXPECT_EQ((Figures{limits.max_qp_wr, limits.max_srq_wr}), Figures(2, 32768));
+    EXPECT_EQ((Figures{limits.max_qp_rd_atom, limits.max_qp_init_rd_atom}), Figures(2, 128));
     EXPECT_EQ((Figures{limits.max_pkeys, port.pkey_tbl_len}), Figures(2, 32));
     EXPECT_EQ((Figures{more.cq_mod_caps.max_cq_count, more.cq_mod_caps.max_cq_period}),
               Figures(2, 65535));

@@ -99,6 +99,17 @@ PAIR_TEST(Windows, GiveEachRemoteRightOverTheirRange) {
     }
 }
 
+PAIR_TEST(Windows, SecondTypeIsInvalidatedOnlyThroughTheQpThatBoundIt) {
+    Connection link(small());
+    Window window(link, IBV_MW_TYPE_2);
+    const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {100});
+    const Grant grant = window.bind(transfer.far[0]);
+    Loner other(small());
+    invalidate(other, grant.rkey, IBV_WC_MW_BIND_ERR);
+    run_through(link, transfer, grant);
+    window.unbind();
+}
+
 PAIR_TEST(Windows, WorkOnUc) {
     for (const ibv_mw_type type : kWindowTypes) {
         Connection link(small(IBV_QPT_UC));

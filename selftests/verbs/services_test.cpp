@@ -326,7 +326,7 @@ PAIR_TEST(Atomics, NeedAlignmentRangeAndRights) {
 }
 
 PAIR_TEST(Atomics, NeedEightLocalBytes) {
-    for (const uint32_t length : {7, 9}) {
+    for (const uint32_t length : {0, 7}) {
         Connection link(small());
         expect_failure(link, link.plan(IBV_WR_ATOMIC_FETCH_AND_ADD, {8}), IBV_WC_LOC_LEN_ERR,
                        [&](Request& request) { request.sges[0].length = length; });

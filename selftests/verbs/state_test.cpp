@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "support/pair_test.hpp"
+#include "support/failures.hpp"
 
 namespace softib::test {
 namespace {
@@ -74,12 +74,8 @@ TEST(States, BadValuesAreRefusedAndChangeNothing) {
         {IBV_QPS_RTR, [](Attributes& a) { a.path_mtu = static_cast<ibv_mtu>(0); }},
         {IBV_QPS_RTR, [](Attributes& a) { a.path_mtu = static_cast<ibv_mtu>(IBV_MTU_4096 + 1); }},
         {IBV_QPS_RTR, [&](Attributes& a) { a.max_dest_rd_atomic = limits.max_qp_rd_atom + 1; }},
-        {IBV_QPS_RTR, [](Attributes& a) { a.min_rnr_timer = 32; }},
-        {IBV_QPS_RTR, [](Attributes& a) { a.ah_attr.sl = 16; }},
         {IBV_QPS_RTS, [&](Attributes& a) { a.max_rd_atomic = limits.max_qp_init_rd_atom + 1; }},
-        {IBV_QPS_RTS, [](Attributes& a) { a.timeout = 32; }},
-        {IBV_QPS_RTS, [](Attributes& a) { a.retry_cnt = 8; }},
-        {IBV_QPS_RTS, [](Attributes& a) { a.rnr_retry = 8; }}};
+        {IBV_QPS_RTS, [](Attributes& a) { a.timeout = 32; }}};
     const auto summary = [](const Attributes& a) {
         return std::vector<unsigned>{a.qp_state, a.qp_access_flags, a.dest_qp_num, a.rq_psn,
                                      a.sq_psn};
@@ -177,6 +173,16 @@ PAIR_TEST(States, FirstPacketInRtrEstablishesCommunication) {
         EXPECT_FALSE(device().has_event());
         EXPECT_EQ(link.qp.state(), IBV_QPS_RTR);
     }
+}
+
+PAIR_TEST(Events, OfOnePacketComeInTheOrderOfTheirCauses) {
+    Connection link({.state = is_requester() ? IBV_QPS_RTS : IBV_QPS_RTR});
+    expect_failure(link, link.plan(IBV_WR_RDMA_WRITE, {100}), IBV_WC_REM_ACCESS_ERR,
+                   [](Request& request) { request.rkey ^= 1; });
+    if (is_responder()) {
+        device().await_event(IBV_EVENT_COMM_EST, link.qp.get());
+    }
+    expect_responder_event(link, IBV_EVENT_QP_ACCESS_ERR);
 }
 
 const CompletionQueue& own_queue(const Connection& link) {

@@ -135,7 +135,7 @@ run_perftest() {
 		note "$2 could not calibrate its clock in attempt $attempt"
 	done
 	expect_stock_success
-	expect_text "$(log_of client)" "Link type +: IB" "^ *$1 +$((iterations * qps)) +[0-9]"
+	expect_text "$(log_of client)" "Link type +: ${PERFTEST_LINK:-IB}" "^ *$1 +$((iterations * qps)) +[0-9]"
 }
 
 # check_perftest PROGRAM TRANSPORT OPTION...: one case, with messages of several packets if it can.

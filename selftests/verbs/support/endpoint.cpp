@@ -284,9 +284,12 @@ void Endpoint::check_datagram(const Transfer& transfer, const ibv_wc& completion
     expect_field(completion, "src_qp", completion.src_qp, peer_.qp.number);
     expect_field(completion, "slid", completion.slid,
                  device().attachment().first_hop(peer_.qp.address.lid));
-    // Only a VLAN's tag would carry it.
     if (!device().is_roce()) {
         expect_field(completion, "sl", completion.sl, route.sl);
+    } else if (!device().is_rxe()) {
+        // ConnectX gives the kind of the packet there: v1, v2 over IPv6, or v2 over IPv4.
+        const int version_2 = is_ipv4(route.grh.dgid) ? 2 : 1;
+        expect_field(completion, "sl", completion.sl, device().is_roce_v2() ? version_2 : 0);
     }
     const bool multicast =
         route.grh.dgid.raw[0] == kMulticastPrefix ||
