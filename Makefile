@@ -15,8 +15,8 @@ INSTALLED_MODULE := $(DESTDIR)/lib/modules/$(KVER)/updates/softib.ko
 INSTALLED_TEST_MODULE := $(dir $(INSTALLED_MODULE))softib_test.ko
 
 USER_PACKAGES := cmake g++ libcli11-dev libfmt-dev libibverbs-dev libmnl-dev make nlohmann-json3-dev
-DEB_SOURCES := CMakeLists.txt COPYING Documentation Kbuild LICENSES README.md debian drivers uapi \
-	userspace
+DEB_SOURCES := CHANGELOG.md CMakeLists.txt COPYING Documentation Kbuild LICENSES README.md debian \
+	drivers uapi userspace
 
 need_packages = bash -c 'source selftests/lab/lib/common.sh && need_packages "$$@"' make $(1)
 
