@@ -242,6 +242,7 @@ TEST_F(ExtendedTest, Type2WindowIsFreedByEitherInvalidation) {
     const std::uint32_t key = ibv_inc_rkey(window->rkey);
     const auto bind = [&] { ibv_wr_bind_mw(qp, window.get(), key, &range); };
     run(IBV_WC_BIND_MW, bind);
+    EXPECT_EQ(window->rkey, key);
     run(IBV_WC_LOCAL_INV, [&] { ibv_wr_local_inv(qp, key); });
     run(IBV_WC_BIND_MW, bind);
     expect_message();

@@ -127,9 +127,22 @@ TEST_F(QueuesTest, StateDecidesWhatMayBePosted) {
     for (const ibv_qp_state state :
          {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS, IBV_QPS_ERR, IBV_QPS_RESET}) {
         ASSERT_EQ(move_to(qp.get(), state), 0) << state;
-        EXPECT_EQ(post_receive(qp.get()), state == IBV_QPS_RESET ? EINVAL : 0) << state;
+        EXPECT_EQ(post_receive(qp.get()), 0) << state;
         EXPECT_EQ(post_write(qp.get()), state < IBV_QPS_RTS ? EINVAL : 0) << state;
     }
+}
+
+TEST_F(QueuesTest, ReceivePostedInResetServesTheFirstMessage) {
+    const auto qp = create_qp();
+    ASSERT_EQ(post_receive(qp.get()), 0);
+    make_ready(qp.get());
+    ibv_send_wr send{};
+    send.opcode = IBV_WR_SEND;
+    ibv_send_wr* bad = nullptr;
+    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad), 0);
+    const ibv_wc received = next_completion();
+    EXPECT_EQ(received.status, IBV_WC_SUCCESS);
+    EXPECT_EQ(received.opcode, IBV_WC_RECV);
 }
 
 TEST_F(QueuesTest, RefusedResetLeavesTheQpUsable) {
@@ -201,13 +214,22 @@ TEST_F(QueuesTest, QpOutlivesItsEvents) {
                          [&] { ibv_ack_async_event(&event); });
 }
 
-TEST_F(QueuesTest, UcTakesOnlyItsOwnOpcodes) {
+TEST_F(QueuesTest, UcCarriesASend) {
     const auto qp = create_ready_qp(IBV_QPT_UC);
     EXPECT_EQ(exchange(qp.get(), {}).byte_len, 6U);
-    ibv_send_wr read{};
-    read.opcode = IBV_WR_RDMA_READ;
-    ibv_send_wr* bad = nullptr;
-    EXPECT_EQ(ibv_post_send(qp.get(), &read, &bad), EINVAL);
+}
+
+TEST_F(QueuesTest, OpcodeOfAnotherTransportCompletesInError) {
+    for (const auto& [type, opcode] : {std::pair{IBV_QPT_UC, IBV_WR_RDMA_READ},
+                                       {IBV_QPT_UD, IBV_WR_RDMA_WRITE},
+                                       {IBV_QPT_UD, IBV_WR_LOCAL_INV}}) {
+        const auto qp = create_ready_qp(type);
+        ibv_send_wr request{};
+        request.opcode = opcode;
+        ibv_send_wr* bad = nullptr;
+        ASSERT_EQ(ibv_post_send(qp.get(), &request, &bad), 0);
+        EXPECT_EQ(next_completion().status, IBV_WC_LOC_QP_OP_ERR) << opcode;
+    }
 }
 
 TEST_F(QueuesTest, QueryReturnsTheAlternatePath) {

@@ -407,6 +407,21 @@ TEST_F(LocalRequests, FailureWaitsItsTurnAndStopsWhatFollows) {
     EXPECT_EQ(b.end.count(SOFTIB_RX_PACKETS), 1);
 }
 
+TEST_F(LocalRequests, PeerThatUsesTheWindowOfAFailedBindIsRefused) {
+    for (const bool names_window : {true, false}) {
+        connect(qa, qb);
+        auto& window = world.add<Key>(a, SOFTIB_WINDOW_2);
+        post({window.occupy(range), window.occupy(range)});
+        EXPECT_EQ(statuses(qa.send_cq), (Statuses{IB_WC_SUCCESS, IB_WC_MW_BIND_ERR}));
+        const uint32_t key = names_window ? window.key : range.lkey;
+        qb.post({.opcode = SOFTIB_WR_RDMA_READ,
+                 .local = {there.sge(0, 8)},
+                 .remote = {range.addr, 8, key}});
+        EXPECT_EQ(qb.send_cq.await().status,
+                  names_window ? IB_WC_REM_ACCESS_ERR : IB_WC_RETRY_EXC_ERR);
+    }
+}
+
 TEST_F(LocalRequests, MoreThanOnePassCanRunAllComplete) {
     constexpr uint32_t kCount = 4096;
     auto& deep = world.add<Qp>(a, QpShape{.entries = kCount, .cq_entries = kCount});

@@ -142,6 +142,8 @@ int map_rings(Qp& self, const ib_uverbs_qp_cap& cap, const softib_create_qp_resp
     if (!error && has_recv_ring(self.qp)) {
         error =
             self.recv_queue.map(fd, rings.recv_ring, cap.max_recv_wr, {cap.max_recv_sge}, threads);
+        // As on ConnectX, receives may be posted in any state.
+        self.recv_queue.set_open(true);
     }
     return error;
 }

@@ -63,7 +63,6 @@ void enter_state(Qp& self, ibv_qp_state state) {
     if (std::exchange(self.known_state, state) == state) {
         return;
     }
-    self.recv_queue.set_open(state != IBV_QPS_RESET);
     self.send_queue.set_open(state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
                              state != IBV_QPS_RTR);
 }
@@ -73,12 +72,15 @@ void enter_state(Qp& self, ibv_qp_state state) {
 int reset(Qp& self, const ibv_qp_attr& attr, int mask) {
     const ibv_qp_state before = self.known_state;
     enter_state(self, IBV_QPS_RESET);
-    if (const int error = modify_in_kernel(self.qp, attr, mask)) {
+    self.recv_queue.set_open(false);
+    const int error = modify_in_kernel(self.qp, attr, mask);
+    if (error) {
         enter_state(self, before);
-        return error;
+    } else {
+        self.purge_completions();
     }
-    self.purge_completions();
-    return 0;
+    self.recv_queue.set_open(true);
+    return error;
 }
 
 template <class Request>

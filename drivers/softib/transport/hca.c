@@ -62,7 +62,8 @@ static __always_inline bool hear_congestion(struct softib_qp *qp,
 static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp *qp,
 				  const struct softib_packet *packet)
 {
-	if (qp->state < IB_QPS_RTR || qp->state == IB_QPS_ERR)
+	if (qp->state < IB_QPS_RTR ||
+	    (qp->state == IB_QPS_ERR && !softib_responder_owes_nak(qp, packet)))
 		softib_port_drop(&port->port, SOFTIB_DROP_QP_STATE);
 	else if (!admits_opcode(qp, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_OPCODE);

@@ -13,8 +13,12 @@ static bool carry_out(struct softib_qp *qp, const struct softib_send_wqe *wqe)
 
 	switch (wqe->opcode) {
 	case SOFTIB_WR_BIND_MW:
-		return softib_bind_window(keys, &claim, wqe->rdma.rkey, wqe->rdma.remote_addr,
-					  wqe->bind.length);
+		if (softib_bind_window(keys, &claim, wqe->rdma.rkey, wqe->rdma.remote_addr,
+				       wqe->bind.length))
+			return true;
+		if (softib_qp_is_reliable(qp))
+			qp->responder.failed_window = softib_key_index(wqe->key);
+		return false;
 	case SOFTIB_WR_REG_MR:
 		return softib_register_fast(keys, &claim, wqe->rdma.remote_addr, wqe->bind.length);
 	default:

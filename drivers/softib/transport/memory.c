@@ -4,12 +4,6 @@
 
 #include "transport/memory.h"
 
-/* A key's low byte is left to its user, as InfiniBand has it. */
-static u32 key_index(u32 key)
-{
-	return key >> 8;
-}
-
 void softib_keys_init(struct softib_keys *keys)
 {
 	xa_init_flags(&keys->regions, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
@@ -23,8 +17,8 @@ int softib_keys_add(struct softib_keys *keys, struct softib_region *region)
 	/* All bits are random, so that one key tells nothing of another. */
 	while (err == -EBUSY) {
 		region->key = get_random_u32();
-		if (key_index(region->key) > key_index(SOFTIB_DMA_KEY))
-			err = xa_insert_bh(&keys->regions, key_index(region->key),
+		if (softib_key_index(region->key) > softib_key_index(SOFTIB_DMA_KEY))
+			err = xa_insert_bh(&keys->regions, softib_key_index(region->key),
 					   region, GFP_KERNEL);
 	}
 	return err;
@@ -32,14 +26,14 @@ int softib_keys_add(struct softib_keys *keys, struct softib_region *region)
 
 void softib_keys_remove(struct softib_keys *keys, const struct softib_region *region)
 {
-	xa_erase(&keys->regions, key_index(region->key));
+	xa_erase(&keys->regions, softib_key_index(region->key));
 	keys->recent = NULL;
 }
 
 struct softib_region *softib_keys_find(struct softib_keys *keys, const struct softib_pd *pd,
 				       u32 key)
 {
-	struct softib_region *region = xa_load(&keys->regions, key_index(key));
+	struct softib_region *region = xa_load(&keys->regions, softib_key_index(key));
 
 	return region && region->pd == pd ? region : NULL;
 }
@@ -58,7 +52,7 @@ static __always_inline bool serves(const struct softib_region *region,
 
 static noinline const struct softib_region *look_up(struct softib_keys *keys, u32 key)
 {
-	const struct softib_region *region = xa_load(&keys->regions, key_index(key));
+	const struct softib_region *region = xa_load(&keys->regions, softib_key_index(key));
 
 	if (!region || region->key != key)
 		return NULL;

@@ -109,6 +109,12 @@ bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *clai
 bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
 		      u32 offset, u32 len, u32 access, struct softib_spans *spans);
 
+/* A key's low byte is left to its user, as InfiniBand has it. */
+static inline u32 softib_key_index(u32 key)
+{
+	return key >> 8;
+}
+
 static inline bool softib_region_holds(const struct softib_region *region, u64 iova, u64 len)
 {
 	return iova >= region->iova && len <= region->length &&

@@ -105,6 +105,7 @@ struct softib_responder {
 	u8 syndrome;
 	u32 nak_psn;
 	bool credit_owed;	/* has advertised none */
+	u32 failed_window;	/* the index of its key, if a bind has failed the QP */
 
 	u8 first_read;		/* these four index the QP's resources */
 	u8 read_count;

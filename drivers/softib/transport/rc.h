@@ -38,6 +38,11 @@ void softib_window_note_loss(struct softib_qp *qp);
 void softib_window_note_silence(struct softib_qp *qp);
 u64 softib_window_resend_delay(const struct softib_qp *qp);
 
+/*
+ * A QP in Error is silent. But if a bind has put it there, it refuses the peer's next request if
+ * that is for the window, as rdma-unit-test expects of ConnectX. True if @packet is that request.
+ */
+bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_packet *packet);
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet);
 /* Answers @psn with a fatal NAK, and fails the QP for the refusal noted last. */
 void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome);

@@ -198,13 +198,32 @@ static void hear_duplicate(struct softib_qp *qp, u32 psn,
 		qp->responder.ack_due |= packet->ack_request;
 }
 
+bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_packet *packet)
+{
+	const struct softib_responder *responder = &qp->responder;
+	__be32 rkey;
+
+	if (packet->traits & BIT(SOFTIB_RETH))
+		rkey = packet->reth.rkey;
+	else if (packet->traits & BIT(SOFTIB_ATOMIC_ETH))
+		rkey = packet->atomic_eth.rkey;
+	else
+		return false;
+	return responder->failed_window &&
+	       responder->failed_window == softib_key_index(be32_to_cpu(rkey)) &&
+	       packet->psn == (responder->expected_psn & SOFTIB_24_BITS);
+}
+
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u32 psn = softib_unwrap24(packet->psn, responder->expected_psn);
 
 	softib_note_established(qp);
-	if (psn == responder->expected_psn) {
+	if (unlikely(qp->state == IB_QPS_ERR)) {
+		responder->failed_window = 0;
+		send_nak(responder, psn, SOFTIB_NAK_ACCESS);
+	} else if (psn == responder->expected_psn) {
 		hear_expected(qp, packet);
 	} else if (softib_before(psn, responder->expected_psn)) {
 		hear_duplicate(qp, psn, packet);

@@ -7,15 +7,14 @@
 #include "transport/rc.h"
 #include "wire/serial.h"
 
-/* 67 ms. Cards too have a floor, and software is descheduled for longer. */
-#define MIN_TIMEOUT_EXPONENT	14
+/* 134 ms. Cards too have a floor, and software is descheduled for longer. */
+#define MIN_TIMEOUT_EXPONENT	15
 /* A bucket has so many QPs when the HCA is full. A program can crowd one further. */
 #define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
 
-/* InfiniBand allows up to four times the nominal 4.096 us << exponent. */
 static u64 time_of(u8 exponent)
 {
-	return 2 * 4096ULL << exponent;
+	return 4096ULL << exponent;
 }
 
 static u64 ack_timeout(const struct softib_qp *qp)

@@ -93,16 +93,25 @@ TEST_F(SendFormatTest, DatagramNeedsAnAddressHandle) {
     EXPECT_EQ(entry().ud.reserved, 0);
 }
 
-TEST_F(SendFormatTest, TakesOnlyTheOpcodesOfItsQpType) {
+TEST_F(SendFormatTest, PostsTheOpcodesOfRcOnAnyQpType) {
     Ah ah{};
     request.wr.ud.ah = &ah;
     ibv_mw window{};
     request.bind_mw.mw = &window;
-    const auto taken = [&](const SendFormat& format) {
-        std::vector<int> opcodes;
+    for (const SendFormat& format : {kUd, kUc, kRc, kXrc}) {
         for (int opcode = 0; opcode <= IBV_WR_DRIVER1; ++opcode) {
             request.opcode = static_cast<ibv_wr_opcode>(opcode);
-            if (write(format) == 0) {
+            EXPECT_EQ(write(format), opcode <= IBV_WR_SEND_WITH_INV ? 0 : EINVAL) << opcode;
+            EXPECT_EQ(entry().opcode, opcode);
+        }
+    }
+}
+
+TEST_F(SendFormatTest, BeginsOnlyTheOpcodesOfItsQpType) {
+    const auto taken = [&](const SendFormat& format) {
+        std::vector<int> opcodes;
+        for (int opcode = 0; opcode <= IBV_WR_SEND_WITH_INV; ++opcode) {
+            if (format.begin(entry(), opcode, 0, 0)) {
                 opcodes.push_back(entry().opcode);
             }
         }

@@ -63,8 +63,11 @@ public:
     }
 
     int write(Entry& entry, const Request& request) const {
-        const bool valid = begin(entry, request.opcode, request.wr_id, request.send_flags) &&
-                           write_operands(entry, request) && write_address(entry, request) &&
+        if (!begin(entry, request.opcode, request.wr_id, request.send_flags)) {
+            // As on ConnectX and rxe, what UD or UC cannot do is posted, and completes in error.
+            return request.opcode <= IBV_WR_SEND_WITH_INV ? 0 : EINVAL;
+        }
+        const bool valid = write_operands(entry, request) && write_address(entry, request) &&
                            write_payload(entry, request);
         return valid ? 0 : EINVAL;
     }
@@ -134,13 +137,17 @@ public:
     }
 
     // Only the low byte of a key is the user's to choose. Unbinding needs no region.
-    static bool set_bind(Entry& entry, const ibv_mw* window, std::uint32_t key,
+    static bool set_bind(Entry& entry, ibv_mw* window, std::uint32_t key,
                          const ibv_mw_bind_info& info) {
         constexpr std::uint32_t kUsersPart = 0xff;
         if (!window || (!info.mr && info.length != 0)) {
             return false;
         }
         entry.key = (window->rkey & ~kUsersPart) | (key & kUsersPart);
+        // ibv_alloc_mw(3) has programs hand this field to their peers. bind_mw() sets a type 1's.
+        if (window->type == IBV_MW_TYPE_2) {
+            window->rkey = entry.key;
+        }
         entry.bind = {info.length, info.mw_access_flags, 0};
         return set_remote(entry, info.mr ? info.mr->lkey : 0, info.addr);
     }
