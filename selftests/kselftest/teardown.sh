@@ -117,17 +117,16 @@ is_holding() {
 	[[ $(</sys/module/softib_test/parameters/holding) == Y ]]
 }
 
-# hold removals|rtnl: until the case ends.
+# hold additions|rtnl: until the case ends.
 hold() {
 	modinfo softib_test &>/dev/null || skip "needs 'make install-tests'"
 	modprobe softib_test hold="$1"
 	trap 'rmmod softib_test; wait_until "$LIMIT" has_ended change' EXIT
 }
 
-namespace_ends_during_removal() {
-	build_fabric "chain 1 hcas 2"
-	hold removals
-	start change a softib fabric down
+namespace_ends_during_change() {
+	hold additions
+	start change a rdma link add siba type softib netdev lo
 	wait_until "$PATIENCE" is_holding
 	ip netns add sibother
 	ip link add sibwitness type veth peer name end netns sibother
@@ -174,7 +173,7 @@ elif runs_in_full; then
 	! is_torture || check "and so does its netdev" goes_while_held add_roce_target ip link del "${NETDEV[a]}"
 fi
 if [[ ! -e $KCSAN ]] && ! is_torture; then
-	check "another namespace ends while a removal waits" namespace_ends_during_removal
+	check "another namespace ends while a change waits" namespace_ends_during_change
 	check "another program's netlink socket closes while a change waits" socket_closes_during_change
 fi
 end_script

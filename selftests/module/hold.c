@@ -21,12 +21,14 @@ static void hold(void)
 	wait_for_completion(&released);
 }
 
-static void hold_removal(struct ib_device *device, void *data)
+/* A removal would also hold a lock of the RDMA core's, which each namespace takes as it ends. */
+static int hold_addition(struct ib_device *device)
 {
 	hold();
+	return 0;
 }
 
-static struct ib_client removal_holder = { .name = KBUILD_MODNAME, .remove = hold_removal };
+static struct ib_client addition_holder = { .name = KBUILD_MODNAME, .add = hold_addition };
 
 static int hold_rtnl(void *data)
 {
@@ -38,10 +40,10 @@ static int hold_rtnl(void *data)
 
 int test_hold_begin(const char *what)
 {
-	if (!strcmp(what, "removals"))
-		return ib_register_client(&removal_holder);
+	if (!strcmp(what, "additions"))
+		return ib_register_client(&addition_holder);
 	if (strcmp(what, "rtnl")) {
-		pr_err("hold= takes removals or rtnl, not '%s'\n", what);
+		pr_err("hold= takes additions or rtnl, not '%s'\n", what);
 		return -EINVAL;
 	}
 	rtnl_holder = kthread_create(hold_rtnl, NULL, KBUILD_MODNAME);
@@ -56,7 +58,7 @@ void test_hold_end(void)
 {
 	complete_all(&released);
 	if (!rtnl_holder) {
-		ib_unregister_client(&removal_holder);
+		ib_unregister_client(&addition_holder);
 		return;
 	}
 	kthread_stop(rtnl_holder);

@@ -19,7 +19,7 @@ MODULE_PARM_DESC(peer, "The device at the other end (default: the same)");
 
 static char *hold;
 module_param(hold, charp, 0444);
-MODULE_PARM_DESC(hold, "Runs no case, and holds up 'removals' of RDMA devices, or 'rtnl'");
+MODULE_PARM_DESC(hold, "Runs no case, and holds up 'additions' of RDMA devices, or 'rtnl'");
 
 struct ib_device *test_device, *test_peer_device;
 

@@ -286,14 +286,18 @@ PAIR_TEST(Limits, BadRequestEndsItsList) {
     EXPECT_EQ(link.qp.try_post_receive(1, std::vector<ibv_sge>(capacity.max_recv_sge + 1)), EINVAL);
 }
 
-TEST(Limits, EachServiceRefusesWhatItLacks) {
+TEST(Limits, EachServiceFailsWhatItLacks) {
     for (const auto& [type, opcode] : {std::pair{IBV_QPT_UD, IBV_WR_RDMA_WRITE},
                                        {IBV_QPT_UD, IBV_WR_LOCAL_INV},
                                        {IBV_QPT_UC, IBV_WR_RDMA_READ},
                                        {IBV_QPT_UC, IBV_WR_ATOMIC_CMP_AND_SWP},
                                        {IBV_QPT_UC, IBV_WR_SEND_WITH_INV}}) {
         Loner loner({.type = type, .memory = 4096, .extended = false});
-        EXPECT_EQ(loner.qp.try_post({loner.request(loner.plan(opcode, {8}))}), EINVAL) << opcode;
+        const Request request = loner.request(loner.plan(opcode, {8}));
+        loner.qp.post({request});
+        loner.expect_status(loner.sends, request.id, IBV_WC_LOC_QP_OP_ERR);
+        EXPECT_EQ(loner.qp.state(), IBV_QPS_SQE);
+        loner.qp.move(IBV_QPS_RTS);
         loner.run({loner.plan(IBV_WR_SEND, {100})});
     }
 }

@@ -207,8 +207,10 @@ PAIR_TEST(Atomics, FenceWaitsForTheResult) {
 // A requester that starts again at its first PSN looks like one that lost every response.
 PAIR_TEST(Atomics, RepeatedRequestsGetTheirFirstAnswers) {
     for (const ibv_qp_type type : kReliableTypes) {
-        Connection link(small(type));
-        const Transfers transfers = plan_atomics(link, device().limits().max_qp_rd_atom);
+        Settings settings = small(type);
+        settings.depth = settings.reads = device().limits().max_qp_rd_atom;
+        Connection link(settings);
+        const Transfers transfers = plan_atomics(link, settings.reads);
         link.run(transfers);
         const Rise duplicates("rc_duplicate_requests");
         meet();

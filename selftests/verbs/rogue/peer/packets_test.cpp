@@ -160,8 +160,12 @@ TEST_P(Packets, LongerThanTheySayStopAtWhatWasChecked) {
     expect_refusal({victim_.packet(kWriteOnly, at_end(1000, 1000))}, kNakInvalid);
     expect_refusal({victim_.packet(kWriteLast, Bytes(8))}, kNakInvalid);
 
-    victim_.memory.expect({{victim_.memory.end() - kMtuBytes - 8, kMtuBytes}},
-                          pattern(2, kMtuBytes));
+    // The first packet ends within a word, which only the second could complete.
+    const size_t first = victim_.memory.end() - kMtuBytes - 8;
+    const uint32_t placed = kMtuBytes - victim_.memory.address(first) % 8;
+    Bytes message = pattern(2, kMtuBytes);
+    message.resize(placed);
+    victim_.memory.expect({{first, placed}}, message);
     for (const uint8_t opcode : {kWriteMiddle, kWriteLast}) {
         expect_refusal({victim_.packet(kWriteFirst, at_end(kMtuBytes + 8, kMtuBytes)),
                         victim_.packet(opcode, Bytes(kMtuBytes), 1)},
