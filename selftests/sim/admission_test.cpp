@@ -42,8 +42,7 @@ TEST_F(Admission, PathWithAGrhTakesPacketsFromItsPeerAlone) {
     b.port().alias_guids[0] = 77;
     const Bytes before = there.all();
     const std::vector<std::function<void(softib_packet&)>> changes{
-        [](auto& packet) { packet.slid = 9; },
-        [](auto& packet) { packet.global = false; },
+        [](auto& packet) { packet.slid = 9; }, [](auto& packet) { packet.global = false; },
         [](auto& packet) { packet.grh.sgid.guid ^= htobe64(8); },
         [](auto& packet) { packet.grh.sgid.prefix = htobe64(0xfec0ULL << 48); },
         [](auto& packet) { packet.grh.dgid.guid = htobe64(77); }};

@@ -36,10 +36,11 @@ TEST_F(Placement, EveryAlignmentOfEitherEndMovesJustItsBytes) {
                 std::ranges::copy(message, expected.begin() + to);
                 here.write(from, message);
                 const uint32_t cut = length / 3;
-                ASSERT_EQ(outcome({.opcode = SOFTIB_WR_RDMA_WRITE,
-                                   .local = {here.sge(from, cut), here.sge(from + cut, length - cut)},
-                                   .remote = there.sge(to, length)}),
-                          IB_WC_SUCCESS);
+                ASSERT_EQ(
+                    outcome({.opcode = SOFTIB_WR_RDMA_WRITE,
+                             .local = {here.sge(from, cut), here.sge(from + cut, length - cut)},
+                             .remote = there.sge(to, length)}),
+                    IB_WC_SUCCESS);
                 ASSERT_TRUE(there.read(0, 6 * kMtu) == expected) << to << from << " " << length;
             }
         }

@@ -43,7 +43,8 @@ TEST_F(Strict, SearchForADeregisteredKeyTakesTurns) {
     softib_key_search search{};
     uint32_t turns = 0;
     for (bool is_done = false; !is_done; turns++) {
-        reconfigure(a, [&] { is_done = softib_strict_check_departure(&qp, &here.region, &search); });
+        reconfigure(a,
+                    [&] { is_done = softib_strict_check_departure(&qp, &here.region, &search); });
     }
     EXPECT_GE(turns, kDepth * SOFTIB_FIXED_COST / SOFTIB_TASK_BUDGET);
     EXPECT_EQ(qp.state, IB_QPS_ERR);

@@ -51,7 +51,7 @@ struct softib_fabric {
 	char name[SOFTIB_MAX_NAME + 1];
 	u32 node_count;
 	bool pending;
-	/* While it is pending: the socket that has yet to commit it, and whether that has closed. */
+	/* While it is pending: the socket that must commit it, and whether that has closed. */
 	struct list_head pending_node;
 	const struct net *net;
 	u32 builder;

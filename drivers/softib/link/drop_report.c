@@ -29,7 +29,9 @@ void softib_port_receive_drop_report(struct softib_port *port,
 
 static struct softib_drop_report report_of(const struct softib_packet *packet)
 {
-	return (struct softib_drop_report){ packet->slid, packet->dlid, packet->dest_qpn, packet->psn };
+	return (struct softib_drop_report){
+		packet->slid, packet->dlid, packet->dest_qpn, packet->psn
+	};
 }
 
 void softib_port_report_incoming(struct softib_port *port, const struct softib_packet *packet)

@@ -93,7 +93,8 @@ struct softib_link_ops {
 	void (*write)(struct softib_link *link, const struct softib_packet *packet);
 	void (*write_frame)(struct softib_link *link, const struct kvec *bytes,
 			    const struct softib_station *to);
-	void (*write_drop_report)(struct softib_link *link, const struct softib_drop_report *report);
+	void (*write_drop_report)(struct softib_link *link,
+				  const struct softib_drop_report *report);
 };
 
 struct softib_link {

@@ -132,9 +132,13 @@ static void accept_datagram(struct softib_qp *qp, const struct softib_packet *pa
 	int err = softib_rq_take_for(qp, sizeof(packet->grh) + packet->payload_len);
 	enum ib_wc_status status;
 
+	if (err == -EMSGSIZE) {
+		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
+		return;
+	}
 	if (err) {
-		softib_qp_drop(qp, err == -EMSGSIZE ? SOFTIB_DROP_LENGTH :
-				   qp->type == IB_QPT_SMI ? SOFTIB_DROP_VL15 : SOFTIB_DROP_NO_RECEIVE);
+		softib_qp_drop(qp, qp->type == IB_QPT_SMI ? SOFTIB_DROP_VL15 :
+							    SOFTIB_DROP_NO_RECEIVE);
 		return;
 	}
 	status = scatter(qp, packet);

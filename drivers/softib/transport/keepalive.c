@@ -28,7 +28,7 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 		return;
 	if (now >= keepalive->due && softib_qp_port(qp)->is_roce) {
 		keepalive->due = now + INTERVAL;
-		/* A QP that its own rate holds back gains nothing from the short turns of others. */
+		/* A QP that its own rate holds back gains nothing from others' short turns. */
 		if (!list_empty(&qp->sender))
 			qp->port->short_turns_until = now + 2 * INTERVAL;
 	} else if (now >= keepalive->due) {

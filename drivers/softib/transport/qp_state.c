@@ -6,7 +6,8 @@
 #define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
 			 SOFTIB_ACCESS_FLUSH_GLOBAL | SOFTIB_ACCESS_FLUSH_PERSISTENT)
 /* Programs give their QPs the flags of their regions, of which these mean nothing to a QP. */
-#define IGNORED_ACCESS	(IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
+#define IGNORED_ACCESS	(IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | \
+			 IB_ACCESS_OPTIONAL)
 
 static void enter_error(struct softib_qp *qp)
 {

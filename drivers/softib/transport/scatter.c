@@ -92,7 +92,8 @@ static __always_inline void fill_span(u8 *to, size_t room, struct reader *reader
 	}
 }
 
-static __always_inline bool overlaps(const struct softib_spans *to, const struct kvec *from, u32 len)
+static __always_inline bool overlaps(const struct softib_spans *to, const struct kvec *from,
+				     u32 len)
 {
 	for (; len; len -= min_t(size_t, len, from++->iov_len)) {
 		for (const struct kvec *span = to->span; span < to->span + to->count; span++) {

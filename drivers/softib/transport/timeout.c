@@ -94,7 +94,8 @@ struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
 			break;
 		if (!awaits_ack_of(qp, port, report))
 			continue;
-		qp->requester.ack_deadline = qp->requester.waiting_since + time_of(qp->attr.timeout);
+		qp->requester.ack_deadline = qp->requester.waiting_since +
+					     time_of(qp->attr.timeout);
 		softib_task_run_by(&qp->task, qp->requester.ack_deadline);
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));

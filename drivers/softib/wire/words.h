@@ -48,7 +48,8 @@ static inline void softib_load_bytes(u8 *to, const u8 *from, size_t len)
 	if (head)
 		memcpy(to, from, head);
 	if (len - head >= SOFTIB_WORD)
-		softib_load_words(to + head, (const u64 *)(from + head), (len - head) / SOFTIB_WORD);
+		softib_load_words(to + head, (const u64 *)(from + head),
+				  (len - head) / SOFTIB_WORD);
 	if (tail)
 		memcpy(to + len - tail, from + len - tail, tail);
 }
