@@ -64,39 +64,60 @@ TEST_F(Admission, PathWithoutAGrhTakesNoPacketThatHasOne) {
     expect_drop(b, SOFTIB_DROP_ADDRESS, packet, 4);
 }
 
-TEST_F(Admission, MessageThatIsTooLongCostsAnUnreliableQpNothing) {
-    for (const bool shares : {false, true}) {
-        for (const ib_qp_type type : {IB_QPT_UD, IB_QPT_UC}) {
-            const uint32_t room = type == IB_QPT_UD ? 140 : 3000;
-            const uint32_t headroom = type == IB_QPT_UD ? sizeof(softib_grh) : 0;
-            Srq* srq = shares ? &world.add<Srq>(b) : nullptr;
-            Qp& from = world.add<Qp>(a, QpShape{.type = type});
-            Qp& to = world.add<Qp>(b, QpShape{.type = type, .srq = srq});
-            if (type == IB_QPT_UD) {
-                from.start_datagrams();
-                to.start_datagrams();
+// The receives are the QP's own, or an SRQ's.
+class LongMessage : public Pair, public testing::WithParamInterface<bool> {
+protected:
+    Qp& add_receiver(ib_qp_type type) {
+        srq = GetParam() ? &world.add<Srq>(b) : nullptr;
+        return world.add<Qp>(b, QpShape{.type = type, .srq = srq});
+    }
+
+    void post_two_receives(Qp& to, uint32_t length) {
+        for (const uint64_t id : {1, 2}) {
+            if (srq != nullptr) {
+                srq->post(id, {there.sge(0, length)});
             } else {
-                connect(from, to);
+                to.post_receive(id, {there.sge(0, length)});
             }
-            for (const uint64_t id : {1, 2}) {
-                shares ? srq->post(id, {there.sge(0, room)})
-                       : to.post_receive(id, {there.sge(0, room)});
-            }
-            for (const uint32_t length : {room - headroom + 1, 10U}) {
-                from.post(type == IB_QPT_UD ? datagram(to, length)
-                                            : request(SOFTIB_WR_SEND, length));
-            }
-            const softib_cqe cqe = to.recv_cq.await();
-            EXPECT_EQ(cqe.status, IB_WC_SUCCESS);
-            EXPECT_EQ(cqe.wr_id, 1);
-            EXPECT_EQ(cqe.byte_len, headroom + 10);
-            EXPECT_EQ(statuses(to.recv_cq), Statuses{});
-            EXPECT_EQ(to.state, IB_QPS_RTS);
         }
     }
-    EXPECT_EQ(b.end.count(SOFTIB_DROP_LENGTH), 2);
-    EXPECT_EQ(b.end.count(SOFTIB_DROP_UC_MESSAGE), 2);
+
+    void expect_only_the_first_receive(Qp& to, uint32_t length) {
+        const softib_cqe cqe = to.recv_cq.await();
+        EXPECT_EQ(cqe.status, IB_WC_SUCCESS);
+        EXPECT_EQ(cqe.wr_id, 1);
+        EXPECT_EQ(cqe.byte_len, length);
+        EXPECT_EQ(statuses(to.recv_cq), Statuses{});
+        EXPECT_EQ(to.state, IB_QPS_RTS);
+    }
+
+    Srq* srq = nullptr;
+};
+
+TEST_P(LongMessage, CostsAUdQpNothing) {
+    Qp& from = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
+    Qp& to = add_receiver(IB_QPT_UD);
+    from.start_datagrams();
+    to.start_datagrams();
+    post_two_receives(to, sizeof(softib_grh) + 100);
+    from.post(datagram(to, 101));
+    from.post(datagram(to, 10));
+    expect_only_the_first_receive(to, sizeof(softib_grh) + 10);
+    EXPECT_EQ(b.end.count(SOFTIB_DROP_LENGTH), 1);
 }
+
+TEST_P(LongMessage, CostsAUcQpNothing) {
+    Qp& from = world.add<Qp>(a, QpShape{.type = IB_QPT_UC});
+    Qp& to = add_receiver(IB_QPT_UC);
+    connect(from, to);
+    post_two_receives(to, 3000);
+    from.post(request(SOFTIB_WR_SEND, 3001));
+    from.post(request(SOFTIB_WR_SEND, 10));
+    expect_only_the_first_receive(to, 10);
+    EXPECT_EQ(b.end.count(SOFTIB_DROP_UC_MESSAGE), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Admission, LongMessage, testing::Bool());
 
 TEST_F(Admission, Qp1TakesNeitherThePermissiveSlidNorImmediateData) {
     Qp& gsi = world.add<Qp>(b, QpShape{.type = IB_QPT_GSI});
