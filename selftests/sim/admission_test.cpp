@@ -65,7 +65,7 @@ TEST_F(Admission, PathWithoutAGrhTakesNoPacketThatHasOne) {
 }
 
 // The receives are the QP's own, or an SRQ's.
-class LongMessage : public Pair, public testing::WithParamInterface<bool> {
+class LongMessage : public Admission, public testing::WithParamInterface<bool> {
 protected:
     Qp& add_receiver(ib_qp_type type) {
         srq = GetParam() ? &world.add<Srq>(b) : nullptr;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "error.hpp"
+#include "text_edits.hpp"
 #include "topology/write.hpp"
 
 namespace softib {
@@ -55,18 +56,7 @@ std::string error_of(const std::string& text) {
 
 std::string edited(std::string_view from, std::string_view to, std::string text = discovered) {
     EXPECT_NE(text.find(from), std::string::npos) << from;
-    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-        text.replace(at, from.size(), to);
-    }
-    return text;
-}
-
-std::string utf16(std::string_view ascii, bool big_endian) {
-    std::string bytes = big_endian ? "\xfe\xff" : "\xff\xfe";
-    for (const char c : ascii) {
-        bytes += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
-    }
-    return bytes;
+    return replaced(std::move(text), from, to);
 }
 
 Rate rate_of(const std::string& tail, const Warnings& warnings = {}) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "config/parse.hpp"
+#include "text_edits.hpp"
 #include "topology/read.hpp"
 
 namespace softib {
@@ -27,21 +28,6 @@ Switch 8 "top" # "rack_1" enhanced port 0 lid 1 lmc 0
 Hca 1 "alpha"
 )";
 
-std::string edited(std::string text, std::string_view from, std::string_view to) {
-    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-        text.replace(at, from.size(), to);
-    }
-    return text;
-}
-
-std::string utf16(std::string_view ascii, bool big_endian) {
-    std::string bytes = big_endian ? "\xfe\xff" : "\xff\xfe";
-    for (const char c : ascii) {
-        bytes += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
-    }
-    return bytes;
-}
-
 // Replaces each space that is not between double quotes.
 std::string with_spaces(const std::string& text, std::string_view space) {
     std::string result;
@@ -64,19 +50,19 @@ std::string with_quotes(const std::string& text, std::string_view open, std::str
 }
 
 std::vector<std::string> variants_of(const std::string& text) {
-    return {edited(text, "\n", "\r"),
-            edited(text, "\n", "\r") + "\n",
-            edited(text, "\n", "\r") + "# added by echo\n",
-            "# a first line\n" + edited(text, "\n", "\r"),
-            edited(text, "\n", "\r\n"),
-            edited(text, "\n", "\r\r\n"),
-            edited(text, "\n", "\n\r"),
-            edited(text, "\n", "\u2028"),
-            edited(text, "\n", "\n\ufeff"),
-            edited(text, "\n", "\n\u200b"),
-            edited(text, "\n", "\u00a0\n"),
-            utf16(edited(text, "\n", "\r\n"), false),
-            utf16(edited(text, "\n", "\r"), true),
+    return {replaced(text, "\n", "\r"),
+            replaced(text, "\n", "\r") + "\n",
+            replaced(text, "\n", "\r") + "# added by echo\n",
+            "# a first line\n" + replaced(text, "\n", "\r"),
+            replaced(text, "\n", "\r\n"),
+            replaced(text, "\n", "\r\r\n"),
+            replaced(text, "\n", "\n\r"),
+            replaced(text, "\n", "\u2028"),
+            replaced(text, "\n", "\n\ufeff"),
+            replaced(text, "\n", "\n\u200b"),
+            replaced(text, "\n", "\u00a0\n"),
+            utf16(replaced(text, "\n", "\r\n"), false),
+            utf16(replaced(text, "\n", "\r"), true),
             with_spaces(text, "\u00a0"),
             with_spaces(text, "\u202f"),
             with_spaces(text, "\u3000"),
@@ -115,13 +101,13 @@ std::pair<Topology, std::string> topology_of(const std::string& text) {
 
 TEST(TextFile, ConfigReadsAsTheCleanOne) {
     // With a bare word last, since a no-break space after a description would belong to it.
-    const std::string text = edited(config, "top'", "top' ports 8");
+    const std::string text = replaced(config, "top'", "top' ports 8");
     const Commands clean = commands_of(text);
     ASSERT_EQ(clean.size(), 3U);
     for (const std::string& variant : variants_of(text)) {
         EXPECT_EQ(commands_of(variant), clean) << variant;
     }
-    EXPECT_EQ(commands_of(edited(text, "-", "\u2013")), clean);
+    EXPECT_EQ(commands_of(replaced(text, "-", "\u2013")), clean);
     EXPECT_EQ(description_of("\u2018Bob\u2019s \u2013 $5\u2019"), "Bob\u2019s \u2013 $5");
 }
 
@@ -137,7 +123,7 @@ TEST(TextFile, TopologyReadsAsTheCleanOne) {
 
 TEST(TextFile, LinesAreCountedAsAnEditorShowsThem) {
     for (const char* end : {"\r", "\r\n", "\r\r\n"}) {
-        EXPECT_THAT(commands_of(edited(config + "reboot\n", "\n", end)).at(0).first,
+        EXPECT_THAT(commands_of(replaced(config + "reboot\n", "\n", end)).at(0).first,
                     HasSubstr("f: line 7: \"reboot\""));
     }
 }
@@ -168,7 +154,7 @@ TEST(TextFile, AnotherEncodingIsNamedAsTheCause) {
                 HasSubstr("save the file as UTF-8"));
     for (const char* word : {"Switch", "Switch 8", "Hca"}) {
         const std::string text =
-            edited(topology, word + std::string(" "), word + std::string("\xa0"));
+            replaced(topology, word + std::string(" "), word + std::string("\xa0"));
         EXPECT_THAT(topology_of(text).second, HasSubstr("save the file as UTF-8")) << word;
     }
 }
