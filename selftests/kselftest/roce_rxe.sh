@@ -96,7 +96,8 @@ prepare "softib is on side a" pair_up a b
 prepare "the target has a disk" mount_store
 check "seeded requests, good and bad, end alike on both" transcripts_agree
 check_pair "softib asks rxe"
-check "rxe rounds a READ depth of 3 up, and softib serves that" run_reads 8 1048576 -o 3
+# rxe keeps only 128 PSNs under way, so it would never have four longer READs out.
+check "rxe rounds a READ depth of 3 up, and softib serves that" run_reads 100 131072 -o 3
 prepare "softib is on side b" pair_up b a
 check_pair "rxe asks softib"
 check "ib_read_bw with rxe's 128 READs" run_reads 200 4096
