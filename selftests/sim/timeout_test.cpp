@@ -173,7 +173,8 @@ TEST_P(Timeouts, ManyQpsAreReportedAtOnceBesideOthersThatAreOnlyBehind) {
 TEST_P(Timeouts, ReportOfOneQpsRequestSparesAnotherWhosePeerHasASimilarNumber) {
     const auto live = start_reads(1, 1, {.timeout = 1, .retries = 0});
     slow_down_responders();
-    Qp& stray = add_connection({});
+    // The live READ waits for this PSN until nearly its end.
+    Qp& stray = add_connection({.psn = 60});
     ib_qp_attr attributes{};
     attributes.dest_qp_num = responders.front()->number + 0x100000;
     ASSERT_EQ(stray.modify(attributes, IB_QP_DEST_QPN), 0);

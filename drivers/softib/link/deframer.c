@@ -7,7 +7,7 @@
 
 #include "link/framing.h"
 
-static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS);
+static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS, "each frame needs a span");
 
 static __always_inline void deliver(struct softib_cable *cable, struct kvec *spans, u32 count)
 {
