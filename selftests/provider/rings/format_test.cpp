@@ -108,11 +108,12 @@ TEST_F(SendFormatTest, PostsTheOpcodesOfRcOnAnyQpType) {
 }
 
 TEST_F(SendFormatTest, BeginsOnlyTheOpcodesOfItsQpType) {
-    const auto taken = [&](const SendFormat& format) {
+    const auto taken = [](const SendFormat& format) {
         std::vector<int> opcodes;
         for (int opcode = 0; opcode <= IBV_WR_SEND_WITH_INV; ++opcode) {
-            if (format.begin(entry(), opcode, 0, 0)) {
-                opcodes.push_back(entry().opcode);
+            SendFormat::Entry begun{};
+            if (format.begin(begun, opcode, 0, 0)) {
+                opcodes.push_back(begun.opcode);
             }
         }
         return opcodes;
