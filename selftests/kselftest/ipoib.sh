@@ -129,11 +129,15 @@ interface_returns() {
 	PATIENCE=$((3 * PATIENCE)) carries_packets_of "${IPV4[a]}" 65520
 }
 
+forget_neighbours() {
+	on "$1" ip neighbour flush dev "${IPOIB[$1]}"
+}
+
 # A new opensm knows no group, and asks the ports to join again.
 manager_returns() {
 	kill_job opensm
 	start_opensm --Pconfig "$WORK.partitions"
-	on b ip neighbour flush dev "${IPOIB[b]}"
+	forget_neighbours b
 	wait_until "$PATIENCE" answers_again
 }
 
@@ -172,11 +176,14 @@ has_sent() {
 	(($(bytes_sent "$1") >= $2))
 }
 
+# Side a joins again too. IPoIB waits 2 s if it tries before the RDMA core has the SM's address, and
+# an ARP that began meanwhile may have no probe left.
 device_returns() {
 	load_module b
 	add_link b
 	add_ipoib b
-	on a ip neighbour flush dev "${IPOIB[a]}"
+	await_carrier a "${IPOIB[a]}"
+	both forget_neighbours
 }
 
 begin_ipoib_script
