@@ -239,15 +239,23 @@ iser_serve() {
 	lio_admit "$ISER_GROUP" "$IQN-initiator"
 }
 
+# iscsiadm 2.1.8 misses an answer that arrives before its own request to the kernel has returned: it
+# waits 30 s, and then crashes. So its requests are held back while it discovers. iscsid has no such race.
+iser_discover() {
+	impair b delay 100ms
+	steps b "iscsiadm --mode discovery --type sendtargets --portal $TARGET --interface iser | grep $IQN"
+	repair b
+}
+
 iser_attach() {
 	steps b "modprobe -a sd_mod ib_iser
 		echo InitiatorName=$IQN-initiator >/etc/iscsi/initiatorname.iscsi
 		mkdir -p /run/lock
 		echo node.conn[0].timeo.noop_out_timeout = $PATIENCE >/etc/iscsi/iscsid.conf"
 	start iscsid b iscsid --foreground
-	steps b "until grep -q ISCSIADM /proc/net/unix; do sleep 0.05; done
-		iscsiadm --mode discovery --type sendtargets --portal $TARGET --interface iser | grep $IQN
-		$ISER_NODE --login"
+	steps b "until grep -q ISCSIADM /proc/net/unix; do sleep 0.05; done"
+	iser_discover
+	steps b "$ISER_NODE --login"
 	await_disk '/sys/class/scsi_disk/*/device/block/*'
 }
 
