@@ -43,8 +43,12 @@ check() {
 
 # Like check, for a case that the rest of the script depends on.
 prepare() {
+	local status
+
+	# As a condition, the case would run without `set -e`.
 	check "$@"
-	((FAILED == 0)) && return
+	status=$?
+	((status == 0)) && return
 	echo "Bail out! $1"
 	exit 1
 }
