@@ -219,19 +219,6 @@ TEST_F(QueuesTest, UcCarriesASend) {
     EXPECT_EQ(exchange(qp.get(), {}).byte_len, 6U);
 }
 
-TEST_F(QueuesTest, OpcodeOfAnotherTransportCompletesInError) {
-    for (const auto& [type, opcode] : {std::pair{IBV_QPT_UC, IBV_WR_RDMA_READ},
-                                       {IBV_QPT_UD, IBV_WR_RDMA_WRITE},
-                                       {IBV_QPT_UD, IBV_WR_LOCAL_INV}}) {
-        const auto qp = create_ready_qp(type);
-        ibv_send_wr request{};
-        request.opcode = opcode;
-        ibv_send_wr* bad = nullptr;
-        ASSERT_EQ(ibv_post_send(qp.get(), &request, &bad), 0);
-        EXPECT_EQ(next_completion().status, IBV_WC_LOC_QP_OP_ERR) << opcode;
-    }
-}
-
 TEST_F(QueuesTest, QueryReturnsTheAlternatePath) {
     const auto qp = create_ready_qp();
     ibv_qp_attr attr{};

@@ -24,17 +24,20 @@ inline constexpr Opcodes kInlineOpcodes =
                SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_WRITE_WITH_IMM);
 inline constexpr Opcodes kScatterListOpcodes =
     kInlineOpcodes | opcode_set(SOFTIB_WR_RDMA_READ, SOFTIB_WR_COMPARE_SWAP, SOFTIB_WR_FETCH_ADD);
+inline constexpr Opcodes kLocalOpcodes = opcode_set(SOFTIB_WR_LOCAL_INV, SOFTIB_WR_BIND_MW);
+// ibv_send_wr has no place for the operands of FLUSH, ATOMIC_WRITE and VERIFY.
+inline constexpr Opcodes kPostSendOpcodes = kScatterListOpcodes | kLocalOpcodes;
 
 constexpr Opcodes opcodes_of(ibv_qp_type type) {
     constexpr Opcodes kSends = opcode_set(SOFTIB_WR_SEND, SOFTIB_WR_SEND_WITH_IMM);
-    constexpr Opcodes kLocal = opcode_set(SOFTIB_WR_LOCAL_INV, SOFTIB_WR_BIND_MW);
     constexpr Opcodes kReliable =
-        kScatterListOpcodes | kLocal | opcode_set(SOFTIB_WR_FLUSH, SOFTIB_WR_ATOMIC_WRITE);
+        kPostSendOpcodes | opcode_set(SOFTIB_WR_FLUSH, SOFTIB_WR_ATOMIC_WRITE);
     switch (type) {
     case IBV_QPT_UD:
         return kSends;
     case IBV_QPT_UC:
-        return kSends | kLocal | opcode_set(SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_WRITE_WITH_IMM);
+        return kSends | kLocalOpcodes |
+               opcode_set(SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_WRITE_WITH_IMM);
     case IBV_QPT_RC:
         return kReliable | opcode_set(SOFTIB_WR_VERIFY);
     case IBV_QPT_XRC_SEND:
@@ -63,9 +66,13 @@ public:
     }
 
     int write(Entry& entry, const Request& request) const {
-        if (!begin(entry, request.opcode, request.wr_id, request.send_flags)) {
-            // As on ConnectX and rxe, what UD or UC cannot do is posted, and completes in error.
-            return request.opcode <= IBV_WR_SEND_WITH_INV ? 0 : EINVAL;
+        if (!is_one_of(request.opcode, kPostSendOpcodes)) {
+            return EINVAL;
+        }
+        write_header(entry, request.opcode, request.wr_id, request.send_flags);
+        // As on ConnectX and rxe, what UD or UC cannot do is posted, and completes in error.
+        if (!is_one_of(request.opcode, opcodes_)) {
+            return 0;
         }
         const bool valid = write_operands(entry, request) && write_address(entry, request) &&
                            write_payload(entry, request);
@@ -73,18 +80,14 @@ public:
     }
 
     bool begin(Entry& entry, unsigned opcode, std::uint64_t id, unsigned flags) const {
-        entry = {};
-        entry.wr_id = id;
-        entry.opcode = opcode;
-        entry.flags = flags & (SOFTIB_SEND_FENCE | SOFTIB_SEND_SIGNALED | SOFTIB_SEND_SOLICITED);
-        return opcode <= SOFTIB_WR_VERIFY && is_one_of(entry, opcodes_);
+        write_header(entry, opcode, id, flags);
+        return is_one_of(opcode, opcodes_);
     }
 
     // Whether the request goes nowhere until set_datagram_target() or set_srq_number().
     bool needs_address(const Entry& entry) const {
         return qp_type_ == IBV_QPT_UD ||
-               (qp_type_ == IBV_QPT_XRC_SEND &&
-                !is_one_of(entry, opcode_set(SOFTIB_WR_LOCAL_INV, SOFTIB_WR_BIND_MW)));
+               (qp_type_ == IBV_QPT_XRC_SEND && !is_one_of(entry, kLocalOpcodes));
     }
 
     bool set_datagram_target(Entry& entry, const ibv_ah* ah, std::uint32_t qp_num,
@@ -183,11 +186,21 @@ public:
     }
 
 private:
+    static bool is_one_of(unsigned opcode, Opcodes opcodes) {
+        return opcode <= SOFTIB_WR_VERIFY && ((opcodes >> opcode) & 1);
+    }
+
     static bool is_one_of(const Entry& entry, Opcodes opcodes) {
         return (opcodes >> entry.opcode) & 1;
     }
 
-    // ibv_send_wr has no place for the operands of FLUSH, ATOMIC_WRITE and VERIFY.
+    static void write_header(Entry& entry, unsigned opcode, std::uint64_t id, unsigned flags) {
+        entry = {};
+        entry.wr_id = id;
+        entry.opcode = opcode;
+        entry.flags = flags & (SOFTIB_SEND_FENCE | SOFTIB_SEND_SIGNALED | SOFTIB_SEND_SOLICITED);
+    }
+
     static bool write_operands(Entry& entry, const Request& request) {
         const auto& rdma = request.wr.rdma;
         const auto& atomic = request.wr.atomic;
