@@ -99,10 +99,14 @@ TEST_F(SendFormatTest, PostsTheOpcodesOfRcOnAnyQpType) {
     ibv_mw window{};
     request.bind_mw.mw = &window;
     for (const SendFormat& format : {kUd, kUc, kRc, kXrc}) {
-        for (int opcode = 0; opcode <= IBV_WR_DRIVER1; ++opcode) {
+        for (int opcode = 0; opcode <= IBV_WR_SEND_WITH_INV; ++opcode) {
             request.opcode = static_cast<ibv_wr_opcode>(opcode);
-            EXPECT_EQ(write(format), opcode <= IBV_WR_SEND_WITH_INV ? 0 : EINVAL) << opcode;
+            EXPECT_EQ(write(format), 0) << opcode;
             EXPECT_EQ(entry().opcode, opcode);
+        }
+        for (const ibv_wr_opcode opcode : {IBV_WR_TSO, IBV_WR_DRIVER1}) {
+            request.opcode = opcode;
+            EXPECT_EQ(write(format), EINVAL) << opcode;
         }
     }
 }
