@@ -191,7 +191,7 @@ private:
     }
 
     static bool is_one_of(const Entry& entry, Opcodes opcodes) {
-        return (opcodes >> entry.opcode) & 1;
+        return is_one_of(entry.opcode, opcodes);
     }
 
     static void write_header(Entry& entry, unsigned opcode, std::uint64_t id, unsigned flags) {
