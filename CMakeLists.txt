@@ -50,7 +50,7 @@ function(softib_add_directories)
   endforeach()
 endfunction()
 
-softib_add_directories(userspace/*)
+softib_add_directories(userspace/provider userspace/tool userspace/examples userspace/lab)
 
 if(SOFTIB_GUEST_TESTS OR SOFTIB_HOST_TESTS)
   find_package(GTest REQUIRED)

@@ -22,8 +22,13 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define WQ_PERCPU			0
 #endif
 
-/* As do the CPU models that QEMU gives a guest by default. */
-#ifdef CONFIG_X86_64
+/*
+ * Whether the kernel's CRC-32 is a table. It is in User Mode Linux, and on the
+ * CPU models that QEMU gives a guest by default.
+ */
+#if defined(CONFIG_UML)
+#define softib_cpu_lacks_crc32()	true
+#elif defined(CONFIG_X86_64)
 #define softib_cpu_lacks_crc32()	(!cpu_feature_enabled(X86_FEATURE_PCLMULQDQ))
 #else
 #define softib_cpu_lacks_crc32()	false

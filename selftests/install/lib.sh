@@ -5,7 +5,6 @@
 # shellcheck source-path=SCRIPTDIR/..
 {
 	source "${0%/*}/../lab/lib/common.sh"
-	source "$CHECKOUT/selftests/lab/lib/cache.sh"
 	source "$CHECKOUT/selftests/lab/lib/root.sh"
 	source "$CHECKOUT/selftests/kselftest/lib/ktap.sh"
 }
@@ -16,7 +15,7 @@ export SOFTIB_LAB=$WORK/lab
 
 build_users_root() {
 	need_packages mmdebstrap uidmap
-	[[ $(apt-get indextargets) ]] || update_package_lists
+	need_package_lists
 	slow_step "building a user's root, once (about 3 minutes)" "$2" \
 		"$CHECKOUT/selftests/install/make-root" "$1"
 }

@@ -5,6 +5,9 @@
 FAULTS='\bBUG\b|WARNING|KASAN:|UBSAN:|ODEBUG:|Oops|Kernel panic|Call Trace:|lockdep is turned off'
 FAULTS+='|turning off the locking|blocked for more than|rcu.*stall|soft lockup|unreferenced object'
 FAULTS+='|unregister_netdevice: waiting|kmemleak.*disabled'
+# After these a kernel may hold locks for ever, so nothing waits for it.
+CRASHES='Oops|Kernel panic|kernel BUG at|BUG: (KASAN|kernel NULL|unable to handle)|general protection fault'
+FAULTS+="|$CRASHES"
 
 # name_fault LOG: the first fault's own line, and the first functions that its report names.
 name_fault() {
@@ -20,7 +23,7 @@ name_fault() {
 check_log() {
 	local log=$SOFTIB_LAB/$1.sifted
 
-	awk -f "$LAB_DIR/lib/set-aside.awk" "$SOFTIB_LAB/$1.log" >"$log" || return
+	awk -f "$LAB_HOME/lib/set-aside.awk" "$SOFTIB_LAB/$1.log" >"$log" || return
 	sed -n "s/^set aside: lockdep/guest $1: lockdep/p" "$log"
 	grep -aqE "$FAULTS" "$log" || return 0
 	echo "the kernel of guest $1 reported: $(name_fault "$log")"
@@ -28,15 +31,28 @@ check_log() {
 	return 1
 }
 
+has_crashed() {
+	grep -aqE "$CRASHES" "$SOFTIB_LAB"/?.log
+}
+
+# Returns a second after a kernel has crashed, when its report is whole.
+await_crash() {
+	until has_crashed; do
+		[[ -d $SOFTIB_LAB ]] || return
+		sleep 0.5
+	done
+	sleep 1
+}
+
 # Prints a line for each failure, and for a checker that has ended. Reports go to standard error.
 check_guest() {
 	local name=$1 log=$SOFTIB_LAB/$1.log verdict=0
 
-	if [[ -e $SOFTIB_LAB/$name.started ]]; then
+	if [[ -e $SOFTIB_LAB/$name.started ]] && ! has_crashed; then
 		if guest_is_gone "$name"; then
-			echo "guest $name crashed, or reached its limit of $TIME_LIMIT s"
+			echo "guest $name crashed, or reached its limit of $LIFETIME s"
 			verdict=1
-		elif ! timeout 300 "$LAB_DIR/lab" exec "$name" "$LAB_DIR/guest/scan-leaks" >>"$log" </dev/null; then
+		elif ! (SSH_SECONDS=300 guest_exec "$name" /.lab/scripts/scan-leaks) >>"$log" </dev/null; then
 			echo "guest $name could not be checked for leaks"
 			verdict=1
 		fi
@@ -45,16 +61,14 @@ check_guest() {
 	return "$verdict"
 }
 
-check_guests() {
-	local name pid pids=() verdict=0
+record_verdict() {
+	check_guest "$1" >"$SOFTIB_LAB/$1.verdict" 2>"$SOFTIB_LAB/$1.report"
+}
 
-	for name in $(guest_names); do
-		check_guest "$name" >"$SOFTIB_LAB/$name.verdict" 2>"$SOFTIB_LAB/$name.report" &
-		pids+=($!)
-	done
-	for pid in "${pids[@]}"; do
-		wait "$pid" || verdict=1
-	done
+check_guests() {
+	local verdict=0
+
+	each_guest record_verdict || verdict=1
 	cat "$SOFTIB_LAB"/*.report >&2
 	cat "$SOFTIB_LAB"/*.verdict
 	return "$verdict"

@@ -1,0 +1,186 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# A session: guests on a managed fabric, a command or a shell in guest a, and the end of them all.
+# `softib-lab` and `make shell` are sessions.
+
+# As env(1) and timeout(1) do, to tell these from the command's own failure.
+TIMED_OUT=124
+LAB_FAILED=125
+
+SCRIPTS_IN_GUEST=/.lab/scripts
+# The longest that booting, joining and the closing check take together.
+SET_UP_SECONDS=900
+
+TIME_LIMIT=86400
+TOPOLOGY=
+VARIABLES=()
+
+print_session_options() {
+	cat <<-EOF
+		--guests N            a, b, c and so on, up to 16 ($GUESTS)
+		--topology FILE       the fabric; the guests are its first HCAs
+		--share DIRECTORY     writable in every guest, and where COMMAND starts (this one)
+		--env NAME[=VALUE]    a variable for COMMAND and for ssh between guests; may be repeated
+		--memory MIB          of each guest ($MEMORY)
+		--time-limit SECONDS  after which COMMAND is ended, with status $TIMED_OUT ($TIME_LIMIT)
+		--logs DIRECTORY      keep the kernel logs there
+	EOF
+}
+
+# parse_session_option OPTION VALUE
+parse_session_option() {
+	case $1 in
+	--topology)
+		[[ -r $2 && ! -d $2 ]] || die "--topology needs a file that can be read, not '$2'"
+		TOPOLOGY=$2
+		;;
+	--env) add_variable "$2" ;;
+	*) return 1 ;;
+	esac
+}
+
+# add_variable NAME[=VALUE]: this shell's own variables may hide those that the caller passed to it.
+add_variable() {
+	local passed
+
+	[[ $1 =~ ^[A-Za-z_][A-Za-z0-9_]*(=|$) ]] || die "--env needs NAME or NAME=VALUE, not '$1'"
+	if [[ $1 == *=* ]]; then
+		VARIABLES+=("$1")
+	elif IFS= read -rd '' passed < <(grep -z "^$1=" "/proc/$$/environ"); then
+		VARIABLES+=("$passed")
+	fi
+}
+
+# From here on, any failure ends with LAB_FAILED.
+begin_session() {
+	local signal
+
+	unset SOFTIB_LAB
+	STATUS=$LAB_FAILED
+	trap end_session EXIT
+	for signal in HUP INT PIPE TERM; do
+		# shellcheck disable=SC2064 # each has its own number
+		trap "STATUS=$((128 + $(kill -l "$signal"))); exit" "$signal"
+	done
+}
+
+end_session() {
+	local jobs
+
+	trap '' HUP INT PIPE TERM
+	set +e
+	[[ ! ${SOFTIB_LAB:-} ]] || tear_down
+	[[ ! ${WATCHDOG:-} ]] || kill -KILL -- "-$WATCHDOG" 2>/dev/null
+	mapfile -t jobs < <(jobs -pr)
+	((${#jobs[@]} == 0)) || kill "${jobs[@]}" 2>/dev/null
+	exit "$STATUS"
+}
+
+# Ends the guests if this shell gets SIGKILL, even with its whole process group.
+start_watchdog() {
+	set -m
+	{
+		tail --pid=$$ -s 0.2 -f /dev/null
+		tear_down
+	} </dev/null &>/dev/null &
+	WATCHDOG=$!
+	disown
+	set +m
+}
+
+# The command starts in the caller's directory even if that is one, such as /, that cannot be shared.
+select_directory() {
+	DIRECTORY=${SHARE:-$(pwd -P)}
+	[[ ! $SHARE ]] || return 0
+	if can_be_shared "$DIRECTORY"; then
+		SHARE=$DIRECTORY
+	elif [[ -w $DIRECTORY ]]; then
+		say "guests cannot share $DIRECTORY, so what they write there is lost: see --share"
+	fi
+}
+
+write_settings() {
+	local settings=$SOFTIB_LAB/settings
+
+	guest_names >"$settings/guests"
+	{
+		echo "cd $(quoted "$DIRECTORY") 2>/dev/null || cd /"
+		((${#VARIABLES[@]} == 0)) || echo "export $(quoted "${VARIABLES[@]}")"
+	} >"$settings/environment"
+	echo "exec $(quoted "${COMMAND[@]}")" >"$settings/command"
+	[[ $TOPOLOGY ]] || return 0
+	mkdir "$settings/topology"
+	# One byte more than the tool takes is enough for it to refuse.
+	head -c $((64 * 1024 * 1024 + 1)) -- "$TOPOLOGY" >"$settings/topology/${TOPOLOGY##*/}"
+}
+
+# run_script GUEST SCRIPT ARGUMENT...: a script says itself why it fails.
+run_script() (
+	SSH_SECONDS=$BOOT_SECONDS guest_exec "$1" "$SCRIPTS_IN_GUEST/$2" "${@:3}"
+)
+
+# Guest a builds the whole fabric, and then gives each other guest one of its HCAs.
+build_topology() {
+	local name
+
+	run_script a topology build || return
+	for name in $(guest_names | tail -n +2); do
+		run_script a topology give "$(guest_number "$name")" | run_script "$name" topology take || return
+	done
+}
+
+build_fabric() {
+	run_script a check-root &&
+		each_guest run_script join-fabric &&
+		{ [[ ! $TOPOLOGY ]] || build_topology; } &&
+		run_script a start-opensm &&
+		each_guest run_script start-ipoib
+}
+
+start_command() {
+	if ((${#COMMAND[@]})); then
+		# The guest's SSH server does not learn that the reader of its output has gone.
+		guest_exec a "$SCRIPTS_IN_GUEST/login" ". /.lab/settings/command" | { cat || kill -PIPE $$; }
+	elif [[ -t 0 ]]; then
+		say "you are root in guest a of: $(guest_names | xargs). Leaving this shell ends them all."
+		guest_ssh a -t "$SCRIPTS_IN_GUEST/login"
+	else
+		guest_exec a "$SCRIPTS_IN_GUEST/login"
+	fi
+}
+
+# Sets RESULT, once the command has ended, its time is over, or a kernel has crashed.
+run_command() {
+	local command timer first
+
+	start_command <&0 &
+	command=$!
+	sleep "$TIME_LIMIT" </dev/null &>/dev/null &
+	timer=$!
+	await_crash </dev/null &>/dev/null &
+	RESULT=0
+	wait -n -p first "$command" "$timer" $! || RESULT=$?
+	if ((first == timer)); then
+		say "timed out: the command had not ended after $TIME_LIMIT s"
+		RESULT=$TIMED_OUT
+	fi
+}
+
+# run_session LAY_LAYER: that function makes the directory, or the link, whose path it is given.
+run_session() {
+	# shellcheck disable=SC2034 # for guest.sh
+	LIFETIME=$((TIME_LIMIT + SET_UP_SECONDS))
+	create_state
+	start_watchdog
+	"$1" "$SOFTIB_LAB/layer"
+	write_settings
+	boot_guests </dev/null >&2
+	build_fabric </dev/null >&2 &
+	if ! wait $!; then
+		check_guests >&2 || true
+		die "the fabric could not be set up"
+	fi
+	run_command
+	check_guests >&2 || exit
+	STATUS=$RESULT
+}
