@@ -5,7 +5,7 @@
 #   left  [1] [2] ===+
 #   right [1] [2] ===+=== top --- [1] third, where opensm runs
 #
-# Suites: veth
+# Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each allocation fails in turn, while each kind of thing is made. kmemleak then has its say, when
 # the lab checks the guest.
-# Suites: debug
+# Suites: native-debug
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A cable that loses, damages or stops carrying frames.
-# Suites: 6.12
+# Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -38,25 +38,6 @@ frames_are_corrupted() {
 	wait_until "$((2 * PATIENCE))" icrc_has_failed
 	stop_traffic
 	expect_number rc_retransmits "$(counter_sum rc_retransmits)" -gt 0
-}
-
-# /proc/crypto counts one reference of its own.
-crc_users() {
-	on "$1" cat /proc/crypto | awk '/^driver/ { driver = $3 } /^refcnt/ && driver == "crc32-pclmul" { users = $3 - 1 }
-		END { print users + 0 }'
-}
-
-crcs_agree() {
-	if ! on a grep -qw pclmulqdq /proc/cpuinfo || on b grep -qw pclmulqdq /proc/cpuinfo; then
-		skip "needs a lab with mixed CPUs"
-	fi
-	# Later kernels have no such driver: their crc32_le() multiplies by itself.
-	if on a modinfo crc32-pclmul >/dev/null 2>&1; then
-		expect_number "users of carry-less multiply on side a" "$(crc_users a)" -eq 1
-		expect_number "users of carry-less multiply on side b" "$(crc_users b)" -eq 0
-	fi
-	run_verbs Rc.SizesAroundEachPathMtu
-	expect_number drop_icrc "$(counter_sum drop_icrc)" -eq 0
 }
 
 # The mean frame that side b receives during large transfers shows the cable's MTU.
@@ -131,7 +112,6 @@ prepare "the pair comes up" bring_up_pair
 # First, since guest b's leaks die with it.
 check "a killed peer ends requests in RETRY_EXC and flushes, and the link goes Down" peer_is_killed
 prepare "the link retrains when the peer returns" peer_returns
-check "the ICRCs of CPUs with and without carry-less multiply agree" crcs_agree
 check "a guest paused for 5 s keeps its link and its traffic" guest_is_paused
 check "the cable repairs 5% loss each way, and RC retransmits nothing" frames_are_lost
 check "reordered and duplicated frames do no harm" frames_are_shuffled

@@ -5,7 +5,7 @@
 #   namespace sibhome-a                  namespace sibhome-b
 #   meet, 10.77.0.1 ==================== meet, 10.77.0.2      where programs find each other
 #   siba -- sibveth0 =================== sibveth1 -- sibb     made outside the namespaces
-# Suites: veth
+# Suites: native-veth
 # shellcheck disable=SC2034,SC2119,SC2120,SC2317 # check calls the cases, and lib/ uses NAMESPACES
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

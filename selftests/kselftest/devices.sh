@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Making devices, refusing to, and taking them away from programs that use them.
-# Suites: veth debug-smp
+# Suites: native-veth native-debug-smp
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

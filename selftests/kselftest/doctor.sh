@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Causes each problem that `softib doctor` knows, and runs the command that it names. Also top and
 # `fabric draw`. The installation is damaged only within a mount namespace.
-# Suites: veth
+# Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

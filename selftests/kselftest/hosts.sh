@@ -6,7 +6,7 @@
 #   sibh2 --+-- a bridge in sibnet                  10.1.0.0/24    10.2.0.0/24
 #   sibh3 --+                                        fd01::/64      fd02::/64
 #
-# Suites: 6.1
+# Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

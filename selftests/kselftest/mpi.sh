@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Middleware between two guests: Open MPI over UCX, ucx_perftest, libfabric and qperf.
-# Suites: 6.12
+# Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -16,14 +16,8 @@ LARGEST=$(scaled $((SOFTIB_LONG ? 4 << 20 : 256 << 10)) $((64 << 10)))
 
 # mpirun, on side a, starts side b's ranks through ssh. That and its own messages go over Ethernet.
 start_sshd() {
-	local key
-
-	key=$(on_shell a "ssh-keygen -q -t ed25519 -N '' -f $WORK.key; cat $WORK.key.pub")
-	on_shell b "echo '$key' >$WORK.key.pub"
-	start sshd b /usr/sbin/sshd -D -e -f /dev/null -o "ListenAddress 10.0.0.2:$SSH_PORT" \
-		-o "HostKey /etc/ssh/ssh_host_ed25519_key" -o "KexAlgorithms curve25519-sha256" \
-		-o "AuthorizedKeysFile $WORK.key.pub" -o "StrictModes no" -o "PasswordAuthentication no"
-	await_line sshd "Server listening"
+	start sshd b dropbear -F -E -B -r /run/lab.key -P "$WORK.pid" -p "10.0.0.2:$SSH_PORT"
+	await_true b "$(tcp_listens "$SSH_PORT")"
 }
 
 # run_mpi [NAME=VALUE...]: two ranks share each guest's CPU, so they must yield it. Open MPI 5
@@ -36,7 +30,7 @@ run_mpi() {
 	done
 	before=$(bytes_sent b)
 	start mpirun a mpirun --allow-run-as-root --host a:2,10.0.0.2:2 --bind-to none \
-		--mca plm_rsh_args "-p $SSH_PORT -i $WORK.key -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null" \
+		--mca plm_rsh_args "-p $SSH_PORT -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null" \
 		--mca oob_tcp_if_include "${NETDEV[a]}" --mca mpi_yield_when_idle 1 \
 		--mca pml ucx --mca osc ucx --mca btl self --mca pml_ucx_tls any --mca pml_ucx_devices any \
 		"${exports[@]}" softib-mpi "$LARGEST"

@@ -4,7 +4,7 @@
 #
 #   On side a, in memory:  hca0 -- 1 sw0 2 -- hca1        And the two sides:  siba ==== sibb
 #
-# Suites: 6.12 debug
+# Suites: native native-debug
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # perftest and the pingpong programs, on a self-started pair and then under opensm.
 # perftest's -R is in cm.sh.
-# Suites: 6.12
+# Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

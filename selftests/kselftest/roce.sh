@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # RoCE with softib at both ends.
-# Suites: 6.1 debug
+# Suites: native native-debug
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -5,7 +5,7 @@
 #   siba -- sibveth0 ========== sibveth1 -- sibb     a third user's checked traffic
 #   sibhca, sibroce -- sibport0 ==== sibrogue0       where the peer speaks by a packet socket
 #   sibinner -- sibswitch -- sibport1 ==== sibrogue1
-# Suites: veth
+# Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

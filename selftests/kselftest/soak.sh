@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Every RC operation on many QPs, checked, while packets are lost and links flap. A quarter of
 # the QPs each use Ethernet cables, RoCE, cables in memory, and both kinds of cable in a row.
-# Suites: veth
+# Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # NVMe over Fabrics, SRP, iSER and NFS: checked I/O, with the connection broken under it.
-# Suites: 6.1 6.12 debug
+# Suites: native native-debug
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

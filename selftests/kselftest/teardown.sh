@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Things are taken from under traffic, in seeded order; and a device from under a target that
 # never lets go, a flood of SMPs or a silent SA. ROUNDS and SEED choose another run.
-# Suites: veth debug-smp kcsan
+# Suites: native-veth native-debug-smp kcsan
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -1,35 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # softib-verbs across the cable and inside one HCA, and the tests of the provider.
-# Suites: 6.1 6.12 debug-smp veth
+# Suites: native native-debug-smp native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/lib/sides.sh"
+source "$(dirname "$0")/lib/verbs.sh"
 
 # One program runs over a hundred tests.
 RUN_SECONDS=$((3 * RUN_SECONDS))
-
-# These have cases or scripts of their own.
-APART='Counts.*:Long.*:Managed.*:Astray.*'
-# These need a guest of two CPUs.
-! in_lab || APART+=':Order.*'
-
-# For the debug kernel: those that make, share, replace and free the most kinds of object.
-SOME=(
-	Rc.SeededMixture 'Ud.Sizes*' 'Errors.Bad*Key' 'Events.Overrun*' 'States.ErrorFlushes*' 'Frames.*'
-	'Uc.Undeliverable*' 'Xrc.TargetServes*' 'Atomics.Repeated*' 'Multicast.PassesBy*'
-	'Migration.HappensWhen*' 'Windows.GiveEach*' 'Windows.SendInvalidates*' 'Regions.ReregistrationGives*'
-	'Regions.AndRings*' 'Srq.Resizing*' 'Srq.Fault*' 'Cq.Resizing*' 'Cq.Moderation*' 'Extended.Another*'
-	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*'
-)
-
-# allow_huge_pages SIDE MORE
-allow_huge_pages() {
-	local limit=/proc/sys/vm/nr_overcommit_hugepages
-
-	on_shell "$1" "echo \$((\$(cat $limit) + $2)) >$limit"
-}
 
 # The interface has no bearing on the path, so this run also serves for ibv_wr_* and extended CQs.
 loopback() {
@@ -65,9 +44,7 @@ counts() {
 	expect_gtest_success counts
 }
 
-begin_script
-each_machine allow_huge_pages 4
-trap 'each_machine allow_huge_pages -4; clean_up' EXIT
+begin_verbs_script
 prepare "the pair comes up" bring_up_pair
 if runs_in_full; then
 	check "verbs across the cable" run_verbs "-$APART"
@@ -75,7 +52,7 @@ if runs_in_full; then
 	check "the provider, and the example of its direct verbs" provider
 	check "the provider refuses a libibverbs that it was not built for" upgraded_libibverbs
 else
-	check "some verbs across the cable" run_verbs "$(IFS=: && echo "${SOME[*]}")"
+	check "some verbs across the cable" run_some_verbs
 fi
 if is_long; then
 	check "the counts of objects are enforced" counts

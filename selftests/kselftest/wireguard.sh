@@ -4,7 +4,7 @@
 #
 #   guest a                                                          guest b
 #   ib0 -- wg0, 10.99.0.1 -- eth0, 10.0.0.1 ==== eth0, 10.0.0.2 -- wg0, 10.99.0.2 -- ib0
-# Suites: 6.12
+# Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

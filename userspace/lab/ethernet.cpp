@@ -44,7 +44,7 @@ Result checked(Result result, const std::string& what) {
 }
 
 // `join` is bind() or connect().
-int open_socket(const std::string& path, decltype(::bind) join) {
+int open_socket(const std::string& path, decltype(::connect) join) {
     sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
     if (path.copy(address.sun_path, sizeof(address.sun_path) - 1) != path.size()) {
         throw std::system_error(ENAMETOOLONG, std::generic_category(), path);

@@ -26,6 +26,11 @@ in_lab() {
 	[[ ${SOFTIB_LAB:-} ]]
 }
 
+# Whether side a runs User Mode Linux.
+is_native() {
+	on a grep -q 'User Mode Linux' /proc/cpuinfo
+}
+
 # Starting a program is dear in an emulated guest, so waits read a silent pipe instead.
 exec {SILENCE}<> <(:)
 sleep() {

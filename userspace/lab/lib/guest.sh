@@ -57,8 +57,9 @@ guest_launch() {
 	"${DRIVER}_launch" "$1"
 }
 
+# When init fails, its own message says more than the panic that follows.
 boot_failed() {
-	tail -q -n 30 "$SOFTIB_LAB/$1".{log,host} >&2
+	sed -s '/Attempted to kill init/,$d' "$SOFTIB_LAB/$1".{host,log} | tail -n 40 >&2
 	die "guest $1 did not boot"
 }
 
