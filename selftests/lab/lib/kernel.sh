@@ -55,12 +55,16 @@ build_kernel() {
 
 # select_own_kernel NAME
 select_own_kernel() {
-	local name=$1 fragment fragments=() source=$UML_SOURCE
+	local name=$1 fragment fragments=() source
 
 	for fragment in ${KERNEL_FRAGMENTS[$name]}; do
 		fragments+=("$LAB_DIR/kernel/$fragment.config")
 	done
-	[[ $KERNEL_ARCH == um ]] || source=$(root_package linux-source-6.12 Version)
+	if [[ $KERNEL_ARCH == um ]]; then
+		source=$UML_SOURCE$'\n'$(<"$LAB_DIR/kernel/edit-um-source")
+	else
+		source=$(root_package linux-source-6.12 Version)
+	fi
 	KERNEL_TREE=$CACHE/$name-$(cat "$LAB_DIR/kernel/make-kernel" "${fragments[@]}" - <<<"$source" | recipe_hash)
 	cached "$KERNEL_TREE" build_kernel
 	RELEASE=$(ls "$KERNEL_TREE/usr/lib/modules")

@@ -56,7 +56,7 @@ inline uint64_t find_kernel_address() {
     std::ifstream symbols("/proc/kallsyms");
     uint64_t address = 0;
     for (std::string rest; symbols >> std::hex >> address && std::getline(symbols, rest);) {
-        if (rest == " T _stext" && address != 0) {
+        if (rest.ends_with(" _stext") && address != 0) {
             return address;
         }
     }

@@ -167,9 +167,10 @@ TEST_F(Switch, KeepsItsCablesAmidEndlessHellos) {
         const uint64_t guid = step % 4 == 0 ? 2 : random();
         stranger.send(Station::kEverybody,
                       Hello{guid, session, 0, Hello::kSelfStart, step % 8 == 1}.frame());
-        // It takes each port that it is offered.
+        // It takes each port that it is offered. To answer the port's confirmation would never end.
         while (const auto frame = stranger.receive({})) {
-            if (frame->bytes[kType] == kHello && get(frame->bytes, kSession, 4) == session) {
+            if (frame->bytes[kType] == kHello && get(frame->bytes, kSession, 4) == session &&
+                (get(frame->bytes, kFlags, 2) & (Hello::kCabled | Hello::kTaken)) == 0) {
                 const auto theirs = static_cast<uint32_t>(get(frame->bytes, kOwnSession, 4));
                 stranger.send(frame->source, Hello{guid, session, theirs}.frame());
                 ++proposals;
