@@ -5,12 +5,12 @@ KDIR ?= /lib/modules/$(KVER)/build
 DESTDIR ?=
 BUILD ?= $(or $(SOFTIB_BUILD),build)
 CMAKE_FLAGS ?=
-KERNEL ?= 6.12
 
 MODULE_BUILD := $(abspath $(BUILD))/module/$(KVER)
 TEST_MODULE_BUILD := $(abspath $(BUILD))/module/$(KVER)-test
 USER_BUILD := $(abspath $(BUILD))/user
 DEB_BUILD := $(abspath $(BUILD))/deb
+LAB_KERNEL := $(abspath $(BUILD))/lab/exported-kernel
 INSTALLED_MODULE := $(DESTDIR)/lib/modules/$(KVER)/updates/softib.ko
 INSTALLED_TEST_MODULE := $(dir $(INSTALLED_MODULE))softib_test.ko
 
@@ -31,20 +31,21 @@ On this machine (KVER=<release> and DESTDIR=<directory> are honoured):
   make install    install them
   make uninstall  remove them
   make deb        build Debian packages, in $(BUILD)/deb
+  make lab-deb    those, and softib-lab with its kernel
   make clean      remove what was built
 
 In virtual machines, with all set-up done for you:
   make demo       run ib_write_bw between two guests (KERNEL=)
-  make shell      open a shell on a managed fabric, or RUN= a command (GUESTS= DIR= KERNEL=)
+  make shell      open a shell on a managed fabric, or RUN= a command (GUESTS= DIR= KERNEL= BACKEND=)
   make test       run the tests (SUITES= SCRIPTS= SOFTIB_LONG=1)
   make test-install  try the packages, a clone, a reboot and make shell (slow; SCRIPTS=)
   make torture    fuzz, simulate, plant bugs, misbehave, tear down and soak (hours; PARTS=)
-  make bench      race softib, rxe and sockets (KERNEL= ROUNDS= CASES= CONTENDERS=)
+  make bench      race softib, rxe and sockets (HALVES= KERNEL= ROUNDS= CASES= CONTENDERS=)
   make lint       run the style checks and static analysers (LINTERS=)
 endef
 
 .PHONY: all module test-module provider user-config install install-module install-provider \
-	install-tests install-test-module uninstall deb clean deps demo shell test test-install \
+	install-tests install-test-module uninstall deb lab-deb clean deps demo shell test test-install \
 	torture bench lint help
 
 all: module provider
@@ -108,8 +109,14 @@ deb:
 	mkdir -p $(DEB_BUILD)/softib
 	cp -r $(DEB_SOURCES) $(DEB_BUILD)/softib
 	cd $(DEB_BUILD)/softib && env -u DESTDIR -u MAKEFLAGS -u MAKELEVEL \
-		dpkg-buildpackage --no-sign --jobs=$(or $(SOFTIB_JOBS),auto)
+		dpkg-buildpackage --no-sign --jobs=$(or $(SOFTIB_JOBS),auto) \
+		$${SOFTIB_LAB_KERNEL:+--build-profiles=pkg.softib.lab}
 	rm -rf $(DEB_BUILD)/softib
+
+lab-deb:
+	rm -rf $(LAB_KERNEL)
+	selftests/lab/lab export-kernel $(LAB_KERNEL)
+	SOFTIB_LAB_KERNEL=$(LAB_KERNEL) $(MAKE) deb
 
 clean:
 	rm -rf $(addprefix $(BUILD)/,module user deb lab host lint torture results)
@@ -119,16 +126,16 @@ deps:
 		$(if $(wildcard $(KDIR)/Makefile),,linux-headers-$(KVER)))
 
 demo:
-	@selftests/lab/lab build $(KERNEL) install
-	@selftests/lab/lab run --kernel $(KERNEL) -- selftests/lab/demo
+	@selftests/lab/lab build $(or $(KERNEL),6.12) install
+	@selftests/lab/lab run --kernel $(or $(KERNEL),6.12) -- selftests/lab/demo
 
 # RUN is for the guest's shell alone: neither make nor the host's shell may expand it.
 unexport RUN
 shell: export SOFTIB_RUN := $(value RUN)
 shell: export SOFTIB_DIR := $(or $(value DIR),$(CURDIR))
 shell:
-	@selftests/lab/shell --kernel $(KERNEL) --guests $(or $(GUESTS),2) --share "$$SOFTIB_DIR" \
-		$${SOFTIB_RUN:+-- bash -c "$$SOFTIB_RUN"}
+	@selftests/lab/shell $(if $(KERNEL),--kernel $(KERNEL)) $(if $(BACKEND),--backend $(BACKEND)) \
+		--guests $(or $(GUESTS),2) --share "$$SOFTIB_DIR" $${SOFTIB_RUN:+-- bash -c "$$SOFTIB_RUN"}
 
 test:
 	@selftests/run

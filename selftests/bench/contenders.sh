@@ -58,7 +58,12 @@ build_siw() {
 set_up_siw() {
 	local guest
 
-	prepare_kernel "$KERNEL"
+	if [[ $BACKEND == native ]]; then
+		on_each_guest modprobe -a siw rdma_ucm
+		add_link siw
+		return
+	fi
+	prepare_kernel 6.12
 	cached "$CACHE/siw-$RELEASE" build_siw
 	on_each_guest modprobe -a iw_cm rdma_ucm libcrc32c
 	for guest in a $( ((GUESTS == 1)) || echo b); do
