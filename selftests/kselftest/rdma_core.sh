@@ -115,6 +115,7 @@ if is_long; then
 	check "the whole suite" run_suite 110
 	check "the whole suite on RoCE, and all that rxe passes" roce_matches_rxe
 else
-	check "tests of each family" run_suite 89 "${USUAL_TESTS[@]}"
+	# One of them needs huge pages.
+	check "tests of each family" run_suite $((${#HUGE_PAGES} ? 89 : 88)) "${USUAL_TESTS[@]}"
 fi
 end_script

@@ -69,6 +69,8 @@ trains_reach_rxe() {
 		rdma link add sibb type softib_roce netdev above"
 	on_shell a "ip address replace $2/$3 dev eth0 ${4:-}"
 	await_state b ACTIVE
+	# IPv6 solicits its neighbours from the link-local address.
+	[[ $1 != *:* ]] || await_addresses b
 	rping_between a b "$2"
 	frames=$(counter b tx_frames)
 	packets=$(on b cat "$(port_directory b)/counters/port_xmit_packets")

@@ -138,7 +138,7 @@ namespace_ends_during_change() {
 is_blocked() {
 	local pid
 
-	read -r _ pid <"$WORK/$1.log" && [[ $(<"/proc/$pid/wchan") =~ rtnl|segment ]]
+	read -r _ pid <"$WORK/$1.log" && grep -qE 'rtnl|segment' "/proc/$pid/stack"
 }
 
 socket_closes_during_change() {

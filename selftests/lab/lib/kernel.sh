@@ -11,7 +11,7 @@ UML_SOURCE_SUITE=trixie-backports
 
 declare -A KERNEL_FRAGMENTS=(
 	[native]="base drivers native"
-	[native-debug]="base drivers native checkers"
+	[native-debug]="base drivers native checkers native-debug"
 	[debug]="base drivers linux-6.12 qemu checkers"
 	[kcsan]="base qemu kcsan"
 )

@@ -10,7 +10,7 @@ from pyverbs.cq import CQ
 from pyverbs.device import Context
 from pyverbs.mr import MR
 from pyverbs.pd import PD
-from pyverbs.qp import QP, QPAttr, QPInitAttr
+from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
 from pyverbs.wr import SGE, SendWR
 
 SIZE = 65536
@@ -25,7 +25,7 @@ class End:
         self.pd = PD(self.context)
         self.cq = CQ(self.context, 4)
         self.mr = MR(self.pd, SIZE, ACCESS)
-        self.qp = QP(self.pd, QPInitAttr(qp_type=enums.IBV_QPT_RC, scq=self.cq, rcq=self.cq))
+        self.qp = QP(self.pd, QPInitAttr(enums.IBV_QPT_RC, scq=self.cq, rcq=self.cq, cap=QPCap()))
 
     def connect(self, peer: "End") -> None:
         attributes = QPAttr()

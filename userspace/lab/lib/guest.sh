@@ -13,11 +13,13 @@ BOOT_ATTEMPTS=3
 
 # start_process NAME COMMAND...: in a session of its own, and for no longer than the lab may live.
 # COMMAND must mention SOFTIB_LAB, by which guest_pid tells it from a later process of that id.
+# A native guest holds a descriptor for each of the host's files that it has cached.
 start_process() {
 	rm -f "$SOFTIB_LAB/$1.pid"
 	# shellcheck disable=SC2016 # for the inner shell
 	env -C "$SOFTIB_LAB" setsid -f timeout -s KILL "$LIFETIME" \
-		sh -c 'ulimit -c 0; echo $$ >"$0.pid"; exec "$@"' "$@" </dev/null >>"$SOFTIB_LAB/$1.host" 2>&1
+		sh -c 'ulimit -c 0; ulimit -n "$(ulimit -Hn)"; echo $$ >"$0.pid"; exec "$@"' "$@" \
+		</dev/null >>"$SOFTIB_LAB/$1.host" 2>&1
 	POLL_SECONDS=0.005 wait_until 30 test -s "$SOFTIB_LAB/$1.pid" || die "could not start $2"
 }
 

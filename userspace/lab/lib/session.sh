@@ -155,7 +155,7 @@ run_command() {
 
 	start_command <&0 &
 	command=$!
-	sleep "$TIME_LIMIT" </dev/null &>/dev/null &
+	timeout "$TIME_LIMIT" tail --pid=$$ -s 0.2 -f /dev/null </dev/null &>/dev/null &
 	timer=$!
 	await_crash </dev/null &>/dev/null &
 	RESULT=0
