@@ -49,7 +49,16 @@ interactive_shell() {
 	[[ $(<"$PROJECT/made") == /dev/pts/* ]]
 }
 
+# uses_backend NAME RELEASE OPTION...
+uses_backend() {
+	ends_with 0 "${@:3}" --env GIVEN=1 -- sh -ec 'uname -r; ssh b "echo \$GIVEN \$PWD"; ping -c 1 b-ib
+		sleep 1000 &' 2>"$WORK/told"
+	expect_text "$(<"$WORK/told")" "the backend is $1$"
+	expect_text "$(<"$WORK/said")" "$2" "^1 $PROJECT$"
+}
+
 lab_failures() {
+	ends_with 125 --backend native --kernel 6.1 -- true
 	ends_with 125 --guests 17 -- true
 	ends_with 125 --share / -- true
 	ends_with 125 --share missing -- true
@@ -63,5 +72,7 @@ check "one guest: two HCAs, opensm, the directory, input, output and status" one
 check "two guests, by make" two_guests_by_make
 check "three guests meet at a switch" three_guests
 check "without a command, there is a shell on a terminal" interactive_shell
+check "the native backend" uses_backend native '-native$' --backend native
+check "a stock kernel gets QEMU" uses_backend '(kvm|emulation)' '^6\.1\.' --kernel 6.1
 check "bad options and kernel faults end with 125" lab_failures
 end_script

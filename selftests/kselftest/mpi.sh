@@ -78,8 +78,8 @@ run_qperf() {
 }
 
 change_to_roce() {
-	kill_job opensm
 	each_machine unload_ipoib
+	kill_job opensm
 	both delete_link
 	both add_roce
 }

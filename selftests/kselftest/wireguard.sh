@@ -33,7 +33,9 @@ make_tunnel() {
 come_up() {
 	on a modinfo wireguard >/dev/null || skip "this kernel has no WireGuard"
 	both make_key
-	both make_tunnel
+	# Handshakes that cross are each tried again only after 5 s.
+	make_tunnel a
+	make_tunnel b
 	both await_true "grep -q ACTIVE $PORT/state"
 }
 

@@ -5,9 +5,11 @@
 PASSED=0
 SKIPPED=0
 FAILURES=()
+TALLY_FILE=
 
 # record pass|skip|fail NAME
 record() {
+	[[ ! $TALLY_FILE ]] || echo "$1 $2" >>"$TALLY_FILE"
 	case $1 in
 	pass) PASSED=$((PASSED + 1)) ;;
 	skip) SKIPPED=$((SKIPPED + 1)) ;;
@@ -22,6 +24,20 @@ record_all() {
 	while read -r result name; do
 		record "$result" "$1: $name"
 	done
+}
+
+# keep_tally_in FILE: a subshell's results reach its parent through that file and add_tally.
+keep_tally_in() {
+	TALLY_FILE=$1
+	: >"$1"
+}
+
+add_tally() {
+	local result name
+
+	while read -r result name; do
+		record "$result" "$name"
+	done <"$1"
 }
 
 # record_status NAME COMMAND...

@@ -3,10 +3,10 @@
 # The machines on which softib-lab is tested: Debian 12 with what the package asks for, and with what
 # the recipes of Documentation/lab.md install.
 
-# shellcheck source-path=SCRIPTDIR/../lab/lib
+# shellcheck source-path=SCRIPTDIR
 {
 	source "${BASH_SOURCE[0]%/*}/../lab/lib/common.sh"
-	source "$LAB_DIR/lib/root.sh"
+	source "${BASH_SOURCE[0]%/*}/../lab/lib/root.sh"
 }
 
 INSTALLED=$BUILD/softib-lab

@@ -3,13 +3,13 @@
 # The lab as a checkout runs it: on either driver, with a root and a kernel from the cache, and with
 # what was built here.
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source-path=SCRIPTDIR source-path=SCRIPTDIR/../../../userspace/lab
 {
 	source "${BASH_SOURCE[0]%/*}/common.sh"
-	source "$LAB_DIR/../../userspace/lab/lib/guest.sh"
-	source "$LAB_DIR/../../userspace/lab/lib/native.sh"
-	source "$LAB_DIR/../../userspace/lab/lib/state.sh"
-	source "$LAB_DIR/../../userspace/lab/lib/check.sh"
+	source "$LAB_HOME/lib/guest.sh"
+	source "$LAB_HOME/lib/native.sh"
+	source "$LAB_HOME/lib/state.sh"
+	source "$LAB_HOME/lib/check.sh"
 	source "${BASH_SOURCE[0]%/*}/kernel.sh"
 	source "${BASH_SOURCE[0]%/*}/layer.sh"
 	source "${BASH_SOURCE[0]%/*}/qemu.sh"

@@ -15,7 +15,7 @@ declare -A KERNEL_FRAGMENTS=(
 	[debug]="base drivers linux-6.12 qemu checkers"
 	[kcsan]="base qemu kcsan"
 )
-declare -A KERNEL_MINUTES=([native]=5 [native-debug]=12 [debug]=16 [kcsan]=8)
+declare -A KERNEL_MINUTES=([native]=5 [native-debug]=9 [debug]=16 [kcsan]=8)
 
 # apt checks the archive's signature, and works in a directory of its own, so the host's stays as it is.
 download_native_source() {

@@ -38,13 +38,13 @@ copy_layer() (
 
 # export_kernel DIRECTORY: the kernel and its modules, with softib's and without the test's.
 export_kernel() (
-	local modules=$1/usr/lib/modules/$RELEASE
+	local exported=$1/usr/lib/modules/$RELEASE
 
 	lock_layer
-	mkdir -p "$modules/updates" "$1/boot"
+	mkdir -p "$exported/updates" "$1/boot"
 	cp "$KERNEL_TREE/source-version" "$1"
 	cp "$KERNEL_TREE/boot/vmlinux-$RELEASE" "$1/boot"
 	cp "$MODULES/build/.config" "$1/boot/config-$RELEASE"
-	cp -r "$MODULES/kernel" "$LAYER/usr/lib/modules/$RELEASE"/modules.* "$modules"
-	cp "$LAYER/usr/lib/modules/$RELEASE/updates/softib.ko" "$modules/updates"
+	cp -r "$MODULES/kernel" "$LAYER/usr/lib/modules/$RELEASE"/modules.* "$exported"
+	cp "$LAYER/usr/lib/modules/$RELEASE/updates/softib.ko" "$exported/updates"
 )

@@ -151,15 +151,15 @@ start_command() {
 
 # Sets RESULT, once the command has ended, its time is over, or a kernel has crashed.
 run_command() {
-	local command timer first
+	local job timer first
 
 	start_command <&0 &
-	command=$!
+	job=$!
 	timeout "$TIME_LIMIT" tail --pid=$$ -s 0.2 -f /dev/null </dev/null &>/dev/null &
 	timer=$!
 	await_crash </dev/null &>/dev/null &
 	RESULT=0
-	wait -n -p first "$command" "$timer" $! || RESULT=$?
+	wait -n -p first "$job" "$timer" $! || RESULT=$?
 	if ((first == timer)); then
 		say "timed out: the command had not ended after $TIME_LIMIT s"
 		RESULT=$TIMED_OUT
