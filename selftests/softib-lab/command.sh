@@ -72,6 +72,16 @@ signal_ends_guests() {
 	expect_nothing_left
 }
 
+# As a CI runner may, when it cancels a job.
+state_is_removed() {
+	rm -f "$PROJECT/ready"
+	"$CONTAINER" "${RUN[@]}" -- sh -c ': >ready; sleep 1000' &
+	wait_until 60 test -e "$PROJECT/ready"
+	rm -r "$SCRATCH"/tmp/*
+	kill $!
+	expect_nothing_left
+}
+
 reader_goes_away() {
 	ends_with 141 bash -o pipefail -c '"$@" | head -n 1' - "${RUN[@]}" --guests 1 -- yes
 	expect_nothing_left
@@ -172,15 +182,14 @@ names_what_is_forbidden() {
 
 packages_are_cached() {
 	local command=(env SOFTIB_CACHE=cache "${RUN[@]}" --packages 'hello,ed' -- sh -ec 'hello; ed -V; ibstat -l')
-	local apt='mkdir -p /var/lib/dpkg /var/cache/apt; : >/var/lib/dpkg/status'
 
 	prepare_host fakechroot fakeroot mmdebstrap
 	# The container has this machine's view of the archive.
 	cp -rL /etc/apt /etc/hosts /etc/resolv.conf "$SCRATCH"
-	mkdir "$SCRATCH/apt/lists"
-	find /var/lib/apt/lists -maxdepth 1 -name '*_*' -exec cp -t "$SCRATCH/apt/lists" {} +
-	export MOUNTS="$apt; for name in apt hosts resolv.conf; do mount --bind $SCRATCH/\$name /etc/\$name; done
-		ln -s /etc/apt /var/lib/apt"
+	mkdir "$SCRATCH/lists"
+	find /var/lib/apt/lists -maxdepth 1 -name '*_*' -exec cp -t "$SCRATCH/lists" {} +
+	export MOUNTS='for name in apt hosts resolv.conf; do mount --bind "$0/$name" "/etc/$name"; done
+		mount --bind "$0/lists" /var/lib/apt/lists'
 	RUN_SECONDS=500 ends_with 0 "${command[@]}"
 	expect_text "$OUT" 'Hello, world' '^GNU ed' '^ib0$'
 	ends_with 0 "${command[@]}"
@@ -197,6 +206,7 @@ for signal in INT KILL $(! is_long || echo HUP TERM); do
 	check "SIG$signal ends the guests, and leaves nothing" signal_ends_guests "$signal"
 done
 check "so does a reader that goes away" reader_goes_away
+check "so does a signal after the lab's files are gone" state_is_removed
 check "shell has a terminal" shell_has_a_terminal
 check "bad options are refused with their cause" bad_options
 check "--root takes a bare image" other_root

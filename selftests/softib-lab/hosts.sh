@@ -41,8 +41,9 @@ declared_packages() {
 bootstrap_packages() {
 	need_packages mmdebstrap uidmap
 	need_package_lists
+	# shellcheck disable=SC2016 # mmdebstrap gives each hook the root as $1
 	slow_step "building a root for the tests of softib-lab, once" "$2" \
-		bootstrap "$1" bookworm --include="$packages"
+		bootstrap "$1" bookworm --include="$packages" --customize-hook='touch "$1/etc/hosts"'
 }
 
 # root_with PACKAGE...: sets ROOT.

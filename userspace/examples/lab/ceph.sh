@@ -24,6 +24,7 @@ for guest in a b; do
 		auth_cluster_required = none
 		auth_service_required = none
 		auth_client_required = none
+		client_mount_timeout = 60
 		keyring = /run/ceph/keyring
 		log_file = /run/ceph/\$name.log
 		mon_cluster_log_file = /run/ceph/cluster.log

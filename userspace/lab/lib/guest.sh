@@ -10,6 +10,8 @@
 
 BOOT_SECONDS=300
 BOOT_ATTEMPTS=3
+# What makes a process end with the one that started it, in a lab that must not outlive its shell.
+WITH_PARENT=()
 
 # start_process NAME COMMAND...: in a session of its own, and for no longer than the lab may live.
 # COMMAND must mention SOFTIB_LAB, by which guest_pid tells it from a later process of that id.
@@ -17,9 +19,10 @@ BOOT_ATTEMPTS=3
 start_process() {
 	rm -f "$SOFTIB_LAB/$1.pid"
 	# shellcheck disable=SC2016 # for the inner shell
-	env -C "$SOFTIB_LAB" setsid -f timeout -s KILL "$LIFETIME" \
+	env -C "$SOFTIB_LAB" setsid "${WITH_PARENT[@]}" timeout -s KILL "$LIFETIME" "${WITH_PARENT[@]}" \
 		sh -c 'ulimit -c 0; ulimit -n "$(ulimit -Hn)"; echo $$ >"$0.pid"; exec "$@"' "$@" \
-		</dev/null >>"$SOFTIB_LAB/$1.host" 2>&1
+		</dev/null >>"$SOFTIB_LAB/$1.host" 2>&1 &
+	disown
 	POLL_SECONDS=0.005 wait_until 30 test -s "$SOFTIB_LAB/$1.pid" || die "could not start $2"
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # guest.sh uses the settings
 # A session: guests on a managed fabric, a command or a shell in guest a, and the end of them all.
 # `softib-lab` and `make shell` are sessions.
 
@@ -76,7 +76,7 @@ end_session() {
 	exit "$STATUS"
 }
 
-# Ends the guests if this shell gets SIGKILL, even with its whole process group.
+# Removes the state if this shell gets SIGKILL, even with its whole process group.
 start_watchdog() {
 	set -m
 	{
@@ -168,8 +168,8 @@ run_command() {
 
 # run_session LAY_LAYER: that function makes the directory, or the link, whose path it is given.
 run_session() {
-	# shellcheck disable=SC2034 # for guest.sh
 	LIFETIME=$((TIME_LIMIT + SET_UP_SECONDS))
+	WITH_PARENT=(setpriv --pdeathsig KILL)
 	create_state
 	start_watchdog
 	"$1" "$SOFTIB_LAB/layer"

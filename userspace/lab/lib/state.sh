@@ -117,7 +117,8 @@ boot_guests() {
 	for name in $(guest_names); do
 		guest_launch "$name"
 	done
-	each_guest guest_connect || exit
+	# Only a single guest is ever booted again, and it must be this shell's child.
+	if ((GUESTS == 1)); then guest_connect a; else each_guest guest_connect || exit; fi
 }
 
 tear_down() {
