@@ -41,7 +41,7 @@ variables_and_directory() {
 	ends_with 0 env MEMORY=passed SECRET=1 "${RUN[@]}" --guests 3 --env 'GIVEN=a $b'\' --env=MEMORY \
 		--env ABSENT -- sh -ec "$script"'; ssh c "$0"; ssh b "ssh c-ib hostname"
 		echo lost >/usr/bin/written; scp -q /usr/bin/written b:/etc; ssh b cat /etc/written
-		ibswitches' "$script"
+		ibswitches; softib doctor' "$script"
 	expect_text "$OUT" "^"{a,c}"\|/home/it's a, project\|a \\\$b'\|passed\|unset\|unset$" '^c$' '^lost$' sw0
 	[[ ! -e $HOST_ROOT/usr/bin/written && ! -e $HOST_ROOT/etc/written && ! $ERR ]]
 }
