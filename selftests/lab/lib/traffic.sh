@@ -5,7 +5,7 @@
 SERVER=10.0.0.1
 CLIENT_GUEST=b
 PERFTEST_PORT=18515
-PERFTEST_ATTEMPTS=8
+PERFTEST_ATTEMPTS=16
 
 ports_are_active() {
 	local guest
@@ -41,15 +41,16 @@ run_perftest_once() {
 }
 
 # run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output. perftest calibrates
-# the CPU's clock for each report and gives up if a busy host disturbs that: such a run is repeated.
+# the CPU's clock for each report and gives up if a busy host disturbs that. Over rdma_cm, its client
+# may connect before its server listens. Such runs are repeated.
 run_perftest() {
-	local attempt status
+	local attempt status cause
 
 	for ((attempt = 1; attempt <= PERFTEST_ATTEMPTS; attempt++)); do
 		status=0
 		run_perftest_once "$@" || status=1
-		grep -q 'Correlation coefficient' "$SOFTIB_LAB"/{server,client}.out || break
-		say "$3 could not calibrate its clock (attempt $attempt of $PERFTEST_ATTEMPTS)"
+		cause=$(grep -hoE -m 1 'Correlation coefficient|EVENT_REJECTED' "$SOFTIB_LAB"/{server,client}.out) || break
+		say "$3 gave up with '${cause//$'\n'/, }' (attempt $attempt of $PERFTEST_ATTEMPTS)"
 		status=1
 	done
 	if ((status)); then
