@@ -119,7 +119,7 @@ lab-deb:
 	SOFTIB_LAB_KERNEL=$(LAB_KERNEL) $(MAKE) deb
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,module user deb lab host lint torture results)
+	rm -rf $(addprefix $(BUILD)/,module user deb lab host lint softib-lab shell.log torture results)
 
 deps:
 	@$(call need_packages,$(USER_PACKAGES) ibverbs-providers kmod \

@@ -58,6 +58,13 @@ crash_ends_the_run() {
 	grep -q 'made up' "$PROJECT/logs/b.log"
 }
 
+lost_guest_ends_the_run() {
+	rm -f "$PROJECT/ready"
+	ends_with 125 bash -c '"$@" & until [[ -e ready ]]; do sleep 0.1; done
+		kill -KILL "$(</tmp/softib-lab.*/b.pid)"; wait $!' - "${RUN[@]}" -- sh -c ': >ready; sleep 1000'
+	expect_text "$ERR" '^guest b crashed'
+}
+
 # signal_ends_guests SIGNAL
 signal_ends_guests() {
 	local status=0
@@ -202,6 +209,7 @@ check "three guests have the variables and the directory, and the host's root st
 	variables_and_directory
 check "a time-out has its own status and message" times_out
 check "an oops ends the run at once" crash_ends_the_run
+check "so does a guest that the host kills" lost_guest_ends_the_run
 for signal in INT KILL $(! is_long || echo HUP TERM); do
 	check "SIG$signal ends the guests, and leaves nothing" signal_ends_guests "$signal"
 done

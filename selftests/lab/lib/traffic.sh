@@ -42,15 +42,20 @@ run_perftest_once() {
 
 # run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output. perftest calibrates
 # the CPU's clock for each report and gives up if a busy host disturbs that. Over rdma_cm, its client
-# may connect before its server listens. Such runs are repeated.
+# may connect before its server listens, and siw may drop its first connection. Such runs are repeated.
 run_perftest() {
-	local attempt status cause
+	local attempt status
 
 	for ((attempt = 1; attempt <= PERFTEST_ATTEMPTS; attempt++)); do
 		status=0
 		run_perftest_once "$@" || status=1
-		cause=$(grep -hoE -m 1 'Correlation coefficient|EVENT_REJECTED' "$SOFTIB_LAB"/{server,client}.out) || break
-		say "$3 gave up with '${cause//$'\n'/, }' (attempt $attempt of $PERFTEST_ATTEMPTS)"
+		if grep -q 'Correlation coefficient' "$SOFTIB_LAB"/{server,client}.out; then
+			say "perftest could not calibrate its clock (attempt $attempt of $PERFTEST_ATTEMPTS)"
+		elif ((status)) && [[ " $* " == *" -R "* ]]; then
+			say "perftest failed over rdma_cm (attempt $attempt of $PERFTEST_ATTEMPTS)"
+		else
+			break
+		fi
 		status=1
 	done
 	if ((status)); then

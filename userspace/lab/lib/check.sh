@@ -35,9 +35,11 @@ has_crashed() {
 	grep -aqE "$CRASHES" "$SOFTIB_LAB"/?.log
 }
 
-# Returns a second after a kernel has crashed, when its report is whole.
+# await_crash [CONDITION]: returns a second after a kernel has crashed, when its report is whole,
+# or after CONDITION holds.
+# shellcheck disable=SC2120
 await_crash() {
-	until has_crashed; do
+	until has_crashed || "${1:-false}"; do
 		[[ -d $SOFTIB_LAB ]] || return
 		sleep 0.5
 	done

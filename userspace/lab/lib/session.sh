@@ -149,7 +149,17 @@ start_command() {
 	fi
 }
 
-# Sets RESULT, once the command has ended, its time is over, or a kernel has crashed.
+# The host may kill a guest, as when it has no memory left, and then its log says nothing.
+a_guest_is_gone() {
+	local name
+
+	for name in "${ALL_GUESTS[@]:0:GUESTS}"; do
+		! guest_is_gone "$name" || return 0
+	done
+	return 1
+}
+
+# Sets RESULT, once the command has ended, its time is over, or a guest has.
 run_command() {
 	local job timer first
 
@@ -157,7 +167,7 @@ run_command() {
 	job=$!
 	timeout "$TIME_LIMIT" tail --pid=$$ -s 0.2 -f /dev/null </dev/null &>/dev/null &
 	timer=$!
-	await_crash </dev/null &>/dev/null &
+	await_crash a_guest_is_gone </dev/null &>/dev/null &
 	RESULT=0
 	wait -n -p first "$job" "$timer" $! || RESULT=$?
 	if ((first == timer)); then
