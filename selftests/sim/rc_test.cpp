@@ -199,6 +199,25 @@ TEST_F(Batching, HeldAckLeavesByItsTimerOrWhenHurried) {
     }
 }
 
+TEST_F(Batching, HeldAckLeavesAheadOfAMad) {
+    auto& gsi = world.add<Qp>(a, QpShape{.type = IB_QPT_GSI});
+    gsi.start_datagrams();
+    Send mad = request(SOFTIB_WR_SEND, SOFTIB_MAD_LEN);
+    mad.ud = {{world.add<Ah>(a, a.path_to(b)).number, SOFTIB_QPN_GSI, Qp::kQkey, 0, 0}};
+    post_receives();
+    for (int round = 0; round < 2; round++) {
+        ping_pong(6);
+        ASSERT_GT(qa.piggyback.held_until, world.now());
+        seen.clear();
+        record(b, seen);
+        gsi.post(mad);
+        settle();
+        ASSERT_EQ(seen.size(), 2);
+        EXPECT_EQ(seen[0].view().dest_qpn, qb.number);
+        EXPECT_EQ(seen[1].view().dest_qpn, SOFTIB_QPN_GSI);
+    }
+}
+
 TEST_F(Batching, AckThatWaitedInVainMakesTheNextWaitRarer) {
     post_receives();
     for (const int streak : {4, 8, 16}) {

@@ -234,6 +234,7 @@ void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
 	softib_ahs_init(&hca->ahs);
 	for (int i = 0; i < SOFTIB_PEER_BUCKETS; i++)
 		INIT_LIST_HEAD(&hca->qps_by_peer[i]);
+	INIT_LIST_HEAD(&hca->ack_holders);
 	softib_task_init(&hca->fatal.task, engine, softib_victim_fail_all);
 }
 

@@ -113,6 +113,7 @@ struct softib_hca {
 	struct softib_keys keys;
 	struct softib_ahs ahs;
 	struct list_head qps_by_peer[SOFTIB_PEER_BUCKETS];
+	struct list_head ack_holders;	/* QPs that have held an ACK back since the last MAD */
 	struct softib_fatal fatal;
 
 	/* One packet is under way at a time in each direction. */

@@ -36,6 +36,8 @@ bool softib_piggyback_hold(struct softib_qp *qp)
 	piggyback->held_until =
 		now + min_t(u64, HOLD_REPLIES * piggyback->reply_time + HOLD_MARGIN, MAX_HOLD);
 	softib_task_run_by(&qp->task, piggyback->held_until);
+	if (list_empty(&qp->ack_holder))
+		list_add_tail(&qp->ack_holder, &qp->hca->ack_holders);
 	return true;
 }
 
@@ -67,4 +69,19 @@ void softib_piggyback_check_timer(struct softib_qp *qp)
 			    0 : min(piggyback->doubts + 1, MAX_DOUBTS);
 	piggyback->streak = 0;
 	softib_piggyback_release(qp);
+}
+
+/*
+ * Called before QP1 sends. A program may answer a message by connecting to its
+ * sender, which listens only once that message has completed. So a MAD must not
+ * overtake a held ACK.
+ */
+void softib_piggyback_release_all(struct softib_hca *hca)
+{
+	struct softib_qp *qp, *next;
+
+	list_for_each_entry_safe(qp, next, &hca->ack_holders, ack_holder) {
+		list_del_init(&qp->ack_holder);
+		softib_qp_hurry(qp);
+	}
 }

@@ -15,6 +15,8 @@ static void run(struct softib_task *task)
 		softib_qp_event(qp, IB_EVENT_QP_FATAL);
 		softib_qp_fail(qp);
 	}
+	if (qp->type == IB_QPT_GSI)
+		softib_piggyback_release_all(qp->hca);
 	softib_piggyback_check_timer(qp);
 	softib_keepalive_check_timer(qp);
 	softib_qp_flush(qp);
@@ -83,6 +85,7 @@ int softib_qp_init(struct softib_qp *qp)
 	INIT_LIST_HEAD(&qp->sender);
 	INIT_LIST_HEAD(&qp->keepalive.node);
 	INIT_LIST_HEAD(&qp->by_peer);
+	INIT_LIST_HEAD(&qp->ack_holder);
 	softib_task_init(&qp->task, qp->hca->engine, run);
 	err = softib_sq_init(&qp->sq);
 	if (err)
@@ -131,6 +134,7 @@ void softib_qp_destroy(struct softib_qp *qp)
 	softib_cq_show_all(qp->rq.cq);
 	softib_responder_fall_silent(qp);
 	list_del(&qp->by_peer);
+	list_del(&qp->ack_holder);
 	softib_sender_withdraw(qp);
 	softib_task_cancel(&qp->task);
 	softib_ring_close(&qp->sq.ring);

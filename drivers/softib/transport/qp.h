@@ -191,6 +191,7 @@ struct softib_qp {
 
 	struct softib_task task;	/* its doorbells and its timers */
 	struct list_head by_peer;	/* in the HCA's table, if drops are reported to it */
+	struct list_head ack_holder;
 	struct list_head sender;
 	u8 lane;
 	int turn_left;

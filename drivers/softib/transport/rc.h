@@ -73,6 +73,7 @@ void softib_keepalive_check_timer(struct softib_qp *qp);
 bool softib_piggyback_hold(struct softib_qp *qp);
 void softib_piggyback_note_reply(struct softib_qp *qp);
 void softib_piggyback_check_timer(struct softib_qp *qp);
+void softib_piggyback_release_all(struct softib_hca *hca);
 
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet);
 /* Completes the oldest requests while they await no peer: local ones, or one that failed. */
