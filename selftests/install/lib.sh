@@ -57,14 +57,13 @@ main_job_runs() {
 	guest "for port in /sys/class/infiniband/{$1,$2}/ports/1/state; do
 		timeout 30 sh -c \"until grep -q ACTIVE \$port; do sleep 0.2; done\"
 	done"
-	# perftest gives up, or reports zeros, if a busy host disturbs the calibration of its clock.
-	for attempt in 1 2 3; do
+	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
 		guest "timeout 120 ib_write_bw -F -n 100 -d $1 >/dev/null &
 			timeout 60 sh -c 'until ss -Hltn sport = 18515 | grep -q .; do sleep 0.2; done'
 			timeout 120 ib_write_bw -F -n 100 -d $2 127.0.0.1; wait \$!" >"$WORK/perftest" 2>&1 &&
 			status=0 || status=$?
-		grep -q 'Correlation coefficient' "$WORK/perftest" || break
-		echo "attempt $attempt could not calibrate"
+		perftest_gave_up "$WORK/perftest" || break
+		echo "perftest gave up in attempt $attempt"
 	done
 	((status == 0)) || fail "$(<"$WORK/perftest")"
 	expect_text "$(<"$WORK/perftest")" 'Link type +: IB' '^ 65536 +100 +[0-9.]+ +[0-9.]*[1-9]'

@@ -13,10 +13,6 @@ CONTAINER=$CHECKOUT/selftests/softib-lab/container
 export SCRATCH=$BUILD/softib-lab-scratch
 PROJECT=$SCRATCH/project
 
-is_long() {
-	[[ ${SOFTIB_LONG:-0} == 1 ]]
-}
-
 # ends_with STATUS COMMAND...: keeps its standard output in OUT, and its standard error in ERR.
 ends_with() {
 	local status=0

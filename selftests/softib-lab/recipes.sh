@@ -37,14 +37,13 @@ follows_on_own_host() {
 	follows "$@"
 }
 
-# perftest gives up when a busy host disturbs the calibration of its clock. Only such a run is repeated.
 perftest_has_a_clock() {
 	local attempt
 
-	for attempt in 1 2 3 4 5; do
+	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
 		(follows perftest $((65536 * 5000)) '^ 65536 +5000 +[0-9.]+ +[1-9][0-9.]*') && return
-		grep -q 'Correlation coefficient' "$WORK"/{out,err} || break
-		note "perftest could not calibrate its clock in attempt $attempt"
+		perftest_gave_up "$WORK"/{out,err} || break
+		note "perftest gave up in attempt $attempt"
 	done
 	false
 }

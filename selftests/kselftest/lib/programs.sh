@@ -113,7 +113,7 @@ run_stock() {
 	[[ " $* " != *" -R "* ]] || ready=$CM_LISTENS
 	serve "$ready" "$@" -d siba
 	run_client "$@" -d sibb "$SERVER"
-	wait_until "$PATIENCE" has_ended server || true
+	perftest_gave_up "$WORK/client.log" || wait_until "$PATIENCE" has_ended server || true
 }
 
 expect_stock_success() {
@@ -123,16 +123,15 @@ expect_stock_success() {
 	await_end server 0 1
 }
 
-# run_perftest LAST_SIZE PROGRAM OPTION...: perftest gives up when a busy host disturbs the
-# calibration of its clock. Only such a run is repeated.
+# run_perftest LAST_SIZE PROGRAM OPTION...
 run_perftest() {
 	local attempt iterations=${PERFTEST_ITERATIONS:-5} qps=1
 
 	[[ ! " $* " =~ \ -q\ ([0-9]+) ]] || qps=${BASH_REMATCH[1]}
-	for attempt in 1 2 3 4 5; do
+	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
 		run_stock "${@:2}" -F -n "$iterations"
-		grep -q 'Correlation coefficient' "$WORK"/{server,client}.log || break
-		note "$2 could not calibrate its clock in attempt $attempt"
+		perftest_gave_up "$WORK"/{server,client}.log || break
+		note "$2 gave up in attempt $attempt"
 	done
 	expect_stock_success
 	expect_text "$(log_of client)" "Link type +: ${PERFTEST_LINK:-IB}" "^ *$1 +$((iterations * qps)) +[0-9]"

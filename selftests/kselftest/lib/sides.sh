@@ -47,10 +47,6 @@ runs_in_full() {
 	[[ $SOFTIB_SLOW != 1 || $SOFTIB_LONG == 1 ]]
 }
 
-is_long() {
-	[[ $SOFTIB_LONG == 1 ]]
-}
-
 is_torture() {
 	[[ $SOFTIB_TORTURE == 1 ]]
 }

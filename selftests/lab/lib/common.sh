@@ -10,6 +10,7 @@ BUILD=$(realpath -m "${SOFTIB_BUILD:-$CHECKOUT/build}")
 JOBS=${SOFTIB_JOBS:-$(nproc)}
 # Another checkout, or another build directory, finds the same objects.
 CCACHE_SETTINGS=(CCACHE_DIR="$CACHE/ccache" CCACHE_BASEDIR="$CHECKOUT" CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=2G)
+PERFTEST_ATTEMPTS=16
 
 lab() {
 	"$LAB_DIR/lab" "$@"
@@ -33,6 +34,17 @@ collect_sizes() {
 	for name in SOFTIB_SLOW SOFTIB_LONG SOFTIB_TORTURE ROUNDS SEED DURATION STRIDE DEVICE_KINDS; do
 		[[ ! -v $name ]] || SIZES+=("$name=${!name}")
 	done
+}
+
+is_long() {
+	[[ ${SOFTIB_LONG:-0} == 1 ]]
+}
+
+# perftest_gave_up LOG...: true if a run failed through one of perftest's own races, and is to be
+# repeated, up to PERFTEST_ATTEMPTS times. A busy host disturbs the calibration of its clock. With -R,
+# its client may connect before its server listens, and perftest 4.5 crashes when it tries again.
+perftest_gave_up() {
+	grep -qE 'Correlation coefficient|RDMA_CM_EVENT_REJECTED; error: 8' "$@"
 }
 
 apt_get() {

@@ -5,7 +5,6 @@
 SERVER=10.0.0.1
 CLIENT_GUEST=b
 PERFTEST_PORT=18515
-PERFTEST_ATTEMPTS=16
 
 ports_are_active() {
 	local guest
@@ -40,22 +39,16 @@ run_perftest_once() {
 	wait "$server" && return "$status"
 }
 
-# run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output. perftest calibrates
-# the CPU's clock for each report and gives up if a busy host disturbs that. Over rdma_cm, its client
-# may connect before its server listens, and siw may drop its first connection. Such runs are repeated.
+# run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output. A run with -R is
+# repeated after any failure, because siw sometimes drops its first connection.
 run_perftest() {
 	local attempt status
 
 	for ((attempt = 1; attempt <= PERFTEST_ATTEMPTS; attempt++)); do
 		status=0
 		run_perftest_once "$@" || status=1
-		if grep -q 'Correlation coefficient' "$SOFTIB_LAB"/{server,client}.out; then
-			say "perftest could not calibrate its clock (attempt $attempt of $PERFTEST_ATTEMPTS)"
-		elif ((status)) && [[ " $* " == *" -R "* ]]; then
-			say "perftest failed over rdma_cm (attempt $attempt of $PERFTEST_ATTEMPTS)"
-		else
-			break
-		fi
+		perftest_gave_up "$SOFTIB_LAB"/{server,client}.out || [[ $status == 1 && " $* " == *" -R "* ]] || break
+		say "perftest gave up in attempt $attempt"
 		status=1
 	done
 	if ((status)); then
