@@ -44,7 +44,7 @@ is_long() {
 # repeated, up to PERFTEST_ATTEMPTS times. A busy host disturbs the calibration of its clock. With -R,
 # its client may connect before its server listens, and perftest 4.5 crashes when it tries again.
 perftest_gave_up() {
-	grep -qE 'Correlation coefficient|RDMA_CM_EVENT_REJECTED; error: 8' "$@"
+	grep -qE 'Correlation coefficient|RDMA_CM_EVENT_(REJECTED; error: 8|UNREACHABLE; error: 1)\.' "$@"
 }
 
 apt_get() {
