@@ -104,7 +104,7 @@ module_is_compressed() {
 	objcopy --strip-debug "$(modinfo -n softib)" "$WORK/stripped.ko"
 	xz -0 <"$WORK/stripped.ko" >"$WORK/modules/softib.ko.xz"
 	await_sound after_mounting "$as_installed"
-	head -c 4096 "$WORK/stripped.ko" | xz -0 >"$WORK/modules/softib.ko.xz"
+	xz -0 <"$(modinfo -n softib_test)" >"$WORK/modules/softib.ko.xz"
 	await_report "^module_mismatch: " after_mounting "$as_installed"
 }
 
