@@ -18,6 +18,7 @@ swaps_to_target() {
 	local out in hung excess=$((SOFTIB_TORTURE && !SOFTIB_SLOW ? 512 : 24)) room=$((SOFTIB_TORTURE ? 64 : 96))
 
 	on b test -e /proc/swaps || skip "this kernel cannot swap"
+	on b test -e /proc/sys/vm/nr_hugepages || skip "this kernel has no huge pages"
 	trap 'set +e; steps b "sysctl vm.nr_hugepages=0; umount $STORE; swapoff $DISK"; take_down nvme' EXIT
 	on a truncate -s $((excess + 384))M "$BACKING"
 	nvme_serve
