@@ -181,9 +181,9 @@ private:
 
         const bool is_refused = near_.qp.try_post({draw_request(operation, fault, length)}) != 0;
         const std::string sent = is_refused ? "refused" : describe(near_.await(5s));
-        const std::string received = describe(far_.await(!has_receive ? 0ms
-                                                         : is_good    ? 5s
-                                                                      : 200ms));
+        // An unreliable request completes before it arrives, even if it then finds no receive.
+        const auto patience = is_good ? 5000ms : 200ms;
+        const std::string received = describe(far_.await(operation.consumes ? patience : 0ms));
         std::ranges::fill(header, 0);
         // How much of a message that does not fit is placed is left open.
         const uint32_t far_digest = fault == Fault::kShortReceive ? 0 : far_.digest();
