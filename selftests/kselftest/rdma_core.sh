@@ -19,7 +19,7 @@ USUAL_TESTS=(
 	test_cqex.{CQEXAPITest,CqExTestCase.test_ud_traffic_cq_ex}
 	test_mr.{MRTest,MWTest}
 	test_qpex.QpExTestCase.test_qp_ex_{rc_atomic_write,rc_bind_mw,rc_rdma_read,ud_send_imm,xrc_send}
-	test_qpex.QpExTestCase.test_{full_rq,post_send_qp_state}_bad_flow
+	test_qpex.QpExTestCase.test_{full_rq,post_{send,receive}_qp_state}_bad_flow
 	test_rdmacm.CMTestCase.test_rdmacm_{sync,async_udp,async_ex_multicast}_traffic
 	test_relaxed_ordering.RoTestCase.test_ro_rc_traffic
 )
@@ -116,6 +116,6 @@ if is_long; then
 	check "the whole suite on RoCE, and all that rxe passes" roce_matches_rxe
 else
 	# One of them needs huge pages.
-	check "tests of each family" run_suite $((${#HUGE_PAGES} ? 89 : 88)) "${USUAL_TESTS[@]}"
+	check "tests of each family" run_suite $((${#HUGE_PAGES} ? 90 : 89)) "${USUAL_TESTS[@]}"
 fi
 end_script

@@ -124,10 +124,12 @@ TEST_F(QueuesTest, QueryReturnsWhatModifySet) {
 TEST_F(QueuesTest, StateDecidesWhatMayBePosted) {
     const auto qp = create_qp();
     EXPECT_EQ(move_to(qp.get(), IBV_QPS_RTS), EINVAL);
+    bool is_new = true;
     for (const ibv_qp_state state :
          {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS, IBV_QPS_ERR, IBV_QPS_RESET}) {
         ASSERT_EQ(move_to(qp.get(), state), 0) << state;
-        EXPECT_EQ(post_receive(qp.get()), 0) << state;
+        EXPECT_EQ(post_receive(qp.get()), state == IBV_QPS_RESET && !is_new ? EINVAL : 0) << state;
+        is_new = false;
         EXPECT_EQ(post_write(qp.get()), state < IBV_QPS_RTS ? EINVAL : 0) << state;
     }
 }

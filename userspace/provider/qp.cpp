@@ -142,7 +142,7 @@ int map_rings(Qp& self, const ib_uverbs_qp_cap& cap, const softib_create_qp_resp
     if (!error && has_recv_ring(self.qp)) {
         error =
             self.recv_queue.map(fd, rings.recv_ring, cap.max_recv_wr, {cap.max_recv_sge}, threads);
-        // As on ConnectX, receives may be posted in any state.
+        // Programs written on ConnectX fill a new QP before they move it to Init.
         self.recv_queue.set_open(true);
     }
     return error;

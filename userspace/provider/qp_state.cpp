@@ -63,6 +63,7 @@ void enter_state(Qp& self, ibv_qp_state state) {
     if (std::exchange(self.known_state, state) == state) {
         return;
     }
+    self.recv_queue.set_open(state != IBV_QPS_RESET);
     self.send_queue.set_open(state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
                              state != IBV_QPS_RTR);
 }
@@ -72,15 +73,12 @@ void enter_state(Qp& self, ibv_qp_state state) {
 int reset(Qp& self, const ibv_qp_attr& attr, int mask) {
     const ibv_qp_state before = self.known_state;
     enter_state(self, IBV_QPS_RESET);
-    self.recv_queue.set_open(false);
-    const int error = modify_in_kernel(self.qp, attr, mask);
-    if (error) {
+    if (const int error = modify_in_kernel(self.qp, attr, mask)) {
         enter_state(self, before);
-    } else {
-        self.purge_completions();
+        return error;
     }
-    self.recv_queue.set_open(true);
-    return error;
+    self.purge_completions();
+    return 0;
 }
 
 template <class Request>
