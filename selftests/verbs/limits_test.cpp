@@ -196,7 +196,8 @@ TEST(Limits, SharedQueueCapacities) {
 
 // Each request carries two bytes of one message, and all are queued before the first may leave.
 void expect_filled_to(uint32_t depth, const SharedQueue* srq) {
-    Loner loner({.depth = depth, .sges = 1, .state = IBV_QPS_SQD, .srq = srq});
+    Loner loner(
+        {.memory = 8UL * depth, .depth = depth, .sges = 1, .state = IBV_QPS_SQD, .srq = srq});
     const Transfer whole = loner.plan(IBV_WR_SEND, {2 * depth});
     Request request = loner.request(whole);
     std::vector<ibv_sge> room = loner.memory.sges(whole.far);
