@@ -46,6 +46,15 @@ variables_and_directory() {
 	[[ ! -e $HOST_ROOT/usr/bin/written && ! -e $HOST_ROOT/etc/written && ! $ERR ]]
 }
 
+# Touched in this order, each page is a mapping of its own on the host, which allows 65,530.
+memory_is_scattered() {
+	ends_with 0 softib-lab run --guests 1 --memory 512 --time-limit 100 -- python3 -c 'import mmap
+pages = range(70000, 0, -1)
+memory = mmap.mmap(-1, 70001 << 12, flags=mmap.MAP_PRIVATE)
+for page in pages: memory[page << 12] = page % 251
+assert all(memory[page << 12] == page % 251 for page in pages)'
+}
+
 times_out() {
 	ends_with 124 "${RUN[@]}" --guests 1 --time-limit 1 -- sleep 1000
 	expect_text "$ERR" '^softib-lab: timed out: .* 1 s$'
@@ -207,6 +216,7 @@ begin_script
 check "streams and status are the command's, though it leaves servers running" streams_and_status
 check "three guests have the variables and the directory, and the host's root stays as it is" \
 	variables_and_directory
+check "a program has more scattered pages than the host has mappings" memory_is_scattered
 check "a time-out has its own status and message" times_out
 check "an oops ends the run at once" crash_ends_the_run
 check "so does a guest that the host kills" lost_guest_ends_the_run
