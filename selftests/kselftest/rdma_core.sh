@@ -90,7 +90,8 @@ run_suite() {
 	await_end suite 0 1
 }
 
-# rxe must pass its usual share too, or there would be nothing to compare with.
+# rxe must pass its usual share too, or there would be nothing to compare with. A recent rxe has
+# on-demand paging, which softib does not offer.
 roce_matches_rxe() {
 	in_lab || skip "needs the lab's eth0"
 	kill_jobs
@@ -102,7 +103,9 @@ roce_matches_rxe() {
 	on_shell a "rdma link del siba; rmmod rdma_rxe"
 	add_roce a
 	run_suite 80
-	! passed_tests | comm -13 - "$WORK/rxe.passed" | grep . || fail "only rxe passed those"
+	passed_tests | comm -13 - "$WORK/rxe.passed" >"$WORK/only-rxe"
+	note "only rxe passed $(grep -c '^test_odp' "$WORK/only-rxe" || true) tests of on-demand paging"
+	! grep -v '^test_odp' "$WORK/only-rxe" || fail "only rxe passed those"
 }
 
 on a test -e "$INSTALLED/run_tests.py" || skip_script "needs rdma-core's tests: install python3-pyverbs"

@@ -33,7 +33,9 @@ on_bad_wire() {
 	run_verbs "$@" --ack-timeout 14 --spare-rxe
 	rping_between b a 10.0.0.2
 	# As an NVMe host on such a wire, rxe keeps losing its connection, to rxe too.
-	on b test -d /sys/module/rdma_rxe || carries_data nvme nvme_drop
+	! on b test -d /sys/module/rdma_rxe || return 0
+	# As the target, it asks for most data several times, and the I/O moves about 1 MiB a second.
+	PATIENCE=$((5 * PATIENCE)) carries_data nvme nvme_drop
 }
 
 # Where rxe departs from the IBA: Documentation/roce.md gives the reasons.
