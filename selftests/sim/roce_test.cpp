@@ -81,6 +81,30 @@ TEST_F(Roce, LostTailIsResentLongBeforeTheTimeout) {
     EXPECT_EQ(sender.hca.count(SOFTIB_RC_TIMEOUTS), 0);
 }
 
+// The WRITE's ACK and the READ's response are lost, so the WRITE arrives twice.
+TEST_F(Roce, AckOfADuplicateNamesNoRead) {
+    const Sender sender = add_sender();
+    std::vector<uint32_t> writes;
+    std::vector<uint32_t> acks;
+    network.filter = [&](const softib_packet& packet) {
+        if (packet.traits & SOFTIB_OP_WRITE) {
+            writes.push_back(packet.psn);
+        } else if (packet.opcode == (int{SOFTIB_RC} | int{SOFTIB_ACKNOWLEDGE})) {
+            acks.push_back(packet.psn);
+        }
+        return !(packet.traits & SOFTIB_OP_RESPONSE) || writes.size() > 1;
+    };
+    start_write(sender, 8);
+    sender.qp.post({.opcode = SOFTIB_WR_RDMA_READ,
+                    .local = {sender.memory.sge(8, 8)},
+                    .remote = there.sge(8, 8)});
+    EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_SUCCESS);
+    EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_SUCCESS);
+    ASSERT_EQ(writes.size(), 2);
+    ASSERT_FALSE(acks.empty());
+    EXPECT_EQ(acks, std::vector(acks.size(), writes[0]));
+}
+
 TEST_F(Roce, TwoLossesInAHundredCauseNoStorm) {
     const Sender sender = add_sender();
     network.faults.drop = 0.02;

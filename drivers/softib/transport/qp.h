@@ -104,6 +104,7 @@ struct softib_responder {
 	bool ack_due;
 	u8 syndrome;
 	u32 nak_psn;
+	u32 answered_psns;	/* taken by READs and atomics since the last SEND or WRITE */
 	bool credit_owed;	/* has advertised none */
 	u32 failed_window;	/* the index of its key, if a bind has failed the QP */
 

@@ -41,6 +41,17 @@ static enum softib_counter nak_counter(u8 syndrome)
 						 SOFTIB_RC_ERROR_NAKS_TX;
 }
 
+/*
+ * rxe completes a READ or an atomic whose last PSN an ACK names, even if the response was lost and
+ * its data never came. So on a RoCE wire an ACK names the last SEND or WRITE, as rxe's own do.
+ */
+static u32 last_acknowledged_psn(const struct softib_qp *qp)
+{
+	u32 psn = qp->responder.expected_psn - 1;
+
+	return softib_qp_may_lose(qp) ? psn - qp->responder.answered_psns : psn;
+}
+
 static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
@@ -48,7 +59,7 @@ static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
 
 	if (syndrome == SOFTIB_ACK) {
 		syndrome = advertise_credit(qp);
-		packet->psn = responder->expected_psn - 1;
+		packet->psn = last_acknowledged_psn(qp);
 	} else {
 		softib_qp_count(qp, nak_counter(syndrome));
 		packet->psn = responder->nak_psn;

@@ -3,6 +3,9 @@
 #include "transport/rc.h"
 #include "wire/serial.h"
 
+/* An ACK that lags by more than this could be taken for one that is ahead. */
+#define MAX_ANSWERED_PSNS	(1U << 22)
+
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 {
 	responder->ack_due = true;
@@ -135,11 +138,14 @@ static u8 carry_out(struct softib_qp *qp, const struct softib_packet *packet)
 static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
+	u32 psns = psns_of(qp, packet);
 
 	/* A NAK that has yet to leave is outdated, and leaves as an ACK. */
 	responder->syndrome = SOFTIB_ACK;
 	responder->awaits_resend = false;
-	responder->expected_psn += psns_of(qp, packet);
+	responder->expected_psn += psns;
+	responder->answered_psns = packet->traits & SOFTIB_OP_ANSWERED ?
+				   min(responder->answered_psns + psns, MAX_ANSWERED_PSNS) : 0;
 	/* An answer acknowledges all before it. */
 	if (packet->traits & SOFTIB_OP_ANSWERED)
 		responder->ack_due = false;
