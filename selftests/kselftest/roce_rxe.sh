@@ -28,22 +28,14 @@ pair_up() {
 	both await_addresses
 }
 
-BAD_WIRE=(loss 2% duplicate 2% delay 100us reorder 2%)
-
-verbs_on_bad_wire() {
+on_bad_wire() {
 	! is_native || ! on a test -d /sys/module/rdma_rxe ||
-		skip "in a native guest rxe fails one such run in six, against itself too"
-	with_impairment "${BAD_WIRE[@]}"
+		skip "in a native guest rxe fails one run in six as the requester, against itself too"
+	with_impairment loss 2% duplicate 2% delay 100us reorder 2%
 	run_verbs "$@" --ack-timeout 14 --spare-rxe
-}
-
-programs_on_bad_wire() {
-	with_impairment "${BAD_WIRE[@]}"
 	rping_between b a 10.0.0.2
 	# As an NVMe host on such a wire, rxe keeps losing its connection, to rxe too.
-	! on b test -d /sys/module/rdma_rxe || return 0
-	# As the target, it asks for most data several times, and the I/O moves about 1 MiB a second.
-	PATIENCE=$((5 * PATIENCE)) carries_data nvme nvme_drop
+	on b test -d /sys/module/rdma_rxe || carries_data nvme nvme_drop
 }
 
 # Where rxe departs from the IBA: Documentation/roce.md gives the reasons.
@@ -99,9 +91,7 @@ check_pair() {
 	if is_long; then
 		check "$1, with NVMe over Fabrics the other way" carries_data nvme nvme_drop
 		check "$1, over IPv6" run_verbs "$(joined "${RELIABLE[@]}" "${OTHERS[@]}")" "${BY_IPV6[@]}"
-		check "$1, with loss, duplicates and reordering" \
-			verbs_on_bad_wire "$(joined "${RELIABLE[@]}")" "${BY_IPV4[@]}"
-		check "$1, with rping and NVMe on that wire" programs_on_bad_wire
+		check "$1, with loss, duplicates and reordering" on_bad_wire "$(joined "${RELIABLE[@]}")" "${BY_IPV4[@]}"
 	fi
 }
 
