@@ -4,7 +4,7 @@
 #include "wire/serial.h"
 
 /* An ACK that lags by more than this could be taken for one that is ahead. */
-#define MAX_ANSWERED_PSNS	(1U << 22)
+#define MAX_ANSWERED_PSNS	BIT(22)
 
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 {
@@ -144,14 +144,17 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 	responder->syndrome = SOFTIB_ACK;
 	responder->awaits_resend = false;
 	responder->expected_psn += psns;
-	responder->answered_psns = packet->traits & SOFTIB_OP_ANSWERED ?
-				   min(responder->answered_psns + psns, MAX_ANSWERED_PSNS) : 0;
-	/* An answer acknowledges all before it. */
-	if (packet->traits & SOFTIB_OP_ANSWERED)
+	if (packet->traits & SOFTIB_OP_ANSWERED) {
+		responder->answered_psns =
+			min_t(u32, responder->answered_psns + psns, MAX_ANSWERED_PSNS);
+		/* An answer acknowledges all before it. */
 		responder->ack_due = false;
-	else if (packet->ack_request && !softib_piggyback_release(qp))
-		responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) ||
-				     !softib_piggyback_hold(qp);
+	} else {
+		responder->answered_psns = 0;
+		if (packet->ack_request && !softib_piggyback_release(qp))
+			responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) ||
+					     !softib_piggyback_hold(qp);
+	}
 	softib_note_placed(qp, packet);
 }
 
