@@ -123,8 +123,11 @@ void Bounds::expect_kept(int64_t bytes) const {
     constexpr int64_t kSlack = 4 << 20;
     std::array<char, 8192> record{};
     unsigned lines = 0;
-    while (read(log_.get(), record.data(), record.size()) > 0 || errno == EPIPE) {
-        ++lines;
+    for (ssize_t length = 0;
+         (length = read(log_.get(), record.data(), record.size())) > 0 || errno == EPIPE;) {
+        // A recent ib_core logs each port event, and those have a limit of their own.
+        const std::string_view text(record.data(), std::max<ssize_t>(length, 0));
+        lines += text.find(": Port: 1 Link ") == std::string_view::npos ? 1 : 0;
     }
     print_figure(fmt::format("{} steps; memory grew by {} KiB at most, the log by {} lines", steps_,
                              growth_ >> 10, lines));
