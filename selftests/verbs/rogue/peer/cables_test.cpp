@@ -105,7 +105,8 @@ TEST_F(Cable, EndlessRetrainingDrawsFewEventsAndLines) {
     print_figure(fmt::format("{} events", events));
     // 100 at once, and one of each of two kinds every 250 ms.
     EXPECT_LE(events, bounds.allowance(140));
-    bounds.expect_kept();
+    // A recent ib_core logs each port event.
+    bounds.expect_kept(0, events);
 }
 
 // An honest host has a cable to the switch, and a connection to the HCA at its port 1.

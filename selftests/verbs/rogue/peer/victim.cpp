@@ -119,20 +119,17 @@ unsigned Bounds::allowance(unsigned burst) const {
     return burst * (2 + (std::chrono::steady_clock::now() - start_) / std::chrono::seconds(5));
 }
 
-void Bounds::expect_kept(int64_t bytes) const {
+void Bounds::expect_kept(int64_t bytes, unsigned other_lines) const {
     constexpr int64_t kSlack = 4 << 20;
     std::array<char, 8192> record{};
     unsigned lines = 0;
-    for (ssize_t length = 0;
-         (length = read(log_.get(), record.data(), record.size())) > 0 || errno == EPIPE;) {
-        // A recent ib_core logs each port event, and those have a limit of their own.
-        const std::string_view text(record.data(), std::max<ssize_t>(length, 0));
-        lines += text.find(": Port: 1 Link ") == std::string_view::npos ? 1 : 0;
+    while (read(log_.get(), record.data(), record.size()) > 0 || errno == EPIPE) {
+        ++lines;
     }
     print_figure(fmt::format("{} steps; memory grew by {} KiB at most, the log by {} lines", steps_,
                              growth_ >> 10, lines));
     // With a line or two that tell of what was suppressed.
-    EXPECT_LE(lines, allowance(102));
+    EXPECT_LE(lines, allowance(102) + other_lines);
     // KASAN keeps what is freed. There kmemleak has the last word.
     if (!options().slow) {
         EXPECT_LE(growth_, bytes + kSlack);

@@ -58,8 +58,9 @@ public:
     int64_t growth() const { return growth_; }
     // The most that something can have happened, at @burst in each 5 s.
     unsigned allowance(unsigned burst) const;
-    // Memory has grown by no more than @bytes and some slack, and the log has kept to its rate.
-    void expect_kept(int64_t bytes = 0) const;
+    // Memory has grown by no more than @bytes and some slack, and the log has kept to its rate,
+    // but for @other_lines that are not softib's.
+    void expect_kept(int64_t bytes = 0, unsigned other_lines = 0) const;
 
 private:
     Descriptor log_;
