@@ -153,7 +153,7 @@ start_command() {
 a_guest_is_gone() {
 	local name
 
-	for name in "${ALL_GUESTS[@]:0:GUESTS}"; do
+	for name in $(guest_names); do
 		! guest_is_gone "$name" || return 0
 	done
 	return 1
