@@ -50,23 +50,20 @@ guest() {
 	lab exec a env -C "$SHARED" bash -euo pipefail -c "$1"
 }
 
+# write_between DEVICE DEVICE
+write_between() {
+	guest "timeout 120 ib_write_bw -F -n 100 -d $1 >/dev/null &
+		timeout 60 sh -c 'until ss -Hltn sport = 18515 | grep -q .; do sleep 0.2; done'
+		timeout 120 ib_write_bw -F -n 100 -d $2 127.0.0.1; wait \$!" >"$WORK/out" 2>"$WORK/err"
+}
+
 # main_job_runs DEVICE DEVICE
 main_job_runs() {
-	local attempt status
-
 	guest "for port in /sys/class/infiniband/{$1,$2}/ports/1/state; do
 		timeout 30 sh -c \"until grep -q ACTIVE \$port; do sleep 0.2; done\"
 	done"
-	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
-		guest "timeout 120 ib_write_bw -F -n 100 -d $1 >/dev/null &
-			timeout 60 sh -c 'until ss -Hltn sport = 18515 | grep -q .; do sleep 0.2; done'
-			timeout 120 ib_write_bw -F -n 100 -d $2 127.0.0.1; wait \$!" >"$WORK/perftest" 2>&1 &&
-			status=0 || status=$?
-		perftest_gave_up "$WORK/perftest" || break
-		echo "perftest gave up in attempt $attempt"
-	done
-	((status == 0)) || fail "$(<"$WORK/perftest")"
-	expect_text "$(<"$WORK/perftest")" 'Link type +: IB' '^ 65536 +100 +[0-9.]+ +[0-9.]*[1-9]'
+	retry_perftest "$WORK"/{out,err} write_between "$@" || fail "$(cat "$WORK"/{out,err})"
+	expect_text "$(<"$WORK/out")" 'Link type +: IB' '^ 65536 +100 +[0-9.]+ +[0-9.]*[1-9]'
 }
 
 # Read by name, a page stays in man's cache, where it would look like a leftover.

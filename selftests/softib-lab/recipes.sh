@@ -37,16 +37,10 @@ follows_on_own_host() {
 	follows "$@"
 }
 
-perftest_has_a_clock() {
-	local attempt
-
-	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
-		(follows perftest $((65536 * 5000)) '^ 65536 +5000 +[0-9.]+ +[1-9][0-9.]*') && return
-		perftest_gave_up "$WORK"/{out,err} || break
-		note "perftest gave up in attempt $attempt"
-	done
-	false
-}
+# A subshell, so that a failed expectation ends only this attempt.
+follows_perftest() (
+	follows perftest $((65536 * 5000)) '^ 65536 +5000 +[0-9.]+ +[1-9][0-9.]*'
+)
 
 begin_script
 write_meter
@@ -54,7 +48,7 @@ cp "$CHECKOUT"/userspace/examples/lab/* "$PROJECT"
 cp "$CHECKOUT/selftests/mpi/main.cpp" "$PROJECT/job.cpp"
 MPI_RESULTS=("^4 ranks on 4 hosts" "^"{point-to-point,all-reduce,all-to-all,"put and get",atomics}": right")
 check "rping -V" follows rping 50000 '^ping data: rdma-ping-9:'
-check "ib_write_bw prints figures" perftest_has_a_clock
+check "ib_write_bw prints figures" retry_perftest "$WORK"/{out,err} follows_perftest
 check "a pytest suite with pyverbs" follows "pytest and pyverbs" 65536 ' 4 passed'
 check "an MPICH job on four guests" follows MPICH 1000000 "${MPI_RESULTS[@]}"
 if is_long; then

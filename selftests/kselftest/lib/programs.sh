@@ -125,14 +125,11 @@ expect_stock_success() {
 
 # run_perftest LAST_SIZE PROGRAM OPTION...
 run_perftest() {
-	local attempt iterations=${PERFTEST_ITERATIONS:-5} qps=1
+	local iterations=${PERFTEST_ITERATIONS:-5} qps=1
 
 	[[ ! " $* " =~ \ -q\ ([0-9]+) ]] || qps=${BASH_REMATCH[1]}
-	for attempt in $(seq "$PERFTEST_ATTEMPTS"); do
-		run_stock "${@:2}" -F -n "$iterations"
-		perftest_gave_up "$WORK"/{server,client}.log || break
-		note "$2 gave up in attempt $attempt"
-	done
+	# If the last run gave up too, the next line shows its logs.
+	retry_perftest "$WORK"/{server,client}.log run_stock "${@:2}" -F -n "$iterations" || true
 	expect_stock_success
 	expect_text "$(log_of client)" "Link type +: ${PERFTEST_LINK:-IB}" "^ *$1 +$((iterations * qps)) +[0-9]"
 }

@@ -10,7 +10,6 @@ BUILD=$(realpath -m "${SOFTIB_BUILD:-$CHECKOUT/build}")
 JOBS=${SOFTIB_JOBS:-$(nproc)}
 # Another checkout, or another build directory, finds the same objects.
 CCACHE_SETTINGS=(CCACHE_DIR="$CACHE/ccache" CCACHE_BASEDIR="$CHECKOUT" CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=2G)
-PERFTEST_ATTEMPTS=16
 
 lab() {
 	"$LAB_DIR/lab" "$@"
@@ -40,11 +39,25 @@ is_long() {
 	[[ ${SOFTIB_LONG:-0} == 1 ]]
 }
 
-# perftest_gave_up LOG...: true if a run failed through one of perftest's own races, and is to be
-# repeated, up to PERFTEST_ATTEMPTS times. A busy host disturbs the calibration of its clock. With -R,
-# its client may connect before its server listens, and perftest 4.5 crashes when it tries again.
+# perftest_gave_up LOG...: true if a run failed through one of perftest's own races. A busy host
+# disturbs the calibration of its clock. With -R, its client may connect before its server listens,
+# and perftest 4.5 crashes when it tries again.
 perftest_gave_up() {
 	grep -qE 'Correlation coefficient|RDMA_CM_EVENT_(REJECTED; error: 8|UNREACHABLE; error: 1)\.' "$@"
+}
+
+# retry_perftest LOG LOG COMMAND...: runs COMMAND, which writes both logs, until perftest does not
+# give up, and returns the status of that run.
+retry_perftest() {
+	local attempt status
+
+	for attempt in {1..16}; do
+		status=0
+		"${@:3}" || status=$?
+		perftest_gave_up "$1" "$2" || return "$status"
+		say "perftest gave up in attempt $attempt"
+	done
+	return 1
 }
 
 apt_get() {

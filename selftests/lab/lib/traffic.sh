@@ -39,19 +39,9 @@ run_perftest_once() {
 	wait "$server" && return "$status"
 }
 
-# run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output. A run with -R is
-# repeated after any failure, because siw sometimes drops its first connection.
+# run_perftest SERVER_DEVICE CLIENT_DEVICE COMMAND...: prints the client's output.
 run_perftest() {
-	local attempt status
-
-	for ((attempt = 1; attempt <= PERFTEST_ATTEMPTS; attempt++)); do
-		status=0
-		run_perftest_once "$@" || status=1
-		perftest_gave_up "$SOFTIB_LAB"/{server,client}.out || [[ $status == 1 && " $* " == *" -R "* ]] || break
-		say "perftest gave up in attempt $attempt"
-		status=1
-	done
-	if ((status)); then
+	if ! retry_perftest "$SOFTIB_LAB"/{server,client}.out run_perftest_once "$@"; then
 		tail -n 40 "$SOFTIB_LAB"/{server,client}.out >&2
 		return 1
 	fi
