@@ -96,8 +96,9 @@ signal_leaves_nothing() {
 	tool=$!
 	timeout "$PATIENCE" cp "$WORK/pair.topo" "$WORK/slow.topo"
 	wait_until "$PATIENCE" test -d /sys/class/infiniband/first
-	kill "$tool"
-	timeout "$PATIENCE" cp "$WORK/pair.topo" "$WORK/slow.topo"
+	# Opening the pipe waits for the tool, so the signal finds it at that line.
+	# shellcheck disable=SC2016 # for that shell
+	timeout "$PATIENCE" sh -c 'exec >"$1/slow.topo"; kill "$2"; cat "$1/pair.topo"' - "$WORK" "$tool"
 	wait "$tool" || status=$?
 	expect_number "the status" "$status" -eq 143
 	nothing_changed
