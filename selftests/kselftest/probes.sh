@@ -35,6 +35,10 @@ tear_down() {
 
 # Captures, which the host reads.
 
+require_tshark() {
+	command -v tshark || skip "needs tshark"
+}
+
 # start_capture JOB NODE|PORT OPTION...
 start_capture() {
 	start "$1" a softib capture "$2" -w "$CAPTURES/$1" "${@:3}"
@@ -72,6 +76,7 @@ packets_moved() {
 captures_in_memory() {
 	local before requests=(0:1 1:2 2:1 6:1 7:2 8:1 12:1) responses=(13:1 14:2 15:1)
 
+	require_tshark
 	before=$(packets_moved hca0/1)
 	start_capture device hca0
 	start_capture exit sw0/2
@@ -87,6 +92,7 @@ captures_in_memory() {
 }
 
 captures_loopback() {
+	require_tshark
 	start_capture looped hca0
 	on a softib-post hca0 hca0 write
 	decode looped
@@ -102,6 +108,7 @@ capture_pingpong() {
 }
 
 captures_a_wire() {
+	require_tshark
 	start_capture pingpong siba --flow-control
 	capture_pingpong
 	expect_text "$(<"$WORK/pingpong.fields")" '^0;.*:infiniband_link' '^1;.*:infiniband_link'
@@ -396,7 +403,7 @@ fi
 
 begin_script
 trap tear_down EXIT
-need_packages tshark
+! in_lab || need_packages tshark
 prepare "a pair and a fabric come up" set_up
 if runs_in_full; then
 	check "tshark reads every packet of a device and of a switch's port" captures_in_memory
