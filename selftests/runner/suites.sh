@@ -31,7 +31,9 @@ run_ktap() {
 	running=$!
 	{ [[ ${SOFTIB_LAB:-} ]] && await_crash && kill "$running"; } &>/dev/null &
 	watcher=$!
-	tail -n +1 -f -s 0.05 --pid="$running" "$log"
+	# A trap interrupts wait, but not a command in the foreground.
+	tail -n +1 -f -s 0.05 --pid="$running" "$log" &
+	wait $!
 	kill "$watcher" 2>/dev/null || true
 	wait "$running" || status=$?
 	running=
@@ -171,6 +173,8 @@ build_suite() {
 run_suite() {
 	keep_tally_in "$RESULTS/$1/tally"
 	trap clean_up EXIT
+	# A signal to the whole process group arrives twice, for the runner passes it on.
+	trap 'trap "" HUP INT TERM; exit 1' HUP INT TERM
 	case $1 in
 	host) run_host_suite ;;
 	softib-lab) run_softib_lab_suite ;;
