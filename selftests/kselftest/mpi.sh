@@ -63,13 +63,14 @@ run_fi_pingpong() {
 	expect_text "$(log_of client)" "^[0-9.]+[km]? +10 +=10 "
 }
 
-# run_qperf 'OPTION...' TEST...: each test runs for a second, and must report a result above zero.
+# run_qperf 'OPTION...' TEST...: each test must report a result above zero. On a debug kernel, qperf
+# may spend a second on posting its first 1,024 READs.
 run_qperf() {
 	local options
 
 	read -ra options <<<"$1"
 	serve "$(tcp_listens 19765)" qperf
-	run_client qperf "${IPV4[a]}" --time 1 --timeout "$PATIENCE" "${options[@]}" "${@:2}" quit
+	run_client qperf "${IPV4[a]}" --time "$(scaled 1 4)" --timeout "$PATIENCE" "${options[@]}" "${@:2}" quit
 	expect_stock_success
 	log_of client
 	! grep -i 'mismatch' "$WORK/client.log" || fail "qperf found wrong values"
