@@ -38,7 +38,7 @@ on_bad_wire() {
 	on b test -d /sys/module/rdma_rxe || carries_data nvme nvme_drop
 }
 
-# Where rxe departs from the IBA: Documentation/roce.md gives the reasons.
+# Where rxe departs from the IBA: Documentation/guide/roce.md gives the reasons.
 excuse_rxe() {
 	sed -E '
 		/ local-(key|range) /s/^([^|]*)\|Work Request Flushed Error/\1|local protection error/

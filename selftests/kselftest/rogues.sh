@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A program and a peer that misbehave, against what Documentation/security.md promises.
+# A program and a peer that misbehave, against what Documentation/guide/security.md promises.
 #
 #   siba -- sibveth0 ========== sibveth1 -- sibb     a third user's checked traffic
 #   sibhca, sibroce -- sibport0 ==== sibrogue0       where the peer speaks by a packet socket

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Congestion control, with the settings of Documentation/congestion.md.
+// Congestion control, with the settings of Documentation/guide/congestion.md.
 #include <algorithm>
 
 #include "campus.hpp"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
 # The machines on which softib-lab is tested: Debian 12 with what the package asks for, and with what
-# the recipes of Documentation/lab.md install.
+# the recipes of Documentation/guide/lab.md install.
 
 # shellcheck source-path=SCRIPTDIR
 {
@@ -19,7 +19,7 @@ recipe() {
 		inside && /^```/ { exit }
 		inside { print }
 		found && /^```sh/ { inside = 1 }
-		END { exit !inside }' "$CHECKOUT/Documentation/lab.md"
+		END { exit !inside }' "$CHECKOUT/Documentation/guide/lab.md"
 }
 
 # recipe_packages HEADING...

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The recipes of Documentation/lab.md, taken from that page, on a host that has only their packages.
+# Runs the recipes of Documentation/guide/lab.md on a host that has only their packages.
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source-path=SCRIPTDIR

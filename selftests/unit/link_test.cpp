@@ -191,7 +191,7 @@ std::string check(Bytes bytes) {
                                                : softib_counter_names[reason];
 }
 
-// The sizes that Documentation/cable.md gives.
+// The sizes that Documentation/internals/cable.md gives.
 constexpr std::array<std::pair<softib_frame_type, size_t>, 4> kHeaders = {{
     {SOFTIB_FRAME_HELLO, 44},
     {SOFTIB_FRAME_GOODBYE, 16},

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// softib-verbs: checks every byte that the verbs move. Documentation/testing.md shows its use.
+// softib-verbs: checks every byte that the verbs move.
+// Documentation/internals/testing.md shows its use.
 #include <fmt/core.h>
 #include <getopt.h>
 #include <gtest/gtest.h>

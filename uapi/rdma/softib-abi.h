@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause) */
 /*
  * What the softib module and its libibverbs provider share: the private data
- * of uverbs commands, and the rings. Documentation/rings.md gives the rules.
+ * of uverbs commands, and the rings. Documentation/internals/rings.md gives the rules.
  *
  * Reserved fields must be zero; the module refuses anything else.
  */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A port's counters. Documentation/counters.md says what each one means. */
+/* A port's counters. Documentation/reference/counters.md says what each one means. */
 #ifndef SOFTIB_LINK_COUNTERS_H
 #define SOFTIB_LINK_COUNTERS_H
 

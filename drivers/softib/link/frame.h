@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The cable's frames. Documentation/cable.md explains each field. */
+/* The cable's frames. Documentation/internals/cable.md explains each field. */
 #ifndef SOFTIB_LINK_FRAME_H
 #define SOFTIB_LINK_FRAME_H
 

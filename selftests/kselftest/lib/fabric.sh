@@ -39,9 +39,9 @@ build_fabric() {
 	softib fabric up "$WORK/fabric.topo" "${@:2}"
 }
 
-# run_example PAGE [N]: runs the Nth shell block of Documentation/PAGE.md, in $WORK.
+# run_example PAGE [N]: runs the Nth shell block of Documentation/guide/PAGE.md, in $WORK.
 run_example() {
-	local page=${BASH_SOURCE[0]%/*}/../../../Documentation/$1.md script
+	local page=${BASH_SOURCE[0]%/*}/../../../Documentation/guide/$1.md script
 
 	script=$(awk -v wanted="${2:-1}" '/^```/ { inside = /sh$/ && ++block == wanted; next } inside' "$page")
 	rm -f "$WORK"/guid2*

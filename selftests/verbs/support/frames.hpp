@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The cable's frames, built from Documentation/cable.md and not by the module's code.
+// The cable's frames, built from Documentation/internals/cable.md and not by the module's code.
 #pragma once
 
 #include <net/ethernet.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Reads /etc/softib.conf, as Documentation/install.md describes.
+// Reads /etc/softib.conf, as Documentation/guide/install.md describes.
 #pragma once
 
 #include "command.hpp"

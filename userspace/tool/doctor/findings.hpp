@@ -11,7 +11,7 @@
 namespace softib {
 
 struct Problem {
-    std::string kind;                 // a word that Documentation/troubleshooting.md explains
+    std::string kind;                 // a word that Documentation/guide/troubleshooting.md explains
     std::vector<std::string> places;  // devices or ports; none for the installation
     std::string text;
     std::string command;  // that mends it, or else shows more

@@ -40,7 +40,8 @@ constexpr std::array<Advice, 7> advice{{
      "rising_errors", "Packets of a QP are lost or refused.", "softib qp show {node}"},
 }};
 
-constexpr Advice general{"", "rising_errors", "Documentation/counters.md gives the meaning.",
+constexpr Advice general{"", "rising_errors",
+                         "Documentation/reference/counters.md gives the meaning.",
                          "softib port show {port}"};
 
 const Advice* advice_for(const std::string& counter) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Reads ibnetdiscover output and ibsim net files, as Documentation/topology.md describes.
+// Reads ibnetdiscover output and ibsim net files, as Documentation/reference/topology.md describes.
 #pragma once
 
 #include <functional>
