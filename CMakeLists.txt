@@ -57,8 +57,9 @@ if(SOFTIB_GUEST_TESTS OR SOFTIB_HOST_TESTS)
 endif()
 
 if(SOFTIB_GUEST_TESTS)
-  softib_add_directories(selftests/verbs selftests/provider selftests/mpi selftests/storage
-    selftests/stress selftests/bench/probe)
+  softib_add_directories(selftests/support selftests/verbs selftests/provider selftests/isolation
+    selftests/stress selftests/fault-injection selftests/mpi selftests/storage
+    selftests/bench/probe)
 endif()
 
 if(SOFTIB_HOST_TESTS)

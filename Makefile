@@ -144,7 +144,7 @@ test-install:
 	@selftests/install/run
 
 torture:
-	@selftests/torture/run
+	@selftests/runner/torture/run
 
 bench:
 	@selftests/bench/run

@@ -16,9 +16,10 @@ declare -A NATIVE_LIKE=(
 DEBIAN_13_SUITES=(trixie 7.3)
 
 RUNNER=$CHECKOUT/selftests/runner
-KSELFTEST=$CHECKOUT/selftests/kselftest
 SESSIONS=$CHECKOUT/selftests/softib-lab
 declare -A IS_BUILT=()
+# The path of each script in selftests/kselftest, by its name in SCRIPTS.
+declare -A SCRIPT_PATHS=()
 
 # run_ktap SUITE NAME COMMAND...
 run_ktap() {
@@ -72,7 +73,7 @@ run_script() {
 
 	[[ ${LAB_SUITES[$1]} == *2 ]] || command=("$LAB_DIR/lab" exec a env "${SIZES[@]}")
 	[[ ! $1 =~ debug|kcsan ]] || command+=(SOFTIB_SLOW=1)
-	run_ktap "$@" "${command[@]}" "$KSELFTEST/$2.sh"
+	run_ktap "$@" "${command[@]}" "${SCRIPT_PATHS[$2]}"
 }
 
 # check_kernels TITLE: the closing lines give the cause, for they may be all that is kept of a run.
@@ -122,7 +123,7 @@ belongs_in_suite() {
 
 	[[ " ${DEBIAN_13_SUITES[*]} " != *" $2 "* ]] || return 0
 	[[ $2 == kcsan || $SOFTIB_LONG$SOFTIB_TORTURE == 00 ]] || return 0
-	named=$(sed -n 's/^# Suites: //p' "$KSELFTEST/$1.sh")
+	named=$(sed -n 's/^# Suites: //p' "${SCRIPT_PATHS[$1]}")
 	[[ " ${named:-${DEFAULT_SUITES[*]}} " =~ \ ("$2"|"${NATIVE_LIKE[$2]:-$2}")\  ]]
 }
 

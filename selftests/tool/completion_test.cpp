@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the tree of commands offers. The names of nodes need the module: see kselftest/config.sh.
+// What the tree of commands offers. The names of nodes need the module: see
+// selftests/kselftest/tool/config.sh.
 #include "completion.hpp"
 
 #include <algorithm>

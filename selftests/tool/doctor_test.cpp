@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// doctor's judgments, on made-up facts. selftests/kselftest/doctor.sh causes the real ones.
+// doctor's judgments, on made-up facts. selftests/kselftest/tool/doctor.sh causes the real ones.
 #include <cerrno>
 
 #include "doctor/checks.hpp"

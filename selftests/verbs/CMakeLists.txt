@@ -1,22 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-find_package(fmt REQUIRED)
-find_package(ZLIB REQUIRED)
-
+# softib-verbs, which checks the behaviour of each verb, and two smaller programs for the scripts.
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-add_library(softib-verbs-support STATIC ${support})
-target_include_directories(softib-verbs-support PUBLIC .)
-target_link_libraries(softib-verbs-support PUBLIC ibverbs fmt::fmt GTest::gtest ZLIB::ZLIB)
 add_executable(softib-verbs main.cpp traffic.cpp ${tests})
-target_link_libraries(softib-verbs PRIVATE softib-verbs-support softib-provider)
-# Only the code that makes and compares bytes is worth the optimiser's time.
-target_compile_options(softib-verbs-support PRIVATE -O0 -g1)
+target_link_libraries(softib-verbs PRIVATE softib-test-support softib-provider)
 target_compile_options(softib-verbs PRIVATE -O0 -g1)
-set_source_files_properties(support/memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
 softib_install_guest_test(softib-verbs)
 
 add_executable(softib-transcript transcript.cpp)
-target_link_libraries(softib-transcript PRIVATE softib-verbs-support)
+target_link_libraries(softib-transcript PRIVATE softib-test-support)
 target_compile_options(softib-transcript PRIVATE -O0 -g1)
 softib_install_guest_test(softib-transcript)
 
@@ -24,12 +15,3 @@ add_executable(softib-post post.cpp)
 target_include_directories(softib-post PRIVATE ${PROJECT_SOURCE_DIR}/userspace/examples)
 target_link_libraries(softib-post PRIVATE ibverbs)
 softib_install_guest_test(softib-post)
-
-foreach(rogue program peer)
-  file(GLOB sources CONFIGURE_DEPENDS rogue/${rogue}/*.cpp)
-  add_executable(softib-rogue-${rogue} ${sources})
-  target_link_libraries(softib-rogue-${rogue} PRIVATE softib-verbs-support softib-provider-headers)
-  target_compile_options(softib-rogue-${rogue} PRIVATE -O0 -g1)
-  softib_install_guest_test(softib-rogue-${rogue})
-endforeach()
-set_source_files_properties(rogue/program/randomness.cpp PROPERTIES COMPILE_OPTIONS -O2)

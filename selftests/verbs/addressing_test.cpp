@@ -5,8 +5,8 @@
 #include <deque>
 #include <future>
 
-#include "support/administrator.hpp"
-#include "support/failures.hpp"
+#include "support/pair/failures.hpp"
+#include "support/protocol/administrator.hpp"
 
 namespace softib::test {
 namespace {

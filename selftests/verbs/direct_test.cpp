@@ -3,8 +3,8 @@
 #include <infiniband/softibdv.h>
 #include <zlib.h>
 
-#include "support/failures.hpp"
-#include "support/mapping.hpp"
+#include "support/pair/failures.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Requests that fail: their status, event and counter, and that they leave memory alone.
-#include "support/failures.hpp"
-#include "support/mapping.hpp"
-#include "support/pair_test.hpp"
+#include "support/pair/failures.hpp"
+#include "support/pair/pair_test.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

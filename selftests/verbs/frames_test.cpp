@@ -7,8 +7,8 @@
 
 #include <deque>
 
-#include "support/frames.hpp"
-#include "support/pair_test.hpp"
+#include "support/pair/pair_test.hpp"
+#include "support/protocol/frames.hpp"
 
 namespace softib::test {
 namespace {

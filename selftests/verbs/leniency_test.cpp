@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // What programs written for ConnectX and rxe ask for, and those grant.
-#include "support/failures.hpp"
-#include "support/mapping.hpp"
+#include "support/pair/failures.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The device grants what it reports, and refuses one more.
-#include "support/mapping.hpp"
-#include "support/pair_test.hpp"
+#include "support/pair/pair_test.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <charconv>
 #include <limits>
 
-#include "support/sides.hpp"
+#include "support/pair/sides.hpp"
 #include "traffic.hpp"
 
 namespace softib::test {

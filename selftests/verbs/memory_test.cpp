@@ -2,8 +2,8 @@
 // Memory windows, and regions beyond the plain kind.
 #include <sys/resource.h>
 
-#include "support/failures.hpp"
-#include "support/mapping.hpp"
+#include "support/pair/failures.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

@@ -2,8 +2,8 @@
 // What a thread on another CPU sees of WRITEs while they land.
 #include <atomic>
 
-#include "support/mapping.hpp"
-#include "support/pair_test.hpp"
+#include "support/pair/pair_test.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

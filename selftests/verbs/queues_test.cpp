@@ -3,7 +3,7 @@
 #include <deque>
 #include <future>
 
-#include "support/failures.hpp"
+#include "support/pair/failures.hpp"
 
 namespace softib::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "support/failures.hpp"
+#include "support/pair/failures.hpp"
 
 namespace softib::test {
 namespace {

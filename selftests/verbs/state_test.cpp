@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "support/failures.hpp"
+#include "support/pair/failures.hpp"
 
 namespace softib::test {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "support/sides.hpp"
+#include "support/pair/sides.hpp"
 
 namespace softib::test {
 namespace {

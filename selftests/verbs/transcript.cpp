@@ -6,10 +6,10 @@
 
 #include <array>
 
-#include "support/completion_queue.hpp"
-#include "support/mapping.hpp"
-#include "support/pattern.hpp"
-#include "support/queue_pair.hpp"
+#include "support/util/pattern.hpp"
+#include "support/verbs/completion_queue.hpp"
+#include "support/verbs/mapping.hpp"
+#include "support/verbs/queue_pair.hpp"
 
 namespace softib::test {
 namespace {

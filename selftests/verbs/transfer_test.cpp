@@ -8,8 +8,8 @@
 #include <future>
 #include <set>
 
-#include "support/mapping.hpp"
-#include "support/pair_test.hpp"
+#include "support/pair/pair_test.hpp"
+#include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 namespace {

@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 add_executable(softib-probe probe.cpp)
-target_link_libraries(softib-probe PRIVATE softib-verbs-support)
+target_link_libraries(softib-probe PRIVATE softib-test-support)
 softib_install_guest_test(softib-probe)

@@ -9,9 +9,9 @@
 #include <map>
 #include <random>
 
-#include "support/completion_queue.hpp"
-#include "support/mapping.hpp"
-#include "support/queue_pair.hpp"
+#include "support/verbs/completion_queue.hpp"
+#include "support/verbs/mapping.hpp"
+#include "support/verbs/queue_pair.hpp"
 
 namespace softib::test {
 namespace {

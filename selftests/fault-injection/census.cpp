@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "census.hpp"
+
+#include <linux/netlink.h>
+#include <rdma/rdma_netlink.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "stress/admin.hpp"
+
+namespace softib::stress {
+namespace {
+
+using Counts = std::map<std::string, uint64_t>;
+
+void count_in_module(Counts& counts) {
+    static const Family family;
+    const Socket socket(NETLINK_GENERIC);
+    const auto count = [&](const char* what, softib_command command, softib_attr attribute) {
+        check(socket.dump(family.request(command),
+                          [&](const Attributes& item) { counts[what] += item.count(attribute); }),
+              what);
+    };
+    count("nodes", SOFTIB_CMD_NODE_GET, SOFTIB_A_NODE);
+    count("cable ends", SOFTIB_CMD_PORT_GET, SOFTIB_A_MEDIUM);
+    count("fabrics", SOFTIB_CMD_FABRIC_GET, SOFTIB_A_FABRIC);
+    count("faults", SOFTIB_CMD_FAULT_GET, SOFTIB_A_FAULT);
+}
+
+// The core goes on without a client that fails, so a new device's objects may be fewer.
+void count_in_core(Counts& counts) {
+    const auto visit = [&](const Attributes& device) {
+        counts["devices"]++;
+        if (value_of(device, RDMA_NLDEV_ATTR_DEV_NAME).data() == made) {
+            return;
+        }
+        for (const auto& [type, nest] : parse(value_of(device, RDMA_NLDEV_ATTR_RES_SUMMARY))) {
+            const Attributes entry = parse(nest);
+            counts[value_of(entry, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME).data()] +=
+                number_of(entry, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
+        }
+    };
+    check(Socket(NETLINK_RDMA).dump(rdma_request(RDMA_NLDEV_CMD_RES_GET), visit), "rdma resource");
+    for (const auto& entry : std::filesystem::directory_iterator("/sys/devices")) {
+        counts["parent devices"] += entry.path().filename().string().starts_with("softib") ? 1 : 0;
+    }
+}
+
+std::vector<std::string> lines_with(const char* path, const char* text) {
+    std::vector<std::string> lines;
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        if (line.find(text) != std::string::npos) {
+            lines.push_back(line);
+        }
+    }
+    return lines;
+}
+
+void count_in_proc(Counts& counts) {
+    counts["packet handlers"] = lines_with("/proc/thread-self/net/ptype", "[softib]").size();
+    counts["UDP sockets"] = lines_with("/proc/thread-self/net/udp", ":").size() +
+                            lines_with("/proc/thread-self/net/udp6", ":").size();
+    counts["mapped rings"] = lines_with("/proc/self/maps", "uverbs").size();
+    const std::string pinned = lines_with("/proc/self/status", "VmPin:").at(0);
+    counts["pinned KiB"] = std::stoul(pinned.substr(pinned.find(':') + 1));
+}
+
+}  // namespace
+
+std::string take_census() {
+    Counts counts;
+    count_in_module(counts);
+    count_in_core(counts);
+    count_in_proc(counts);
+    std::string text;
+    for (const auto& [what, count] : counts) {
+        text += count != 0 ? " " + what + "=" + std::to_string(count) : "";
+    }
+    return text;
+}
+
+}  // namespace softib::stress

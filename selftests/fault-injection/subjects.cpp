@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "subjects.hpp"
+
+#include <linux/netlink.h>
+#include <rdma/softib-debug.h>
+#include <sched.h>
+
+#include <memory>
+
+#include "census.hpp"
+#include "stress/admin.hpp"
+#include "stress/connection.hpp"
+
+namespace softib::stress {
+namespace {
+
+const Family& family() {
+    static const Family found;
+    return found;
+}
+
+void change(const Message& request) {
+    check(Socket(NETLINK_GENERIC).ask(request), "a change that no failure was meant for");
+}
+
+void remove_node() {
+    change(family().request(SOFTIB_CMD_NODE_DEL, made));
+}
+
+Attempt by_request(int protocol, const Message& request, const std::function<void()>& remove) {
+    const auto socket = std::make_shared<Socket>(protocol);
+    return {[=] { return socket->ask(request); }, remove};
+}
+
+Attempt link(const std::string& type, const std::string& netdev) {
+    return by_request(NETLINK_RDMA, link_add(made, type, netdev),
+                      [] { check(Socket(NETLINK_RDMA).ask(link_delete(made)), "rdma link del"); });
+}
+
+Attempt node(const Message& request) {
+    return by_request(NETLINK_GENERIC, request, remove_node);
+}
+
+// The first node of a namespace also makes the module's share of it.
+Attempt first_node() {
+    checked(unshare(CLONE_NEWNET), "unshare");
+    return node(family().node_add(SOFTIB_NODE_HCA, made));
+}
+
+// For what needs a node, which then stays.
+const std::string& bystander() {
+    static const std::string name = [] {
+        std::string name = "sibstander";
+        const int error = Socket(NETLINK_GENERIC).ask(family().node_add(SOFTIB_NODE_ROUTER, name));
+        check(error == EEXIST ? 0 : error, "softib router add");
+        return name;
+    }();
+    return name;
+}
+
+Attempt cable(const Message& request) {
+    return by_request(NETLINK_GENERIC, request, [] {
+        change(
+            family().request(SOFTIB_CMD_CABLE_DEL, bystander()).number<uint8_t>(SOFTIB_A_PORT, 1));
+    });
+}
+
+Attempt udp_cable() {
+    constexpr std::array<uint8_t, 4> own_address{127, 0, 0, 1};
+    return cable(family()
+                     .cable_add(bystander(), SOFTIB_MEDIUM_UDP)
+                     .bytes(SOFTIB_A_ADDRESS, own_address.data(), own_address.size()));
+}
+
+// A port keeps its room for faults, so it is removed with its node.
+Attempt fault() {
+    const auto renew = [] {
+        change(family().request(SOFTIB_CMD_NODE_DEL, bystander()));
+        change(family().node_add(SOFTIB_NODE_ROUTER, bystander()));
+    };
+    return by_request(NETLINK_GENERIC,
+                      family()
+                          .request(SOFTIB_CMD_FAULT_NEW, bystander())
+                          .nest(SOFTIB_A_FAULT,
+                                [](Message& spec) {
+                                    spec.number<uint32_t>(SOFTIB_FAULT_A_KIND, SOFTIB_FAULT_FLAP);
+                                }),
+                      renew);
+}
+
+// As `softib fabric up` does it. The module clears up when the socket closes.
+Attempt fabric(const std::string& netdev) {
+    const auto whole = [](softib_command command) {
+        return family().request(command).text(SOFTIB_A_FABRIC, made);
+    };
+    const auto member = [](softib_node_type type, const std::string& name) {
+        return family().node_add(type, name).text(SOFTIB_A_FABRIC, made);
+    };
+    const std::vector<Message> requests{
+        whole(SOFTIB_CMD_FABRIC_NEW),
+        member(SOFTIB_NODE_SWITCH, "sibleaf"),
+        member(SOFTIB_NODE_SWITCH, "sibspine"),
+        member(SOFTIB_NODE_ROUTER, "sibgate"),
+        member(SOFTIB_NODE_HCA, "sibhost"),
+        family().patch("sibleaf", "sibspine"),
+        family().patch("sibgate", "sibspine"),
+        family().patch("sibhost", "sibleaf"),
+        family().cable_add("sibgate", SOFTIB_MEDIUM_ETHERNET).text(SOFTIB_A_NETDEV, netdev),
+        whole(SOFTIB_CMD_FABRIC_COMMIT)};
+    const auto make = [=] {
+        const Socket socket(NETLINK_GENERIC);
+        int error = 0;
+        for (auto request = requests.begin(); request != requests.end() && error == 0; ++request) {
+            error = socket.ask(*request);
+        }
+        return error;
+    };
+    // One that looks whole may lack only its commit, and then goes by itself.
+    return {make, [=] { Socket(NETLINK_GENERIC).ask(whole(SOFTIB_CMD_FABRIC_DEL)); }};
+}
+
+template <typename Create, typename Object>
+Attempt verb(Create create, int (*destroy)(Object*)) {
+    const auto object = std::make_shared<Object*>();
+    return {[=] {
+                errno = 0;
+                *object = create();
+                return *object != nullptr ? 0 : errno != 0 ? errno : throw Fault("no errno");
+            },
+            [=] { check(destroy(*object), "destroying it"); }};
+}
+
+Attempt queue_pair(const Host& host, ibv_qp_type type) {
+    const auto create = [&host, type] {
+        ibv_qp_init_attr wanted{};
+        wanted.qp_type = type;
+        wanted.send_cq = wanted.recv_cq = host.completions;
+        wanted.cap = {64, 64, 2, 2, 0};
+        return ibv_create_qp(host.domain, &wanted);
+    };
+    return verb(create, ibv_destroy_qp);
+}
+
+Attempt shared_queue(const Host& host) {
+    const auto create = [&host] {
+        ibv_srq_init_attr wanted{.srq_context = nullptr, .attr = {64, 2, 0}};
+        return ibv_create_srq(host.domain, &wanted);
+    };
+    return verb(create, ibv_destroy_srq);
+}
+
+Subject find_verb(const std::string& name, const std::string& device) {
+    static Host host(device, 4);
+    const auto cq = [] { return ibv_create_cq(host.context, 64, nullptr, nullptr, 0); };
+    const auto mr = [] {
+        return ibv_reg_mr(host.domain, host.memory.data(), host.memory.size(),
+                          unsigned{IBV_ACCESS_LOCAL_WRITE});
+    };
+    const auto pd = [] { return ibv_alloc_pd(host.context); };
+    const std::map<std::string, Subject> verbs{
+        {"pd", [=] { return verb(pd, ibv_dealloc_pd); }},
+        {"cq", [=] { return verb(cq, ibv_destroy_cq); }},
+        {"srq", [] { return shared_queue(host); }},
+        {"rc-qp", [] { return queue_pair(host, IBV_QPT_RC); }},
+        {"ud-qp", [] { return queue_pair(host, IBV_QPT_UD); }},
+        {"mr", [=] { return verb(mr, ibv_dereg_mr); }}};
+    if (!verbs.contains(name)) {
+        throw std::invalid_argument("an unknown subject");
+    }
+    return verbs.at(name);
+}
+
+}  // namespace
+
+Subject find_subject(const std::string& name, const std::string& place) {
+    const auto on_netdev = [=](Message request) { return request.text(SOFTIB_A_NETDEV, place); };
+    const std::map<std::string, Subject> subjects{
+        {"hca", [=] { return link("softib", place); }},
+        {"local-hca", [] { return link("softib", "lo"); }},
+        {"roce", [=] { return link("softib_roce", place); }},
+        {"switch", [=] { return node(on_netdev(family().node_add(SOFTIB_NODE_SWITCH, made))); }},
+        {"router", [] { return node(family().node_add(SOFTIB_NODE_ROUTER, made)); }},
+        {"first-node", first_node},
+        {"ethernet-cable",
+         [=] { return cable(on_netdev(family().cable_add(bystander(), SOFTIB_MEDIUM_ETHERNET))); }},
+        {"udp-cable", udp_cable},
+        {"fault", fault},
+        {"fabric", [=] { return fabric(place); }}};
+    return subjects.contains(name) ? subjects.at(name) : find_verb(name, place);
+}
+
+}  // namespace softib::stress

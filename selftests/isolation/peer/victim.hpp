@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+// What a rogue peer works against, and the bounds that the machine must keep meanwhile.
+#pragma once
+
+#include "isolation/campaign.hpp"
+#include "support/pair/endpoint.hpp"
+#include "wire.hpp"
+
+namespace softib::test {
+
+// The rogue's ends of the veth pairs, as rogues.sh names them.
+constexpr auto kToHcas = "sibrogue0";
+constexpr auto kToSwitch = "sibrogue1";
+constexpr uint32_t kMtuBytes = 256;
+
+// The device of this thread from here on.
+struct Opened : Device {
+    explicit Opened(const Attachment& attachment) : Device(attachment) { use_device(*this); }
+};
+
+// Integers with their widths, and then @payload.
+Bytes fields(std::initializer_list<std::pair<uint64_t, size_t>> integers,
+             const Bytes& payload = {});
+
+// A QP of the port, connected to the rogue. It never times out.
+class Victim : public Endpoint {
+public:
+    static constexpr uint32_t kSize = 8 << 10;
+
+    explicit Victim(Wire& wire, ibv_qp_type type = IBV_QPT_RC);
+
+    // From any state. It takes new PSNs and a new QP number for the rogue, so no old packet counts.
+    void reconnect();
+    uint64_t start() const { return memory.address(Memory::kMargin); }
+    uint32_t key() const { return memory.region().rkey; }
+    uint32_t expected_psn() const { return expected_psn_; }
+
+    // A packet for it, @ahead of the PSN that it expects.
+    Packet packet(uint8_t opcode, const Bytes& body, uint32_t ahead = 0) const;
+    // The next packet from it with @psn, but for sequence NAKs. @unheard, if any, is sent first
+    // and after each silence.
+    Packet await_packet(uint32_t psn, const std::optional<Packet>& unheard = {});
+    // Throws unless a sound WRITE and READ work, and all other memory is as it was.
+    void expect_sound();
+
+private:
+    Wire& wire_;
+    uint32_t expected_psn_ = 0;
+};
+
+// Watches the kernel's memory and log, from when it is made.
+class Bounds {
+public:
+    Bounds();
+
+    // Calls @step so many times, and looks at the memory in between.
+    void repeat(unsigned times, const std::function<void(unsigned)>& step);
+    int64_t growth() const { return growth_; }
+    // The most that something can have happened, at @burst in each 5 s.
+    unsigned allowance(unsigned burst) const;
+    // Memory has grown by no more than @bytes and some slack, and the log has kept to its rate,
+    // but for @other_lines that are not softib's.
+    void expect_kept(int64_t bytes = 0, unsigned other_lines = 0) const;
+
+private:
+    Descriptor log_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    int64_t memory_;
+    int64_t growth_ = 0;
+    unsigned steps_ = 0;
+};
+
+// Throws unless the kernel comes to rest.
+void await_idle_kernel();
+
+}  // namespace softib::test

@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A program and a peer that misbehave, against what Documentation/guide/security.md promises.
+#
+#   siba -- sibveth0 ========== sibveth1 -- sibb     a third user's checked traffic
+#   sibhca, sibroce -- sibport0 ==== sibrogue0       where the peer speaks by a packet socket
+#   sibinner -- sibswitch -- sibport1 ==== sibrogue1
+# Suites: native-veth
+# shellcheck disable=SC2317 # check calls the cases
+
+# shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
+source "$(dirname "$0")/../lib/fabric.sh"
+
+THIRD_USER=(prlimit --memlock=8388608 setpriv --reuid 65532 --regid 65532 --clear-groups)
+MAP_LIMIT=/proc/sys/vm/max_map_count
+! is_torture || RUN_SECONDS=$(scaled 2400 7200)
+
+start_neighbours() {
+	bring_up_pair
+	start responder a "${THIRD_USER[@]}" softib-verbs --device sibb --listen 127.0.0.1 --traffic
+	start requester a "${THIRD_USER[@]}" softib-verbs --device siba --connect 127.0.0.1 --traffic
+	await_line requester "traffic flows"
+}
+
+# run_rogue program|peer FILTER
+run_rogue() {
+	start rogue a "softib-rogue-$1" --gtest_filter="$2"
+	wait_until "$RUN_SECONDS" has_ended rogue || true
+	sed -n 's/^figure: /# /p' "$WORK/rogue.log" >>"$WORK/notes"
+	expect_gtest_success rogue
+}
+
+# A QP takes two mappings, and the usual limit on those is below twice max_qp.
+misbehaving_program() {
+	local before
+
+	before=$(attribute sibb hw_counters/rx_packets)
+	# shellcheck disable=SC2064 # the old value is wanted
+	trap "echo $(<$MAP_LIMIT) >$MAP_LIMIT" EXIT
+	! is_torture || echo 262144 >"$MAP_LIMIT"
+	run_rogue program '*'
+	expect_number "the traffic's packets" "$(attribute sibb hw_counters/rx_packets)" -gt "$before"
+}
+
+has_no_objects() {
+	[[ $(rdma resource show siba) == *" qp 2 "*" mr 0 ctx 0 srq 0"* ]]
+}
+
+nothing_is_left() {
+	stop_traffic
+	wait_until "$PATIENCE" has_no_objects || fail "$(rdma resource show siba)"
+}
+
+# The peer reads one packet from each frame, and answers no ARP.
+make_victims() {
+	ip -batch - <<-EOF
+		link add sibport0 address 02:00:00:00:79:01 gso_max_segs 1 up type veth peer name sibrogue0
+		link add sibport1 up type veth peer name sibrogue1
+		link set sibrogue0 up
+		link set sibrogue1 up
+		address add 10.79.0.1/24 dev sibport0
+		neighbour add 10.79.0.2 lladdr 02:00:00:00:79:02 dev sibport0
+	EOF
+	rdma link add sibhca type softib netdev sibport0
+	rdma link add sibroce type softib_roce netdev sibport0
+	softib switch add sibswitch ports 16 netdev sibport1
+	softib hca add sibinner
+	softib cable add sibinner to sibswitch/1
+	await_active sibroce sibinner
+}
+
+remove_victims() {
+	ip link del sibport0
+	ip link del sibport1
+} &>/dev/null
+
+begin_fabric_script
+trap 'kill_jobs; remove_victims; clean_up' EXIT
+prepare "a third user's traffic flows" start_neighbours
+check "a program that misbehaves harms only itself" misbehaving_program
+check "a stranger on the segment cannot part the pair" run_rogue peer 'Stranger.*'
+check "the traffic was right, and no object is left" nothing_is_left
+prepare "an HCA, a RoCE device and a switch face the peer" make_victims
+check "a peer that misbehaves harms only its own connections" run_rogue peer '-Stranger.*'
+end_script

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+// Tests with two sides. The same body runs as requester and as responder: in two threads, or
+// in two processes that a socket joins.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+
+#include "support/pair/endpoint.hpp"
+
+namespace softib::test {
+
+// Thrown by a body that cannot run here.
+struct Skip : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+struct Verdict {
+    std::string failure;
+    std::string skip;
+};
+
+// This process plays one side, and another the other.
+void play_one_side(Channel channel);
+void play_both_sides();
+Verdict run_on_both_sides(const std::function<void()>& body);
+
+// These speak of the calling thread's side.
+Channel& channel();
+inline bool is_requester() {
+    return channel().role() == Role::kRequester;
+}
+inline bool is_responder() {
+    return !is_requester();
+}
+// Returns once the other side has called it too.
+inline void meet() {
+    channel().exchange(true);
+}
+
+inline bool both_support(ibv_qp_type type) {
+    const bool own = type != IBV_QPT_XRC_SEND || device().can(IBV_DEVICE_XRC);
+    return channel().exchange(own) && own;
+}
+
+// A forked process. It opens the device afresh, and its body fails by throwing.
+class Child {
+public:
+    explicit Child(const std::function<void(Channel&)>& body) : Child(body, Channel::pair()) {}
+    Child(const Child&) = delete;
+    ~Child();
+
+    Channel& channel() { return channel_; }
+    // Waits for its end, and throws if it failed.
+    void join();
+
+private:
+    Child(const std::function<void(Channel&)>& body, std::pair<Channel, Channel> ends);
+
+    Channel channel_;
+    pid_t pid_;
+};
+
+using Spoiler = std::function<void(Request&)>;
+
+// An endpoint, connected to its twin on the other side. Both sides make the same calls.
+class Connection : public Endpoint {
+public:
+    explicit Connection(const Settings& settings = {}) : Endpoint(settings, channel().role()) {
+        connect(channel());
+    }
+
+    // The responder gets ready for @transfers.
+    void offer(const Transfers& transfers);
+    // Checks the completions of @transfers, of which the last is signalled, and all memory.
+    void conclude(const Transfers& transfers);
+    // Offers, posts and concludes.
+    void run(const Transfers& transfers);
+    // Likewise, with each request as @change leaves it.
+    void run(const Transfers& transfers, const Spoiler& change);
+    // A SEND from the responder.
+    void run_backwards(const Transfer& transfer);
+};
+
+}  // namespace softib::test

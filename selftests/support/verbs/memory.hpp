@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+// Registered memory, with a shadow copy that says what every byte of it should be.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "support/util/checks.hpp"
+#include "support/util/pattern.hpp"
+
+namespace softib::test {
+
+constexpr unsigned kRemoteAccess =
+    IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+constexpr unsigned kAllAccess = IBV_ACCESS_LOCAL_WRITE | kRemoteAccess;
+
+using Region = Owned<ibv_mr, ibv_dereg_mr>;
+
+// Where a message lies: offsets count from the start of the Memory.
+struct Piece {
+    size_t offset;
+    uint32_t length;
+};
+using Layout = std::vector<Piece>;
+using Lengths = std::vector<uint32_t>;
+
+uint32_t total_length(const Layout& layout);
+
+class Memory {
+public:
+    // Unregistered bytes at each end. Odd, so that the region is not aligned either.
+    static constexpr size_t kMargin = 509;
+
+    // @background seeds the bytes that no message covers.
+    Memory(ibv_pd* domain, size_t size, uint64_t background);
+
+    const ibv_mr& region() const { return *region_; }
+    uint64_t address(size_t offset) const { return reinterpret_cast<uintptr_t>(&bytes_[offset]); }
+    void* pointer(size_t offset) { return &bytes_[offset]; }
+    size_t end() const { return bytes_.size() - kMargin; }
+    // A further region over @piece.
+    Region enroll(ibv_pd* domain, Piece piece, unsigned access);
+    std::vector<ibv_sge> sges(const Layout& layout) const;
+
+    // Hands out pieces with guard bytes between them; the two sides get the same offsets.
+    Layout place(const Lengths& lengths, size_t alignment = 1);
+    void place_from_start() { next_ = kMargin; }
+
+    // Writes @message, as its sender does.
+    void store(const Layout& layout, std::span<const uint8_t> message);
+    // Notes that the device should write @message.
+    void expect(const Layout& layout, std::span<const uint8_t> message);
+    // Returns the first @length bytes, which the device is free to choose, and takes them as right.
+    Bytes accept(const Layout& layout, size_t length);
+    // Throws unless every byte is as it should be.
+    void verify() const { compare(bytes_, shadow_, "memory"); }
+
+private:
+    Bytes bytes_;
+    Bytes shadow_;
+    Region region_;
+    size_t next_ = kMargin;
+    unsigned pieces_ = 0;
+};
+
+}  // namespace softib::test
