@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-add_library(softib-fuzz-scenery STATIC forge.cpp outside.cpp program.cpp territory.cpp)
-target_link_libraries(softib-fuzz-scenery PUBLIC softib-simulator)
-target_compile_options(softib-fuzz-scenery PUBLIC -O1 -g1)
+add_library(softib-fuzz-harness STATIC
+  harness/link_peer.cpp
+  harness/memory_regions.cpp
+  harness/packet_generator.cpp
+  harness/verbs_user.cpp)
+target_link_libraries(softib-fuzz-harness PUBLIC softib-simulator)
+target_compile_options(softib-fuzz-harness PUBLIC -O1 -g1)
 
-add_library(softib-fuzz-replay OBJECT replay.cpp)
+add_library(softib-fuzz-replay OBJECT harness/replay.cpp)
 target_link_libraries(softib-fuzz-replay PUBLIC softib-simulator)
 target_compile_options(softib-fuzz-replay PRIVATE -O0 -g1)
 
@@ -27,7 +31,7 @@ function(softib_add_fuzzer name seeds library)
 endfunction()
 
 foreach(name frames management packets rings roce)
-  softib_add_fuzzer(${name} 1500 softib-fuzz-scenery)
+  softib_add_fuzzer(${name} 1500 softib-fuzz-harness)
 endforeach()
 softib_add_fuzzer(config 1000 softib-tool-core)
 softib_add_fuzzer(topology 1000 softib-tool-core)

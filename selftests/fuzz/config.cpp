@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes configuration files: each is understood, or refused with the place of the fault.
 #include "config/parse.hpp"
-#include "input.hpp"
+#include "harness/input.hpp"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes the cable's frames, as a host on the segment that knows the session could send them.
-#include "forge.hpp"
-#include "outside.hpp"
+#include "harness/link_peer.hpp"
+#include "harness/packet_generator.hpp"
 
 namespace softib::fuzz {
 using namespace sim;

@@ -4,8 +4,8 @@
 //   outside -1 west 2- router -1 east 4- outside
 //              4  3-----------3  2
 //          stand-in             HCA
-#include "forge.hpp"
-#include "outside.hpp"
+#include "harness/link_peer.hpp"
+#include "harness/packet_generator.hpp"
 #include "shim.hpp"
 
 namespace softib::fuzz {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes the shared rings: their entries, indices and flags, before and while the module uses them.
-#include "faults.hpp"
-#include "outside.hpp"
-#include "program.hpp"
+#include "harness/link_peer.hpp"
+#include "harness/verbs_user.hpp"
+#include "simulator/fault_injection.hpp"
 
 namespace softib::fuzz {
 using namespace sim;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes RoCE v1 and v2 packets.
-#include "barrage.hpp"
+#include "harness/packet_fuzzer.hpp"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     softib::fuzz::Input input(data, size);

@@ -2,7 +2,7 @@
 // Fuzzes topology files: each is refused in words, or is sound and survives being written out.
 #include "../tool/topology_checks.hpp"
 #include "error.hpp"
-#include "input.hpp"
+#include "harness/input.hpp"
 #include "plan.hpp"
 #include "topology/read.hpp"
 #include "topology/write.hpp"

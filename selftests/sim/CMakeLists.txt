@@ -4,47 +4,47 @@ find_package(ZLIB REQUIRED)
 add_subdirectory(../shim shim)
 
 add_library(softib-simulator STATIC
-  bare_node.cpp
-  cable_end.cpp
-  fabric.cpp
-  hca.cpp
-  node.cpp
-  protocol.cpp
-  rc_flow.cpp
-  rc_plan.cpp
-  roce_hca.cpp
-  segment.cpp
-  ud_flow.cpp
-  world.cpp)
+  simulator/cable_end.cpp
+  simulator/ethernet.cpp
+  simulator/fabric.cpp
+  simulator/hca.cpp
+  simulator/link_only_node.cpp
+  simulator/node.cpp
+  simulator/protocol.cpp
+  simulator/roce_hca.cpp
+  simulator/simulation.cpp
+  workloads/rc_flow.cpp
+  workloads/rc_flow_plan.cpp
+  workloads/ud_flow.cpp)
 target_include_directories(softib-simulator PUBLIC .)
 target_compile_options(softib-simulator PRIVATE -O1 -g1)
 target_link_libraries(softib-simulator PUBLIC softib-protocol)
 
 add_executable(softib-sim-test
-  admission_test.cpp
-  budget_test.cpp
-  cable_test.cpp
-  congestion_test.cpp
-  fabric_test.cpp
-  fault_test.cpp
-  insight_test.cpp
-  migration_test.cpp
-  offer_test.cpp
-  operations_test.cpp
-  placement_test.cpp
-  qos_test.cpp
-  rc_test.cpp
-  roce_test.cpp
-  router_test.cpp
-  smp_test.cpp
-  srq_test.cpp
-  strict_test.cpp
-  switch_test.cpp
-  timeout_test.cpp
-  transit_test.cpp
-  uc_test.cpp
-  verify_test.cpp
-  workload_test.cpp)
+  tests/diagnostics/fault_injection_test.cpp
+  tests/diagnostics/qp_diagnostics_test.cpp
+  tests/diagnostics/strict_mode_test.cpp
+  tests/fabric/congestion_test.cpp
+  tests/fabric/hca_smp_test.cpp
+  tests/fabric/qos_test.cpp
+  tests/fabric/router_test.cpp
+  tests/fabric/switch_management_test.cpp
+  tests/fabric/switch_passthrough_test.cpp
+  tests/fabric/switch_traffic_test.cpp
+  tests/link/cable_test.cpp
+  tests/link/switch_discovery_test.cpp
+  tests/transport/ack_timeout_test.cpp
+  tests/transport/atomic_and_key_ops_test.cpp
+  tests/transport/engine_budget_test.cpp
+  tests/transport/mixed_workload_test.cpp
+  tests/transport/packet_validation_test.cpp
+  tests/transport/path_migration_test.cpp
+  tests/transport/rc_test.cpp
+  tests/transport/roce_test.cpp
+  tests/transport/srq_test.cpp
+  tests/transport/uc_test.cpp
+  tests/transport/verify_test.cpp
+  tests/transport/write_placement_test.cpp)
 target_compile_options(softib-sim-test PRIVATE -O0 -g1)
 target_link_libraries(softib-sim-test PRIVATE
   softib-simulator GTest::gtest_main ZLIB::ZLIB ${IBMAD_LIBRARY})

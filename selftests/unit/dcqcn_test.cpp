@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <gtest/gtest.h>
 
-#include "protocol.hpp"
-#include "world.hpp"
+#include "simulator/protocol.hpp"
+#include "simulator/simulation.hpp"
 
 namespace softib::sim {
 namespace {

@@ -2,8 +2,8 @@
 // The agents of an HCA. The simulator tests those of a switch.
 #include <algorithm>
 
-#include "mad.hpp"
-#include "pair.hpp"
+#include "fixtures/connected_pair.hpp"
+#include "fixtures/mad.hpp"
 #include "recording_port.hpp"
 
 namespace softib::sim {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
-#include "protocol.hpp"
+#include "simulator/protocol.hpp"
 
 namespace softib::sim {
 

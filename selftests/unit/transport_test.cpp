@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Keys, rings, CQs, QP states and datagrams.
-#include "pair.hpp"
+#include "fixtures/connected_pair.hpp"
 
 namespace softib::sim {
 namespace {

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <map>
 
-#include "protocol.hpp"
-#include "world.hpp"
+#include "simulator/protocol.hpp"
+#include "simulator/simulation.hpp"
 
 namespace softib::sim {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "rig.hpp"
+#include "hca_pair.hpp"
 
 namespace softib::bench {
 namespace {

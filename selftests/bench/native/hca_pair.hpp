@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+// Two HCAs and one RC connection, with nothing between them that the module does not have.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "simulator/protocol.hpp"
+
+namespace softib::bench {
+
+constexpr size_t kPage = 4096;
+constexpr size_t kMessage = 64 << 10;
+// Working sets: one that stays in a core's own cache, and one that no cache holds.
+constexpr size_t kHot = kMessage;
+constexpr size_t kCold = 128 << 20;
+
+// Memory that is used a message at a time, round and round.
+class Buffer {
+public:
+    Buffer(size_t size, u8 seed);
+
+    std::span<u8> bytes() { return {pages_.front().bytes.data(), pages_.size() * kPage}; }
+    size_t next_offset() { return std::exchange(offset_, (offset_ + kMessage) & mask_); }
+    u8* next() { return &bytes()[next_offset()]; }
+
+private:
+    struct alignas(kPage) Page {
+        std::array<u8, kPage> bytes;
+    };
+
+    std::vector<Page> pages_;
+    size_t mask_;
+    size_t offset_ = 0;
+};
+
+// A carrier that hands its frames to its twin as they are.
+class Wire : public softib_carrier {
+public:
+    Wire();
+    void join(Wire& twin, softib_task& receiver);
+
+private:
+    struct Frame : softib_frame {
+        Wire* home = nullptr;
+        int users = 0;
+        std::array<u8, 1500> bytes{};
+    };
+
+    softib_frame* allocate(u32 size);
+    void pass_on(softib_frame* frame);
+    softib_frame* take();
+
+    Wire* twin_ = nullptr;
+    softib_task* receiver_ = nullptr;
+    std::deque<Frame> frames_;
+    std::vector<Frame*> unused_;
+    std::deque<Frame*> arrived_;
+};
+
+class Ring {
+public:
+    Ring(softib_ring& ring, u32 entries, u32 stride);
+
+private:
+    sim::Bytes storage_;
+};
+
+class Host {
+public:
+    Host(softib_engine& engine, u64 guid, size_t working_set);
+    Host(const Host&) = delete;
+    ~Host();
+
+    void connect_to(const Host& peer);
+    void post_write(const Host& peer, u32 length);
+    // Returns how many there were.
+    u32 take_completions();
+
+    softib_hca_port port{};
+    softib_cq cq{};
+    softib_qp qp{};
+    Buffer memory;
+
+private:
+    softib_hca hca_{};
+    softib_pd pd_{};
+    softib_region region_{};
+    std::vector<void*> pages_;
+    std::array<Ring, 3> rings_;
+};
+
+enum class Medium { kMemory, kWire };
+
+class Rig {
+public:
+    Rig(Medium medium, size_t working_set);
+    Rig(const Rig&) = delete;
+    ~Rig();
+
+    // Posts @count WRITEs, and returns when they have completed.
+    void write(u32 count, u32 length);
+    bool has_copied(u32 length);
+    u64 packets() const { return from_.port.port.counters[SOFTIB_TX_PACKETS]; }
+
+private:
+    void step();
+
+    Medium medium_;
+    u64 now_ = 1;
+    softib_engine engine_{};
+    Host from_;
+    Host to_;
+    std::array<softib_patch_end, 2> patch_{};
+    std::array<Wire, 2> wires_;
+    std::array<softib_cable, 2> cables_{};
+};
+
+}  // namespace softib::bench

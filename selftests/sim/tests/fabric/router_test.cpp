@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <algorithm>
+
+#include "fixtures/two_switches.hpp"
+#include "workloads/rc_flow.hpp"
+#include "workloads/ud_flow.hpp"
+
+namespace softib::sim {
+namespace {
+
+constexpr uint64_t kWest = 0xfec0000000000001;
+constexpr uint64_t kEast = 0xfec0000000000002;
+constexpr uint64_t kBeyond = 0xfec0000000000103;
+constexpr uint16_t kSaLid = 15;
+constexpr uint16_t kRouterLid = 14;
+
+// The switch `near` is the western subnet, and `far` the eastern. Each has an SA.
+class Routing : public Campus {
+protected:
+    Routing() {
+        set_pulled(host, near.port(kTrunk), true);
+        west.gateway = east.gateway = kRouterLid;
+        enroll(west.port(), kWest);
+        enroll(east.port(), kEast);
+        attach(router, kRouterLid);
+        for (Switch* sw : {&near, &far}) {
+            Probe& sa = *administrators.emplace_back(&world.add<Probe>(host, kSaLid));
+            plug(sa, *sw);
+            world.add_invariant([this, &sa] { answer(sa); });
+        }
+    }
+
+    void enroll(softib_port& port, uint64_t prefix) {
+        port.gid_prefix = prefix;
+        members.push_back(&port);
+    }
+    void plug(softib_port& port, Switch& sw) {
+        cable(port, sw.port(port.lid), 0);
+        sw.route(port.lid, port.lid);
+    }
+    void attach(Router& joiner, uint16_t lid) {
+        for (const int number : {1, 2}) {
+            softib_port& port = joiner.port(number);
+            port.lid = lid;
+            joiner.managed[number].sm_lid = kSaLid;
+            enroll(port, number == 1 ? kWest : kEast);
+            plug(port, number == 1 ? near : far);
+        }
+    }
+
+    void answer(Probe& sa) {
+        for (; sa_answers && !sa.received.empty(); sa.received.pop_front()) {
+            softib_packet reply = sa.received.front().view();
+            Bytes mad = payload_of(reply);
+            EXPECT_EQ(mad_get_field(mad.data(), 0, IB_MAD_ATTRID_F), IB_SA_ATTR_PATHRECORD);
+            softib_gid wanted{};
+            mad_get_array(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_DGID_F, &wanted);
+            const auto found = std::ranges::find_if(members, [&](const softib_port* port) {
+                return softib_port_owns_gid(port, &wanted);
+            });
+            mad_set_field(mad.data(), 0, IB_MAD_RESPONSE_F, 1);
+            if (found == members.end()) {
+                mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, 0x300);
+            } else {
+                mad_set_field(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_DLID_F, (*found)->lid);
+                mad_set_field(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_SL_F, path_sl);
+            }
+            std::swap(reply.dlid, reply.slid);
+            sa.send({reply, mad});
+            questions++;
+        }
+    }
+
+    // From a western probe.
+    Packet datagram(softib_gid dgid, uint8_t hop_limit = 64, size_t size = 64) {
+        Packet packet = sender.datagram(kRouterLid, size);
+        packet.view().global = true;
+        packet.view().grh = {htobe32(6 << 28 | 0x12345),   0,   SOFTIB_GRH_NEXT_BTH, hop_limit,
+                             {htobe64(kWest), htobe64(1)}, dgid};
+        return {packet.view(), payload_of(packet.view())};
+    }
+    Probe& add_probe(Switch& sw, uint16_t lid, uint64_t prefix) {
+        auto& probe = world.add<Probe>(host, lid);
+        enroll(probe, prefix);
+        plug(probe, sw);
+        return probe;
+    }
+    size_t arrivals(const Packet& packet, uint32_t copies = 1) {
+        receiver.received.clear();
+        sender.send(packet, copies);
+        world.run_for(100 * kMillisecond);
+        return receiver.received.size();
+    }
+
+    std::vector<softib_port*> members;
+    std::vector<Probe*> administrators;
+    bool sa_answers = true;
+    int questions = 0;
+    uint8_t path_sl = 0;
+    Station& west = add_station(near);
+    Station& east = add_station(far);
+    Router& router = world.add<Router>(host, 0x300);
+    Probe& sender = add_probe(near, 10, kWest);
+    Probe& receiver = add_probe(far, 11, kEast);
+};
+
+TEST_F(Routing, RewritesTheLrhLowersTheHopLimitAndKeepsTheIcrc) {
+    path_sl = 5;
+    Packet sent = datagram(gid_of(receiver));
+    ASSERT_EQ(arrivals(sent), 1);
+    const softib_packet& got = receiver.received[0].view();
+    EXPECT_EQ(got.dlid, receiver.lid);
+    EXPECT_EQ(got.slid, kRouterLid);
+    EXPECT_EQ(got.sl, 5);
+    EXPECT_EQ(got.vl, 5);
+    Bytes before = sent.on_the_wire();
+    Bytes after = receiver.received[0].on_the_wire();
+    before[sizeof(softib_lrh) + offsetof(softib_grh, hop_limit)]--;
+    EXPECT_TRUE(std::equal(before.begin() + sizeof(softib_lrh), before.end(),
+                           after.begin() + sizeof(softib_lrh), after.end()));
+}
+
+TEST_F(Routing, RcAndUdCrossIntactWithNothingResent) {
+    Qp& here = world.add<Qp>(west);
+    Qp& there = world.add<Qp>(east);
+    connect(here, there);
+    const std::array<Flow*, 3> flows{&world.add<RcFlow>(here, there, 60),
+                                     &world.add<RcFlow>(there, here, 60),
+                                     &world.add<UdFlow>(west, east, true)};
+    world.await(
+        "the programs", [&] { return std::ranges::all_of(flows, &Flow::is_done); }, 60 * kSecond);
+    std::ranges::for_each(flows, &Flow::verify);
+    world.run_for(0);
+    EXPECT_EQ(west.count(SOFTIB_RC_TIMEOUTS) + west.count(SOFTIB_RC_SEQUENCE_NAKS_RX), 0);
+}
+
+TEST_F(Routing, PacketsWaitForALateSaAndKeepTheirOrder) {
+    sa_answers = false;
+    reconfigure(host, [&] { softib_port_set_rate(&router.port(2), kRate); });
+    reconfigure(host, [&] { softib_port_set_rate(&sender, kRate); });
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 64, 4096), 300), 0);
+    sa_answers = true;
+    world.run_for(kSecond);
+    ASSERT_EQ(receiver.received.size(), 300);
+    for (uint32_t psn = 0; Packet & packet : receiver.received) {
+        EXPECT_EQ(packet.view().psn, psn++);
+    }
+}
+
+TEST_F(Routing, SilentSaCostsBoundedMemoryAndNoCredit) {
+    sa_answers = false;
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 64, 4096), 1000), 0);
+    EXPECT_GT(router.total(SOFTIB_DROP_NO_NEIGHBOR), 700);
+    EXPECT_TRUE(credits_are_home(near.port(kRouterLid), router.port(1)));
+    world.run_for(3 * kSecond);
+    EXPECT_EQ(router.total(SOFTIB_DROP_NO_NEIGHBOR), 1000);
+    EXPECT_EQ(administrators[1]->received.size(), 4);
+}
+
+TEST_F(Routing, FollowsANewLidAndOutlivesItsSa) {
+    const Packet packet = datagram(gid_of(receiver));
+    EXPECT_EQ(arrivals(packet, 10), 10);
+    EXPECT_EQ(questions, 1);
+    receiver.lid = 40;
+    far.route(40, 11);
+    world.run_for(5 * kSecond);
+    arrivals(packet);
+    sa_answers = false;
+    for (int round = 0; round < 3; round++) {
+        ASSERT_EQ(arrivals(packet), 1);
+        EXPECT_EQ(receiver.received[0].view().dlid, 40);
+        world.run_for(5 * kSecond);
+    }
+}
+
+TEST_F(Routing, CountsWhatItCannotPassOn) {
+    const softib_gid stranger{htobe64(kEast), htobe64(0x777)};
+    EXPECT_EQ(arrivals(datagram(stranger), 3) + arrivals(datagram(stranger)), 0);
+    EXPECT_EQ(router.total(SOFTIB_DROP_NO_NEIGHBOR), 4);
+    EXPECT_EQ(questions, 1);
+    EXPECT_EQ(arrivals(datagram({htobe64(kBeyond), htobe64(1)})), 0);
+    router.add(0, 0, receiver);
+    for (const uint64_t prefix : {SOFTIB_DEFAULT_PREFIX, 0xff12000000000000ULL}) {
+        EXPECT_EQ(arrivals(datagram({htobe64(prefix), htobe64(receiver.guid)})), 0);
+    }
+    EXPECT_EQ(router.total(SOFTIB_DROP_NO_ROUTE), 3);
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 1)), 0);
+    EXPECT_EQ(router.total(SOFTIB_DROP_HOP_LIMIT), 1);
+    router.port(2).mtu = IB_MTU_256;
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 2, 256 + 64)), 0);
+    EXPECT_EQ(router.total(SOFTIB_DROP_MTU), 1);
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver), 2, 256)), 1);
+}
+
+TEST_F(Routing, LongestPrefixInReachWins) {
+    const Packet packet = datagram({htobe64(kBeyond), htobe64(1)});
+    softib_port nowhere{};
+    nowhere.gid_prefix = 0xfec0000000000009;
+    EXPECT_EQ(router.add(0, 0, sender), 0);
+    EXPECT_EQ(router.add(kBeyond, 64, nowhere), 0);
+    EXPECT_EQ(router.add(kBeyond & ~0xffULL, 56, receiver), 0);
+    EXPECT_EQ(router.add(kBeyond, 64, receiver), -EEXIST);
+    EXPECT_EQ(arrivals(packet), 1);
+    EXPECT_EQ(softib_route_remove(&router.core, kBeyond & ~0xffULL, 56), 0);
+    EXPECT_EQ(softib_route_remove(&router.core, kBeyond & ~0xffULL, 56), -ENOENT);
+    EXPECT_EQ(arrivals(packet), 0);
+    EXPECT_EQ(sender.received.size(), 1);
+    for (uint64_t n = 2; n < SOFTIB_MAX_ROUTES; n++) {
+        EXPECT_EQ(router.add(n, 64, receiver), 0);
+    }
+    EXPECT_EQ(router.add(1, 64, receiver), -ENOSPC);
+}
+
+TEST_F(Routing, LoopEndsAtTheHopLimit) {
+    auto& other = world.add<Router>(host, 0x400);
+    attach(other, 13);
+    router.add(kBeyond, 64, other.port(2));
+    other.add(kBeyond, 64, router.port(1));
+    const Packet packet = datagram({htobe64(kBeyond), htobe64(1)}, 255);
+    EXPECT_EQ(arrivals(packet, 2), 0);
+    EXPECT_EQ(router.total(SOFTIB_DROP_HOP_LIMIT), 2);
+    EXPECT_EQ(near.total(SOFTIB_DROP_LOOP) + far.total(SOFTIB_DROP_LOOP), 0);
+    EXPECT_EQ(other.port(1).counters[SOFTIB_TX_PACKETS], 2 * 127 + 1);
+}
+
+TEST_F(Routing, MoreDestinationsThanItRemembersAllGetThrough) {
+    for (uint64_t guid = 1; guid <= 1000; guid++) {
+        receiver.alias_guids[0] = guid << 8;
+        ASSERT_EQ(arrivals(datagram({htobe64(kEast), htobe64(guid << 8)})), 1);
+    }
+}
+
+TEST_F(Routing, GoesWhilePacketsWait) {
+    sa_answers = false;
+    EXPECT_EQ(arrivals(datagram(gid_of(receiver)), 10), 0);
+    softib_router_stop(&router.core);
+    EXPECT_EQ(router.port(0).lanes.lane[0].held_blocks, 0);
+}
+
+}  // namespace
+}  // namespace softib::sim
