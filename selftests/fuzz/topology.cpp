@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes topology files: each is refused in words, or is sound and survives being written out.
 #include "../tool/topology_checks.hpp"
-#include "error.hpp"
 #include "harness/input.hpp"
-#include "plan.hpp"
+#include "topology/plan.hpp"
 #include "topology/read.hpp"
 #include "topology/write.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 namespace {

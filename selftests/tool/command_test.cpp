@@ -7,7 +7,7 @@
 
 #include <gtest/gtest.h>
 
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

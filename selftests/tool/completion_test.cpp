@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 // What the tree of commands offers. The names of nodes need the module: see
 // selftests/kselftest/tool/config.sh.
-#include "completion.hpp"
+#include "cli/completion.hpp"
 
 #include <algorithm>
 
 #include <gtest/gtest.h>
 
-#include "objects.hpp"
-#include "text.hpp"
+#include "cmd/objects.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

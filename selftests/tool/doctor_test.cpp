@@ -4,7 +4,7 @@
 
 #include "doctor/checks.hpp"
 #include "live_fabric.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -2,11 +2,11 @@
 // What the tool works out before it asks the module: values, names and devices.
 #include <gtest/gtest.h>
 
-#include "error.hpp"
-#include "plan.hpp"
+#include "cli/values.hpp"
 #include "topology/generate.hpp"
+#include "topology/plan.hpp"
 #include "topology/read.hpp"
-#include "values.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 namespace {

@@ -9,13 +9,13 @@
 
 #include <gtest/gtest.h>
 
-#include "capture_file.hpp"
-#include "error.hpp"
-#include "fault_words.hpp"
-#include "pcap.hpp"
-#include "qp_status.hpp"
-#include "text.hpp"
-#include "values.hpp"
+#include "capture/capture_file.hpp"
+#include "capture/pcap.hpp"
+#include "cli/fault_spec.hpp"
+#include "cli/values.hpp"
+#include "module/qp_status.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

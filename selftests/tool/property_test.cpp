@@ -7,11 +7,11 @@
 
 #include <gtest/gtest.h>
 
-#include "error.hpp"
 #include "topology/generate.hpp"
 #include "topology/read.hpp"
 #include "topology/write.hpp"
 #include "topology_checks.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
-#include "error.hpp"
 #include "text_edits.hpp"
 #include "topology/write.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 namespace {

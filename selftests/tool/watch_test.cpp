@@ -2,9 +2,9 @@
 // What top and draw make of two snapshots.
 #include <csignal>
 
-#include "child.hpp"
 #include "live_fabric.hpp"
-#include "text.hpp"
+#include "util/subprocess.hpp"
+#include "util/text.hpp"
 #include "watch/dot.hpp"
 #include "watch/table.hpp"
 

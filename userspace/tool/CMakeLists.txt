@@ -6,18 +6,33 @@ find_package(nlohmann_json REQUIRED)
 find_library(MNL_LIBRARY mnl REQUIRED)
 
 add_library(softib-tool-core STATIC
-  capture.cpp
-  capture_file.cpp
-  child.cpp
-  command.cpp
-  completion.cpp
-  config.cpp
+  capture/capture_file.cpp
+  capture/pcap.cpp
+  cli/command.cpp
+  cli/completion.cpp
+  cli/fault_spec.cpp
+  cli/json.cpp
+  cli/listing.cpp
+  cli/settings.cpp
+  cli/values.cpp
+  cmd/capture.cpp
+  cmd/config.cpp
+  cmd/doctor.cpp
+  cmd/fabric.cpp
+  cmd/fabric_generate.cpp
+  cmd/fault.cpp
+  cmd/node.cpp
+  cmd/port.cpp
+  cmd/qos.cpp
+  cmd/qp.cpp
+  cmd/route.cpp
+  cmd/strict.cpp
+  cmd/top.cpp
   config/apply.cpp
   config/names.cpp
   config/parse.cpp
   config/rdma_link.cpp
   config/words.cpp
-  doctor.cpp
   doctor/checks.cpp
   doctor/credit_loop.cpp
   doctor/findings.cpp
@@ -29,36 +44,21 @@ add_library(softib-tool-core STATIC
   doctor/provider.cpp
   doctor/subnet.cpp
   doctor/traffic.cpp
-  fabric.cpp
-  fabric_generate.cpp
-  fault.cpp
-  fault_words.cpp
-  files.cpp
-  install.cpp
-  json.cpp
-  listing.cpp
-  netlink.cpp
-  node.cpp
-  out_of_memory.cpp
-  pcap.cpp
-  plan.cpp
-  port.cpp
-  qos.cpp
-  qp.cpp
-  qp_status.cpp
-  route.cpp
-  settings.cpp
-  strict.cpp
-  text.cpp
-  text_file.cpp
-  top.cpp
+  module/module.cpp
+  module/qp_status.cpp
+  topology/create.cpp
   topology/generate.cpp
   topology/parse.cpp
+  topology/plan.cpp
   topology/read.cpp
   topology/resolve.cpp
   topology/topology.cpp
   topology/write.cpp
-  values.cpp
+  util/files.cpp
+  util/out_of_memory.cpp
+  util/subprocess.cpp
+  util/text.cpp
+  util/text_file.cpp
   watch/activity.cpp
   watch/dot.cpp
   watch/drawing.cpp
@@ -74,7 +74,7 @@ target_link_libraries(softib-tool-core
   PRIVATE CLI11::CLI11 ${MNL_LIBRARY} ${CMAKE_DL_LIBS})
 
 # Optimising CLI11 takes longer than building the rest, and it runs once.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
 
 add_executable(softib-tool main.cpp)
 target_link_libraries(softib-tool PRIVATE softib-tool-core)
@@ -82,7 +82,7 @@ set_target_properties(softib-tool PROPERTIES OUTPUT_NAME softib)
 
 install(TARGETS softib-tool RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES softib.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
-install(FILES completion.bash RENAME softib
+install(FILES cli/completion.bash RENAME softib
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 configure_file(softib.service.in softib.service @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/softib.service DESTINATION lib/systemd/system)

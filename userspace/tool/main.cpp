@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "error.hpp"
-#include "objects.hpp"
-#include "out_of_memory.hpp"
-#include "text.hpp"
+#include "cmd/objects.hpp"
+#include "util/error.hpp"
+#include "util/out_of_memory.hpp"
+#include "util/text.hpp"
 
 int main(int argc, char** argv) {
     using namespace softib;

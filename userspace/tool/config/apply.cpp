@@ -7,10 +7,10 @@
 #include <array>
 #include <csignal>
 
+#include "cmd/node.hpp"
 #include "config/names.hpp"
 #include "config/rdma_link.hpp"
-#include "node.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

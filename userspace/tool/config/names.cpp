@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/names.hpp"
 
-#include "out_of_memory.hpp"
-#include "plan.hpp"
-#include "text.hpp"
+#include "cli/values.hpp"
+#include "topology/plan.hpp"
 #include "topology/read.hpp"
-#include "values.hpp"
+#include "util/out_of_memory.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

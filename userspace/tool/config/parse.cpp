@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/values.hpp"
+#include "cmd/objects.hpp"
 #include "config/rdma_link.hpp"
 #include "config/words.hpp"
-#include "files.hpp"
-#include "netlink.hpp"
-#include "objects.hpp"
-#include "out_of_memory.hpp"
-#include "plan.hpp"
-#include "text.hpp"
-#include "text_file.hpp"
-#include "values.hpp"
+#include "module/module.hpp"
+#include "topology/plan.hpp"
+#include "util/files.hpp"
+#include "util/out_of_memory.hpp"
+#include "util/text.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 namespace {

@@ -2,8 +2,8 @@
 // Reads /etc/softib.conf, as Documentation/guide/install.md describes.
 #pragma once
 
-#include "command.hpp"
-#include "error.hpp"
+#include "cli/command.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 

@@ -8,10 +8,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include "error.hpp"
-#include "settings.hpp"
-#include "text.hpp"
-#include "values.hpp"
+#include "cli/settings.hpp"
+#include "cli/values.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

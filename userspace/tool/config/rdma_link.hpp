@@ -2,7 +2,7 @@
 // `rdma link add` and `rdma link delete`, spoken to the RDMA core as iproute2 would.
 #pragma once
 
-#include "command.hpp"
+#include "cli/command.hpp"
 
 namespace softib {
 

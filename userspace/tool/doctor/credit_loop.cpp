@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "doctor/checks.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

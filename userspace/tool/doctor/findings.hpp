@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "json.hpp"
+#include "cli/json.hpp"
 
 namespace softib {
 

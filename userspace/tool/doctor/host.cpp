@@ -11,10 +11,10 @@
 
 #include <fmt/core.h>
 
-#include "child.hpp"
-#include "files.hpp"
-#include "netlink.hpp"
-#include "text.hpp"
+#include "module/module.hpp"
+#include "util/files.hpp"
+#include "util/subprocess.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "doctor/checks.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -9,11 +9,11 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "child.hpp"
 #include "doctor/host.hpp"
-#include "error.hpp"
-#include "files.hpp"
-#include "text.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/subprocess.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

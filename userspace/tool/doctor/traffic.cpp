@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "doctor/checks.hpp"
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

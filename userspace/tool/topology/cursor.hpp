@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "text_file.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 

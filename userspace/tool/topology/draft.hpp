@@ -3,8 +3,8 @@
 // the lines against each other.
 #pragma once
 
-#include "error.hpp"
 #include "topology/read.hpp"
+#include "util/error.hpp"
 
 namespace softib {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
-#include "error.hpp"
-#include "text.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

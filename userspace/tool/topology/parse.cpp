@@ -5,10 +5,10 @@
 #include <limits>
 #include <utility>
 
-#include "text.hpp"
-#include "text_file.hpp"
 #include "topology/cursor.hpp"
 #include "topology/draft.hpp"
+#include "util/text.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "topology/read.hpp"
 
-#include "files.hpp"
-#include "out_of_memory.hpp"
-#include "text_file.hpp"
 #include "topology/draft.hpp"
+#include "util/files.hpp"
+#include "util/out_of_memory.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 

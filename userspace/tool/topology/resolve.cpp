@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "text.hpp"
 #include "topology/draft.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

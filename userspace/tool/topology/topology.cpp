@@ -6,8 +6,8 @@
 #include <span>
 #include <unordered_set>
 
-#include "error.hpp"
-#include "text.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #pragma once
 
-#include "json.hpp"
+#include "cli/json.hpp"
 #include "topology/topology.hpp"
 
 namespace softib {

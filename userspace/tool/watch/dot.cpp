@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "child.hpp"
-#include "text.hpp"
+#include "util/subprocess.hpp"
+#include "util/text.hpp"
 #include "watch/layout.hpp"
 
 namespace softib {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "plan.hpp"
+#include "topology/plan.hpp"
 
 namespace softib {
 namespace {

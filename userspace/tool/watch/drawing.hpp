@@ -2,7 +2,7 @@
 // What `softib fabric draw` knows, of a running fabric or of a topology file.
 #pragma once
 
-#include "json.hpp"
+#include "cli/json.hpp"
 #include "watch/activity.hpp"
 
 namespace softib {

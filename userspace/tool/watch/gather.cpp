@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "values.hpp"
+#include "cli/values.hpp"
 #include "watch/interval.hpp"
 
 namespace softib {

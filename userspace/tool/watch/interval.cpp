@@ -5,8 +5,8 @@
 #include <chrono>
 #include <thread>
 
-#include "error.hpp"
-#include "text.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 

@@ -2,7 +2,7 @@
 // The time between two snapshots.
 #pragma once
 
-#include "command.hpp"
+#include "cli/command.hpp"
 
 namespace softib {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "qp_status.hpp"
+#include "module/qp_status.hpp"
 #include "topology/topology.hpp"
 
 namespace softib {

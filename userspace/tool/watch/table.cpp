@@ -5,7 +5,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "text.hpp"
+#include "util/text.hpp"
 
 namespace softib {
 namespace {

@@ -2,7 +2,7 @@
 // What `softib top` shows of one interval.
 #pragma once
 
-#include "json.hpp"
+#include "cli/json.hpp"
 #include "watch/activity.hpp"
 
 namespace softib {

@@ -4,7 +4,7 @@
 
 #include <termios.h>
 
-#include "descriptor.hpp"
+#include "util/descriptor.hpp"
 #include "watch/table.hpp"
 
 namespace softib {

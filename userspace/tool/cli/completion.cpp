@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/completion.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "cmd/node.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/text.hpp"
+
+namespace softib {
+namespace {
+
+using Candidates = std::set<std::string>;
+
+constexpr const char* any_file = "/";
+
+// How far the finished words lead.
+struct Place {
+    const Command* command;
+    std::string object = {};
+    size_t operands = 0;
+    Candidates keywords = {};
+    const Keyword* awaiting_value = nullptr;
+
+    // False for a word that has no place.
+    bool take(const std::string& word) {
+        if (std::exchange(awaiting_value, nullptr) != nullptr) {
+            return true;
+        }
+        const auto child = std::ranges::find(command->subcommands, word, &Command::name);
+        const auto keyword = std::ranges::find(command->keywords, word, &Keyword::name);
+        if (child != command->subcommands.end()) {
+            object = object.empty() ? word : object;
+            command = &*child;
+        } else if (operands < command->operands.size() && !is_option(word)) {
+            operands++;
+        } else if (keyword != command->keywords.end()) {
+            keywords.insert(word);
+            awaiting_value = keyword->value.empty() ? nullptr : &*keyword;
+        } else {
+            return is_option(word);
+        }
+        return true;
+    }
+};
+
+void add_all(Candidates& found, const std::vector<std::string>& names) {
+    found.insert(names.begin(), names.end());
+}
+
+// A key press must not load the module, as asking it would.
+void ask(softib_command command, const Module::Visitor& visit) {
+    if (Module::is_loaded()) {
+        Module().dump(Request(command), visit);
+    }
+}
+
+// Of the type that `object` manages, if it manages one.
+void add_nodes(Candidates& found, const std::string& object) {
+    static const std::map<std::string, uint64_t> types{
+        {"hca", SOFTIB_NODE_HCA}, {"switch", SOFTIB_NODE_SWITCH}, {"router", SOFTIB_NODE_ROUTER}};
+    ask(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
+        if (!types.contains(object) || types.at(object) == node.number(SOFTIB_A_TYPE)) {
+            found.emplace(node.text(SOFTIB_A_NODE));
+        }
+    });
+}
+
+// Ports are many, so they appear once the node is settled.
+void add_ports(Candidates& found, const std::string& partial) {
+    ask(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
+        const std::string name(node.text(SOFTIB_A_NODE));
+        found.insert(name);
+        if (partial == name || partial.starts_with(name + "/")) {
+            for (uint64_t port = 1; port <= node.number(SOFTIB_A_PORT_COUNT); port++) {
+                found.insert(fmt::format("{}/{}", name, port));
+            }
+        }
+    });
+}
+
+// `form` is what the help shows in a value's place, such as NODE|PORT or RATE|off.
+void add_values(Candidates& found, const std::string& form, const Place& place,
+                const std::string& partial) {
+    for (const std::string_view kind : split(form, "|")) {
+        if (!kind.empty() && kind[0] >= 'a' && kind[0] <= 'z') {
+            found.emplace(kind);
+        } else if (kind == "FILE") {
+            found.insert(any_file);
+        } else if (kind == "PORT") {
+            add_ports(found, partial);
+        } else if (kind == "NODE") {
+            add_nodes(found, "");
+        } else if (kind == "DEV") {
+            add_ports(found, partial);
+            add_all(found, rdma_devices());
+        } else if (kind == "ROUTER") {
+            add_nodes(found, "router");
+        } else if (kind == "NAME" && place.object == "fabric") {
+            ask(SOFTIB_CMD_FABRIC_GET,
+                [&](const Reply& fabric) { found.emplace(fabric.text(SOFTIB_A_FABRIC)); });
+        } else if (kind == "NAME" && place.command->name != "add") {
+            add_nodes(found, place.object);
+        }
+    }
+}
+
+void add_keywords(Candidates& found, const Place& place) {
+    for (const Keyword& keyword : place.command->keywords) {
+        if (!place.keywords.contains(keyword.name)) {
+            found.insert(keyword.name);
+        }
+    }
+}
+
+Candidates candidates(const Place& place, const std::string& partial) {
+    const Command& command = *place.command;
+    Candidates found;
+    if (place.awaiting_value != nullptr && place.awaiting_value->name == "netdev") {
+        add_all(found, entries_of("/sys/class/net"));
+    } else if (place.awaiting_value != nullptr) {
+        add_values(found, place.awaiting_value->value, place, partial);
+    } else if (partial.starts_with('-')) {
+        found = {"--details", "--help", "--json"};
+        add_keywords(found, place);
+    } else if (!command.run) {
+        for (const Command& child : command.subcommands) {
+            found.insert(child.name);
+        }
+    } else if (place.operands < command.operands.size()) {
+        add_values(found, command.operands[place.operands].name, place, partial);
+    } else {
+        add_keywords(found, place);
+    }
+    return found;
+}
+
+}  // namespace
+
+void print_completions(const Command& root, const std::vector<std::string>& words) {
+    const std::string& partial = words.back();
+    Place place{.command = &root};
+    for (const std::string& word : std::span(words).first(words.size() - 1)) {
+        if (!place.take(word)) {
+            return;
+        }
+    }
+    for (const std::string& candidate : candidates(place, partial)) {
+        if (candidate == any_file || candidate.starts_with(partial)) {
+            fmt::print("{}\n", escape_controls(candidate));
+        }
+    }
+}
+
+}  // namespace softib

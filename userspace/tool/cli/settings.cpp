@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/settings.hpp"
+
+#include <net/if.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cli/values.hpp"
+#include "util/error.hpp"
+#include "util/text.hpp"
+
+namespace softib {
+namespace {
+
+static_assert(static_cast<int>(Speed::Sdr) == SOFTIB_SPEED_SDR &&
+              static_cast<int>(Speed::Ndr) == SOFTIB_SPEED_NDR);
+
+// The module's policy refuses others too, but without naming the attribute.
+constexpr uint16_t least_mtu = 1280;
+constexpr uint16_t most_mtu = 9216;
+
+struct Given {
+    const std::string& keyword;
+    const std::string& text;
+};
+
+struct Setting {
+    Keyword keyword;
+    void (*put)(Request&, Given);
+};
+
+template <softib_attr attribute, typename Number, Number least,
+          Number most = std::numeric_limits<Number>::max()>
+void number(Request& request, Given given) {
+    request.put_number<Number>(attribute, to_number(given.keyword, given.text, least, most));
+}
+
+void guid(Request& request, Given given) {
+    request.put_number<uint64_t>(SOFTIB_A_GUID, to_guid(given.text));
+}
+
+void description(Request& request, Given given) {
+    if (given.text.size() > SOFTIB_DESCRIPTION_LEN) {
+        throw UsageError("a description has at most {} bytes, not {}", SOFTIB_DESCRIPTION_LEN,
+                         given.text.size());
+    }
+    request.put_bytes(SOFTIB_A_DESCRIPTION, given.text.data(), given.text.size());
+}
+
+void netdev(Request& request, Given given) {
+    if (given.text.empty() || given.text.size() >= IFNAMSIZ) {
+        throw UsageError("a netdev's name has 1 to {} bytes, unlike {}", IFNAMSIZ - 1,
+                         quote(given.text));
+    }
+    request.put_string(SOFTIB_A_NETDEV, given.text);
+}
+
+void far_end(Request& request, Given given) {
+    const PortName peer = to_port_name(given.text);
+    request.put_string(SOFTIB_A_PEER_NODE, peer.node);
+    if (peer.port) {
+        request.put_number<uint8_t>(SOFTIB_A_PEER_PORT, *peer.port);
+    }
+}
+
+void address(Request& request, Given given) {
+    const std::string bytes = to_address(given.text);
+    request.put_bytes(SOFTIB_A_ADDRESS, bytes.data(), bytes.size());
+}
+
+void pinned_peer(Request& request, Given given) {
+    request.put_number<uint64_t>(SOFTIB_A_PINNED_GUID,
+                                 given.text == "any" ? 0 : to_guid(given.text));
+}
+
+void rate(Request& request, Given given) {
+    request.put_number<uint64_t>(SOFTIB_A_RATE, to_bit_rate(given.text));
+}
+
+void width(Request& request, Given given) {
+    put_width(request, to_width(given.text));
+}
+
+void speed(Request& request, Given given) {
+    const Speed value = to_speed(given.text);
+    if (value == Speed::Xdr) {
+        warn_of_xdr();
+    }
+    put_speed(request, value);
+}
+
+const std::vector<Setting>& table() {
+    static const std::vector<Setting> all{
+        {{"ports", "N", "Number of ports"},
+         number<SOFTIB_A_PORT_COUNT, uint8_t, 1, SOFTIB_MAX_PORTS>},
+        {{"guid", "GUID", "The node GUID"}, guid},
+        {{"description", "TEXT", "The node description"}, description},
+        {{"to", "PORT", "The other end, in memory"}, far_end},
+        {{"netdev", "DEV", "The Ethernet segment to find peers on"}, netdev},
+        {{"udp", "ADDRESS", "The IPv4 or IPv6 address of the other end"}, address},
+        {{"port", "N", fmt::format("The other end's UDP port (default {})", SOFTIB_UDP_PORT)},
+         number<SOFTIB_A_UDP_PORT, uint16_t, 1>},
+        {{"local-port", "N", fmt::format("This end's UDP port (default {})", SOFTIB_UDP_PORT)},
+         number<SOFTIB_A_LOCAL_UDP_PORT, uint16_t, 1>},
+        {{"mtu", "N", "The longest UDP payload (default 1400)"},
+         number<SOFTIB_A_MTU, uint16_t, least_mtu, most_mtu>},
+        {{"fabric", "NUMBER", "Pair only with ports that have this number"},
+         number<SOFTIB_A_FABRIC_NUMBER, uint32_t, 0>},
+        {{"peer", "GUID|any", "Hear only the port that has this GUID"}, pinned_peer},
+        {{"rate", "RATE|off", "Pace to a rate such as 100mbit or 1gbit"}, rate},
+        {{"width", "WIDTH", "The width to report: " + width_names()}, width},
+        {{"speed", "SPEED", "The speed to report: " + speed_names()}, speed},
+    };
+    return all;
+}
+
+}  // namespace
+
+std::vector<Keyword> settings(std::initializer_list<std::string_view> names) {
+    std::vector<Keyword> keywords;
+    for (const std::string_view name : names) {
+        const auto found = std::ranges::find_if(
+            table(), [=](const Setting& setting) { return setting.keyword.name == name; });
+        keywords.push_back(table().at(found - table().begin()).keyword);
+    }
+    return keywords;
+}
+
+void put_settings(Request& request, const Arguments& arguments) {
+    for (const auto& [keyword, put] : table()) {
+        if (const auto text = arguments.find(keyword.name)) {
+            put(request, {keyword.name, *text});
+        }
+    }
+}
+
+void put_some_settings(Request& request, const Arguments& arguments) {
+    if (std::ranges::none_of(table(), [&](const Setting& setting) {
+            return arguments.values.contains(setting.keyword.name);
+        })) {
+        throw UsageError("there is nothing to set");
+    }
+    put_settings(request, arguments);
+}
+
+void put_width(Request& request, Width width) {
+    request.put_number<uint8_t>(SOFTIB_A_WIDTH, lanes_of(width));
+}
+
+void put_speed(Request& request, Speed speed) {
+    request.put_number<uint8_t>(SOFTIB_A_SPEED, static_cast<uint8_t>(std::min(speed, Speed::Ndr)));
+}
+
+void warn_of_xdr() {
+    report("warning: XDR is reported as NDR");
+}
+
+}  // namespace softib

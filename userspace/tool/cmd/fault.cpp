@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+// `softib fault`
+#include "cli/fault_spec.hpp"
+#include "cli/values.hpp"
+#include "cmd/objects.hpp"
+#include "cmd/port.hpp"
+
+namespace softib {
+namespace {
+
+constexpr const char* target = "DEV|PORT";
+
+struct Field {
+    softib_fault_attr attribute;
+    Fault::Number Fault::*member;
+    const char* key;  // in JSON, if it is shown as a number
+};
+
+constexpr auto fields = std::to_array<Field>({
+    {SOFTIB_FAULT_A_CHANCE, &Fault::chance, "chance_ppb"},
+    {SOFTIB_FAULT_A_TIME, &Fault::time, "time_us"},
+    {SOFTIB_FAULT_A_PERIOD, &Fault::period, "every_us"},
+    {SOFTIB_FAULT_A_QPN, &Fault::qpn, "qp"},
+    {SOFTIB_FAULT_A_VL, &Fault::vl, "lane"},
+    {SOFTIB_FAULT_A_NTH, &Fault::nth, "nth"},
+    {SOFTIB_FAULT_A_SEED, &Fault::seed, "seed"},
+    {SOFTIB_FAULT_A_VALUE, &Fault::value, nullptr},
+});
+
+void put_fault(Request& request, const Fault& fault) {
+    request.put_number<uint32_t>(SOFTIB_FAULT_A_KIND, fault.kind);
+    if (fault.below) {
+        request.put_flag(SOFTIB_FAULT_A_BELOW);
+    }
+    if (fault.opcodes) {
+        request.put_bytes(SOFTIB_FAULT_A_OPCODES, fault.opcodes->data(), fault.opcodes->size());
+    }
+    for (const Field& field : fields) {
+        if (const Fault::Number number = fault.*field.member) {
+            request.put_number<uint32_t>(field.attribute, *number);
+        }
+    }
+}
+
+Fault get_fault(const Reply& nest) {
+    Fault fault;
+    fault.kind = static_cast<softib_fault_kind>(nest.number(SOFTIB_FAULT_A_KIND));
+    fault.below = nest.has(SOFTIB_FAULT_A_BELOW);
+    if (nest.has(SOFTIB_FAULT_A_OPCODES)) {
+        Opcodes& opcodes = fault.opcodes.emplace();
+        nest.bytes(SOFTIB_FAULT_A_OPCODES)
+            .copy(reinterpret_cast<char*>(opcodes.data()), opcodes.size());
+    }
+    for (const Field& field : fields) {
+        fault.*field.member = nest.find_number(field.attribute);
+    }
+    return fault;
+}
+
+void describe(Entry& entry, const Fault& fault) {
+    entry.line += " " + fault_text(fault);
+    entry.json.set("kind", fault_kind_text(fault.kind));
+    if (fault.kind == SOFTIB_FAULT_COMPLETION || fault.kind == SOFTIB_FAULT_EVENT) {
+        entry.json.set(fault.kind == SOFTIB_FAULT_EVENT ? "event" : "status",
+                       fault_value_text(fault.kind, fault.value.value_or(0)));
+    }
+    if (fault.opcodes) {
+        entry.json.set("opcode", opcodes_text(*fault.opcodes));
+    }
+    for (const Field& field : fields) {
+        if (const Fault::Number number = fault.*field.member; number && field.key != nullptr) {
+            entry.json.set(field.key, *number);
+        }
+    }
+    entry.json.set("below", fault.below);
+}
+
+void set(const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_FAULT_NEW, to_port_name(arguments.text(target)));
+    const Fault fault = to_fault(arguments);
+    request.put_nested(SOFTIB_A_FAULT, [&](Request& nest) { put_fault(nest, fault); });
+    Module().change(request);
+}
+
+void clear(const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_FAULT_DEL, to_port_name(arguments.text(target)));
+    if (const auto kind = arguments.find("KIND")) {
+        request.put_number<uint8_t>(SOFTIB_A_FAULT_KIND, to_fault_kind(*kind));
+    }
+    Module().change(request);
+}
+
+void show(const Arguments& arguments) {
+    const auto name = arguments.find(target);
+    const Request request = name ? request_for(SOFTIB_CMD_FAULT_GET, to_port_name(*name))
+                                 : Request(SOFTIB_CMD_FAULT_GET);
+    Listing listing(arguments.json);
+    Module().dump(request, [&](const Reply& port) {
+        const Reply nest = port.nested(SOFTIB_A_FAULT);
+        Entry entry = identify_port(port);
+        describe(entry, get_fault(nest));
+        entry.add("seen", nest.number(SOFTIB_FAULT_A_SEEN));
+        entry.add("hits", nest.number(SOFTIB_FAULT_A_HITS));
+        listing.add(entry);
+    });
+    listing.print();
+}
+
+}  // namespace
+
+Command fault_object() {
+    const Operand ports{target, "A device, switch or router, or one port as DEV/N"};
+    return {.name = "fault",
+            .summary = "Break things on purpose",
+            .subcommands = {
+                {.name = "set",
+                 .summary = "Add a fault to what ports send; give one kind, from loss to fatal",
+                 .operands = {ports},
+                 .keywords = fault_keywords(),
+                 .run = set},
+                {.name = "clear",
+                 .summary = "Remove faults",
+                 .operands =
+                     {ports,
+                      {.name = "KIND", .help = "Only this kind, such as loss", .optional = true}},
+                 .run = clear},
+                {.name = "show",
+                 .summary = "List faults, and how often each has struck",
+                 .operands = {{.name = target,
+                               .help = "Only this one, or its port DEV/N",
+                               .optional = true}},
+                 .run = show},
+            }};
+}
+
+}  // namespace softib

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+// The OBJECTs of `softib OBJECT VERB`.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace softib {
+
+Command switch_object();
+Command hca_object();
+Command router_object();
+Command cable_object();
+Command port_object();
+Command qos_object();
+Command route_object();
+Command fabric_object();
+Command config_object();
+Command capture_object();
+Command qp_object();
+Command fault_object();
+Command strict_object();
+Command top_object();
+Command doctor_object();
+
+// What follows `fabric generate`.
+std::vector<Command> fabric_shapes();
+
+}  // namespace softib

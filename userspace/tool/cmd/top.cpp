@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+// `softib top`
+#include <algorithm>
+#include <utility>
+
+#include "cli/values.hpp"
+#include "cmd/objects.hpp"
+#include "util/text.hpp"
+#include "watch/gather.hpp"
+#include "watch/interval.hpp"
+#include "watch/terminal.hpp"
+
+namespace softib {
+namespace {
+
+// The two latest snapshots.
+class Watcher {
+public:
+    explicit Watcher(std::optional<std::string> node)
+        : node_(std::move(node)), after_(take_snapshot(module_)) {
+        if (node_ && std::ranges::count(after_.nodes, *node_, &LiveNode::name) == 0) {
+            throw Error("there is no node {}", *node_);
+        }
+    }
+
+    Activity advance() {
+        before_ = std::exchange(after_, take_snapshot(module_));
+        return {before_, after_};
+    }
+
+    std::vector<End> ports(const Activity& activity) const { return rank_ports(activity, node_); }
+
+private:
+    Module module_;
+    std::optional<std::string> node_;
+    Snapshot before_;
+    Snapshot after_;
+};
+
+void show_live(Watcher& watcher, double interval) {
+    constexpr double first_interval = 0.25;
+    Terminal terminal;
+    std::optional<Activity> activity;
+    double deadline = seconds_now() + std::min(interval, first_interval);
+    for (Terminal::Event event; (event = terminal.wait(deadline)) != Terminal::Event::Quit;) {
+        if (event == Terminal::Event::Time) {
+            activity.emplace(watcher.advance());
+            deadline = seconds_now() + interval;
+        }
+        if (activity) {
+            Terminal::show(table_lines(*activity, watcher.ports(*activity), Terminal::window()));
+        }
+    }
+}
+
+// A count of zero has no end.
+void print_tables(Watcher& watcher, double interval, unsigned count, bool as_json) {
+    for (uint64_t done = 0; count == 0 || done < count; done++) {
+        sleep_until(seconds_now() + interval);
+        const Activity activity = watcher.advance();
+        const std::vector<End> ports = watcher.ports(activity);
+        if (as_json) {
+            fmt::print("{}\n", table_json(activity, ports).dump());
+        } else {
+            fmt::print("{}{}", done == 0 ? "" : "\n", table_text(activity, ports));
+        }
+        flush_output();
+    }
+}
+
+void top(const Arguments& arguments) {
+    const double interval = interval_of(arguments);
+    const unsigned count = arguments.number("count", 1);
+    const auto node = arguments.find("node");
+    Watcher watcher(node ? std::optional(to_name(*node)) : std::nullopt);
+    if (arguments.json || arguments.find("count") || !Terminal::is_present()) {
+        print_tables(watcher, interval, count, arguments.json);
+    } else {
+        show_live(watcher, interval);
+    }
+}
+
+}  // namespace
+
+Command top_object() {
+    return {.name = "top",
+            .summary = "Watch ports and lanes, the busiest first",
+            .keywords = {{"node", "NODE", "Only this node's ports"},
+                         interval_keyword(),
+                         {"count", "N", "Print so many plain tables, and end; 0: never end"}},
+            .run = top};
+}
+
+}  // namespace softib

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "util/files.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "util/error.hpp"
+#include "util/out_of_memory.hpp"
+
+namespace softib {
+
+std::string read_stream(std::FILE* file, const std::string& name, size_t limit) {
+    std::string bytes;
+    std::array<char, 65536> block;
+    while (bytes.size() <= limit && !std::feof(file)) {
+        const size_t count = std::fread(block.data(), 1, block.size(), file);
+        if (std::ferror(file)) {
+            throw Error("{}: {}", name, std::strerror(errno));
+        }
+        working_on(name, [&] { bytes.append(block.data(), count); });
+    }
+    return bytes;
+}
+
+std::string read_file(const std::string& path, size_t limit) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                               std::fclose);
+    if (!file) {
+        throw Error("{}: {}", path, std::strerror(errno));
+    }
+    return read_stream(file.get(), path, limit);
+}
+
+std::string contents_of(const std::string& path, size_t limit) {
+    try {
+        return read_file(path, limit);
+    } catch (const Error&) {
+        return "";
+    }
+}
+
+std::string first_line_of(const std::string& path) {
+    const std::string text = contents_of(path);
+    return text.substr(0, text.find('\n'));
+}
+
+std::vector<std::string> entries_of(const std::string& directory) {
+    std::vector<std::string> names;
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(directory, absent)) {
+        names.push_back(entry.path().filename());
+    }
+    return names;
+}
+
+bool exists(const std::string& path) {
+    return access(path.c_str(), F_OK) == 0;
+}
+
+}  // namespace softib
