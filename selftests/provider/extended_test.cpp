@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "clock.hpp"
 #include "fixture.hpp"
+#include "util/clock.hpp"
 
 namespace softib::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "fixture.hpp"
-#include "qp.hpp"
 #include "system_call_tracer.hpp"
+#include "verbs/qp.hpp"
 
 namespace softib::test {
 namespace {

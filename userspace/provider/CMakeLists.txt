@@ -8,23 +8,23 @@ target_link_libraries(softib-provider-headers INTERFACE softib-uapi softib-ibver
 
 # One library is both the provider and libsoftibdv, so the two always agree.
 add_library(softib-provider SHARED
-  ah.cpp
-  context.cpp
-  cq.cpp
-  device.cpp
-  direct.cpp
-  domains.cpp
+  abi/libibverbs_release.cpp
+  abi/uverbs.cpp
   driver.cpp
-  libibverbs_release.cpp
-  memory.cpp
-  port.cpp
-  qp.cpp
-  qp_builders.cpp
-  qp_post.cpp
-  qp_state.cpp
-  rings/completion_queue.cpp
-  srq.cpp
-  uverbs.cpp)
+  rings/cq.cpp
+  softibdv.cpp
+  verbs/ah.cpp
+  verbs/context.cpp
+  verbs/cq.cpp
+  verbs/device.cpp
+  verbs/domains.cpp
+  verbs/mr.cpp
+  verbs/port.cpp
+  verbs/qp.cpp
+  verbs/qp_modify.cpp
+  verbs/qp_post.cpp
+  verbs/qp_wr.cpp
+  verbs/srq.cpp)
 target_link_libraries(softib-provider PRIVATE softib-provider-headers)
 target_include_directories(softib-provider SYSTEM PUBLIC include)
 

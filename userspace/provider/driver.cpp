@@ -2,8 +2,8 @@
 // Offers the provider to libibverbs when it loads this library.
 #include <rdma/softib-abi.h>
 
-#include "object.hpp"
-#include "verbs.hpp"
+#include "util/object.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

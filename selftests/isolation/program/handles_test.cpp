@@ -2,8 +2,8 @@
 // Handles, keys and numbers that are stale or another's, and buffers that go while in use.
 #include <rdma/ib_user_verbs.h>
 
-#include "ah.hpp"
 #include "rogue.hpp"
+#include "verbs/ah.hpp"
 
 namespace softib::test {
 namespace {

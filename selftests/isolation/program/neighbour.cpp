@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "ah.hpp"
+#include "verbs/ah.hpp"
 
 namespace softib::test {
 namespace {

@@ -4,7 +4,7 @@ add_executable(softib-provider-rings-test
   completion_queue_test.cpp
   format_test.cpp
   work_queue_test.cpp
-  ${PROJECT_SOURCE_DIR}/userspace/provider/rings/completion_queue.cpp)
+  ${PROJECT_SOURCE_DIR}/userspace/provider/rings/cq.cpp)
 target_compile_options(softib-provider-rings-test PRIVATE -O0)
 target_link_libraries(softib-provider-rings-test PRIVATE
   softib-provider-headers softib-sanitizers GTest::gtest_main)

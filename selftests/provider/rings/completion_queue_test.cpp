@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "rings/completion_queue.hpp"
+#include "rings/cq.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "rings/recv_format.hpp"
-#include "rings/send_format.hpp"
+#include "rings/recv_wqe.hpp"
+#include "rings/send_wqe.hpp"
 
 namespace softib::test {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "rings/work_queue.hpp"
+#include "rings/wq.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "module_ring.hpp"
-#include "rings/recv_format.hpp"
-#include "rings/send_queue.hpp"
+#include "rings/recv_wqe.hpp"
+#include "rings/sq.hpp"
 
 namespace softib::test {
 namespace {

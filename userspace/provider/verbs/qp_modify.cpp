@@ -2,10 +2,10 @@
 // Modifying and querying QPs, their multicast groups, and what a state allows a user to post.
 #include <utility>
 
-#include "address.hpp"
-#include "qp.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/ah_attr.hpp"
+#include "abi/uverbs.hpp"
+#include "verbs/qp.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #pragma once
 
-#include "rings/send_format.hpp"
-#include "rings/work_queue.hpp"
+#include "rings/send_wqe.hpp"
+#include "rings/wq.hpp"
 
 namespace softib {
 

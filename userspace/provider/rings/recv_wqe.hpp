@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cstdint>
 
-#include "rings/scatter_list.hpp"
+#include "rings/sg_list.hpp"
 
 namespace softib {
 

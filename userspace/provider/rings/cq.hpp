@@ -6,8 +6,8 @@
 #include <mutex>
 #include <span>
 
-#include "mutex.hpp"
 #include "rings/ring.hpp"
+#include "util/mutex.hpp"
 
 namespace softib {
 

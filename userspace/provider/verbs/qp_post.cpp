@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Posting to QPs, and the doorbell.
-#include "qp.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "verbs/qp.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Creation and destruction of QPs.
-#include "qp.hpp"
+#include "verbs/qp.hpp"
 
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "context.hpp"
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "util/object.hpp"
+#include "verbs/context.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

@@ -4,9 +4,9 @@
 #include <infiniband/softibdv.h>
 #pragma GCC visibility pop
 
-#include "qp.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "verbs/qp.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

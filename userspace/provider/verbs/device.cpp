@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "clock.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "util/clock.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

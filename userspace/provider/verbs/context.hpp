@@ -3,7 +3,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "mutex.hpp"
+#include "util/mutex.hpp"
 
 namespace softib {
 

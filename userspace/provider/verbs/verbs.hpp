@@ -2,7 +2,7 @@
 // The functions that libibverbs calls. They fail as the public verbs of the same names do.
 #pragma once
 
-#include "libibverbs_private.hpp"
+#include "abi/libibverbs_private.hpp"
 
 namespace softib {
 

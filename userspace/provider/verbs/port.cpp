@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "mutex.hpp"
+#include "util/mutex.hpp"
 
 namespace softib {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "uverbs.hpp"
+#include "abi/uverbs.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "libibverbs_private.hpp"
+#include "abi/libibverbs_private.hpp"
 
 namespace softib::uverbs {
 namespace {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #pragma once
 
-#include "cq.hpp"
-#include "domains.hpp"
-#include "libibverbs_private.hpp"
-#include "rings/recv_format.hpp"
-#include "rings/send_queue.hpp"
+#include "abi/libibverbs_private.hpp"
+#include "rings/recv_wqe.hpp"
+#include "rings/sq.hpp"
+#include "verbs/cq.hpp"
+#include "verbs/domains.hpp"
 
 namespace softib {
 

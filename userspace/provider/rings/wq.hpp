@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "mutex.hpp"
 #include "rings/ring.hpp"
+#include "util/mutex.hpp"
 
 namespace softib {
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Memory regions and windows.
-#include "domains.hpp"
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "util/object.hpp"
+#include "verbs/domains.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 

@@ -2,8 +2,8 @@
 // The functions behind ibv_wr_*().
 #include <cstring>
 
-#include "qp.hpp"
-#include "verbs.hpp"
+#include "verbs/qp.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

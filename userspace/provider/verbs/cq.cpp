@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "cq.hpp"
+#include "verbs/cq.hpp"
 
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #include <algorithm>
 
-#include "clock.hpp"
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "util/clock.hpp"
+#include "util/object.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

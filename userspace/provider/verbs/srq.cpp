@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "domains.hpp"
-#include "object.hpp"
-#include "rings/recv_format.hpp"
-#include "rings/work_queue.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "rings/recv_wqe.hpp"
+#include "rings/wq.hpp"
+#include "util/object.hpp"
+#include "verbs/domains.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "context.hpp"
+#include "verbs/context.hpp"
 
 #include <rdma/softib-abi.h>
 #include <unistd.h>
 
 #include <cstdio>
 
-#include "libibverbs_release.hpp"
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/libibverbs_release.hpp"
+#include "abi/uverbs.hpp"
+#include "util/object.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 namespace {

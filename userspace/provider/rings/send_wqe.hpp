@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "ah.hpp"
-#include "rings/scatter_list.hpp"
+#include "rings/sg_list.hpp"
+#include "verbs/ah.hpp"
 
 namespace softib {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "libibverbs_release.hpp"
+#include "abi/libibverbs_release.hpp"
 
 #include <dlfcn.h>
 
@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "libibverbs_private.hpp"
+#include "abi/libibverbs_private.hpp"
 
 namespace softib {
 

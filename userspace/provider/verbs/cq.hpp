@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #pragma once
 
-#include "domains.hpp"
-#include "rings/completion_queue.hpp"
+#include "rings/cq.hpp"
+#include "verbs/domains.hpp"
 
 namespace softib {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Protection, thread, parent and XRC domains.
-#include "domains.hpp"
+#include "verbs/domains.hpp"
 
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/uverbs.hpp"
+#include "util/object.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 

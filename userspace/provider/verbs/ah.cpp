@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "ah.hpp"
+#include "verbs/ah.hpp"
 
 #include <rdma/softib-abi.h>
 
-#include "address.hpp"
-#include "object.hpp"
-#include "uverbs.hpp"
-#include "verbs.hpp"
+#include "abi/ah_attr.hpp"
+#include "abi/uverbs.hpp"
+#include "util/object.hpp"
+#include "verbs/verbs.hpp"
 
 namespace softib {
 
