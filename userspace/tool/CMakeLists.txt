@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_library(MNL_LIBRARY mnl REQUIRED)
+
+add_subdirectory(netlink)
 
 add_library(softib-tool-core STATIC
   capture/capture_file.cpp
@@ -70,8 +71,8 @@ add_library(softib-tool-core STATIC
   watch/terminal.cpp)
 target_include_directories(softib-tool-core PUBLIC .)
 target_link_libraries(softib-tool-core
-  PUBLIC softib-uapi fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 ${MNL_LIBRARY} ${CMAKE_DL_LIBS})
+  PUBLIC softib-netlink nlohmann_json::nlohmann_json
+  PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
 
 # Optimising CLI11 takes longer than building the rest, and it runs once.
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")

@@ -54,7 +54,7 @@ void add_all(Candidates& found, const std::vector<std::string>& names) {
 // A key press must not load the module, as asking it would.
 void ask(softib_command command, const Module::Visitor& visit) {
     if (Module::is_loaded()) {
-        Module().dump(Request(command), visit);
+        Module().dump(new_request(command), visit);
     }
 }
 

@@ -29,8 +29,8 @@ void catch_signals() {
 void begin(Module& module, const Request& request) {
     try {
         module.change(request);
-    } catch (const Refusal& refusal) {
-        if (refusal.code() == EPERM) {
+    } catch (const KernelError& error) {
+        if (error.code() == EPERM) {
             throw Error("a capture needs CAP_NET_ADMIN and CAP_NET_RAW: run it as root");
         }
         throw;
@@ -49,9 +49,9 @@ public:
             while (!ended_ && packets_ < limit_ && !file_.has_lost_reader()) {
                 step();
             }
-        } catch (const Refusal& refusal) {
+        } catch (const KernelError& error) {
             // Once the module is unloaded, its family is unknown.
-            if (refusal.code() != ENOENT) {
+            if (error.code() != ENOENT) {
                 throw;
             }
             ended_ = true;
@@ -65,7 +65,7 @@ public:
 private:
     void step() {
         if (signals > 0 && !stopped_) {
-            module_.change(Request(SOFTIB_CMD_CAPTURE_STOP));
+            module_.change(new_request(SOFTIB_CMD_CAPTURE_STOP));
             stopped_ = true;
         }
         if (const std::string batch = read(); !batch.empty()) {
@@ -77,7 +77,7 @@ private:
 
     std::string read() {
         std::string batch;
-        module_.ask(Request(SOFTIB_CMD_CAPTURE_READ), [&](const Reply& reply) {
+        module_.get(new_request(SOFTIB_CMD_CAPTURE_READ), [&](const Reply& reply) {
             for (const std::string_view record : reply.every(SOFTIB_A_RECORD)) {
                 if (packets_ < limit_) {
                     batch += pcap_packet(record);

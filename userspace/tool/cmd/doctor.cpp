@@ -31,8 +31,8 @@ Observation observe(double interval) {
         Snapshot after = look();
         read_forwarding(module, after);
         return {std::move(before), std::move(after)};
-    } catch (const Refusal& refusal) {
-        if (refusal.code() != EOPNOTSUPP) {
+    } catch (const KernelError& error) {
+        if (error.code() != EOPNOTSUPP) {
             throw;
         }
         return {{}, {}, true};

@@ -55,7 +55,7 @@ void up(const Arguments& arguments) {
 
 std::string only_fabric(Module& module) {
     std::vector<std::string> names;
-    module.dump(Request(SOFTIB_CMD_FABRIC_GET),
+    module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
                 [&](const Reply& fabric) { names.emplace_back(fabric.text(SOFTIB_A_FABRIC)); });
     if (names.empty()) {
         throw Error("there is no fabric");
@@ -70,13 +70,13 @@ void down(const Arguments& arguments) {
     const bool named = arguments.values.contains("NAME");
     const std::string name = named ? to_name(arguments.text("NAME")) : "";
     Module module;
-    module.change(Request(SOFTIB_CMD_FABRIC_DEL)
+    module.change(new_request(SOFTIB_CMD_FABRIC_DEL)
                       .put_string(SOFTIB_A_FABRIC, named ? name : only_fabric(module)));
 }
 
 void show(const Arguments& arguments) {
     Listing listing(arguments.json);
-    Module().dump(Request(SOFTIB_CMD_FABRIC_GET), [&](const Reply& fabric) {
+    Module().dump(new_request(SOFTIB_CMD_FABRIC_GET), [&](const Reply& fabric) {
         Entry entry{.line = escape_controls(fabric.text(SOFTIB_A_FABRIC)) + ":"};
         entry.json.set("name", fabric.text(SOFTIB_A_FABRIC));
         entry.copy_number("nodes", fabric, SOFTIB_A_NODE_COUNT);

@@ -93,7 +93,7 @@ void clear(const Arguments& arguments) {
 void show(const Arguments& arguments) {
     const auto name = arguments.find(target);
     const Request request = name ? request_for(SOFTIB_CMD_FAULT_GET, to_port_name(*name))
-                                 : Request(SOFTIB_CMD_FAULT_GET);
+                                 : new_request(SOFTIB_CMD_FAULT_GET);
     Listing listing(arguments.json);
     Module().dump(request, [&](const Reply& port) {
         const Reply nest = port.nested(SOFTIB_A_FAULT);

@@ -20,7 +20,7 @@ void expect_type(const std::string& name, uint64_t actual, softib_node_type want
 }
 
 Request request_for(softib_command command, const Arguments& arguments) {
-    return Request(command).put_string(SOFTIB_A_NODE, to_name(arguments.text("NAME")));
+    return new_request(command).put_string(SOFTIB_A_NODE, to_name(arguments.text("NAME")));
 }
 
 template <softib_node_type type>
@@ -76,7 +76,7 @@ template <softib_node_type type>
 void show(const Arguments& arguments) {
     const auto name = arguments.find("NAME");
     const Request request =
-        name ? request_for(SOFTIB_CMD_NODE_GET, arguments) : Request(SOFTIB_CMD_NODE_GET);
+        name ? request_for(SOFTIB_CMD_NODE_GET, arguments) : new_request(SOFTIB_CMD_NODE_GET);
     Listing listing(arguments.json);
     Module().dump(request, [&](const Reply& node) {
         if (name) {
@@ -125,7 +125,7 @@ std::string_view noun(uint64_t type) {
 
 softib_node_type type_of(Module& module, const std::string& name) {
     std::optional<uint64_t> type;
-    module.dump(Request(SOFTIB_CMD_NODE_GET).put_string(SOFTIB_A_NODE, name),
+    module.dump(new_request(SOFTIB_CMD_NODE_GET).put_string(SOFTIB_A_NODE, name),
                 [&](const Reply& node) { type = node.number(SOFTIB_A_TYPE); });
     if (!type) {
         throw Error("there is no node {}", name);
@@ -140,7 +140,7 @@ std::vector<std::string> rdma_devices() {
 std::set<std::string> names_in_use(Module& module) {
     const std::vector<std::string> devices = rdma_devices();
     std::set<std::string> names(devices.begin(), devices.end());
-    module.dump(Request(SOFTIB_CMD_NODE_GET),
+    module.dump(new_request(SOFTIB_CMD_NODE_GET),
                 [&](const Reply& node) { names.emplace(node.text(SOFTIB_A_NODE)); });
     return names;
 }

@@ -18,19 +18,19 @@ namespace {
 constexpr const char* selection = "NODE|PORT";
 
 void set(const Arguments& arguments) {
-    Request request(SOFTIB_CMD_PORT_SET);
+    Request request = new_request(SOFTIB_CMD_PORT_SET);
     put_some_settings(request, arguments);
     change_port(std::move(request), arguments);
 }
 
 template <bool pulled>
 void set_pulled(const Arguments& arguments) {
-    change_port(Request(SOFTIB_CMD_PORT_SET).put_number<uint8_t>(SOFTIB_A_PULLED, pulled),
+    change_port(new_request(SOFTIB_CMD_PORT_SET).put_number<uint8_t>(SOFTIB_A_PULLED, pulled),
                 arguments);
 }
 
 void delete_cable(const Arguments& arguments) {
-    change_port(Request(SOFTIB_CMD_CABLE_DEL), arguments);
+    change_port(new_request(SOFTIB_CMD_CABLE_DEL), arguments);
 }
 
 softib_medium medium_of(const Arguments& arguments) {
@@ -104,7 +104,7 @@ void describe_cable(Entry& entry, const Reply& port) {
 
 void describe_counters(Entry& entry, const Reply& port) {
     Json counters;
-    for (const auto& [name, value] : port.counters()) {
+    for (const auto& [name, value] : netlink::counters_of(port)) {
         entry.line += fmt::format("\n    {} {}", name, value);
         counters.set(std::string(name).c_str(), value);
     }
@@ -158,7 +158,7 @@ void show_cables(const Arguments& arguments) {
 }  // namespace
 
 Request request_for(softib_command command, const PortName& name) {
-    Request request(command);
+    Request request = new_request(command);
     request.put_string(SOFTIB_A_NODE, name.node);
     if (name.port) {
         request.put_number<uint8_t>(SOFTIB_A_PORT, *name.port);
@@ -185,8 +185,8 @@ Entry identify_port(const Reply& port) {
 
 void dump_ports(const Arguments& arguments, const Module::Visitor& visit) {
     const auto name = arguments.find(selection);
-    const Request request =
-        name ? request_for(SOFTIB_CMD_PORT_GET, to_port_name(*name)) : Request(SOFTIB_CMD_PORT_GET);
+    const Request request = name ? request_for(SOFTIB_CMD_PORT_GET, to_port_name(*name))
+                                 : new_request(SOFTIB_CMD_PORT_GET);
     Module().dump(request, visit);
 }
 

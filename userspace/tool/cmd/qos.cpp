@@ -26,7 +26,7 @@ Request ceiling_request(const Arguments& arguments) {
     if (arguments.find("vl")) {
         throw UsageError("a ceiling is for a port or an sl, not for a vl");
     }
-    Request request(SOFTIB_CMD_CEILING_SET);
+    Request request = new_request(SOFTIB_CMD_CEILING_SET);
     request.put_number<uint64_t>(SOFTIB_A_CEILING, to_bit_rate(arguments.text("ceiling")));
     if (const auto sl = arguments.find("sl")) {
         request.put_number<uint8_t>(SOFTIB_A_SL, to_number("sl", *sl, 0, last_sl));
@@ -38,7 +38,7 @@ Request floor_request(const Arguments& arguments) {
     if (arguments.find("sl") || !arguments.find("vl")) {
         throw UsageError("a floor is for a vl: name one, and no sl");
     }
-    return Request(SOFTIB_CMD_FLOOR_SET)
+    return new_request(SOFTIB_CMD_FLOOR_SET)
         .put_number<uint8_t>(SOFTIB_A_VL, to_number("vl", arguments.text("vl"), 0, last_vl))
         .put_number<uint8_t>(SOFTIB_A_FLOOR, to_percent(arguments.text("floor")));
 }

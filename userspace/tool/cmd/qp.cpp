@@ -129,7 +129,7 @@ Suspects read_suspects(Module& module) {
     Suspects suspects{.qps = read_qps(module), .ports = {}};
     std::erase_if(suspects.qps,
                   [](const QpStatus& qp) { return qp.cause.empty() || echoes_peer(qp); });
-    module.dump(Request(SOFTIB_CMD_PORT_GET), [&](const Reply& port) {
+    module.dump(new_request(SOFTIB_CMD_PORT_GET), [&](const Reply& port) {
         if (port.has(SOFTIB_A_LID)) {
             suspects.ports.push_back(
                 {.device = std::string(port.text(SOFTIB_A_NODE)),

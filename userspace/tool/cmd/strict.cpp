@@ -10,7 +10,7 @@ namespace {
 
 void set(const Arguments& arguments) {
     const bool strict = to_flag("strict mode", arguments.text("on|off"));
-    Request request(SOFTIB_CMD_STRICT_SET);
+    Request request = new_request(SOFTIB_CMD_STRICT_SET);
     request.put_string(SOFTIB_A_NODE, to_name(arguments.text("DEV")))
         .put_number<uint8_t>(SOFTIB_A_STRICT, strict);
     Module().change(request);
@@ -18,7 +18,7 @@ void set(const Arguments& arguments) {
 
 void show(const Arguments& arguments) {
     const auto device = arguments.find("DEV");
-    Request request(SOFTIB_CMD_STATUS_GET);
+    Request request = new_request(SOFTIB_CMD_STATUS_GET);
     if (device) {
         request.put_string(SOFTIB_A_NODE, to_name(*device));
     }

@@ -54,20 +54,20 @@ void require_free(const Config& config, const Names& names) {
 
 void remove_fabric(Module& module, const std::string& name) {
     bool exists = false;
-    module.dump(Request(SOFTIB_CMD_FABRIC_GET),
+    module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
                 [&](const Reply& fabric) { exists |= fabric.text(SOFTIB_A_FABRIC) == name; });
     if (exists) {
-        module.change(Request(SOFTIB_CMD_FABRIC_DEL).put_string(SOFTIB_A_FABRIC, name));
+        module.change(new_request(SOFTIB_CMD_FABRIC_DEL).put_string(SOFTIB_A_FABRIC, name));
     }
 }
 
 void remove_node(Module& module, const std::string& name, softib_node_type type) {
     bool exists = false;
-    module.dump(Request(SOFTIB_CMD_NODE_GET), [&](const Reply& node) {
+    module.dump(new_request(SOFTIB_CMD_NODE_GET), [&](const Reply& node) {
         exists |= node.text(SOFTIB_A_NODE) == name && node.number(SOFTIB_A_TYPE) == type;
     });
     if (exists) {
-        module.change(Request(SOFTIB_CMD_NODE_DEL).put_string(SOFTIB_A_NODE, name));
+        module.change(new_request(SOFTIB_CMD_NODE_DEL).put_string(SOFTIB_A_NODE, name));
     }
 }
 

@@ -41,10 +41,10 @@ const Command& grammar() {
 }
 
 void rehearse(const Invocation& invocation) {
-    const Rehearsal rehearsal;
+    const DryRun dry_run;
     try {
         invocation.verb->run(invocation.arguments);
-    } catch (const Rehearsal::End&) {
+    } catch (const DryRun::Stop&) {
         return;
     }
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/rdma_link.hpp"
 
-#include <libmnl/libmnl.h>
-#include <rdma/rdma_netlink.h>
+#include <linux/netlink.h>
 #include <rdma/softib-abi.h>
 
 #include <cerrno>
@@ -10,67 +9,12 @@
 
 #include "cli/settings.hpp"
 #include "cli/values.hpp"
+#include "netlink/rdma.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 
 namespace softib {
 namespace {
-
-// One request to the RDMA core, whose netlink is not generic and gives no words with a refusal.
-class Exchange {
-public:
-    using Attributes = std::map<uint16_t, const nlattr*>;
-    using Visitor = std::function<void(const Attributes&)>;
-
-    Exchange(rdma_nldev_command command, uint16_t flags)
-        : request_(mnl_nlmsg_put_header(buffer_.data())) {
-        request_->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
-        request_->nlmsg_flags = NLM_F_REQUEST | flags;
-    }
-
-    Exchange& put(rdma_nldev_attr attribute, const std::string& text) {
-        mnl_attr_put_strz(request_, attribute, text.c_str());
-        return *this;
-    }
-
-    Exchange& put(rdma_nldev_attr attribute, uint32_t number) {
-        mnl_attr_put_u32(request_, attribute, number);
-        return *this;
-    }
-
-    // Returns an errno, or 0.
-    int run(Visitor visit = {}) {
-        const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket(
-            mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC), mnl_socket_close);
-        if (!socket || mnl_socket_sendto(socket.get(), request_, request_->nlmsg_len) < 0) {
-            return errno;
-        }
-        int result = MNL_CB_OK;
-        while (result == MNL_CB_OK) {
-            const ssize_t size = mnl_socket_recvfrom(socket.get(), buffer_.data(), buffer_.size());
-            result = size < 0 ? MNL_CB_ERROR : mnl_cb_run(buffer_.data(), size, 0, 0, read, &visit);
-        }
-        return result == MNL_CB_ERROR ? errno : 0;
-    }
-
-private:
-    static int note(const nlattr* attribute, void* attributes) {
-        static_cast<Attributes*>(attributes)->emplace(mnl_attr_get_type(attribute), attribute);
-        return MNL_CB_OK;
-    }
-
-    static int read(const nlmsghdr* message, void* visitor) {
-        Attributes attributes;
-        mnl_attr_parse(message, 0, note, &attributes);
-        if (const Visitor& visit = *static_cast<Visitor*>(visitor)) {
-            visit(attributes);
-        }
-        return MNL_CB_OK;
-    }
-
-    std::vector<char> buffer_ = std::vector<char>(32768);
-    nlmsghdr* request_;
-};
 
 void add(const Arguments& arguments) {
     const std::string name = to_name(arguments.text("NAME"));
@@ -83,15 +27,12 @@ void add(const Arguments& arguments) {
         throw UsageError("an HCA's name has at most {} characters, unlike {}",
                          SOFTIB_MAX_DEVICE_NAME, quote(name));
     }
-    Request only_to_check_the_netdev(SOFTIB_CMD_UNSPEC);
+    Request only_to_check_the_netdev = new_request(SOFTIB_CMD_UNSPEC);
     put_settings(only_to_check_the_netdev, arguments);
 
     const Module loaded;
-    const int error = Exchange(RDMA_NLDEV_CMD_NEWLINK, NLM_F_ACK)
-                          .put(RDMA_NLDEV_ATTR_DEV_NAME, name)
-                          .put(RDMA_NLDEV_ATTR_LINK_TYPE, type)
-                          .put(RDMA_NLDEV_ATTR_NDEV_NAME, netdev)
-                          .run();
+    const int error =
+        netlink::Socket(NETLINK_RDMA).request(netlink::rdma_link_add(name, type, netdev)).error;
     if (error != 0) {
         throw Error(
             "cannot add {} on {}: {}{}", name, netdev, std::strerror(error),
@@ -99,34 +40,18 @@ void add(const Arguments& arguments) {
     }
 }
 
-std::optional<uint32_t> index_of(const std::string& name) {
-    std::optional<uint32_t> index;
-    const int error =
-        Exchange(RDMA_NLDEV_CMD_GET, NLM_F_DUMP).run([&](const Exchange::Attributes& device) {
-            if (name == mnl_attr_get_str(device.at(RDMA_NLDEV_ATTR_DEV_NAME))) {
-                index = mnl_attr_get_u32(device.at(RDMA_NLDEV_ATTR_DEV_INDEX));
-            }
-        });
-    if (error != 0) {
-        throw Error("cannot list the RDMA devices: {}", std::strerror(error));
+bool is_softib_device(netlink::Socket& socket, uint32_t index) {
+    Request request = netlink::rdma_request(RDMA_NLDEV_CMD_GET_CHARDEV);
+    request.put_number<uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, index)
+        .put_string(RDMA_NLDEV_ATTR_CHARDEV_TYPE, "uverbs");
+    std::optional<uint64_t> driver_id;
+    const netlink::Status status = socket.request(request, [&](const Reply& device) {
+        driver_id = device.find_number(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
+    });
+    if (status.error != 0) {
+        throw Error("cannot tell the device's driver: {}", std::strerror(status.error));
     }
-    return index;
-}
-
-bool is_softib_device(uint32_t index) {
-    bool is_ours = false;
-    const int error =
-        Exchange(RDMA_NLDEV_CMD_GET_CHARDEV, NLM_F_ACK)
-            .put(RDMA_NLDEV_ATTR_DEV_INDEX, index)
-            .put(RDMA_NLDEV_ATTR_CHARDEV_TYPE, "uverbs")
-            .run([&](const Exchange::Attributes& device) {
-                const auto id = device.find(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID);
-                is_ours = id != device.end() && mnl_attr_get_u32(id->second) == SOFTIB_DRIVER_ID;
-            });
-    if (error != 0) {
-        throw Error("cannot tell the device's driver: {}", std::strerror(error));
-    }
-    return is_ours;
+    return driver_id == uint64_t{SOFTIB_DRIVER_ID};
 }
 
 }  // namespace
@@ -143,13 +68,15 @@ Command rdma_program() {
 }
 
 void delete_rdma_link(const std::string& name) {
-    const auto index = index_of(name);
-    if (!index || !is_softib_device(*index)) {
+    netlink::Socket socket(NETLINK_RDMA);
+    std::optional<uint32_t> index;
+    if (const int error = netlink::find_rdma_device(socket, name, index).error; error != 0) {
+        throw Error("cannot list the RDMA devices: {}", std::strerror(error));
+    }
+    if (!index || !is_softib_device(socket, *index)) {
         return;
     }
-    const int error =
-        Exchange(RDMA_NLDEV_CMD_DELLINK, NLM_F_ACK).put(RDMA_NLDEV_ATTR_DEV_INDEX, *index).run();
-    if (error != 0) {
+    if (const int error = socket.request(netlink::rdma_link_delete(*index)).error; error != 0) {
         throw Error("cannot delete {}: {}", name, std::strerror(error));
     }
 }

@@ -57,7 +57,7 @@ QpStatus to_qp_status(const Reply& reply) {
 
 std::vector<QpStatus> read_qps(Module& module, const std::optional<std::string>& device,
                                std::optional<uint32_t> qpn) {
-    Request request(SOFTIB_CMD_QP_GET);
+    Request request = new_request(SOFTIB_CMD_QP_GET);
     if (device) {
         request.put_string(SOFTIB_A_NODE, *device);
     }

@@ -45,7 +45,7 @@ private:
 };
 
 Request fabric_request(softib_command command, const Plan& plan) {
-    return Request(command).put_string(SOFTIB_A_FABRIC, plan.fabric);
+    return new_request(command).put_string(SOFTIB_A_FABRIC, plan.fabric);
 }
 
 Request node_request(const Plan& plan, size_t index) {
@@ -68,7 +68,7 @@ Request node_request(const Plan& plan, size_t index) {
 }
 
 Request cable_request(const Plan& plan, const Cable& cable) {
-    Request request(SOFTIB_CMD_CABLE_NEW);
+    Request request = new_request(SOFTIB_CMD_CABLE_NEW);
     request.put_number<uint8_t>(SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY)
         .put_string(SOFTIB_A_NODE, plan.names[cable.a.node])
         .put_number<uint8_t>(SOFTIB_A_PORT, cable.a.port)

@@ -119,7 +119,7 @@ public:
             LivePort& port = snapshot_.at(*end);
             read_status(status, port);
             if (reply.has(SOFTIB_A_COUNTERS)) {
-                for (const auto& [name, value] : reply.counters()) {
+                for (const auto& [name, value] : netlink::counters_of(reply)) {
                     port.counters.emplace(name, value);
                 }
             }
@@ -190,17 +190,20 @@ void join_wires(Snapshot& snapshot) {
 Snapshot take_snapshot(Module& module) {
     Snapshot snapshot;
     Reader reader(snapshot);
-    module.dump(Request(SOFTIB_CMD_NODE_GET), [&](const Reply& node) { reader.take_node(node); });
-    module.dump(Request(SOFTIB_CMD_PORT_GET), [&](const Reply& port) { reader.take_port(port); });
+    module.dump(new_request(SOFTIB_CMD_NODE_GET),
+                [&](const Reply& node) { reader.take_node(node); });
+    module.dump(new_request(SOFTIB_CMD_PORT_GET),
+                [&](const Reply& port) { reader.take_port(port); });
     const double start = seconds_now();
     try {
-        module.dump(Request(SOFTIB_CMD_STATUS_GET),
+        module.dump(new_request(SOFTIB_CMD_STATUS_GET),
                     [&](const Reply& port) { reader.take_status(port); });
-    } catch (const Refusal& refusal) {
-        if (refusal.code() != EOPNOTSUPP) {
+    } catch (const KernelError& error) {
+        if (error.code() != EOPNOTSUPP) {
             throw;
         }
-        throw Refusal(EOPNOTSUPP, "the loaded module is older than this tool; run 'softib doctor'");
+        throw KernelError(EOPNOTSUPP,
+                          "the loaded module is older than this tool; run 'softib doctor'");
     }
     snapshot.seconds = (start + seconds_now()) / 2;
     join_wires(snapshot);
@@ -209,7 +212,7 @@ Snapshot take_snapshot(Module& module) {
 
 void read_forwarding(Module& module, Snapshot& snapshot) {
     Reader reader(snapshot);
-    module.dump(Request(SOFTIB_CMD_FORWARDING_GET),
+    module.dump(new_request(SOFTIB_CMD_FORWARDING_GET),
                 [&](const Reply& part) { reader.take_forwarding(part); });
 }
 

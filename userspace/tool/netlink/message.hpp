@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+// Builds netlink requests and reads the attributes of replies, for any netlink protocol.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+struct nlattr;
+struct nlmsghdr;
+
+namespace softib::netlink {
+
+class Request {
+public:
+    // `type` is the nlmsg_type.
+    explicit Request(uint16_t type);
+
+    // Appends a fixed header, such as genlmsghdr or ifinfomsg. Replies are taken to start with a
+    // header of the same size as the first one.
+    template <typename Header>
+    Request& put_header(const Header& header) {
+        return put_header(&header, sizeof(header));
+    }
+    // The caller names the type, because it sets the size of the attribute.
+    template <std::unsigned_integral Number>
+    Request& put_number(uint16_t attribute, std::type_identity_t<Number> value) {
+        return put_bytes(attribute, &value, sizeof(value));
+    }
+    Request& put_flag(uint16_t attribute) { return put_bytes(attribute, "", 0); }
+    Request& put_string(uint16_t attribute, std::string_view text);
+    Request& put_bytes(uint16_t attribute, const void* bytes, size_t size);
+    // The attributes that `fill` appends are nested in `attribute`.
+    Request& put_nested(uint16_t attribute, const std::function<void(Request&)>& fill);
+
+    nlmsghdr* header() { return reinterpret_cast<nlmsghdr*>(buffer_.data()); }
+    size_t fixed_header_size() const { return fixed_header_size_; }
+
+private:
+    Request& put_header(const void* bytes, size_t size);
+
+    std::vector<char> buffer_;
+    size_t fixed_header_size_ = 0;
+};
+
+// A view of the attributes of one message or of one nest. If a type is repeated, the accessors
+// return its first attribute.
+class Reply {
+public:
+    explicit Reply(std::string_view attributes) : attributes_(attributes) {}
+
+    bool has(uint16_t attribute) const { return find(attribute) != nullptr; }
+
+    // These throw Error if the attribute is absent.
+    uint64_t number(uint16_t attribute) const;
+    std::string_view text(uint16_t attribute) const;
+    std::string_view bytes(uint16_t attribute) const;
+    Reply nested(uint16_t attribute) const { return Reply(bytes(attribute)); }
+
+    // These allow the attribute to be absent.
+    std::optional<uint64_t> find_number(uint16_t attribute) const;
+    // The payload of each attribute of this type, in order.
+    std::vector<std::string_view> every(uint16_t attribute) const;
+    // The elements of an attribute whose payload is an array.
+    template <std::unsigned_integral Number>
+    std::vector<Number> numbers(uint16_t attribute) const {
+        const std::string_view array = has(attribute) ? bytes(attribute) : "";
+        std::vector<Number> result(array.size() / sizeof(Number));
+        for (size_t i = 0; i < result.size(); i++) {
+            std::memcpy(&result[i], &array[i * sizeof(Number)], sizeof(Number));
+        }
+        return result;
+    }
+
+    // Calls `visit` for each attribute in order, with its type and a view of it alone.
+    void for_each(const std::function<void(uint16_t, const Reply&)>& visit) const;
+
+private:
+    const nlattr* find(uint16_t attribute) const;
+    const nlattr* get(uint16_t attribute) const;
+
+    std::string_view attributes_;
+};
+
+}  // namespace softib::netlink
