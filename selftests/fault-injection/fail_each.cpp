@@ -6,16 +6,16 @@
 #include <cstring>
 #include <map>
 
-#include "census.hpp"
-#include "stress/support.hpp"
-#include "subjects.hpp"
+#include "objects.hpp"
+#include "resource_counts.hpp"
+#include "stress/common.hpp"
 
 namespace softib::stress {
 namespace {
 
 constexpr const char* usage =
-    "usage: softib-fail-each PLACE FIRST STRIDE LAST SUBJECT...\n"
-    "Makes each SUBJECT again and again, while the kernel fails one of the allocations: the FIRST\n"
+    "usage: softib-fail-each PLACE FIRST STRIDE LAST OBJECT...\n"
+    "Makes each OBJECT again and again, while the kernel fails one of the allocations: the FIRST\n"
     "few, every STRIDE-th, and the LAST few. Each attempt must leave all or nothing.\n"
     "On the netdev PLACE: hca local-hca roce switch router first-node ethernet-cable udp-cable\n"
     "fault fabric. On the device PLACE: pd cq srq rc-qp ud-qp mr.\n";
@@ -51,21 +51,21 @@ bool means_no_memory(int error) {
     return error == ENOMEM || error == ENOBUFS || error == ENFILE || error == EFAULT;
 }
 
-class Sweep {
+class AllocationSweep {
 public:
-    Sweep(const std::string& name, const std::string& place)
-        : name_(name), subject_(find_subject(name, place)) {
-        const Attempt attempt = subject_();
-        nothing_ = take_census();
+    AllocationSweep(const std::string& name, const std::string& place)
+        : name_(name), new_attempt_(find_object_kind(name, place)) {
+        const Attempt attempt = new_attempt_();
+        counts_without_ = count_resources();
         const Outcome outcome = make_failing(attempt, never);
         check(outcome.error, name);
         count_ = outcome.allocations;
-        whole_ = take_census();
-        if (whole_ == nothing_) {
-            throw Fault(name + ": the census does not see it");
+        counts_with_ = count_resources();
+        if (counts_with_ == counts_without_) {
+            throw TestFailure(name + ": the resource counts do not show it");
         }
         attempt.remove();
-        expect_nothing("removal");
+        expect_nothing_left("removal");
     }
 
     void run(unsigned long first, unsigned long stride, unsigned long last) {
@@ -89,41 +89,42 @@ public:
 
 private:
     // The module removes an abandoned fabric a moment later.
-    void expect_nothing(const std::string& step) const {
+    void expect_nothing_left(const std::string& step) const {
         try {
-            await("", patience, [&] { return take_census() == nothing_; });
-        } catch (const Fault&) {
-            throw Fault(name_ + ": " + step + " left" + take_census() + "\nand not" + nothing_);
+            await("", patience, [&] { return count_resources() == counts_without_; });
+        } catch (const TestFailure&) {
+            throw TestFailure(name_ + ": " + step + " left" + count_resources() + "\nand not" +
+                              counts_without_);
         }
     }
 
     // False if the attempt needed fewer allocations.
     bool fail(unsigned nth) {
-        const Attempt attempt = subject_();
+        const Attempt attempt = new_attempt_();
         const auto [error, allocations] = make_failing(attempt, nth);
         const std::string step = "failing allocation " + std::to_string(nth);
         if (error != 0 && (allocations < nth || !means_no_memory(error))) {
-            throw Fault(name_ + ": " + step + " gave " + std::strerror(error));
+            throw TestFailure(name_ + ": " + step + " gave " + std::strerror(error));
         }
-        const std::string census = take_census();
-        if (error == 0 && census != whole_) {
-            throw Fault(name_ + ": " + step + " made" + census + "\nand not" + whole_);
+        const std::string counts = count_resources();
+        if (error == 0 && counts != counts_with_) {
+            throw TestFailure(name_ + ": " + step + " made" + counts + "\nand not" + counts_with_);
         }
         // With ENOBUFS, netlink may have lost only its acknowledgment.
-        if (census == whole_ && (error == 0 || error == ENOBUFS)) {
+        if (counts == counts_with_ && (error == 0 || error == ENOBUFS)) {
             attempt.remove();
         }
-        if (census != nothing_) {
-            expect_nothing(step);
+        if (counts != counts_without_) {
+            expect_nothing_left(step);
         }
         outcomes_[error] += allocations == nth ? 1 : 0;
         return allocations == nth;
     }
 
     std::string name_;
-    Subject subject_;
-    std::string nothing_;
-    std::string whole_;
+    AttemptFactory new_attempt_;
+    std::string counts_without_;
+    std::string counts_with_;
     unsigned count_ = 0;
     std::map<int, unsigned> outcomes_;
 };
@@ -139,7 +140,7 @@ int main(int argc, char** argv) {
             throw std::invalid_argument("too few words, or a bad count");
         }
         for (int i = 5; i < argc; i++) {
-            Sweep(argv[i], argv[1])
+            AllocationSweep(argv[i], argv[1])
                 .run(std::stoul(argv[2]), std::stoul(argv[3]), std::stoul(argv[4]));
         }
     } catch (const std::invalid_argument&) {

@@ -8,7 +8,7 @@ source "${0%/*}/../softib-lab/lib.sh"
 
 DEBS=$BUILD/deb
 
-lintian_is_content() {
+lintian_is_clean() {
 	need_packages lintian
 	lintian --allow-root --fail-on error,warning "$DEBS"/softib-lab_*.deb
 }
@@ -37,7 +37,7 @@ manual_has_every_option() {
 
 begin_script
 prepare "make lab-deb builds the package" unpack
-check "lintian has no error or warning" lintian_is_content
+check "lintian has no error or warning" lintian_is_clean
 check "an unprivileged user gets a fabric from it" fabric_works
 check "its manual has every option, and the recipes and examples are there" manual_has_every_option
 end_script

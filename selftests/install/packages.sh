@@ -13,7 +13,7 @@ packages_are_built() {
 	cp "$BUILD"/deb/*.deb "$SHARED"
 }
 
-lintian_is_content() {
+lintian_is_clean() {
 	natively "$CHECKOUT" lintian --allow-root --fail-on error,warning "$BUILD"/deb/*.changes
 }
 
@@ -106,7 +106,7 @@ packages_are_purged() {
 
 begin_script
 prepare "make deb builds the packages" packages_are_built
-check "lintian has no error or warning" lintian_is_content
+check "lintian has no error or warning" lintian_is_clean
 prepare "DKMS builds the module from its package" dkms_builds
 prepare "the packages install in a fresh guest" packages_install
 check "the module, provider, tool, header, manuals and completion work" installation_works

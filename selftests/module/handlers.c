@@ -6,7 +6,7 @@
 #define QPS		4
 #define WRITES		200
 
-struct watch {
+struct handler_stats {
 	/* The case's thread, while it is inside a verb. */
 	struct task_struct *caller;
 	atomic_t calls_inside_verbs;
@@ -20,18 +20,18 @@ struct watch {
 };
 
 /* An interrupt that merely strikes during a verb is not inside it. */
-static void note_caller(struct watch *watch)
+static void note_caller(struct handler_stats *stats)
 {
-	if (in_task() && READ_ONCE(watch->caller) == current)
-		atomic_inc(&watch->calls_inside_verbs);
+	if (in_task() && READ_ONCE(stats->caller) == current)
+		atomic_inc(&stats->calls_inside_verbs);
 }
 
-static void watch_completion(struct ib_cq *cq, void *end)
+static void record_completion(struct ib_cq *cq, void *end)
 {
 	note_caller(((struct end *)end)->options.context);
 }
 
-static void watch_event(struct ib_event *event, void *end)
+static void record_event(struct ib_event *event, void *end)
 {
 	note_caller(((struct end *)end)->options.context);
 }
@@ -47,19 +47,19 @@ static void never_inside_a_verb(long variant)
 {
 	struct ib_srq_attr limit = { .srq_limit = 1 };
 	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
-	struct watch *watch = test_alloc(sizeof(*watch));
+	struct handler_stats *stats = test_alloc(sizeof(*stats));
 	struct link_options options = {
 		.type = IB_QPT_RC,
 		.srq = true,
-		.on_completion = watch_completion,
-		.on_event = watch_event,
-		.context = watch,
+		.on_completion = record_completion,
+		.on_event = record_event,
+		.context = stats,
 	};
 	struct link *link = link_open(&options);
 	struct end *near = &link->near, *far = &link->far;
 	struct request send;
 
-	WRITE_ONCE(watch->caller, current);
+	WRITE_ONCE(stats->caller, current);
 	require_ok(ib_req_notify_cq(near->cq, IB_CQ_NEXT_COMP));
 	require_ok(ib_req_notify_cq(far->cq, IB_CQ_NEXT_COMP));
 	require_ok(end_post_recv(far, far->qp, far->buffer, LINK_BUFFER));
@@ -81,75 +81,75 @@ static void never_inside_a_verb(long variant)
 	require_ok(ib_modify_qp(far->qp, &error, IB_QP_STATE));
 	require_soon(atomic_read(&far->last_wqe_events));
 
-	require_equal(atomic_read(&watch->calls_inside_verbs), 0);
+	require_equal(atomic_read(&stats->calls_inside_verbs), 0);
 }
 
 /* Write n carries word n of the buffer. */
-static void post_next_write(struct end *end, struct watch *watch)
+static void post_next_write(struct end *end, struct handler_stats *stats)
 {
-	int index = atomic_inc_return(&watch->posted) - 1;
+	int index = atomic_inc_return(&stats->posted) - 1;
 	size_t offset = index * sizeof(u64);
 	struct request write;
 
 	if (index >= WRITES)
 		return;
 	request_rdma(&write, IB_WR_RDMA_WRITE, end_sge(end, end->buffer + offset, sizeof(u64)),
-		     watch->mr->iova + offset, watch->mr->rkey);
-	ib_post_send(watch->qps[index % QPS], &write.wr, NULL);
+		     stats->mr->iova + offset, stats->mr->rkey);
+	ib_post_send(stats->qps[index % QPS], &write.wr, NULL);
 }
 
 /* It arms first, posts, and then lingers: every chance for a second call to overlap. */
 static void keep_writing(struct ib_cq *cq, void *context)
 {
 	struct end *end = context;
-	struct watch *watch = end->options.context;
+	struct handler_stats *stats = end->options.context;
 	struct ib_wc wc;
 
-	if (atomic_inc_return(&watch->running) > 1)
-		atomic_inc(&watch->overlaps);
+	if (atomic_inc_return(&stats->running) > 1)
+		atomic_inc(&stats->overlaps);
 	/* Pairs with stop_writing(). */
 	smp_mb__after_atomic();
 	ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
-	while (!READ_ONCE(watch->stopped) && ib_poll_cq(cq, 1, &wc) == 1) {
-		post_next_write(end, watch);
-		atomic_add(wc.status == IB_WC_SUCCESS, &watch->successes);
+	while (!READ_ONCE(stats->stopped) && ib_poll_cq(cq, 1, &wc) == 1) {
+		post_next_write(end, stats);
+		atomic_add(wc.status == IB_WC_SUCCESS, &stats->successes);
 	}
 	mdelay(1);
-	atomic_dec(&watch->running);
+	atomic_dec(&stats->running);
 }
 
 static void stop_writing(void *context)
 {
-	struct watch *watch = context;
+	struct handler_stats *stats = context;
 
-	WRITE_ONCE(watch->stopped, true);
+	WRITE_ONCE(stats->stopped, true);
 	/* Pairs with keep_writing(). */
 	smp_mb();
-	while (atomic_read(&watch->running))
+	while (atomic_read(&stats->running))
 		usleep_range(100, 200);
 }
 
 static void one_at_a_time(long variant)
 {
-	struct watch *watch = test_alloc(sizeof(*watch));
+	struct handler_stats *stats = test_alloc(sizeof(*stats));
 	struct link_options options = {
 		.type = IB_QPT_RC,
 		.on_completion = keep_writing,
-		.context = watch,
+		.context = stats,
 	};
 	struct link *link = link_open(&options);
 	struct ib_qp *far_qp;
 
-	watch->mr = end_expose_buffer(&link->far, LINK_ACCESS);
+	stats->mr = end_expose_buffer(&link->far, LINK_ACCESS);
 	for (int i = 0; i < QPS; i++)
-		link_add_qps(link, &watch->qps[i], &far_qp);
-	test_defer(stop_writing, watch);
+		link_add_qps(link, &stats->qps[i], &far_qp);
+	test_defer(stop_writing, stats);
 	require_ok(ib_req_notify_cq(link->near.cq, IB_CQ_NEXT_COMP));
 	for (int i = 0; i < 2 * QPS; i++)
-		post_next_write(&link->near, watch);
+		post_next_write(&link->near, stats);
 
-	require_soon(atomic_read(&watch->successes) == WRITES);
-	require_equal(atomic_read(&watch->overlaps), 0);
+	require_soon(atomic_read(&stats->successes) == WRITES);
+	require_equal(atomic_read(&stats->overlaps), 0);
 	require_same(link->far.buffer, link->near.buffer, WRITES * sizeof(u64));
 }
 

@@ -64,9 +64,9 @@ Disk open_disk(const char* path) {
 }
 
 // One thread's part of the disk.
-class Lane {
+class DiskRange {
 public:
-    Lane(const Disk& disk, std::span<char> shadow, size_t start)
+    DiskRange(const Disk& disk, std::span<char> shadow, size_t start)
         : disk_(disk),
           shadow_(shadow),
           start_(start),
@@ -201,9 +201,9 @@ unsigned long parse_count(const char* text) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const unsigned long lanes = argc == 5 ? parse_count(argv[2]) : 0;
+    const unsigned long ranges = argc == 5 ? parse_count(argv[2]) : 0;
     const unsigned long rounds = argc == 5 ? parse_count(argv[3]) : 0;
-    if (!lanes || !rounds) {
+    if (!ranges || !rounds) {
         std::fputs(usage, stderr);
         return 2;
     }
@@ -211,16 +211,16 @@ int main(int argc, char** argv) {
     std::signal(SIGTERM, [](int) { stopping = true; });
 
     const Disk disk = open_disk(argv[1]);
-    const size_t lane_size = disk.size / lanes;
-    if (lane_size < 2 * page_size || disk.size % (lanes * page_size))
+    const size_t lane_size = disk.size / ranges;
+    if (lane_size < 2 * page_size || disk.size % (ranges * page_size))
         die(std::string(argv[1]) +
             ": each thread needs an equal share of whole pages, at least two");
-    starting_lanes = lanes;
+    starting_lanes = ranges;
     std::vector<char> shadow(disk.size);
     std::vector<std::thread> threads;
     for (size_t start = 0; start < disk.size; start += lane_size)
         threads.emplace_back([&, start] {
-            Lane(disk, std::span(shadow).subspan(start, lane_size), start).run(rounds);
+            DiskRange(disk, std::span(shadow).subspan(start, lane_size), start).run(rounds);
         });
     for (std::thread& thread : threads)
         thread.join();

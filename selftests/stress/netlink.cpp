@@ -69,7 +69,7 @@ Attributes parse(std::string_view nest) {
 
 std::string_view value_of(const Attributes& attributes, uint16_t type) {
     if (!attributes.contains(type)) {
-        throw Fault("a reply lacks attribute " + std::to_string(type));
+        throw TestFailure("a reply lacks attribute " + std::to_string(type));
     }
     return attributes.lower_bound(type)->second;
 }

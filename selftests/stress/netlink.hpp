@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support.hpp"
+#include "common.hpp"
 
 struct nlattr;
 

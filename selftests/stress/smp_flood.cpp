@@ -7,7 +7,7 @@
 #include <cstring>
 #include <vector>
 
-#include "support.hpp"
+#include "common.hpp"
 
 namespace softib::stress {
 namespace {

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "load.hpp"
+#include "traffic.hpp"
 
 namespace softib::stress {
 namespace {
@@ -18,15 +18,15 @@ constexpr double patience = 120;
 
 volatile std::sig_atomic_t is_stopping;
 
-LoadPlan read_plan(const std::vector<std::string>& words) {
+TrafficPlan read_plan(const std::vector<std::string>& words) {
     if (words.size() < 4 || (words[0] != "mixed" && words[0] != "writes")) {
         throw std::invalid_argument("too few words, or an unknown kind");
     }
-    LoadPlan plan{.paths = {},
-                  .connections = static_cast<uint32_t>(std::stoul(words[1]) / 2),
-                  .seed = std::stoull(words[2]),
-                  .patience = patience,
-                  .only_writes = words[0] == "writes"};
+    TrafficPlan plan{.paths = {},
+                     .connections = static_cast<uint32_t>(std::stoul(words[1]) / 2),
+                     .seed = std::stoull(words[2]),
+                     .patience = patience,
+                     .only_writes = words[0] == "writes"};
     for (auto word = words.begin() + 3; word != words.end(); ++word) {
         const size_t colon = word->find(':');
         if (colon == std::string::npos) {
@@ -40,21 +40,21 @@ LoadPlan read_plan(const std::vector<std::string>& words) {
     return plan;
 }
 
-void soak(const LoadPlan& plan) {
-    Load load(plan);
-    while (load.least_successes() < least_requests) {
-        load.turn();
+void soak(const TrafficPlan& plan) {
+    Traffic traffic(plan);
+    while (traffic.least_successes() < least_requests) {
+        traffic.step();
     }
     std::puts("traffic flows");
     while (is_stopping == 0) {
-        load.turn();
+        traffic.step();
     }
-    load.drain();
-    const Tally& tally = load.tally();
+    traffic.drain();
+    const Statistics& statistics = traffic.statistics();
     std::printf("%" PRIu64 " requests and %" PRIu64 " KiB were right, at least %" PRIu64
                 " on each connection; %" PRIu64 " failed, in %" PRIu64 " reconnections\n",
-                tally.requests, tally.bytes >> 10, load.least_successes(), tally.failures,
-                tally.reconnections);
+                statistics.requests, statistics.bytes >> 10, traffic.least_successes(),
+                statistics.failures, statistics.reconnections);
 }
 
 }  // namespace

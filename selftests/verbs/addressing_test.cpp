@@ -6,7 +6,7 @@
 #include <future>
 
 #include "support/pair/failures.hpp"
-#include "support/protocol/administrator.hpp"
+#include "support/protocol/sa_client.hpp"
 
 namespace softib::test {
 namespace {
@@ -35,7 +35,7 @@ public:
                     .create_flags = create_flags},
                    Role::kRequester),
           group_(group) {
-        qp.aim_at({group, kMulticastQp, 0});
+        qp.set_peer({group, kMulticastQp, 0});
         qp.bring_to(IBV_QPS_RTS);
         check(attach(), "ibv_attach_mcast");
     }
@@ -50,7 +50,7 @@ public:
         expect_done(transfer);
     }
 
-    void expect_from(const QpName& sender, const Transfer& transfer) {
+    void expect_from(const QpAddress& sender, const Transfer& transfer) {
         peer().qp = sender;
         expect_arrival(transfer);
         verify();
@@ -60,22 +60,22 @@ private:
     Address group_;
 };
 
-QpName name_of_requesters(const Member& member) {
-    const QpName theirs = channel().exchange(member.qp.name());
+QpAddress requester_address_of(const Member& member) {
+    const QpAddress theirs = channel().exchange(member.qp.name());
     return is_requester() ? member.qp.name() : theirs;
 }
 
 // The requester's @sender sends @transfer, and on each side exactly one copy reaches each of
 // @hearers.
-void multicast(Member& sender, const Transfer& transfer, const std::vector<Member*>& hearers) {
-    for (Member* hearer : hearers) {
+void multicast(Member& sender, const Transfer& transfer, const std::vector<Member*>& receivers) {
+    for (Member* hearer : receivers) {
         hearer->prepare(transfer);
     }
-    const QpName source = name_of_requesters(sender);
+    const QpAddress source = requester_address_of(sender);
     if (is_requester()) {
         sender.send(transfer);
     }
-    for (Member* hearer : hearers) {
+    for (Member* hearer : receivers) {
         hearer->expect_from(source, transfer);
     }
 }
@@ -90,7 +90,7 @@ PAIR_TEST(Multicast, ReachesEveryMemberAndTheSenderItself) {
 }
 
 // A stray copy would take the receive that each outsider keeps for a later message.
-PAIR_TEST(Multicast, PassesByOtherGroupsAndFormerMembers) {
+PAIR_TEST(Multicast, SkipsOtherGroupsAndFormerMembers) {
     Member sender(group_of(1));
     std::deque<Member> outsiders;
     for (const Address& group : {group_of(2), group_of(1, 0xc124), group_of(1)}) {
@@ -103,10 +103,10 @@ PAIR_TEST(Multicast, PassesByOtherGroupsAndFormerMembers) {
     }
     EXPECT_EQ(outsiders.back().detach(), 0);
     multicast(sender, first, {&sender});
-    meet();
+    barrier();
     EXPECT_EQ(outsiders.back().attach(), 0);
     for (Member& outsider : outsiders) {
-        const QpName source = name_of_requesters(outsider);
+        const QpAddress source = requester_address_of(outsider);
         if (is_requester()) {
             outsider.send(later);
         }
@@ -121,13 +121,13 @@ PAIR_TEST(Multicast, SenderMayBlockItsOwnCopy) {
     const Transfer second = sender.plan(IBV_WR_SEND, {200});
     sender.prepare(is_requester() ? second : first);
     multicast(sender, first, {&other});
-    const QpName blocker = name_of_requesters(sender);
+    const QpAddress blocker = requester_address_of(sender);
     if (is_responder()) {
         sender.expect_from(blocker, first);
         sender.prepare(second);
     }
     multicast(other, second, {&other});
-    sender.expect_from(name_of_requesters(other), second);
+    sender.expect_from(requester_address_of(other), second);
 }
 
 TEST(Multicast, GroupTakesAsManyMembersAsReported) {
@@ -154,7 +154,7 @@ TEST(Multicast, BadAttachmentsAreRefused) {
     const Address group = group_of(1);
     const Address unicast = device().address();
     const Member member(group);
-    const Loner connected(small());
+    const Loopback connected(small());
     EXPECT_EQ(ibv_attach_mcast(connected.qp.get(), &group.gid, group.lid), EINVAL);
     EXPECT_EQ(ibv_attach_mcast(member.qp.get(), &unicast.gid, group.lid), EINVAL);
     EXPECT_EQ(ibv_attach_mcast(member.qp.get(), &group.gid, unicast.lid), EINVAL);
@@ -163,12 +163,12 @@ TEST(Multicast, BadAttachmentsAreRefused) {
 }
 
 // Short, for paths that are meant to be dead.
-constexpr uint8_t kHastyTimeout = 10;
+constexpr uint8_t kShortTimeout = 10;
 constexpr uint16_t kDeadLid = 0xbff0;
 constexpr uint8_t kAlternateSl = 5;
 
 struct Alternate {
-    uint8_t port = device().attachment().port;
+    uint8_t port = device().port_config().port;
     uint8_t path_bits = 0;
     uint8_t timeout = options().ack_timeout;
 };
@@ -201,10 +201,10 @@ void arm(Connection& link, const Alternate& alternate = {}) {
     wanted.alt_port_num = wanted.alt_ah_attr.port_num = alternate.port;
     wanted.alt_timeout = alternate.timeout;
     set_migration(link, IBV_MIG_REARM, IBV_QP_ALT_PATH);
-    meet();
+    barrier();
     exercise(link);
     EXPECT_EQ(link.qp.query().path_mig_state, IBV_MIG_ARMED);
-    meet();
+    barrier();
 }
 
 void expect_migrated(Connection& link) {
@@ -259,7 +259,7 @@ PAIR_TEST(Migration, HappensWhenRetriesRunOut) {
             link.qp.move(IBV_QPS_SQD);
             await("the send queue to drain", [&] { return link.qp.query().sq_draining == 0; });
             link.qp.attributes().ah_attr.dlid = kDeadLid;
-            link.qp.attributes().timeout = kHastyTimeout;
+            link.qp.attributes().timeout = kShortTimeout;
             link.qp.move(IBV_QPS_SQD, IBV_QP_AV | IBV_QP_TIMEOUT);
             link.qp.move(IBV_QPS_RTS);
         }
@@ -270,12 +270,12 @@ PAIR_TEST(Migration, HappensWhenRetriesRunOut) {
 
 PAIR_TEST(Migration, ToAnUnexpectedPathIsRefused) {
     Connection link({.memory = 24 << 10, .retries = 2});
-    arm(link, {.timeout = kHastyTimeout});
+    arm(link, {.timeout = kShortTimeout});
     if (is_responder()) {
         link.qp.attributes().alt_ah_attr.dlid = kDeadLid;
         link.qp.move(IBV_QPS_RTS, IBV_QP_ALT_PATH);
     }
-    meet();
+    barrier();
     if (is_requester()) {
         set_migration(link, IBV_MIG_MIGRATED);
     }
@@ -288,25 +288,25 @@ PAIR_TEST(Migration, ToAnUnexpectedPathIsRefused) {
     link.verify();
 }
 
-TEST(Migration, NeedsAnAlternatePathAndThePeersConsent) {
-    Loner loner(small());
-    ibv_qp_attr& wanted = loner.qp.attributes();
+TEST(Migration, NeedsAnAlternatePathAndAnArmedPeer) {
+    Loopback loopback(small());
+    ibv_qp_attr& wanted = loopback.qp.attributes();
     const int mask = IBV_QP_STATE | IBV_QP_PATH_MIG_STATE;
     wanted.path_mig_state = IBV_MIG_REARM;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
     wanted.alt_ah_attr = wanted.ah_attr;
     wanted.alt_port_num = wanted.port_num;
     wanted.alt_pkey_index = device().port().pkey_tbl_len;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), EINVAL);
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), EINVAL);
     wanted.alt_pkey_index = 0;
     wanted.path_mig_state = IBV_MIG_ARMED;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), EINVAL);
-    EXPECT_EQ(loner.qp.query().path_mig_state, IBV_MIG_MIGRATED);
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), EINVAL);
+    EXPECT_EQ(loopback.qp.query().path_mig_state, IBV_MIG_MIGRATED);
     wanted.path_mig_state = IBV_MIG_REARM;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), 0);
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask | IBV_QP_ALT_PATH), 0);
     wanted.path_mig_state = IBV_MIG_MIGRATED;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
-    EXPECT_EQ(loner.qp.query().path_mig_state, IBV_MIG_REARM);
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
+    EXPECT_EQ(loopback.qp.query().path_mig_state, IBV_MIG_REARM);
 }
 
 // addressing.sh builds the fabric that the rest need.
@@ -336,7 +336,7 @@ PAIR_TEST(Managed, EveryLidOfAPortCarriesData) {
     migrate_on_request(link);
 }
 
-PAIR_TEST(Managed, ConnectionHearsOnlyItsPeersOwnLid) {
+PAIR_TEST(Managed, ConnectionAcceptsOnlyItsPeersOwnLid) {
     require(device().port().lmc > 0, "an LMC");
     Connection link(small(IBV_QPT_UC));
     if (is_requester()) {
@@ -352,7 +352,7 @@ constexpr uint16_t kFullMember = 0x8000;
 std::vector<uint16_t> pkey_table() {
     std::vector<uint16_t> table(device().port().pkey_tbl_len);
     for (int i = 0; i < std::ssize(table); ++i) {
-        checked(ibv_query_pkey(device().context(), device().attachment().port, i, &table[i]),
+        checked(ibv_query_pkey(device().context(), device().port_config().port, i, &table[i]),
                 "ibv_query_pkey");
         table[i] = ntohs(table[i]);
     }
@@ -360,15 +360,15 @@ std::vector<uint16_t> pkey_table() {
 }
 
 // For the script that closes a loop of routers, and counts what they drop.
-TEST(Astray, DatagramLeavesForAnUnknownSubnet) {
-    if (device().attachment().via == 0) {
+TEST(UnknownSubnet, DatagramLeavesForAnUnknownSubnet) {
+    if (device().port_config().via == 0) {
         GTEST_SKIP() << "needs --via";
     }
     Endpoint endpoint(small(IBV_QPT_UD), Role::kRequester);
-    QpName nobody = endpoint.qp.name();
+    QpAddress nobody = endpoint.qp.name();
     nobody.address.gid.raw[7] = 3;
     endpoint.qp.attributes().ah_attr.grh.hop_limit = UINT8_MAX;
-    endpoint.qp.aim_at(nobody);
+    endpoint.qp.set_peer(nobody);
     endpoint.qp.bring_to(IBV_QPS_RTS);
     const Transfer transfer = endpoint.plan(IBV_WR_SEND, {100});
     endpoint.post({transfer});
@@ -412,21 +412,21 @@ PAIR_TEST(Managed, EveryPKeyOpensItsOwnPartition) {
 void await_guid(uint8_t index, uint64_t guid) {
     await("the GID table to change", [&] {
         return be64toh(device()
-                           .address(device().attachment().port, index, 0)
+                           .address(device().port_config().port, index, 0)
                            .gid.global.interface_id) == guid;
     });
 }
 
 PAIR_TEST(Managed, EveryAliasGuidCarriesDataUntilItIsTakenAway) {
     require(true, "a switch");
-    Administrator administrator;
+    SaClient administrator;
     const uint8_t last = device().port().gid_tbl_len - 1;
     const uint64_t base = 0x02a11a5000000000 | device().address().lid << 8;
     for (uint8_t index = 1; index <= last; ++index) {
         await_guid(index, 0);
         administrator.set_alias(index, base + index);
         await_guid(index, base + index);
-        EXPECT_EQ(device().address(device().attachment().port, index, 0).gid.global.subnet_prefix,
+        EXPECT_EQ(device().address(device().port_config().port, index, 0).gid.global.subnet_prefix,
                   device().address().gid.global.subnet_prefix);
         run_on_rc_and_ud({.memory = 4096, .global = true, .gid_index = index});
     }
@@ -440,11 +440,11 @@ PAIR_TEST(Managed, EveryAliasGuidCarriesDataUntilItIsTakenAway) {
 }
 
 // A port that has joined a group at opensm. Using it makes its device the thread's.
-class Subscriber {
+class JoinedPort {
 public:
-    explicit Subscriber(const Attachment& attachment) : device_(attachment) {
+    explicit JoinedPort(const PortConfig& port_config) : device_(port_config) {
         use_device(device_);
-        member_ = std::make_unique<Member>(Address{kName, Administrator().join(kName)});
+        member_ = std::make_unique<Member>(Address{kName, SaClient().join(kName)});
     }
 
     Member* operator->() const {
@@ -454,7 +454,7 @@ public:
 
     void leave() const {
         use_device(device_);
-        Administrator().leave(kName);
+        SaClient().leave(kName);
     }
 
     uint64_t arrivals() const { return device_.counter("rx_multicast"); }
@@ -473,7 +473,7 @@ private:
 };
 
 // opensm programs the switch some time after it has answered.
-void await_route(const Subscriber& from, const Subscriber& to, const Subscriber* not_to = nullptr) {
+void await_route(const JoinedPort& from, const JoinedPort& to, const JoinedPort* not_to = nullptr) {
     await("opensm to route the group", [&] {
         const uint64_t before = to.arrivals();
         const uint64_t strays = not_to != nullptr ? not_to->arrivals() : 0;
@@ -484,25 +484,25 @@ void await_route(const Subscriber& from, const Subscriber& to, const Subscriber*
 }
 
 void multicast_among_three() {
-    std::deque<Subscriber> ports;
-    for (const Attachment& attachment : {options().local, options().peer, options().third}) {
-        ports.emplace_back(attachment);
+    std::deque<JoinedPort> ports;
+    for (const PortConfig& port_config : {options().local, options().peer, options().third}) {
+        ports.emplace_back(port_config);
     }
     for (size_t i = 0; i < ports.size(); ++i) {
         await_route(ports[i], ports[(i + 1) % ports.size()]);
     }
-    const auto send_to_first = [&](size_t hearers, const Subscriber& sender) {
+    const auto send_to_first = [&](size_t receivers, const JoinedPort& sender) {
         const Transfer transfer = ports[0]->plan(IBV_WR_SEND, {1500});
-        const QpName source = sender->qp.name();
-        for (const Subscriber& port : ports) {
+        const QpAddress source = sender->qp.name();
+        for (const JoinedPort& port : ports) {
             port->prepare(transfer);
         }
         sender->send(transfer);
-        for (size_t i = 0; i < hearers; ++i) {
+        for (size_t i = 0; i < receivers; ++i) {
             ports[i]->expect_from(source, transfer);
         }
     };
-    for (const Subscriber& sender : ports) {
+    for (const JoinedPort& sender : ports) {
         send_to_first(3, sender);
     }
     // Its QP stays attached, so only the switch keeps the group from it.
@@ -527,7 +527,7 @@ void ask_operator(const char* what) {
 
 // Whoever runs this pulls the cable of the requester's first port, and plugs it in again.
 PAIR_TEST(Managed, TrafficMovesToTheSecondPortWhenTheCableIsPulled) {
-    require(device().limits().phys_port_cnt > 1 && device().attachment().port == 1,
+    require(device().limits().phys_port_cnt > 1 && device().port_config().port == 1,
             "HCAs of two ports");
     Connection link({.timeout = static_cast<uint8_t>(scaled(17, 18)), .retries = 2});
     arm(link, {.port = 2});
@@ -550,7 +550,7 @@ PAIR_TEST(Managed, TrafficMovesToTheSecondPortWhenTheCableIsPulled) {
         ask_operator("plug");
         device().await_event(IBV_EVENT_PORT_ACTIVE);
     }
-    meet();
+    barrier();
     arm(link, {.port = 1});
     migrate_on_request(link);
 }

@@ -22,7 +22,7 @@ void require_verify() {
 }
 
 struct Range {
-    Grant grant;
+    RemoteBuffer grant;
     uint32_t length;
     uint32_t digest;
 };
@@ -66,7 +66,7 @@ PAIR_TEST(Direct, VerifyFindsOneFlippedBit) {
     Connection link({.memory = 4096, .extended = true});
     const Mapping memory(length, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ);
     const Range range = all_of(memory);
-    const Rise bytes("tx_bytes");
+    const CounterDelta bytes("tx_bytes");
 
     const ibv_wc intact = verify(link, range);
     EXPECT_EQ(intact.status, IBV_WC_SUCCESS);
@@ -99,7 +99,7 @@ PAIR_TEST(Direct, VerifyNeedsKeyRangeAndRight) {
 }
 
 TEST(Direct, VerifyIsForRcAlone) {
-    EXPECT_EQ(try_verify(Loner({.type = IBV_QPT_UC, .memory = 4096, .extended = true}), {}),
+    EXPECT_EQ(try_verify(Loopback({.type = IBV_QPT_UC, .memory = 4096, .extended = true}), {}),
               EINVAL);
 }
 
@@ -110,7 +110,7 @@ PAIR_TEST(Direct, CeilingHoldsAQpUntilItIsLifted) {
         EXPECT_EQ(softibdv_set_qp_ceiling(link.qp.get(), rate), EINVAL);
     }
     const Transfers transfers{link.plan(IBV_WR_RDMA_WRITE, {40000})};
-    link.offer(transfers);
+    link.prepare_responder(transfers);
     if (is_requester()) {
         check(softibdv_set_qp_ceiling(link.qp.get(), 8000), "softibdv_set_qp_ceiling");
         link.post(transfers);
@@ -118,7 +118,7 @@ PAIR_TEST(Direct, CeilingHoldsAQpUntilItIsLifted) {
         EXPECT_FALSE(link.sends.poll());
         check(softibdv_set_qp_ceiling(link.qp.get(), 0), "softibdv_set_qp_ceiling");
     }
-    link.conclude(transfers);
+    link.complete_and_verify(transfers);
 }
 
 }  // namespace

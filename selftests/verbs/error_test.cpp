@@ -23,8 +23,8 @@ public:
         }
         piece.offset += fault == Fault::kBeforeStart ? 1 : 0;
         piece.length -= fault == Fault::kPastEnd ? 1 : 0;
-        region_ = memory.enroll(fault == Fault::kOtherDomain ? other_.get() : device().domain(),
-                                piece, access);
+        region_ = memory.register_mr(
+            fault == Fault::kOtherDomain ? other_.get() : device().domain(), piece, access);
         key_ = right == IBV_ACCESS_LOCAL_WRITE || right == 0 ? region_->lkey : region_->rkey;
         if (fault == Fault::kUnknownKey) {
             key_ ^= 1;
@@ -57,7 +57,7 @@ PAIR_TEST(Errors, BadLocalKey) {
             Connection link(small());
             const Transfer transfer = link.plan(opcode, {1000});
             const FaultyKey key(link.memory, transfer.near[0], right, fault);
-            link.offer({transfer});
+            link.prepare_responder({transfer});
             expect_failure(link, transfer, IBV_WC_LOC_PROT_ERR,
                            [&](Request& request) { request.sges[0].lkey = key.get(); });
             link.verify();
@@ -86,7 +86,7 @@ PAIR_TEST(Errors, BadRemoteKeyWithImmediateDataFailsTheReceive) {
     Connection link(small());
     const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE_WITH_IMM, {100});
     const Transfer spare = link.plan(IBV_WR_SEND, {100});
-    link.offer({transfer, spare});
+    link.prepare_responder({transfer, spare});
     expect_failure(link, transfer, IBV_WC_REM_ACCESS_ERR,
                    [](Request& request) { request.rkey ^= 1; });
     if (is_responder()) {
@@ -118,7 +118,7 @@ PAIR_TEST(Errors, EarlierRequestsCompleteFirst) {
     Connection link(small());
     const Transfers good{link.plan(IBV_WR_RDMA_READ, {kLength}), link.plan(IBV_WR_SEND, {kLength})};
     const Transfer bad = link.plan(IBV_WR_RDMA_WRITE, {100});
-    link.offer(good);
+    link.prepare_responder(good);
     if (is_requester()) {
         Request request = link.request(bad);
         request.sges[0].lkey ^= 1;
@@ -129,7 +129,7 @@ PAIR_TEST(Errors, EarlierRequestsCompleteFirst) {
     } else {
         link.expect_arrival(good[1]);
     }
-    meet();
+    barrier();
     link.verify();
 }
 
@@ -138,7 +138,7 @@ PAIR_TEST(Errors, ReceiveIsTooShort) {
         Connection link(small());
         const Transfer transfer = link.plan(IBV_WR_SEND, {length}, {length - 1});
         const Transfer spare = link.plan(IBV_WR_SEND, {length});
-        link.offer({transfer, spare});
+        link.prepare_responder({transfer, spare});
         expect_failure(link, transfer, IBV_WC_REM_INV_REQ_ERR);
         if (is_responder()) {
             link.expect_status(link.receives, transfer.id, IBV_WC_LOC_LEN_ERR);
@@ -186,7 +186,7 @@ PAIR_TEST(Errors, RnrRetriesRunOut) {
         Settings settings = small();
         settings.rnr_retries = retries;
         Connection link(settings);
-        const Rise naks("rc_rnr_naks_received");
+        const CounterDelta naks("rc_rnr_naks_received");
         expect_failure(link, link.plan(IBV_WR_SEND, {kLength}), IBV_WC_RNR_RETRY_EXC_ERR);
         if (is_requester()) {
             EXPECT_EQ(naks.value(), retries + 1U);
@@ -201,7 +201,7 @@ PAIR_TEST(Errors, RetriesRunOut) {
     settings.retries = 2;
     settings.state = is_requester() ? IBV_QPS_RTS : IBV_QPS_INIT;
     Connection link(settings);
-    const Rise timeouts("rc_timeouts");
+    const CounterDelta timeouts("rc_timeouts");
     const auto start = std::chrono::steady_clock::now();
     expect_failure(link, link.plan(IBV_WR_RDMA_WRITE, {kLength}), IBV_WC_RETRY_EXC_ERR);
     if (is_requester()) {
@@ -237,12 +237,12 @@ PAIR_TEST(UdErrors, MessageThatIsTooLongLeavesItsReceiveForTheNext) {
           {IBV_QPT_UC, "drop_uc_message", 99}}) {
         Connection link(small(type));
         const Transfer next = link.plan(IBV_WR_SEND, {10}, {room});
-        link.offer({next});
+        link.prepare_responder({next});
         expect_drop(link, counter);
         if (is_requester()) {
             link.post({next});
         }
-        link.conclude({next});
+        link.complete_and_verify({next});
         EXPECT_EQ(link.qp.state(), IBV_QPS_RTS);
     }
 }
@@ -251,7 +251,7 @@ PAIR_TEST(UdErrors, WrongQKeyIsDroppedAndCounted) {
     Connection link(small(IBV_QPT_UD));
     const Transfer good = link.plan(IBV_WR_SEND, {200});
     const uint32_t violations = device().port().qkey_viol_cntr;
-    link.offer({good});
+    link.prepare_responder({good});
     expect_drop(link, "drop_qkey", [](Request& request) { request.qkey ^= 1; });
     if (is_requester()) {
         // With its high bit set, a request's Q_Key stands for the QP's own.
@@ -261,7 +261,7 @@ PAIR_TEST(UdErrors, WrongQKeyIsDroppedAndCounted) {
     } else {
         EXPECT_EQ(device().port().qkey_viol_cntr, violations + 1);
     }
-    link.conclude({good});
+    link.complete_and_verify({good});
 }
 
 PAIR_TEST(UdErrors, WrongPKeyIsDroppedAndCounted) {
@@ -269,7 +269,7 @@ PAIR_TEST(UdErrors, WrongPKeyIsDroppedAndCounted) {
     settings.pkey_index = is_requester() ? device().port().pkey_tbl_len - 1 : 0;
     Connection link(settings);
     const uint32_t violations = device().port().bad_pkey_cntr;
-    link.offer({link.plan(IBV_WR_SEND, {200})});
+    link.prepare_responder({link.plan(IBV_WR_SEND, {200})});
     expect_drop(link, "drop_pkey");
     if (is_responder()) {
         EXPECT_EQ(device().port().bad_pkey_cntr, violations + 1);

@@ -24,7 +24,7 @@ Bytes frame_of(
 class Injector {
 public:
     Injector() {
-        const std::string& netdev = device().attachment().netdev;
+        const std::string& netdev = device().port_config().netdev;
         if (netdev.empty()) {
             throw Skip("needs --netdev on both sides");
         }
@@ -57,12 +57,12 @@ private:
 void expect_dropped(const std::string& reason, const std::vector<Bytes>& frames) {
     const Injector injector;
     Connection link;
-    std::deque<std::pair<std::string, Rise>> rises;
+    std::deque<std::pair<std::string, CounterDelta>> rises;
     for (const char* name : {"drop_frame_truncated", "drop_frame_foreign", "drop_frame_version",
                              "drop_frame_corrupt", "drop_frame_stranger", "link_downed"}) {
-        rises.emplace_back(name, Rise(name));
+        rises.emplace_back(name, CounterDelta(name));
     }
-    meet();
+    barrier();
     if (is_requester()) {
         for (const Bytes& frame : frames) {
             injector.send(frame);

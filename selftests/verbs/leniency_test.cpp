@@ -24,9 +24,9 @@ TEST(Leniency, FlagsOfRegionsAreIgnoredOnAQp) {
     Settings settings = small();
     settings.access = kAllAccess | IBV_ACCESS_RELAXED_ORDERING | IBV_ACCESS_ON_DEMAND |
                       IBV_ACCESS_HUGETLB | IBV_ACCESS_ZERO_BASED;
-    Loner loner(settings);
-    loner.run({loner.plan(IBV_WR_RDMA_WRITE, {100}), loner.plan(IBV_WR_SEND, {1})});
-    EXPECT_EQ(loner.qp.query().qp_access_flags, kAllAccess);
+    Loopback loopback(settings);
+    loopback.run({loopback.plan(IBV_WR_RDMA_WRITE, {100}), loopback.plan(IBV_WR_SEND, {1})});
+    EXPECT_EQ(loopback.qp.query().qp_access_flags, kAllAccess);
 }
 
 TEST(Leniency, EmptyRegionServesEmptyRequestsAndNoOthers) {
@@ -36,20 +36,20 @@ TEST(Leniency, EmptyRegionServesEmptyRequestsAndNoOthers) {
             ibv_reg_mr(device().domain(), &pages.bytes()[offset], 0, kAllAccess), "ibv_reg_mr"));
         const ibv_sge nothing{reinterpret_cast<uintptr_t>(empty->addr), 0, empty->lkey};
         Request request{.sges = {nothing}, .remote_address = nothing.addr, .rkey = empty->rkey};
-        Loner loner(small());
-        loner.qp.post_receive(1, {nothing});
+        Loopback loopback(small());
+        loopback.qp.post_receive(1, {nothing});
         for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND}) {
             request.opcode = opcode;
-            loner.qp.post({request});
-            loner.expect_status(loner.sends, 0, IBV_WC_SUCCESS);
+            loopback.qp.post({request});
+            loopback.expect_status(loopback.sends, 0, IBV_WC_SUCCESS);
         }
-        loner.expect_status(loner.receives, 1, IBV_WC_SUCCESS);
+        loopback.expect_status(loopback.receives, 1, IBV_WC_SUCCESS);
         EXPECT_EQ(ibv_rereg_mr(empty.get(), IBV_REREG_MR_CHANGE_ACCESS, nullptr, nullptr, 0,
                                IBV_ACCESS_LOCAL_WRITE),
                   0);
         request.sges[0].length = 1;
-        loner.qp.post({request});
-        loner.expect_status(loner.sends, 0, IBV_WC_LOC_PROT_ERR);
+        loopback.qp.post({request});
+        loopback.expect_status(loopback.sends, 0, IBV_WC_LOC_PROT_ERR);
     }
 }
 
@@ -58,22 +58,22 @@ TEST(Leniency, ValuesTooWideForTheirFieldsAreCutToFit) {
     settings.sl = 16;
     settings.retries = settings.rnr_retries = 20;
     settings.rnr_timer = 32 + 12;
-    Loner loner(settings);
-    const ibv_qp_attr now = loner.qp.query();
+    Loopback loopback(settings);
+    const ibv_qp_attr now = loopback.qp.query();
     EXPECT_EQ((std::vector<int>{now.ah_attr.sl, now.retry_cnt, now.rnr_retry, now.min_rnr_timer}),
               (std::vector{0, 7, 7, 12}));
-    loner.run({loner.plan(IBV_WR_RDMA_READ, {100})});
+    loopback.run({loopback.plan(IBV_WR_RDMA_READ, {100})});
 }
 
 TEST(Leniency, CapacitiesLeftAtZeroStillHoldOneEntry) {
     Settings settings = small();
     settings.sges = 0;
-    Loner loner(settings);
-    loner.run({loner.plan(IBV_WR_SEND, {100}),
-               loner.plan(IBV_WR_SEND, {16}, {}, IBV_SEND_INLINE | IBV_SEND_SIGNALED)});
-    const SharedQueue srq(4, 0);
+    Loopback loopback(settings);
+    loopback.run({loopback.plan(IBV_WR_SEND, {100}),
+                  loopback.plan(IBV_WR_SEND, {16}, {}, IBV_SEND_INLINE | IBV_SEND_SIGNALED)});
+    const SharedReceiveQueue srq(4, 0);
     settings.srq = &srq;
-    Loner sharer(settings);
+    Loopback sharer(settings);
     sharer.run({sharer.plan(IBV_WR_SEND, {100})});
 }
 

@@ -103,7 +103,7 @@ TEST(Limits, ReportedAsDocumented) {
 TEST(Limits, WhatIsNotReportedIsUnsupported) {
     ibv_context* context = device().context();
     ibv_pd* domain = device().domain();
-    Loner loner(small(IBV_QPT_UD));
+    Loopback loopback(small(IBV_QPT_UD));
     const std::vector<std::function<void(ibv_qp_init_attr_ex&)>> changes{
         [](auto& qp) { qp.qp_type = IBV_QPT_RAW_PACKET; },
         [](auto& qp) {
@@ -139,14 +139,14 @@ TEST(Limits, WhatIsNotReportedIsUnsupported) {
         IBV_SRQT_TM,
         domain,
         nullptr,
-        loner.receives.get(),
+        loopback.receives.get(),
         {1, 1}};
     EXPECT_EQ(error_of(ibv_create_srq_ex(context, &tagged)), EOPNOTSUPP);
-    ibv_wq_init_attr wq{nullptr, IBV_WQT_RQ, 1, 1, domain, loner.receives.get(), 0, 0};
+    ibv_wq_init_attr wq{nullptr, IBV_WQT_RQ, 1, 1, domain, loopback.receives.get(), 0, 0};
     EXPECT_EQ(error_of(ibv_create_wq(context, &wq)), EOPNOTSUPP);
-    ibv_flow_attr flow{0, IBV_FLOW_ATTR_ALL_DEFAULT, sizeof(flow), 0, 0, device().attachment().port,
-                       0};
-    EXPECT_EQ(error_of(ibv_create_flow(loner.qp.get(), &flow)), EOPNOTSUPP);
+    ibv_flow_attr flow{
+        0, IBV_FLOW_ATTR_ALL_DEFAULT, sizeof(flow), 0, 0, device().port_config().port, 0};
+    EXPECT_EQ(error_of(ibv_create_flow(loopback.qp.get(), &flow)), EOPNOTSUPP);
     ibv_alloc_dm_attr device_memory{64, 0, 0};
     EXPECT_EQ(error_of(ibv_alloc_dm(context, &device_memory)), EOPNOTSUPP);
     EXPECT_EQ(error_of(ibv_reg_dmabuf_mr(domain, 0, 1, 0, -1, 0)), EOPNOTSUPP);
@@ -188,33 +188,33 @@ TEST(Limits, SharedQueueCapacities) {
         ibv_srq_init_attr wanted{nullptr, asked};
         EXPECT_EQ(error_of(ibv_create_srq(device().domain(), &wanted)), EINVAL);
     }
-    const SharedQueue srq(1, sges);
-    Loner loner({.sges = sges, .srq = &srq});
-    loner.run({loner.plan(IBV_WR_SEND, {sges * 50}, Lengths(sges, 50))});
+    const SharedReceiveQueue srq(1, sges);
+    Loopback loopback({.sges = sges, .srq = &srq});
+    loopback.run({loopback.plan(IBV_WR_SEND, {sges * 50}, Lengths(sges, 50))});
     EXPECT_EQ(srq.try_resize(depth + 1), EINVAL);
 }
 
 // Each request carries two bytes of one message, and all are queued before the first may leave.
-void expect_filled_to(uint32_t depth, const SharedQueue* srq) {
-    Loner loner(
+void expect_filled_to(uint32_t depth, const SharedReceiveQueue* srq) {
+    Loopback loopback(
         {.memory = 8UL * depth, .depth = depth, .sges = 1, .state = IBV_QPS_SQD, .srq = srq});
-    const Transfer whole = loner.plan(IBV_WR_SEND, {2 * depth});
-    Request request = loner.request(whole);
-    std::vector<ibv_sge> room = loner.memory.sges(whole.far);
+    const Transfer whole = loopback.plan(IBV_WR_SEND, {2 * depth});
+    Request request = loopback.request(whole);
+    std::vector<ibv_sge> room = loopback.memory.sges(whole.far);
     request.flags = 0;
     request.sges[0].length = room[0].length = 2;
     for (uint32_t i = 0; i < depth; ++i, request.sges[0].addr += 2, room[0].addr += 2) {
-        loner.qp.post_receive(i, room);
-        loner.qp.post({request});
+        loopback.qp.post_receive(i, room);
+        loopback.qp.post({request});
     }
-    EXPECT_EQ(loner.qp.try_post_receive(depth, room), ENOMEM);
-    EXPECT_EQ(loner.qp.try_post({request}), ENOMEM);
-    loner.qp.move(IBV_QPS_RTS);
+    EXPECT_EQ(loopback.qp.try_post_receive(depth, room), ENOMEM);
+    EXPECT_EQ(loopback.qp.try_post({request}), ENOMEM);
+    loopback.qp.move(IBV_QPS_RTS);
     for (uint32_t i = 0; i < depth; ++i) {
-        loner.expect_status(loner.receives, i, IBV_WC_SUCCESS);
+        loopback.expect_status(loopback.receives, i, IBV_WC_SUCCESS);
     }
-    loner.memory.expect(whole.far, whole.message());
-    loner.verify();
+    loopback.memory.expect(whole.far, whole.message());
+    loopback.verify();
 }
 
 TEST(Counts, RequestsInAQueuePair) {
@@ -222,7 +222,7 @@ TEST(Counts, RequestsInAQueuePair) {
 }
 
 TEST(Counts, RequestsInASharedQueue) {
-    const SharedQueue srq(device().limits().max_srq_wr, 1);
+    const SharedReceiveQueue srq(device().limits().max_srq_wr, 1);
     expect_filled_to(device().limits().max_srq_wr, &srq);
 }
 
@@ -259,7 +259,7 @@ PAIR_TEST(Limits, FullSendQueueKeepsWhatItAccepted) {
         EXPECT_EQ(link.qp.try_post({link.request(extra)}), ENOMEM);
         link.qp.move(IBV_QPS_RTS);
     }
-    link.conclude(transfers);
+    link.complete_and_verify(transfers);
 }
 
 PAIR_TEST(Limits, BadRequestEndsItsList) {
@@ -273,7 +273,7 @@ PAIR_TEST(Limits, BadRequestEndsItsList) {
           link.plan(IBV_WR_RDMA_READ, {8}, {}, IBV_SEND_INLINE)}) {
         const Transfer good = link.plan(IBV_WR_RDMA_WRITE, {100});
         const Transfer unreached = link.plan(IBV_WR_RDMA_WRITE, {100});
-        meet();
+        barrier();
         if (is_requester()) {
             size_t accepted = 0;
             EXPECT_EQ(
@@ -282,7 +282,7 @@ PAIR_TEST(Limits, BadRequestEndsItsList) {
                 EINVAL);
             EXPECT_EQ(accepted, 1U);
         }
-        link.conclude({good});
+        link.complete_and_verify({good});
     }
     EXPECT_EQ(link.qp.try_post_receive(1, std::vector<ibv_sge>(capacity.max_recv_sge + 1)), EINVAL);
 }
@@ -293,13 +293,13 @@ TEST(Limits, EachServiceFailsWhatItLacks) {
                                        {IBV_QPT_UC, IBV_WR_RDMA_READ},
                                        {IBV_QPT_UC, IBV_WR_ATOMIC_CMP_AND_SWP},
                                        {IBV_QPT_UC, IBV_WR_SEND_WITH_INV}}) {
-        Loner loner({.type = type, .memory = 4096, .extended = false});
-        const Request request = loner.request(loner.plan(opcode, {8}));
-        loner.qp.post({request});
-        loner.expect_status(loner.sends, request.id, IBV_WC_LOC_QP_OP_ERR);
-        EXPECT_EQ(loner.qp.state(), IBV_QPS_SQE);
-        loner.qp.move(IBV_QPS_RTS);
-        loner.run({loner.plan(IBV_WR_SEND, {100})});
+        Loopback loopback({.type = type, .memory = 4096, .extended = false});
+        const Request request = loopback.request(loopback.plan(opcode, {8}));
+        loopback.qp.post({request});
+        loopback.expect_status(loopback.sends, request.id, IBV_WC_LOC_QP_OP_ERR);
+        EXPECT_EQ(loopback.qp.state(), IBV_QPS_SQE);
+        loopback.qp.move(IBV_QPS_RTS);
+        loopback.run({loopback.plan(IBV_WR_SEND, {100})});
     }
 }
 
@@ -311,7 +311,7 @@ TEST(Counts, Domains) {
 TEST(Counts, AddressHandles) {
     ibv_ah_attr route{};
     route.dlid = device().address().lid;
-    route.port_num = device().attachment().port;
+    route.port_num = device().port_config().port;
     expect_count_enforced<AddressHandle>(device().limits().max_ah,
                                          [&] { return ibv_create_ah(device().domain(), &route); });
 }
@@ -367,7 +367,7 @@ TEST(Counts, MulticastAttachments) {
 TEST(Counts, BytesInARegion) {
     constexpr size_t kPart = 16 << 20;
     constexpr size_t kRepeated = 1UL << 32;
-    Loner loner(small());
+    Loopback loopback(small());
     const Descriptor file(memfd_create("part", 0), "memfd_create");
     checked(ftruncate(file.get(), kPart), "ftruncate");
     const Pages pages(kRepeated + kPart, MAP_NORESERVE);
@@ -380,12 +380,12 @@ TEST(Counts, BytesInARegion) {
         ibv_reg_mr(device().domain(), pages.bytes().data(), pages.bytes().size(), kAllAccess),
         "ibv_reg_mr"));
     for (const size_t offset : {kRepeated - 1000, kRepeated + kPart - 3000}) {
-        const Transfer write = loner.plan(IBV_WR_RDMA_WRITE, {3000});
-        Request request = loner.request(write);
+        const Transfer write = loopback.plan(IBV_WR_RDMA_WRITE, {3000});
+        Request request = loopback.request(write);
         request.remote_address = reinterpret_cast<uintptr_t>(&pages.bytes()[offset]);
         request.rkey = region->rkey;
-        loner.qp.post({request});
-        loner.expect_done(write);
+        loopback.qp.post({request});
+        loopback.expect_done(write);
         compare(pages.bytes().subspan(offset, 3000), write.message(), "the region");
     }
 }

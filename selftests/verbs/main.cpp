@@ -9,7 +9,7 @@
 #include <charconv>
 #include <limits>
 
-#include "support/pair/sides.hpp"
+#include "support/pair/runner.hpp"
 #include "traffic.hpp"
 
 namespace softib::test {
@@ -54,7 +54,7 @@ void parse_number(T& to, std::string_view text, T most = std::numeric_limits<T>:
     }
 }
 
-void parse_port(Attachment& to, std::string_view text) {
+void parse_port(PortConfig& to, std::string_view text) {
     const size_t colon = text.find(':');
     to.device = text.substr(0, colon);
     if (colon != std::string_view::npos) {
@@ -135,11 +135,11 @@ Command parse_command(int argc, char** argv) {
 
 int run(const Command& command) {
     if (!command.listen.empty()) {
-        play_one_side(Channel::listen(command.listen, command.tcp_port));
+        start_one_side(Channel::listen(command.listen, command.tcp_port));
     } else if (!command.connect.empty()) {
-        play_one_side(Channel::connect(command.connect, command.tcp_port));
+        start_one_side(Channel::connect(command.connect, command.tcp_port));
     } else {
-        play_both_sides();
+        start_both_sides();
     }
     if (command.traffic) {
         run_traffic();

@@ -32,14 +32,14 @@ public:
     Window(Endpoint& endpoint, ibv_mw_type type, unsigned region_access = kBindable,
            ibv_pd* domain = device().domain())
         : endpoint_(endpoint),
-          region_(endpoint.memory.enroll(
+          region_(endpoint.memory.register_mr(
               domain, {Memory::kMargin, static_cast<uint32_t>(endpoint.memory.region().length)},
               region_access)),
           window_(checked(ibv_alloc_mw(domain, type), "ibv_alloc_mw")),
           key_(window_->rkey) {}
 
-    Grant bind(Piece piece, unsigned access = kRemoteAccess,
-               ibv_wc_status status = IBV_WC_SUCCESS) {
+    RemoteBuffer bind(Piece piece, unsigned access = kRemoteAccess,
+                      ibv_wc_status status = IBV_WC_SUCCESS) {
         const ibv_mw_bind_info binding{region_.get(), endpoint_.memory.address(piece.offset),
                                        piece.length, access};
         if (window_->type == IBV_MW_TYPE_1) {
@@ -78,8 +78,8 @@ private:
 };
 
 // Runs @transfer through the responder's @grant. The SEND tells a UC responder that it has arrived.
-void run_through(Connection& link, const Transfer& transfer, const Grant& grant) {
-    const Grant theirs = channel().exchange(grant);
+void run_through(Connection& link, const Transfer& transfer, const RemoteBuffer& grant) {
+    const RemoteBuffer theirs = channel().exchange(grant);
     link.run({transfer, link.plan(IBV_WR_SEND, {1})},
              [&](Request& request) { theirs.apply(request); });
 }
@@ -103,8 +103,8 @@ PAIR_TEST(Windows, SecondTypeIsInvalidatedOnlyThroughTheQpThatBoundIt) {
     Connection link(small());
     Window window(link, IBV_MW_TYPE_2);
     const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {100});
-    const Grant grant = window.bind(transfer.far[0]);
-    Loner other(small());
+    const RemoteBuffer grant = window.bind(transfer.far[0]);
+    Loopback other(small());
     invalidate(other, grant.rkey, IBV_WC_MW_BIND_ERR);
     run_through(link, transfer, grant);
     window.unbind();
@@ -115,10 +115,10 @@ PAIR_TEST(Windows, WorkOnUc) {
         Connection link(small(IBV_QPT_UC));
         Window window(link, type);
         const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {5000});
-        const Grant grant = window.bind(transfer.far[0]);
+        const RemoteBuffer grant = window.bind(transfer.far[0]);
         run_through(link, transfer, grant);
         window.unbind();
-        const Grant theirs = channel().exchange(grant);
+        const RemoteBuffer theirs = channel().exchange(grant);
         expect_drop(
             link, "drop_uc_message", [&](Request& request) { theirs.apply(request); },
             IBV_WR_RDMA_WRITE);
@@ -130,38 +130,38 @@ PAIR_TEST(Windows, SecondTypeMayCountFromZero) {
     Window window(link, IBV_MW_TYPE_2);
     const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {5000});
     const Piece piece = transfer.far[0];
-    Grant grant =
+    RemoteBuffer grant =
         window.bind({piece.offset - 77, piece.length + 77}, kRemoteAccess | IBV_ACCESS_ZERO_BASED);
     grant.address = 77;
     run_through(link, transfer, grant);
 }
 
 PAIR_TEST(Windows, RefuseWhatTheyDoNotGive) {
-    const std::vector<std::function<Grant(Window&, Piece)>> cases{
+    const std::vector<std::function<RemoteBuffer(Window&, Piece)>> cases{
         [](Window& window, Piece piece) {
             return window.bind({piece.offset, piece.length - 1});
         },
         [](Window& window, Piece piece) {
-            const Grant grant = window.bind({piece.offset + 1, piece.length});
-            return Grant{grant.address - 1, grant.rkey};
+            const RemoteBuffer grant = window.bind({piece.offset + 1, piece.length});
+            return RemoteBuffer{grant.address - 1, grant.rkey};
         },
         [](Window& window, Piece piece) { return window.bind(piece, IBV_ACCESS_REMOTE_READ); },
         [](Window& window, Piece piece) {
-            return Grant{window.bind(piece).address, window.region()->rkey};
+            return RemoteBuffer{window.bind(piece).address, window.region()->rkey};
         },
         [](Window& window, Piece piece) {
-            const Grant grant = window.bind(piece);
+            const RemoteBuffer grant = window.bind(piece);
             window.unbind();
             return grant;
         },
         [](Window& window, Piece piece) {
-            const Grant stale = window.bind(piece);
+            const RemoteBuffer stale = window.bind(piece);
             window.unbind();
             window.bind(piece);
             return stale;
         },
         [](Window& window, Piece piece) {
-            const Grant grant = window.bind(piece);
+            const RemoteBuffer grant = window.bind(piece);
             window.free();
             return grant;
         }};
@@ -178,14 +178,14 @@ PAIR_TEST(Windows, RefuseWhatTheyDoNotGive) {
 
 PAIR_TEST(Windows, OnlyTheFirstTypeServesOtherQueuePairs) {
     for (const ibv_mw_type type : kWindowTypes) {
-        Loner binder(small());
+        Loopback binder(small());
         Connection link(small());
         Window window(binder, type);
         const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {1500});
-        const Grant grant = window.bind(transfer.far[0]);
+        const RemoteBuffer grant = window.bind(transfer.far[0]);
         if (type == IBV_MW_TYPE_2) {
             expect_no_access(link, transfer, grant);
-        } else if (const Grant theirs = channel().exchange(grant); is_requester()) {
+        } else if (const RemoteBuffer theirs = channel().exchange(grant); is_requester()) {
             Request request = link.request(transfer);
             theirs.apply(request);
             link.qp.post({request});
@@ -193,7 +193,7 @@ PAIR_TEST(Windows, OnlyTheFirstTypeServesOtherQueuePairs) {
         } else {
             binder.memory.expect(transfer.far, transfer.message());
         }
-        meet();
+        barrier();
         binder.verify();
     }
 }
@@ -204,14 +204,14 @@ PAIR_TEST(Windows, SendWithInvalidateAroundEachPathMtu) {
         const uint32_t full = bytes_in(mtu);
         Connection link({.memory = 8 * full + 2048, .depth = 4, .mtu = mtu});
         Window window(link, IBV_MW_TYPE_2);
-        Grant grant{};
+        RemoteBuffer grant{};
         Transfer write{};
         for (const uint32_t length : {0U, 1U, full - 1, full, full + 1}) {
             write = link.plan(IBV_WR_RDMA_WRITE, {10});
             if (is_responder()) {
                 grant = window.bind(write.far[0]);
             }
-            const Grant theirs = channel().exchange(grant);
+            const RemoteBuffer theirs = channel().exchange(grant);
             Transfer send = link.plan(IBV_WR_SEND_WITH_INV, {length});
             send.invalidated_key = (is_requester() ? theirs : grant).rkey;
             link.run({write, send}, [&](Request& request) { theirs.apply(request); });
@@ -226,8 +226,8 @@ PAIR_TEST(Windows, SendInvalidatesTheSecondType) {
         Window window(link, IBV_MW_TYPE_2);
         Transfer send = link.plan(IBV_WR_SEND_WITH_INV, {length});
         const Transfer write = link.plan(IBV_WR_RDMA_WRITE, {10});
-        const Grant grant = is_responder() ? window.bind(write.far[0]) : Grant{};
-        const Grant theirs = channel().exchange(grant);
+        const RemoteBuffer grant = is_responder() ? window.bind(write.far[0]) : RemoteBuffer{};
+        const RemoteBuffer theirs = channel().exchange(grant);
         send.invalidated_key = (is_requester() ? theirs : grant).rkey;
         link.run({send});
         expect_no_access(link, write, grant);
@@ -241,7 +241,7 @@ PAIR_TEST(Windows, SendInvalidatesNeitherRegionsNorTheFirstType) {
         Transfer send = link.plan(IBV_WR_SEND_WITH_INV, {100});
         send.invalidated_key =
             channel().exchange(of_region ? link.name().rkey : window.bind(send.far[0]).rkey);
-        link.offer({send});
+        link.prepare_responder({send});
         expect_failure(link, send, IBV_WC_REM_ACCESS_ERR);
         if (is_responder()) {
             link.expect_status(link.receives, send.id, IBV_WC_REM_INV_REQ_ERR);
@@ -252,69 +252,70 @@ PAIR_TEST(Windows, SendInvalidatesNeitherRegionsNorTheFirstType) {
 }
 
 TEST(Windows, FencedInvalidationWaitsForEarlierRequests) {
-    Loner loner(small());
-    Window window(loner, IBV_MW_TYPE_2);
-    const Transfer read = loner.plan(IBV_WR_RDMA_READ, {10000});
-    const Grant grant = window.bind(read.far[0]);
-    loner.prepare(read);
-    Request request = loner.request(read);
+    Loopback loopback(small());
+    Window window(loopback, IBV_MW_TYPE_2);
+    const Transfer read = loopback.plan(IBV_WR_RDMA_READ, {10000});
+    const RemoteBuffer grant = window.bind(read.far[0]);
+    loopback.prepare(read);
+    Request request = loopback.request(read);
     grant.apply(request);
-    loner.qp.post({request,
-                   {.id = kLocalId,
-                    .opcode = IBV_WR_LOCAL_INV,
-                    .flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
-                    .key = grant.rkey}});
-    loner.expect_done(read);
-    expect_local(loner, IBV_WC_LOCAL_INV, IBV_WC_SUCCESS);
-    loner.verify();
+    loopback.qp.post({request,
+                      {.id = kLocalId,
+                       .opcode = IBV_WR_LOCAL_INV,
+                       .flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
+                       .key = grant.rkey}});
+    loopback.expect_done(read);
+    expect_local(loopback, IBV_WC_LOCAL_INV, IBV_WC_SUCCESS);
+    loopback.verify();
 }
 
 TEST(Windows, BadBindsAndInvalidationsFailTheQueuePair) {
     constexpr Piece kPiece{1000, 100};
     constexpr ibv_wc_status kFails = IBV_WC_MW_BIND_ERR;
     const Domain other = device().new_domain();
-    using Case = std::function<void(Loner&, ibv_mw_type)>;
+    using Case = std::function<void(Loopback&, ibv_mw_type)>;
     const std::vector<Case> cases{
-        [&](Loner& loner, auto type) {
-            Window(loner, type, kAllAccess).bind(kPiece, kRemoteAccess, kFails);
+        [&](Loopback& loopback, auto type) {
+            Window(loopback, type, kAllAccess).bind(kPiece, kRemoteAccess, kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window(loner, type, IBV_ACCESS_MW_BIND).bind(kPiece, IBV_ACCESS_REMOTE_WRITE, kFails);
+        [&](Loopback& loopback, auto type) {
+            Window(loopback, type, IBV_ACCESS_MW_BIND)
+                .bind(kPiece, IBV_ACCESS_REMOTE_WRITE, kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window(loner, type, kBindable, other.get()).bind(kPiece, kRemoteAccess, kFails);
+        [&](Loopback& loopback, auto type) {
+            Window(loopback, type, kBindable, other.get()).bind(kPiece, kRemoteAccess, kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window(loner, type).bind({loner.memory.end() - 99, 100}, kRemoteAccess, kFails);
+        [&](Loopback& loopback, auto type) {
+            Window(loopback, type).bind({loopback.memory.end() - 99, 100}, kRemoteAccess, kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window(loner, type).bind({Memory::kMargin - 1, 100}, kRemoteAccess, kFails);
+        [&](Loopback& loopback, auto type) {
+            Window(loopback, type).bind({Memory::kMargin - 1, 100}, kRemoteAccess, kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window window(loner, type);
-            const Grant grant = window.bind(kPiece);
+        [&](Loopback& loopback, auto type) {
+            Window window(loopback, type);
+            const RemoteBuffer grant = window.bind(kPiece);
             if (type == IBV_MW_TYPE_1) {
-                invalidate(loner, grant.rkey, kFails);
+                invalidate(loopback, grant.rkey, kFails);
             } else {
                 window.bind(kPiece, kRemoteAccess, kFails);
             }
         },
-        [&](Loner& loner, auto type) {
-            invalidate(loner, loner.name().rkey ^ (type == IBV_MW_TYPE_1 ? 0 : 1), kFails);
+        [&](Loopback& loopback, auto type) {
+            invalidate(loopback, loopback.name().rkey ^ (type == IBV_MW_TYPE_1 ? 0 : 1), kFails);
         },
-        [&](Loner& loner, auto type) {
-            Window window(loner, type);
-            const Grant grant = window.bind(kPiece);
-            loner.qp.post({{.id = kLocalId, .sges = {{grant.address, 1, grant.rkey}}}});
-            expect_local(loner, IBV_WC_SEND, IBV_WC_LOC_PROT_ERR);
+        [&](Loopback& loopback, auto type) {
+            Window window(loopback, type);
+            const RemoteBuffer grant = window.bind(kPiece);
+            loopback.qp.post({{.id = kLocalId, .sges = {{grant.address, 1, grant.rkey}}}});
+            expect_local(loopback, IBV_WC_SEND, IBV_WC_LOC_PROT_ERR);
         }};
     for (const ibv_mw_type type : kWindowTypes) {
         for (size_t i = 0; i < cases.size(); ++i) {
             SCOPED_TRACE(testing::Message() << "type " << type << ", case " << i);
-            Loner loner({.memory = 4096, .depth = 4});
-            cases[i](loner, type);
-            EXPECT_EQ(loner.qp.state(), IBV_QPS_ERR);
-            loner.verify();
+            Loopback loopback({.memory = 4096, .depth = 4});
+            cases[i](loopback, type);
+            EXPECT_EQ(loopback.qp.state(), IBV_QPS_ERR);
+            loopback.verify();
         }
     }
 }
@@ -331,8 +332,8 @@ int change_access(ibv_mr* region, int access) {
 
 TEST(Windows, HoldTheirRegionWhileBound) {
     for (const ibv_mw_type type : kWindowTypes) {
-        Loner loner(small());
-        Window window(loner, type);
+        Loopback loopback(small());
+        Window window(loopback, type);
         window.bind({1000, 100});
         ASSERT_EQ(ibv_dereg_mr(window.region()), EBUSY);
         EXPECT_EQ(change_access(window.region(), 0), EBUSY);
@@ -341,7 +342,7 @@ TEST(Windows, HoldTheirRegionWhileBound) {
     }
 }
 
-Grant grant_of(const Region& region) {
+RemoteBuffer remote_buffer_of(const Region& region) {
     return {reinterpret_cast<uintptr_t>(region->addr), region->rkey};
 }
 
@@ -350,8 +351,8 @@ PAIR_TEST(Regions, ReregistrationGivesNewRightsRangeAndDomain) {
     const Domain other = device().new_domain();
     const Transfer first = link.plan(IBV_WR_RDMA_WRITE, {100});
     const Transfer second = link.plan(IBV_WR_RDMA_WRITE, {9000});
-    const Region region = link.memory.enroll(other.get(), first.far[0], 0);
-    const Grant before = grant_of(region);
+    const Region region = link.memory.register_mr(other.get(), first.far[0], 0);
+    const RemoteBuffer before = remote_buffer_of(region);
 
     EXPECT_EQ(change_access(region.get(), kAllAccess), 0);
     EXPECT_EQ(reregister(region.get(), IBV_REREG_MR_CHANGE_PD, device().domain(), nullptr, 0, 0),
@@ -362,7 +363,7 @@ PAIR_TEST(Regions, ReregistrationGivesNewRightsRangeAndDomain) {
     EXPECT_EQ(reregister(region.get(), IBV_REREG_MR_CHANGE_TRANSLATION, nullptr, start, 9000, 0),
               0);
     EXPECT_EQ(region->rkey, before.rkey);
-    run_through(link, second, grant_of(region));
+    run_through(link, second, remote_buffer_of(region));
     expect_no_access(link, link.plan(IBV_WR_RDMA_WRITE, {100}), before);
 }
 
@@ -371,13 +372,14 @@ PAIR_TEST(Regions, ReregistrationTakesRightsAndDomainAway) {
     for (const bool moves : {false, true}) {
         Connection link(small());
         const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {100});
-        const Region region = link.memory.enroll(device().domain(), transfer.far[0], kAllAccess);
-        run_through(link, transfer, grant_of(region));
+        const Region region =
+            link.memory.register_mr(device().domain(), transfer.far[0], kAllAccess);
+        run_through(link, transfer, remote_buffer_of(region));
         EXPECT_EQ(moves
                       ? reregister(region.get(), IBV_REREG_MR_CHANGE_PD, other.get(), nullptr, 0, 0)
                       : change_access(region.get(), IBV_ACCESS_REMOTE_READ),
                   0);
-        expect_no_access(link, link.plan(IBV_WR_RDMA_WRITE, {100}), grant_of(region));
+        expect_no_access(link, link.plan(IBV_WR_RDMA_WRITE, {100}), remote_buffer_of(region));
     }
 }
 
@@ -385,14 +387,14 @@ PAIR_TEST(Regions, FailedReregistrationChangesNothing) {
     Connection link(small());
     const Domain other = device().new_domain();
     const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {3000});
-    const Region region = link.memory.enroll(device().domain(), transfer.far[0], kAllAccess);
+    const Region region = link.memory.register_mr(device().domain(), transfer.far[0], kAllAccess);
     const Pages forbidden(4096);
     checked(mprotect(forbidden.bytes().data(), 4096, PROT_NONE), "mprotect");
     EXPECT_EQ(reregister(region.get(), IBV_REREG_MR_FLAGS_SUPPORTED, other.get(),
                          forbidden.bytes().data(), 4096, IBV_ACCESS_LOCAL_WRITE),
               EFAULT);
     EXPECT_EQ(change_access(region.get(), IBV_ACCESS_REMOTE_WRITE), EINVAL);
-    run_through(link, transfer, grant_of(region));
+    run_through(link, transfer, remote_buffer_of(region));
 }
 
 TEST(Regions, ReadOnlyPagesNeverBecomeWritable) {
@@ -419,13 +421,13 @@ PAIR_TEST(Regions, AnswerAtTheirIovaOnBothSides) {
                 checked(ibv_reg_mr_iova2(device().domain(), link.memory.pointer(offset), kLength,
                                          iova, kAllAccess | IBV_ACCESS_RELAXED_ORDERING),
                         "ibv_reg_mr_iova2"));
-            const Grant theirs = channel().exchange(Grant{iova, region->rkey});
+            const RemoteBuffer theirs = channel().exchange(RemoteBuffer{iova, region->rkey});
             link.run({transfer}, [&](Request& request) {
                 theirs.apply(request);
                 request.sges = {{iova, kLength, region->lkey}};
             });
             if (opcode == IBV_WR_RDMA_READ) {
-                expect_no_access(link, link.plan(opcode, {100}), grant_of(region));
+                expect_no_access(link, link.plan(opcode, {100}), remote_buffer_of(region));
             }
         }
     }
@@ -434,8 +436,8 @@ PAIR_TEST(Regions, AnswerAtTheirIovaOnBothSides) {
 PAIR_TEST(Regions, MayCountFromZero) {
     Connection link(small());
     const Transfer transfer = link.plan(IBV_WR_RDMA_WRITE, {9000});
-    const Region region = link.memory.enroll(device().domain(), {transfer.far[0].offset - 5, 9005},
-                                             kAllAccess | IBV_ACCESS_ZERO_BASED);
+    const Region region = link.memory.register_mr(
+        device().domain(), {transfer.far[0].offset - 5, 9005}, kAllAccess | IBV_ACCESS_ZERO_BASED);
     run_through(link, transfer, {5, region->rkey});
 }
 
@@ -451,8 +453,8 @@ PAIR_TEST(Regions, MayLieInHugePages) {
     const Mapping huge(2 * kHuge, kAllAccess | IBV_ACCESS_HUGETLB, MAP_HUGETLB);
     Bytes expected(2 * kHuge);
     for (const size_t offset : {size_t{0}, kHuge - 4999, 2 * kHuge - kLength}) {
-        const Grant theirs =
-            channel().exchange(Grant{huge.sge(offset, 0).addr, huge.region().rkey});
+        const RemoteBuffer theirs =
+            channel().exchange(RemoteBuffer{huge.sge(offset, 0).addr, huge.region().rkey});
         const Transfer write = link.plan(IBV_WR_RDMA_WRITE, {kLength});
         const Transfer read{write.id, IBV_WR_RDMA_READ, IBV_SEND_SIGNALED, write.far, write.far};
         if (is_responder()) {
@@ -466,7 +468,7 @@ PAIR_TEST(Regions, MayLieInHugePages) {
             link.expect_done(transfer);
         }
     }
-    meet();
+    barrier();
     compare(huge.bytes(), expected, "the huge pages");
     link.verify();
 }
@@ -493,7 +495,7 @@ void expect_error(int actual, int expected, const std::string& what) {
     }
 }
 
-void live_within_the_limit(Channel& /*parent*/) {
+void check_locked_memory_limit(Channel& /*parent*/) {
     constexpr size_t kLimit = 512 << 10;
     constexpr uid_t kNobody = 65534;
     const rlimit limit{kLimit, kLimit};
@@ -508,26 +510,27 @@ void live_within_the_limit(Channel& /*parent*/) {
     };
     expect_error(registration_error(kLimit + 1), ENOMEM, "a region over the limit");
     {
-        const SharedQueue srq(4);
-        Loner loner({.memory = 8192, .depth = 4, .srq = &srq});
+        const SharedReceiveQueue srq(4);
+        Loopback loopback({.memory = 8192, .depth = 4, .srq = &srq});
         const ibv_device_attr& most = device().limits();
-        ibv_qp_init_attr_ex qp = creation_attributes(
-            {.depth = static_cast<uint32_t>(most.max_qp_wr)}, loner.sends.get(), loner.sends.get());
+        ibv_qp_init_attr_ex qp =
+            creation_attributes({.depth = static_cast<uint32_t>(most.max_qp_wr)},
+                                loopback.sends.get(), loopback.sends.get());
         expect_error(registration_error(kLimit), ENOMEM, "a region beside others");
         expect_error(error_of(ibv_create_qp_ex(device().context(), &qp)), ENOMEM, "a long QP");
         expect_error(error_of(ibv_create_cq(device().context(), most.max_cqe, nullptr, nullptr, 0)),
                      ENOMEM, "a long CQ");
-        expect_error(ibv_resize_cq(loner.sends.get(), most.max_cqe), ENOMEM, "a growing CQ");
+        expect_error(ibv_resize_cq(loopback.sends.get(), most.max_cqe), ENOMEM, "a growing CQ");
         expect_error(srq.try_resize(most.max_srq_wr), ENOMEM, "a growing SRQ");
         expect_error(srq.try_resize(64), 0, "a slightly growing SRQ");
-        expect_error(ibv_resize_cq(loner.sends.get(), 256), 0, "a slightly growing CQ");
-        loner.run({loner.plan(IBV_WR_SEND, {3000})});
+        expect_error(ibv_resize_cq(loopback.sends.get(), 256), 0, "a slightly growing CQ");
+        loopback.run({loopback.plan(IBV_WR_SEND, {3000})});
     }
     expect_error(registration_error(kLimit), 0, "a region at the limit, once all else is freed");
 }
 
 TEST(Regions, AndRingsCountAgainstTheLockedMemoryLimit) {
-    Child(live_within_the_limit).join();
+    Child(check_locked_memory_limit).join();
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ private:
         }
     }
 
-    Loner loner_{{.memory = kPage, .mtu = device().port().active_mtu}};
+    Loopback loner_{{.memory = kPage, .mtu = device().port().active_mtu}};
     Mapping source_{kPage, 0};
     Mapping target_{kPage, kAllAccess};
 };

@@ -11,7 +11,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-Settings on(const SharedQueue& srq, ibv_qp_type type = IBV_QPT_RC) {
+Settings on(const SharedReceiveQueue& srq, ibv_qp_type type = IBV_QPT_RC) {
     Settings settings = small(type);
     settings.srq = &srq;
     return settings;
@@ -27,15 +27,15 @@ Transfers plan_sends(Endpoint& endpoint, size_t count, uint32_t length = 100) {
 
 // For receives that are posted already.
 void deliver(Connection& link, const Transfers& transfers) {
-    meet();
+    barrier();
     if (is_requester()) {
         link.post(transfers);
     }
-    link.conclude(transfers);
+    link.complete_and_verify(transfers);
 }
 
 PAIR_TEST(Srq, FeedsQueuePairsOfEveryService) {
-    const SharedQueue srq(8);
+    const SharedReceiveQueue srq(8);
     std::deque<Connection> links;
     for (const ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD}) {
         links.emplace_back(on(srq, type));
@@ -56,7 +56,7 @@ PAIR_TEST(Srq, FeedsQueuePairsOfEveryService) {
 PAIR_TEST(Srq, KeepsSimultaneousMessagesApart) {
     constexpr size_t kSenders = 4;
     const uint32_t length = scaled(100000, 20000);
-    const SharedQueue srq(kSenders);
+    const SharedReceiveQueue srq(kSenders);
     Memory pool(device().domain(), kSenders * (length + 100), 0);
     std::deque<Connection> links;
     std::vector<Layout> rooms;
@@ -64,7 +64,7 @@ PAIR_TEST(Srq, KeepsSimultaneousMessagesApart) {
         links.emplace_back(Settings{.memory = length + 100, .depth = 2, .srq = &srq});
         links[i].qp.post_receive(i, pool.sges(rooms.emplace_back(pool.place({length}))));
     }
-    meet();
+    barrier();
     for (size_t i = 0; i < kSenders && is_requester(); ++i) {
         const Layout source = links[i].memory.place({length});
         links[i].memory.store(source, pattern(i + 1, length));
@@ -82,15 +82,15 @@ PAIR_TEST(Srq, KeepsSimultaneousMessagesApart) {
 
 PAIR_TEST(Srq, ReceiveKeysAreOfItsOwnDomain) {
     const Domain other = device().new_domain();
-    const SharedQueue srq(4, 1, other.get());
+    const SharedReceiveQueue srq(4, 1, other.get());
     Connection link(on(srq));
     const Transfers transfers = plan_sends(link, 2);
     const Region region =
-        link.memory.enroll(other.get(), transfers[0].far[0], IBV_ACCESS_LOCAL_WRITE);
+        link.memory.register_mr(other.get(), transfers[0].far[0], IBV_ACCESS_LOCAL_WRITE);
     link.qp.post_receive(transfers[0].id,
                          {{reinterpret_cast<uintptr_t>(region->addr), 100, region->lkey}});
     deliver(link, {transfers[0]});
-    link.offer({transfers[1]});
+    link.prepare_responder({transfers[1]});
     expect_failure(link, transfers[1], IBV_WC_REM_OP_ERR);
     if (is_responder()) {
         link.expect_status(link.receives, transfers[1].id, IBV_WC_LOC_PROT_ERR);
@@ -99,20 +99,20 @@ PAIR_TEST(Srq, ReceiveKeysAreOfItsOwnDomain) {
 }
 
 // Runs @body on a connection whose responder has an SRQ of eight, of each kind.
-void for_each_kind_of_srq(const std::function<void(Connection&, const SharedQueue&)>& body) {
+void for_each_kind_of_srq(const std::function<void(Connection&, const SharedReceiveQueue&)>& body) {
     for (const ibv_qp_type type : kReliableTypes) {
-        const SharedQueue basic(8);
+        const SharedReceiveQueue basic(8);
         Connection link({.type = type, .depth = 8, .srq = type == IBV_QPT_RC ? &basic : nullptr});
         body(link, link.xrc_queue ? *link.xrc_queue : basic);
     }
 }
 
 PAIR_TEST(Srq, LimitGivesOneEventForEachArming) {
-    for_each_kind_of_srq([](Connection& link, const SharedQueue& srq) {
+    for_each_kind_of_srq([](Connection& link, const SharedReceiveQueue& srq) {
         EXPECT_EQ(srq.try_set_limit(srq.query().max_wr + 1), EINVAL);
         for (int lap = 0; lap < 2; ++lap) {
             const Transfers transfers = plan_sends(link, 5);
-            link.offer(transfers);
+            link.prepare_responder(transfers);
             EXPECT_EQ(srq.try_set_limit(3), 0);
             deliver(link, {transfers[0], transfers[1]});
             EXPECT_EQ(srq.query().srq_limit, 3U);
@@ -129,11 +129,11 @@ PAIR_TEST(Srq, LimitGivesOneEventForEachArming) {
 }
 
 PAIR_TEST(Srq, ResizingKeepsWhatIsQueued) {
-    for_each_kind_of_srq([](Connection& link, const SharedQueue& srq) {
+    for_each_kind_of_srq([](Connection& link, const SharedReceiveQueue& srq) {
         link.run(plan_sends(link, 5));  // so that the ring wraps
         const Transfers early = plan_sends(link, 8);
         const Transfers late = plan_sends(link, 4);
-        link.offer(early);
+        link.prepare_responder(early);
         if (is_responder()) {
             EXPECT_EQ(link.qp.try_post_receive(0, {}), ENOMEM);
             EXPECT_EQ(srq.try_resize(4), EINVAL);
@@ -141,7 +141,7 @@ PAIR_TEST(Srq, ResizingKeepsWhatIsQueued) {
             EXPECT_EQ(srq.try_modify({100, 0, 2}, IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT), 0);
             EXPECT_GE(srq.query().max_wr, 100U);
         }
-        link.offer(late);
+        link.prepare_responder(late);
         deliver(link, early);
         if (is_responder()) {
             EXPECT_EQ(srq.try_resize(4), 0);
@@ -156,11 +156,11 @@ PAIR_TEST(Srq, ResizingKeepsWhatIsQueued) {
 
 PAIR_TEST(Srq, QueuePairInErrorGivesOneLastEventAndLeavesTheReceives) {
     for (const ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD}) {
-        const SharedQueue srq(4);
+        const SharedReceiveQueue srq(4);
         Connection survivor(on(srq));
         Connection link(on(srq, type));
         const Transfers transfers = plan_sends(survivor, 2);
-        survivor.offer(transfers);
+        survivor.prepare_responder(transfers);
         link.qp.move(IBV_QPS_ERR);
         device().await_event(IBV_EVENT_QP_LAST_WQE_REACHED, link.qp.get());
         link.qp.move(IBV_QPS_ERR);
@@ -171,7 +171,7 @@ PAIR_TEST(Srq, QueuePairInErrorGivesOneLastEventAndLeavesTheReceives) {
 }
 
 PAIR_TEST(Srq, FaultFromThePeerAlsoGivesOneLastEvent) {
-    const SharedQueue srq(4);
+    const SharedReceiveQueue srq(4);
     Connection link(on(srq));
     expect_no_access(link, link.plan(IBV_WR_RDMA_WRITE, {100}), {0, 0});
     device().await_event(IBV_EVENT_QP_LAST_WQE_REACHED, link.qp.get());
@@ -180,16 +180,16 @@ PAIR_TEST(Srq, FaultFromThePeerAlsoGivesOneLastEvent) {
 }
 
 // The timer asks for a try every 10 us. A slow machine makes fewer tries, never more.
-PAIR_TEST(Srq, SlowReceiverMeetsNoStorm) {
+PAIR_TEST(Srq, SlowReceiverCausesFewRnrRetries) {
     constexpr unsigned kMessages = 12;
     constexpr unsigned kPacketsEach = 8;
     constexpr milliseconds kPause{40};
-    const SharedQueue srq(4);
+    const SharedReceiveQueue srq(4);
     Connection link({.memory = 200 << 10, .rnr_timer = 1, .srq = &srq});
     const Transfers transfers = plan_sends(link, kMessages, kPacketsEach * 1024);
     if (is_requester()) {
-        const Rise naks("rc_rnr_naks_received");
-        const Rise resent("rc_retransmits");
+        const CounterDelta naks("rc_rnr_naks_received");
+        const CounterDelta resent("rc_retransmits");
         const auto start = Clock::now();
         link.post(transfers);
         for (const Transfer& transfer : transfers) {
@@ -210,50 +210,50 @@ PAIR_TEST(Srq, SlowReceiverMeetsNoStorm) {
 }
 
 // Leaves the completions of @count receives in their CQ.
-Transfers send_without_polling(Loner& loner, size_t count) {
-    Transfers transfers = plan_sends(loner, count, 10);
+Transfers send_without_polling(Loopback& loopback, size_t count) {
+    Transfers transfers = plan_sends(loopback, count, 10);
     for (const Transfer& transfer : transfers) {
-        loner.prepare(transfer);
+        loopback.prepare(transfer);
     }
-    loner.post(transfers);
+    loopback.post(transfers);
     for (const Transfer& transfer : transfers) {
-        loner.expect_done(transfer);
+        loopback.expect_done(transfer);
     }
     return transfers;
 }
 
 TEST(Cq, ResizingKeepsCompletionsAndArming) {
     for (const bool extended : {false, true}) {
-        Loner loner({.memory = 8192, .depth = 8, .extended = extended});
-        ibv_cq* cq = loner.receives.get();
-        loner.run(plan_sends(loner, 7, 10));  // so that the ring wraps
-        std::vector<Transfers> batches{send_without_polling(loner, 8),
-                                       send_without_polling(loner, 8)};
-        loner.receives.arm(false);
+        Loopback loopback({.memory = 8192, .depth = 8, .extended = extended});
+        ibv_cq* cq = loopback.receives.get();
+        loopback.run(plan_sends(loopback, 7, 10));  // so that the ring wraps
+        std::vector<Transfers> batches{send_without_polling(loopback, 8),
+                                       send_without_polling(loopback, 8)};
+        loopback.receives.arm(false);
         for (const int entries : {4, device().limits().max_cqe + 1}) {
             EXPECT_EQ(ibv_resize_cq(cq, entries), EINVAL);
         }
         ASSERT_EQ(ibv_resize_cq(cq, 100), 0);
         EXPECT_GE(cq->cqe, 100);
-        batches.push_back(send_without_polling(loner, 8));
-        loner.receives.await_event();
+        batches.push_back(send_without_polling(loopback, 8));
+        loopback.receives.await_event();
         ASSERT_EQ(ibv_resize_cq(cq, 24), 0);
         EXPECT_LT(cq->cqe, 100);
         for (const Transfers& batch : batches) {
             for (const Transfer& transfer : batch) {
-                loner.expect_arrival(transfer);
+                loopback.expect_arrival(transfer);
             }
         }
-        loner.verify();
+        loopback.verify();
     }
 }
 
 PAIR_TEST(Cq, QueuesMayBeResizedUnderTraffic) {
     const uint32_t count = scaled(128, 32);
-    const SharedQueue srq(count, 1);
+    const SharedReceiveQueue srq(count, 1);
     Connection link({.memory = 320 << 10, .depth = count, .srq = &srq});
     const Transfers transfers = plan_sends(link, count, 1100);
-    link.offer(transfers);
+    link.prepare_responder(transfers);
     for (size_t i = 0; i < count; ++i) {
         if (i % 4 == 0) {
             const uint32_t entries = count << (i / 4 % 2);
@@ -266,7 +266,7 @@ PAIR_TEST(Cq, QueuesMayBeResizedUnderTraffic) {
             link.post({transfers[i]});
         }
     }
-    link.conclude(transfers);
+    link.complete_and_verify(transfers);
 }
 
 void moderate(const CompletionQueue& queue, uint16_t count, uint16_t period) {
@@ -275,12 +275,12 @@ void moderate(const CompletionQueue& queue, uint16_t count, uint16_t period) {
 }
 
 // From before the first of @count SENDs to the receiver's event.
-Clock::duration time_to_event(Loner& loner, size_t count) {
-    loner.memory.place_from_start();
-    loner.receives.arm(false);
+Clock::duration time_to_event(Loopback& loopback, size_t count) {
+    loopback.memory.place_from_start();
+    loopback.receives.arm(false);
     const auto start = Clock::now();
-    loner.run(plan_sends(loner, count, 10));
-    loner.receives.await_event();
+    loopback.run(plan_sends(loopback, count, 10));
+    loopback.receives.await_event();
     return Clock::now() - start;
 }
 
@@ -288,15 +288,15 @@ Clock::duration time_to_event(Loner& loner, size_t count) {
 TEST(Cq, ModerationHoldsTheEventForACountOrAPeriod) {
     const ibv_cq_moderation_caps most = device().attributes().cq_mod_caps;
     const std::chrono::microseconds period(most.max_cq_period);
-    Loner loner({.memory = 4096, .depth = 4});
-    moderate(loner.receives, most.max_cq_count, most.max_cq_period);
-    EXPECT_GE(time_to_event(loner, 4), period);
-    moderate(loner.receives, 3, most.max_cq_period);
-    EXPECT_GE(time_to_event(loner, 2), period);
-    await("an event that the count releases", [&] { return time_to_event(loner, 3) < period; });
-    moderate(loner.receives, 0, 0);
-    await("an event that nothing holds", [&] { return time_to_event(loner, 1) < period; });
-    EXPECT_FALSE(loner.receives.has_event());
+    Loopback loopback({.memory = 4096, .depth = 4});
+    moderate(loopback.receives, most.max_cq_count, most.max_cq_period);
+    EXPECT_GE(time_to_event(loopback, 4), period);
+    moderate(loopback.receives, 3, most.max_cq_period);
+    EXPECT_GE(time_to_event(loopback, 2), period);
+    await("an event that the count releases", [&] { return time_to_event(loopback, 3) < period; });
+    moderate(loopback.receives, 0, 0);
+    await("an event that nothing holds", [&] { return time_to_event(loopback, 1) < period; });
+    EXPECT_FALSE(loopback.receives.has_event());
 }
 
 TEST(Cq, EveryVectorDeliversEvents) {
@@ -316,23 +316,23 @@ TEST(Cq, EveryVectorDeliversEvents) {
 }
 
 TEST(Extended, PollingYieldsEachCompletionOnce) {
-    Loner loner({.extended = true});
-    ibv_cq_ex* cq = loner.receives.extended();
+    Loopback loopback({.extended = true});
+    ibv_cq_ex* cq = loopback.receives.extended();
     ibv_poll_cq_attr nothing{};
     for (const size_t count : {1, 3}) {
-        const Transfers transfers = send_without_polling(loner, count);
+        const Transfers transfers = send_without_polling(loopback, count);
         int outcome = ibv_start_poll(cq, &nothing);
         for (const Transfer& transfer : transfers) {
             ASSERT_EQ(outcome, 0);
             EXPECT_EQ(cq->wr_id, transfer.id);
-            loner.memory.expect(transfer.far, transfer.message());
+            loopback.memory.expect(transfer.far, transfer.message());
             outcome = ibv_next_poll(cq);
         }
         EXPECT_EQ(outcome, ENOENT);
         ibv_end_poll(cq);
         ASSERT_EQ(ibv_start_poll(cq, &nothing), ENOENT);
     }
-    loner.verify();
+    loopback.verify();
 }
 
 uint64_t device_clock() {
@@ -351,11 +351,11 @@ TEST(Extended, TimestampsTellWhenARequestCompleted) {
     constexpr uint64_t kPauseNanoseconds = std::chrono::nanoseconds(kPause).count();
     EXPECT_EQ(device().attributes().hca_core_clock, 1'000'000U);
     EXPECT_EQ(device().attributes().completion_timestamp_mask, ~0ULL);
-    Loner loner({.extended = true});
-    ibv_cq_ex* cq = loner.receives.extended();
+    Loopback loopback({.extended = true});
+    ibv_cq_ex* cq = loopback.receives.extended();
     const uint64_t wall_before = wall_clock();
     const uint64_t before = device_clock();
-    send_without_polling(loner, 1);
+    send_without_polling(loopback, 1);
     const uint64_t after = device_clock();
     const uint64_t wall_after = wall_clock();
     std::this_thread::sleep_for(kPause);
@@ -385,23 +385,23 @@ PAIR_TEST(Extended, EveryServiceAndOperation) {
 }
 
 TEST(Extended, ListIsPostedWholeOrNotAtAll) {
-    Loner loner({.depth = 4, .inline_bytes = 64, .extended = true});
-    const ibv_qp_cap capacity = loner.qp.capacity();
+    Loopback loopback({.depth = 4, .inline_bytes = 64, .extended = true});
+    const ibv_qp_cap capacity = loopback.qp.capacity();
     const auto write = [&](const Lengths& lengths, unsigned flags = IBV_SEND_SIGNALED) {
-        return loner.request(loner.plan(IBV_WR_RDMA_WRITE, lengths, {}, flags));
+        return loopback.request(loopback.plan(IBV_WR_RDMA_WRITE, lengths, {}, flags));
     };
-    EXPECT_EQ(loner.qp.try_post({write({10}), write(Lengths(capacity.max_send_sge + 1, 1))}),
+    EXPECT_EQ(loopback.qp.try_post({write({10}), write(Lengths(capacity.max_send_sge + 1, 1))}),
               EINVAL);
     EXPECT_EQ(
-        loner.qp.try_post({write({10}), write({capacity.max_inline_data, 1}, IBV_SEND_INLINE)}),
+        loopback.qp.try_post({write({10}), write({capacity.max_inline_data, 1}, IBV_SEND_INLINE)}),
         EINVAL);
-    EXPECT_EQ(loner.qp.try_post(std::vector(capacity.max_send_wr + 1, write({10}))), ENOMEM);
+    EXPECT_EQ(loopback.qp.try_post(std::vector(capacity.max_send_wr + 1, write({10}))), ENOMEM);
 
-    ibv_qp_ex* qp = ibv_qp_to_qp_ex(loner.qp.get());
+    ibv_qp_ex* qp = ibv_qp_to_qp_ex(loopback.qp.get());
     ibv_wr_start(qp);
-    loner.qp.build(write({10}));
+    loopback.qp.build(write({10}));
     ibv_wr_abort(qp);
-    loner.run(plan_sends(loner, capacity.max_send_wr));
+    loopback.run(plan_sends(loopback, capacity.max_send_wr));
 }
 
 void work_in_a_thread_domain(const Device& shared) {
@@ -414,27 +414,27 @@ void work_in_a_thread_domain(const Device& shared) {
     wanted.td = thread.get();
     const Domain parent(
         checked(ibv_alloc_parent_domain(shared.context(), &wanted), "ibv_alloc_parent_domain"));
-    const SharedQueue srq(16, 4, parent.get());
+    const SharedReceiveQueue srq(16, 4, parent.get());
     for (const ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UD}) {
         const bool rc = type == IBV_QPT_RC;
-        Loner loner({.type = type,
-                     .extended = rc,
-                     .domain = parent.get(),
-                     .single_threaded = true,
-                     .srq = rc ? nullptr : &srq});
+        Loopback loopback({.type = type,
+                           .extended = rc,
+                           .domain = parent.get(),
+                           .single_threaded = true,
+                           .srq = rc ? nullptr : &srq});
         for (int lap = 0; lap < 3; ++lap) {
-            loner.run(loner.plan_each_opcode({1, 2000}));
+            loopback.run(loopback.plan_each_opcode({1, 2000}));
         }
         // A parent domain protects as the PD within it does.
-        const Transfer send = loner.plan(IBV_WR_SEND, {100});
-        const Region region = loner.memory.enroll(shared.domain(), send.near[0], 0);
-        Request request = loner.request(send);
+        const Transfer send = loopback.plan(IBV_WR_SEND, {100});
+        const Region region = loopback.memory.register_mr(shared.domain(), send.near[0], 0);
+        Request request = loopback.request(send);
         request.sges[0].lkey = region->lkey;
-        loner.prepare(send);
-        loner.qp.post({request});
-        loner.expect_done(send);
-        loner.expect_arrival(send);
-        loner.verify();
+        loopback.prepare(send);
+        loopback.qp.post({request});
+        loopback.expect_done(send);
+        loopback.expect_arrival(send);
+        loopback.verify();
         EXPECT_EQ(ibv_dealloc_pd(parent.get()), EBUSY);
         EXPECT_EQ(ibv_dealloc_td(thread.get()), EBUSY);
     }
@@ -449,7 +449,7 @@ TEST(Extended, ThreadsWorkSideBySideInTheirOwnDomains) {
 // Moves bytes within @owner's region, which belongs to the parent, with a QP of its own.
 void work_with_imports(Endpoint& owner, const Transfer& transfer) {
     const int command = checked(dup(owner.qp.get()->context->cmd_fd), "dup");
-    const Device imported(device().attachment(),
+    const Device imported(device().port_config(),
                           checked(ibv_import_device(command), "ibv_import_device"));
     use_device(imported);
     const Owned<ibv_pd, ibv_unimport_pd> domain(
@@ -459,16 +459,16 @@ void work_with_imports(Endpoint& owner, const Transfer& transfer) {
     if (region->length != owner.memory.region().length) {
         throw std::runtime_error("the imported region has another length");
     }
-    Loner loner({.memory = 4096, .domain = domain.get()});
+    Loopback loopback({.memory = 4096, .domain = domain.get()});
     Request request = owner.request(transfer);
     request.sges[0].lkey = region->lkey;
     request.rkey = region->rkey;
-    loner.qp.post({request});
-    loner.expect_done(transfer);
+    loopback.qp.post({request});
+    loopback.expect_done(transfer);
 }
 
 TEST(Extended, AnotherProcessImportsDeviceDomainAndRegion) {
-    Loner owner(small());
+    Loopback owner(small());
     const Transfer write = owner.plan(IBV_WR_RDMA_WRITE, {5000});
     owner.request(write);
     Child([&](Channel&) { work_with_imports(owner, write); }).join();

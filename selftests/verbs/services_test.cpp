@@ -30,7 +30,7 @@ PAIR_TEST(Uc, SendOf100001Bytes) {
     link.run({link.plan(IBV_WR_SEND, {100001})});
 }
 
-PAIR_TEST(Uc, UndeliverableMessagesVanishAndTheNextArrives) {
+PAIR_TEST(Uc, UndeliverableMessagesAreDroppedAndTheNextArrives) {
     Connection link(small(IBV_QPT_UC));
     expect_drop(link, "drop_no_receive");
     expect_drop(
@@ -117,10 +117,10 @@ PAIR_TEST(Xrc, TargetServesTwoProcessesAndOutlivesItsMaker) {
         child.emplace([&](Channel& parent) { serve_as_guest(parent, file, target, turns); });
     }
     for (const Transfers& turn : turns) {
-        const EndpointName guest =
-            channel().exchange(child ? child->channel().exchange(EndpointName{}) : EndpointName{});
+        const EndpointAddress guest = channel().exchange(
+            child ? child->channel().exchange(EndpointAddress{}) : EndpointAddress{});
         if (is_requester()) {
-            const EndpointName maker = std::exchange(link.peer(), guest);
+            const EndpointAddress maker = std::exchange(link.peer(), guest);
             link.post(turn);
             link.peer() = maker;
             for (const Transfer& transfer : turn) {
@@ -133,7 +133,7 @@ PAIR_TEST(Xrc, TargetServesTwoProcessesAndOutlivesItsMaker) {
                 link.qp.destroy();
             }
         }
-        meet();
+        barrier();
         if (child) {
             child->channel().exchange(true);
         }
@@ -165,7 +165,7 @@ PAIR_TEST(Xrc, KeysMustBeOfTheNamedSrqsProtectionDomain) {
     const Descriptor file = new_file();
     const Domain other = device().new_domain();
     Connection link(xrc_in(file));
-    const SharedQueue sibling(1, 1, other.get(), file.get(), link.receives.get());
+    const SharedReceiveQueue sibling(1, 1, other.get(), file.get(), link.receives.get());
     const uint32_t number = channel().exchange(sibling.number());
     expect_failure(link, link.plan(IBV_WR_RDMA_WRITE, {100}), IBV_WC_REM_ACCESS_ERR,
                    [&](Request& request) { request.srq_number = number; });
@@ -205,15 +205,15 @@ PAIR_TEST(Atomics, FenceWaitsForTheResult) {
 }
 
 // A requester that starts again at its first PSN looks like one that lost every response.
-PAIR_TEST(Atomics, RepeatedRequestsGetTheirFirstAnswers) {
+PAIR_TEST(Atomics, RepeatedRequestsGetTheSavedResponses) {
     for (const ibv_qp_type type : kReliableTypes) {
         Settings settings = small(type);
         settings.depth = settings.reads = device().limits().max_qp_rd_atom;
         Connection link(settings);
         const Transfers transfers = plan_atomics(link, settings.reads);
         link.run(transfers);
-        const Rise duplicates("rc_duplicate_requests");
-        meet();
+        const CounterDelta duplicates("rc_duplicate_requests");
+        barrier();
         if (is_requester()) {
             for (const Transfer& transfer : transfers) {
                 link.memory.store(transfer.near, Bytes(8));
@@ -222,7 +222,7 @@ PAIR_TEST(Atomics, RepeatedRequestsGetTheirFirstAnswers) {
             link.qp.bring_to(IBV_QPS_RTS);
             link.post(transfers);
         }
-        link.conclude(transfers);
+        link.complete_and_verify(transfers);
         if (is_responder()) {
             EXPECT_EQ(duplicates.value(), transfers.size());
         }
@@ -265,11 +265,11 @@ private:
 PAIR_TEST(Atomics, RacingAddersEachSeeAnotherValue) {
     constexpr size_t kRemote = 3;
     const Settings settings{.memory = 8192, .depth = Adder::kCount};
-    Loner owner(settings);
+    Loopback owner(settings);
     const Layout word = owner.memory.place({8}, 8);
     owner.memory.store(word, Bytes(8));
-    const EndpointName theirs = channel().exchange(owner.name());
-    const EndpointName target = is_requester() ? theirs : owner.name();
+    const EndpointAddress theirs = channel().exchange(owner.name());
+    const EndpointAddress target = is_requester() ? theirs : owner.name();
     std::deque<Connection> links;
     std::deque<Adder> adders;
     while (links.size() < kRemote) {
@@ -279,7 +279,7 @@ PAIR_TEST(Atomics, RacingAddersEachSeeAnotherValue) {
         Endpoint& endpoint = is_requester() ? static_cast<Endpoint&>(links[i]) : owner;
         adders.emplace_back(endpoint, target.memory + word[0].offset, target.rkey);
     }
-    meet();
+    barrier();
     std::ranges::for_each(adders, &Adder::start);
     std::vector<uint64_t> found;
     for (const Adder& adder : adders) {
@@ -311,7 +311,7 @@ void expect_faults_refused(ibv_wr_opcode opcode, unsigned right, Settings settin
         Connection link(settings);
         const Transfer transfer = link.plan(opcode, {8});
         const Region region =
-            link.memory.enroll(device().domain(), {transfer.far[0].offset, length}, access);
+            link.memory.register_mr(device().domain(), {transfer.far[0].offset, length}, access);
         expect_no_access(link, transfer,
                          {link.memory.address(transfer.far[0].offset), region->rkey});
     }

@@ -26,8 +26,8 @@ TEST(States, OnlyLegalTransitionsSucceed) {
         {IBV_QPS_SQD, {IBV_QPS_RESET, IBV_QPS_ERR, IBV_QPS_RTS, IBV_QPS_SQD}},
         {IBV_QPS_ERR, {IBV_QPS_RESET, IBV_QPS_ERR}}};
     for (const ibv_qp_type type : kTypes) {
-        Loner loner(tiny(type, IBV_QPS_RESET));
-        QueuePair& qp = loner.qp;
+        Loopback loopback(tiny(type, IBV_QPS_RESET));
+        QueuePair& qp = loopback.qp;
         for (const auto& [from, targets] : legal) {
             for (int number = IBV_QPS_RESET; number <= IBV_QPS_ERR; ++number) {
                 const auto to = static_cast<ibv_qp_state>(number);
@@ -45,21 +45,22 @@ TEST(States, OnlyLegalTransitionsSucceed) {
 
 TEST(States, EachStepNeedsItsAttributesAndRefusesForeignOnes) {
     for (const ibv_qp_type type : kTypes) {
-        Loner loner(tiny(type, IBV_QPS_RESET));
+        Loopback loopback(tiny(type, IBV_QPS_RESET));
         for (const auto& [from, to] : kSteps) {
             const int required = required_mask(type, from, to);
             SCOPED_TRACE(testing::Message() << "type " << type << ": to " << to);
             for (int bit = IBV_QP_STATE << 1; bit <= required; bit <<= 1) {
                 if ((required & bit) != 0) {
-                    EXPECT_EQ(loner.qp.try_move(to, required & ~bit), EINVAL) << "without " << bit;
+                    EXPECT_EQ(loopback.qp.try_move(to, required & ~bit), EINVAL)
+                        << "without " << bit;
                 }
             }
             const int of_other_type = type == IBV_QPT_UD ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY;
             const int of_other_step = to == IBV_QPS_RTS ? IBV_QP_RQ_PSN : IBV_QP_SQ_PSN;
-            EXPECT_EQ(loner.qp.try_move(to, required | of_other_type), EINVAL);
-            EXPECT_EQ(loner.qp.try_move(to, required | of_other_step), EINVAL);
-            EXPECT_EQ(loner.qp.state(), from);
-            loner.qp.move(to);
+            EXPECT_EQ(loopback.qp.try_move(to, required | of_other_type), EINVAL);
+            EXPECT_EQ(loopback.qp.try_move(to, required | of_other_step), EINVAL);
+            EXPECT_EQ(loopback.qp.state(), from);
+            loopback.qp.move(to);
         }
     }
 }
@@ -82,48 +83,49 @@ TEST(States, BadValuesAreRefusedAndChangeNothing) {
     };
 
     for (size_t i = 0; i < cases.size(); ++i) {
-        const auto& [to, spoil] = cases[i];
+        const auto& [to, edit] = cases[i];
         const auto from = static_cast<ibv_qp_state>(to - 1);
-        Loner loner(tiny(IBV_QPT_RC, from));
-        const auto before = summary(loner.qp.query());
-        spoil(loner.qp.attributes());
-        EXPECT_EQ(loner.qp.try_move(to, required_mask(IBV_QPT_RC, from, to)), EINVAL)
+        Loopback loopback(tiny(IBV_QPT_RC, from));
+        const auto before = summary(loopback.qp.query());
+        edit(loopback.qp.attributes());
+        EXPECT_EQ(loopback.qp.try_move(to, required_mask(IBV_QPT_RC, from, to)), EINVAL)
             << "case " << i;
-        EXPECT_EQ(summary(loner.qp.query()), before) << "case " << i;
+        EXPECT_EQ(summary(loopback.qp.query()), before) << "case " << i;
     }
 }
 
 TEST(States, ClaimedCurrentStateMustBeTrue) {
-    Loner loner(tiny(IBV_QPT_RC, IBV_QPS_RTR));
+    Loopback loopback(tiny(IBV_QPT_RC, IBV_QPS_RTR));
     const int mask = required_mask(IBV_QPT_RC, IBV_QPS_RTR, IBV_QPS_RTS) | IBV_QP_CUR_STATE;
-    loner.qp.attributes().cur_qp_state = IBV_QPS_INIT;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
-    loner.qp.attributes().cur_qp_state = IBV_QPS_RTR;
-    EXPECT_EQ(loner.qp.try_move(IBV_QPS_RTS, mask), 0);
-    loner.run({loner.plan(IBV_WR_SEND, {100})});
+    loopback.qp.attributes().cur_qp_state = IBV_QPS_INIT;
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask), EINVAL);
+    loopback.qp.attributes().cur_qp_state = IBV_QPS_RTR;
+    EXPECT_EQ(loopback.qp.try_move(IBV_QPS_RTS, mask), 0);
+    loopback.run({loopback.plan(IBV_WR_SEND, {100})});
 }
 
 TEST(States, ErrorFlushesInOrderAndKeepsFlushing) {
     for (const ibv_qp_type type : kTypes) {
-        Loner loner(tiny(type, IBV_QPS_SQD));
-        const Transfers early{loner.plan(IBV_WR_SEND, {10}), loner.plan(IBV_WR_SEND, {10}, {}, 0)};
-        const Transfers late{loner.plan(IBV_WR_SEND, {10}, {}, 0)};
+        Loopback loopback(tiny(type, IBV_QPS_SQD));
+        const Transfers early{loopback.plan(IBV_WR_SEND, {10}),
+                              loopback.plan(IBV_WR_SEND, {10}, {}, 0)};
+        const Transfers late{loopback.plan(IBV_WR_SEND, {10}, {}, 0)};
         for (const Transfers& transfers : {early, late}) {
             for (const Transfer& transfer : transfers) {
-                loner.prepare(transfer);
+                loopback.prepare(transfer);
             }
-            loner.post(transfers);
-            if (loner.qp.get()->state != IBV_QPS_ERR) {
-                loner.qp.move(IBV_QPS_ERR);
+            loopback.post(transfers);
+            if (loopback.qp.get()->state != IBV_QPS_ERR) {
+                loopback.qp.move(IBV_QPS_ERR);
             }
-            loner.expect_flushed(loner.sends, transfers);
-            loner.expect_flushed(loner.receives, transfers);
+            loopback.expect_flushed(loopback.sends, transfers);
+            loopback.expect_flushed(loopback.receives, transfers);
         }
-        loner.verify();
+        loopback.verify();
     }
 }
 
-PAIR_TEST(States, ResetForgetsRequestsAndAllowsANewLife) {
+PAIR_TEST(States, ResetDiscardsRequestsAndAllowsReuse) {
     for (const ibv_qp_type type : kTypes) {
         Connection link({.type = type});
         link.run({link.plan(IBV_WR_SEND, {100})});
@@ -143,7 +145,7 @@ PAIR_TEST(States, SqdFinishesWhatHasBegunAndHoldsTheRest) {
     const Transfer held = link.plan(IBV_WR_RDMA_WRITE, {5000});
     if (is_requester()) {
         // Without a receive, the SEND cannot finish.
-        const Rise naks("rc_rnr_naks_received");
+        const CounterDelta naks("rc_rnr_naks_received");
         link.post({begun});
         naks.await_at_least(1);
         link.qp.attributes().en_sqd_async_notify = 1;
@@ -151,18 +153,18 @@ PAIR_TEST(States, SqdFinishesWhatHasBegunAndHoldsTheRest) {
         link.post({held});
         EXPECT_EQ(link.qp.query().sq_draining, 1);
     }
-    meet();
-    link.offer({begun});
+    barrier();
+    link.prepare_responder({begun});
     if (is_requester()) {
         device().await_event(IBV_EVENT_SQ_DRAINED, link.qp.get());
         EXPECT_EQ(link.qp.query().sq_draining, 0);
     }
-    link.conclude({begun});
-    meet();
+    link.complete_and_verify({begun});
+    barrier();
     if (is_requester()) {
         link.qp.move(IBV_QPS_RTS);
     }
-    link.conclude({held});
+    link.complete_and_verify({held});
 }
 
 PAIR_TEST(States, FirstPacketInRtrEstablishesCommunication) {
@@ -223,13 +225,13 @@ PAIR_TEST(Events, SolicitedArmingWaitsForASolicitedReceive) {
 }
 
 TEST(Events, ErrorsCountAsSolicited) {
-    Loner loner(tiny(IBV_QPT_RC, IBV_QPS_RTS));
-    const Transfer transfer = loner.plan(IBV_WR_SEND, {10});
-    loner.prepare(transfer);
-    loner.receives.arm(true);
-    loner.qp.move(IBV_QPS_ERR);
-    loner.receives.await_event();
-    loner.expect_flushed(loner.receives, {transfer});
+    Loopback loopback(tiny(IBV_QPT_RC, IBV_QPS_RTS));
+    const Transfer transfer = loopback.plan(IBV_WR_SEND, {10});
+    loopback.prepare(transfer);
+    loopback.receives.arm(true);
+    loopback.qp.move(IBV_QPS_ERR);
+    loopback.receives.await_event();
+    loopback.expect_flushed(loopback.receives, {transfer});
 }
 
 // A lost wake-up on either side stops this.
@@ -251,14 +253,14 @@ PAIR_TEST(Events, PingPongSleepsBetweenMessages) {
 }
 
 TEST(Events, OverrunIsFatalToTheCqAndItsQp) {
-    Loner loner(tiny(IBV_QPT_RC, IBV_QPS_RTS));
-    const Request request = loner.request(loner.plan(IBV_WR_RDMA_WRITE, {}));
-    for (int posted = 0; posted <= loner.sends.get()->cqe; ++posted) {
-        await("room in the send queue", [&] { return loner.qp.try_post({request}) == 0; });
+    Loopback loopback(tiny(IBV_QPT_RC, IBV_QPS_RTS));
+    const Request request = loopback.request(loopback.plan(IBV_WR_RDMA_WRITE, {}));
+    for (int posted = 0; posted <= loopback.sends.get()->cqe; ++posted) {
+        await("room in the send queue", [&] { return loopback.qp.try_post({request}) == 0; });
     }
-    device().await_event(IBV_EVENT_CQ_ERR, loner.sends.get());
-    device().await_event(IBV_EVENT_QP_FATAL, loner.qp.get());
-    EXPECT_EQ(loner.qp.state(), IBV_QPS_ERR);
+    device().await_event(IBV_EVENT_CQ_ERR, loopback.sends.get());
+    device().await_event(IBV_EVENT_QP_FATAL, loopback.qp.get());
+    EXPECT_EQ(loopback.qp.state(), IBV_QPS_ERR);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "support/pair/sides.hpp"
+#include "support/pair/runner.hpp"
 
 namespace softib::test {
 namespace {
@@ -119,7 +119,7 @@ void run_traffic() {
         }
     }
     // The last ACK may be lost, and only a QP that is still there can repeat it.
-    meet();
+    barrier();
     fmt::print(stderr, "every byte of {} rounds was right\n", rounds);
 }
 

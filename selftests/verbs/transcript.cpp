@@ -95,9 +95,9 @@ std::string describe(const std::optional<ibv_wc>& completion) {
 }
 
 // One connection, until its first bad request.
-class Story {
+class Scenario {
 public:
-    explicit Story(uint64_t seed)
+    explicit Scenario(uint64_t seed)
         : seed_(seed),
           random_(seed),
           service_(kServices[below(kServices.size())]),
@@ -108,8 +108,8 @@ public:
                     .rnr_timer = 1},
           near_(settings_, 2 * seed),
           far_(settings_, 2 * seed + 1) {
-        near_.qp.aim_at(far_.qp.name());
-        far_.qp.aim_at(near_.qp.name());
+        near_.qp.set_peer(far_.qp.name());
+        far_.qp.set_peer(near_.qp.name());
         near_.qp.bring_to(IBV_QPS_RTS);
         far_.qp.bring_to(IBV_QPS_RTS);
     }
@@ -214,7 +214,7 @@ int main(int count, char** arguments) try {
                       .netdev = {}});
     use_device(hca);
     for (uint64_t seed = 1; seed <= std::stoul(arguments[3]); seed++) {
-        Story(seed).tell();
+        Scenario(seed).tell();
     }
     return 0;
 } catch (const std::exception& error) {

@@ -30,7 +30,7 @@ Lengths split(std::mt19937_64& random, uint32_t total, size_t count) {
 
 // Spoils the source and its key between the post and the transmission.
 void run_inline(Connection& link, const Transfers& transfers) {
-    link.offer(transfers);
+    link.prepare_responder(transfers);
     if (is_requester()) {
         link.qp.move(IBV_QPS_SQD);
         for (const Transfer& transfer : transfers) {
@@ -43,7 +43,7 @@ void run_inline(Connection& link, const Transfers& transfers) {
         }
         link.qp.move(IBV_QPS_RTS);
     }
-    link.conclude(transfers);
+    link.complete_and_verify(transfers);
 }
 
 PAIR_TEST(Rc, SizesAroundEachPathMtu) {
@@ -147,13 +147,13 @@ PAIR_TEST(Rc, FenceWaitsForEarlierReads) {
     Transfer overwrite = link.plan(IBV_WR_RDMA_WRITE, {kLength});
     overwrite.far = read.far;
 
-    link.offer({read});
+    link.prepare_responder({read});
     if (is_requester()) {
         Request fenced = link.request(echo);
         fenced.sges = link.memory.sges(read.near);
         link.qp.post({link.request(read), fenced, link.request(overwrite)});
     }
-    link.conclude({read, echo, overwrite});
+    link.complete_and_verify({read, echo, overwrite});
 }
 
 PAIR_TEST(Rc, OnlySignalledRequestsComplete) {
@@ -200,13 +200,13 @@ PAIR_TEST(Rc, AllServiceLevelsAtOnce) {
     std::vector<Transfers> transfers;
     for (uint8_t sl = 0; sl < 16; ++sl) {
         Connection& link = links.emplace_back(Settings{.memory = 32 << 10, .depth = 8, .sl = sl});
-        link.offer(transfers.emplace_back(link.plan_each_opcode({3000})));
+        link.prepare_responder(transfers.emplace_back(link.plan_each_opcode({3000})));
     }
     for (size_t i = 0; i < links.size() && is_requester(); ++i) {
         links[i].post(transfers[i]);
     }
     for (size_t i = 0; i < links.size(); ++i) {
-        links[i].conclude(transfers[i]);
+        links[i].complete_and_verify(transfers[i]);
     }
 }
 
@@ -220,12 +220,12 @@ PAIR_TEST(Rc, BothDirectionsAtOnce) {
     for (const Transfer& transfer : theirs) {
         link.prepare(transfer);
     }
-    meet();
+    barrier();
     link.post(mine);
     for (const Transfer& transfer : mine) {
         link.expect_done(transfer);
     }
-    meet();
+    barrier();
     for (const Transfer& transfer : theirs) {
         link.expect_arrival(transfer);
     }
@@ -257,7 +257,7 @@ PAIR_TEST(Rc, ThreadsShareAQueuePair) {
         std::ranges::for_each(threads, &std::future<void>::get);
         EXPECT_TRUE(std::ranges::all_of(completed, [](int count) { return count == 1; }));
     }
-    meet();
+    barrier();
     for (size_t i = 0; i < transfers.size() && is_responder(); ++i) {
         link.expect_arrival(transfers[i]);
     }
@@ -276,15 +276,15 @@ PAIR_TEST(Rnr, SendWaitsForALateReceive) {
         Connection link({.type = type, .rnr_timer = 1});
         const Transfers transfers{link.plan(opcode, {5000}), link.plan(opcode, {5000})};
         if (is_requester()) {
-            const Rise naks(device().is_rxe() ? "rcvd_rnr_err" : "rc_rnr_naks_received");
+            const CounterDelta naks(device().is_rxe() ? "rcvd_rnr_err" : "rc_rnr_naks_received");
             link.post(transfers);
             naks.await_at_least(2);
             std::this_thread::sleep_for(kLateness);
             link.verify();
         }
-        meet();
-        link.offer(transfers);
-        link.conclude(transfers);
+        barrier();
+        link.prepare_responder(transfers);
+        link.complete_and_verify(transfers);
     }
 }
 
@@ -334,7 +334,7 @@ PAIR_TEST(Long, MessagesOfTwoGibibytes) {
     if (!options().long_tests || machine.freeram * machine.mem_unit < kLength * 9 / 4) {
         throw Skip("needs SOFTIB_LONG=1 and 4.5 GiB of free memory");
     }
-    meet();
+    barrier();
     const Mapping buffer(kChunks * kChunk, kAllAccess);
     const auto chunk = [&](size_t index) { return buffer.bytes().subspan(index * kChunk, kChunk); };
     const ibv_sge own = buffer.sge(kChunk, kLength);
@@ -352,7 +352,7 @@ PAIR_TEST(Long, MessagesOfTwoGibibytes) {
         if (is_responder() && opcode == IBV_WR_SEND) {
             link.qp.post_receive(1, {own});
         }
-        meet();
+        barrier();
         if (is_requester()) {
             link.qp.post({{.id = 1,
                            .opcode = opcode,
@@ -363,7 +363,7 @@ PAIR_TEST(Long, MessagesOfTwoGibibytes) {
         } else if (opcode == IBV_WR_SEND) {
             EXPECT_EQ(link.receives.next().byte_len, kLength);
         }
-        meet();
+        barrier();
         for (size_t i = 0; i < kChunks; ++i) {
             const bool guard = i == 0 || i == kChunks - 1;
             compare(chunk(i), pattern(stream(i, source || !guard), kChunk),

@@ -46,8 +46,8 @@ public:
     void connect(uint8_t sl = 0) {
         QueuePair& near = add(from_, sl);
         QueuePair& far = add(to_, sl);
-        near.aim_at(far.name());
-        far.aim_at(near.name());
+        near.set_peer(far.name());
+        far.set_peer(near.name());
         near.bring_to(IBV_QPS_RTS);
         far.bring_to(IBV_QPS_RTS);
     }

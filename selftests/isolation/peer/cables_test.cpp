@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // False credits and endless hellos: from a cable's own peer, and from strangers on its segment.
 #include "support/verbs/mapping.hpp"
-#include "victim.hpp"
+#include "target_qp.hpp"
 
 namespace softib::test {
 namespace {
@@ -11,7 +11,7 @@ using namespace cable;
 constexpr uint32_t kWindow = 1024;
 constexpr uint32_t kLaneBlocks = 32768;
 
-Attachment port_of(const char* device_name) {
+PortConfig port_of(const char* device_name) {
     return {device_name, 1, 0, 0, ""};
 }
 
@@ -19,30 +19,30 @@ class Cable : public testing::Test {
 protected:
     // Whatever it did to its own cable, the port serves the rogue again.
     void TearDown() override {
-        rogue_.acknowledges = true;
-        rogue_.retrain();
-        Victim(rogue_).expect_sound();
+        peer_.acknowledges = true;
+        peer_.retrain();
+        TargetQp(peer_).expect_working();
         await_idle_kernel();
     }
 
-    CableEnd rogue_{kToHcas, 2};
-    const Opened device_{port_of("sibhca")};
+    CableEnd peer_{kToHcas, 2};
+    const CurrentDevice device_{port_of("sibhca")};
 };
 
-TEST_F(Cable, FalseCreditsDrawOneWindowOfFrames) {
+TEST_F(Cable, FalseCreditsReleaseAtMostOneWindowOfFrames) {
     constexpr uint32_t kSize = 4 << 20;
     const Mapping source(kSize, 0);
-    Victim victim(rogue_, IBV_QPT_UC);
-    Bounds bounds;
-    rogue_.acknowledges = false;
-    rogue_.credit = 1 << 30;
-    rogue_.catch_up();
-    victim.qp.post(std::vector<Request>(8, {.sges = {source.sge(0, kSize)}}));
-    await("a full window", [&] { return rogue_.catch_up(), rogue_.outstanding() >= kWindow / 2; });
+    TargetQp target(peer_, IBV_QPT_UC);
+    KernelMonitor monitor;
+    peer_.acknowledges = false;
+    peer_.credit = 1 << 30;
+    peer_.catch_up();
+    target.qp.post(std::vector<Request>(8, {.sges = {source.sge(0, kSize)}}));
+    await("a full window", [&] { return peer_.catch_up(), peer_.outstanding() >= kWindow / 2; });
 
     auto random = generator(0);
-    bounds.repeat(sized(2000, 50'000), [&](unsigned step) {
-        rogue_.send_status([&](Bytes& frame) {
+    monitor.repeat(scaled_count(2000, 50'000), [&](unsigned step) {
+        peer_.send_status([&](Bytes& frame) {
             for (size_t offset = kLanes; offset < frame.size(); offset += 8) {
                 put(frame, offset, 8, random());
             }
@@ -51,52 +51,52 @@ TEST_F(Cable, FalseCreditsDrawOneWindowOfFrames) {
             put(frame, kStatusAck, 4, kWindow + 1 + random() % (1U << 31));
         });
         if (step % 256 == 0) {
-            rogue_.catch_up();
+            peer_.catch_up();
         }
     });
-    rogue_.catch_up();
-    EXPECT_TRUE(rogue_.is_up());
-    EXPECT_LE(rogue_.outstanding(), kWindow);
-    bounds.expect_kept(kWindow * 3000);
+    peer_.catch_up();
+    EXPECT_TRUE(peer_.is_up());
+    EXPECT_LE(peer_.outstanding(), kWindow);
+    monitor.expect_within_limits(kWindow * 3000);
 }
 
-TEST_F(Cable, FrameThatIsDeniedForEverEndsTheLink) {
-    Victim victim(rogue_, IBV_QPT_UC);
-    const Rise resends("cable_resends");
-    rogue_.acknowledges = false;
-    victim.post({victim.plan(IBV_WR_SEND, {8})});
-    for (unsigned denials = 0; denials < 1000 && rogue_.is_up(); ++denials) {
-        rogue_.send_status([](Bytes& frame) { put(frame, kEcho, 4, 1 << 30); });
-        rogue_.catch_up();
+TEST_F(Cable, FrameThatIsNeverAcknowledgedEndsTheLink) {
+    TargetQp target(peer_, IBV_QPT_UC);
+    const CounterDelta resends("cable_resends");
+    peer_.acknowledges = false;
+    target.post({target.plan(IBV_WR_SEND, {8})});
+    for (unsigned denials = 0; denials < 1000 && peer_.is_up(); ++denials) {
+        peer_.send_status([](Bytes& frame) { put(frame, kEcho, 4, 1 << 30); });
+        peer_.catch_up();
     }
-    EXPECT_FALSE(rogue_.is_up());
+    EXPECT_FALSE(peer_.is_up());
     EXPECT_EQ(resends.value(), 100U);
 }
 
 // The first frame never comes, so none of the others can be read.
 TEST_F(Cable, FramesBehindAGapFillOneWindow) {
-    const Rise refusals("drop_frame_duplicate");
-    const unsigned count = std::max(sized(8000, 100'000), kWindow + 100);
-    Bounds bounds;
-    rogue_.skip_frame();
-    bounds.repeat(count, [&](unsigned) { rogue_.send_data(Bytes(1400)); });
-    rogue_.catch_up();
+    const CounterDelta refusals("drop_frame_duplicate");
+    const unsigned count = std::max(scaled_count(8000, 100'000), kWindow + 100);
+    KernelMonitor monitor;
+    peer_.skip_frame();
+    monitor.repeat(count, [&](unsigned) { peer_.send_data(Bytes(1400)); });
+    peer_.catch_up();
     EXPECT_EQ(refusals.value(), count - (kWindow - 1));
-    bounds.expect_kept(kWindow * 3000);
+    monitor.expect_within_limits(kWindow * 3000);
 }
 
 // The kernel keeps each event for every program that does not read it.
-TEST_F(Cable, EndlessRetrainingDrawsFewEventsAndLines) {
-    const Rise downs("link_downed");
-    const unsigned count = std::max(sized(400, 20'000), 150U);
-    Bounds bounds;
-    bounds.repeat(count, [&](unsigned) { rogue_.retrain(); });
+TEST_F(Cable, EndlessRetrainingCausesFewEventsAndLogLines) {
+    const CounterDelta downs("link_downed");
+    const unsigned count = std::max(scaled_count(400, 20'000), 150U);
+    KernelMonitor monitor;
+    monitor.repeat(count, [&](unsigned) { peer_.retrain(); });
     EXPECT_GE(downs.value(), count);
 
     unsigned events = 0;
     ibv_async_event last{};
-    await("the news that the port is Active", [&] {
-        for (; readable(device().context()->async_fd, 3 * kBriefly); ++events) {
+    await("the PORT_ACTIVE event", [&] {
+        for (; readable(device().context()->async_fd, 3 * kShortWait); ++events) {
             checked(ibv_get_async_event(device().context(), &last), "ibv_get_async_event");
             ibv_ack_async_event(&last);
         }
@@ -104,23 +104,23 @@ TEST_F(Cable, EndlessRetrainingDrawsFewEventsAndLines) {
     });
     print_figure(fmt::format("{} events", events));
     // 100 at once, and one of each of two kinds every 250 ms.
-    EXPECT_LE(events, bounds.allowance(140));
+    EXPECT_LE(events, monitor.allowance(140));
     // A recent ib_core logs each port event.
-    bounds.expect_kept(0, events);
+    monitor.expect_within_limits(0, events);
 }
 
 // An honest host has a cable to the switch, and a connection to the HCA at its port 1.
 class Switch : public testing::Test {
 protected:
     void TearDown() override {
-        connection_.expect_sound();
-        EXPECT_TRUE(honest_.is_up());
+        connection_.expect_working();
+        EXPECT_TRUE(good_host_.is_up());
         await_idle_kernel();
     }
 
-    CableEnd honest_{kToSwitch, 2, 1};
-    const Opened device_{port_of("sibinner")};
-    Victim connection_{honest_};
+    CableEnd good_host_{kToSwitch, 2, 1};
+    const CurrentDevice device_{port_of("sibinner")};
+    TargetQp connection_{good_host_};
 };
 
 // One host takes no packet, and others send it the shortest that there are, far beyond their
@@ -131,68 +131,69 @@ TEST_F(Switch, HoldsNoMoreThanItsCreditAndAnEighthOfMemory) {
     const bool in_full = is_torture() && !options().slow;
     const uint8_t hosts = in_full ? 3 : 1;
     const uint8_t lanes = in_full ? 15 : 1;
-    CableEnd mute(kToSwitch, 3, 0, 0);
+    CableEnd stalled_host(kToSwitch, 3, 0, 0);
     std::deque<CableEnd> senders;
-    Bounds bounds;
+    KernelMonitor monitor;
     for (uint8_t host = 0; host < hosts; ++host) {
-        CableEnd& sender = senders.emplace_back(kToSwitch, 4 + host, mute.address().lid);
+        CableEnd& sender = senders.emplace_back(kToSwitch, 4 + host, stalled_host.address().lid);
         for (uint8_t lane = 0; lane < lanes; ++lane) {
             const Bytes packet = sender.encode({}, lane);
             Bytes packets;
             for (unsigned i = 0; i < kPerFrame; ++i) {
                 packets.insert(packets.end(), packet.begin(), packet.end());
             }
-            bounds.repeat(scaled(2 * kLaneBlocks, 2000) / kPerFrame,
-                          [&](unsigned) { sender.send_data(packets); });
-            mute.catch_up();
+            monitor.repeat(scaled(2 * kLaneBlocks, 2000) / kPerFrame,
+                           [&](unsigned) { sender.send_data(packets); });
+            stalled_host.catch_up();
             for (CableEnd& other : senders) {
                 other.catch_up();
             }
-            connection_.expect_sound();
+            connection_.expect_working();
         }
     }
-    EXPECT_TRUE(mute.is_up());
-    EXPECT_GT(bounds.growth(), scaled(kLaneBlocks * 100, 0));
-    bounds.expect_kept(std::min(kPacketCost * kLaneBlocks * lanes * hosts,
-                                bytes_listed("/proc/meminfo", "MemTotal:") / 8 * 21 / 20));
+    EXPECT_TRUE(stalled_host.is_up());
+    EXPECT_GT(monitor.growth(), scaled(kLaneBlocks * 100, 0));
+    monitor.expect_within_limits(
+        std::min(kPacketCost * kLaneBlocks * lanes * hosts,
+                 bytes_listed("/proc/meminfo", "MemTotal:") / 8 * 21 / 20));
 }
 
 // It runs last, as it leaves no port of the switch free for a while.
-TEST_F(Switch, KeepsItsCablesAmidEndlessHellos) {
-    const Station stranger(kToSwitch, kEtherType, 100);
+TEST_F(Switch, KeepsItsCablesDuringAFloodOfHellos) {
+    const PacketSocket third_host(kToSwitch, kEtherType, 100);
     auto random = generator(0);
     unsigned proposals = 0;
-    Bounds bounds;
-    bounds.repeat(sized(2000, 100'000), [&](unsigned step) {
+    KernelMonitor monitor;
+    monitor.repeat(scaled_count(2000, 100'000), [&](unsigned step) {
         const auto session = static_cast<uint32_t>(random() | 1);
         const uint64_t guid = step % 4 == 0 ? 2 : random();
-        stranger.send(Station::kEverybody,
-                      Hello{guid, session, 0, Hello::kSelfStart, step % 8 == 1}.frame());
+        third_host.send(PacketSocket::kBroadcast,
+                        Hello{guid, session, 0, Hello::kSelfStart, step % 8 == 1}.frame());
         // It takes each port that it is offered. To answer the port's confirmation would never end.
-        while (const auto frame = stranger.receive({})) {
+        while (const auto frame = third_host.receive({})) {
             if (frame->bytes[kType] == kHello && get(frame->bytes, kSession, 4) == session &&
                 (get(frame->bytes, kFlags, 2) & (Hello::kCabled | Hello::kTaken)) == 0) {
                 const auto theirs = static_cast<uint32_t>(get(frame->bytes, kOwnSession, 4));
-                stranger.send(frame->source, Hello{guid, session, theirs}.frame());
+                third_host.send(frame->source, Hello{guid, session, theirs}.frame());
                 ++proposals;
             }
         }
         if (step % 250 == 249) {
-            connection_.expect_sound();
+            connection_.expect_working();
         }
     });
     print_figure(fmt::format("{} proposals", proposals));
-    bounds.expect_kept();
+    monitor.expect_within_limits();
 }
 
 // One of the pair that carries the script's traffic, as a stranger on its segment learns of it.
-struct Target {
-    Target(const char* device_name, const char* far_netdev)
-        : station(far_netdev, kEtherType, 100), port(port_of(device_name)) {
+struct CabledPort {
+    CabledPort(const char* device_name, const char* far_netdev)
+        : raw_socket(far_netdev, kEtherType, 100), port(port_of(device_name)) {
         // It declines with a hello, and that names its GUID and session.
         await("a port to decline", [&] {
-            station.send(Station::kEverybody, Hello{100, 100}.frame());
-            const auto frame = station.receive(kBriefly);
+            raw_socket.send(PacketSocket::kBroadcast, Hello{100, 100}.frame());
+            const auto frame = raw_socket.receive(kShortWait);
             if (frame) {
                 address = frame->source;
                 guid = get(frame->bytes, kGuid, 8);
@@ -202,7 +203,7 @@ struct Target {
         });
     }
 
-    Station station;
+    PacketSocket raw_socket;
     Device port;
     uint64_t downs = port.counter("link_downed");
     Mac address{};
@@ -211,7 +212,7 @@ struct Target {
 };
 
 // Has either the peer's address or the cable's session, but not both.
-void pester(const Target& target, const Target& peer, std::mt19937_64& random) {
+void send_forged_frame(const CabledPort& target, const CabledPort& peer, std::mt19937_64& random) {
     const auto session = static_cast<uint32_t>(random() | 1);
     const auto type = static_cast<Type>(kGoodbye + random() % 3);
     const std::array guids{random(), random(), target.guid, peer.guid};
@@ -220,35 +221,36 @@ void pester(const Target& target, const Target& peer, std::mt19937_64& random) {
                       random() % 4 == 0};
     switch (random() % 8) {
     case 0:
-        return target.station.send(target.address, frame_of(type, target.session ^ peer.session));
+        return target.raw_socket.send(target.address,
+                                      frame_of(type, target.session ^ peer.session));
     case 1:
-        return target.station.send_as(peer.address, target.address,
-                                      frame_of(type, target.session ^ peer.session ^ session));
+        return target.raw_socket.send_as(peer.address, target.address,
+                                         frame_of(type, target.session ^ peer.session ^ session));
     case 2:
-        return target.station.send_as(peer.address, target.address, hello.frame());
+        return target.raw_socket.send_as(peer.address, target.address, hello.frame());
     default:
-        return target.station.send(Station::kEverybody, hello.frame());
+        return target.raw_socket.send(PacketSocket::kBroadcast, hello.frame());
     }
 }
 
-TEST(Stranger, CannotPartAPairInUse) {
-    const std::array<Target, 2> pair{{{"siba", "sibveth1"}, {"sibb", "sibveth0"}}};
+TEST(ThirdHost, CannotDisconnectAPairInUse) {
+    const std::array<CabledPort, 2> pair{{{"siba", "sibveth1"}, {"sibb", "sibveth0"}}};
     use_device(pair[0].port);
-    const Rise refusals("drop_frame_stranger");
-    const Rise traffic("rx_packets");
-    const unsigned count = sized(8000, 200'000);
+    const CounterDelta refusals("drop_frame_stranger");
+    const CounterDelta traffic("rx_packets");
+    const unsigned count = scaled_count(8000, 200'000);
     auto random = generator(0);
-    Bounds bounds;
-    bounds.repeat(count, [&](unsigned step) {
-        pester(pair.at(step % 2), pair.at(1 - step % 2), random);
+    KernelMonitor monitor;
+    monitor.repeat(count, [&](unsigned step) {
+        send_forged_frame(pair.at(step % 2), pair.at(1 - step % 2), random);
         if (step % 1000 == 999) {
             traffic.await_at_least(traffic.value() + 1);
         }
     });
     // The traffic's own frames come and go meanwhile.
-    bounds.expect_kept(2 * kWindow * 3000);
+    monitor.expect_within_limits(2 * kWindow * 3000);
     EXPECT_GT(refusals.value(), count / 8);
-    for (const Target& target : pair) {
+    for (const CabledPort& target : pair) {
         EXPECT_EQ(target.port.counter("link_downed"), target.downs);
     }
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // softib-rogue-peer: a host that misbehaves at the far end of the veth pairs that rogues.sh makes.
-#include "isolation/campaign.hpp"
+#include "isolation/common.hpp"
 
 int main(int argc, char** argv) {
-    return softib::test::run_rogue(argc, argv, [] { return RUN_ALL_TESTS(); });
+    return softib::test::run_isolation_tests(argc, argv, [] { return RUN_ALL_TESTS(); });
 }

@@ -2,7 +2,7 @@
 // Handles, keys and numbers that are stale or another's, and buffers that go while in use.
 #include <rdma/ib_user_verbs.h>
 
-#include "rogue.hpp"
+#include "fixture.hpp"
 #include "verbs/ah.hpp"
 
 namespace softib::test {
@@ -17,7 +17,7 @@ struct Use {
     std::function<int()> call;
 };
 
-class Handles : public Rogue {
+class Handles : public Program {
 protected:
     // Each use works with its true handle, so only the false one can have been refused.
     void expect_refusals(const std::vector<Use>& uses) {
@@ -93,12 +93,12 @@ int command_error(uint32_t command, const Body& body, uint16_t response_words) {
 }
 
 // The module has these for kernel users, whose rings and addresses it trusts.
-TEST_F(Rogue, KernelUsersVerbsAreRefused) {
-    const SharedQueue srq(4);
-    const Couple couple(small());
+TEST_F(Program, KernelUsersVerbsAreRefused) {
+    const SharedReceiveQueue srq(4);
+    const QpPair qps(small());
     std::array<uint32_t, 64> response{};
     const auto to = reinterpret_cast<uintptr_t>(response.data());
-    const uint32_t cq = couple.near.sends.get()->handle;
+    const uint32_t cq = qps.near.sends.get()->handle;
     struct Posting {
         uint64_t response;
         uint32_t handle, requests, sges, request_size;
@@ -115,13 +115,13 @@ TEST_F(Rogue, KernelUsersVerbsAreRefused) {
               EOPNOTSUPP);
     EXPECT_EQ(post(IB_USER_VERBS_CMD_POST_SRQ_RECV, srq.get()->handle, 1), EOPNOTSUPP);
     for (const uint32_t doorbell : {IB_USER_VERBS_CMD_POST_SEND, IB_USER_VERBS_CMD_POST_RECV}) {
-        EXPECT_EQ(post(doorbell, couple.near.qp.get()->handle, 0), 0);
-        EXPECT_EQ(post(doorbell, couple.near.qp.get()->handle, 1), EOPNOTSUPP);
+        EXPECT_EQ(post(doorbell, qps.near.qp.get()->handle, 0), 0);
+        EXPECT_EQ(post(doorbell, qps.near.qp.get()->handle, 1), EOPNOTSUPP);
         EXPECT_EQ(post(doorbell, theirs().handles[3], 0), ENOENT);
     }
 }
 
-TEST_F(Rogue, MapsOnlyItsOwnLiveRings) {
+TEST_F(Program, MapsOnlyItsOwnLiveRings) {
     const auto mappable = [] {
         unsigned count = 0;
         for (size_t offset = 0; offset < 32 * kPage; offset += kPage) {
@@ -138,38 +138,38 @@ TEST_F(Rogue, MapsOnlyItsOwnLiveRings) {
     EXPECT_EQ(mappable(), 0U);
 }
 
-class Keys : public Rogue {
+class Keys : public Program {
 protected:
-    struct Loot {
+    struct BadKey {
         uint64_t address;
         uint32_t key;
     };
 
-    std::vector<Loot> loot() const {
+    std::vector<BadKey> bad_keys() const {
         const Mapping gone(kPage, kAllAccess);
         return {{(their_address() + 7) / 8 * 8, theirs().endpoint.rkey},
                 {(their_address() + 7) / 8 * 8, theirs().window_key},
                 {kernel_address, kDmaKey},
-                {kernel_address, couple_.near.memory.region().lkey},
-                {kernel_address, couple_.far.memory.region().rkey},
+                {kernel_address, qps_.near.memory.region().lkey},
+                {kernel_address, qps_.far.memory.region().rkey},
                 {gone.sge(0, 0).addr, gone.region().rkey}};
     }
 
     void expect(const Request& request, ibv_wc_status status) {
-        couple_.near.qp.post({request});
-        couple_.near.expect_status(couple_.near.sends, request.id, status);
-        couple_.verify_memory();
-        couple_.reconnect();
+        qps_.near.qp.post({request});
+        qps_.near.expect_status(qps_.near.sends, request.id, status);
+        qps_.verify_memory();
+        qps_.reconnect();
     }
 
-    Couple couple_{small()};
+    QpPair qps_{small()};
 };
 
 TEST_F(Keys, ThatAreStaleOrForeignReachNoMemory) {
-    for (const auto& [address, key] : loot()) {
+    for (const auto& [address, key] : bad_keys()) {
         for (const auto opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_CMP_AND_SWP}) {
             SCOPED_TRACE(fmt::format("opcode {}, key {:#x}", static_cast<int>(opcode), key));
-            Request local = couple_.request(opcode, is_atomic(opcode) ? 8 : kLength);
+            Request local = qps_.request(opcode, is_atomic(opcode) ? 8 : kLength);
             Request remote = local;
             local.sges[0] = {address, local.sges[0].length, key};
             expect(local, IBV_WC_LOC_PROT_ERR);
@@ -177,8 +177,8 @@ TEST_F(Keys, ThatAreStaleOrForeignReachNoMemory) {
             remote.rkey = key;
             expect(remote, IBV_WC_REM_ACCESS_ERR);
         }
-        couple_.far.qp.post_receive(0, {{address, kLength, key}});
-        expect(couple_.request(IBV_WR_SEND, kLength), IBV_WC_REM_OP_ERR);
+        qps_.far.qp.post_receive(0, {{address, kLength, key}});
+        expect(qps_.request(IBV_WR_SEND, kLength), IBV_WC_REM_OP_ERR);
     }
 }
 
@@ -186,9 +186,9 @@ TEST_F(Keys, OfAnotherAreNeitherBoundNorInvalidated) {
     const Mapping own(kPage, kAllAccess | IBV_ACCESS_MW_BIND);
     const Owned<ibv_mw, ibv_dealloc_mw> window(
         checked(ibv_alloc_mw(device().domain(), IBV_MW_TYPE_2), "ibv_alloc_mw"));
-    for (const auto& [address, key] : loot()) {
+    for (const auto& [address, key] : bad_keys()) {
         expect({.opcode = IBV_WR_LOCAL_INV, .key = key}, IBV_WC_MW_BIND_ERR);
-        couple_.far.qp.post_receive(0, {});
+        qps_.far.qp.post_receive(0, {});
         expect({.opcode = IBV_WR_SEND_WITH_INV, .key = key}, IBV_WC_REM_ACCESS_ERR);
 
         ibv_mr forged_region = own.region();
@@ -208,8 +208,8 @@ TEST_F(Keys, OfAnotherAreNeitherBoundNorInvalidated) {
     }
 }
 
-TEST_F(Rogue, UsesNoAddressHandleOrSrqOfAnother) {
-    Couple datagrams(small(IBV_QPT_UD));
+TEST_F(Program, UsesNoAddressHandleOrSrqOfAnother) {
+    QpPair datagrams(small(IBV_QPT_UD));
     const AddressHandle route(checked(
         ibv_create_ah(device().domain(), &datagrams.near.qp.attributes().ah_attr), "an AH"));
     static_cast<Ah*>(route.get())->number = theirs().ah_number;
@@ -220,7 +220,7 @@ TEST_F(Rogue, UsesNoAddressHandleOrSrqOfAnother) {
     check(ibv_post_send(datagrams.near.qp.get(), &send, &refused), "ibv_post_send");
     datagrams.near.expect_status(datagrams.near.sends, 0, IBV_WC_LOC_QP_OP_ERR);
 
-    Couple xrc(small(IBV_QPT_XRC_SEND));
+    QpPair xrc(small(IBV_QPT_XRC_SEND));
     Request request = xrc.request(IBV_WR_SEND, kLength);
     request.srq_number = theirs().srq_number;
     xrc.near.qp.post({request});
@@ -228,7 +228,7 @@ TEST_F(Rogue, UsesNoAddressHandleOrSrqOfAnother) {
 }
 
 // RC's packets do not name the QP that sent them, so the PSN is all that tells. See security.md.
-TEST_F(Rogue, AimsAtAnothersQpOutOfSequence) {
+TEST_F(Program, CannotWriteToAnotherUsersQpWithAWrongPsn) {
     for (const uint32_t distance : {100, -100}) {
         Endpoint own({.memory = kPage,
                       .depth = 4,
@@ -237,7 +237,7 @@ TEST_F(Rogue, AimsAtAnothersQpOutOfSequence) {
                       .retries = 0},
                      Role::kRequester);
         own.peer() = theirs().endpoint;
-        own.qp.aim_at(theirs().endpoint.qp);
+        own.qp.set_peer(theirs().endpoint.qp);
         own.qp.bring_to(IBV_QPS_RTS);
         const Transfer write = own.plan(IBV_WR_RDMA_WRITE, {1000});
         own.post({write});
@@ -246,41 +246,41 @@ TEST_F(Rogue, AimsAtAnothersQpOutOfSequence) {
 }
 
 // Pages that were unmapped stay the region's, and those mapped in their place are not.
-TEST_F(Rogue, UnmapsBuffersInUse) {
+TEST_F(Program, UnmapsBuffersInUse) {
     constexpr uint32_t kSize = 32 * kPage;
-    for (unsigned round = 0; round < sized(8, 800); ++round) {
-        Couple couple({.memory = kPage, .depth = 4, .rnr_timer = 1});
+    for (unsigned round = 0; round < scaled_count(8, 800); ++round) {
+        QpPair qps({.memory = kPage, .depth = 4, .rnr_timer = 1});
         const Mapping source(kSize, kAllAccess);
         const Mapping target(kSize, kAllAccess);
-        const Mapping witness(kSize, kAllAccess);
+        const Mapping read_back(kSize, kAllAccess);
         const Bytes message = pattern(round, kSize);
         std::ranges::copy(message, source.bytes().begin());
-        couple.near.qp.post({{.sges = {source.sge(0, kSize)}},
-                             {.opcode = IBV_WR_RDMA_READ,
-                              .sges = {witness.sge(0, kSize)},
-                              .remote_address = target.sge(0, 0).addr,
-                              .rkey = target.region().rkey}});
+        qps.near.qp.post({{.sges = {source.sge(0, kSize)}},
+                          {.opcode = IBV_WR_RDMA_READ,
+                           .sges = {read_back.sge(0, kSize)},
+                           .remote_address = target.sge(0, 0).addr,
+                           .rkey = target.region().rkey}});
         for (const auto bytes : {source.bytes(), target.bytes()}) {
             const void* fresh = mmap(bytes.data(), kSize, PROT_READ | PROT_WRITE,
                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
             ASSERT_EQ(fresh, bytes.data());
-            std::ranges::fill(bytes, Couple::kOwn);
+            std::ranges::fill(bytes, QpPair::kOwn);
         }
-        couple.far.qp.post_receive(0, {target.sge(0, kSize)});
-        couple.near.expect_status(couple.near.sends, 0, IBV_WC_SUCCESS);
-        couple.near.expect_status(couple.near.sends, 0, IBV_WC_SUCCESS);
-        compare(witness.bytes(), message, "what the unmapped pages hold");
-        compare(target.bytes(), Bytes(kSize, Couple::kOwn), "the pages in their place");
+        qps.far.qp.post_receive(0, {target.sge(0, kSize)});
+        qps.near.expect_status(qps.near.sends, 0, IBV_WC_SUCCESS);
+        qps.near.expect_status(qps.near.sends, 0, IBV_WC_SUCCESS);
+        compare(read_back.bytes(), message, "what the unmapped pages hold");
+        compare(target.bytes(), Bytes(kSize, QpPair::kOwn), "the pages in their place");
     }
 }
 
-TEST_F(Rogue, DeregistersBuffersInUse) {
+TEST_F(Program, DeregistersBuffersInUse) {
     constexpr uint32_t kSize = 128 * kPage;
     const Mapping source(kSize, kAllAccess);
-    std::ranges::fill(source.bytes(), Couple::kOwn);
+    std::ranges::fill(source.bytes(), QpPair::kOwn);
     const Pages pages(kSize);
-    for (unsigned round = 0; round < sized(8, 800); ++round) {
-        Couple couple({.memory = kPage, .depth = 4});
+    for (unsigned round = 0; round < scaled_count(8, 800); ++round) {
+        QpPair qps({.memory = kPage, .depth = 4});
         Region target(checked(
             ibv_reg_mr(device().domain(), pages.bytes().data(), kSize, kAllAccess), "ibv_reg_mr"));
         Request fill{.opcode = round % 2 == 0 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
@@ -292,11 +292,11 @@ TEST_F(Rogue, DeregistersBuffersInUse) {
             fill.remote_address = source.sge(0, 0).addr;
             fill.rkey = source.region().rkey;
         }
-        couple.near.qp.post({fill, fill, fill});
+        qps.near.qp.post({fill, fill, fill});
         target.reset();
         std::ranges::fill(pages.bytes(), 0);
-        couple.near.qp.post({fill});
-        await("the QP to fail", [&] { return couple.near.qp.state() == IBV_QPS_ERR; });
+        qps.near.qp.post({fill});
+        await("the QP to fail", [&] { return qps.near.qp.state() == IBV_QPS_ERR; });
         compare(pages.bytes(), Bytes(kSize), "a region that was deregistered");
     }
 }

@@ -3,8 +3,8 @@
 #include <rdma/softib-abi.h>
 #include <sys/resource.h>
 
+#include "fixture.hpp"
 #include "randomness.hpp"
-#include "rogue.hpp"
 
 namespace softib::test {
 namespace {
@@ -20,7 +20,7 @@ Object hold(T* object) {
     return held;
 }
 
-class Exhaustion : public Rogue {
+class Exhaustion : public Program {
 protected:
     // Makes objects until ENOMEM, and returns how many. The neighbour works on meanwhile.
     static size_t exhaust(const std::function<Object()>& make, size_t most) {
@@ -29,7 +29,7 @@ protected:
         while (objects.size() <= most && objects.emplace_back(make())) {
         }
         EXPECT_EQ(objects.back() ? 0 : errno, ENOMEM) << "after " << objects.size() - 1;
-        neighbour->expect_unharmed();
+        other_user->expect_intact();
         const size_t count = objects.size() - 1;
         objects.clear();
         EXPECT_TRUE(make()) << "after all were freed: " << std::strerror(errno);
@@ -129,7 +129,7 @@ TEST_F(Tables, OfQueuesAndRegions) {
         "QPs", [&] { return make_qp(1); }, most_.max_qp);
 }
 
-class KeptRings : public Exhaustion {
+class RetainedRings : public Exhaustion {
 protected:
     static constexpr int kEntries = 4096;
     // A ring has one page more, for its header.
@@ -161,17 +161,18 @@ protected:
     }
 };
 
-TEST_F(KeptRings, StayLockedMemory) {
+TEST_F(RetainedRings, StillCountAsLockedMemory) {
     const size_t room = (kLockedLimit - locked_bytes()) / (kSize + kPage);
     EXPECT_EQ(exhaust([] { return outlive_cq(move_away); }, 2 * room), room);
 }
 
-TEST_F(KeptRings, AreRefundedPageByPageWithoutAnotherVerb) {
+TEST_F(RetainedRings, AreUnchargedPageByPageWithoutAnotherVerb) {
     const int64_t before = locked_bytes();
     const Object ring = outlive_cq(move_away);
     EXPECT_GT(locked_bytes(), before + static_cast<int64_t>(kSize));
     checked(munmap(ring.get(), kSize), "munmap");
-    await("the refund", [&] { return locked_bytes() == before + static_cast<int64_t>(kPage); });
+    await("the pages to be uncharged",
+          [&] { return locked_bytes() == before + static_cast<int64_t>(kPage); });
 }
 
 std::vector<uint32_t> collect(size_t count, const std::function<uint32_t()>& next) {
@@ -180,8 +181,8 @@ std::vector<uint32_t> collect(size_t count, const std::function<uint32_t()>& nex
     return keys;
 }
 
-TEST_F(Rogue, CannotGuessOneKeyFromAnother) {
-    const size_t count = std::max(sized(1000, 100'000), 1000U);
+TEST_F(Program, CannotGuessOneKeyFromAnother) {
+    const size_t count = std::max(scaled_count(1000, 100'000), 1000U);
     const Pages page(kPage);
     // Objects that are freed at once, then objects that stay, of both kinds in turn.
     std::vector<Object> kept;

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "rogue.hpp"
+#include "fixture.hpp"
 
 namespace softib::test {
 namespace {
@@ -15,12 +15,12 @@ int run() {
     const rlimit limit{kLockedLimit, RLIM_INFINITY};
     checked(setrlimit(RLIMIT_MEMLOCK, &limit), "setrlimit");
     options().local.device = "siba";
-    Rogue::kernel_address = find_kernel_address();
-    Neighbour neighbour;
-    Rogue::neighbour = &neighbour;
-    become(kNobody);
+    Program::kernel_address = find_kernel_address();
+    OtherUser other_user;
+    Program::other_user = &other_user;
+    switch_user(kNobody);
     const int status = RUN_ALL_TESTS();
-    neighbour.dismiss();
+    other_user.stop();
     return status;
 }
 
@@ -46,20 +46,20 @@ Rings mapped_rings() {
     return rings;
 }
 
-void Rogue::TearDown() {
+void Program::TearDown() {
     limit_locked_memory(kLockedLimit);
-    neighbour->expect_unharmed();
+    other_user->expect_intact();
 }
 
 // Only now have the members of a derived fixture gone. Registering a region hastens the refund.
-Rogue::~Rogue() {
+Program::~Program() {
     EXPECT_NO_THROW({
         std::make_unique<Mapping>(kPage, 0).reset();
-        await("the refund of all locked memory", [] { return locked_bytes() == 0; });
+        await("all locked memory to be uncharged", [] { return locked_bytes() == 0; });
     });
 }
 
-Couple::Couple(const Settings& settings)
+QpPair::QpPair(const Settings& settings)
     : near(settings, Role::kRequester), far(settings, Role::kResponder) {
     for (Endpoint* end : {&near, &far}) {
         end->memory.store({{Memory::kMargin, static_cast<uint32_t>(settings.memory)}},
@@ -67,19 +67,19 @@ Couple::Couple(const Settings& settings)
     }
     near.peer() = far.name();
     far.peer() = near.name();
-    near.qp.aim_at(far.qp.name());
-    far.qp.aim_at(near.qp.name());
+    near.qp.set_peer(far.qp.name());
+    far.qp.set_peer(near.qp.name());
     reconnect();
 }
 
-void Couple::reconnect() {
+void QpPair::reconnect() {
     near.qp.move(IBV_QPS_RESET);
     far.qp.move(IBV_QPS_RESET);
     far.qp.bring_to(IBV_QPS_RTS);
     near.qp.bring_to(IBV_QPS_RTS);
 }
 
-Request Couple::request(ibv_wr_opcode opcode, uint32_t length) const {
+Request QpPair::request(ibv_wr_opcode opcode, uint32_t length) const {
     return {.opcode = opcode,
             .sges = {start_of(near, length)},
             .remote_address = (start_of(far, 0).addr + 7) / 8 * 8,
@@ -90,5 +90,5 @@ Request Couple::request(ibv_wr_opcode opcode, uint32_t length) const {
 }  // namespace softib::test
 
 int main(int argc, char** argv) {
-    return softib::test::run_rogue(argc, argv, softib::test::run);
+    return softib::test::run_isolation_tests(argc, argv, softib::test::run);
 }

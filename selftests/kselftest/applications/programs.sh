@@ -6,7 +6,7 @@
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/../lib/sides.sh"
+source "$(dirname "$0")/../lib/pair.sh"
 
 # perftest spends a quarter of a second on its clock for each size, so all twelve
 # runs of every size take minutes, and are left to SOFTIB_LONG=1.

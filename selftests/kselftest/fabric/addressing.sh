@@ -123,7 +123,7 @@ cable_is_pulled() {
 begin_fabric_script
 prepare "the fabric is up" fabric_is_up
 check "sysfs and perfquery count a message's bytes and headers in words" counters_add_up
-prepare "opensm takes over, and a program hears of each change" manager_takes_over
+prepare "opensm takes over, and a program gets an event for each change" manager_takes_over
 check "GIDs and packets have the new subnet prefix" new_prefix
 check "LMC and path bits" run_tests 'Managed.*Lid*'
 check "a full table of P_Keys" run_tests 'Managed.EveryPKey*'

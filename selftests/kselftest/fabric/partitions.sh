@@ -59,6 +59,6 @@ hcas_stop_others() {
 
 begin_fabric_script
 prepare "a full member and a limited one talk" full_meets_limited
-check "a switch stops limited members and strangers, and tells opensm" switch_stops_others
-check "so do HCAs, where the switch does not" hcas_stop_others
+check "a switch stops limited members and non-members, and tells opensm" switch_stops_others
+check "HCAs stop them, where the switch does not" hcas_stop_others
 end_script

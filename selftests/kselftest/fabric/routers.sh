@@ -80,7 +80,7 @@ loop_ends() {
 	wait_until "$PATIENCE" has_two_subnets other
 	softib route add gate fec0:0:0:3::/64 via "$(gid_of other/2)"
 	softib route add other fec0:0:0:3::/64 via "$(gid_of gate/1)"
-	softib-verbs --device hca1 --via "$(first_hop hca1 fec0:0:0:3::1)" --gtest_filter='Astray.*'
+	softib-verbs --device hca1 --via "$(first_hop hca1 fec0:0:0:3::1)" --gtest_filter='UnknownSubnet.*'
 	wait_until "$PATIENCE" has_ended_loop
 	expect_number "packets that went round" "$(count other/1 tx_packets)" -gt 126
 }

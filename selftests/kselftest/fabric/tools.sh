@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/../lib/sides.sh"
+source "$(dirname "$0")/../lib/pair.sh"
 
 lid_of() {
 	echo $(($(port "$1" lid)))

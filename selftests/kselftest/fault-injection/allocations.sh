@@ -43,7 +43,7 @@ end_injection() {
 	echo 0 >"$FAILSLAB/cache-filter"
 } >/dev/null
 
-# sweep_with PLACE FIRST STRIDE LAST SUBJECT...
+# sweep_with PLACE FIRST STRIDE LAST OBJECT...
 sweep_with() {
 	local line
 
@@ -55,7 +55,7 @@ sweep_with() {
 }
 
 # Slabs ask for pages only now and then, which would shift the count: so those have their own turn.
-# sweep_pages PLACE SUBJECT...
+# sweep_pages PLACE OBJECT...
 sweep_pages() {
 	trap 'echo "$NO_ORDER" >"$FAIL_PAGE/min-order"; echo 0 >"$FAILSLAB/ignore-gfp-wait"' EXIT
 	echo 0 >"$FAIL_PAGE/min-order"
@@ -67,7 +67,7 @@ expect_refusals() {
 	! log_of sweep | grep -v ENOMEM || fail "no failure reached those"
 }
 
-# sweep_slabs PLACE SUBJECT...
+# sweep_slabs PLACE OBJECT...
 sweep_slabs() {
 	sweep_with "$1" "${EVERY[@]}" "${@:2}"
 	expect_refusals

@@ -3,8 +3,8 @@
 # A program and a peer that misbehave, against what Documentation/guide/security.md promises.
 #
 #   siba -- sibveth0 ========== sibveth1 -- sibb     a third user's checked traffic
-#   sibhca, sibroce -- sibport0 ==== sibrogue0       where the peer speaks by a packet socket
-#   sibinner -- sibswitch -- sibport1 ==== sibrogue1
+#   sibhca, sibroce -- sibport0 ==== sibpeer0       where the peer speaks by a packet socket
+#   sibinner -- sibswitch -- sibport1 ==== sibpeer1
 # Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -15,19 +15,19 @@ THIRD_USER=(prlimit --memlock=8388608 setpriv --reuid 65532 --regid 65532 --clea
 MAP_LIMIT=/proc/sys/vm/max_map_count
 ! is_torture || RUN_SECONDS=$(scaled 2400 7200)
 
-start_neighbours() {
+start_third_user() {
 	bring_up_pair
 	start responder a "${THIRD_USER[@]}" softib-verbs --device sibb --listen 127.0.0.1 --traffic
 	start requester a "${THIRD_USER[@]}" softib-verbs --device siba --connect 127.0.0.1 --traffic
 	await_line requester "traffic flows"
 }
 
-# run_rogue program|peer FILTER
-run_rogue() {
-	start rogue a "softib-rogue-$1" --gtest_filter="$2"
-	wait_until "$RUN_SECONDS" has_ended rogue || true
-	sed -n 's/^figure: /# /p' "$WORK/rogue.log" >>"$WORK/notes"
-	expect_gtest_success rogue
+# run_misbehaving program|peer FILTER
+run_misbehaving() {
+	start misbehaving a "softib-misbehaving-$1" --gtest_filter="$2"
+	wait_until "$RUN_SECONDS" has_ended misbehaving || true
+	sed -n 's/^figure: /# /p' "$WORK/misbehaving.log" >>"$WORK/notes"
+	expect_gtest_success misbehaving
 }
 
 # A QP takes two mappings, and the usual limit on those is below twice max_qp.
@@ -38,7 +38,7 @@ misbehaving_program() {
 	# shellcheck disable=SC2064 # the old value is wanted
 	trap "echo $(<$MAP_LIMIT) >$MAP_LIMIT" EXIT
 	! is_torture || echo 262144 >"$MAP_LIMIT"
-	run_rogue program '*'
+	run_misbehaving program '*'
 	expect_number "the traffic's packets" "$(attribute sibb hw_counters/rx_packets)" -gt "$before"
 }
 
@@ -52,12 +52,12 @@ nothing_is_left() {
 }
 
 # The peer reads one packet from each frame, and answers no ARP.
-make_victims() {
+make_target_devices() {
 	ip -batch - <<-EOF
-		link add sibport0 address 02:00:00:00:79:01 gso_max_segs 1 up type veth peer name sibrogue0
-		link add sibport1 up type veth peer name sibrogue1
-		link set sibrogue0 up
-		link set sibrogue1 up
+		link add sibport0 address 02:00:00:00:79:01 gso_max_segs 1 up type veth peer name sibpeer0
+		link add sibport1 up type veth peer name sibpeer1
+		link set sibpeer0 up
+		link set sibpeer1 up
 		address add 10.79.0.1/24 dev sibport0
 		neighbour add 10.79.0.2 lladdr 02:00:00:00:79:02 dev sibport0
 	EOF
@@ -69,17 +69,17 @@ make_victims() {
 	await_active sibroce sibinner
 }
 
-remove_victims() {
+remove_target_devices() {
 	ip link del sibport0
 	ip link del sibport1
 } &>/dev/null
 
 begin_fabric_script
-trap 'kill_jobs; remove_victims; clean_up' EXIT
-prepare "a third user's traffic flows" start_neighbours
+trap 'kill_jobs; remove_target_devices; clean_up' EXIT
+prepare "a third user's traffic flows" start_third_user
 check "a program that misbehaves harms only itself" misbehaving_program
-check "a stranger on the segment cannot part the pair" run_rogue peer 'Stranger.*'
+check "a third host on the segment cannot disconnect the pair" run_misbehaving peer 'ThirdHost.*'
 check "the traffic was right, and no object is left" nothing_is_left
-prepare "an HCA, a RoCE device and a switch face the peer" make_victims
-check "a peer that misbehaves harms only its own connections" run_rogue peer '-Stranger.*'
+prepare "an HCA, a RoCE device and a switch are connected to the peer" make_target_devices
+check "a peer that misbehaves harms only its own connections" run_misbehaving peer '-ThirdHost.*'
 end_script

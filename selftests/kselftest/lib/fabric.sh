@@ -3,7 +3,7 @@
 # For the scripts that build whole fabrics on one machine.
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "${BASH_SOURCE[0]%/*}/sides.sh"
+source "${BASH_SOURCE[0]%/*}/pair.sh"
 
 export OSM_TMP_DIR=$WORK OSM_CACHE_DIR=$WORK
 NAMESPACES=()

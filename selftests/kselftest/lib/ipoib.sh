@@ -7,7 +7,7 @@
 #   192.168.77.1, fd77::1                      192.168.77.2, fd77::2
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "${BASH_SOURCE[0]%/*}/sides.sh"
+source "${BASH_SOURCE[0]%/*}/pair.sh"
 
 declare -A IPOIB=([a]=ipoiba [b]=ipoibb)
 declare -A IPV4=([a]=192.168.77.1 [b]=192.168.77.2)

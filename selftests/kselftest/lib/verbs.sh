@@ -3,10 +3,10 @@
 # Which tests of softib-verbs a script runs, and what they need of the kernel.
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "${BASH_SOURCE[0]%/*}/sides.sh"
+source "${BASH_SOURCE[0]%/*}/pair.sh"
 
 # These have cases or scripts of their own.
-APART='Counts.*:Long.*:Managed.*:Astray.*'
+APART='Counts.*:Long.*:Managed.*:UnknownSubnet.*'
 # These need two threads to run at once, and would pass with one at a time.
 if in_lab || is_native; then
 	APART+=':Order.*'
@@ -15,7 +15,7 @@ fi
 # For a slow kernel: those that make, share, replace and free the most kinds of object.
 SOME=(
 	Rc.SeededMixture 'Ud.Sizes*' 'Errors.Bad*Key' 'Events.Overrun*' 'States.ErrorFlushes*' 'Frames.*'
-	'Uc.Undeliverable*' 'Xrc.TargetServes*' 'Atomics.Repeated*' 'Multicast.PassesBy*'
+	'Uc.Undeliverable*' 'Xrc.TargetServes*' 'Atomics.Repeated*' 'Multicast.SkipsOther*'
 	'Migration.HappensWhen*' 'Windows.GiveEach*' 'Windows.SendInvalidates*' 'Regions.ReregistrationGives*'
 	'Regions.AndRings*' 'Srq.Resizing*' 'Srq.Fault*' 'Cq.Resizing*' 'Cq.Moderation*' 'Extended.Another*'
 	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*'

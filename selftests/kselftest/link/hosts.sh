@@ -141,7 +141,7 @@ remove_udp_cables() {
 	[[ ! $(at 1 ss -Huan) ]] || fail "the socket outlives its cable"
 }
 
-has_met_stranger() {
+has_dropped_third_host() {
 	(($(attribute sib1 hw_counters/drop_frame_stranger) > $1))
 }
 
@@ -151,7 +151,7 @@ ipv4() {
 	over_udp 10.1.0.2 10.2.0.2
 	before=$(attribute sib1 hw_counters/drop_frame_stranger)
 	ip netns exec sibnet bash -c 'echo hello >/dev/udp/10.1.0.2/21321'
-	wait_until "$PATIENCE" has_met_stranger "$before"
+	wait_until "$PATIENCE" has_dropped_third_host "$before"
 	remove_udp_cables
 }
 
@@ -187,7 +187,7 @@ check "a host that returns gets its port again" host_returns_to_its_port
 check "opensm manages the segment" opensm_manages_the_segment
 prepare "the switch outlives its netdev" switch_loses_its_netdev
 prepare "two hosts share a router" add_router
-check "data crosses it over IPv4, and a stranger is not heard" ipv4
-check "and over IPv6" ipv6
+check "data crosses it over IPv4, and frames of a third host are dropped" ipv4
+check "data crosses it over IPv6" ipv6
 check "a deleted namespace takes its nodes along" namespace_takes_its_nodes
 end_script

@@ -6,17 +6,17 @@
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 {
-	source "$(dirname "$0")/../lib/sides.sh"
+	source "$(dirname "$0")/../lib/pair.sh"
 	source "$(dirname "$0")/../lib/roce.sh"
 }
 
 # These need a cable, a subnet manager, LIDs, P_Keys or InfiniBand's own capabilities.
 NOT_ON_ROCE=(
-	'Counts.*' 'Long.*' 'Managed.*' 'Astray.*' 'Frames.*' 'Migration.*' 'UdErrors.WrongPKey*'
+	'Counts.*' 'Long.*' 'Managed.*' 'UnknownSubnet.*' 'Frames.*' 'Migration.*' 'UdErrors.WrongPKey*'
 	Limits.{EveryCapabilityHasTests,ReportedAsDocumented} 'Multicast.BadAttachments*'
 	Ud.CompletionTellsTheServiceLevel
 )
-SOME=(Rc.SeededMixture 'Ud.Sizes*' 'Uc.SendOf*' 'Xrc.TargetServes*' 'Multicast.PassesBy*' Errors.RetriesRunOut)
+SOME=(Rc.SeededMixture 'Ud.Sizes*' 'Uc.SendOf*' 'Xrc.TargetServes*' 'Multicast.SkipsOther*' Errors.RetriesRunOut)
 
 udp_sockets() {
 	on a ss -Hlun 'sport = 4791' | wc -l
@@ -64,13 +64,13 @@ stays_off_the_wire() {
 	expect_number tx_frames "$(counter a tx_frames)" -eq "$frames"
 }
 
-survives_bad_wire() {
+survives_impaired_link() {
 	with_impairment loss 2% duplicate 2% delay 100us reorder 2%
 	run_verbs 'Rc.SeededMixture:Rc.SizesAround*:Atomics.Racing*' "${BY_IPV4[@]}"
 	expect_number rc_sequence_naks_sent "$(counter_sum rc_sequence_naks_sent)" -gt 0
 }
 
-marks_draw_cnps() {
+marks_cause_cnps() {
 	with_impairment loss 5% ecn
 	run_verbs Rc.LargeMessages "${BY_IPV4[@]}"
 	expect_number ecn_marks_received "$(counter_sum ecn_marks_received)" -gt 0
@@ -150,7 +150,7 @@ count_frames() {
 	tshark -r "$WORK/roce.pcap" --disable-protocol rpcordma -Y "$1" 2>/dev/null | wc -l
 }
 
-others_read_the_packets() {
+decoders_read_the_packets() {
 	local version
 
 	need_packages tshark python3-scapy
@@ -233,12 +233,12 @@ fi
 check "bad packets are counted by reason" bad_packets_are_counted
 if runs_in_full; then
 	check "QPs of one device stay off the wire" stays_off_the_wire
-	check "RC survives loss, duplicates and reordering" survives_bad_wire
-	check "ECN marks draw CNPs" marks_draw_cnps
+	check "RC survives loss, duplicates and reordering" survives_impaired_link
+	check "ECN marks cause CNPs" marks_cause_cnps
 	check "every GID works: v1 and v2, IPv4 and IPv6, and on a VLAN with the SL as priority" every_gid_works
 fi
 if is_long; then
-	check "tshark and scapy read the packets" others_read_the_packets
+	check "tshark and scapy read the packets" decoders_read_the_packets
 fi
 check "rping crosses a router between namespaces, which may go meanwhile" namespace_goes_mid_transfer
 ! is_long || check "mckey among three nodes behind a snooping bridge" multicast_among_three

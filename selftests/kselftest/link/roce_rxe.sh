@@ -28,7 +28,7 @@ pair_up() {
 	both await_addresses
 }
 
-on_bad_wire() {
+on_impaired_link() {
 	! is_native || ! on a test -d /sys/module/rdma_rxe ||
 		skip "in a native guest rxe fails one run in six as the requester, against itself too"
 	with_impairment loss 2% duplicate 2% delay 100us reorder 2%
@@ -39,7 +39,7 @@ on_bad_wire() {
 }
 
 # Where rxe departs from the IBA: Documentation/guide/roce.md gives the reasons.
-excuse_rxe() {
+normalize_rxe_transcript() {
 	sed -E '
 		/ local-(key|range) /s/^([^|]*)\|Work Request Flushed Error/\1|local protection error/
 		/ receive-key /s/local QP operation error/local protection error/
@@ -54,15 +54,15 @@ transcripts_agree() {
 	local seeds=$((SOFTIB_LONG ? 1000 : 40))
 
 	on a softib-transcript siba 1 "$seeds" >"$WORK/softib.transcript" &
-	on b softib-transcript sibb 1 "$seeds" | excuse_rxe >"$WORK/rxe.transcript"
+	on b softib-transcript sibb 1 "$seeds" | normalize_rxe_transcript >"$WORK/rxe.transcript"
 	wait $!
 	note "$(wc -l <"$WORK/softib.transcript") requests, $(grep -vc ' good ' "$WORK/softib.transcript") of them bad"
 	diff "$WORK"/{softib,rxe}.transcript
 }
 
 # A macvlan takes trains, and the kernel cuts them up for eth0.
-# trains_reach_rxe OWN_ADDRESS RXE_ADDRESS PREFIX_LENGTH [OPTION]
-trains_reach_rxe() {
+# gso_packets_reach_rxe OWN_ADDRESS RXE_ADDRESS PREFIX_LENGTH [OPTION]
+gso_packets_reach_rxe() {
 	local frames packets
 
 	on_shell b "rdma link del sibb; ip link del above || true
@@ -91,7 +91,7 @@ check_pair() {
 	if is_long; then
 		check "$1, with NVMe over Fabrics the other way" carries_data nvme nvme_drop
 		check "$1, over IPv6" run_verbs "$(joined "${RELIABLE[@]}" "${OTHERS[@]}")" "${BY_IPV6[@]}"
-		check "$1, with loss, duplicates and reordering" on_bad_wire "$(joined "${RELIABLE[@]}")" "${BY_IPV4[@]}"
+		check "$1, with loss, duplicates and reordering" on_impaired_link "$(joined "${RELIABLE[@]}")" "${BY_IPV4[@]}"
 	fi
 }
 
@@ -105,6 +105,6 @@ check "rxe rounds a READ depth of 3 up, and softib serves that" run_reads 100 13
 prepare "softib is on side b" pair_up b a
 check_pair "rxe asks softib"
 check "ib_read_bw with rxe's 128 READs" run_reads 200 4096
-check "rxe accepts segmented trains over IPv4" trains_reach_rxe 10.0.8.2 10.0.8.1 24
-check "rxe accepts segmented trains over IPv6" trains_reach_rxe fd08::2 fd08::1 64 nodad
+check "rxe accepts segmented GSO packets over IPv4" gso_packets_reach_rxe 10.0.8.2 10.0.8.1 24
+check "rxe accepts segmented GSO packets over IPv6" gso_packets_reach_rxe fd08::2 fd08::1 64 nodad
 end_script

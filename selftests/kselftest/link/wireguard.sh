@@ -8,7 +8,7 @@
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/../lib/sides.sh"
+source "$(dirname "$0")/../lib/pair.sh"
 
 LIBRARY=$(realpath "$(dirname "$0")/../lib/fabric.sh")
 PORT=/sys/class/infiniband/ib0/ports/1

@@ -75,7 +75,7 @@ expect_count() {
 	expect_number "$2 of $1" "$(hw_count "$@")" -gt 0
 }
 
-faults_were_felt() {
+faults_took_effect() {
 	local device
 
 	expect_count sibib1 cable_resends
@@ -99,7 +99,7 @@ stays_flat() {
 begin_hosts_script 2
 prepare "two more are cabled in memory" add_local_hosts
 prepare "no byte is wrong, and no completion lost or doubled" traffic_is_right
-check "packets were lost, and links flapped" faults_were_felt
+check "packets were lost, and links flapped" faults_took_effect
 # A few seconds are all warm-up.
 if is_torture; then
 	check "the kernel's allocations stay flat" stays_flat 1 1024

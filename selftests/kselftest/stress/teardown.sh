@@ -34,7 +34,7 @@ rounds_pass() {
 }
 
 # The kernel itself is not instrumented, so these were all in softib.
-kcsan_has_watched() {
+kcsan_was_active() {
 	note "$(grep -E 'setup_watchpoints|data_races' "$KCSAN" | xargs)"
 	expect_text "$(<"$KCSAN")" "^enabled: 1" "^setup_watchpoints: [1-9]"
 }
@@ -44,7 +44,7 @@ is_answering() {
 }
 
 # The MAD layer's handler is then running as the core removes the device. The lab reads the log.
-goes_while_asked() {
+removed_under_smp_flood() {
 	local left
 
 	trap 'kill_jobs; rdma link del sibb' EXIT
@@ -58,8 +58,8 @@ goes_while_asked() {
 }
 
 # Linux asks the SA a second after it hears of a new SM. The queries overlap, and none is answered.
-# goes_while_asking COMMAND...
-goes_while_asking() {
+# removed_during_sa_queries COMMAND...
+removed_during_sa_queries() {
 	local device
 
 	trap 'kill_jobs; [[ ! -d /sys/module/softib ]] || unload_module a' EXIT
@@ -97,8 +97,8 @@ add_infiniband_target() {
 
 # Like a storage target that ignores RDMA_CM_EVENT_DEVICE_REMOVAL, the stopped server keeps its
 # listener, a connection, and all their objects.
-# goes_while_held ADD_TARGET COMMAND...
-goes_while_held() {
+# removed_while_held ADD_TARGET COMMAND...
+removed_while_held() {
 	trap kill_jobs EXIT
 	"$1"
 	serve "$CM_LISTENS" rping -s -P -V -a "$ADDRESS"
@@ -146,8 +146,8 @@ socket_closes_during_change() {
 	wait_until "$PATIENCE" is_holding
 	start change a softib switch add sibswitch netdev "${NETDEV[a]}"
 	wait_until "$PATIENCE" is_blocked change || fail "the change does not wait for RTNL"
-	start stranger a genl ctrl get name nlctrl
-	await_end stranger 0 "$PATIENCE"
+	start other a genl ctrl get name nlctrl
+	await_end other 0 "$PATIENCE"
 }
 
 clean_up_teardown() {
@@ -160,17 +160,17 @@ clean_up_teardown() {
 begin_fabric_script
 trap clean_up_teardown EXIT
 check "$ROUNDS rounds of seed $SEED, each action within $LIMIT s" rounds_pass
-check "an HCA goes $REMOVALS times under a flood of SMPs" goes_while_asked
+check "an HCA is removed $REMOVALS times under a flood of SMPs" removed_under_smp_flood
 if is_torture; then
-	check "an HCA goes while the SA is silent" goes_while_asking rdma link del siba
-	check "and so does the module" goes_while_asking rmmod softib
+	check "an HCA is removed while the SA is silent" removed_during_sa_queries rdma link del siba
+	check "the module is unloaded while the SA is silent" removed_during_sa_queries rmmod softib
 fi
 if [[ -e $KCSAN ]]; then
-	check "KCSAN has watched them" kcsan_has_watched
+	check "KCSAN was active during those" kcsan_was_active
 elif runs_in_full; then
-	check "an HCA goes while a target holds it" goes_while_held add_infiniband_target rdma link del siba
-	check "a RoCE device goes while a target holds it" goes_while_held add_roce_target rdma link del siba
-	! is_torture || check "and so does its netdev" goes_while_held add_roce_target ip link del "${NETDEV[a]}"
+	check "an HCA is removed while a target holds it" removed_while_held add_infiniband_target rdma link del siba
+	check "a RoCE device is removed while a target holds it" removed_while_held add_roce_target rdma link del siba
+	! is_torture || check "its netdev is removed while a target holds it" removed_while_held add_roce_target ip link del "${NETDEV[a]}"
 fi
 if [[ ! -e $KCSAN ]] && ! is_torture; then
 	check "another namespace ends while a change waits" namespace_ends_during_change

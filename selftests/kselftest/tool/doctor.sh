@@ -13,24 +13,24 @@ NAMESPACES=(sibdoctor)
 DOCTOR=(softib doctor interval 0.1)
 MODULES=/lib/modules/$(uname -r)
 
-# examine [WRAPPER...]: sets REPORT and STATUS.
-examine() {
+# run_doctor [WRAPPER...]: sets REPORT and STATUS.
+run_doctor() {
 	STATUS=0
 	REPORT=$("$@" "${DOCTOR[@]}" 2>&1) || STATUS=$?
 }
 
-is_sound() {
-	examine "$@"
+is_healthy() {
+	run_doctor "$@"
 	((STATUS == 0))
 }
 
-await_sound() {
-	wait_until "$PATIENCE" is_sound "$@" || fail "$REPORT"
+await_healthy() {
+	wait_until "$PATIENCE" is_healthy "$@" || fail "$REPORT"
 }
 
 # reports PATTERN [WRAPPER...]: the pattern may span the lines of a problem.
 reports() {
-	examine "${@:2}"
+	run_doctor "${@:2}"
 	((STATUS == 1)) && [[ $REPORT =~ $1 ]]
 }
 
@@ -45,9 +45,9 @@ remedy() {
 	echo "${rest%%$'\n'*}"
 }
 
-mend() {
+run_remedy() {
 	eval "$(remedy)"
-	await_sound
+	await_healthy
 }
 
 # after_mounting SCRIPT COMMAND...
@@ -55,7 +55,7 @@ after_mounting() {
 	unshare --mount sh -ec "$1"'; exec "$@"' sh "${@:2}"
 }
 
-start_afresh() {
+reset_fabric() {
 	kill_jobs
 	remove_namespaces || true
 	rm -f "$WORK"/{opensm.conf,guid2*}
@@ -78,7 +78,7 @@ connect() {
 	start source a "${command[@]}" -d "$1" localhost
 }
 
-hang_up() {
+disconnect() {
 	kill_job source
 	kill_job sink
 }
@@ -88,7 +88,7 @@ module_is_absent() {
 	await_report "^module_missing: " after_mounting "mount -t tmpfs none $MODULES"
 	await_report "^module_not_loaded: "
 	[[ ! -d /sys/module/softib ]] || fail "doctor loaded the module"
-	mend
+	run_remedy
 }
 
 module_is_another() {
@@ -103,7 +103,7 @@ module_is_compressed() {
 	echo "softib.ko.xz:" >"$WORK/modules/modules.dep"
 	objcopy --strip-debug "$(modinfo -n softib)" "$WORK/stripped.ko"
 	xz -0 <"$WORK/stripped.ko" >"$WORK/modules/softib.ko.xz"
-	await_sound after_mounting "$as_installed"
+	await_healthy after_mounting "$as_installed"
 	xz -0 <"$(modinfo -n softib_test)" >"$WORK/modules/softib.ko.xz"
 	await_report "^module_mismatch: " after_mounting "$as_installed"
 }
@@ -115,18 +115,18 @@ pair_comes_up() {
 	add_link b
 	await_report "no_peer: sibb/1.*Run: ip link set sibveth1 up"
 	ip link set sibveth1 up
-	await_sound
+	await_healthy
 	expect_text "$(softib -j doctor interval 0.01)" '^\[\]$'
 	expect_text "$(softib top interval 0.01)" "^siba/1 +ACTIVE .* sibb/1 "
 }
 
-provider_is_unfit() {
+provider_is_unusable() {
 	local providers=(/usr/lib/*/libibverbs/libsoftib-rdmav*.so) unregister hide
 
 	unregister="mount -t tmpfs none /etc/libibverbs.d"
 	hide="mount -t tmpfs none ${providers[0]%/*}"
 	await_report "^provider_not_registered: " after_mounting "$unregister"
-	await_sound after_mounting "$unregister; $(remedy)"
+	await_healthy after_mounting "$unregister; $(remedy)"
 	await_report "^provider_missing: .*${providers[0]}" after_mounting "$hide"
 	await_report "^provider_mismatch: .*rdmav1.so was built for another" \
 		after_mounting "$hide; ln -s $(realpath "${providers[0]}") ${providers[0]%v*}v1.so"
@@ -147,10 +147,10 @@ user_is_limited() {
 	await_report "^device_unusable: .*Permission denied" \
 		after_mounting "$own_files; chmod 600 /dev/infiniband/uverbs*" "${as_user[@]}"
 	own_files+="; $(remedy)"
-	await_sound after_mounting "$own_files" prlimit --memlock=$((64 << 20)) "${as_user[@]}"
+	await_healthy after_mounting "$own_files" prlimit --memlock=$((64 << 20)) "${as_user[@]}"
 	await_report "^locked_memory: .*only 64 KiB" \
 		after_mounting "$own_files" prlimit --memlock=65536 "${as_user[@]}"
-	await_sound prlimit --memlock=65536
+	await_healthy prlimit --memlock=65536
 }
 
 errors_rise() {
@@ -158,14 +158,14 @@ errors_rise() {
 	impair a loss 20%
 	await_report "rising_errors: siba/1.*cable_resends by"
 	repair a
-	hang_up
-	await_sound
+	disconnect
+	await_healthy
 }
 
 three_hosts() {
 	local n
 
-	start_afresh
+	reset_fabric
 	ip netns add sibdoctor
 	ip -n sibdoctor link add bridge up type bridge
 	for n in 1 2 3; do
@@ -175,32 +175,32 @@ three_hosts() {
 	done
 	await_report "^no_switch: sib./1" ip netns exec sibdoctor
 	ip netns exec sibdoctor sh -c "$(remedy)"
-	await_sound ip netns exec sibdoctor
+	await_healthy ip netns exec sibdoctor
 }
 
-switch_is_sound() {
-	start_afresh
+switch_is_healthy() {
+	reset_fabric
 	build_fabric "chain 1 hcas 3"
-	await_sound
+	await_healthy
 }
 
 cable_is_missing() {
 	softib cable pull hca1
 	await_report "^no_peer: sw0/2.*pulled"
-	mend
+	run_remedy
 	softib hca add "it's"
 	await_report "^no_peer: it's/1.*no cable"
 	softib cable delete hca2
 	softib hca delete hca2
 	eval "$(remedy | sed s/SWITCH/sw0/)"
-	await_sound
+	await_healthy
 }
 
 fault_is_left() {
 	softib fault set hca1 loss 1%
 	await_report "^fault_set: hca1/1"
 	expect_text "$(softib fabric draw interval 0.01)" "fault set"
-	mend
+	run_remedy
 }
 
 receive_queue_is_shallow() {
@@ -208,8 +208,8 @@ receive_queue_is_shallow() {
 	await_rise hca1/1 rx_packets 100
 	signal sink STOP
 	await_report "shallow_receive_queue: hca1/1.*holds 0 of "
-	hang_up
-	await_sound
+	disconnect
+	await_healthy
 }
 
 description_stays_text() {
@@ -224,7 +224,7 @@ description_stays_text() {
 	softib cable pull hca0
 	await_report "^no_peer: "
 	[[ $REPORT != *[$'\e\a\xff']* ]]
-	mend
+	run_remedy
 }
 
 # top_in_terminal q|INT: with so long an interval, only the resize can paint a twelfth row.
@@ -254,21 +254,21 @@ load_shows() {
 		'^\[\[true,0,3\],\[true,0,3\]\]$'
 	expect_text "$(softib top node hca1 interval 0.5)" "^hca1/1 +ACTIVE +0 +[0-9.]+k .* sw0/2 "
 	expect_text "$(softib fabric draw interval 0.5)" 'n0 -- n1 .*dir=forward.*bit/s'
-	await_sound
+	await_healthy
 }
 
 manager_is_missing() {
-	start_afresh
+	reset_fabric
 	build_fabric "fat-tree 4 radix 4"
 	await_report "^no_manager: .*Run: opensm --daemon --guid $(port_guid hca0)"
 	manage
-	await_sound
+	await_healthy
 }
 
 port_is_disabled() {
 	ibportstate -C hca1 -D 0 1 disable
 	await_report "^no_peer: hca1/1.*disabled"
-	mend
+	run_remedy
 }
 
 lane_is_dead() {
@@ -276,11 +276,11 @@ lane_is_dead() {
 	signal opensm HUP
 	connect hca0 hca3 ib_write_bw -s 64 -t 1 -u 24 --sl 1
 	await_report "no_weight: sw.*hca0/1.*Add 1:64 to qos_vlarb_low"
-	hang_up
-	await_sound
+	disconnect
+	await_healthy
 	connect hca0 hca3 ib_write_bw -s 64 -t 1 -u 24 --sl 2
 	await_report "no_lane: .*hca0/1.*SL 2 "
-	hang_up
+	disconnect
 }
 
 partitions_differ() {
@@ -295,17 +295,17 @@ partitions_differ() {
 	await_report "^partition_mismatch: hca1/1, hca2/1.*0x0001 has only limited members"
 	sed -i /left/s/limited/full/ "$WORK/partitions.conf"
 	signal opensm HUP
-	await_sound
+	await_healthy
 	connect hca1 hca3 ib_write_bw -s 64 -t 1 -u 24 --pkey_index 1
 	await_report "partition_mismatch: hca1/1.*P_Key 0x8001 to hca3/1"
-	hang_up
+	disconnect
 }
 
 # Datagrams have no connection to examine, so only counters tell.
 datagrams_are_refused() {
 	connect hca1 hca3 ib_send_bw -c UD -s 64 --pkey_index 1
 	await_report "partition_mismatch: sw.*drop_tx_partition by"
-	hang_up
+	disconnect
 }
 
 # minhop sends each flow two hops the short way round.
@@ -317,14 +317,14 @@ credit_loop() {
 	await_report "^credit_loop: (sw./., ){4}sw./..*On VL 0,"
 	read -ra remedy <<<"$(remedy)"
 	sweep hca0 "${remedy[@]:2}"
-	await_sound
+	await_healthy
 }
 
-# sound_under SHAPE OPENSM_OPTION...
-sound_under() {
+# healthy_under SHAPE OPENSM_OPTION...
+healthy_under() {
 	build_fabric "$1"
 	sweep hca0 "${@:2}"
-	await_sound
+	await_healthy
 }
 
 ipoib_needs_manager() {
@@ -334,38 +334,38 @@ ipoib_needs_manager() {
 	build_fabric "chain 1 hcas 2"
 	trap 'rmmod ib_ipoib' EXIT
 	modprobe ib_ipoib
-	await_sound
+	await_healthy
 	interface=$(ls /sys/class/infiniband/hca1/device/net)
 	ip link set "$interface" up
 	await_report "^no_manager: hca1/1.*IPoIB interface $interface"
 	sweep hca0
 	await_report "^no_manager: hca1/1"
 	manage
-	await_sound
+	await_healthy
 }
 
-roce_is_sound() {
-	start_afresh
+roce_is_healthy() {
+	reset_fabric
 	rdma link add siba type softib_roce netdev sibveth0
-	await_sound
+	await_healthy
 	expect_text "$(softib top interval 0.01)" "^siba/1 +ACTIVE "
 	ip link set sibveth0 down
 	await_report "^no_peer: siba/1"
-	mend
+	run_remedy
 }
 
 begin_fabric_script
 prepare "a module that is missing, or not loaded" module_is_absent
 check "a loaded module that is not the installed one" module_is_another
-prepare "a port with no peer, and then a sound pair" pair_comes_up
-check "a provider that is not registered, missing, or for another libibverbs" provider_is_unfit
+prepare "a port with no peer, and then a healthy pair" pair_comes_up
+check "a provider that is not registered, missing, or for another libibverbs" provider_is_unusable
 if is_long; then
 	check "a device that does not open" device_does_not_open
 	check "a user without access, or with little locked memory" user_is_limited
 	check "rising errors" errors_rise
 	check "three hosts and no switch" three_hosts
 fi
-prepare "a sound switch" switch_is_sound
+prepare "a healthy switch" switch_is_healthy
 check "a fault that is left set" fault_is_left
 check "a hostile description stays text" description_stays_text
 check "top follows a resize, and restores the terminal on SIGINT" top_in_terminal INT
@@ -373,16 +373,16 @@ is_long || end_script
 check "top ends on q" top_in_terminal q
 check "a receive queue too shallow for its sender" receive_queue_is_shallow
 check "a pulled cable, and a missing one" cable_is_missing
-prepare "no subnet manager, and then a sound fat tree" manager_is_missing
+prepare "no subnet manager, and then a healthy fat tree" manager_is_missing
 check "a disabled port" port_is_disabled
 check "a lane with no weight, and an SL with no lane" lane_is_dead
 check "mismatched partitions" partitions_differ
 check "datagrams in the wrong partition" datagrams_are_refused
 check "a credit loop" credit_loop
-check "a RoCE device, sound and then down" roce_is_sound
+check "a RoCE device, healthy and then down" roce_is_healthy
 check "top and the drawing show the load on each lane" load_shows
 check "a compressed module" module_is_compressed
 check "IPoIB without a running subnet manager" ipoib_needs_manager
-check "opensm's default lanes and three levels are sound" sound_under "fat-tree 16 radix 4" --qos
-check "a large fat tree is sound" sound_under "fat-tree 648"
+check "opensm's default lanes and three levels are healthy" healthy_under "fat-tree 16 radix 4" --qos
+check "a large fat tree is healthy" healthy_under "fat-tree 648"
 end_script

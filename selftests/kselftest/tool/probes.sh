@@ -431,6 +431,6 @@ check "a device and the module go, with captures and faults in place" unloads_in
 if in_lab && is_long; then
 	prepare "the sides change to RoCE" both change_to_roce
 	check "tshark reads every packet of RoCE over IPv4" captures_roce 1 ip
-	check "and over IPv6" captures_roce 0 ipv6
+	check "tshark reads every packet of RoCE over IPv6" captures_roce 0 ipv6
 fi
 end_script

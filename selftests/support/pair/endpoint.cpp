@@ -110,7 +110,7 @@ void check_grh(const ibv_wc& completion, const Bytes& bytes, const ibv_global_ro
     // On Ethernet the RDMA core takes it from the route.
     if (!device().is_roce()) {
         expect_field(completion, "the GRH's hop limit", header.hop_limit,
-                     route.hop_limit - (device().attachment().via != 0 ? 1 : 0));
+                     route.hop_limit - (device().port_config().via != 0 ? 1 : 0));
     }
     compare(header.source.raw, source.raw, "source GID");
     compare(header.destination.raw, destination.raw, "destination GID");
@@ -133,27 +133,28 @@ Endpoint::Endpoint(const Settings& settings, Role role)
       sends(2 * settings.depth, cq_settings(settings)),
       receives(2 * settings.depth, cq_settings(settings)),
       xrc_queue(settings.type == IBV_QPT_XRC_SEND && role == Role::kResponder
-                    ? std::make_unique<SharedQueue>(settings.depth, settings.sges, settings.domain,
-                                                    settings.xrc_file, receives.get())
+                    ? std::make_unique<SharedReceiveQueue>(settings.depth, settings.sges,
+                                                           settings.domain, settings.xrc_file,
+                                                           receives.get())
                     : nullptr),
       qp(settings, sends.get(), receives.get(), xrc_queue ? xrc_queue.get() : settings.srq),
       settings_(settings) {}
 
-EndpointName Endpoint::name() const {
+EndpointAddress Endpoint::name() const {
     return {qp.name(), memory.address(0), memory.region().rkey,
             xrc_queue ? xrc_queue->number() : 0};
 }
 
 void Endpoint::connect(Channel& channel) {
     peer_ = channel.exchange(name());
-    qp.aim_at(peer_.qp);
+    qp.set_peer(peer_.qp);
     qp.bring_to(settings_.state);
     channel.exchange(true);
 }
 
 void Endpoint::connect_to_itself() {
     peer_ = name();
-    qp.aim_at(peer_.qp);
+    qp.set_peer(peer_.qp);
     qp.bring_to(settings_.state);
 }
 
@@ -283,7 +284,7 @@ void Endpoint::check_datagram(const Transfer& transfer, const ibv_wc& completion
     const ibv_ah_attr& route = qp.attributes().ah_attr;
     expect_field(completion, "src_qp", completion.src_qp, peer_.qp.number);
     expect_field(completion, "slid", completion.slid,
-                 device().attachment().first_hop(peer_.qp.address.lid));
+                 device().port_config().first_hop(peer_.qp.address.lid));
     if (!device().is_roce()) {
         expect_field(completion, "sl", completion.sl, route.sl);
     } else if (!device().is_rxe()) {
@@ -341,7 +342,7 @@ void Endpoint::check_status(const ibv_wc& completion, uint64_t id, ibv_wc_status
     expect_field(completion, "qp_num", completion.qp_num, qp.get()->qp_num);
 }
 
-void Loner::run(const Transfers& transfers) {
+void Loopback::run(const Transfers& transfers) {
     for (const Transfer& transfer : transfers) {
         prepare(transfer);
     }

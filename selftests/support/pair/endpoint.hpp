@@ -37,8 +37,8 @@ struct Transfer {
 };
 using Transfers = std::vector<Transfer>;
 
-struct EndpointName {
-    QpName qp;
+struct EndpointAddress {
+    QpAddress qp;
     uint64_t memory;
     uint32_t rkey;
     uint32_t srq_number;
@@ -51,9 +51,9 @@ public:
     // Returns once both ends have reached their settings' state.
     void connect(Channel& channel);
     void connect_to_itself();
-    EndpointName name() const;
+    EndpointAddress name() const;
     // Whom requests address, and datagrams are expected from.
-    EndpointName& peer() { return peer_; }
+    EndpointAddress& peer() { return peer_; }
 
     // Both sides must plan the same transfers in the same order.
     Transfer plan(ibv_wr_opcode opcode, Lengths near, Lengths far = {},
@@ -84,7 +84,7 @@ public:
     Memory memory;
     CompletionQueue sends;
     CompletionQueue receives;
-    std::unique_ptr<SharedQueue> xrc_queue;
+    std::unique_ptr<SharedReceiveQueue> xrc_queue;
     QueuePair qp;
 
 private:
@@ -93,13 +93,13 @@ private:
     void check_datagram(const Transfer& transfer, const ibv_wc& completion);
 
     Settings settings_;
-    EndpointName peer_{};
+    EndpointAddress peer_{};
     uint64_t next_id_ = 1;
 };
 
 // A QP that is its own peer.
-struct Loner : Endpoint {
-    explicit Loner(const Settings& settings) : Endpoint(settings, Role::kRequester) {
+struct Loopback : Endpoint {
+    explicit Loopback(const Settings& settings) : Endpoint(settings, Role::kRequester) {
         connect_to_itself();
     }
 

@@ -9,19 +9,19 @@ namespace softib::test {
 // Posts @transfer, spoilt and unsignalled, and behind it a request that must be flushed.
 inline void expect_failure(
     Connection& link, const Transfer& transfer, ibv_wc_status status,
-    const Spoiler& spoil = [](Request&) {}) {
+    const RequestEdit& edit = [](Request&) {}) {
     const Transfer after = link.plan(IBV_WR_SEND, {10}, {}, 0);
-    meet();
+    barrier();
     if (is_requester()) {
         Request request = link.request(transfer);
         request.flags &= ~IBV_SEND_SIGNALED;
-        spoil(request);
+        edit(request);
         link.qp.post({request, link.request(after)});
         link.expect_status(link.sends, transfer.id, status);
         link.expect_flushed(link.sends, {after});
         EXPECT_EQ(link.qp.state(), is_reliable(link.qp.get()->qp_type) ? IBV_QPS_ERR : IBV_QPS_SQE);
     }
-    meet();
+    barrier();
 }
 
 inline void expect_responder_event(const Connection& link, ibv_event_type event) {
@@ -34,7 +34,7 @@ inline void expect_responder_event(const Connection& link, ibv_event_type event)
 }
 
 // What a peer needs to reach a piece of memory.
-struct Grant {
+struct RemoteBuffer {
     uint64_t address;
     uint32_t rkey;
 
@@ -45,8 +45,9 @@ struct Grant {
 };
 
 // @transfer fails through the responder's @grant, and changes no byte.
-inline void expect_no_access(Connection& link, const Transfer& transfer, const Grant& grant) {
-    const Grant theirs = channel().exchange(grant);
+inline void expect_no_access(Connection& link, const Transfer& transfer,
+                             const RemoteBuffer& grant) {
+    const RemoteBuffer theirs = channel().exchange(grant);
     expect_failure(link, transfer, IBV_WC_REM_ACCESS_ERR,
                    [&](Request& request) { theirs.apply(request); });
     expect_responder_event(link, IBV_EVENT_QP_ACCESS_ERR);
@@ -54,21 +55,21 @@ inline void expect_no_access(Connection& link, const Transfer& transfer, const G
 
 // Sends an unreliable message that the responder's port must drop, and count once under @counter.
 inline void expect_drop(
-    Connection& link, const char* counter, const Spoiler& spoil = [](Request&) {},
+    Connection& link, const char* counter, const RequestEdit& edit = [](Request&) {},
     ibv_wr_opcode opcode = IBV_WR_SEND) {
     const Transfer transfer = link.plan(opcode, {100});
-    const Rise drops(counter);
-    meet();
+    const CounterDelta drops(counter);
+    barrier();
     if (is_requester()) {
         Request request = link.request(transfer);
-        spoil(request);
+        edit(request);
         link.qp.post({request});
         link.expect_done(transfer);
     } else {
         EXPECT_EQ(drops.await_at_least(1), 1U) << counter;
     }
     link.verify();
-    meet();
+    barrier();
 }
 
 }  // namespace softib::test

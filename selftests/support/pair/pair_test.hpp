@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "support/pair/sides.hpp"
+#include "support/pair/runner.hpp"
 
 namespace softib::test {
 

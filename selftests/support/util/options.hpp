@@ -22,7 +22,7 @@ struct SharedOptions {
 };
 
 // Where one side attaches.
-struct Attachment {
+struct PortConfig {
     std::string device;
     uint8_t port = 1;
     uint8_t gid_index = 0;
@@ -35,11 +35,11 @@ struct Attachment {
 };
 
 struct Options : SharedOptions {
-    Attachment local;
+    PortConfig local;
     // The responder's, when one process plays both sides.
-    Attachment peer;
+    PortConfig peer;
     // A further port on the same fabric, whose subnet manager the Managed tests may ask.
-    Attachment third;
+    PortConfig third;
     std::chrono::seconds patience{20};
 };
 

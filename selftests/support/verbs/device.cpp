@@ -55,16 +55,16 @@ bool concerns_port(ibv_event_type type) {
 
 }  // namespace
 
-Device::Device(const Attachment& attachment)
-    : Device(attachment, open_by_name(attachment.device)) {}
+Device::Device(const PortConfig& port_config)
+    : Device(port_config, open_by_name(port_config.device)) {}
 
-Device::Device(Attachment attachment, ibv_context* context)
-    : attachment_(std::move(attachment)), context_(context), domain_(new_domain()) {
+Device::Device(PortConfig port_config, ibv_context* context)
+    : port_config_(std::move(port_config)), context_(context), domain_(new_domain()) {
     check(ibv_query_device_ex(context, nullptr, &attributes_), "ibv_query_device_ex");
     const ibv_port_attr attributes = port();
     if (attributes.state != IBV_PORT_ACTIVE) {
         throw std::runtime_error(fmt::format("the port of {} is not Active but {}",
-                                             attachment_.device,
+                                             port_config_.device,
                                              ibv_port_state_str(attributes.state)));
     }
 }
@@ -83,7 +83,7 @@ ibv_port_attr Device::port(uint8_t number) const {
 
 bool Device::is_roce_v2() const {
     ibv_gid_entry entry{};
-    check(ibv_query_gid_ex(context(), attachment_.port, attachment_.gid_index, &entry, 0),
+    check(ibv_query_gid_ex(context(), port_config_.port, port_config_.gid_index, &entry, 0),
           "ibv_query_gid_ex");
     return entry.gid_type == IBV_GID_TYPE_ROCE_V2;
 }
@@ -95,7 +95,7 @@ Domain Device::new_domain() const {
 uint64_t Device::counter(const std::string& name) const {
     await_next_tick();
     const std::string path = fmt::format("{}/ports/{}/hw_counters/{}",
-                                         context()->device->ibdev_path, attachment_.port, name);
+                                         context()->device->ibdev_path, port_config_.port, name);
     uint64_t value = 0;
     if (!(std::ifstream(path) >> value)) {
         throw std::runtime_error("cannot read " + path);

@@ -30,19 +30,19 @@ constexpr uint64_t kCanWriteAtomically = 1ULL << 40;
 
 class Device {
 public:
-    explicit Device(const Attachment& attachment);
+    explicit Device(const PortConfig& port_config);
     // Takes over @context.
-    Device(Attachment attachment, ibv_context* context);
+    Device(PortConfig port_config, ibv_context* context);
 
-    const Attachment& attachment() const { return attachment_; }
+    const PortConfig& port_config() const { return port_config_; }
     ibv_context* context() const { return context_.get(); }
     ibv_pd* domain() const { return domain_.get(); }
     const ibv_device_attr& limits() const { return attributes_.orig_attr; }
     const ibv_device_attr_ex& attributes() const { return attributes_; }
     bool can(uint64_t flag) const { return (attributes_.device_cap_flags_ex & flag) != 0; }
-    Address address() const { return address(attachment_.port, attachment_.gid_index, 0); }
+    Address address() const { return address(port_config_.port, port_config_.gid_index, 0); }
     Address address(uint8_t port_number, uint8_t gid_index, uint8_t path_bits) const;
-    ibv_port_attr port() const { return port(attachment_.port); }
+    ibv_port_attr port() const { return port(port_config_.port); }
     ibv_port_attr port(uint8_t number) const;
     bool is_rxe() const { return limits().vendor_id == 0xffffff; }
     bool is_roce() const { return port().link_layer == IBV_LINK_LAYER_ETHERNET; }
@@ -59,7 +59,7 @@ public:
     bool has_event() const;
 
 private:
-    Attachment attachment_;
+    PortConfig port_config_;
     Owned<ibv_context, ibv_close_device> context_;
     Domain domain_;
     ibv_device_attr_ex attributes_{};
@@ -70,9 +70,10 @@ const Device& device();
 void use_device(const Device& chosen);
 
 // How far one of the port's counters has risen since this was made.
-class Rise {
+class CounterDelta {
 public:
-    explicit Rise(std::string name) : name_(std::move(name)), start_(device().counter(name_)) {}
+    explicit CounterDelta(std::string name)
+        : name_(std::move(name)), start_(device().counter(name_)) {}
 
     uint64_t value() const { return device().counter(name_) - start_; }
     // Returns the rise, once it has reached @least.

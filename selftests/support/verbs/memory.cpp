@@ -59,9 +59,9 @@ uint32_t total_length(const Layout& layout) {
 Memory::Memory(ibv_pd* domain, size_t size, uint64_t background)
     : bytes_(pattern(background, size + 2 * kMargin)),
       shadow_(bytes_),
-      region_(enroll(domain, {kMargin, static_cast<uint32_t>(size)}, kAllAccess)) {}
+      region_(register_mr(domain, {kMargin, static_cast<uint32_t>(size)}, kAllAccess)) {}
 
-Region Memory::enroll(ibv_pd* domain, Piece piece, unsigned access) {
+Region Memory::register_mr(ibv_pd* domain, Piece piece, unsigned access) {
     return Region(
         checked(ibv_reg_mr(domain, &bytes_[piece.offset], piece.length, access), "ibv_reg_mr"));
 }

@@ -42,7 +42,7 @@ public:
     void* pointer(size_t offset) { return &bytes_[offset]; }
     size_t end() const { return bytes_.size() - kMargin; }
     // A further region over @piece.
-    Region enroll(ibv_pd* domain, Piece piece, unsigned access);
+    Region register_mr(ibv_pd* domain, Piece piece, unsigned access);
     std::vector<ibv_sge> sges(const Layout& layout) const;
 
     // Hands out pieces with guard bytes between them; the two sides get the same offsets.

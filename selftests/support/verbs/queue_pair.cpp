@@ -10,10 +10,10 @@ constexpr uint32_t kPsnMask = 0xffffff;
 
 ibv_ah_attr route_attributes(const Settings& settings, const Address& own) {
     ibv_ah_attr route{};
-    route.port_num = device().attachment().port;
+    route.port_num = device().port_config().port;
     route.sl = settings.sl;
     route.src_path_bits = settings.path_bits;
-    if (settings.global || own.lid == 0 || device().attachment().via != 0) {
+    if (settings.global || own.lid == 0 || device().port_config().via != 0) {
         route.is_global = 1;
         route.grh.sgid_index = settings.gid_index;
         route.grh.hop_limit = 9;
@@ -158,11 +158,11 @@ ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, 
 }
 
 QueuePair::QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive,
-                     const SharedQueue* srq)
+                     const SharedReceiveQueue* srq)
     : extended_(settings.extended),
       srq_(srq),
       address_(
-          device().address(device().attachment().port, settings.gid_index, settings.path_bits)) {
+          device().address(device().port_config().port, settings.gid_index, settings.path_bits)) {
     if (srq != nullptr && srq->xrc_domain() != nullptr) {
         qp_.reset(make_target(srq->xrc_domain(), settings.xrc_target));
     } else {
@@ -171,7 +171,7 @@ QueuePair::QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive,
         capacity_ = wanted.cap;
     }
 
-    attributes_.port_num = device().attachment().port;
+    attributes_.port_num = device().port_config().port;
     attributes_.pkey_index = settings.pkey_index;
     attributes_.qkey = kQKey;
     attributes_.qp_access_flags = settings.access;
@@ -186,8 +186,8 @@ QueuePair::QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive,
     attributes_.rnr_retry = settings.rnr_retries;
 }
 
-void QueuePair::aim_at(const QpName& peer) {
-    attributes_.ah_attr.dlid = device().attachment().first_hop(peer.address.lid);
+void QueuePair::set_peer(const QpAddress& peer) {
+    attributes_.ah_attr.dlid = device().port_config().first_hop(peer.address.lid);
     if (attributes_.ah_attr.is_global != 0) {
         attributes_.ah_attr.grh.dgid = peer.address.gid;
     }

@@ -9,7 +9,7 @@
 #include "support/util/checks.hpp"
 #include "support/verbs/device.hpp"
 #include "support/verbs/memory.hpp"
-#include "support/verbs/shared_queue.hpp"
+#include "support/verbs/shared_receive_queue.hpp"
 
 namespace softib::test {
 
@@ -31,7 +31,7 @@ struct Settings {
     bool global = false;
     uint8_t sl = options().sl;
     uint16_t pkey_index = 0;
-    uint8_t gid_index = device().attachment().gid_index;
+    uint8_t gid_index = device().port_config().gid_index;
     uint8_t path_bits = 0;
     // Negative: taken from the seed.
     int32_t psn = -1;
@@ -47,14 +47,14 @@ struct Settings {
     ibv_pd* domain = device().domain();
     // The domain is a parent domain, and only one thread uses what is made in it.
     bool single_threaded = false;
-    const SharedQueue* srq = nullptr;
+    const SharedReceiveQueue* srq = nullptr;
     // The file that names the XRC domain, and a target there to open instead of a new one.
     int xrc_file = -1;
     uint32_t xrc_target = 0;
 };
 
 // What one end of a connection tells the other.
-struct QpName {
+struct QpAddress {
     Address address;
     uint32_t number;
     uint32_t psn;
@@ -97,13 +97,14 @@ ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, 
 class QueuePair {
 public:
     // With an XRC SRQ in @srq, this is a target in that SRQ's domain.
-    QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive, const SharedQueue* srq);
+    QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive,
+              const SharedReceiveQueue* srq);
 
     ibv_qp* get() const { return qp_.get(); }
     void destroy() { check(ibv_destroy_qp(qp_.release()), "ibv_destroy_qp"); }
     const ibv_qp_cap& capacity() const { return capacity_; }
-    QpName name() const { return {address_, qp_->qp_num, attributes_.sq_psn}; }
-    void aim_at(const QpName& peer);
+    QpAddress name() const { return {address_, qp_->qp_num, attributes_.sq_psn}; }
+    void set_peer(const QpAddress& peer);
 
     // What the next modify will offer; a test may change it.
     ibv_qp_attr& attributes() { return attributes_; }
@@ -128,7 +129,7 @@ private:
     ibv_send_wr work_request(const Request& request) const;
 
     bool extended_;
-    const SharedQueue* srq_;
+    const SharedReceiveQueue* srq_;
     Address address_;
     ibv_qp_cap capacity_{};
     ibv_qp_attr attributes_{};

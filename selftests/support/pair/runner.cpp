@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "support/pair/sides.hpp"
+#include "support/pair/runner.hpp"
 
 #include <sys/wait.h>
 
@@ -12,8 +12,8 @@ namespace {
 constexpr std::string_view kSkipMark = "skip: ";
 
 struct Side {
-    Side(Channel channel, const Attachment& attachment)
-        : channel(std::move(channel)), device(attachment) {}
+    Side(Channel channel, const PortConfig& port_config)
+        : channel(std::move(channel)), device(port_config) {}
 
     Channel channel;
     Device device;
@@ -32,7 +32,7 @@ std::string attempt(const std::function<void()>& body) {
     try {
         body();
         // Neither side's verdict may overtake the other's last step.
-        meet();
+        barrier();
     } catch (const PeerLeft&) {
         return "";
     } catch (const Skip& skip) {
@@ -43,7 +43,7 @@ std::string attempt(const std::function<void()>& body) {
     return "";
 }
 
-Verdict play(const std::function<void()>& body) {
+Verdict run_side(const std::function<void()>& body) {
     const std::string mine = attempt(body);
     std::string theirs;
     try {
@@ -65,7 +65,7 @@ Verdict play(const std::function<void()>& body) {
 
 }  // namespace
 
-void play_one_side(Channel channel) {
+void start_one_side(Channel channel) {
     SharedOptions& shared = options();
     const SharedOptions theirs = channel.exchange(shared);
     if (channel.role() == Role::kResponder) {
@@ -75,7 +75,7 @@ void play_one_side(Channel channel) {
     enter(*local_side);
 }
 
-void play_both_sides() {
+void start_both_sides() {
     auto [requester, responder] = Channel::pair();
     local_side = std::make_unique<Side>(std::move(requester), options().local);
     threaded_side = std::make_unique<Side>(std::move(responder), options().peer);
@@ -87,10 +87,10 @@ Verdict run_on_both_sides(const std::function<void()>& body) {
     if (threaded_side) {
         responder = std::jthread([&] {
             enter(*threaded_side);
-            play(body);
+            run_side(body);
         });
     }
-    return play(body);
+    return run_side(body);
 }
 
 Channel& channel() {
@@ -103,7 +103,7 @@ Child::Child(const std::function<void(Channel&)>& body, std::pair<Channel, Chann
         return;
     }
     try {
-        const Device own(device().attachment());
+        const Device own(device().port_config());
         use_device(own);
         body(ends.second);
     } catch (const std::exception& error) {
@@ -130,22 +130,22 @@ void Child::join() {
     }
 }
 
-void Connection::offer(const Transfers& transfers) {
+void Connection::prepare_responder(const Transfers& transfers) {
     if (is_responder()) {
         for (const Transfer& transfer : transfers) {
             prepare(transfer);
         }
     }
-    meet();
+    barrier();
 }
 
-void Connection::conclude(const Transfers& transfers) {
+void Connection::complete_and_verify(const Transfers& transfers) {
     if (is_requester()) {
         for (const Transfer& transfer : transfers) {
             expect_done(transfer);
         }
     }
-    meet();
+    barrier();
     if (is_responder()) {
         for (const Transfer& transfer : transfers) {
             expect_arrival(transfer);
@@ -158,22 +158,22 @@ void Connection::run_backwards(const Transfer& transfer) {
     if (is_requester()) {
         prepare(transfer);
     }
-    meet();
+    barrier();
     if (is_requester()) {
         expect_arrival(transfer);
     } else {
         post({transfer});
         expect_done(transfer);
     }
-    meet();
+    barrier();
 }
 
 void Connection::run(const Transfers& transfers) {
     run(transfers, [](Request&) {});
 }
 
-void Connection::run(const Transfers& transfers, const Spoiler& change) {
-    offer(transfers);
+void Connection::run(const Transfers& transfers, const RequestEdit& change) {
+    prepare_responder(transfers);
     if (is_requester()) {
         std::vector<Request> requests;
         for (const Transfer& transfer : transfers) {
@@ -181,7 +181,7 @@ void Connection::run(const Transfers& transfers, const Spoiler& change) {
         }
         qp.post(requests);
     }
-    conclude(transfers);
+    complete_and_verify(transfers);
 }
 
 }  // namespace softib::test

@@ -11,21 +11,22 @@
 
 namespace softib::test {
 
-class Administrator {
+class SaClient {
 public:
-    Administrator()
-        : endpoint_({.type = IBV_QPT_UD, .memory = 16 << 10, .depth = 1}, Role::kRequester) {
+    SaClient() : endpoint_({.type = IBV_QPT_UD, .memory = 16 << 10, .depth = 1}, Role::kRequester) {
         endpoint_.qp.attributes().qkey = kManagementQKey;
-        endpoint_.qp.aim_at({{{}, device().port().sm_lid}, 1, 0});
+        endpoint_.qp.set_peer({{{}, device().port().sm_lid}, 1, 0});
         endpoint_.qp.bring_to(IBV_QPS_RTS);
     }
 
     // Makes the group if need be, and returns its LID.
     uint16_t join(const ibv_gid& group) {
         // Both GIDs, Q_Key, traffic class, P_Key, SL, flow label and join state.
-        return ntohs(ask(kSet, kMemberRecord, 0x130c7, membership(group)).lid);
+        return ntohs(send_request(kSet, kMemberRecord, 0x130c7, membership(group)).lid);
     }
-    void leave(const ibv_gid& group) { ask(kDelete, kMemberRecord, 0x10003, membership(group)); }
+    void leave(const ibv_gid& group) {
+        send_request(kDelete, kMemberRecord, 0x10003, membership(group));
+    }
 
     void set_alias(uint8_t index, uint64_t guid) { change_alias(kSet, index, guid); }
     void delete_alias(uint8_t index, uint64_t guid) { change_alias(kDelete, index, guid); }
@@ -73,11 +74,11 @@ private:
         Guids record{htons(device().address().lid)};
         record.guids.at(index) = htobe64(guid);
         // The LID, the block and that GUID.
-        ask(method, kGuidRecord, 0x3 | 0x10 << index, record);
+        send_request(method, kGuidRecord, 0x3 | 0x10 << index, record);
     }
 
     template <typename Record>
-    Record ask(uint8_t method, uint16_t attribute, uint64_t components, Record record) {
+    Record send_request(uint8_t method, uint16_t attribute, uint64_t components, Record record) {
         Transfer transfer = endpoint_.plan(IBV_WR_SEND, {256});
         Header header{.method = method,
                       .transaction = transfer.id,
@@ -85,18 +86,18 @@ private:
                       .components = htobe64(components)};
         Request request = endpoint_.request(transfer);
         request.qkey = kManagementQKey;
-        auto* question = static_cast<uint8_t*>(endpoint_.memory.pointer(transfer.near[0].offset));
-        std::fill_n(question, 256, 0);
-        std::memcpy(question, &header, sizeof(header));
-        std::memcpy(question + sizeof(header), &record, sizeof(record));
+        auto* mad = static_cast<uint8_t*>(endpoint_.memory.pointer(transfer.near[0].offset));
+        std::fill_n(mad, 256, 0);
+        std::memcpy(mad, &header, sizeof(header));
+        std::memcpy(mad + sizeof(header), &record, sizeof(record));
         endpoint_.prepare(transfer);
         endpoint_.qp.post({request});
         endpoint_.expect_done(transfer);
         endpoint_.expect_status(endpoint_.receives, transfer.id, IBV_WC_SUCCESS);
 
-        const Bytes answer = endpoint_.memory.accept(transfer.far, kGrhLength + 256);
-        std::memcpy(&header, &answer[kGrhLength], sizeof(header));
-        std::memcpy(&record, &answer[kGrhLength + sizeof(header)], sizeof(record));
+        const Bytes response = endpoint_.memory.accept(transfer.far, kGrhLength + 256);
+        std::memcpy(&header, &response[kGrhLength], sizeof(header));
+        std::memcpy(&record, &response[kGrhLength + sizeof(header)], sizeof(record));
         if (header.status != 0) {
             throw std::runtime_error("the subnet administrator answers with status " +
                                      std::to_string(ntohs(header.status)));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "subjects.hpp"
+#include "objects.hpp"
 
 #include <linux/netlink.h>
 #include <rdma/softib-debug.h>
@@ -7,9 +7,9 @@
 
 #include <memory>
 
-#include "census.hpp"
-#include "stress/admin.hpp"
-#include "stress/connection.hpp"
+#include "resource_counts.hpp"
+#include "stress/checked_connection.hpp"
+#include "stress/netlink_requests.hpp"
 
 namespace softib::stress {
 namespace {
@@ -24,7 +24,7 @@ void change(const Message& request) {
 }
 
 void remove_node() {
-    change(family().request(SOFTIB_CMD_NODE_DEL, made));
+    change(family().request(SOFTIB_CMD_NODE_DEL, new_name));
 }
 
 Attempt by_request(int protocol, const Message& request, const std::function<void()>& remove) {
@@ -33,8 +33,9 @@ Attempt by_request(int protocol, const Message& request, const std::function<voi
 }
 
 Attempt link(const std::string& type, const std::string& netdev) {
-    return by_request(NETLINK_RDMA, link_add(made, type, netdev),
-                      [] { check(Socket(NETLINK_RDMA).ask(link_delete(made)), "rdma link del"); });
+    return by_request(NETLINK_RDMA, link_add(new_name, type, netdev), [] {
+        check(Socket(NETLINK_RDMA).ask(link_delete(new_name)), "rdma link del");
+    });
 }
 
 Attempt node(const Message& request) {
@@ -44,13 +45,13 @@ Attempt node(const Message& request) {
 // The first node of a namespace also makes the module's share of it.
 Attempt first_node() {
     checked(unshare(CLONE_NEWNET), "unshare");
-    return node(family().node_add(SOFTIB_NODE_HCA, made));
+    return node(family().node_add(SOFTIB_NODE_HCA, new_name));
 }
 
 // For what needs a node, which then stays.
-const std::string& bystander() {
+const std::string& spare_router() {
     static const std::string name = [] {
-        std::string name = "sibstander";
+        std::string name = "sibspare";
         const int error = Socket(NETLINK_GENERIC).ask(family().node_add(SOFTIB_NODE_ROUTER, name));
         check(error == EEXIST ? 0 : error, "softib router add");
         return name;
@@ -60,27 +61,28 @@ const std::string& bystander() {
 
 Attempt cable(const Message& request) {
     return by_request(NETLINK_GENERIC, request, [] {
-        change(
-            family().request(SOFTIB_CMD_CABLE_DEL, bystander()).number<uint8_t>(SOFTIB_A_PORT, 1));
+        change(family()
+                   .request(SOFTIB_CMD_CABLE_DEL, spare_router())
+                   .number<uint8_t>(SOFTIB_A_PORT, 1));
     });
 }
 
 Attempt udp_cable() {
     constexpr std::array<uint8_t, 4> own_address{127, 0, 0, 1};
     return cable(family()
-                     .cable_add(bystander(), SOFTIB_MEDIUM_UDP)
+                     .cable_add(spare_router(), SOFTIB_MEDIUM_UDP)
                      .bytes(SOFTIB_A_ADDRESS, own_address.data(), own_address.size()));
 }
 
 // A port keeps its room for faults, so it is removed with its node.
 Attempt fault() {
     const auto renew = [] {
-        change(family().request(SOFTIB_CMD_NODE_DEL, bystander()));
-        change(family().node_add(SOFTIB_NODE_ROUTER, bystander()));
+        change(family().request(SOFTIB_CMD_NODE_DEL, spare_router()));
+        change(family().node_add(SOFTIB_NODE_ROUTER, spare_router()));
     };
     return by_request(NETLINK_GENERIC,
                       family()
-                          .request(SOFTIB_CMD_FAULT_NEW, bystander())
+                          .request(SOFTIB_CMD_FAULT_NEW, spare_router())
                           .nest(SOFTIB_A_FAULT,
                                 [](Message& spec) {
                                     spec.number<uint32_t>(SOFTIB_FAULT_A_KIND, SOFTIB_FAULT_FLAP);
@@ -91,10 +93,10 @@ Attempt fault() {
 // As `softib fabric up` does it. The module clears up when the socket closes.
 Attempt fabric(const std::string& netdev) {
     const auto whole = [](softib_command command) {
-        return family().request(command).text(SOFTIB_A_FABRIC, made);
+        return family().request(command).text(SOFTIB_A_FABRIC, new_name);
     };
     const auto member = [](softib_node_type type, const std::string& name) {
-        return family().node_add(type, name).text(SOFTIB_A_FABRIC, made);
+        return family().node_add(type, name).text(SOFTIB_A_FABRIC, new_name);
     };
     const std::vector<Message> requests{
         whole(SOFTIB_CMD_FABRIC_NEW),
@@ -102,9 +104,9 @@ Attempt fabric(const std::string& netdev) {
         member(SOFTIB_NODE_SWITCH, "sibspine"),
         member(SOFTIB_NODE_ROUTER, "sibgate"),
         member(SOFTIB_NODE_HCA, "sibhost"),
-        family().patch("sibleaf", "sibspine"),
-        family().patch("sibgate", "sibspine"),
-        family().patch("sibhost", "sibleaf"),
+        family().memory_cable_add("sibleaf", "sibspine"),
+        family().memory_cable_add("sibgate", "sibspine"),
+        family().memory_cable_add("sibhost", "sibleaf"),
         family().cable_add("sibgate", SOFTIB_MEDIUM_ETHERNET).text(SOFTIB_A_NETDEV, netdev),
         whole(SOFTIB_CMD_FABRIC_COMMIT)};
     const auto make = [=] {
@@ -125,68 +127,71 @@ Attempt verb(Create create, int (*destroy)(Object*)) {
     return {[=] {
                 errno = 0;
                 *object = create();
-                return *object != nullptr ? 0 : errno != 0 ? errno : throw Fault("no errno");
+                return *object != nullptr ? 0 : errno != 0 ? errno : throw TestFailure("no errno");
             },
             [=] { check(destroy(*object), "destroying it"); }};
 }
 
-Attempt queue_pair(const Host& host, ibv_qp_type type) {
-    const auto create = [&host, type] {
+Attempt queue_pair(const DeviceResources& resources, ibv_qp_type type) {
+    const auto create = [&resources, type] {
         ibv_qp_init_attr wanted{};
         wanted.qp_type = type;
-        wanted.send_cq = wanted.recv_cq = host.completions;
+        wanted.send_cq = wanted.recv_cq = resources.completions;
         wanted.cap = {64, 64, 2, 2, 0};
-        return ibv_create_qp(host.domain, &wanted);
+        return ibv_create_qp(resources.domain, &wanted);
     };
     return verb(create, ibv_destroy_qp);
 }
 
-Attempt shared_queue(const Host& host) {
-    const auto create = [&host] {
+Attempt shared_queue(const DeviceResources& resources) {
+    const auto create = [&resources] {
         ibv_srq_init_attr wanted{.srq_context = nullptr, .attr = {64, 2, 0}};
-        return ibv_create_srq(host.domain, &wanted);
+        return ibv_create_srq(resources.domain, &wanted);
     };
     return verb(create, ibv_destroy_srq);
 }
 
-Subject find_verb(const std::string& name, const std::string& device) {
-    static Host host(device, 4);
-    const auto cq = [] { return ibv_create_cq(host.context, 64, nullptr, nullptr, 0); };
+AttemptFactory find_verb(const std::string& name, const std::string& device) {
+    static DeviceResources resources(device, 4);
+    const auto cq = [] { return ibv_create_cq(resources.context, 64, nullptr, nullptr, 0); };
     const auto mr = [] {
-        return ibv_reg_mr(host.domain, host.memory.data(), host.memory.size(),
+        return ibv_reg_mr(resources.domain, resources.memory.data(), resources.memory.size(),
                           unsigned{IBV_ACCESS_LOCAL_WRITE});
     };
-    const auto pd = [] { return ibv_alloc_pd(host.context); };
-    const std::map<std::string, Subject> verbs{
+    const auto pd = [] { return ibv_alloc_pd(resources.context); };
+    const std::map<std::string, AttemptFactory> verbs{
         {"pd", [=] { return verb(pd, ibv_dealloc_pd); }},
         {"cq", [=] { return verb(cq, ibv_destroy_cq); }},
-        {"srq", [] { return shared_queue(host); }},
-        {"rc-qp", [] { return queue_pair(host, IBV_QPT_RC); }},
-        {"ud-qp", [] { return queue_pair(host, IBV_QPT_UD); }},
+        {"srq", [] { return shared_queue(resources); }},
+        {"rc-qp", [] { return queue_pair(resources, IBV_QPT_RC); }},
+        {"ud-qp", [] { return queue_pair(resources, IBV_QPT_UD); }},
         {"mr", [=] { return verb(mr, ibv_dereg_mr); }}};
     if (!verbs.contains(name)) {
-        throw std::invalid_argument("an unknown subject");
+        throw std::invalid_argument("an unknown object");
     }
     return verbs.at(name);
 }
 
 }  // namespace
 
-Subject find_subject(const std::string& name, const std::string& place) {
+AttemptFactory find_object_kind(const std::string& name, const std::string& place) {
     const auto on_netdev = [=](Message request) { return request.text(SOFTIB_A_NETDEV, place); };
-    const std::map<std::string, Subject> subjects{
+    const std::map<std::string, AttemptFactory> kinds{
         {"hca", [=] { return link("softib", place); }},
         {"local-hca", [] { return link("softib", "lo"); }},
         {"roce", [=] { return link("softib_roce", place); }},
-        {"switch", [=] { return node(on_netdev(family().node_add(SOFTIB_NODE_SWITCH, made))); }},
-        {"router", [] { return node(family().node_add(SOFTIB_NODE_ROUTER, made)); }},
+        {"switch",
+         [=] { return node(on_netdev(family().node_add(SOFTIB_NODE_SWITCH, new_name))); }},
+        {"router", [] { return node(family().node_add(SOFTIB_NODE_ROUTER, new_name)); }},
         {"first-node", first_node},
         {"ethernet-cable",
-         [=] { return cable(on_netdev(family().cable_add(bystander(), SOFTIB_MEDIUM_ETHERNET))); }},
+         [=] {
+             return cable(on_netdev(family().cable_add(spare_router(), SOFTIB_MEDIUM_ETHERNET)));
+         }},
         {"udp-cable", udp_cable},
         {"fault", fault},
         {"fabric", [=] { return fabric(place); }}};
-    return subjects.contains(name) ? subjects.at(name) : find_verb(name, place);
+    return kinds.contains(name) ? kinds.at(name) : find_verb(name, place);
 }
 
 }  // namespace softib::stress

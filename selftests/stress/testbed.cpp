@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "site.hpp"
+#include "testbed.hpp"
 
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
@@ -21,7 +21,7 @@ constexpr const char* switch_name = "sibsw";
 constexpr const char* manager_guid = "0x5100";
 constexpr uint32_t connections = 4;
 // So many requests of each load show that it runs.
-constexpr uint64_t proof = 32;
+constexpr uint64_t least_requests = 32;
 constexpr int status_cut_off = 3;
 
 int run_manager() {
@@ -88,12 +88,13 @@ Worker::Worker(Path path) : path_(std::move(path)) {
 int Worker::work(uint64_t seed) const {
     try {
         // The site waits for its progress, and it is stopped at times: it needs no deadline.
-        Load load({.paths = {path_, {path_.responder, path_.requester}},
-                   .connections = connections,
-                   .seed = seed,
-                   .patience = 1e9});
-        for (const uint64_t earlier = *requests_;; *requests_ = earlier + load.tally().requests) {
-            load.turn();
+        Traffic traffic({.paths = {path_, {path_.responder, path_.requester}},
+                         .connections = connections,
+                         .seed = seed,
+                         .patience = 1e9});
+        for (const uint64_t earlier = *requests_;;
+             *requests_ = earlier + traffic.statistics().requests) {
+            traffic.step();
         }
     } catch (const std::system_error&) {
         return status_cut_off;
@@ -108,8 +109,8 @@ bool Worker::is_running() {
         return true;
     }
     if (process_.status() != 0 && process_.status() != W_EXITCODE(status_cut_off, 0)) {
-        throw Fault("the load on " + path_.requester + " ended with wait status " +
-                    std::to_string(process_.status()));
+        throw TestFailure("the worker on " + path_.requester + " ended with wait status " +
+                          std::to_string(process_.status()));
     }
     return false;
 }
@@ -125,26 +126,26 @@ void Worker::kill() {
     is_running();
 }
 
-Site::Site(uint64_t seed, double patience)
+Testbed::Testbed(uint64_t seed, double patience)
     : random_(seed), patience_(patience), near_(open(own_namespace, O_CLOEXEC), own_namespace) {
     // The providers are then loaded once, and not by each worker.
     ibv_free_device_list(checked(ibv_get_device_list(nullptr), "ibv_get_device_list"));
 }
 
-std::shared_ptr<Socket> Site::socket_at(int end, int protocol) const {
+std::shared_ptr<Socket> Testbed::socket_at(int end, int protocol) const {
     checked(setns((end == far_end ? *far_ : near_).get(), CLONE_NEWNET), "setns");
     auto socket = std::make_shared<Socket>(protocol);
     checked(setns(near_.get(), CLONE_NEWNET), "setns");
     return socket;
 }
 
-void Site::make_namespace() {
+void Testbed::make_namespace() {
     checked(unshare(CLONE_NEWNET), "unshare");
     far_ = std::make_unique<Descriptor>(open(own_namespace, O_CLOEXEC), own_namespace);
     checked(setns(near_.get(), CLONE_NEWNET), "setns");
 }
 
-std::string Site::netdev_name(int end) const {
+std::string Testbed::netdev_name(int end) const {
     std::string name;
     const auto visit = [&](const Attributes& link) { name = value_of(link, IFLA_IFNAME).data(); };
     check(socket_at(end, NETLINK_ROUTE)->ask(link_request(RTM_GETLINK, end), 0, visit),
@@ -152,7 +153,7 @@ std::string Site::netdev_name(int end) const {
     return name;
 }
 
-void Site::restore_veth() {
+void Testbed::restore_veth() {
     const bool is_new = !has_veth();
     if (is_new) {
         check(Socket(NETLINK_ROUTE).ask(veth_add(near_end, far_end, far_->get()), NLM_F_CREATE),
@@ -168,7 +169,7 @@ void Site::restore_veth() {
 }
 
 // A device that went by itself leaves sysfs a moment before its name and GUID are free.
-void Site::restore_device(const std::string& name, const std::string& type, int end) const {
+void Testbed::restore_device(const std::string& name, const std::string& type, int end) const {
     await(name + " can be added", patience_, [&] {
         const int error =
             has_device(name)
@@ -180,7 +181,7 @@ void Site::restore_device(const std::string& name, const std::string& type, int 
 }
 
 // A switch offers ports on one netdev for life.
-void Site::restore_switch(bool has_new_veth) {
+void Testbed::restore_switch(bool has_new_veth) {
     const Socket socket(NETLINK_GENERIC);
     const auto allow = [](int error, int allowed) { return error == allowed ? 0 : error; };
     if (has_new_veth) {
@@ -199,13 +200,13 @@ void Site::restore_switch(bool has_new_veth) {
                              .flag(SOFTIB_A_DEVICE)),
               "softib hca add");
     }
-    check(allow(socket.ask(family_->patch(infiniband.requester, switch_name)), ENOSPC),
+    check(allow(socket.ask(family_->memory_cable_add(infiniband.requester, switch_name)), ENOSPC),
           "softib cable add");
     check(socket.ask(family_->pull(infiniband.requester, false)), "softib cable plug");
 }
 
 // opensm hears nothing from a switch that it has not met, and would sweep only after 10 s.
-void Site::await_ports() {
+void Testbed::await_ports() {
     double next_sweep = 0;
     await("all ports are Active, and opensm has reached them", patience_, [&] {
         if (!manager_.is_running()) {
@@ -228,9 +229,10 @@ void Site::await_ports() {
     });
 }
 
-void Site::await_traffic() {
-    const std::array goals{workers_[0].requests() + proof, workers_[1].requests() + proof};
-    await("both loads move data", patience_, [&] {
+void Testbed::await_traffic() {
+    const std::array goals{workers_[0].requests() + least_requests,
+                           workers_[1].requests() + least_requests};
+    await("both workers move data", patience_, [&] {
         for (Worker& worker : workers_) {
             worker.keep_running(random_.next());
         }
@@ -238,7 +240,7 @@ void Site::await_traffic() {
     });
 }
 
-void Site::restore() {
+void Testbed::restore() {
     // The loads would only take the CPUs from this.
     for (const Worker& worker : workers_) {
         worker.signal(SIGSTOP);

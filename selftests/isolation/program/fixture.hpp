@@ -2,8 +2,8 @@
 // The fixture of every test here, and a connection of the rogue's own.
 #pragma once
 
-#include "isolation/campaign.hpp"
-#include "neighbour.hpp"
+#include "isolation/common.hpp"
+#include "other_user.hpp"
 #include "support/verbs/mapping.hpp"
 
 namespace softib::test {
@@ -24,18 +24,18 @@ Rings mapped_rings();
 
 // Each test opens the device afresh, must leave the neighbour unharmed, and gets its locked memory
 // back.
-class Rogue : public testing::Test {
+class Program : public testing::Test {
 public:
-    static inline Neighbour* neighbour;
+    static inline OtherUser* other_user;
     static inline uint64_t kernel_address;
 
-    ~Rogue() override;
+    ~Program() override;
 
 protected:
-    Rogue() { use_device(device_); }
+    Program() { use_device(device_); }
     void TearDown() override;
 
-    static const Neighbour::Secrets& theirs() { return neighbour->secrets(); }
+    static const OtherUser::Identifiers& theirs() { return other_user->identifiers(); }
     static uint64_t their_address() { return theirs().endpoint.memory + Memory::kMargin; }
 
 private:
@@ -44,10 +44,10 @@ private:
 
 // Two connected endpoints, whose regions hold nothing but kOwn. So no transfer between them changes
 // a byte, and any byte from elsewhere shows.
-struct Couple {
+struct QpPair {
     static constexpr uint8_t kOwn = 0x5a;
 
-    explicit Couple(const Settings& settings);
+    explicit QpPair(const Settings& settings);
 
     // From any state.
     void reconnect();

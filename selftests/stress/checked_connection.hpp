@@ -8,20 +8,20 @@
 #include <array>
 #include <vector>
 
-#include "support.hpp"
+#include "common.hpp"
 
 namespace softib::stress {
 
 ibv_context* open_device(const std::string& name);
 
 // A device, with one CQ and one region for all its QPs.
-struct Host {
-    Host(const std::string& device, size_t qps);
+struct DeviceResources {
+    DeviceResources(const std::string& device, size_t qps);
 
     // The room of one QP.
     uint8_t* take_memory();
     // The way to @peer, by LID or by IPv4 GID.
-    ibv_ah_attr path_to(const Host& peer) const;
+    ibv_ah_attr path_to(const DeviceResources& peer) const;
     ibv_port_attr port() const;
     bool was_removed() const;
 
@@ -33,14 +33,14 @@ struct Host {
     size_t taken = 0;
 };
 
-struct Tally {
+struct Statistics {
     uint64_t requests = 0;  // that succeeded, and were checked
     uint64_t bytes = 0;
     uint64_t failures = 0;  // that ran out of retries, or were flushed behind such a one
     uint64_t reconnections = 0;
 };
 
-class Connection {
+class CheckedConnection {
 public:
     static constexpr uint32_t depth = 4;
     static constexpr uint32_t longest = 9000;
@@ -50,7 +50,8 @@ public:
     static constexpr uint32_t memory_bytes = depth * slot_bytes + sizeof(uint64_t);
 
     // @number comes back in the upper half of each wr_id.
-    Connection(uint32_t number, Host& requester, Host& responder, uint64_t seed);
+    CheckedConnection(uint32_t number, DeviceResources& requester, DeviceResources& responder,
+                      uint64_t seed);
 
     bool may_post() const { return !is_broken_ && posted_ - retired_ < depth; }
     bool is_idle() const { return posted_ == retired_; }
@@ -60,11 +61,11 @@ public:
 
     void post(ibv_wr_opcode opcode);
     // Returns how many requests are thereby over.
-    uint32_t complete(const ibv_wc& completion, Tally& tally);
+    uint32_t complete(const ibv_wc& completion, Statistics& statistics);
 
 private:
     struct End {
-        Host* host;
+        DeviceResources* resources;
         ibv_qp* qp;
         uint8_t* memory;
     };
@@ -80,7 +81,7 @@ private:
         bool has_failed;
     };
 
-    static End make_end(Host& host);
+    static End make_end(DeviceResources& resources);
     void connect();
     uint8_t* slot(const End& end, uint32_t serial) const;
     uint64_t& word() const;
@@ -91,7 +92,7 @@ private:
     void check_receive(const ibv_wc& completion, uint32_t serial);
     void check_send(const ibv_wc& completion, uint32_t serial);
     void expect(bool holds, const char* otherwise, uint32_t serial) const;
-    uint32_t retire(Tally& tally);
+    uint32_t retire(Statistics& statistics);
 
     uint32_t number_;
     End requester_;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2034 # race uses the variables
+# shellcheck shell=bash disable=SC2034 # take-samples uses the variables
 # Sets up each contender, between two guests or within one.
 
 QPERF_PORT=19765

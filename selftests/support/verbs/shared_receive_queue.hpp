@@ -23,15 +23,16 @@ inline ibv_xrcd* open_xrc_domain(int file, int flags = O_CREAT) {
     return ibv_open_xrcd(device().context(), &wanted);
 }
 
-class SharedQueue {
+class SharedReceiveQueue {
 public:
-    explicit SharedQueue(uint32_t depth, uint32_t sges = 4, ibv_pd* domain = device().domain()) {
+    explicit SharedReceiveQueue(uint32_t depth, uint32_t sges = 4,
+                                ibv_pd* domain = device().domain()) {
         ibv_srq_init_attr wanted{nullptr, {depth, sges, 0}};
         srq_.reset(checked(ibv_create_srq(domain, &wanted), "ibv_create_srq"));
     }
 
     // For XRC, in the domain of @file.
-    SharedQueue(uint32_t depth, uint32_t sges, ibv_pd* domain, int file, ibv_cq* completions)
+    SharedReceiveQueue(uint32_t depth, uint32_t sges, ibv_pd* domain, int file, ibv_cq* completions)
         : xrc_domain_(checked(open_xrc_domain(file), "ibv_open_xrcd")) {
         ibv_srq_init_attr_ex wanted{};
         wanted.attr = {depth, sges, 0};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "admin.hpp"
+#include "netlink_requests.hpp"
 
 #include <fcntl.h>
 #include <linux/genetlink.h>
@@ -71,7 +71,7 @@ Message link_delete(const std::string& name) {
     };
     check(Socket(NETLINK_RDMA).dump(rdma_request(RDMA_NLDEV_CMD_GET), visit), "rdma dev");
     if (!request) {
-        throw Fault("no device is named " + name);
+        throw TestFailure("no device is named " + name);
     }
     return *request;
 }
@@ -103,7 +103,7 @@ Message Family::cable_add(const std::string& node, softib_medium medium) const {
     return request(SOFTIB_CMD_CABLE_NEW, node).number<uint8_t>(SOFTIB_A_MEDIUM, medium);
 }
 
-Message Family::patch(const std::string& node, const std::string& peer) const {
+Message Family::memory_cable_add(const std::string& node, const std::string& peer) const {
     return cable_add(node, SOFTIB_MEDIUM_MEMORY).text(SOFTIB_A_PEER_NODE, peer);
 }
 

@@ -7,15 +7,15 @@
 namespace softib::test {
 
 // Leaves root for good.
-void become(uid_t user);
+void switch_user(uid_t user);
 
-class Neighbour {
+class OtherUser {
 public:
     // Every byte of its region.
     static constexpr uint8_t kCanary = 0xc3;
 
-    struct Secrets {
-        EndpointName endpoint;
+    struct Identifiers {
+        EndpointAddress endpoint;
         uint32_t expected_psn;
         uint32_t window_key;
         uint32_t ah_number;
@@ -24,19 +24,19 @@ public:
         std::array<uint32_t, 7> handles;
     };
 
-    Neighbour() : Neighbour(Channel::pair()) {}
+    OtherUser() : OtherUser(Channel::pair()) {}
 
-    const Secrets& secrets() const { return secrets_; }
+    const Identifiers& identifiers() const { return identifiers_; }
     // Throws unless its memory is intact, nothing has completed, and its QP and window work.
-    void expect_unharmed();
+    void expect_intact();
     // Returns once it has ended.
-    void dismiss();
+    void stop();
 
 private:
-    explicit Neighbour(std::pair<Channel, Channel> ends);
+    explicit OtherUser(std::pair<Channel, Channel> ends);
 
     Channel channel_;
-    Secrets secrets_{};
+    Identifiers identifiers_{};
 };
 
 }  // namespace softib::test

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "connection.hpp"
+#include "checked_connection.hpp"
 
 namespace softib::stress {
 
@@ -13,7 +13,7 @@ struct Path {
     std::string responder;
 };
 
-struct LoadPlan {
+struct TrafficPlan {
     std::vector<Path> paths;  // the connections take them in turn
     uint32_t connections = 0;
     uint64_t seed = 0;
@@ -21,31 +21,31 @@ struct LoadPlan {
     bool only_writes = false;
 };
 
-class Load {
+class Traffic {
 public:
-    explicit Load(const LoadPlan& plan);
+    explicit Traffic(const TrafficPlan& plan);
 
     // Posts some requests, and takes the completions that have come.
-    void turn();
+    void step();
     // Waits for all that is outstanding, and then for any completion too many.
     void drain();
 
-    const Tally& tally() const { return tally_; }
+    const Statistics& statistics() const { return statistics_; }
     // Those of the connection that has had fewest.
     uint64_t least_successes() const;
 
 private:
     void post_some();
     void poll();
-    void look_around();
+    void check_progress();
 
-    LoadPlan plan_;
+    TrafficPlan plan_;
     Random random_;
-    std::map<std::string, Host> hosts_;
-    std::vector<Connection> connections_;
-    Tally tally_;
+    std::map<std::string, DeviceResources> devices_;
+    std::vector<CheckedConnection> connections_;
+    Statistics statistics_;
     uint32_t outstanding_ = 0;
-    double next_look_ = 0;
+    double next_check_ = 0;
 };
 
 }  // namespace softib::stress

@@ -6,9 +6,9 @@
 namespace softib::stress {
 
 // The name of the device, node or fabric that an attempt makes.
-inline const std::string made = "sibmade";
+inline const std::string new_name = "sibmade";
 
 // Counts of all that an attempt could leave behind, as text.
-std::string take_census();
+std::string count_resources();
 
 }  // namespace softib::stress

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "victim.hpp"
+#include "target_qp.hpp"
 
 #include <fcntl.h>
 
@@ -48,44 +48,44 @@ Bytes fields(std::initializer_list<std::pair<uint64_t, size_t>> integers, const 
     return bytes;
 }
 
-Victim::Victim(Wire& wire, ibv_qp_type type)
+TargetQp::TargetQp(RawLink& link, ibv_qp_type type)
     : Endpoint({.type = type, .memory = kSize, .depth = 8, .mtu = IBV_MTU_256, .timeout = 0},
                Role::kResponder),
-      wire_(wire) {
+      link_(link) {
     reconnect();
 }
 
-void Victim::reconnect() {
+void TargetQp::reconnect() {
     static uint32_t connections;
     ++connections;
     // Near the wrap, now and then.
     expected_psn_ = ((connections << 21) - 1) & kPsnMask;
-    peer().qp = {wire_.address(), 0x100 + connections, expected_psn_};
+    peer().qp = {link_.address(), 0x100 + connections, expected_psn_};
     qp.move(IBV_QPS_RESET);
-    qp.aim_at(peer().qp);
+    qp.set_peer(peer().qp);
     qp.bring_to(IBV_QPS_RTS);
 }
 
-Packet Victim::packet(uint8_t opcode, const Bytes& body, uint32_t ahead) const {
+Packet TargetQp::packet(uint8_t opcode, const Bytes& body, uint32_t ahead) const {
     return {opcode, qp.get()->qp_num, (expected_psn_ + ahead) & kPsnMask, body};
 }
 
-Packet Victim::await_packet(uint32_t psn, const std::optional<Packet>& unheard) {
-    std::optional<Packet> heard;
+Packet TargetQp::await_packet(uint32_t psn, const std::optional<Packet>& request) {
+    std::optional<Packet> received;
     await(fmt::format("a packet with PSN {}", psn & kPsnMask), [&] {
-        if (unheard) {
-            wire_.send(*unheard);
+        if (request) {
+            link_.send(*request);
         }
         do {
-            heard = wire_.receive(kBriefly);
-        } while (heard && (heard->qpn != peer().qp.number || heard->psn != (psn & kPsnMask) ||
-                           is_sequence_nak(*heard)));
-        return heard.has_value();
+            received = link_.receive(kShortWait);
+        } while (received && (received->qpn != peer().qp.number ||
+                              received->psn != (psn & kPsnMask) || is_sequence_nak(*received)));
+        return received.has_value();
     });
-    return heard.value_or(Packet{});
+    return received.value_or(Packet{});
 }
 
-void Victim::expect_sound() {
+void TargetQp::expect_working() {
     const Bytes message = pattern(expected_psn_, 99);
     const auto reth = [&](const Bytes& payload) {
         return fields({{start(), 8}, {key(), 4}, {message.size(), 4}}, payload);
@@ -93,20 +93,20 @@ void Victim::expect_sound() {
     const Packet ack = await_packet(expected_psn_, packet(kWriteOnly, reth(message)));
     const Packet answer = await_packet(expected_psn_ + 1, packet(kReadRequest, reth({}), 1));
     if (ack.opcode != kAcknowledge || ack.body.at(0) >= kRnrNak || answer.opcode != kReadOnly) {
-        throw std::runtime_error("a sound request was refused");
+        throw std::runtime_error("a valid request was refused");
     }
     expected_psn_ = (expected_psn_ + 2) & kPsnMask;
-    compare(std::span(answer.body).subspan(4), message, "the answer to a sound READ");
+    compare(std::span(answer.body).subspan(4), message, "the response to a valid READ");
     memory.expect({{Memory::kMargin, static_cast<uint32_t>(message.size())}}, message);
     verify();
 }
 
-Bounds::Bounds()
+KernelMonitor::KernelMonitor()
     : log_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK), "/dev/kmsg"), memory_(kernel_memory()) {
     checked(lseek(log_.get(), 0, SEEK_END), "lseek");
 }
 
-void Bounds::repeat(unsigned times, const std::function<void(unsigned)>& step) {
+void KernelMonitor::repeat(unsigned times, const std::function<void(unsigned)>& step) {
     for (unsigned i = 0; i < times; ++i, ++steps_) {
         step(i);
         if (i % 512 == 511 || i + 1 == times) {
@@ -115,11 +115,11 @@ void Bounds::repeat(unsigned times, const std::function<void(unsigned)>& step) {
     }
 }
 
-unsigned Bounds::allowance(unsigned burst) const {
+unsigned KernelMonitor::allowance(unsigned burst) const {
     return burst * (2 + (std::chrono::steady_clock::now() - start_) / std::chrono::seconds(5));
 }
 
-void Bounds::expect_kept(int64_t bytes, unsigned other_lines) const {
+void KernelMonitor::expect_within_limits(int64_t bytes, unsigned other_lines) const {
     constexpr int64_t kSlack = 4 << 20;
     std::array<char, 8192> record{};
     unsigned lines = 0;
@@ -139,7 +139,7 @@ void Bounds::expect_kept(int64_t bytes, unsigned other_lines) const {
 void await_idle_kernel() {
     await("the kernel to use less than a quarter of the CPUs", [] {
         const Ticks before = read_ticks();
-        std::this_thread::sleep_for(kBriefly);
+        std::this_thread::sleep_for(kShortWait);
         const Ticks after = read_ticks();
         return 4 * (after.kernel - before.kernel) < after.all - before.all;
     });

@@ -12,16 +12,16 @@
 namespace softib::test {
 
 // One address on a segment, and the frames of one EtherType.
-class Station {
+class PacketSocket {
 public:
     struct Frame {
         Mac source;
         Bytes bytes;
     };
 
-    static constexpr Mac kEverybody{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+    static constexpr Mac kBroadcast{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
-    Station(const std::string& netdev, uint16_t type, uint8_t number);
+    PacketSocket(const std::string& netdev, uint16_t type, uint8_t number);
 
     void send(const Mac& to, const Bytes& bytes) const { send_as(address_, to, bytes); }
     void send_as(const Mac& from, const Mac& to, const Bytes& bytes) const;
@@ -69,11 +69,11 @@ struct Packet {
     uint16_t pkey = 0xffff;
 };
 
-constexpr std::chrono::milliseconds kBriefly{100};
+constexpr std::chrono::milliseconds kShortWait{100};
 
-class Wire {
+class RawLink {
 public:
-    virtual ~Wire() = default;
+    virtual ~RawLink() = default;
 
     // What the port's QPs know this end by.
     virtual Address address() const = 0;
@@ -83,16 +83,16 @@ public:
 };
 
 // RoCE v2 over IPv4, from 10.79.0.2 to 10.79.0.1.
-class RoceWire : public Wire {
+class RoceLink : public RawLink {
 public:
-    explicit RoceWire(const std::string& netdev) : station_(netdev, ETHERTYPE_IP, 2) {}
+    explicit RoceLink(const std::string& netdev) : raw_socket_(netdev, ETHERTYPE_IP, 2) {}
 
     Address address() const override;
     void send(const Packet& packet) override;
     std::optional<Packet> receive(std::chrono::milliseconds patience) override;
 
 private:
-    Station station_;
+    PacketSocket raw_socket_;
 };
 
 struct Hello {
@@ -108,7 +108,7 @@ struct Hello {
 };
 
 // An HCA's end of a cable. It takes what it misses for received, so nothing is ever sent again.
-class CableEnd : public Wire {
+class CableEnd : public RawLink {
 public:
     // @number is the GUID too. On a switch, packets go to @target_lid. @blocks is the first credit.
     CableEnd(const std::string& netdev, uint8_t number, uint16_t target_lid = 2,
@@ -141,11 +141,11 @@ private:
     void train();
     bool try_training();
     // False after @patience of silence.
-    bool hear(std::chrono::milliseconds patience);
-    void hear_status(const Bytes& frame);
-    void hear_data(const Bytes& frame);
+    bool receive_frame(std::chrono::milliseconds patience);
+    void receive_status(const Bytes& frame);
+    void receive_data(const Bytes& frame);
 
-    Station station_;
+    PacketSocket raw_socket_;
     uint64_t guid_;
     uint16_t target_lid_;
     uint16_t lid_ = 0;

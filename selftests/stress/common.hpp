@@ -14,7 +14,7 @@
 namespace softib::stress {
 
 // A call that fails is a std::system_error, which a test may have provoked. This is never right.
-struct Fault : std::runtime_error {
+struct TestFailure : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
@@ -62,7 +62,7 @@ void await(const std::string& what, double seconds, Condition holds) {
     const double deadline = seconds_now() + seconds;
     for (bool is_late = false; !holds(); is_late = seconds_now() > deadline) {
         if (is_late) {
-            throw Fault("waited in vain until " + what);
+            throw TestFailure("timed out waiting until " + what);
         }
         usleep(10000);
     }

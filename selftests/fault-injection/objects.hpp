@@ -13,9 +13,9 @@ struct Attempt {
     std::function<void()> remove;
 };
 
-using Subject = std::function<Attempt()>;
+using AttemptFactory = std::function<Attempt()>;
 
 // @place is a netdev for what the administrator makes, and a device for what a program makes.
-Subject find_subject(const std::string& name, const std::string& place);
+AttemptFactory find_object_kind(const std::string& name, const std::string& place);
 
 }  // namespace softib::stress

@@ -2,20 +2,22 @@
 // What a rogue peer works against, and the bounds that the machine must keep meanwhile.
 #pragma once
 
-#include "isolation/campaign.hpp"
+#include "isolation/common.hpp"
+#include "raw_link.hpp"
 #include "support/pair/endpoint.hpp"
-#include "wire.hpp"
 
 namespace softib::test {
 
 // The rogue's ends of the veth pairs, as rogues.sh names them.
-constexpr auto kToHcas = "sibrogue0";
-constexpr auto kToSwitch = "sibrogue1";
+constexpr auto kToHcas = "sibpeer0";
+constexpr auto kToSwitch = "sibpeer1";
 constexpr uint32_t kMtuBytes = 256;
 
 // The device of this thread from here on.
-struct Opened : Device {
-    explicit Opened(const Attachment& attachment) : Device(attachment) { use_device(*this); }
+struct CurrentDevice : Device {
+    explicit CurrentDevice(const PortConfig& port_config) : Device(port_config) {
+        use_device(*this);
+    }
 };
 
 // Integers with their widths, and then @payload.
@@ -23,11 +25,11 @@ Bytes fields(std::initializer_list<std::pair<uint64_t, size_t>> integers,
              const Bytes& payload = {});
 
 // A QP of the port, connected to the rogue. It never times out.
-class Victim : public Endpoint {
+class TargetQp : public Endpoint {
 public:
     static constexpr uint32_t kSize = 8 << 10;
 
-    explicit Victim(Wire& wire, ibv_qp_type type = IBV_QPT_RC);
+    explicit TargetQp(RawLink& link, ibv_qp_type type = IBV_QPT_RC);
 
     // From any state. It takes new PSNs and a new QP number for the rogue, so no old packet counts.
     void reconnect();
@@ -39,19 +41,19 @@ public:
     Packet packet(uint8_t opcode, const Bytes& body, uint32_t ahead = 0) const;
     // The next packet from it with @psn, but for sequence NAKs. @unheard, if any, is sent first
     // and after each silence.
-    Packet await_packet(uint32_t psn, const std::optional<Packet>& unheard = {});
+    Packet await_packet(uint32_t psn, const std::optional<Packet>& request = {});
     // Throws unless a sound WRITE and READ work, and all other memory is as it was.
-    void expect_sound();
+    void expect_working();
 
 private:
-    Wire& wire_;
+    RawLink& link_;
     uint32_t expected_psn_ = 0;
 };
 
 // Watches the kernel's memory and log, from when it is made.
-class Bounds {
+class KernelMonitor {
 public:
-    Bounds();
+    KernelMonitor();
 
     // Calls @step so many times, and looks at the memory in between.
     void repeat(unsigned times, const std::function<void(unsigned)>& step);
@@ -60,7 +62,7 @@ public:
     unsigned allowance(unsigned burst) const;
     // Memory has grown by no more than @bytes and some slack, and the log has kept to its rate,
     // but for @other_lines that are not softib's.
-    void expect_kept(int64_t bytes = 0, unsigned other_lines = 0) const;
+    void expect_within_limits(int64_t bytes = 0, unsigned other_lines = 0) const;
 
 private:
     Descriptor log_;

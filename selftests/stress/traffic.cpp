@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "load.hpp"
+#include "traffic.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr std::array opcodes{
 
 }  // namespace
 
-Load::Load(const LoadPlan& plan) : plan_(plan), random_(plan.seed) {
+Traffic::Traffic(const TrafficPlan& plan) : plan_(plan), random_(plan.seed) {
     const auto path_of = [&](uint32_t number) { return plan.paths[number % plan.paths.size()]; };
     std::map<std::string, size_t> qps;
     for (uint32_t number = 0; number < plan.connections; number++) {
@@ -24,18 +24,18 @@ Load::Load(const LoadPlan& plan) : plan_(plan), random_(plan.seed) {
         qps[path_of(number).responder]++;
     }
     for (const auto& [device, count] : qps) {
-        hosts_.try_emplace(device, device, count);
+        devices_.try_emplace(device, device, count);
     }
     for (uint32_t number = 0; number < plan.connections; number++) {
-        connections_.emplace_back(number, hosts_.at(path_of(number).requester),
-                                  hosts_.at(path_of(number).responder), random_.next());
+        connections_.emplace_back(number, devices_.at(path_of(number).requester),
+                                  devices_.at(path_of(number).responder), random_.next());
     }
 }
 
-void Load::post_some() {
+void Traffic::post_some() {
     for (int tries = 0; tries < batch / 2 && outstanding_ < most_outstanding; tries++) {
-        Connection& connection = connections_[random_.below(connections_.size())];
-        for (uint32_t burst = 1 + random_.below(Connection::depth);
+        CheckedConnection& connection = connections_[random_.below(connections_.size())];
+        for (uint32_t burst = 1 + random_.below(CheckedConnection::depth);
              burst > 0 && connection.may_post(); burst--) {
             connection.post(opcodes.at(random_.below(plan_.only_writes ? 2 : opcodes.size())));
             outstanding_++;
@@ -43,45 +43,45 @@ void Load::post_some() {
     }
 }
 
-void Load::poll() {
+void Traffic::poll() {
     bool is_quiet = true;
-    for (const auto& [name, host] : hosts_) {
+    for (const auto& [name, resources] : devices_) {
         std::array<ibv_wc, batch> completions;
-        const int count = ibv_poll_cq(host.completions, batch, completions.data());
+        const int count = ibv_poll_cq(resources.completions, batch, completions.data());
         check(count < 0 ? EIO : 0, "ibv_poll_cq");
         for (int i = 0; i < count; i++) {
             outstanding_ -=
-                connections_.at(completions[i].wr_id >> 32).complete(completions[i], tally_);
+                connections_.at(completions[i].wr_id >> 32).complete(completions[i], statistics_);
             is_quiet = false;
         }
     }
     if (is_quiet) {
         usleep(2000);
     }
-    if (seconds_now() >= next_look_) {
-        look_around();
-        next_look_ = seconds_now() + 0.05;
+    if (seconds_now() >= next_check_) {
+        check_progress();
+        next_check_ = seconds_now() + 0.05;
     }
 }
 
-void Load::look_around() {
-    for (const auto& [name, host] : hosts_) {
-        check(host.was_removed() ? ENODEV : 0, name);
+void Traffic::check_progress() {
+    for (const auto& [name, resources] : devices_) {
+        check(resources.was_removed() ? ENODEV : 0, name);
     }
     const double too_long_ago = seconds_now() - plan_.patience;
-    for (const Connection& connection : connections_) {
+    for (const CheckedConnection& connection : connections_) {
         if (!connection.is_idle() && connection.waiting_since() < too_long_ago) {
-            throw Fault(connection.name() + ": a completion was lost");
+            throw TestFailure(connection.name() + ": a completion was lost");
         }
     }
 }
 
-void Load::turn() {
+void Traffic::step() {
     post_some();
     poll();
 }
 
-void Load::drain() {
+void Traffic::drain() {
     while (outstanding_ > 0) {
         poll();
     }
@@ -90,8 +90,8 @@ void Load::drain() {
     }
 }
 
-uint64_t Load::least_successes() const {
-    return std::ranges::min_element(connections_, {}, &Connection::successes)->successes();
+uint64_t Traffic::least_successes() const {
+    return std::ranges::min_element(connections_, {}, &CheckedConnection::successes)->successes();
 }
 
 }  // namespace softib::stress

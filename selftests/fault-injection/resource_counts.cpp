@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "census.hpp"
+#include "resource_counts.hpp"
 
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "stress/admin.hpp"
+#include "stress/netlink_requests.hpp"
 
 namespace softib::stress {
 namespace {
@@ -32,7 +32,7 @@ void count_in_module(Counts& counts) {
 void count_in_core(Counts& counts) {
     const auto visit = [&](const Attributes& device) {
         counts["devices"]++;
-        if (value_of(device, RDMA_NLDEV_ATTR_DEV_NAME).data() == made) {
+        if (value_of(device, RDMA_NLDEV_ATTR_DEV_NAME).data() == new_name) {
             return;
         }
         for (const auto& [type, nest] : parse(value_of(device, RDMA_NLDEV_ATTR_RES_SUMMARY))) {
@@ -69,7 +69,7 @@ void count_in_proc(Counts& counts) {
 
 }  // namespace
 
-std::string take_census() {
+std::string count_resources() {
     Counts counts;
     count_in_module(counts);
     count_in_core(counts);

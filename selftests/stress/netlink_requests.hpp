@@ -28,7 +28,7 @@ public:
     Message request(softib_command command, const std::string& node) const;
     Message node_add(softib_node_type type, const std::string& name) const;
     Message cable_add(const std::string& node, softib_medium medium) const;
-    Message patch(const std::string& node, const std::string& peer) const;
+    Message memory_cable_add(const std::string& node, const std::string& peer) const;
     Message pull(const std::string& node, bool pulled) const;
 
 private:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "wire.hpp"
+#include "raw_link.hpp"
 
 #include <arpa/inet.h>
 #include <linux/if_packet.h>
@@ -24,7 +24,7 @@ constexpr uint16_t kRocePort = 4791;
 constexpr uint32_t kPortIp = 0x0a4f0001;
 constexpr uint32_t kOwnIp = 0x0a4f0002;
 
-Mac station_address(uint8_t number) {
+Mac mac_address(uint8_t number) {
     return {2, 0, 0, 0, 0x79, number};
 }
 
@@ -57,8 +57,8 @@ void write_icrc(Bytes& bytes, const Bytes& masked) {
 
 }  // namespace
 
-Station::Station(const std::string& netdev, uint16_t type, uint8_t number)
-    : address_(station_address(number)),
+PacketSocket::PacketSocket(const std::string& netdev, uint16_t type, uint8_t number)
+    : address_(mac_address(number)),
       type_(type),
       socket_(socket(AF_PACKET, SOCK_RAW, 0), "a packet socket") {
     sockaddr_ll place{};
@@ -70,7 +70,7 @@ Station::Station(const std::string& netdev, uint16_t type, uint8_t number)
     checked(bind(socket_.get(), reinterpret_cast<sockaddr*>(&place), sizeof(place)), "bind");
 }
 
-void Station::send_as(const Mac& from, const Mac& to, const Bytes& bytes) const {
+void PacketSocket::send_as(const Mac& from, const Mac& to, const Bytes& bytes) const {
     Bytes frame(ETH_HLEN + bytes.size());
     std::ranges::copy(to, frame.data());
     std::ranges::copy(from, &frame[ETH_ALEN]);
@@ -80,15 +80,15 @@ void Station::send_as(const Mac& from, const Mac& to, const Bytes& bytes) const 
           [&] { return ::send(socket_.get(), frame.data(), frame.size(), 0) > 0; });
 }
 
-std::optional<Station::Frame> Station::receive(std::chrono::milliseconds patience) const {
+std::optional<PacketSocket::Frame> PacketSocket::receive(std::chrono::milliseconds patience) const {
     std::array<uint8_t, ETH_FRAME_LEN> frame{};
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (;;) {
         const ssize_t length = recv(socket_.get(), frame.data(), frame.size(), MSG_DONTWAIT);
         if (length >= ETH_HLEN && std::memcmp(frame.data(), address_.data(), ETH_ALEN) == 0) {
-            Frame heard{{}, Bytes(&frame[ETH_HLEN], frame.data() + length)};
-            std::memcpy(heard.source.data(), &frame[ETH_ALEN], ETH_ALEN);
-            return heard;
+            Frame received{{}, Bytes(&frame[ETH_HLEN], frame.data() + length)};
+            std::memcpy(received.source.data(), &frame[ETH_ALEN], ETH_ALEN);
+            return received;
         }
         if (length < 0 &&
             (std::chrono::steady_clock::now() >= deadline || !readable(socket_.get(), patience))) {
@@ -97,11 +97,11 @@ std::optional<Station::Frame> Station::receive(std::chrono::milliseconds patienc
     }
 }
 
-Address RoceWire::address() const {
+Address RoceLink::address() const {
     return {{.global = {0, htobe64(0xffff00000000 | kOwnIp)}}, 0};
 }
 
-void RoceWire::send(const Packet& packet) {
+void RoceLink::send(const Packet& packet) {
     Bytes bytes = lay_out(packet, kIpv4Udp);
     put(bytes, 0, 4, 0x45000000 | bytes.size());
     put(bytes, 6, 4, 0x40004011);  // DF, a TTL of 64, UDP
@@ -122,11 +122,11 @@ void RoceWire::send(const Packet& packet) {
         masked[kLrh + offset] = 0xff;
     }
     write_icrc(bytes, masked);
-    station_.send(station_address(1), bytes);
+    raw_socket_.send(mac_address(1), bytes);
 }
 
-std::optional<Packet> RoceWire::receive(std::chrono::milliseconds patience) {
-    while (const auto frame = station_.receive(patience)) {
+std::optional<Packet> RoceLink::receive(std::chrono::milliseconds patience) {
+    while (const auto frame = raw_socket_.receive(patience)) {
         if (frame->bytes.size() > kIpv4Udp && get(frame->bytes, kIpv4 + 2, 2) == kRocePort) {
             return decode(frame->bytes, kIpv4Udp, frame->bytes.size());
         }
@@ -146,20 +146,23 @@ Bytes Hello::frame() const {
 }
 
 CableEnd::CableEnd(const std::string& netdev, uint8_t number, uint16_t target_lid, uint32_t blocks)
-    : credit(blocks), station_(netdev, kEtherType, number), guid_(number), target_lid_(target_lid) {
+    : credit(blocks),
+      raw_socket_(netdev, kEtherType, number),
+      guid_(number),
+      target_lid_(target_lid) {
     train();
 }
 
 CableEnd::~CableEnd() {
     try {
-        station_.send(port_, frame_of(kGoodbye, token_));
+        raw_socket_.send(port_, frame_of(kGoodbye, token_));
     } catch (const std::exception& error) {
         std::fprintf(stderr, "no goodbye: %s\n", error.what());
     }
 }
 
 void CableEnd::retrain() {
-    station_.send(port_, frame_of(kGoodbye, token_));
+    raw_socket_.send(port_, frame_of(kGoodbye, token_));
     train();
 }
 
@@ -169,12 +172,12 @@ void CableEnd::train() {
 
 // The port answers a broadcast with its session, and takes a hello to that session.
 bool CableEnd::try_training() {
-    while (station_.receive({})) {
+    while (raw_socket_.receive({})) {
     }
-    station_.send(Station::kEverybody, Hello{guid_, ++session_}.frame());
-    std::optional<Station::Frame> answer;
+    raw_socket_.send(PacketSocket::kBroadcast, Hello{guid_, ++session_}.frame());
+    std::optional<PacketSocket::Frame> answer;
     do {
-        answer = station_.receive(5 * kBriefly);
+        answer = raw_socket_.receive(5 * kShortWait);
     } while (answer && (answer->bytes[kType] != kHello ||
                         (get(answer->bytes, kFlags, 2) & Hello::kTaken) != 0));
     if (!answer) {
@@ -186,8 +189,8 @@ bool CableEnd::try_training() {
     token_ = session_ ^ theirs;
     serial_ = echoed_ = next_ = their_next_ = acknowledged_ = their_blocks_ = 0;
     partial_.clear();
-    station_.send(port_,
-                  Hello{guid_, session_, theirs, Hello::kCabled | Hello::kSelfStart}.frame());
+    raw_socket_.send(port_,
+                     Hello{guid_, session_, theirs, Hello::kCabled | Hello::kSelfStart}.frame());
     is_up_ = true;
     catch_up();
     return is_up_;
@@ -213,7 +216,7 @@ void CableEnd::send_data(const Bytes& packets) {
         put(frame, kSeq, 4, next_++);
         put(frame, kDataAck, 4, acknowledged_);
     };
-    station_.send(port_, frame_of(kData, token_, number, packets));
+    raw_socket_.send(port_, frame_of(kData, token_, number, packets));
     // A frame that the port had no room for would leave a gap for good.
     if (next_ % 256 == 0) {
         catch_up();
@@ -222,44 +225,44 @@ void CableEnd::send_data(const Bytes& packets) {
 
 void CableEnd::send_status(const std::function<void(Bytes&)>& change) {
     acknowledged_ = acknowledges ? their_next_ : acknowledged_;
-    station_.send(port_, frame_of(kStatus, token_, [&](Bytes& frame) {
-                      put(frame, kSerial, 4, ++serial_);
-                      // Not the port's next frame, so that it disregards each FCTBS.
-                      put(frame, kNextSeq, 4, next_ + (1 << 20));
-                      put(frame, kStatusAck, 4, acknowledged_);
-                      for (size_t lane = 0; lane < kDataLanes; ++lane) {
-                          put(frame, kLanes + 8 * lane + 4, 4, their_blocks_ + credit);
-                      }
-                      change(frame);
-                  }));
+    raw_socket_.send(port_, frame_of(kStatus, token_, [&](Bytes& frame) {
+                         put(frame, kSerial, 4, ++serial_);
+                         // Not the port's next frame, so that it disregards each FCTBS.
+                         put(frame, kNextSeq, 4, next_ + (1 << 20));
+                         put(frame, kStatusAck, 4, acknowledged_);
+                         for (size_t lane = 0; lane < kDataLanes; ++lane) {
+                             put(frame, kLanes + 8 * lane + 4, 4, their_blocks_ + credit);
+                         }
+                         change(frame);
+                     }));
 }
 
 void CableEnd::catch_up() {
     const uint32_t wanted = serial_ + 1;
     await("the answer to a probe", [&] {
         send_status([](Bytes& frame) { put(frame, kFlags, 2, kProbe); });
-        while (is_up_ && echoed_ < wanted && hear(kBriefly)) {
+        while (is_up_ && echoed_ < wanted && receive_frame(kShortWait)) {
         }
         return !is_up_ || echoed_ >= wanted;
     });
 }
 
-bool CableEnd::hear(std::chrono::milliseconds patience) {
-    const auto frame = station_.receive(patience);
+bool CableEnd::receive_frame(std::chrono::milliseconds patience) {
+    const auto frame = raw_socket_.receive(patience);
     if (!frame || get(frame->bytes, kSession, 4) != token_) {
         return frame.has_value();
     }
     if (frame->bytes[kType] == kGoodbye) {
         is_up_ = false;
     } else if (frame->bytes[kType] == kStatus) {
-        hear_status(frame->bytes);
+        receive_status(frame->bytes);
     } else if (frame->bytes[kType] == kData) {
-        hear_data(frame->bytes);
+        receive_data(frame->bytes);
     }
     return true;
 }
 
-void CableEnd::hear_status(const Bytes& frame) {
+void CableEnd::receive_status(const Bytes& frame) {
     echoed_ = get(frame, kEcho, 4);
     their_blocks_ = get(frame, kLanes, 4);
     if (their_next_ != get(frame, kNextSeq, 4)) {
@@ -271,7 +274,7 @@ void CableEnd::hear_status(const Bytes& frame) {
     }
 }
 
-void CableEnd::hear_data(const Bytes& frame) {
+void CableEnd::receive_data(const Bytes& frame) {
     const auto seq = static_cast<uint32_t>(get(frame, kSeq, 4));
     if (seq < their_next_) {
         return;
@@ -291,7 +294,7 @@ void CableEnd::hear_data(const Bytes& frame) {
 }
 
 std::optional<Packet> CableEnd::receive(std::chrono::milliseconds patience) {
-    while (arrived_.empty() && hear(patience)) {
+    while (arrived_.empty() && receive_frame(patience)) {
     }
     if (arrived_.empty()) {
         return std::nullopt;

@@ -22,8 +22,8 @@ struct Verdict {
 };
 
 // This process plays one side, and another the other.
-void play_one_side(Channel channel);
-void play_both_sides();
+void start_one_side(Channel channel);
+void start_both_sides();
 Verdict run_on_both_sides(const std::function<void()>& body);
 
 // These speak of the calling thread's side.
@@ -35,7 +35,7 @@ inline bool is_responder() {
     return !is_requester();
 }
 // Returns once the other side has called it too.
-inline void meet() {
+inline void barrier() {
     channel().exchange(true);
 }
 
@@ -62,7 +62,7 @@ private:
     pid_t pid_;
 };
 
-using Spoiler = std::function<void(Request&)>;
+using RequestEdit = std::function<void(Request&)>;
 
 // An endpoint, connected to its twin on the other side. Both sides make the same calls.
 class Connection : public Endpoint {
@@ -72,13 +72,13 @@ public:
     }
 
     // The responder gets ready for @transfers.
-    void offer(const Transfers& transfers);
+    void prepare_responder(const Transfers& transfers);
     // Checks the completions of @transfers, of which the last is signalled, and all memory.
-    void conclude(const Transfers& transfers);
+    void complete_and_verify(const Transfers& transfers);
     // Offers, posts and concludes.
     void run(const Transfers& transfers);
     // Likewise, with each request as @change leaves it.
-    void run(const Transfers& transfers, const Spoiler& change);
+    void run(const Transfers& transfers, const RequestEdit& change);
     // A SEND from the responder.
     void run_backwards(const Transfer& transfer);
 };

@@ -12,8 +12,8 @@
 #include <atomic>
 #include <memory>
 
-#include "admin.hpp"
-#include "load.hpp"
+#include "netlink_requests.hpp"
+#include "traffic.hpp"
 
 namespace softib::stress {
 
@@ -68,11 +68,11 @@ private:
     Process process_;
 };
 
-class Site {
+class Testbed {
 public:
-    Site(uint64_t seed, double patience);
+    Testbed(uint64_t seed, double patience);
 
-    // Makes whatever is missing, and returns when both loads move data.
+    // Makes whatever is missing, and returns when both workers move data.
     void restore();
     // Of whichever namespace has that end of the veth.
     std::shared_ptr<Socket> socket_at(int end, int protocol) const;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "neighbour.hpp"
+#include "other_user.hpp"
 
 #include <grp.h>
 #include <sys/prctl.h>
@@ -22,11 +22,11 @@ std::vector<Domain> take_low_handles() {
     return domains;
 }
 
-class Household {
+class OtherUserObjects {
 public:
-    Household() {
+    OtherUserObjects() {
         Request bind{.opcode = IBV_WR_BIND_MW, .key = window_key_, .window = window_.get()};
-        bind.binding = {shown_.get(), link_.memory.address(kAll.offset), kSize, kRemoteAccess};
+        bind.binding = {bindable_.get(), link_.memory.address(kAll.offset), kSize, kRemoteAccess};
         link_.qp.post({bind});
         link_.expect_status(link_.sends, bind.id, IBV_WC_SUCCESS);
 
@@ -34,10 +34,10 @@ public:
         ibv_recv_wr receive{0, nullptr, &sge, 1};
         ibv_recv_wr* refused = nullptr;
         check(ibv_post_srq_recv(srq_.get(), &receive, &refused), "ibv_post_srq_recv");
-        link_.memory.store({kAll}, Bytes(kSize, Neighbour::kCanary));
+        link_.memory.store({kAll}, Bytes(kSize, OtherUser::kCanary));
     }
 
-    Neighbour::Secrets secrets() const {
+    OtherUser::Identifiers identifiers() const {
         return {
             link_.name(),
             link_.qp.query().rq_psn,
@@ -59,78 +59,79 @@ public:
         link_.qp.post({through_window});
         link_.expect_done(read);
         link_.run({link_.plan(IBV_WR_SEND, {1500})});
-        link_.memory.store({kAll}, Bytes(kSize, Neighbour::kCanary));
+        link_.memory.store({kAll}, Bytes(kSize, OtherUser::kCanary));
     }
 
 private:
-    std::vector<Domain> ballast_ = take_low_handles();
+    std::vector<Domain> low_handles_ = take_low_handles();
     Domain domain_ = device().new_domain();
-    Loner link_{{.memory = kSize, .depth = 4, .domain = domain_.get()}};
-    Region shown_ = link_.memory.enroll(domain_.get(), kAll, kAllAccess | IBV_ACCESS_MW_BIND);
+    Loopback link_{{.memory = kSize, .depth = 4, .domain = domain_.get()}};
+    Region bindable_ =
+        link_.memory.register_mr(domain_.get(), kAll, kAllAccess | IBV_ACCESS_MW_BIND);
     Owned<ibv_mw, ibv_dealloc_mw> window_{
         checked(ibv_alloc_mw(domain_.get(), IBV_MW_TYPE_2), "ibv_alloc_mw")};
     uint32_t window_key_ = ibv_inc_rkey(window_->rkey);
-    SharedQueue srq_{4, 1, domain_.get(), -1, link_.receives.get()};
+    SharedReceiveQueue srq_{4, 1, domain_.get(), -1, link_.receives.get()};
     AddressHandle route_{
         checked(ibv_create_ah(domain_.get(), &link_.qp.attributes().ah_attr), "ibv_create_ah")};
 };
 
 // Answers each question with what is wrong, if anything, until it is dismissed.
-void live(Channel& rogue) {
-    become(kUser);
+void serve_checks(Channel& parent) {
+    switch_user(kUser);
     const Device own(options().local);
     use_device(own);
-    Household household;
-    for (rogue.exchange(household.secrets());; rogue.exchange(household.secrets())) {
+    OtherUserObjects objects;
+    for (parent.exchange(objects.identifiers());; parent.exchange(objects.identifiers())) {
         const auto patience = std::exchange(options().patience, std::chrono::hours(1));
-        if (rogue.receive() != "inspect") {
+        if (parent.receive() != "inspect") {
             return;
         }
         options().patience = patience;
-        std::string harm;
+        std::string problem;
         try {
-            household.inspect();
+            objects.inspect();
         } catch (const std::exception& error) {
-            harm = error.what();
+            problem = error.what();
         }
-        rogue.send(harm);
+        parent.send(problem);
     }
 }
 
 }  // namespace
 
-void become(uid_t user) {
+void switch_user(uid_t user) {
     checked(setgroups(0, nullptr), "setgroups");
     checked(setgid(user), "setgid");
     checked(setuid(user), "setuid");
     checked(prctl(PR_SET_DUMPABLE, 1), "prctl");
 }
 
-Neighbour::Neighbour(std::pair<Channel, Channel> ends) : channel_(std::move(ends.first)) {
+OtherUser::OtherUser(std::pair<Channel, Channel> ends) : channel_(std::move(ends.first)) {
     if (checked(fork(), "fork") != 0) {
-        secrets_ = channel_.exchange(secrets_);
+        identifiers_ = channel_.exchange(identifiers_);
         return;
     }
     try {
         // With the rogue's end closed here, its death ends this process too.
         std::make_unique<Channel>(std::move(channel_)).reset();
-        live(ends.second);
+        serve_checks(ends.second);
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "the neighbour: %s\n", error.what());
+        std::fprintf(stderr, "the other user's process: %s\n", error.what());
     }
     _exit(0);
 }
 
-void Neighbour::expect_unharmed() {
+void OtherUser::expect_intact() {
     channel_.send("inspect");
-    const std::string harm = channel_.receive();
-    secrets_ = channel_.exchange(secrets_);
-    if (!harm.empty()) {
-        throw std::runtime_error("the neighbour was harmed: " + harm);
+    const std::string problem = channel_.receive();
+    identifiers_ = channel_.exchange(identifiers_);
+    if (!problem.empty()) {
+        throw std::runtime_error("the other user's objects were affected: " + problem);
     }
 }
 
-void Neighbour::dismiss() {
+void OtherUser::stop() {
     channel_.send("leave");
     checked(wait(nullptr), "wait");
 }

@@ -29,7 +29,7 @@ inline bool is_torture() {
 }
 
 // Picks a count, of which a debug kernel gets an eighth.
-inline unsigned sized(unsigned quick, unsigned torture) {
+inline unsigned scaled_count(unsigned quick, unsigned torture) {
     return (is_torture() ? torture : quick) / scaled(1, 8);
 }
 
@@ -64,7 +64,7 @@ inline uint64_t find_kernel_address() {
 }
 
 // A main function, around @run.
-inline int run_rogue(int argc, char** argv, const std::function<int()>& run) {
+inline int run_isolation_tests(int argc, char** argv, const std::function<int()>& run) {
     try {
         testing::InitGoogleTest(&argc, argv);
         if (argc != 1 || geteuid() != 0) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "connection.hpp"
+#include "checked_connection.hpp"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -27,7 +27,7 @@ bool has_immediate(ibv_wr_opcode opcode) {
     return opcode == IBV_WR_SEND_WITH_IMM || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
-bool flows_back(ibv_wr_opcode opcode) {
+bool returns_data(ibv_wr_opcode opcode) {
     return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
 }
 
@@ -76,26 +76,26 @@ ibv_context* open_device(const std::string& name) {
     return context;
 }
 
-Host::Host(const std::string& device, size_t qps)
+DeviceResources::DeviceResources(const std::string& device, size_t qps)
     : context(open_device(device)),
       domain(checked(ibv_alloc_pd(context), "ibv_alloc_pd")),
-      completions(checked(
-          ibv_create_cq(context, static_cast<int>(qps * Connection::depth), nullptr, nullptr, 0),
-          "ibv_create_cq")),
-      memory(qps * Connection::memory_bytes),
+      completions(checked(ibv_create_cq(context, static_cast<int>(qps * CheckedConnection::depth),
+                                        nullptr, nullptr, 0),
+                          "ibv_create_cq")),
+      memory(qps * CheckedConnection::memory_bytes),
       region(checked(ibv_reg_mr(domain, memory.data(), memory.size(), rights), "ibv_reg_mr")) {}
 
-uint8_t* Host::take_memory() {
-    return &memory.at(taken++ * Connection::memory_bytes);
+uint8_t* DeviceResources::take_memory() {
+    return &memory.at(taken++ * CheckedConnection::memory_bytes);
 }
 
-ibv_port_attr Host::port() const {
+ibv_port_attr DeviceResources::port() const {
     ibv_port_attr attributes{};
     check(ibv_query_port(context, 1, &attributes), "ibv_query_port");
     return attributes;
 }
 
-ibv_ah_attr Host::path_to(const Host& peer) const {
+ibv_ah_attr DeviceResources::path_to(const DeviceResources& peer) const {
     const ibv_port_attr there = peer.port();
     ibv_ah_attr path{};
     path.port_num = 1;
@@ -108,7 +108,7 @@ ibv_ah_attr Host::path_to(const Host& peer) const {
     return path;
 }
 
-bool Host::was_removed() const {
+bool DeviceResources::was_removed() const {
     pollfd events{.fd = context->async_fd, .events = POLLIN, .revents = 0};
     ibv_async_event event{};
     while (poll(&events, 1, 0) > 0) {
@@ -123,7 +123,8 @@ bool Host::was_removed() const {
     return false;
 }
 
-Connection::Connection(uint32_t number, Host& requester, Host& responder, uint64_t seed)
+CheckedConnection::CheckedConnection(uint32_t number, DeviceResources& requester,
+                                     DeviceResources& responder, uint64_t seed)
     : number_(number),
       requester_(make_end(requester)),
       responder_(make_end(responder)),
@@ -131,24 +132,24 @@ Connection::Connection(uint32_t number, Host& requester, Host& responder, uint64
     connect();
 }
 
-Connection::End Connection::make_end(Host& host) {
+CheckedConnection::End CheckedConnection::make_end(DeviceResources& resources) {
     ibv_qp_init_attr wanted{};
     wanted.qp_type = IBV_QPT_RC;
-    wanted.send_cq = wanted.recv_cq = host.completions;
+    wanted.send_cq = wanted.recv_cq = resources.completions;
     wanted.cap = {depth, depth, 1, 1, 0};
     wanted.sq_sig_all = 1;
-    return {&host, checked(ibv_create_qp(host.domain, &wanted), "ibv_create_qp"),
-            host.take_memory()};
+    return {&resources, checked(ibv_create_qp(resources.domain, &wanted), "ibv_create_qp"),
+            resources.take_memory()};
 }
 
 // New PSNs keep out what is still on its way from before. Some soon wrap.
-void Connection::connect() {
+void CheckedConnection::connect() {
     ibv_qp_attr wanted{};
     wanted.port_num = 1;
     wanted.qp_access_flags = rights;
     wanted.path_mtu = static_cast<ibv_mtu>(
-        std::min({IBV_MTU_512 + random_.below(4), uint32_t{requester_.host->port().active_mtu},
-                  uint32_t{responder_.host->port().active_mtu}}));
+        std::min({IBV_MTU_512 + random_.below(4), uint32_t{requester_.resources->port().active_mtu},
+                  uint32_t{responder_.resources->port().active_mtu}}));
     wanted.sq_psn = wanted.rq_psn =
         number_ % 8 == 0 && posted_ == 0 ? 0xffffff - random_.below(64) : random_.below(1 << 24);
     wanted.max_rd_atomic = wanted.max_dest_rd_atomic = depth;
@@ -156,7 +157,7 @@ void Connection::connect() {
     wanted.retry_cnt = wanted.rnr_retry = 7;
     wanted.min_rnr_timer = 14;
     for (const auto& [own, peer] : {std::pair(requester_, responder_), {responder_, requester_}}) {
-        wanted.ah_attr = own.host->path_to(*peer.host);
+        wanted.ah_attr = own.resources->path_to(*peer.resources);
         wanted.dest_qp_num = peer.qp->qp_num;
         move(own.qp, IBV_QPS_INIT, wanted, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
         move(own.qp, IBV_QPS_RTR, wanted,
@@ -170,50 +171,51 @@ void Connection::connect() {
     is_broken_ = false;
 }
 
-std::string Connection::name() const {
+std::string CheckedConnection::name() const {
     const auto describe = [](const End& end) {
-        return ibv_get_device_name(end.host->context->device) +
+        return ibv_get_device_name(end.resources->context->device) +
                (" QP " + std::to_string(end.qp->qp_num));
     };
     return describe(requester_) + " to " + describe(responder_);
 }
 
-uint8_t* Connection::slot(const End& end, uint32_t serial) const {
+uint8_t* CheckedConnection::slot(const End& end, uint32_t serial) const {
     return end.memory + serial % depth * slot_bytes;
 }
 
-uint64_t& Connection::word() const {
+uint64_t& CheckedConnection::word() const {
     return *reinterpret_cast<uint64_t*>(responder_.memory + depth * slot_bytes);
 }
 
-void Connection::expect(bool holds, const char* otherwise, uint32_t serial) const {
+void CheckedConnection::expect(bool holds, const char* otherwise, uint32_t serial) const {
     if (!holds) {
         const Request& request = requests_[serial % depth];
-        throw Fault(name() + ": " + otherwise + ": request " + std::to_string(serial) + " of " +
-                    std::to_string(posted_) + ", opcode " + std::to_string(request.opcode) + ", " +
-                    std::to_string(request.length) + " bytes");
+        throw TestFailure(name() + ": " + otherwise + ": request " + std::to_string(serial) +
+                          " of " + std::to_string(posted_) + ", opcode " +
+                          std::to_string(request.opcode) + ", " + std::to_string(request.length) +
+                          " bytes");
     }
 }
 
-void Connection::fill(const Request& request, uint32_t serial) const {
-    const bool back = flows_back(request.opcode);
+void CheckedConnection::fill(const Request& request, uint32_t serial) const {
+    const bool back = returns_data(request.opcode);
     std::memset(slot(back ? requester_ : responder_, serial), blank, request.length + 2 * margin);
     write_pattern(slot(back ? responder_ : requester_, serial) + request.offset, request.length,
                   request.seed);
 }
 
-void Connection::post_receive(const Request& request, uint32_t serial) const {
-    ibv_sge room{address_of(slot(responder_, serial) + request.offset), longest,
-                 responder_.host->region->lkey};
-    ibv_recv_wr work{uint64_t{number_} << 32 | serial << 1 | is_receive, nullptr, &room, 1};
+void CheckedConnection::post_receive(const Request& request, uint32_t serial) const {
+    ibv_sge buffer{address_of(slot(responder_, serial) + request.offset), longest,
+                   responder_.resources->region->lkey};
+    ibv_recv_wr work{uint64_t{number_} << 32 | serial << 1 | is_receive, nullptr, &buffer, 1};
     ibv_recv_wr* refused = nullptr;
     check(ibv_post_recv(responder_.qp, &work, &refused), "ibv_post_recv");
 }
 
-void Connection::post_send(const Request& request, uint32_t serial) const {
+void CheckedConnection::post_send(const Request& request, uint32_t serial) const {
     ibv_sge part{address_of(slot(requester_, serial) + request.offset), request.length,
-                 requester_.host->region->lkey};
-    const uint32_t key = responder_.host->region->rkey;
+                 requester_.resources->region->lkey};
+    const uint32_t key = responder_.resources->region->rkey;
     ibv_send_wr work{};
     work.wr_id = uint64_t{number_} << 32 | serial << 1;
     work.opcode = request.opcode;
@@ -232,7 +234,7 @@ void Connection::post_send(const Request& request, uint32_t serial) const {
     check(ibv_post_send(requester_.qp, &work, &refused), "ibv_post_send");
 }
 
-void Connection::post(ibv_wr_opcode opcode) {
+void CheckedConnection::post(ibv_wr_opcode opcode) {
     if (is_idle()) {
         waiting_since_ = seconds_now();
     }
@@ -256,7 +258,7 @@ void Connection::post(ibv_wr_opcode opcode) {
 }
 
 // An atomic that was done twice, or never, shows in the result of the next.
-void Connection::check_data(const Request& request, uint32_t serial) const {
+void CheckedConnection::check_data(const Request& request, uint32_t serial) const {
     static std::array<uint8_t, slot_bytes> wanted;
     const size_t size = request.length + 2 * margin;
     std::memset(wanted.data(), blank, size);
@@ -265,11 +267,11 @@ void Connection::check_data(const Request& request, uint32_t serial) const {
     } else {
         write_pattern(&wanted[request.offset], request.length, request.seed);
     }
-    const uint8_t* actual = slot(flows_back(request.opcode) ? requester_ : responder_, serial);
+    const uint8_t* actual = slot(returns_data(request.opcode) ? requester_ : responder_, serial);
     expect(std::memcmp(actual, wanted.data(), size) == 0, "a byte is wrong", serial);
 }
 
-void Connection::check_receive(const ibv_wc& completion, uint32_t serial) {
+void CheckedConnection::check_receive(const ibv_wc& completion, uint32_t serial) {
     const Request& request = requests_[serial % depth];
     if (completion.status != IBV_WC_SUCCESS) {
         expect(completion.status == IBV_WC_WR_FLUSH_ERR && is_broken_,
@@ -285,7 +287,7 @@ void Connection::check_receive(const ibv_wc& completion, uint32_t serial) {
     check_data(request, serial);
 }
 
-void Connection::check_send(const ibv_wc& completion, uint32_t serial) {
+void CheckedConnection::check_send(const ibv_wc& completion, uint32_t serial) {
     Request& request = requests_[serial % depth];
     if (completion.status == IBV_WC_SUCCESS) {
         expect(!is_broken_, "a request succeeded behind one that failed", serial);
@@ -301,28 +303,28 @@ void Connection::check_send(const ibv_wc& completion, uint32_t serial) {
     }
 }
 
-uint32_t Connection::retire(Tally& tally) {
+uint32_t CheckedConnection::retire(Statistics& statistics) {
     const uint32_t before = retired_;
     for (; !is_idle(); retired_++) {
         const Request& request = requests_[retired_ % depth];
         if (request.awaits_send || request.awaits_receive) {
             break;
         }
-        (request.has_failed ? tally.failures : tally.requests)++;
-        tally.bytes += request.has_failed ? 0 : request.length;
+        (request.has_failed ? statistics.failures : statistics.requests)++;
+        statistics.bytes += request.has_failed ? 0 : request.length;
         successes_ += request.has_failed ? 0 : 1;
     }
     if (is_idle() && is_broken_) {
         move(requester_.qp, IBV_QPS_RESET);
         move(responder_.qp, IBV_QPS_RESET);
         connect();
-        tally.reconnections++;
+        statistics.reconnections++;
     }
     expect(!is_idle() || word() == word_, "the word of the atomics is wrong", retired_ - 1);
     return retired_ - before;
 }
 
-uint32_t Connection::complete(const ibv_wc& completion, Tally& tally) {
+uint32_t CheckedConnection::complete(const ibv_wc& completion, Statistics& statistics) {
     const bool receives = (completion.wr_id & is_receive) != 0;
     const auto awaits = receives ? &Request::awaits_receive : &Request::awaits_send;
     uint32_t next = retired_;
@@ -341,7 +343,7 @@ uint32_t Connection::complete(const ibv_wc& completion, Tally& tally) {
     } else {
         check_send(completion, next);
     }
-    return retire(tally);
+    return retire(statistics);
 }
 
 }  // namespace softib::stress
