@@ -15,9 +15,9 @@ Bytes bytes_of(const Header& header) {
     return {start, start + sizeof(header)};
 }
 
-class Intruder {
+class FrameGenerator {
 public:
-    Intruder(Input& input, Program& program) : input_(input), program_(program) {}
+    FrameGenerator(Input& input, VerbsUser& user) : input_(input), user_(user) {}
 
     void send(CableEnd& end) {
         const softib_cable& cable = end.cable;
@@ -42,7 +42,7 @@ public:
         }
         softib_station source = cable.peer.station;
         reinterpret_cast<uint8_t*>(&source)[0] ^= input_.seldom();
-        end.tap.arrive(bytes, source);
+        end.nic.arrive(bytes, source);
     }
 
 private:
@@ -73,8 +73,8 @@ private:
             const softib_lane& lane = cable.port->lanes.lane[vl];
             status.lanes[vl] = {htobe32(lane.abr), htobe32(lane.fctbs + kLaneBlocks)};
         }
-        softib_lane_status& lie = status.lanes[input_.below(SOFTIB_DATA_VLS)];
-        lie = {near(be32toh(lie.fctbs)), near(be32toh(lie.fccl))};
+        softib_lane_status& mutated = status.lanes[input_.below(SOFTIB_DATA_VLS)];
+        mutated = {near(be32toh(mutated.fctbs)), near(be32toh(mutated.fccl))};
         return bytes_of(status);
     }
 
@@ -91,7 +91,7 @@ private:
             .credit_vl = input_.around<uint8_t>(0),
             .reserved = 0});
         for (int left = input_.below(3); left && unsent_.size() < room; left--) {
-            const Bytes packet = spoil(input_, forge_packet(input_, program_));
+            const Bytes packet = serialize_and_mutate(input_, generate_packet(input_, user_));
             unsent_.insert(unsent_.end(), packet.begin(), packet.end());
         }
         const auto end = unsent_.begin() + static_cast<int>(std::min(unsent_.size(), room));
@@ -101,54 +101,54 @@ private:
     }
 
     Input& input_;
-    Program& program_;
+    VerbsUser& user_;
     Bytes unsent_;
 };
 
 void fuzz(Input& input) {
-    World world;
-    auto& segment = world.add<Segment>();
-    auto& hca = world.add<Hca>(segment, 1);
-    auto& peer = world.add<Hca>(segment, 2);
-    await_link(world, hca.end, peer.end);
-    const Qp& stranger = world.add<Qp>(peer, QpShape{.entries = 1, .cq_entries = 1});
-    auto& program = world.add<Program>(input, hca, stranger);
+    Simulation sim;
+    auto& ethernet = sim.add<EthernetSegment>();
+    auto& hca = sim.add<Hca>(ethernet, 1);
+    auto& peer = sim.add<Hca>(ethernet, 2);
+    await_link(sim, hca.end, peer.end);
+    const Qp& remote_qp = sim.add<Qp>(peer, QpOptions{.entries = 1, .cq_entries = 1});
+    auto& user = sim.add<VerbsUser>(input, hca, remote_qp);
     Switch* sw = nullptr;
-    Intruder intruder(input, program);
+    FrameGenerator generator(input, user);
 
-    while (!input.is_spent()) {
+    while (!input.is_exhausted()) {
         const int choice = input.below(64);
         if (choice < 32) {
-            intruder.send(sw && input.flag() ? input.any_of(sw->offered) : hca.end);
-            world.run_for(input.one_of({10 * kMicrosecond, 10 * kMicrosecond, Time{0}}));
+            generator.send(sw && input.flag() ? input.any_of(sw->offered) : hca.end);
+            sim.run_for(input.one_of({10 * kMicrosecond, 10 * kMicrosecond, Time{0}}));
         } else if (choice < 50) {
-            program.act();
+            user.act();
         } else if (choice < 60) {
-            pass_time(world, input);
+            advance_time(sim, input);
         } else if (choice < 62) {
-            peer.end.tap.muted = input.flag();
+            peer.end.nic.muted = input.flag();
         } else if (choice < 63) {
-            hca.end.tap.allocation_failure = input.one_of({0.0, 0.3, 1.0});
+            hca.end.nic.allocation_failure = input.one_of({0.0, 0.3, 1.0});
         } else if (!sw) {
-            sw = &world.add<Switch>(peer, 0x100, 3, true);
-            sw->offer(segment);
+            sw = &sim.add<Switch>(peer, 0x100, 3, true);
+            sw->offer(ethernet);
         }
-        if (hca.end.tap.frames_in_use() > kMostFrames) {
-            world.fail("the cable keeps too many frames");
+        if (hca.end.nic.frames_in_use() > kMostFrames) {
+            sim.fail("the cable keeps too many frames");
         }
     }
-    await_rest(hca);
-    program.verify();
+    await_idle(hca);
+    user.verify();
     if (sw) {
         return;
     }
     // Whatever the cable was told, it works again once it has trained anew.
-    peer.end.tap.muted = false;
-    hca.end.tap.allocation_failure = 0;
+    peer.end.nic.muted = false;
+    hca.end.nic.allocation_failure = 0;
     set_pulled(hca, hca.port(), true);
     set_pulled(hca, hca.port(), false);
-    await_link(world, hca.end, peer.end, 20 * kSecond);
-    check_service(world, hca, peer);
+    await_link(sim, hca.end, peer.end, 20 * kSecond);
+    check_write_works(sim, hca, peer);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace softib::fuzz {
 using namespace sim;
 namespace {
 
-enum Lid : uint16_t { kOutside = 1, kWest, kEast, kRouter, kStandIn, kHca, kBeyond };
+enum Lid : uint16_t { kWestPeer = 1, kWest, kEast, kRouter, kStandIn, kHca, kEastPeer };
 
 constexpr uint64_t kWestPrefix = 0xfec0000000000001;
 constexpr uint64_t kEastPrefix = 0xfec0000000000002;
@@ -35,13 +35,13 @@ public:
         place(stand_in_.managed[1], kStandIn, kWestPrefix);
         place(hca_.managed, kHca, kEastPrefix);
         for (const auto& [lid, from_west, from_east] :
-             std::initializer_list<std::array<int, 3>>{{kOutside, 1, 3},
+             std::initializer_list<std::array<int, 3>>{{kWestPeer, 1, 3},
                                                        {kWest, 0, 3},
                                                        {kEast, 3, 0},
                                                        {kRouter, 2, 1},
                                                        {kStandIn, 4, 3},
                                                        {kHca, 3, 2},
-                                                       {kBeyond, 3, 4}}) {
+                                                       {kEastPeer, 3, 4}}) {
             west_.route(lid, from_west);
             east_.route(lid, from_east);
         }
@@ -50,53 +50,53 @@ public:
         cable(west_.port(3), east_.port(3));
         cable(west_.port(4), stand_in_.port(1));
         cable(east_.port(2), hca_.port());
-        other_.port().lid = kBeyond;
+        other_.port().lid = kEastPeer;
         other_.port().gid_prefix = kEastPrefix;
-        program_ = &world_.add<Program>(
-            input, hca_, world_.add<Qp>(other_, QpShape{.entries = 1, .cq_entries = 1}));
-        world_.run_for(10 * kMicrosecond);
+        user_ = &sim_.add<VerbsUser>(
+            input, hca_, sim_.add<Qp>(other_, QpOptions{.entries = 1, .cq_entries = 1}));
+        sim_.run_for(10 * kMicrosecond);
     }
 
     void act() {
         const int choice = input_.below(32);
-        Outside& outside = *input_.any_of(outsides_);
+        LinkPeer& link_peer = *input_.any_of(link_peers_);
         if (choice < 8) {
             ask_directly();
         } else if (choice < 16) {
-            send(outside, envelop(draw_mad(*input_.any_of(nodes_))));
+            send(link_peer, encapsulate(draw_mad(*input_.any_of(nodes_))));
         } else if (choice < 20) {
-            send(outside, draw_traffic());
+            send(link_peer, draw_traffic());
         } else if (choice < 22) {
-            answer_as_sa(outside);
+            answer_as_sa(link_peer);
         } else if (choice < 25) {
-            program_->act();
+            user_->act();
         } else if (choice < 30) {
-            pass_time(world_, input_);
+            advance_time(sim_, input_);
         } else if (choice < 31) {
-            outside.block(input_.below(4));
+            link_peer.block(input_.below(4));
         } else {
             shim::allocation_fails = [fails = input_.flag()] { return fails; };
         }
     }
 
     void verify() {
-        await_rest(host_);
-        program_->verify();
+        await_idle(host_);
+        user_->verify();
     }
 
 private:
     static void place(softib_managed_port& managed, uint16_t lid, uint64_t prefix) {
         managed.port->lid = lid;
         managed.port->gid_prefix = prefix;
-        managed.sm_lid = kOutside;
+        managed.sm_lid = kWestPeer;
     }
 
-    void cable(softib_port& a, softib_port& b) { world_.add<Patch>(host_, a, b).keep_active(); }
+    void cable(softib_port& a, softib_port& b) { sim_.add<MemoryCable>(host_, a, b).keep_active(); }
 
-    void send(Outside& outside, const Packet& packet) {
-        const Bytes bytes = spoil(input_, packet);
+    void send(LinkPeer& link_peer, const Packet& packet) {
+        const Bytes bytes = serialize_and_mutate(input_, packet);
         for (int copies = input_.seldom() ? 12 : 1; copies; copies--) {
-            outside.send(bytes, SOFTIB_FRAMING_IB, input_);
+            link_peer.send(bytes, SOFTIB_FRAMING_IB, input_);
         }
     }
 
@@ -153,11 +153,11 @@ private:
         if (ask(node, mad) == SOFTIB_MAD_REPLY && is_checked &&
             (be16toh(mad.status) & ~SOFTIB_MAD_RETURNING) &&
             memcmp(mad.data, before.data, SOFTIB_SMP_DATA_LEN) != 0) {
-            world_.fail("a Set was refused, and has changed something");
+            sim_.fail("a Set was refused, and has changed something");
         }
     }
 
-    uint16_t draw_lid() { return input_.around<uint16_t>(kOutside + input_.below(kBeyond)); }
+    uint16_t draw_lid() { return input_.around<uint16_t>(kWestPeer + input_.below(kEastPeer)); }
 
     void direct(softib_mad& mad) {
         mad.hop_count = input_.around<uint8_t>(1 + input_.below(4));
@@ -170,7 +170,7 @@ private:
         input_.edit({mad.route.out, 5}, 2);
     }
 
-    Packet envelop(softib_mad mad) {
+    Packet encapsulate(softib_mad mad) {
         softib_packet packet{};
         softib_smp_prepare(&packet, nullptr);
         if (mad.mgmt_class == SOFTIB_CLASS_DIRECTED) {
@@ -189,7 +189,7 @@ private:
     }
 
     Packet draw_traffic() {
-        Packet packet = forge_packet(input_, *program_);
+        Packet packet = generate_packet(input_, *user_);
         softib_packet& fields = packet.view();
         if (input_.flag()) {
             fields.dlid = input_.flag() ? draw_lid() : SOFTIB_LID_MULTICAST;
@@ -203,11 +203,12 @@ private:
     }
 
     // The same serves to repress a trap.
-    void answer_as_sa(Outside& outside) {
-        if (!outside.heard_last || outside.heard_last->view().payload_len != SOFTIB_MAD_LEN) {
+    void answer_as_sa(LinkPeer& link_peer) {
+        if (!link_peer.last_received ||
+            link_peer.last_received->view().payload_len != SOFTIB_MAD_LEN) {
             return;
         }
-        softib_packet reply = outside.heard_last->view();
+        softib_packet reply = link_peer.last_received->view();
         softib_mad mad{};
         softib_spans_read(reply.payload, &mad, sizeof(mad));
         mad.method = is_smp(mad) ? SOFTIB_METHOD_TRAP_REPRESS : SOFTIB_METHOD_GET_RESPONSE;
@@ -215,24 +216,24 @@ private:
         input_.edit(bytes_of(mad), 2);
         std::swap(reply.dlid, reply.slid);
         Switch& side = input_.flag() ? west_ : east_;
-        send(*outsides_[&side == &east_],
+        send(*link_peers_[&side == &east_],
              {reply, Bytes(bytes_of(mad).begin(), bytes_of(mad).end())});
     }
 
     Input& input_;
-    World world_;
-    Node& host_ = world_.add<Node>("host");
-    Switch& west_ = world_.add<Switch>(host_, 0x100, 4);
-    Switch& east_ = world_.add<Switch>(host_, 0x200, 4);
-    Router& router_ = world_.add<Router>(host_, 0x300);
-    Switch& stand_in_ = world_.add<Switch>(host_, 0x400, 1, false, SOFTIB_NODE_HCA);
-    ManagedHca& hca_ = world_.add<ManagedHca>(host_, kHca);
-    HostedHca& other_ = world_.add<HostedHca>(host_, kBeyond);
-    std::array<Outside*, 2> outsides_{&world_.add<Outside>(host_, west_.port(1)),
-                                      &world_.add<Outside>(host_, east_.port(4))};
+    Simulation sim_;
+    Node& host_ = sim_.add<Node>("host");
+    Switch& west_ = sim_.add<Switch>(host_, 0x100, 4);
+    Switch& east_ = sim_.add<Switch>(host_, 0x200, 4);
+    Router& router_ = sim_.add<Router>(host_, 0x300);
+    Switch& stand_in_ = sim_.add<Switch>(host_, 0x400, 1, false, SOFTIB_NODE_HCA);
+    ManagedHca& hca_ = sim_.add<ManagedHca>(host_, kHca);
+    HostedHca& other_ = sim_.add<HostedHca>(host_, kEastPeer);
+    std::array<LinkPeer*, 2> link_peers_{&sim_.add<LinkPeer>(host_, west_.port(1)),
+                                         &sim_.add<LinkPeer>(host_, east_.port(4))};
     std::array<softib_node*, 5> nodes_{&west_.node, &east_.node, &router_.node, &stand_in_.node,
                                        &hca_.node};
-    Program* program_ = nullptr;
+    VerbsUser* user_ = nullptr;
 };
 
 }  // namespace
@@ -241,7 +242,7 @@ private:
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     softib::fuzz::Input input(data, size);
     softib::fuzz::Subnets subnets(input);
-    while (!input.is_spent()) {
+    while (!input.is_exhausted()) {
         subnets.act();
     }
     subnets.verify();

@@ -8,7 +8,7 @@ namespace softib::fuzz {
 using namespace sim;
 namespace {
 
-void scribble(Input& input, std::span<uint8_t> ring) {
+void corrupt_ring(Input& input, std::span<uint8_t> ring) {
     if (ring.empty()) {
         return;
     }
@@ -24,34 +24,34 @@ void scribble(Input& input, std::span<uint8_t> ring) {
 }
 
 void fuzz(Input& input) {
-    World world;
-    auto& host = world.add<Node>("host");
-    auto& hca = world.add<HostedHca>(host, 1);
+    Simulation sim;
+    auto& host = sim.add<Node>("host");
+    auto& hca = sim.add<HostedHca>(host, 1);
     hca.port().lid = 1;
-    world.add<Outside>(host, hca.port());
-    Qp& target = world.add<Qp>(hca, QpShape{.entries = 8, .cq_entries = 8});
-    auto& program = world.add<Program>(input, hca, target);
+    sim.add<LinkPeer>(host, hca.port());
+    Qp& target = sim.add<Qp>(hca, QpOptions{.entries = 8, .cq_entries = 8});
+    auto& user = sim.add<VerbsUser>(input, hca, target);
 
-    while (!input.is_spent()) {
+    while (!input.is_exhausted()) {
         const int choice = input.below(16);
         if (choice < 7) {
-            program.act();
+            user.act();
         } else if (choice < 11) {
-            scribble(input, program.surrender_ring());
+            corrupt_ring(input, user.expose_ring());
         } else if (choice < 12) {
-            host.ring(program.any_qp().task);
+            host.ring(user.any_qp().task);
         } else if (choice < 13) {
-            const Qp& peer = program.any_qp();
+            const Qp& peer = user.any_qp();
             target.listen_to(peer, {.mtu = IB_MTU_256, .psn = peer.requester.acked_psn});
-            target.post_receive(0, {program.territory.range(input)});
+            target.post_receive(0, {user.regions.range(input)});
         } else {
-            pass_time(world, input);
+            advance_time(sim, input);
         }
     }
-    await_rest(host);
+    await_idle(host);
     clear_faults(host, hca.port());
-    check_service(world, hca, hca);
-    program.verify();
+    check_write_works(sim, hca, hca);
+    user.verify();
 }
 
 }  // namespace

@@ -4,6 +4,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     softib::fuzz::Input input(data, size);
-    softib::fuzz::run_barrage(input, true);
+    softib::fuzz::fuzz_packets(input, true);
     return 0;
 }

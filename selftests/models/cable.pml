@@ -8,7 +8,7 @@
 #define PACKETS		3
 #define WINDOW		2
 #define BUFFER		2
-#define MISHAPS		2
+#define MAX_FAULTS	2
 #define SLOTS		2
 /* Probes that would mean that nothing moves any more. */
 #define MAX_SERIAL	24
@@ -26,12 +26,12 @@ mtype = {
 #endif
 
 /* A serial of zero marks an empty slot. A probe has FCTBS in @seq, as it equals next_seq here. */
-typedef Forth { byte serial, seq; bool is_probe };
-typedef Back { bool is_used; byte echo, ack, held, fccl };
+typedef Forward { byte serial, seq; bool is_probe };
+typedef Reverse { bool is_used; byte echo, ack, held, fccl };
 
-Forth forth[SLOTS];
-Back back[SLOTS];
-byte mishaps = MISHAPS;
+Forward forward[SLOTS];
+Reverse reverse[SLOTS];
+byte faults_left = MAX_FAULTS;
 bool may_probe_early = true;
 
 /* The sender. A frame's serial is zero once the peer has it. */
@@ -53,10 +53,10 @@ inline send(number, probe)
 	assert(serial < MAX_SERIAL);
 	for (slot : 0 .. SLOTS - 1) {
 		if
-		:: !forth[slot].serial ->
-			forth[slot].serial = serial;
-			forth[slot].seq = number;
-			forth[slot].is_probe = probe;
+		:: !forward[slot].serial ->
+			forward[slot].serial = serial;
+			forward[slot].seq = number;
+			forward[slot].is_probe = probe;
 			break
 		:: else
 		fi
@@ -69,12 +69,12 @@ inline send_status()
 	status_due = false;
 	for (slot : 0 .. SLOTS - 1) {
 		if
-		:: !back[slot].is_used ->
-			back[slot].is_used = true;
-			back[slot].echo = echo;
-			back[slot].ack = expected;
-			back[slot].held = arrived;
-			back[slot].fccl = limit;
+		:: !reverse[slot].is_used ->
+			reverse[slot].is_used = true;
+			reverse[slot].echo = echo;
+			reverse[slot].ack = expected;
+			reverse[slot].held = arrived;
+			reverse[slot].fccl = limit;
 			break
 		:: else
 		fi
@@ -82,19 +82,19 @@ inline send_status()
 	skip
 }
 
-inline hear_probe(at)
+inline rcv_probe(at)
 {
 	status_due = true;
 	if
-	:: WITHOUT != resync && (forth[at].seq == expected || WITHOUT == resync_order) ->
-		abr = forth[at].seq
+	:: WITHOUT != resync && (forward[at].seq == expected || WITHOUT == resync_order) ->
+		abr = forward[at].seq
 	:: else
 	fi
 }
 
-inline hear_data(at)
+inline rcv_data(at)
 {
-	n = forth[at].seq;
+	n = forward[at].seq;
 	status_due = status_due || n != expected;
 	if
 	:: n >= expected -> arrived = arrived | bit(n)
@@ -114,26 +114,26 @@ inline hear_data(at)
 	skip
 }
 
-inline hear_forth(at)
+inline rcv_forward(at)
 {
-	echo = (forth[at].serial > echo -> forth[at].serial : echo);
+	echo = (forward[at].serial > echo -> forward[at].serial : echo);
 	if
-	:: forth[at].is_probe -> hear_probe(at)
-	:: else -> hear_data(at)
+	:: forward[at].is_probe -> rcv_probe(at)
+	:: else -> rcv_data(at)
 	fi
 }
 
-inline hear_back(at)
+inline rcv_reverse(at)
 {
-	fccl = (back[at].fccl > fccl -> back[at].fccl : fccl);
-	acked = (back[at].ack > acked -> back[at].ack : acked);
+	fccl = (reverse[at].fccl > fccl -> reverse[at].fccl : fccl);
+	acked = (reverse[at].ack > acked -> reverse[at].ack : acked);
 	for (i : 0 .. PACKETS - 1) {
 		if
-		:: i < acked || (back[at].ack == acked && (back[at].held & bit(i))) -> sent[i] = 0
+		:: i < acked || (reverse[at].ack == acked && (reverse[at].held & bit(i))) -> sent[i] = 0
 		:: else
 		fi;
 		if
-		:: back[at].ack == acked && sent[i] && sent[i] < back[at].echo ->
+		:: reverse[at].ack == acked && sent[i] && sent[i] < reverse[at].echo ->
 			send(i, false);
 			sent[i] = serial
 		:: else
@@ -142,27 +142,27 @@ inline hear_back(at)
 	skip
 }
 
-inline clear_forth(at)
+inline clear_forward(at)
 {
-	forth[at].serial = 0; forth[at].seq = 0; forth[at].is_probe = false
+	forward[at].serial = 0; forward[at].seq = 0; forward[at].is_probe = false
 }
 
-inline clear_back(at)
+inline clear_reverse(at)
 {
-	back[at].is_used = false; back[at].echo = 0; back[at].ack = 0;
-	back[at].held = 0; back[at].fccl = 0
+	reverse[at].is_used = false; reverse[at].echo = 0; reverse[at].ack = 0;
+	reverse[at].held = 0; reverse[at].fccl = 0
 }
 
 /* One for each slot, numbered from zero. */
 active [SLOTS] proctype carrier()
 {
 end:	do
-	:: d_step { forth[_pid].serial -> hear_forth(_pid); clear_forth(_pid) }
-	:: d_step { forth[_pid].serial && mishaps -> mishaps--; hear_forth(_pid) }
-	:: d_step { forth[_pid].serial && mishaps -> mishaps--; clear_forth(_pid) }
-	:: d_step { back[_pid].is_used -> hear_back(_pid); clear_back(_pid) }
-	:: d_step { back[_pid].is_used && mishaps -> mishaps--; hear_back(_pid) }
-	:: d_step { back[_pid].is_used && mishaps -> mishaps--; clear_back(_pid) }
+	:: d_step { forward[_pid].serial -> rcv_forward(_pid); clear_forward(_pid) }
+	:: d_step { forward[_pid].serial && faults_left -> faults_left--; rcv_forward(_pid) }
+	:: d_step { forward[_pid].serial && faults_left -> faults_left--; clear_forward(_pid) }
+	:: d_step { reverse[_pid].is_used -> rcv_reverse(_pid); clear_reverse(_pid) }
+	:: d_step { reverse[_pid].is_used && faults_left -> faults_left--; rcv_reverse(_pid) }
+	:: d_step { reverse[_pid].is_used && faults_left -> faults_left--; clear_reverse(_pid) }
 	od
 }
 
@@ -176,8 +176,8 @@ active proctype sender()
 		next_seq++
 	}
 	:: d_step {
-		next_seq < PACKETS && mishaps && !is_damaged[next_seq] ->
-		mishaps--;
+		next_seq < PACKETS && faults_left && !is_damaged[next_seq] ->
+		faults_left--;
 		is_damaged[next_seq] = true
 	}
 	:: d_step { may_probe_early -> may_probe_early = false; send(next_seq, true) }

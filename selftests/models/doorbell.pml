@@ -13,7 +13,7 @@ mtype = {
 	post_release,	/* WorkQueue::publish(), and verbs/post.c for kernel users */
 	post_fence,	/* WorkQueue::module_sleeps(), and likewise */
 	await_fence,	/* softib_ring_await() */
-	latecomer_fence	/* serve_latecomers() */
+	unlock_fence	/* serve_latecomers() */
 };
 
 #include "memory.pml"
@@ -21,12 +21,12 @@ mtype = {
 /* The owner's alone. */
 byte started;
 bool asks_for_doorbell;
-byte lingers_left = 2;
+byte polls_left = 2;
 
 bool timer_set;
 bool tasklet_set = true;	/* entering RTS runs the QP's task */
 
-inline mute(cpu)
+inline clear_need_doorbell(cpu)
 {
 	if
 	:: asks_for_doorbell -> asks_for_doorbell = false; store(cpu, NEED_DOORBELL, 0)
@@ -39,12 +39,12 @@ inline run_qp(cpu)
 {
 	do
 	:: load(cpu, PRODUCER) > started ->
-		mute(cpu);
+		clear_need_doorbell(cpu);
 		started++;
 		assert(load(cpu, ENTRY) >= started)
 	:: else ->
 		if
-		:: lingers_left -> lingers_left--; mute(cpu); timer_set = true; break
+		:: polls_left -> polls_left--; clear_need_doorbell(cpu); timer_set = true; break
 		:: skip
 		fi;
 		if
@@ -79,7 +79,7 @@ inline run_pass(cpu)
 		od;
 		drain(cpu);
 		store(cpu, LOCK, 0);
-		barrier(cpu, latecomer_fence);
+		barrier(cpu, unlock_fence);
 		if
 		:: load(cpu, RUNG) -> tasklet_set = true
 		:: else

@@ -8,7 +8,7 @@
 #define WORDS		3
 
 mtype = {
-	show_release,	/* show() in transport/cq.c */
+	cqe_release,	/* show() in transport/cq.c */
 	disarm_fence,	/* disarm(), there too */
 	arm_fence	/* CompletionQueue::arm(), and req_notify_cq() for kernel users */
 };
@@ -23,7 +23,7 @@ active proctype engine()
 
 	for (produced : 1 .. COMPLETIONS) {
 		store(0, ENTRY, produced);
-		barrier(0, show_release);
+		barrier(0, cqe_release);
 		store(0, PRODUCER, produced);
 		barrier(0, disarm_fence);
 		if

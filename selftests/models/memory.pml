@@ -12,14 +12,14 @@
 mtype = { nothing };
 
 byte memory[WORDS];
-byte lingering[2 * WORDS] = NONE;
+byte buffered[2 * WORDS] = NONE;
 hidden byte each;
 
-#define pending(cpu, word)	lingering[(cpu) * WORDS + (word)]
+#define pending(cpu, word)	buffered[(cpu) * WORDS + (word)]
 #define load(cpu, word)		(pending(cpu, word) == NONE -> memory[word] : pending(cpu, word))
 #define store(cpu, word, value)	pending(cpu, word) = value
 
-inline land(cpu, word)
+inline commit(cpu, word)
 {
 	memory[word] = load(cpu, word);
 	pending(cpu, word) = NONE
@@ -30,7 +30,7 @@ inline drain(cpu)
 {
 	d_step {
 		for (each : 0 .. WORDS - 1) {
-			land(cpu, each)
+			commit(cpu, each)
 		}
 		skip
 	}
@@ -48,6 +48,6 @@ inline barrier(cpu, name)
 active [2 * WORDS] proctype store_buffer()
 {
 end:	do
-	:: d_step { lingering[_pid] != NONE -> land(_pid / WORDS, _pid % WORDS) }
+	:: d_step { buffered[_pid] != NONE -> commit(_pid / WORDS, _pid % WORDS) }
 	od
 }

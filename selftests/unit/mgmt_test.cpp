@@ -26,7 +26,7 @@ protected:
         return softib_agent_process(&node, &managed,
                                     reinterpret_cast<softib_mad*>(mad.bytes.data()));
     }
-    softib_mad_outcome outcome(Mad mad) { return process(mad); }
+    softib_mad_outcome post_and_wait(Mad mad) { return process(mad); }
     Mad ask(Mad mad) {
         EXPECT_EQ(process(mad), SOFTIB_MAD_REPLY);
         EXPECT_EQ(mad.header(IB_MAD_RESPONSE_F), 1);
@@ -208,9 +208,10 @@ TEST_F(Sma, SaysWhatItCannotDoAndPassesOnWhatIsNotItsOwn) {
          {IB_ATTR_PORT_INFO, IB_ATTR_PKEY_TBL, IB_ATTR_GUID_INFO, IB_ATTR_VL_ARBITRATION}) {
         EXPECT_EQ(ask(smp_set(attribute, 2)).status(), IB_MAD_STS_INV_ATTR_VALUE) << attribute;
     }
-    EXPECT_EQ(outcome(smp_get(IB_ATTR_SMINFO)), SOFTIB_MAD_PASS);
-    EXPECT_EQ(outcome({IB_SA_CLASS, IB_MAD_METHOD_GET, IB_SA_ATTR_PATHRECORD}), SOFTIB_MAD_PASS);
-    EXPECT_EQ(outcome(ask(smp_get(IB_ATTR_NODE_INFO))), SOFTIB_MAD_PASS);
+    EXPECT_EQ(post_and_wait(smp_get(IB_ATTR_SMINFO)), SOFTIB_MAD_PASS);
+    EXPECT_EQ(post_and_wait({IB_SA_CLASS, IB_MAD_METHOD_GET, IB_SA_ATTR_PATHRECORD}),
+              SOFTIB_MAD_PASS);
+    EXPECT_EQ(post_and_wait(ask(smp_get(IB_ATTR_NODE_INFO))), SOFTIB_MAD_PASS);
 }
 
 TEST_F(Sma, RandomRequestsLeaveThePortSound) {
@@ -233,11 +234,11 @@ TEST_F(Sma, RandomRequestsLeaveThePortSound) {
 TEST_F(MKey, EachLevelGuardsMore) {
     for (const uint32_t level : {0, 1, 2, 3}) {
         protect(level, 0);
-        EXPECT_EQ(outcome(smp_set(IB_ATTR_PORT_INFO)), SOFTIB_MAD_CONSUMED);
+        EXPECT_EQ(post_and_wait(smp_set(IB_ATTR_PORT_INFO)), SOFTIB_MAD_CONSUMED);
         if (level < 2) {
             EXPECT_EQ(ask(smp_get(IB_ATTR_PORT_INFO)).get64(IB_PORT_MKEY_F), level ? 0 : kKey);
         } else {
-            EXPECT_EQ(outcome(smp_get(IB_ATTR_NODE_INFO)), SOFTIB_MAD_CONSUMED);
+            EXPECT_EQ(post_and_wait(smp_get(IB_ATTR_NODE_INFO)), SOFTIB_MAD_CONSUMED);
         }
         Mad info = ask(smp_get(IB_ATTR_PORT_INFO).with_mkey(kKey));
         EXPECT_EQ(info.get64(IB_PORT_MKEY_F), kKey);
@@ -246,16 +247,16 @@ TEST_F(MKey, EachLevelGuardsMore) {
 }
 
 TEST_F(MKey, LeaseRunsFromAViolationUnlessTheOwnerShowsUp) {
-    const auto stranger_after = [&](Time wait) {
+    const auto wrong_key_after = [&](Time wait) {
         port.engine->now += wait;
-        return outcome(smp_get(IB_ATTR_PORT_INFO));
+        return post_and_wait(smp_get(IB_ATTR_PORT_INFO));
     };
     protect(2, 10);
-    EXPECT_EQ(stranger_after(100 * kSecond), SOFTIB_MAD_CONSUMED);
-    EXPECT_EQ(stranger_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
+    EXPECT_EQ(wrong_key_after(100 * kSecond), SOFTIB_MAD_CONSUMED);
+    EXPECT_EQ(wrong_key_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
     ask(smp_get(IB_ATTR_NODE_INFO).with_mkey(kKey));
-    EXPECT_EQ(stranger_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
-    EXPECT_EQ(stranger_after(10 * kSecond), SOFTIB_MAD_REPLY);
+    EXPECT_EQ(wrong_key_after(9 * kSecond), SOFTIB_MAD_CONSUMED);
+    EXPECT_EQ(wrong_key_after(10 * kSecond), SOFTIB_MAD_REPLY);
 }
 
 TEST_F(Pma, ShowsEachCounterInItsField) {
@@ -311,31 +312,31 @@ TEST_F(Pma, CountersSaturateAndResetSingly) {
 }
 
 // The agent is on @a.
-class HcaTrap : public Pair {
+class HcaTrap : public ConnectedPair {
 protected:
     HcaTrap() {
         softib_managed_port_init(&managed, &a.port());
-        seat_manager(b);
+        start_manager(b);
     }
     void TearDown() override { softib_managed_port_stop(&managed); }
 
-    void seat_manager(Hca& hca) {
+    void start_manager(Hca& hca) {
         managed.sm_lid = hca.port().lid;
         managed.sm_sl = 3;
-        manager = &world.add<Qp>(hca, QpShape{.type = IB_QPT_SMI});
+        manager = &sim.add<Qp>(hca, QpOptions{.type = IB_QPT_SMI});
         manager->start_datagrams();
-        slots = &hca == &a ? &here : &there;
+        slots = &hca == &a ? &mr_a : &mr_b;
         for (uint64_t offset = 0; offset < 32 * 512; offset += 512) {
             manager->post_receive(offset, {slots->sge(offset, 512)});
         }
     }
     void raise(softib_news news) {
-        a.engine.now = world.now();
+        a.engine.now = sim.now();
         softib_trap_raise(&managed, news);
         a.wake();
     }
     std::vector<Mad> traps_within(Time wait) {
-        world.run_for(wait);
+        sim.run_for(wait);
         std::vector<Mad> traps;
         while (const auto cqe = manager->recv_cq.poll()) {
             EXPECT_EQ(cqe->slid, a.port().lid);
@@ -357,13 +358,13 @@ protected:
     softib_managed_port managed{};
     softib_node node{SOFTIB_NODE_HCA, 1, 1, 1, "", &managed, nullptr, nullptr};
     Qp* manager = nullptr;
-    Memory* slots = nullptr;
+    MemoryRegion* slots = nullptr;
 };
 
 TEST_F(HcaTrap, TellsAManagerFarOrNearOfNewCapabilities) {
     for (const bool is_near : {false, true}) {
         if (is_near) {
-            seat_manager(a);
+            start_manager(a);
         }
         raise(SOFTIB_NEWS_CAPABILITIES);
         managed.capabilities ^= BIT(19);
@@ -385,7 +386,7 @@ TEST_F(HcaTrap, TellsAManagerFarOrNearOfNewCapabilities) {
     }
 }
 
-TEST_F(HcaTrap, RepeatsAllThatIsUnheardUntilItsOwnRepressComes) {
+TEST_F(HcaTrap, RepeatsEachTrapUntilItsOwnRepressComes) {
     managed.mkey.key = 7;
     raise(SOFTIB_NEWS_DESCRIPTION);
     Mad older = traps_within(10 * kMillisecond).at(0);
@@ -402,14 +403,14 @@ TEST_F(HcaTrap, RepeatsAllThatIsUnheardUntilItsOwnRepressComes) {
     EXPECT_EQ(change_flags(traps_within(10 * kMillisecond).at(0)), std::pair(0, 0));
 }
 
-TEST_F(HcaTrap, TellsOfWrongKeysOnceASecondAndNeverInPlaceOfOtherNews) {
-    Qp& sender = world.add<Qp>(b, QpShape{.type = IB_QPT_UD});
-    Qp& receiver = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
+TEST_F(HcaTrap, TellsOfWrongKeysOnceASecondAndNeverInPlaceOfOtherTraps) {
+    Qp& sender = sim.add<Qp>(b, QpOptions{.type = IB_QPT_UD});
+    Qp& receiver = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UD});
     sender.start_datagrams();
     receiver.start_datagrams();
-    const Send wrong{
-        .ud = {{world.add<Ah>(b, b.path_to(a, 2)).number, receiver.number, 0x1234, 0, 0}}};
-    const auto provoke = [&](uint32_t number) {
+    const SendWr wrong{
+        .ud = {{sim.add<Ah>(b, b.path_to(a, 2)).number, receiver.number, 0x1234, 0, 0}}};
+    const auto run_scenario = [&](uint32_t number) {
         sender.post(wrong);
         Mad trap = traps_within(10 * kMillisecond).at(0);
         trap.expect({{IB_NOTICE_TRAP_NUMBER_F, number}});
@@ -429,13 +430,13 @@ TEST_F(HcaTrap, TellsOfWrongKeysOnceASecondAndNeverInPlaceOfOtherNews) {
                      0,    0,
                      0,    byte(receiver.number)};
     };
-    EXPECT_EQ(provoke(258), details(0x12, 0x34));
+    EXPECT_EQ(run_scenario(258), details(0x12, 0x34));
     b.port().pkeys[0] = 0x8005;
-    seat_manager(a);
-    EXPECT_EQ(provoke(257), details(0x80, 0x05));
+    start_manager(a);
+    EXPECT_EQ(run_scenario(257), details(0x80, 0x05));
     EXPECT_EQ(a.end.count(SOFTIB_PKEY_VIOLATIONS), 2);
     raise(SOFTIB_NEWS_CAPABILITIES);
-    provoke(144);
+    run_scenario(144);
 }
 
 TEST_F(HcaTrap, GivesUpAfterTenTriesAndNeedsAManager) {
@@ -444,7 +445,7 @@ TEST_F(HcaTrap, GivesUpAfterTenTriesAndNeedsAManager) {
     EXPECT_EQ(traps_within(8 * kSecond).size(), 10);
     managed.sm_lid = 0;
     raise(SOFTIB_NEWS_CAPABILITIES);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 10);
 }
 

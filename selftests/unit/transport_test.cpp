@@ -5,12 +5,12 @@
 namespace softib::sim {
 namespace {
 
-using Keys = Pair;
-using Rings = Pair;
-using QpState = Pair;
+using Keys = ConnectedPair;
+using Rings = ConnectedPair;
+using QpState = ConnectedPair;
 
 TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
-    auto& memory = world.add<Memory>(a, 100, IB_ACCESS_REMOTE_READ);
+    auto& memory = sim.add<MemoryRegion>(a, 100, IB_ACCESS_REMOTE_READ);
     const auto [start, length, key] = memory.sge(0, 100);
     const auto admits = [&](u32 with, u64 at, u32 bytes, u32 access = 0) {
         const softib_claim claim{&a.pd, 0, with, access};
@@ -35,22 +35,24 @@ TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
 TEST_F(Keys, DmaKeyServesOnlyKernelUsersAndNoPeer) {
     Bytes kernel(8, 0x55);
     const softib_sge sge{reinterpret_cast<uintptr_t>(kernel.data()), 8, SOFTIB_DMA_KEY};
-    const Send leak{.opcode = SOFTIB_WR_RDMA_WRITE, .local = {sge}, .remote = there.sge(0, 8)};
-    EXPECT_EQ(outcome(leak), IB_WC_LOC_PROT_ERR);
+    const SendWr leak{.opcode = SOFTIB_WR_RDMA_WRITE, .local = {sge}, .remote = mr_b.sge(0, 8)};
+    EXPECT_EQ(post_and_wait(leak), IB_WC_LOC_PROT_ERR);
 
     a.pd.privileged = b.pd.privileged = true;
     connect(qa, qb);
-    EXPECT_EQ(outcome(leak), IB_WC_SUCCESS);
-    EXPECT_EQ(there.read(0, 8), kernel);
-    EXPECT_EQ(outcome({.opcode = SOFTIB_WR_RDMA_WRITE, .local = {here.sge(0, 8)}, .remote = sge}),
-              IB_WC_REM_ACCESS_ERR);
+    EXPECT_EQ(post_and_wait(leak), IB_WC_SUCCESS);
+    EXPECT_EQ(mr_b.read(0, 8), kernel);
+    EXPECT_EQ(
+        post_and_wait({.opcode = SOFTIB_WR_RDMA_WRITE, .local = {mr_a.sge(0, 8)}, .remote = sge}),
+        IB_WC_REM_ACCESS_ERR);
 }
 
 TEST_F(Keys, LongestListWithEveryEntryAcrossAPageBoundaryFits) {
-    auto& memory = world.add<Memory>(a, (2 * SOFTIB_MAX_SGE + 1) * Memory::kPage, 0, 1000);
+    auto& memory =
+        sim.add<MemoryRegion>(a, (2 * SOFTIB_MAX_SGE + 1) * MemoryRegion::kPage, 0, 1000);
     std::vector<softib_sge> sges;
     for (size_t i = 0; i < SOFTIB_MAX_SGE; i++) {
-        sges.push_back(memory.sge((2 * i + 1) * Memory::kPage - 64, 128));
+        sges.push_back(memory.sge((2 * i + 1) * MemoryRegion::kPage - 64, 128));
     }
     const softib_sge_list list{&a.pd, sges.data(), SOFTIB_MAX_SGE};
     softib_spans spans{};
@@ -60,20 +62,20 @@ TEST_F(Keys, LongestListWithEveryEntryAcrossAPageBoundaryFits) {
 }
 
 TEST_F(Keys, ReadNeedsLocalWriteAccess) {
-    Send read = request(SOFTIB_WR_RDMA_READ, 8);
-    read.local = {world.add<Memory>(a, 8, 0).sge(0, 8)};
-    EXPECT_EQ(outcome(read), IB_WC_LOC_PROT_ERR);
+    SendWr read = request(SOFTIB_WR_RDMA_READ, 8);
+    read.local = {sim.add<MemoryRegion>(a, 8, 0).sge(0, 8)};
+    EXPECT_EQ(post_and_wait(read), IB_WC_LOC_PROT_ERR);
 }
 
 TEST_F(Rings, MalformedEntriesCompleteInError) {
     const std::vector<void (*)(softib_send_wqe&)> changes = {
         [](softib_send_wqe& wqe) { wqe.opcode = 0xff; },
         [](softib_send_wqe& wqe) { wqe.flags |= 0x80; },
-        [](softib_send_wqe& wqe) { wqe.count = QpShape{}.max_sge + 1; },
+        [](softib_send_wqe& wqe) { wqe.count = QpOptions{}.max_sge + 1; },
         [](softib_send_wqe& wqe) { wqe.rdma.srq_number = 1; },
         [](softib_send_wqe& wqe) {
             wqe.flags |= SOFTIB_SEND_INLINE;
-            wqe.count = QpShape{}.max_inline + 1;
+            wqe.count = QpOptions{}.max_inline + 1;
         },
         [](softib_send_wqe& wqe) {
             wqe.flags |= SOFTIB_SEND_INLINE;
@@ -88,8 +90,8 @@ TEST_F(Rings, MalformedEntriesCompleteInError) {
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
 
     connect(qa, qb);
-    qb.post_receive(0).num_sge = QpShape{}.max_sge + 1;
-    EXPECT_EQ(outcome({}), IB_WC_REM_OP_ERR);
+    qb.post_receive(0).num_sge = QpOptions{}.max_sge + 1;
+    EXPECT_EQ(post_and_wait({}), IB_WC_REM_OP_ERR);
     EXPECT_EQ(statuses(qb.recv_cq), Statuses{IB_WC_LOC_QP_OP_ERR});
 }
 
@@ -110,7 +112,7 @@ TEST_F(Rings, ProducerBeyondTheRingHasPostedNothing) {
 }
 
 // Changes a header word, or some bytes of the entries.
-void scribble(Random& random, softib_ring& ring) {
+void corrupt_ring(Random& random, softib_ring& ring) {
     softib_ring_header& header = *ring.header;
     if (random.chance(0.3)) {
         *random.one_of({&header.producer, &header.consumer, &header.flags, &header.arm}) +=
@@ -125,9 +127,9 @@ void scribble(Random& random, softib_ring& ring) {
 }
 
 // Now and then turns a transfer into a request on a word, or on @window.
-Send vary(Random& random, Send send, Key& window, softib_sge range) {
+SendWr vary(Random& random, SendWr send, BindableKey& window, softib_sge range) {
     if (random.chance(0.2)) {
-        return window.vacant ? window.occupy(range) : window.invalidate();
+        return window.vacant ? window.bind_or_reg(range) : window.invalidate();
     }
     if (random.chance(0.25)) {
         send.opcode = random.one_of<uint8_t>(
@@ -140,33 +142,34 @@ Send vary(Random& random, Send send, Key& window, softib_sge range) {
 
 // ASan judges the accesses. The test's own claim is that the HCA comes to rest, and serves others.
 TEST_F(Rings, HostileContentsHarmNoOtherUser) {
-    const QpShape tiny{.entries = 4, .cq_entries = 64};
-    auto& left = world.add<Qp>(a, tiny);
-    auto& right = world.add<Qp>(b, tiny);
-    auto& own = world.add<Qp>(a, tiny);
-    Random& random = world.random;
+    const QpOptions tiny{.entries = 4, .cq_entries = 64};
+    auto& left = sim.add<Qp>(a, tiny);
+    auto& right = sim.add<Qp>(b, tiny);
+    auto& own = sim.add<Qp>(a, tiny);
+    Random& random = sim.random;
     const softib_pd other_domain{};
-    auto& victim = world.add<Memory>(a, kSize);
-    victim.region.pd = &other_domain;
-    const Bytes before = victim.all();
-    auto& window = world.add<Key>(a, SOFTIB_WINDOW_2);
+    auto& other_users_mr = sim.add<MemoryRegion>(a, kSize);
+    other_users_mr.region.pd = &other_domain;
+    const Bytes before = other_users_mr.all();
+    auto& window = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
 
     for (int round = 0; round < 1000; round++) {
         Qp& peer = round % 2 ? right : own;
-        const Memory& remote = round % 2 ? there : here;
+        const MemoryRegion& remote = round % 2 ? mr_b : mr_a;
         connect(left, peer, {.mtu = IB_MTU_256, .retries = 1, .rnr_retries = 1, .rnr_timer = 1});
         for (int i = 0; i < 3; i++) {
-            peer.post_receive(0, {random.chance(0.1) ? victim.sge(0, 2000) : remote.sge(0, 2000)});
-            Send send = request(random.between(0, 4), random.between(0, 2000), 4000);
+            peer.post_receive(
+                0, {random.chance(0.1) ? other_users_mr.sge(0, 2000) : remote.sge(0, 2000)});
+            SendWr send = request(random.between(0, 4), random.between(0, 2000), 4000);
             send.remote = remote.sge(0, 0);
-            left.post(vary(random, send, window, (i == 0 ? victim : here).sge(0, 2000)));
+            left.post(vary(random, send, window, (i == 0 ? other_users_mr : mr_a).sge(0, 2000)));
         }
         for (int i = 0; i < 6; i++) {
             Qp& qp = i % 2 ? left : peer;
-            scribble(random,
-                     *random.one_of({&qp.sq.ring, &qp.sq.ring, &qp.rq.ring, &qp.send_cq.ring}));
+            corrupt_ring(random,
+                         *random.one_of({&qp.sq.ring, &qp.sq.ring, &qp.rq.ring, &qp.send_cq.ring}));
             qp.node.host.ring(qp.task);
-            world.run_for(random.between(0, 20 * kMicrosecond));
+            sim.run_for(random.between(0, 20 * kMicrosecond));
         }
         settle();
         for (Cq* cq : {&left.send_cq, &left.recv_cq, &peer.send_cq, &peer.recv_cq}) {
@@ -174,15 +177,15 @@ TEST_F(Rings, HostileContentsHarmNoOtherUser) {
             cq->ring.header->consumer = cq->producer;
         }
     }
-    world.run_for(kSecond);
-    EXPECT_GT(softib_engine_due(&a.engine), world.now());
-    EXPECT_TRUE(victim.all() == before && victim.region.windows == 0);
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
-    EXPECT_TRUE(agree(kSize));
+    sim.run_for(kSecond);
+    EXPECT_GT(softib_engine_due(&a.engine), sim.now());
+    EXPECT_TRUE(other_users_mr.all() == before && other_users_mr.region.windows == 0);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
+    EXPECT_TRUE(mrs_match(kSize));
 }
 
 TEST_F(Rings, CqOverrunIsReportedOnceAndFailsTheQp) {
-    auto& small = world.add<Qp>(a, QpShape{.cq_entries = 2});
+    auto& small = sim.add<Qp>(a, QpOptions{.cq_entries = 2});
     connect(small, qb);
     for (int i = 0; i < 5; i++) {
         small.post(request(SOFTIB_WR_RDMA_WRITE, 8));
@@ -213,16 +216,16 @@ TEST_F(Rings, SolicitedArmingWaitsForASolicitedMessageOrAnError) {
 TEST_F(Rings, StreamNeedsFewDoorbells) {
     for (int i = 0; i < 500; i++) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, 64));
-        world.run_for(2 * kMicrosecond);
+        sim.run_for(2 * kMicrosecond);
     }
     EXPECT_EQ(statuses(qa.send_cq), Statuses(500, IB_WC_SUCCESS));
     EXPECT_LT(qa.doorbells, 50);
 }
 
-class Completions : public Pair {
+class Completions : public ConnectedPair {
 protected:
     void push(uint64_t first, uint64_t end) {
-        a.engine.now = world.now();
+        a.engine.now = sim.now();
         for (uint64_t id = first; id < end; id++) {
             softib_cqe cqe{};
             cqe.wr_id = id;
@@ -231,11 +234,11 @@ protected:
         a.wake();
     }
     int events_after(Time wait) {
-        world.run_for(wait * kMicrosecond);
+        sim.run_for(wait * kMicrosecond);
         return cq.notifications;
     }
 
-    Cq& cq = world.add<Cq>(a, 16);
+    Cq& cq = sim.add<Cq>(a, 16);
 };
 
 TEST_F(Completions, ModerationHoldsAnEventForItsCountOrItsPeriod) {
@@ -295,7 +298,7 @@ TEST_F(Completions, ResizeKeepsEntriesAndArmingAcrossTheWrapOfTheIndices) {
     EXPECT_EQ(cq.overruns, 1);
 }
 
-TEST_F(Completions, ResizeRefusesAConsumerThatMakesNoSense) {
+TEST_F(Completions, ResizeRefusesAnInvalidConsumerIndex) {
     push(0, 4);
     for (const uint32_t consumer : {5U, ~0U, ~0U - 20}) {
         cq.ring.header->consumer = consumer;
@@ -318,30 +321,31 @@ TEST_F(Completions, TimestampTellsWhenEachWasMadeIfTheCqAsked) {
     qb.recv_cq.has_timestamps = true;
     qb.post_receive(0);
     qa.post({});
-    world.await("the receive", [&] { return qb.recv_cq.producer == 1; });
-    const Time made = world.now();
+    sim.await("the receive", [&] { return qb.recv_cq.producer == 1; });
+    const Time made = sim.now();
     EXPECT_EQ(qa.send_cq.await().timestamp, 0);
-    EXPECT_GT(world.now(), made);
+    EXPECT_GT(sim.now(), made);
     EXPECT_EQ(qb.recv_cq.await().timestamp, made);
 }
 
 TEST_F(QpState, RefusedModifyAppliesNothing) {
-    const auto refusal = [&](int mask, const auto& change) {
+    const auto modify_error = [&](int mask, const auto& change) {
         ib_qp_attr attributes{};
         attributes.qp_state = IB_QPS_ERR;
         change(attributes);
         return -qa.modify(attributes, IB_QP_STATE | IB_QP_ACCESS_FLAGS | mask);
     };
-    EXPECT_EQ(refusal(IB_QP_PORT, [](auto& to) { to.port_num = 2; }), EINVAL);
-    EXPECT_EQ(refusal(IB_QP_PKEY_INDEX, [](auto& to) { to.pkey_index = 32; }), EINVAL);
-    EXPECT_EQ(refusal(IB_QP_PATH_MTU, [](auto& to) { to.path_mtu = static_cast<ib_mtu>(6); }),
+    EXPECT_EQ(modify_error(IB_QP_PORT, [](auto& to) { to.port_num = 2; }), EINVAL);
+    EXPECT_EQ(modify_error(IB_QP_PKEY_INDEX, [](auto& to) { to.pkey_index = 32; }), EINVAL);
+    EXPECT_EQ(modify_error(IB_QP_PATH_MTU, [](auto& to) { to.path_mtu = static_cast<ib_mtu>(6); }),
               EINVAL);
-    EXPECT_EQ(refusal(IB_QP_TIMEOUT, [](auto& to) { to.timeout = 32; }), EINVAL);
-    EXPECT_EQ(refusal(IB_QP_MAX_DEST_RD_ATOMIC, [](auto& to) { to.max_dest_rd_atomic = 129; }),
+    EXPECT_EQ(modify_error(IB_QP_TIMEOUT, [](auto& to) { to.timeout = 32; }), EINVAL);
+    EXPECT_EQ(modify_error(IB_QP_MAX_DEST_RD_ATOMIC, [](auto& to) { to.max_dest_rd_atomic = 129; }),
               EINVAL);
-    EXPECT_EQ(refusal(IB_QP_CUR_STATE, [](auto& to) { to.cur_qp_state = IB_QPS_RTR; }), EINVAL);
-    EXPECT_EQ(refusal(IB_QP_ALT_PATH, [](auto& to) { to.alt_port_num = 2; }), EINVAL);
-    EXPECT_EQ(refusal(IB_QP_CAP, [](auto&) {}), EOPNOTSUPP);
+    EXPECT_EQ(modify_error(IB_QP_CUR_STATE, [](auto& to) { to.cur_qp_state = IB_QPS_RTR; }),
+              EINVAL);
+    EXPECT_EQ(modify_error(IB_QP_ALT_PATH, [](auto& to) { to.alt_port_num = 2; }), EINVAL);
+    EXPECT_EQ(modify_error(IB_QP_CAP, [](auto&) {}), EOPNOTSUPP);
 
     ib_qp_attr now{};
     softib_qp_query(&qa, &now);
@@ -352,8 +356,8 @@ TEST_F(QpState, RefusedModifyAppliesNothing) {
 TEST_F(QpState, RtrRespondsAndReportsTheFirstPacketButSendsNoRequest) {
     qb.listen_to(qa, {});
     qb.post({});
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_READ, 8)), IB_WC_SUCCESS);
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_READ, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
     EXPECT_EQ(qb.events, Events{IB_EVENT_COMM_EST});
     EXPECT_EQ(b.end.count(SOFTIB_TX_PACKETS), 2);
 }
@@ -405,27 +409,27 @@ TEST_F(QpState, ResetForgetsRequestsWithoutCompletions) {
     qa.post_receive(0);
     settle();
     qa.enter(IB_QPS_RESET);
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
     EXPECT_EQ(statuses(qa.recv_cq), Statuses{});
     connect(qa, qb);
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
 }
 
-class Datagrams : public Pair {
+class Datagrams : public ConnectedPair {
 protected:
     Datagrams() {
         ua.start_datagrams();
         ub.start_datagrams();
     }
 
-    Send datagram(uint32_t length, uint32_t qkey = Qp::kQkey) const {
-        return {.local = {here.sge(0, length)}, .ud = {{to_b.number, ub.number, qkey, 0, 0}}};
+    SendWr datagram(uint32_t length, uint32_t qkey = Qp::kQkey) const {
+        return {.local = {mr_a.sge(0, length)}, .ud = {{to_b.number, ub.number, qkey, 0, 0}}};
     }
 
-    Qp& ua = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
-    Qp& ub = world.add<Qp>(b, QpShape{.type = IB_QPT_UD});
-    Ah& to_b = world.add<Ah>(a, a.path_to(b));
+    Qp& ua = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UD});
+    Qp& ub = sim.add<Qp>(b, QpOptions{.type = IB_QPT_UD});
+    Ah& to_b = sim.add<Ah>(a, a.path_to(b));
 };
 
 TEST_F(Datagrams, SendErrorEntersSqeWhichStillReceivesAndRecovers) {
@@ -436,8 +440,8 @@ TEST_F(Datagrams, SendErrorEntersSqeWhichStillReceivesAndRecovers) {
     ua.post(datagram(8));
     EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_WR_FLUSH_ERR});
 
-    ua.post_receive(0, {here.sge(0, 40)});
-    ub.post({.ud = {{world.add<Ah>(b, b.path_to(a)).number, ua.number, Qp::kQkey, 0, 0}}});
+    ua.post_receive(0, {mr_a.sge(0, 40)});
+    ub.post({.ud = {{sim.add<Ah>(b, b.path_to(a)).number, ua.number, Qp::kQkey, 0, 0}}});
     EXPECT_EQ(statuses(ua.recv_cq), Statuses{IB_WC_SUCCESS});
 
     ua.enter(IB_QPS_RTS);
@@ -446,7 +450,7 @@ TEST_F(Datagrams, SendErrorEntersSqeWhichStillReceivesAndRecovers) {
 }
 
 TEST_F(Datagrams, QkeyMustMatchAndItsTopBitMeansTheSendersOwn) {
-    ub.post_receive(0, {there.sge(0, 100)});
+    ub.post_receive(0, {mr_b.sge(0, 100)});
     ua.post(datagram(8, Qp::kQkey + 1));
     ua.post(datagram(8, 1U << 31));
     ua.post(datagram(8));
@@ -464,22 +468,22 @@ TEST_F(Datagrams, AliasGuidsAndBothPrefixesAddressAPort) {
     to_b.path.sgid_index = 3;
     const auto arrives = [&](uint64_t prefix, uint64_t guid) {
         to_b.path.dgid = {htobe64(prefix), htobe64(guid)};
-        ub.post_receive(0, {there.sge(0, 100)});
+        ub.post_receive(0, {mr_b.sge(0, 100)});
         ua.post(datagram(8));
         return statuses(ub.recv_cq) == Statuses{IB_WC_SUCCESS};
     };
     EXPECT_TRUE(arrives(kPrefix, b.port().guid));
     EXPECT_TRUE(arrives(SOFTIB_DEFAULT_PREFIX, 0xb7));
     EXPECT_TRUE(arrives(kPrefix, 0xb7));
-    EXPECT_EQ(be64toh(there.word(offsetof(softib_grh, sgid.prefix))), kPrefix);
-    EXPECT_EQ(be64toh(there.word(offsetof(softib_grh, sgid.guid))), 0xa3);
+    EXPECT_EQ(be64toh(mr_b.word(offsetof(softib_grh, sgid.prefix))), kPrefix);
+    EXPECT_EQ(be64toh(mr_b.word(offsetof(softib_grh, sgid.guid))), 0xa3);
     EXPECT_FALSE(arrives(kPrefix + 1, 0xb7));
     EXPECT_FALSE(arrives(kPrefix, 0xb6));
     EXPECT_FALSE(arrives(kPrefix, 0)) << "an entry that is not assigned";
 }
 
 TEST_F(Datagrams, ReceiveNeedsRoomForAGrh) {
-    ub.post_receive(0, {there.sge(0, 47)});
+    ub.post_receive(0, {mr_b.sge(0, 47)});
     ua.post(datagram(8));
     EXPECT_EQ(statuses(ub.recv_cq), Statuses{});
     ua.post(datagram(7));
@@ -487,10 +491,10 @@ TEST_F(Datagrams, ReceiveNeedsRoomForAGrh) {
 }
 
 TEST_F(Datagrams, BadReceiveOnTheSendersOwnQpCompletesItsSendAndFlushesTheRest) {
-    const softib_wqe_ud self{world.add<Ah>(a, a.path_to(a)).number, ua.number, Qp::kQkey, 0, 0};
+    const softib_wqe_ud self{sim.add<Ah>(a, a.path_to(a)).number, ua.number, Qp::kQkey, 0, 0};
     for (int i = 0; i < 2; i++) {
-        ua.post_receive(0, {there.sge(0, 100)});
-        ua.post({.local = {here.sge(0, 1)}, .ud = self});
+        ua.post_receive(0, {mr_b.sge(0, 100)});
+        ua.post({.local = {mr_a.sge(0, 1)}, .ud = self});
     }
     EXPECT_EQ(statuses(ua.send_cq), (Statuses{IB_WC_SUCCESS, IB_WC_WR_FLUSH_ERR}));
     EXPECT_EQ(statuses(ua.recv_cq), (Statuses{IB_WC_LOC_PROT_ERR, IB_WC_WR_FLUSH_ERR}));

@@ -102,7 +102,7 @@ TEST(Packet, HeadersLieWhereTheIbaPutsThem) {
     fields.psn = 0x123456;
     fields.reth = {htobe64(0x0102030405060708), htobe32(0x090a0b0c), htobe32(1)};
     fields.immdt = {htobe32(0xfeedface)};
-    Bytes wire = Packet(fields, {0x77}).on_the_wire();
+    Bytes wire = Packet(fields, {0x77}).serialize();
     wire.resize(wire.size() - SOFTIB_ICRC_LEN);
     EXPECT_EQ(wire, from_hex("30521122000c3344"
                              "0bf0800500abcdef80123456"
@@ -116,14 +116,14 @@ TEST(Packet, EveryOpcodeSurvivesARoundTrip) {
             const bool global = payload % 2 == 0;
             SCOPED_TRACE(testing::Message() << "opcode " << opcode << ", payload " << payload);
             Packet written = sample(opcode, global, payload);
-            const Bytes wire = written.on_the_wire();
+            const Bytes wire = written.serialize();
             const size_t padded = (written.view().payload_len + 3) / 4 * 4;
             ASSERT_EQ(wire.size(), 8 + (global ? 40 : 0) + 12 + extensions + padded + 4);
 
             const Parsed read(wire);
             ASSERT_EQ(read.verdict, SOFTIB_PACKET_VALID);
             ASSERT_EQ(read.packet.length, wire.size());
-            ASSERT_EQ(Packet(read.packet).on_the_wire(), wire);
+            ASSERT_EQ(Packet(read.packet).serialize(), wire);
         }
     }
 }
@@ -131,7 +131,7 @@ TEST(Packet, EveryOpcodeSurvivesARoundTrip) {
 TEST(Packet, OtherOpcodesAreRefused) {
     const auto known = known_opcodes();
     for (int opcode = 0; opcode < 256; opcode++) {
-        EXPECT_EQ(Parsed(sample(opcode, false, 0).on_the_wire()).verdict,
+        EXPECT_EQ(Parsed(sample(opcode, false, 0).serialize()).verdict,
                   known.contains(opcode) ? SOFTIB_PACKET_VALID : SOFTIB_PACKET_BAD_OPCODE)
             << opcode;
     }
@@ -140,7 +140,7 @@ TEST(Packet, OtherOpcodesAreRefused) {
 TEST(Packet, EveryTruncationIsRefusedEvenIfTheLengthFieldsAgree) {
     for (const auto& [opcode, extensions] : known_opcodes()) {
         for (const bool global : {false, true}) {
-            const Bytes wire = sample(opcode, global, 9).on_the_wire();
+            const Bytes wire = sample(opcode, global, 9).serialize();
             for (size_t length = 0; length < wire.size(); length++) {
                 Bytes cut = wire;
                 cut.resize(length);
@@ -159,12 +159,12 @@ TEST(Packet, EveryTruncationIsRefusedEvenIfTheLengthFieldsAgree) {
 
 TEST(Packet, SpansMaySplitItAnywhere) {
     for (const size_t payload : {0, 13}) {
-        const Bytes wire = sample(SOFTIB_WRITE_ONLY_IMM, true, payload).on_the_wire();
+        const Bytes wire = sample(SOFTIB_WRITE_ONLY_IMM, true, payload).serialize();
         for (size_t first = 1; first < wire.size(); first++) {
             for (size_t second = first + 1; second < wire.size(); second++) {
                 const Parsed read(wire, {first, second});
                 ASSERT_EQ(read.verdict, SOFTIB_PACKET_VALID) << first << " " << second;
-                ASSERT_EQ(Packet(read.packet).on_the_wire(), wire) << first << " " << second;
+                ASSERT_EQ(Packet(read.packet).serialize(), wire) << first << " " << second;
             }
         }
     }
@@ -178,7 +178,7 @@ TEST(Packet, OnlyVariantBitsMayChangeUnnoticed) {
                                           {11, 0xff}, {15, 0xff}, {52, 0xff}};
     for (const bool is_global : {false, true}) {
         const auto& variant = is_global ? global : local;
-        Bytes wire = sample(SOFTIB_WRITE_ONLY_IMM, is_global, 13).on_the_wire();
+        Bytes wire = sample(SOFTIB_WRITE_ONLY_IMM, is_global, 13).serialize();
         wire[0] = 0;
         for (size_t byte = 0; byte < wire.size(); byte++) {
             int unnoticed = 0;
@@ -194,7 +194,7 @@ TEST(Packet, OnlyVariantBitsMayChangeUnnoticed) {
 
 TEST(Packet, ImpossibleShapesAreRefusedThoughTheIcrcIsRight) {
     const auto verdict = [](const softib_packet& fields, size_t payload) {
-        return Parsed(Packet(fields, Bytes(payload)).on_the_wire()).verdict;
+        return Parsed(Packet(fields, Bytes(payload)).serialize()).verdict;
     };
     softib_packet fields = sample(SOFTIB_SEND_ONLY, true, 0).view();
     EXPECT_EQ(verdict(fields, SOFTIB_MTU + 1), SOFTIB_PACKET_BAD_LENGTH);
@@ -209,7 +209,7 @@ TEST(Packet, ImpossibleShapesAreRefusedThoughTheIcrcIsRight) {
 
 TEST(Packet, PaddingWithoutAPayloadIsRefused) {
     for (const int pad : {1, 2, 3}) {
-        Bytes wire = sample(SOFTIB_SEND_ONLY, false, 0).on_the_wire();
+        Bytes wire = sample(SOFTIB_SEND_ONLY, false, 0).serialize();
         wire[sizeof(softib_lrh) + offsetof(softib_bth, flags)] |= FIELD_PREP(SOFTIB_BTH_PAD, pad);
         EXPECT_EQ(Parsed(wire).verdict, SOFTIB_PACKET_BAD_LENGTH) << pad;
     }
@@ -230,13 +230,13 @@ TEST(Packet, RoceComesBackAsItWasWrittenAndOnlyVariantFieldsMayChange) {
         Bytes wire(sent.length);
         softib_packet_write(&sent, wire.data());
 
-        const Parsed heard(wire, {30}, parse);
-        ASSERT_EQ(heard.verdict, SOFTIB_PACKET_VALID);
-        EXPECT_EQ(heard.packet.ethernet.framing, framing);
-        EXPECT_EQ(payload_of(heard.packet), payload_of(sent));
-        EXPECT_EQ(heard.packet.psn, sent.psn);
-        EXPECT_EQ(heard.packet.grh.dgid.guid, sent.grh.dgid.guid);
-        EXPECT_EQ(heard.packet.grh.payload_len, sent.grh.payload_len);
+        const Parsed received(wire, {30}, parse);
+        ASSERT_EQ(received.verdict, SOFTIB_PACKET_VALID);
+        EXPECT_EQ(received.packet.ethernet.framing, framing);
+        EXPECT_EQ(payload_of(received.packet), payload_of(sent));
+        EXPECT_EQ(received.packet.psn, sent.psn);
+        EXPECT_EQ(received.packet.grh.dgid.guid, sent.grh.dgid.guid);
+        EXPECT_EQ(received.packet.grh.payload_len, sent.grh.payload_len);
 
         const size_t hop_limit = is_ipv4 ? 8 : 7;
         const size_t address = is_ipv4 ? 15 : 23;
@@ -291,7 +291,7 @@ TEST_F(Hardware, InfinibandPacketsParseAndAreWrittenAlike) {
         ASSERT_EQ(read.verdict, SOFTIB_PACKET_VALID);
         // That adapter fills the byte of the BTH that the ICRC leaves out.
         wire[read.packet.global ? 52 : 12] = 0;
-        EXPECT_EQ(Packet(read.packet).on_the_wire(), wire);
+        EXPECT_EQ(Packet(read.packet).serialize(), wire);
     }
 }
 

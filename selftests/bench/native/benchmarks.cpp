@@ -109,15 +109,15 @@ void pass_rings(State& state) {
 }
 
 void transfer(State& state, Medium medium, u32 length, size_t working_set) {
-    const auto rig = std::make_unique<Rig>(medium, working_set);
+    const auto pair = std::make_unique<HcaPair>(medium, working_set);
     while (state.KeepRunningBatch(kBatch)) {
-        rig->write(kBatch, length);
+        pair->write(kBatch, length);
     }
-    if (!rig->has_copied(length)) {
+    if (!pair->has_copied(length)) {
         state.SkipWithError("the data has not arrived");
     }
     count_bytes(state, length);
-    state.counters["packets"] = static_cast<double>(rig->packets());
+    state.counters["packets"] = static_cast<double>(pair->packets());
 }
 
 BENCHMARK_CAPTURE(one_copy, hot, kHot);

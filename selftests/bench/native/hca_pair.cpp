@@ -27,59 +27,60 @@ Buffer::Buffer(size_t size, u8 seed) : pages_(size / kPage), mask_(size - 1) {
     std::iota(bytes().begin(), bytes().end(), seed);
 }
 
-Wire::Wire() : softib_carrier{} {
+MemoryCarrier::MemoryCarrier() : softib_carrier{} {
     static const softib_carrier_ops kOps = {
         .mtu = [](softib_carrier*) -> u32 { return sizeof Frame::bytes; },
-        .alloc = [](softib_carrier* wire,
-                    u32 size) { return static_cast<Wire*>(wire)->allocate(size); },
+        .alloc = [](softib_carrier* carrier,
+                    u32 size) { return static_cast<MemoryCarrier*>(carrier)->allocate(size); },
         .free =
             [](softib_carrier*, softib_frame* plain) {
                 auto* frame = static_cast<Frame*>(plain);
                 if (--frame->users == 0) {
-                    frame->home->unused_.push_back(frame);
+                    frame->owner->unused_.push_back(frame);
                 }
             },
-        .send = [](softib_carrier* wire, softib_frame* frame,
-                   const softib_station*) { static_cast<Wire*>(wire)->pass_on(frame); },
+        .send = [](softib_carrier* carrier, softib_frame* frame,
+                   const softib_station*) { static_cast<MemoryCarrier*>(carrier)->pass_on(frame); },
         .send_kept =
-            [](softib_carrier* wire, softib_frame* frame, const softib_station*) {
+            [](softib_carrier* carrier, softib_frame* frame, const softib_station*) {
                 static_cast<Frame*>(frame)->users++;
-                static_cast<Wire*>(wire)->pass_on(frame);
+                static_cast<MemoryCarrier*>(carrier)->pass_on(frame);
             },
         .reclaim = [](softib_carrier*,
                       softib_frame* frame) { return static_cast<Frame*>(frame)->users == 1; },
-        .receive = [](softib_carrier* wire) { return static_cast<Wire*>(wire)->take(); },
+        .receive =
+            [](softib_carrier* carrier) { return static_cast<MemoryCarrier*>(carrier)->take(); },
         .take_losses = [](softib_carrier*, softib_loss) -> u32 { return 0; },
     };
     ops = &kOps;
 }
 
-void Wire::join(Wire& twin, softib_task& receiver) {
-    twin_ = &twin;
+void MemoryCarrier::join(MemoryCarrier& peer, softib_task& receiver) {
+    peer_ = &peer;
     receiver_ = &receiver;
 }
 
-softib_frame* Wire::allocate(u32 /*size*/) {
+softib_frame* MemoryCarrier::allocate(u32 /*size*/) {
     if (unused_.empty()) {
         unused_.push_back(&frames_.emplace_back());
     }
     Frame* frame = unused_.back();
     unused_.pop_back();
-    frame->home = this;
+    frame->owner = this;
     frame->users = 1;
     frame->data = frame->bytes.data();
-    frame->source.bytes[0] = this < twin_;
+    frame->source.bytes[0] = this < peer_;
     return frame;
 }
 
-void Wire::pass_on(softib_frame* frame) {
-    if (twin_->arrived_.empty()) {
-        softib_task_ring(twin_->receiver_);
+void MemoryCarrier::pass_on(softib_frame* frame) {
+    if (peer_->arrived_.empty()) {
+        softib_task_ring(peer_->receiver_);
     }
-    twin_->arrived_.push_back(static_cast<Frame*>(frame));
+    peer_->arrived_.push_back(static_cast<Frame*>(frame));
 }
 
-softib_frame* Wire::take() {
+softib_frame* MemoryCarrier::take() {
     if (arrived_.empty()) {
         return nullptr;
     }
@@ -173,15 +174,15 @@ u32 Host::take_completions() {
     return count;
 }
 
-Rig::Rig(Medium medium, size_t working_set)
+HcaPair::HcaPair(Medium medium, size_t working_set)
     : medium_(medium), from_(initialized(engine_), 1, working_set), to_(engine_, 2, working_set) {
     const std::array ports{&from_.port.port, &to_.port.port};
     if (medium == Medium::kMemory) {
-        softib_patch_plug(&patch_[0], ports[0], &patch_[1], ports[1]);
+        softib_patch_plug(&memory_cable_[0], ports[0], &memory_cable_[1], ports[1]);
     }
     for (size_t i = 0; medium == Medium::kWire && i < ports.size(); i++) {
-        wires_[i].join(wires_[1 - i], cables_[i].receiver);
-        softib_cable_plug(&cables_[i], ports[i], &wires_[i]);
+        carriers_[i].join(carriers_[1 - i], cables_[i].receiver);
+        softib_cable_plug(&cables_[i], ports[i], &carriers_[i]);
     }
     while (ports[0]->state != IB_PORT_ACTIVE || ports[1]->state != IB_PORT_ACTIVE) {
         step();
@@ -190,9 +191,9 @@ Rig::Rig(Medium medium, size_t working_set)
     to_.connect_to(from_);
 }
 
-Rig::~Rig() {
+HcaPair::~HcaPair() {
     if (medium_ == Medium::kMemory) {
-        softib_patch_unplug(patch_.data());
+        softib_patch_unplug(memory_cable_.data());
         return;
     }
     for (softib_cable& cable : cables_) {
@@ -201,7 +202,7 @@ Rig::~Rig() {
 }
 
 // Time stands still while there is work.
-void Rig::step() {
+void HcaPair::step() {
     const u64 due = softib_engine_due(&engine_);
     if (due == SOFTIB_NEVER) {
         throw std::runtime_error("the engine has stopped");
@@ -210,7 +211,7 @@ void Rig::step() {
     softib_engine_run(&engine_, now_, SOFTIB_PASS_BUDGET);
 }
 
-void Rig::write(u32 count, u32 length) {
+void HcaPair::write(u32 count, u32 length) {
     for (u32 posted = 0; posted < count; posted++) {
         from_.post_write(to_, length);
     }
@@ -221,7 +222,7 @@ void Rig::write(u32 count, u32 length) {
     }
 }
 
-bool Rig::has_copied(u32 length) {
+bool HcaPair::has_copied(u32 length) {
     return std::ranges::equal(from_.memory.bytes().first(length), to_.memory.bytes().first(length));
 }
 

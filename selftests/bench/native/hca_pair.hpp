@@ -38,14 +38,14 @@ private:
 };
 
 // A carrier that hands its frames to its twin as they are.
-class Wire : public softib_carrier {
+class MemoryCarrier : public softib_carrier {
 public:
-    Wire();
-    void join(Wire& twin, softib_task& receiver);
+    MemoryCarrier();
+    void join(MemoryCarrier& peer, softib_task& receiver);
 
 private:
     struct Frame : softib_frame {
-        Wire* home = nullptr;
+        MemoryCarrier* owner = nullptr;
         int users = 0;
         std::array<u8, 1500> bytes{};
     };
@@ -54,7 +54,7 @@ private:
     void pass_on(softib_frame* frame);
     softib_frame* take();
 
-    Wire* twin_ = nullptr;
+    MemoryCarrier* peer_ = nullptr;
     softib_task* receiver_ = nullptr;
     std::deque<Frame> frames_;
     std::vector<Frame*> unused_;
@@ -95,11 +95,11 @@ private:
 
 enum class Medium { kMemory, kWire };
 
-class Rig {
+class HcaPair {
 public:
-    Rig(Medium medium, size_t working_set);
-    Rig(const Rig&) = delete;
-    ~Rig();
+    HcaPair(Medium medium, size_t working_set);
+    HcaPair(const HcaPair&) = delete;
+    ~HcaPair();
 
     // Posts @count WRITEs, and returns when they have completed.
     void write(u32 count, u32 length);
@@ -114,8 +114,8 @@ private:
     softib_engine engine_{};
     Host from_;
     Host to_;
-    std::array<softib_patch_end, 2> patch_{};
-    std::array<Wire, 2> wires_;
+    std::array<softib_patch_end, 2> memory_cable_{};
+    std::array<MemoryCarrier, 2> carriers_;
     std::array<softib_cable, 2> cables_{};
 };
 

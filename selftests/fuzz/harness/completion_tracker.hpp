@@ -7,27 +7,27 @@
 namespace softib::fuzz {
 
 // What was posted to one queue. Each completes once and in order, or silently if it may.
-class Ledger {
+class CompletionTracker {
 public:
     // Returns its wr_id.
-    uint64_t post(bool must_show) {
-        must_show_.push_back(must_show);
-        return must_show_.size() - 1;
+    uint64_t post(bool signaled) {
+        signaled_.push_back(signaled);
+        return signaled_.size() - 1;
     }
 
     // False if @id is not due.
     bool complete(uint64_t id) {
-        while (next_ < id && next_ < must_show_.size() && !must_show_[next_]) {
+        while (next_ < id && next_ < signaled_.size() && !signaled_[next_]) {
             next_++;
         }
-        return id < must_show_.size() && id == next_++;
+        return id < signaled_.size() && id == next_++;
     }
 
-    void forget() { next_ = must_show_.size(); }
-    bool is_settled() { return complete(post(true)); }
+    void forget() { next_ = signaled_.size(); }
+    bool all_completed() { return complete(post(true)); }
 
 private:
-    std::vector<bool> must_show_;
+    std::vector<bool> signaled_;
     uint64_t next_ = 0;
 };
 

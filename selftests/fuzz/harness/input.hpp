@@ -17,7 +17,7 @@ class Input {
 public:
     Input(const uint8_t* data, size_t size) : left_(data, size) {}
 
-    bool is_spent() const { return left_.empty(); }
+    bool is_exhausted() const { return left_.empty(); }
 
     void fill(std::span<uint8_t> bytes) {
         const size_t count = std::min(bytes.size(), left_.size());

@@ -30,16 +30,18 @@ std::vector<Bytes> cut(std::span<const uint8_t> bytes, Input& input) {
 
 }  // namespace
 
-Outside::Outside(World& world, Node& host, softib_port& port)
+LinkPeer::LinkPeer(Simulation& sim, Node& host, softib_port& port)
     : softib_link{}, port(port), host_(host) {
     static const softib_link_ops kOps = {
-        .transmit = [](softib_link* link) { return static_cast<Outside*>(link)->transmit(); },
+        .transmit = [](softib_link* link) { return static_cast<LinkPeer*>(link)->transmit(); },
         .initialize = [](softib_link*) {},
         .retrain = [](softib_link* link,
-                      const char*) { softib_port_link_down(&static_cast<Outside*>(link)->port); },
+                      const char*) { softib_port_link_down(&static_cast<LinkPeer*>(link)->port); },
         .reserve = [](softib_link*) { return true; },
-        .write = [](softib_link* link,
-                    const softib_packet* packet) { static_cast<Outside*>(link)->hear(*packet); },
+        .write =
+            [](softib_link* link, const softib_packet* packet) {
+                static_cast<LinkPeer*>(link)->receive(*packet);
+            },
         .write_frame = nullptr,
         .write_drop_report = nullptr,
     };
@@ -47,10 +49,10 @@ Outside::Outside(World& world, Node& host, softib_port& port)
     port.link = this;
     port.lanes.buffer_blocks = kBufferBlocks;
     host.ring(port.transmitter);
-    world.await("the link", [&] { return softib_port_is_up(&port); });
+    sim.await("the link", [&] { return softib_port_is_up(&port); });
 }
 
-u64 Outside::transmit() {
+u64 LinkPeer::transmit() {
     if (!softib_port_is_up(&port)) {
         if (!softib_port_may_train(&port)) {
             return SOFTIB_NEVER;
@@ -62,7 +64,7 @@ u64 Outside::transmit() {
     return softib_port_send(&port);
 }
 
-void Outside::grant() {
+void LinkPeer::grant() {
     for (uint8_t vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
         if (!(blocked_ & BIT(vl))) {
             softib_lanes_grant(&port.lanes, vl, port.lanes.lane[vl].fctbs + kBufferBlocks);
@@ -70,24 +72,24 @@ void Outside::grant() {
     }
 }
 
-void Outside::block(uint16_t vls) {
+void LinkPeer::block(uint16_t vls) {
     blocked_ = vls;
     host_.ring(port.transmitter);
 }
 
-void Outside::hear(const softib_packet& packet) {
+void LinkPeer::receive(const softib_packet& packet) {
     Bytes bytes(packet.length);
     softib_packet_write(&packet, bytes.data());
     kvec span{bytes.data(), bytes.size()};
     softib_packet parsed{};
     if (parse(parsed, packet.ethernet.framing, {&span, 1}) && !packet.damage) {
-        host_.world.fail("a port has sent a malformed packet");
+        host_.sim.fail("a port has sent a malformed packet");
     }
-    heard_last.emplace(packet);
+    last_received.emplace(packet);
     grant();
 }
 
-void Outside::send(const Bytes& bytes, uint8_t framing, Input& input) {
+void LinkPeer::send(const Bytes& bytes, uint8_t framing, Input& input) {
     if (!softib_port_is_up(&port) || bytes.empty()) {
         return;
     }
@@ -109,15 +111,15 @@ void Outside::send(const Bytes& bytes, uint8_t framing, Input& input) {
     reconfigure(host_, [&] { softib_port_deliver(&port, &packet); });
 }
 
-void pass_time(World& world, Input& input) {
+void advance_time(Simulation& sim, Input& input) {
     const Time time = input.one_of({10 * kMicrosecond, 10 * kMicrosecond, 100 * kMicrosecond,
                                     3 * kMillisecond, 150 * kMillisecond, 3 * kSecond});
-    world.run_for(world.now() < 15 * kSecond ? time : kMicrosecond);
+    sim.run_for(sim.now() < 15 * kSecond ? time : kMicrosecond);
 }
 
-void await_rest(Node& host) {
-    const auto rests = [&] { return softib_engine_due(&host.engine) > host.world.now(); };
-    host.world.await("the engine to rest", rests, 100 * kMillisecond);
+void await_idle(Node& host) {
+    const auto is_idle = [&] { return softib_engine_due(&host.engine) > host.sim.now(); };
+    host.sim.await("the engine to rest", is_idle, 100 * kMillisecond);
 }
 
 }  // namespace softib::fuzz

@@ -8,10 +8,10 @@ namespace softib::fuzz {
 
 // All that lies beyond a port. It may send anything, and fails the world if the port sends a packet
 // that the parser refuses.
-class Outside : public sim::Part, softib_link {
+class LinkPeer : public sim::SimObject, softib_link {
 public:
-    Outside(sim::World& world, sim::Node& host, softib_port& port);
-    ~Outside() override { port.link = nullptr; }
+    LinkPeer(sim::Simulation& sim, sim::Node& host, softib_port& port);
+    ~LinkPeer() override { port.link = nullptr; }
 
     // The port gets @bytes in up to three pieces, each an allocation of its own.
     void send(const sim::Bytes& bytes, uint8_t framing, Input& input);
@@ -19,11 +19,11 @@ public:
     void block(uint16_t vls);
 
     softib_port& port;
-    std::optional<sim::Packet> heard_last;
+    std::optional<sim::Packet> last_received;
 
 private:
     u64 transmit();
-    void hear(const softib_packet& packet);
+    void receive(const softib_packet& packet);
     void grant();
 
     sim::Node& host_;
@@ -31,9 +31,9 @@ private:
 };
 
 // Lets a while go by: in all, long enough for any timer.
-void pass_time(sim::World& world, Input& input);
+void advance_time(sim::Simulation& sim, Input& input);
 
 // Fails the world unless the engine runs out of work.
-void await_rest(sim::Node& host);
+void await_idle(sim::Node& host);
 
 }  // namespace softib::fuzz

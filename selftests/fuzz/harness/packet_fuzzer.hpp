@@ -7,36 +7,37 @@
 namespace softib::fuzz {
 
 // Forged packets meet the QPs of a program, while it goes on using them.
-inline void run_barrage(Input& input, bool is_roce) {
-    sim::World world;
-    auto& host = world.add<sim::Node>("host");
-    auto& hca = world.add<sim::HostedHca>(host, 1);
-    auto& other = world.add<sim::HostedHca>(host, 2);
+inline void fuzz_packets(Input& input, bool is_roce) {
+    sim::Simulation sim;
+    auto& host = sim.add<sim::Node>("host");
+    auto& hca = sim.add<sim::HostedHca>(host, 1);
+    auto& other = sim.add<sim::HostedHca>(host, 2);
     hca.port().lid = 1;
     other.port().lid = 2;
     hca.pd.privileged = input.flag();
     if (is_roce) {
         softib_port_make_roce(&hca.port());
     }
-    auto& outside = world.add<Outside>(host, hca.port());
-    const auto& stranger = world.add<sim::Qp>(other, sim::QpShape{.entries = 1, .cq_entries = 1});
-    auto& program = world.add<Program>(input, hca, stranger);
+    auto& link_peer = sim.add<LinkPeer>(host, hca.port());
+    const auto& remote_qp = sim.add<sim::Qp>(other, sim::QpOptions{.entries = 1, .cq_entries = 1});
+    auto& user = sim.add<VerbsUser>(input, hca, remote_qp);
 
-    while (!input.is_spent()) {
+    while (!input.is_exhausted()) {
         const int choice = input.below(32);
         if (choice < 14) {
             const uint8_t framing = is_roce ? SOFTIB_FRAMING_ROCE_V1 + input.below(3) : 0;
-            outside.send(spoil(input, forge_packet(input, program, framing)), framing, input);
+            link_peer.send(serialize_and_mutate(input, generate_packet(input, user, framing)),
+                           framing, input);
         } else if (choice < 24) {
-            program.act();
+            user.act();
         } else if (choice < 31) {
-            pass_time(world, input);
+            advance_time(sim, input);
         } else {
-            outside.block(input.below(4));
+            link_peer.block(input.below(4));
         }
     }
-    await_rest(host);
-    program.verify();
+    await_idle(host);
+    user.verify();
 }
 
 }  // namespace softib::fuzz

@@ -5,7 +5,7 @@ namespace softib::fuzz {
 using namespace sim;
 namespace {
 
-void address(softib_packet& packet, Input& input, const Program& program, const Qp& qp) {
+void address(softib_packet& packet, Input& input, const VerbsUser& user, const Qp& qp) {
     const softib_port& port = *softib_qp_port(&qp);
     packet.dlid = input.around(port.lid);
     packet.slid = input.around(qp.path.dlid);
@@ -19,9 +19,9 @@ void address(softib_packet& packet, Input& input, const Program& program, const 
     packet.pkey = input.around<uint16_t>(SOFTIB_PKEY_DEFAULT);
     packet.dest_qpn = input.around(qp.number) & SOFTIB_24_BITS;
     if (qp.type == IB_QPT_UD && input.flag()) {
-        packet.dlid = Program::kGroupLid;
+        packet.dlid = VerbsUser::kGroupLid;
         packet.global = true;
-        packet.grh.dgid = program.group;
+        packet.grh.dgid = user.group;
         packet.dest_qpn = SOFTIB_QPN_MULTICAST;
     }
 }
@@ -37,14 +37,14 @@ uint8_t draw_opcode(Input& input, const Qp& qp) {
     return input.around<uint8_t>(qp.service | operation);
 }
 
-void write_extensions(softib_packet& packet, Input& input, Program& program) {
+void write_extensions(softib_packet& packet, Input& input, VerbsUser& user) {
     const auto has = [&](softib_extension extension) { return packet.traits & BIT(extension); };
-    packet.xrceth.srqn = htobe32(input.around(program.srq_number()));
+    packet.xrceth.srqn = htobe32(input.around(user.srq_number()));
     if (has(SOFTIB_DETH)) {
         packet.deth = {htobe32(input.around(Qp::kQkey)), htobe32(2)};
     }
     if (has(SOFTIB_RETH) || has(SOFTIB_ATOMIC_ETH) || has(SOFTIB_IETH)) {
-        const softib_sge range = program.territory.range(input);
+        const softib_sge range = user.regions.range(input);
         packet.reth = {htobe64(range.addr), htobe32(range.lkey), htobe32(range.length)};
         packet.atomic_eth = {packet.reth.va, packet.reth.rkey, 1, 0};
         packet.ieth.rkey = packet.reth.rkey;
@@ -98,11 +98,11 @@ void repair_icrc(Bytes& bytes, uint8_t framing) {
 
 }  // namespace
 
-Packet forge_packet(Input& input, Program& program, uint8_t framing) {
-    const Qp& qp = program.any_qp();
+Packet generate_packet(Input& input, VerbsUser& user, uint8_t framing) {
+    const Qp& qp = user.any_qp();
     softib_packet packet{};
     packet.ethernet.framing = framing;
-    address(packet, input, program, qp);
+    address(packet, input, user, qp);
     packet.opcode = draw_opcode(input, qp);
     packet.traits = softib_opcode_traits[packet.opcode];
     packet.psn = SOFTIB_24_BITS &
@@ -114,12 +114,12 @@ Packet forge_packet(Input& input, Program& program, uint8_t framing) {
     packet.armed = flags & 0x04;
     packet.fecn = (flags & 0x18) == 0x18;
     packet.becn = (flags & 0x60) == 0x60;
-    write_extensions(packet, input, program);
+    write_extensions(packet, input, user);
     const uint32_t length = input.around(fitting_length(packet, qp)) % (SOFTIB_MTU + 8);
     return {packet, Bytes(length, flags)};
 }
 
-Bytes spoil(Input& input, Packet packet) {
+Bytes serialize_and_mutate(Input& input, Packet packet) {
     const softib_packet& fields = packet.view();
     Bytes bytes(fields.length);
     softib_packet_write(&fields, bytes.data());

@@ -6,9 +6,9 @@
 
 namespace softib::fuzz {
 
-sim::Packet forge_packet(Input& input, Program& program, uint8_t framing = SOFTIB_FRAMING_IB);
+sim::Packet generate_packet(Input& input, VerbsUser& user, uint8_t framing = SOFTIB_FRAMING_IB);
 
 // Its bytes, some of them changed or cut off, and mostly with an ICRC to match.
-sim::Bytes spoil(Input& input, sim::Packet packet);
+sim::Bytes serialize_and_mutate(Input& input, sim::Packet packet);
 
 }  // namespace softib::fuzz

@@ -25,7 +25,7 @@ Connection draw_connection(Input& input) {
             .access = input.seldom() ? 0 : static_cast<int>(kAllAccess)};
 }
 
-Order draw_fault(Input& input, uint32_t qpn) {
+FaultSpec draw_fault(Input& input, uint32_t qpn) {
     return {.kind = static_cast<softib_fault_kind>(1 + input.below(SOFTIB_FAULT_FATAL)),
             .below = input.seldom(),
             .chance = input.one_of({0U, 0U, 30 * kPercent}),
@@ -39,23 +39,23 @@ Order draw_fault(Input& input, uint32_t qpn) {
 
 }  // namespace
 
-Program::Program(World& world, Input& input, Adapter& hca, const Qp& stranger)
-    : territory(world, hca),
-      world_(world),
+VerbsUser::VerbsUser(Simulation& sim, Input& input, HcaBase& hca, const Qp& remote_qp)
+    : regions(sim, hca),
+      sim_(sim),
       input_(input),
       hca_(hca),
-      stranger_(stranger),
-      xrc_cq_(world.add<Cq>(hca.host, kEntries)),
-      srq_(world.add<Srq>(hca, SrqShape{.entries = kEntries})),
+      remote_qp_(remote_qp),
+      xrc_cq_(sim.add<Cq>(hca.host, kEntries)),
+      srq_(sim.add<Srq>(hca, SrqOptions{.entries = kEntries})),
       xrc_srq_(
-          world.add<Srq>(hca, SrqShape{.entries = kEntries, .xrcd = &domain_, .cq = &xrc_cq_})) {
+          sim.add<Srq>(hca, SrqOptions{.entries = kEntries, .xrcd = &domain_, .cq = &xrc_cq_})) {
     if (hca.port().is_roce) {
         framing_ = input.one_of({SOFTIB_FRAMING_IPV4, SOFTIB_FRAMING_IPV6, SOFTIB_FRAMING_ROCE_V1});
     }
     softib_path to_group = hca.path_to(hca, 0, true);
     to_group.dlid = kGroupLid;
     to_group.dgid = group;
-    for (const softib_path& path : {hca.path_to(stranger.node), hca.path_to(hca), to_group}) {
+    for (const softib_path& path : {hca.path_to(remote_qp.node), hca.path_to(hca), to_group}) {
         add_address(path);
     }
     for (int left = 1 + input.below(3); left; left--) {
@@ -66,34 +66,34 @@ Program::Program(World& world, Input& input, Adapter& hca, const Qp& stranger)
     }
 }
 
-Program::~Program() {
+VerbsUser::~VerbsUser() {
     for (const Queues& queues : queues_) {
         softib_groups_detach(&hca_.core.groups, &group, kGroupLid, queues.qp);
     }
 }
 
-void Program::add_address(softib_path path) {
+void VerbsUser::add_address(softib_path path) {
     path.ethernet.framing = framing_;
-    addresses_.push_back(world_.add<Ah>(hca_, path).number);
+    addresses_.push_back(sim_.add<Ah>(hca_, path).number);
 }
 
-void Program::add_qp() {
-    QpShape shape{.type = input_.one_of({IB_QPT_RC, IB_QPT_RC, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD,
-                                         IB_QPT_XRC_INI, IB_QPT_XRC_TGT}),
-                  .entries = kEntries,
-                  .cq_entries = input_.seldom() ? 2 : 4 * kEntries,
-                  .first_index = input_.flag() ? ~0U - 2 : 0};
+void VerbsUser::add_qp() {
+    QpOptions options{.type = input_.one_of({IB_QPT_RC, IB_QPT_RC, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD,
+                                             IB_QPT_XRC_INI, IB_QPT_XRC_TGT}),
+                      .entries = kEntries,
+                      .cq_entries = input_.seldom() ? 2 : 4 * kEntries,
+                      .first_index = input_.flag() ? ~0U - 2 : 0};
     if (queues_.empty() && hca_.pd.privileged && input_.seldom()) {
-        shape.type = hca_.port().is_roce || input_.flag() ? IB_QPT_GSI : IB_QPT_SMI;
-    } else if (shape.type == IB_QPT_XRC_TGT) {
-        shape.xrcd = &domain_;
-    } else if (shape.type != IB_QPT_XRC_INI && input_.below(4) == 3) {
-        shape.srq = &srq_;
+        options.type = hca_.port().is_roce || input_.flag() ? IB_QPT_GSI : IB_QPT_SMI;
+    } else if (options.type == IB_QPT_XRC_TGT) {
+        options.xrcd = &domain_;
+    } else if (options.type != IB_QPT_XRC_INI && input_.below(4) == 3) {
+        options.srq = &srq_;
     }
-    Qp& qp = world_.add<Qp>(hca_, shape);
+    Qp& qp = sim_.add<Qp>(hca_, options);
     qp.sq.is_strict = qp.send_cq.is_strict = qp.recv_cq.is_strict = input_.seldom();
     queues_.push_back({&qp});
-    if (shape.type == IB_QPT_UD) {
+    if (options.type == IB_QPT_UD) {
         auto* entry = static_cast<softib_group*>(kzalloc(sizeof(softib_group), GFP_KERNEL));
         entry->gid = group;
         entry->lid = kGroupLid;
@@ -101,11 +101,11 @@ void Program::add_qp() {
     }
 }
 
-void Program::restart(Queues& queues) {
+void VerbsUser::restart(Queues& queues) {
     Qp& qp = *queues.qp;
     const auto state = input_.one_of(
         {IB_QPS_RTS, IB_QPS_RTS, IB_QPS_RTS, IB_QPS_RTS, IB_QPS_RTR, IB_QPS_INIT, IB_QPS_RESET});
-    const Qp& peer = input_.below(4) == 3 ? any_qp() : stranger_;
+    const Qp& peer = input_.below(4) == 3 ? any_qp() : remote_qp_;
     qp.enter(IB_QPS_RESET);
     poll(queues);
     queues.sends.forget();
@@ -123,7 +123,7 @@ void Program::restart(Queues& queues) {
     qp.path.ethernet.framing = framing_;
 }
 
-void Program::change_state(Queues& queues) {
+void VerbsUser::change_state(Queues& queues) {
     Qp& qp = *queues.qp;
     const int choice = input_.below(8);
     if (choice == 7) {
@@ -143,7 +143,7 @@ void Program::change_state(Queues& queues) {
     }
 }
 
-void Program::tune(Qp& qp) {
+void VerbsUser::tune(Qp& qp) {
     Cq& cq = input_.flag() ? qp.recv_cq : qp.send_cq;
     const uint32_t entries = 1U << input_.below(6);
     const std::array<std::function<void()>, 8> changes{
@@ -157,53 +157,53 @@ void Program::tune(Qp& qp) {
         [&] {
             softib_qp_set_ceiling(&qp, input_.one_of({0, 10'000'000}));
         },
-        [&] { territory.deregister_one(); },
-        [&] { order(hca_.host, hca_.port(), draw_fault(input_, qp.number)); },
+        [&] { regions.deregister_one(); },
+        [&] { set_fault(hca_.host, hca_.port(), draw_fault(input_, qp.number)); },
     };
     reconfigure(hca_.host, input_.any_of(changes));
 }
 
-std::vector<softib_sge> Program::draw_list() {
+std::vector<softib_sge> VerbsUser::draw_list() {
     std::vector<softib_sge> list(input_.one_of({1, 1, 1, 0, 2, 3}));
     for (softib_sge& sge : list) {
-        sge = territory.range(input_);
+        sge = regions.range(input_);
         // A kernel user answers for the addresses that it gives with that key.
         sge.lkey += hca_.pd.privileged && sge.lkey == SOFTIB_DMA_KEY;
     }
     return list;
 }
 
-Send Program::draw_request() {
+SendWr VerbsUser::draw_request() {
     if (input_.below(8) == 7) {
-        Key& key = territory.any_key(input_);
+        BindableKey& key = regions.any_key(input_);
         const auto rights = input_.around<uint32_t>(SOFTIB_ACCESS_REMOTE);
         return input_.below(3) == 2 ? key.invalidate()
-                                    : key.occupy(territory.range(input_), rights);
+                                    : key.bind_or_reg(regions.range(input_), rights);
     }
-    Send send{.opcode = input_.around(input_.one_of<uint8_t>(
-                  {SOFTIB_WR_SEND, SOFTIB_WR_SEND, SOFTIB_WR_SEND_WITH_IMM, SOFTIB_WR_SEND_WITH_INV,
-                   SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_WRITE_WITH_IMM, SOFTIB_WR_RDMA_READ,
-                   SOFTIB_WR_RDMA_READ, SOFTIB_WR_COMPARE_SWAP, SOFTIB_WR_FETCH_ADD,
-                   SOFTIB_WR_MASKED_FETCH_ADD, SOFTIB_WR_FLUSH, SOFTIB_WR_ATOMIC_WRITE,
-                   SOFTIB_WR_VERIFY})),
-              .remote = territory.range(input_),
-              .immediate = territory.any_key(input_).key};
+    SendWr send{.opcode = input_.around(input_.one_of<uint8_t>(
+                    {SOFTIB_WR_SEND, SOFTIB_WR_SEND, SOFTIB_WR_SEND_WITH_IMM,
+                     SOFTIB_WR_SEND_WITH_INV, SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_WRITE_WITH_IMM,
+                     SOFTIB_WR_RDMA_READ, SOFTIB_WR_RDMA_READ, SOFTIB_WR_COMPARE_SWAP,
+                     SOFTIB_WR_FETCH_ADD, SOFTIB_WR_MASKED_FETCH_ADD, SOFTIB_WR_FLUSH,
+                     SOFTIB_WR_ATOMIC_WRITE, SOFTIB_WR_VERIFY})),
+                .remote = regions.range(input_),
+                .immediate = regions.any_key(input_).key};
     if (softib_works[send.opcode].traits & (SOFTIB_WORK_GATHERS | SOFTIB_WORK_SCATTERS)) {
         send.local = draw_list();
     }
     if (input_.seldom()) {
         send.flags |= SOFTIB_SEND_INLINE;
-        send.inline_data.resize(input_.below(QpShape().max_inline + 1));
+        send.inline_data.resize(input_.below(QpOptions().max_inline + 1));
     }
     return send;
 }
 
-void Program::post_request(Queues& queues) {
+void VerbsUser::post_request(Queues& queues) {
     Qp& qp = *queues.qp;
     if (!softib_ring_exists(&qp.sq.ring) || !Qp::has_room(qp.sq.ring)) {
         return;
     }
-    Send send = draw_request();
+    SendWr send = draw_request();
     send.flags ^= input_.below(SOFTIB_SEND_INLINE);
     send.id = queues.sends.post(send.flags & SOFTIB_SEND_SIGNALED);
     if (qp.service == SOFTIB_XRC) {
@@ -216,7 +216,7 @@ void Program::post_request(Queues& queues) {
     qp.post(send);
 }
 
-void Program::post_receive(Queues& queues) {
+void VerbsUser::post_receive(Queues& queues) {
     Qp& qp = *queues.qp;
     Srq& srq = qp.rq.xrcd ? xrc_srq_ : srq_;
     if (!softib_ring_exists(&qp.rq.ring)) {
@@ -228,13 +228,13 @@ void Program::post_receive(Queues& queues) {
     }
 }
 
-void Program::poll(Queues& queues) {
+void VerbsUser::poll(Queues& queues) {
     Qp& qp = *queues.qp;
-    const auto drain = [&](Cq& cq, Ledger* ledger) {
+    const auto drain = [&](Cq& cq, CompletionTracker* tracker) {
         std::optional<softib_cqe> cqe;
         for (uint32_t left = cq.ring.entries; left && (cqe = cq.poll()); left--) {
-            if (trusts_rings_ && ledger && !ledger->complete(cqe->wr_id)) {
-                world_.fail("a completion is out of turn");
+            if (trusts_rings_ && tracker && !tracker->complete(cqe->wr_id)) {
+                sim_.fail("a completion is out of turn");
             }
         }
     };
@@ -244,7 +244,7 @@ void Program::poll(Queues& queues) {
 }
 
 // As `softib qp show` does.
-void Program::inspect(const Qp& qp) {
+void VerbsUser::inspect(const Qp& qp) {
     const softib_failure failure = softib_qp_failure(&qp);
     std::array<char, SOFTIB_CAUSE_TEXT> text{};
     softib_qp_wait(&qp);
@@ -253,11 +253,11 @@ void Program::inspect(const Qp& qp) {
     }
     const bool has_failed = qp.state == IB_QPS_ERR || qp.state == IB_QPS_SQE;
     if (has_failed != std::string_view(text.data()).ends_with('.')) {
-        world_.fail("a QP has failed, and no sentence says why");
+        sim_.fail("a QP has failed, and no sentence says why");
     }
 }
 
-void Program::act() {
+void VerbsUser::act() {
     Queues& queues = input_.any_of(queues_);
     const int choice = input_.below(16);
     inspect(*queues.qp);
@@ -274,7 +274,7 @@ void Program::act() {
     }
 }
 
-std::span<uint8_t> Program::surrender_ring() {
+std::span<uint8_t> VerbsUser::expose_ring() {
     const Qp& qp = any_qp();
     trusts_rings_ = false;
     return bytes_of(
@@ -282,38 +282,38 @@ std::span<uint8_t> Program::surrender_ring() {
                                             &qp.recv_cq.ring, &srq_.ring, &xrc_srq_.ring}));
 }
 
-void Program::verify() {
+void VerbsUser::verify() {
     clear_faults(hca_.host, hca_.port());
     for (const Queues& queues : queues_) {
         inspect(*queues.qp);
         queues.qp->enter(IB_QPS_ERR);
     }
-    world_.run_for(3 * SOFTIB_LAG);
+    sim_.run_for(3 * SOFTIB_LAG);
     for (Queues& queues : queues_) {
         poll(queues);
-        if (trusts_rings_ && ((!queues.qp->send_cq.overruns && !queues.sends.is_settled()) ||
-                              (!queues.qp->recv_cq.overruns && !queues.receives.is_settled()))) {
-            world_.fail("a completion is missing");
+        if (trusts_rings_ && ((!queues.qp->send_cq.overruns && !queues.sends.all_completed()) ||
+                              (!queues.qp->recv_cq.overruns && !queues.receives.all_completed()))) {
+            sim_.fail("a completion is missing");
         }
     }
-    territory.verify();
-    world_.run_for(0);
+    regions.verify();
+    sim_.run_for(0);
 }
 
-void check_service(World& world, Adapter& from, Adapter& to) {
-    constexpr QpShape kShape{.entries = 1, .cq_entries = 1};
+void check_write_works(Simulation& sim, HcaBase& from, HcaBase& to) {
+    constexpr QpOptions kOptions{.entries = 1, .cq_entries = 1};
     constexpr uint32_t kLength = 2000;
-    Qp& requester = world.add<Qp>(from, kShape);
-    auto& source = world.add<Memory>(from, kLength);
-    auto& target = world.add<Memory>(to, kLength);
-    connect(requester, world.add<Qp>(to, kShape));
+    Qp& requester = sim.add<Qp>(from, kOptions);
+    auto& source = sim.add<MemoryRegion>(from, kLength);
+    auto& target = sim.add<MemoryRegion>(to, kLength);
+    connect(requester, sim.add<Qp>(to, kOptions));
     requester.post({.opcode = SOFTIB_WR_RDMA_WRITE,
                     .local = {source.sge(0, kLength)},
                     .remote = target.sge(0, kLength)});
     if (requester.send_cq.await().status != IB_WC_SUCCESS || source.all() != target.all()) {
-        world.fail("the HCA no longer works");
+        sim.fail("the HCA no longer works");
     }
-    world.run_for(0);
+    sim.run_for(0);
 }
 
 }  // namespace softib::fuzz

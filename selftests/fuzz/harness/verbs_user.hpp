@@ -7,11 +7,11 @@
 namespace softib::fuzz {
 
 // A user of one HCA, whose QPs are of any type and in any state. It calls the verbs as they allow.
-class Program : public sim::Part {
+class VerbsUser : public sim::SimObject {
 public:
-    // Each QP is connected to @stranger, or to one of its own.
-    Program(sim::World& world, Input& input, sim::Adapter& hca, const sim::Qp& stranger);
-    ~Program() override;
+    // Each QP is connected to @remote_qp, or to one of its own.
+    VerbsUser(sim::Simulation& sim, Input& input, sim::HcaBase& hca, const sim::Qp& remote_qp);
+    ~VerbsUser() override;
 
     void act();
     // Fails every QP, and the world unless all that was posted then completes.
@@ -19,18 +19,18 @@ public:
 
     sim::Qp& any_qp() { return *input_.any_of(queues_).qp; }
     // It may write anything there, and expects nothing more of its completions.
-    std::span<uint8_t> surrender_ring();
+    std::span<uint8_t> expose_ring();
     uint32_t srq_number() const { return xrc_srq_.number; }
 
     static constexpr uint16_t kGroupLid = SOFTIB_LID_MULTICAST;
     const softib_gid group{htobe64(0xff12ULL << 48), htobe64(1)};
-    Territory territory;
+    MemoryRegions regions;
 
 private:
     struct Queues {
         sim::Qp* qp;
-        Ledger sends = {};
-        Ledger receives = {};
+        CompletionTracker sends = {};
+        CompletionTracker receives = {};
     };
 
     void add_qp();
@@ -39,16 +39,16 @@ private:
     void change_state(Queues& queues);
     void tune(sim::Qp& qp);
     std::vector<softib_sge> draw_list();
-    sim::Send draw_request();
+    sim::SendWr draw_request();
     void post_request(Queues& queues);
     void post_receive(Queues& queues);
     void poll(Queues& queues);
     void inspect(const sim::Qp& qp);
 
-    sim::World& world_;
+    sim::Simulation& sim_;
     Input& input_;
-    sim::Adapter& hca_;
-    const sim::Qp& stranger_;
+    sim::HcaBase& hca_;
+    const sim::Qp& remote_qp_;
     uint8_t framing_ = SOFTIB_FRAMING_IB;
     bool trusts_rings_ = true;
     softib_xrcd domain_{};
@@ -60,6 +60,6 @@ private:
 };
 
 // Fails the world unless a WRITE on a new connection between the two arrives.
-void check_service(sim::World& world, sim::Adapter& from, sim::Adapter& to);
+void check_write_works(sim::Simulation& sim, sim::HcaBase& from, sim::HcaBase& to);
 
 }  // namespace softib::fuzz

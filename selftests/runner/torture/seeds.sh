@@ -5,7 +5,7 @@
 SEEDS=${SEEDS:-100000}
 # Those of the simulator's seeded tests that hold memory and completions to a model.
 SCENARIOS=(CableHidesTheLossOfFiveFramesInAHundred CableHidesBadFramesFromRc RcRepairsBadPackets
-	RcOutlastsOrderedFaults TreesOfSwitchesLoseNothing RcOutlastsPulledCablesInTrees RoceRepairsABadNetwork
+	RcOutlastsInjectedFaults TreesOfSwitchesLoseNothing RcOutlastsPulledCablesInTrees RoceRepairsABadNetwork
 	RcQpsShareAnSrq UcDeliversOnlyWholeMessagesAndLosesNoReceive ConnectionsMigrateInMidTraffic)
 
 # run_seeds BUILD COUNT: shares COUNT seeds among the scenarios.

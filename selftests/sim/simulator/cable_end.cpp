@@ -35,7 +35,7 @@ const char* credit_fault(const softib_lanes& sender, const softib_lanes& receive
     return nullptr;
 }
 
-bool lanes_are_home(const softib_lanes& sender, const softib_lanes& receiver) {
+bool lane_credits_returned(const softib_lanes& sender, const softib_lanes& receiver) {
     for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
         const softib_lane& out = sender.lane[vl];
         if (out.fctbs != receiver.lane[vl].abr || receiver.lane[vl].held_blocks ||
@@ -48,9 +48,9 @@ bool lanes_are_home(const softib_lanes& sender, const softib_lanes& receiver) {
 
 }  // namespace
 
-CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, const Tap* beside)
+CableEnd::CableEnd(EthernetSegment& ethernet, Node& owner, softib_port& port, const Nic* shared_nic)
     : port(port),
-      tap(segment, owner, cable.receiver, beside),
+      nic(ethernet, owner, cable.receiver, shared_nic),
       owner_(owner),
       node_ops_(*port.ops),
       ops_{node_ops_, this} {
@@ -62,14 +62,14 @@ CableEnd::CableEnd(Segment& segment, Node& owner, softib_port& port, const Tap* 
     ops_.report = [](softib_port* at, const char* text) {
         CableEnd& end = of(at);
         end.log.emplace_back(text);
-        end.owner_.world.trace(end.owner_.name + ": " + text);
+        end.owner_.sim.trace(end.owner_.name + ": " + text);
     };
     port.ops = &ops_;
     late_task_.end = this;
     softib_task_init(&late_task_, port.engine, [](softib_task* task) {
         static_cast<Hook<softib_task>*>(task)->end->deliver_late();
     });
-    softib_cable_plug(&cable, &port, &tap);
+    softib_cable_plug(&cable, &port, &nic);
     owner.wake();
 }
 
@@ -105,15 +105,15 @@ void CableEnd::request(softib_link_request request) {
 
 // A frame that outlives this is a leak, which ASan reports.
 void CableEnd::unplug_silently() {
-    tap.muted = true;
+    nic.muted = true;
     softib_cable_unplug(&cable);
-    tap.muted = false;
+    nic.muted = false;
 }
 
 void CableEnd::restart() {
     unplug_silently();
     cable = {};
-    softib_cable_plug(&cable, &port, &tap);
+    softib_cable_plug(&cable, &port, &nic);
     owner_.resume();
 }
 
@@ -131,7 +131,7 @@ void CableEnd::deliver_late() {
     for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
         for (auto& queue = held_[vl]; !queue.empty() && !(blocked_ & BIT(vl)); queue.pop_front()) {
             softib_packet packet = queue.front()->packet;
-            disturb(packet);
+            apply_faults(packet);
             softib_lanes_release(queue.front());
         }
     }
@@ -147,7 +147,7 @@ void CableEnd::deliver_late() {
 
 softib_port* CableEnd::receive(softib_packet& packet) {
     if (packet.vl == SOFTIB_VL15 || (!(blocked_ & BIT(packet.vl)) && held_[packet.vl].empty())) {
-        return disturb(packet);
+        return apply_faults(packet);
     }
     if (softib_held* held = softib_lanes_hold(&port.lanes, &packet)) {
         held_[packet.vl].push_back(held);
@@ -155,67 +155,67 @@ softib_port* CableEnd::receive(softib_packet& packet) {
     return nullptr;
 }
 
-softib_port* CableEnd::disturb(softib_packet& packet) {
-    softib_port* exit = nullptr;
-    World& world = owner_.world;
-    const auto late = [&] { return world.now() + world.random.between(0, packet_faults.lateness); };
-    if (world.random.chance(packet_faults.delay)) {
+softib_port* CableEnd::apply_faults(softib_packet& packet) {
+    softib_port* egress = nullptr;
+    Simulation& sim = owner_.sim;
+    const auto late = [&] { return sim.now() + sim.random.between(0, packet_faults.lateness); };
+    if (sim.random.chance(packet_faults.delay)) {
         delayed_until_ = std::max(delayed_until_, late());
     }
-    if ((filter && !filter(packet)) || world.random.chance(packet_faults.drop)) {
+    if ((filter && !filter(packet)) || sim.random.chance(packet_faults.drop)) {
         trace("loses", packet);
-    } else if (world.random.chance(packet_faults.reorder)) {
+    } else if (sim.random.chance(packet_faults.reorder)) {
         inject(Packet(packet), late());
-    } else if (world.now() < delayed_until_) {
+    } else if (sim.now() < delayed_until_) {
         inject(Packet(packet), delayed_until_);
     } else {
         trace("gets", packet);
-        exit = node_ops_.receive(&port, &packet);
-        if (world.random.chance(packet_faults.duplicate)) {
+        egress = node_ops_.receive(&port, &packet);
+        if (sim.random.chance(packet_faults.duplicate)) {
             inject(Packet(packet), late());
         }
     }
-    return exit;
+    return egress;
 }
 
-void CableEnd::trace(const char* fate, const softib_packet& packet) const {
-    if (owner_.world.tracing()) {
-        owner_.world.trace(owner_.name + " " + fate + " " + describe(packet));
+void CableEnd::trace(const char* action, const softib_packet& packet) const {
+    if (owner_.sim.tracing()) {
+        owner_.sim.trace(owner_.name + " " + action + " " + describe(packet));
     }
 }
 
-void await_link(World& world, const CableEnd& a, const CableEnd& b, Time limit) {
+void await_link(Simulation& sim, const CableEnd& a, const CableEnd& b, Time limit) {
     const auto active = [&] { return a.is_cabled_to(b) && a.is_active() && b.is_active(); };
-    world.await("an Active link", active, limit);
+    sim.await("an Active link", active, limit);
 }
 
-void check_credits(World& world, const softib_port& a, const softib_port& b) {
+void check_credits(Simulation& sim, const softib_port& a, const softib_port& b) {
     for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
         for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
             if (const char* fault = credit_fault(from->lanes, to->lanes, vl)) {
-                world.fail("VL " + std::to_string(vl) + " " + fault);
+                sim.fail("VL " + std::to_string(vl) + " " + fault);
             }
         }
         if (to->counters[SOFTIB_DROP_OVERRUN]) {
-            world.fail("a lane's buffer was overrun");
+            sim.fail("a lane's buffer was overrun");
         }
     }
 }
 
-void watch_credits(World& world, CableEnd& a, CableEnd& b) {
-    world.add_invariant([&world, &a, &b] {
+void watch_credits(Simulation& sim, CableEnd& a, CableEnd& b) {
+    sim.add_invariant([&sim, &a, &b] {
         if (a.is_cabled_to(b)) {
-            check_credits(world, a.port, b.port);
+            check_credits(sim, a.port, b.port);
         }
     });
 }
 
-bool credits_are_home(const softib_port& a, const softib_port& b) {
-    return lanes_are_home(a.lanes, b.lanes) && lanes_are_home(b.lanes, a.lanes);
+bool all_credits_returned(const softib_port& a, const softib_port& b) {
+    return lane_credits_returned(a.lanes, b.lanes) && lane_credits_returned(b.lanes, a.lanes);
 }
 
-bool credits_are_home(const CableEnd& a, const CableEnd& b) {
-    return a.is_cabled_to(b) && credits_are_home(a.port, b.port);
+bool all_credits_returned(const CableEnd& a, const CableEnd& b) {
+    return a.is_cabled_to(b) && all_credits_returned(a.port, b.port);
 }
 
 }  // namespace softib::sim

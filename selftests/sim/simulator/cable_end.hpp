@@ -12,8 +12,9 @@ namespace softib::sim {
 // forwards nothing can be given a packet late.
 class CableEnd {
 public:
-    // It shares the station of @beside, as two ports on one netdev do.
-    CableEnd(Segment& segment, Node& owner, softib_port& port, const Tap* beside = nullptr);
+    // It shares the station of @shared_nic, as two ports on one netdev do.
+    CableEnd(EthernetSegment& ethernet, Node& owner, softib_port& port,
+             const Nic* shared_nic = nullptr);
     CableEnd(const CableEnd&) = delete;
     CableEnd& operator=(const CableEnd&) = delete;
     ~CableEnd();
@@ -34,12 +35,12 @@ public:
 
     softib_port& port;
     softib_cable cable{};
-    Tap tap;
+    Nic nic;
     std::vector<std::string> log;
     std::vector<ib_event_type> events;
 
     // For packets that have crossed the cable. Corruption is the segment's business.
-    Faults packet_faults;
+    FaultRates packet_faults;
     // Sees each of them first. It may change the packet, or drop it by returning false.
     std::function<bool(softib_packet&)> filter;
 
@@ -52,9 +53,9 @@ private:
 
     void unplug_silently();
     softib_port* receive(softib_packet& packet);
-    softib_port* disturb(softib_packet& packet);
+    softib_port* apply_faults(softib_packet& packet);
     void deliver_late();
-    void trace(const char* fate, const softib_packet& packet) const;
+    void trace(const char* action, const softib_packet& packet) const;
 
     Node& owner_;
     const softib_port_ops& node_ops_;
@@ -70,13 +71,13 @@ private:
 constexpr int kLaneBlocks = 32768;
 
 // Runs the world until the two are cabled to each other, and Active.
-void await_link(World& world, const CableEnd& a, const CableEnd& b, Time limit = 3 * kSecond);
+void await_link(Simulation& sim, const CableEnd& a, const CableEnd& b, Time limit = 3 * kSecond);
 // Fails the world if one end of a link that is up may send more than the other has room for.
-void check_credits(World& world, const softib_port& a, const softib_port& b);
+void check_credits(Simulation& sim, const softib_port& a, const softib_port& b);
 // Does so after every event.
-void watch_credits(World& world, CableEnd& a, CableEnd& b);
+void watch_credits(Simulation& sim, CableEnd& a, CableEnd& b);
 // True if nothing is in flight, and each end has all the credit that it began with.
-bool credits_are_home(const softib_port& a, const softib_port& b);
-bool credits_are_home(const CableEnd& a, const CableEnd& b);
+bool all_credits_returned(const softib_port& a, const softib_port& b);
+bool all_credits_returned(const CableEnd& a, const CableEnd& b);
 
 }  // namespace softib::sim

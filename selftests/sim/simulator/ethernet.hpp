@@ -9,7 +9,7 @@
 namespace softib::sim {
 
 // Probabilities, for each frame or packet.
-struct Faults {
+struct FaultRates {
     double drop = 0;
     double duplicate = 0;
     double reorder = 0;  // it is late, and others overtake it
@@ -18,50 +18,50 @@ struct Faults {
     Time lateness = kMillisecond;  // at most
 };
 
-class Tap;
+class Nic;
 
-class Segment : public Part {
+class EthernetSegment : public SimObject {
 public:
-    explicit Segment(World& world) : world(world) {}
+    explicit EthernetSegment(Simulation& sim) : sim(sim) {}
 
-    World& world;
-    Faults faults;
+    Simulation& sim;
+    FaultRates faults;
     Time latency = 10 * kMicrosecond;
     // Sees every frame first, and drops it by returning false.
-    std::function<bool(const Tap& from, const Bytes& frame)> filter;
+    std::function<bool(const Nic& from, const Bytes& frame)> filter;
     uint64_t dropped = 0;
 
 private:
-    friend class Tap;
+    friend class Nic;
 
-    void carry(Tap& from, const Bytes& frame, const softib_station* to);
-    void deliver(Tap& from, Tap& to, Bytes frame);
-    bool is_for(const Tap& tap, const Tap& from, Bytes& frame) const;
+    void carry(Nic& from, const Bytes& frame, const softib_station* to);
+    void deliver(Nic& from, Nic& to, Bytes frame);
+    bool is_for(const Nic& nic, const Nic& from, Bytes& frame) const;
     void damage(Bytes& frame);
 
-    std::vector<Tap*> taps_;
+    std::vector<Nic*> nics_;
 };
 
 // It holds its user to the contract of struct softib_carrier_ops.
-class Tap : public softib_carrier {
+class Nic : public softib_carrier {
 public:
-    Tap(Segment& segment, Node& owner, softib_task& receiver, const Tap* beside);
-    Tap(const Tap&) = delete;
-    Tap& operator=(const Tap&) = delete;
-    ~Tap() = default;
+    Nic(EthernetSegment& ethernet, Node& owner, softib_task& receiver, const Nic* shared_nic);
+    Nic(const Nic&) = delete;
+    Nic& operator=(const Nic&) = delete;
+    ~Nic() = default;
 
     // Zero takes the carrier away.
     void set_mtu(uint32_t mtu);
     void arrive(const Bytes& frame, softib_station source);
     size_t frames_in_use() const { return in_use_; }
 
-    const softib_station station;
+    const softib_station mac;
     size_t backlog_limit = 1024;
     double allocation_failure = 0;
     bool muted = false;  // what it sends goes nowhere
 
 private:
-    friend class Segment;
+    friend class EthernetSegment;
     struct Frame;
     static const softib_carrier_ops kOps;
 
@@ -72,11 +72,11 @@ private:
     void send(softib_frame* frame, const softib_station* to);
     softib_frame* receive();
 
-    Segment& segment_;
+    EthernetSegment& ethernet_;
     Node& owner_;
     softib_task& receiver_;
     uint32_t mtu_ = 1500;
-    Time wire_free_ = 0;
+    Time tx_free_at_ = 0;
     std::deque<std::pair<Bytes, softib_station>> backlog_;
     uint32_t overruns_ = 0;
     size_t in_use_ = 0;

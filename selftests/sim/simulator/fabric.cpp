@@ -18,7 +18,7 @@ bool is_vacant(const CableEnd& end) {
 }  // namespace
 
 void reconfigure(Node& host, const std::function<void()>& change) {
-    softib_engine_enter(&host.engine, host.world.now());
+    softib_engine_enter(&host.engine, host.sim.now());
     change();
     host.wake();
 }
@@ -27,15 +27,15 @@ void set_pulled(Node& host, softib_port& port, bool pulled) {
     reconfigure(host, [&] { softib_port_set_pulled(&port, pulled); });
 }
 
-Switch::Switch(World& /*world*/, Node& host, uint64_t guid, uint8_t port_count, bool self_start,
+Switch::Switch(Simulation& /*sim*/, Node& host, uint64_t guid, uint8_t port_count, bool self_start,
                softib_node_type type)
     : softib_switch{}, host(host) {
     static const softib_switch_ops kOps = {
         .link_changed =
             [](softib_switch* sw, u8) {
                 auto* self = static_cast<Switch*>(sw);
-                World& world = self->host.world;
-                world.at(world.now() + kWorkqueueDelay, [self] { self->renew_offer(); });
+                Simulation& sim = self->host.sim;
+                sim.at(sim.now() + kWorkqueueDelay, [self] { self->renew_offer(); });
             },
         .report = [](softib_switch*, u8, const char*) {},
     };
@@ -63,21 +63,21 @@ void Switch::route(uint16_t lid, uint8_t number) {
     node.forwarding->unicast_top = std::max(node.forwarding->unicast_top, lid);
 }
 
-void Switch::offer(Segment& segment, uint32_t fabric) {
-    segment_ = &segment;
+void Switch::offer(EthernetSegment& ethernet, uint32_t fabric) {
+    ethernet_ = &ethernet;
     fabric_ = fabric;
     renew_offer();
 }
 
 void Switch::renew_offer() {
     const auto is_open = [](const CableEnd& end) { return is_vacant(end) && !end.cable.reserved; };
-    if (!segment_ || std::ranges::any_of(offered, is_open)) {
+    if (!ethernet_ || std::ranges::any_of(offered, is_open)) {
         return;
     }
     if (offered.size() < node.port_count) {
         CableEnd* first = offered.empty() ? nullptr : &offered.front();
-        CableEnd& end = offered.emplace_back(*segment_, host, ports[offered.size() + 1].port,
-                                             first ? &first->tap : nullptr);
+        CableEnd& end = offered.emplace_back(*ethernet_, host, ports[offered.size() + 1].port,
+                                             first ? &first->nic : nullptr);
         end.cable.fabric = fabric_;
         end.cable.offered = true;
         if (first) {
@@ -90,14 +90,14 @@ void Switch::renew_offer() {
     }
 }
 
-Probe::Probe(World& /*world*/, Node& host, uint16_t own_lid) : softib_port{}, host(host) {
+RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_port{}, host(host) {
     static const softib_port_ops kOps = {
-        .pull = [](softib_port* port, u8 lane) { return static_cast<Probe*>(port)->pull(lane); },
+        .pull = [](softib_port* port, u8 lane) { return static_cast<RawPort*>(port)->pull(lane); },
         .sent = [](softib_port*) {},
         .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
             softib_opened opened{};
             if (const softib_packet* parsed = softib_port_open_packet(port, packet, &opened)) {
-                static_cast<Probe*>(port)->receive(*parsed);
+                static_cast<RawPort*>(port)->receive(*parsed);
             }
             return nullptr;
         },
@@ -115,12 +115,12 @@ Probe::Probe(World& /*world*/, Node& host, uint16_t own_lid) : softib_port{}, ho
     lid = own_lid;
 }
 
-Probe::~Probe() {
+RawPort::~RawPort() {
     std::ranges::for_each(held_, softib_lanes_release);
     softib_task_cancel(&transmitter);
 }
 
-Packet Probe::datagram(uint16_t dlid, size_t size, uint8_t sl) const {
+Packet RawPort::datagram(uint16_t dlid, size_t size, uint8_t sl) const {
     softib_packet fields{};
     fields.opcode = int{SOFTIB_UD} | int{SOFTIB_SEND_ONLY};
     fields.dlid = dlid;
@@ -131,14 +131,14 @@ Packet Probe::datagram(uint16_t dlid, size_t size, uint8_t sl) const {
     return {fields, Random(lid).bytes(size)};
 }
 
-void Probe::send(Packet packet, uint32_t copies) {
+void RawPort::send(Packet packet, uint32_t copies) {
     const uint8_t vl = packet.view().vl;
     waiting_[vl].push_back({std::move(packet), copies, 0});
     softib_port_wake(this, vl);
     host.wake();
 }
 
-softib_packet* Probe::pull(uint8_t vl) {
+softib_packet* RawPort::pull(uint8_t vl) {
     auto& queue = waiting_[vl];
     if (!queue.empty() && queue.front().sent == queue.front().copies) {
         queue.pop_front();
@@ -152,7 +152,7 @@ softib_packet* Probe::pull(uint8_t vl) {
     return &outgoing_;
 }
 
-void Probe::receive(const softib_packet& packet) {
+void RawPort::receive(const softib_packet& packet) {
     if (!(blocked_ & BIT(packet.vl))) {
         keep(packet);
     } else if (softib_held* held = softib_lanes_hold(&lanes, &packet)) {
@@ -160,13 +160,13 @@ void Probe::receive(const softib_packet& packet) {
     }
 }
 
-void Probe::keep(const softib_packet& packet) {
+void RawPort::keep(const softib_packet& packet) {
     received.emplace_back(packet);
     packets_from[packet.slid]++;
     received_from = packet.spans ? packet.payload->iov_base : nullptr;
 }
 
-void Probe::block(uint16_t vls) {
+void RawPort::block(uint16_t vls) {
     blocked_ = vls;
     for (softib_held* held : std::exchange(held_, {})) {
         if (vls & BIT(held->vl)) {
@@ -179,10 +179,10 @@ void Probe::block(uint16_t vls) {
     host.wake();
 }
 
-Link::Link(World& world, End a, End b) : a(a), b(b) {
-    world.add_invariant([this, &world] {
+Link::Link(Simulation& sim, End a, End b) : a(a), b(b) {
+    sim.add_invariant([this, &sim] {
         if (is_up()) {
-            check_credits(world, this->a.port, this->b.port);
+            check_credits(sim, this->a.port, this->b.port);
         }
     });
 }
@@ -202,20 +202,20 @@ void Link::keep_active() const {
         }
     };
     activate();
-    a.host.world.add_invariant(activate);
+    a.host.sim.add_invariant(activate);
 }
 
-Patch::Patch(World& world, Node& host, softib_port& a, softib_port& b)
-    : Link(world, {host, a}, {host, b}) {
+MemoryCable::MemoryCable(Simulation& sim, Node& host, softib_port& a, softib_port& b)
+    : Link(sim, {host, a}, {host, b}) {
     reconfigure(host, [&] { softib_patch_plug(&end_a_, &a, &end_b_, &b); });
 }
 
-Wire::Wire(World& world, End a, End b, const Faults& faults)
-    : Link(world, a, b),
-      segment_(world.add<Segment>()),
-      end_a_(segment_, a.host, a.port),
-      end_b_(segment_, b.host, b.port) {
-    segment_.faults = faults;
+CarrierCable::CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults)
+    : Link(sim, a, b),
+      ethernet_(sim.add<EthernetSegment>()),
+      end_a_(ethernet_, a.host, a.port),
+      end_b_(ethernet_, b.host, b.port) {
+    ethernet_.faults = faults;
     end_a_.cable.dedicated = end_b_.cable.dedicated = true;
 }
 

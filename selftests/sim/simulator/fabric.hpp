@@ -13,17 +13,17 @@ void reconfigure(Node& host, const std::function<void()>& change);
 void set_pulled(Node& host, softib_port& port, bool pulled);
 
 // The module's switch, or its stand-in for an HCA, on the engine of @host.
-class Switch : public Part, public softib_switch {
+class Switch : public SimObject, public softib_switch {
 public:
-    Switch(World& world, Node& host, uint64_t guid, uint8_t port_count, bool self_start = false,
+    Switch(Simulation& sim, Node& host, uint64_t guid, uint8_t port_count, bool self_start = false,
            softib_node_type type = SOFTIB_NODE_SWITCH);
     ~Switch() override;
 
     softib_port& port(int number) { return ports[number].port; }
     uint64_t total(softib_counter counter) const;
     void route(uint16_t lid, uint8_t number);
-    // Keeps a port open on @segment, in place of the kernel's fabric/offer.c.
-    void offer(Segment& segment, uint32_t fabric = 0);
+    // Keeps a port open on @ethernet, in place of the kernel's fabric/offer.c.
+    void offer(EthernetSegment& ethernet, uint32_t fabric = 0);
 
     Node& host;
     std::deque<CableEnd> offered;  // port n is offered[n - 1]
@@ -31,7 +31,7 @@ public:
 private:
     void renew_offer();
 
-    Segment* segment_ = nullptr;
+    EthernetSegment* ethernet_ = nullptr;
     uint32_t fabric_ = 0;
 };
 
@@ -41,8 +41,8 @@ inline softib_gid gid_of(const softib_port& port) {
 
 class Router : public Switch {
 public:
-    Router(World& world, Node& host, uint64_t guid)
-        : Switch(world, host, guid, 2, false, SOFTIB_NODE_ROUTER) {
+    Router(Simulation& sim, Node& host, uint64_t guid)
+        : Switch(sim, host, guid, 2, false, SOFTIB_NODE_ROUTER) {
         softib_router_init(&core, this);
     }
     ~Router() override { softib_router_stop(&core); }
@@ -55,14 +55,14 @@ public:
     softib_router core{};
 };
 
-struct HostedHca : Part, Adapter {
-    HostedHca(World& /*world*/, Node& host, uint64_t guid) : Adapter(host, guid) {}
+struct HostedHca : SimObject, HcaBase {
+    HostedHca(Simulation& /*sim*/, Node& host, uint64_t guid) : HcaBase(host, guid) {}
 };
 
 // One that has agents. Its LID is also its GUID.
 class ManagedHca : public HostedHca {
 public:
-    ManagedHca(World& world, Node& host, uint16_t lid) : HostedHca(world, host, lid) {
+    ManagedHca(Simulation& sim, Node& host, uint16_t lid) : HostedHca(sim, host, lid) {
         port().self_start = false;
         port().lid = lid;
         softib_managed_port_init(&managed, &port());
@@ -75,10 +75,10 @@ public:
 };
 
 // An HCA's port that sends whatever it is given, and keeps whatever comes.
-class Probe : public Part, public softib_port {
+class RawPort : public SimObject, public softib_port {
 public:
-    Probe(World& world, Node& host, uint16_t own_lid);
-    ~Probe() override;
+    RawPort(Simulation& sim, Node& host, uint16_t own_lid);
+    ~RawPort() override;
 
     // A packet from here, on the VL of the same number as @sl.
     Packet datagram(uint16_t dlid, size_t size = 64, uint8_t sl = 0) const;
@@ -112,7 +112,7 @@ private:
 };
 
 // Its credits are checked after every event.
-class Link : public Part {
+class Link : public SimObject {
 public:
     struct End {
         Node& host;
@@ -120,7 +120,7 @@ public:
     };
 
     virtual bool is_up() const = 0;
-    bool is_at_rest() const { return is_up() && credits_are_home(a.port, b.port); }
+    bool is_idle() const { return is_up() && all_credits_returned(a.port, b.port); }
     void pace(uint64_t rate) const;
     // As a subnet manager would, now and whenever the link has come up again.
     void keep_active() const;
@@ -129,13 +129,13 @@ public:
     const End b;
 
 protected:
-    Link(World& world, End a, End b);
+    Link(Simulation& sim, End a, End b);
 };
 
-class Patch : public Link {
+class MemoryCable : public Link {
 public:
-    Patch(World& world, Node& host, softib_port& a, softib_port& b);
-    ~Patch() override { softib_patch_unplug(&end_a_); }
+    MemoryCable(Simulation& sim, Node& host, softib_port& a, softib_port& b);
+    ~MemoryCable() override { softib_patch_unplug(&end_a_); }
 
     bool is_up() const override { return a.port.peer != nullptr; }
 
@@ -145,14 +145,14 @@ private:
 };
 
 // A cable on a carrier of its own, as over UDP.
-class Wire : public Link {
+class CarrierCable : public Link {
 public:
-    Wire(World& world, End a, End b, const Faults& faults = {});
+    CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults = {});
 
     bool is_up() const override { return end_a_.is_cabled_to(end_b_); }
 
 private:
-    Segment& segment_;
+    EthernetSegment& ethernet_;
     CableEnd end_a_;
     CableEnd end_b_;
 };

@@ -8,7 +8,7 @@ namespace softib::sim {
 
 constexpr uint32_t kPercent = SOFTIB_FAULT_ALWAYS / 100;
 
-struct Order {
+struct FaultSpec {
     softib_fault_kind kind;
     bool below = false;
     uint32_t chance = 0;
@@ -23,23 +23,23 @@ struct Order {
 };
 
 // Returns the module's objection, which is empty if the fault has been set.
-inline std::string order(Node& host, softib_port& port, const Order& order) {
-    softib_fault_spec spec{.kind = order.kind,
-                           .below = order.below,
-                           .chance = order.chance,
-                           .nth = order.nth,
-                           .seed = order.seed,
-                           .qpn = order.qpn,
-                           .vl = order.vl,
+inline std::string set_fault(Node& host, softib_port& port, const FaultSpec& fault) {
+    softib_fault_spec spec{.kind = fault.kind,
+                           .below = fault.below,
+                           .chance = fault.chance,
+                           .nth = fault.nth,
+                           .seed = fault.seed,
+                           .qpn = fault.qpn,
+                           .vl = fault.vl,
                            .opcodes = {},
-                           .time = static_cast<u32>(order.time / kMicrosecond),
-                           .period = static_cast<u32>(order.period / kMicrosecond),
-                           .value = order.value};
-    if (order.opcode) {
-        spec.opcodes[*order.opcode / 8] = BIT(*order.opcode % 8);
+                           .time = static_cast<u32>(fault.time / kMicrosecond),
+                           .period = static_cast<u32>(fault.period / kMicrosecond),
+                           .value = fault.value};
+    if (fault.opcode) {
+        spec.opcodes[*fault.opcode / 8] = BIT(*fault.opcode % 8);
     }
-    if (const char* objection = softib_fault_objection(&port, &spec)) {
-        return objection;
+    if (const char* error = softib_fault_objection(&port, &spec)) {
+        return error;
     }
     if (!port.faults) {
         softib_faults_attach(

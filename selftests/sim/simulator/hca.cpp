@@ -14,12 +14,12 @@ void lay_out(softib_ring& ring, Bytes& storage, uint32_t entries, uint32_t strid
     ring.header = reinterpret_cast<softib_ring_header*>(storage.data());
 }
 
-// Each turn of a control operation has a budget of its own. @turn returns -EAGAIN for another.
-int in_turns(softib_engine& engine, const std::function<int()>& turn) {
+// Each turn of a control operation has a budget of its own. @step returns -EAGAIN for another.
+int repeat_while_eagain(softib_engine& engine, const std::function<int()>& step) {
     int error = -EAGAIN;
     while (error == -EAGAIN) {
         softib_engine_enter(&engine, engine.now);
-        error = turn();
+        error = step();
     }
     return error;
 }
@@ -29,14 +29,14 @@ template <class Queue>
 bool replace_ring(softib_engine& engine, Queue* queue, Bytes& storage, uint32_t entries,
                   softib_resize (*begin)(const Queue*, softib_ring*),
                   int (*resize)(Queue*, softib_resize*)) {
-    softib_ring offer{};
-    Bytes offered;
-    lay_out(offer, offered, entries, queue->ring.stride);
-    softib_resize progress = begin(queue, &offer);
-    if (in_turns(engine, [&] { return resize(queue, &progress); })) {
+    softib_ring new_ring{};
+    Bytes new_storage;
+    lay_out(new_ring, new_storage, entries, queue->ring.stride);
+    softib_resize progress = begin(queue, &new_ring);
+    if (repeat_while_eagain(engine, [&] { return resize(queue, &progress); })) {
         return false;
     }
-    storage = std::move(offered);
+    storage = std::move(new_storage);
     return true;
 }
 
@@ -56,7 +56,7 @@ softib_recv_wqe& push_receive(softib_ring& ring, uint64_t id, const std::vector<
                 std::as_bytes(std::span(list)));
 }
 
-softib_send_wqe encode(const Send& send) {
+softib_send_wqe encode(const SendWr& send) {
     softib_send_wqe wqe{};
     wqe.wr_id = send.id;
     wqe.opcode = send.opcode;
@@ -81,11 +81,11 @@ softib_send_wqe encode(const Send& send) {
 }
 
 // The module's clock takes no argument.
-const World* clocked_world;
+const Simulation* clock_source;
 
 }  // namespace
 
-Adapter::Core::Core(Node& host, uint64_t guid, uint8_t count) : softib_hca{} {
+HcaBase::Core::Core(Node& host, uint64_t guid, uint8_t count) : softib_hca{} {
     static const softib_hca_ops kOps = {
         .qp_event = [](softib_qp* qp,
                        ib_event_type type) { static_cast<Qp*>(qp)->events.push_back(type); },
@@ -100,12 +100,13 @@ Adapter::Core::Core(Node& host, uint64_t guid, uint8_t count) : softib_hca{} {
     }
 }
 
-Hca::Hca(World& world, Segment& segment, uint64_t guid, const Tap* beside, uint8_t ports)
-    : Node(world, "hca " + std::to_string(guid)),
-      Adapter(static_cast<Node&>(*this), guid, ports),
-      end(segment, *this, port(), beside) {}
+Hca::Hca(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, const Nic* shared_nic,
+         uint8_t ports)
+    : Node(sim, "hca " + std::to_string(guid)),
+      HcaBase(static_cast<Node&>(*this), guid, ports),
+      end(ethernet, *this, port(), shared_nic) {}
 
-softib_path Adapter::path_to(const Adapter& other, uint8_t sl, bool global, int number) const {
+softib_path HcaBase::path_to(const HcaBase& other, uint8_t sl, bool global, int number) const {
     softib_path path{};
     path.port_number = number;
     path.dlid = other.port(number).lid;
@@ -129,19 +130,20 @@ softib_path Adapter::path_to(const Adapter& other, uint8_t sl, bool global, int 
     return path;
 }
 
-Memory::Memory(World& world, Adapter& hca, uint64_t size, uint32_t access, size_t distinct_pages)
+MemoryRegion::MemoryRegion(Simulation& sim, HcaBase& hca, uint64_t size, uint32_t access,
+                           size_t distinct_pages)
     : hca_(hca) {
     region.pd = &hca.pd;
     region.access = access;
     region.length = size;
     region.page_shift = 12;
-    region.iova = (world.random.next() >> 11) * sizeof(uint64_t);
+    region.iova = (sim.random.next() >> 11) * sizeof(uint64_t);
     region.first_offset = distinct_pages == SIZE_MAX ? region.iova % kPage : 0;
 
     pages_.resize(DIV_ROUND_UP(region.first_offset + size, kPage));
     for (size_t i = 0; i < pages_.size(); i++) {
         pages_[i] = i < distinct_pages || i + 1 == pages_.size()
-                        ? storage_.emplace_back(world.random.bytes(kPage)).data()
+                        ? storage_.emplace_back(sim.random.bytes(kPage)).data()
                         : pages_[i % distinct_pages];
     }
     region.pages = pages_.data();
@@ -150,22 +152,22 @@ Memory::Memory(World& world, Adapter& hca, uint64_t size, uint32_t access, size_
     }
 }
 
-void Memory::deregister() {
+void MemoryRegion::deregister() {
     softib_keys_remove(&hca_.core.keys, &region);
     storage_.clear();
 }
 
-softib_sge Memory::sge(uint64_t offset, uint32_t length) const {
+softib_sge MemoryRegion::sge(uint64_t offset, uint32_t length) const {
     return {region.iova + offset, length, region.key};
 }
 
-std::span<uint8_t> Memory::piece(uint64_t offset, size_t most) const {
+std::span<uint8_t> MemoryRegion::piece(uint64_t offset, size_t most) const {
     offset += region.first_offset;
     return {static_cast<uint8_t*>(pages_.at(offset / kPage)) + offset % kPage,
             std::min(most, kPage - offset % kPage)};
 }
 
-Bytes Memory::read(uint64_t offset, size_t length) const {
+Bytes MemoryRegion::read(uint64_t offset, size_t length) const {
     Bytes bytes(length);
     for (size_t done = 0; done < length;) {
         const auto from = piece(offset + done, length - done);
@@ -175,7 +177,7 @@ Bytes Memory::read(uint64_t offset, size_t length) const {
     return bytes;
 }
 
-void Memory::write(uint64_t offset, std::span<const uint8_t> bytes) {
+void MemoryRegion::write(uint64_t offset, std::span<const uint8_t> bytes) {
     for (size_t done = 0; done < bytes.size();) {
         const auto to = piece(offset + done, bytes.size() - done);
         memcpy(to.data(), &bytes[done], to.size());
@@ -183,17 +185,18 @@ void Memory::write(uint64_t offset, std::span<const uint8_t> bytes) {
     }
 }
 
-uint64_t Memory::word(uint64_t offset) const {
+uint64_t MemoryRegion::word(uint64_t offset) const {
     uint64_t value = 0;
     memcpy(&value, read(offset, sizeof(value)).data(), sizeof(value));
     return value;
 }
 
-void Memory::set_word(uint64_t offset, uint64_t value) {
+void MemoryRegion::set_word(uint64_t offset, uint64_t value) {
     write(offset, {reinterpret_cast<const uint8_t*>(&value), sizeof(value)});
 }
 
-Key::Key(World& /*world*/, Adapter& hca, softib_region_kind of_kind) : softib_region{}, hca_(hca) {
+BindableKey::BindableKey(Simulation& /*sim*/, HcaBase& hca, softib_region_kind of_kind)
+    : softib_region{}, hca_(hca) {
     pd = &hca.pd;
     kind = of_kind;
     vacant = true;
@@ -204,39 +207,40 @@ Key::Key(World& /*world*/, Adapter& hca, softib_region_kind of_kind) : softib_re
     latest = key;
 }
 
-void Key::stage(const Memory& memory) {
+void BindableKey::stage(const MemoryRegion& memory) {
     list_ = {static_cast<u32>(memory.page_count()), static_cast<u32>(memory.region.first_offset),
              memory.region.page_shift, memory.region.pages};
     table_.resize(std::max(table_.size(), memory.page_count()));
     pages = table_.data();
 }
 
-Send Key::occupy(softib_sge range, uint32_t rights) {
+SendWr BindableKey::bind_or_reg(softib_sge range, uint32_t rights) {
     latest = (latest & ~0xffU) | ((latest + 1) & 0xff);
-    Send send{.opcode = SOFTIB_WR_BIND_MW, .remote = range, .immediate = latest, .access = rights};
+    SendWr send{
+        .opcode = SOFTIB_WR_BIND_MW, .remote = range, .immediate = latest, .access = rights};
     if (kind == SOFTIB_REGION_FAST) {
         send.opcode = SOFTIB_WR_REG_MR;
     }
     return send;
 }
 
-Cq::Cq(World& world, Node& host, uint32_t entries) : softib_cq{}, world_(world) {
+Cq::Cq(Simulation& sim, Node& host, uint32_t entries) : softib_cq{}, sim_(sim) {
     static const softib_cq_ops kOps = {
         .notify =
             [](softib_cq* cq) {
                 Cq& self = *static_cast<Cq*>(cq);
                 self.notifications++;
                 if (self.on_notify) {
-                    self.world_.at(self.world_.now(), self.on_notify);
+                    self.sim_.at(self.sim_.now(), self.on_notify);
                 }
             },
         .overrun = [](softib_cq* cq) { static_cast<Cq*>(cq)->overruns++; },
-        .clock = []() -> u64 { return clocked_world->now(); },
+        .clock = []() -> u64 { return clock_source->now(); },
     };
     ops = &kOps;
     lay_out(ring, storage_, entries, sizeof(softib_cqe));
     softib_cq_init(this, &host.engine);
-    clocked_world = &world;
+    clock_source = &sim;
 }
 
 bool Cq::resize(uint32_t entries) {
@@ -254,18 +258,18 @@ std::optional<softib_cqe> Cq::poll() {
 softib_cqe Cq::await(Time limit) {
     std::optional<softib_cqe> cqe;
     const auto arrived = [&] { return (cqe = poll()).has_value(); };
-    world_.await("a completion", arrived, limit);
+    sim_.await("a completion", arrived, limit);
     return *cqe;
 }
 
-Srq::Srq(World& /*world*/, Adapter& hca, SrqShape shape) : softib_srq{} {
+Srq::Srq(Simulation& /*sim*/, HcaBase& hca, SrqOptions options) : softib_srq{} {
     softib_srq::hca = &hca.core;
     pd = &hca.pd;
-    xrcd = shape.xrcd;
-    cq = shape.cq;
-    max_sge = shape.max_sge;
-    lay_out(ring, storage_, shape.entries, softib_rq_stride(max_sge));
-    ring.header->producer = ring.header->consumer = taken = shape.first_index;
+    xrcd = options.xrcd;
+    cq = options.cq;
+    max_sge = options.max_sge;
+    lay_out(ring, storage_, options.entries, softib_rq_stride(max_sge));
+    ring.header->producer = ring.header->consumer = taken = options.first_index;
     if (softib_srq_init(this)) {
         throw std::runtime_error("no number for an SRQ");
     }
@@ -287,38 +291,39 @@ bool Srq::resize(uint32_t entries) {
                                     softib_srq_resize);
 }
 
-Ah::Ah(World& /*world*/, Adapter& hca, const softib_path& to)
+Ah::Ah(Simulation& /*sim*/, HcaBase& hca, const softib_path& to)
     : softib_ah{&hca.pd, 0, to}, hca_(hca) {
     if (softib_ahs_add(&hca.core.ahs, this, GFP_KERNEL)) {
         throw std::runtime_error("no number for an address handle");
     }
 }
 
-Qp::Qp(World& world, Adapter& hca, QpShape shape)
+Qp::Qp(Simulation& sim, HcaBase& hca, QpOptions options)
     : softib_qp{},
       node(hca),
-      send_cq(world, hca.host, shape.cq_entries),
-      recv_cq(world, hca.host, shape.cq_entries) {
+      send_cq(sim, hca.host, options.cq_entries),
+      recv_cq(sim, hca.host, options.cq_entries) {
     softib_qp::hca = &hca.core;
     port = hca.core.ports;
-    type = shape.type;
-    rq.srq = shape.srq;
-    rq.xrcd = shape.xrcd;
+    type = options.type;
+    rq.srq = options.srq;
+    rq.xrcd = options.xrcd;
     if (type != IB_QPT_XRC_TGT) {
         pd = &hca.pd;
         sq.cq = &send_cq;
-        sq.max_sge = shape.max_sge;
-        sq.max_inline = shape.max_inline;
-        lay_out(sq.ring, send_storage_, shape.entries, softib_sq_stride(sq.max_sge, sq.max_inline));
-        sq.ring.header->producer = shape.first_index;
+        sq.max_sge = options.max_sge;
+        sq.max_inline = options.max_inline;
+        lay_out(sq.ring, send_storage_, options.entries,
+                softib_sq_stride(sq.max_sge, sq.max_inline));
+        sq.ring.header->producer = options.first_index;
     }
     if (type != IB_QPT_XRC_TGT && type != IB_QPT_XRC_INI) {
         rq.cq = &recv_cq;
     }
     if (rq.cq && !rq.srq) {
-        rq.max_sge = shape.max_sge;
-        lay_out(rq.ring, recv_storage_, shape.entries, softib_rq_stride(rq.max_sge));
-        rq.ring.header->producer = shape.first_index;
+        rq.max_sge = options.max_sge;
+        lay_out(rq.ring, recv_storage_, options.entries, softib_rq_stride(rq.max_sge));
+        rq.ring.header->producer = options.first_index;
     }
     require(softib_qp_init(this));
     require(softib_qp_publish(this));
@@ -327,14 +332,14 @@ Qp::Qp(World& world, Adapter& hca, QpShape shape)
 
 void Qp::require(int error) {
     if (error) {
-        node.host.world.fail(node.host.name + " refused a verb: " + strerror(-error));
+        node.host.sim.fail(node.host.name + " refused a verb: " + strerror(-error));
     }
 }
 
 int Qp::modify(const ib_qp_attr& attributes, int mask, const softib_path& to) {
     softib_engine& engine = node.host.engine;
     const auto flush = [this] { return softib_qp_flush(this) ? 0 : -EAGAIN; };
-    softib_engine_enter(&engine, node.host.world.now());
+    softib_engine_enter(&engine, node.host.sim.now());
     node.host.wake();
     softib_resources larger{};
     if ((mask & IB_QP_MAX_DEST_RD_ATOMIC) && softib_qp_is_reliable(this) &&
@@ -345,10 +350,10 @@ int Qp::modify(const ib_qp_attr& attributes, int mask, const softib_path& to) {
         softib_resources_free(&larger);
     }
     if (state == IB_QPS_SQE) {
-        in_turns(engine, flush);
+        repeat_while_eagain(engine, flush);
     }
     const int error = softib_qp_modify(this, &attributes, mask, &to, &to);
-    in_turns(engine, flush);
+    repeat_while_eagain(engine, flush);
     return error;
 }
 
@@ -428,7 +433,7 @@ void Qp::ring_if_asked(const softib_ring& ring) {
     }
 }
 
-softib_send_wqe& Qp::post(const Send& send) {
+softib_send_wqe& Qp::post(const SendWr& send) {
     const auto list = std::as_bytes(std::span(send.local));
     std::vector tail(list.begin(), list.end());
     if (send.flags & SOFTIB_SEND_INLINE) {

@@ -12,7 +12,7 @@ constexpr uint32_t kAllAccess =
     IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | SOFTIB_ACCESS_FLUSH_GLOBAL;
 
 // An HCA on the engine of @host.
-class Adapter {
+class HcaBase {
     struct Core : softib_hca {
         Core(Node& host, uint64_t guid, uint8_t count);
         ~Core() { softib_hca_destroy(this); }
@@ -20,12 +20,12 @@ class Adapter {
     };
 
 public:
-    Adapter(Node& host, uint64_t guid, uint8_t ports = 1) : host(host), core(host, guid, ports) {}
+    HcaBase(Node& host, uint64_t guid, uint8_t ports = 1) : host(host), core(host, guid, ports) {}
 
     softib_port& port(int number = 1) { return core.storage.at(number - 1).port; }
     const softib_port& port(int number = 1) const { return core.storage.at(number - 1).port; }
     // The way from here to @other, between their ports of one number.
-    softib_path path_to(const Adapter& other, uint8_t sl = 0, bool global = false,
+    softib_path path_to(const HcaBase& other, uint8_t sl = 0, bool global = false,
                         int number = 1) const;
 
     Node& host;
@@ -36,9 +36,9 @@ public:
 };
 
 // One that has an engine of its own, and a cable from its first port to a segment.
-class Hca : public Node, public Adapter {
+class Hca : public Node, public HcaBase {
 public:
-    Hca(World& world, Segment& segment, uint64_t guid, const Tap* beside = nullptr,
+    Hca(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, const Nic* shared_nic = nullptr,
         uint8_t ports = 1);
 
     CableEnd end;
@@ -46,14 +46,14 @@ public:
 
 // A region of random bytes, from an address that suits an atomic. Each page is an allocation of
 // its own, so ASan sees a stray access.
-class Memory : public Part {
+class MemoryRegion : public SimObject {
 public:
     static constexpr size_t kPage = 4096;
 
     // Beyond @distinct_pages, all but the last page are aliases of the first ones.
-    Memory(World& world, Adapter& hca, uint64_t size, uint32_t access = kAllAccess,
-           size_t distinct_pages = SIZE_MAX);
-    ~Memory() override { deregister(); }
+    MemoryRegion(Simulation& sim, HcaBase& hca, uint64_t size, uint32_t access = kAllAccess,
+                 size_t distinct_pages = SIZE_MAX);
+    ~MemoryRegion() override { deregister(); }
 
     void deregister();
     softib_sge sge(uint64_t offset, uint32_t length) const;
@@ -69,14 +69,14 @@ public:
 private:
     std::span<uint8_t> piece(uint64_t offset, size_t most) const;
 
-    Adapter& hca_;
+    HcaBase& hca_;
     std::vector<Bytes> storage_;
     std::vector<void*> pages_;
 };
 
-class Cq : public Part, public softib_cq {
+class Cq : public SimObject, public softib_cq {
 public:
-    Cq(World& world, Node& host, uint32_t entries = 1024);
+    Cq(Simulation& sim, Node& host, uint32_t entries = 1024);
     ~Cq() override { softib_cq_destroy(this); }
 
     std::optional<softib_cqe> poll();
@@ -91,11 +91,11 @@ public:
     int overruns = 0;
 
 private:
-    World& world_;
+    Simulation& sim_;
     Bytes storage_;
 };
 
-struct SrqShape {
+struct SrqOptions {
     uint32_t entries = 64;
     uint32_t max_sge = 4;
     uint32_t first_index = 0;
@@ -104,9 +104,9 @@ struct SrqShape {
     Cq* cq = nullptr;
 };
 
-class Srq : public Part, public softib_srq {
+class Srq : public SimObject, public softib_srq {
 public:
-    Srq(World& world, Adapter& hca, SrqShape shape = {});
+    Srq(Simulation& sim, HcaBase& hca, SrqOptions options = {});
     ~Srq() override { destroy(); }
 
     // Its ring is freed, so that ASan sees a later use.
@@ -120,16 +120,16 @@ private:
     Bytes storage_;
 };
 
-class Ah : public Part, public softib_ah {
+class Ah : public SimObject, public softib_ah {
 public:
-    Ah(World& world, Adapter& hca, const softib_path& to);
+    Ah(Simulation& sim, HcaBase& hca, const softib_path& to);
     ~Ah() override { softib_ahs_remove(&hca_.core.ahs, this); }
 
 private:
-    Adapter& hca_;
+    HcaBase& hca_;
 };
 
-struct Send {
+struct SendWr {
     uint64_t id = 0;
     uint8_t opcode = SOFTIB_WR_SEND;
     uint8_t flags = SOFTIB_SEND_SIGNALED;
@@ -147,26 +147,26 @@ struct Send {
 };
 
 // A window, or a region for fast registration. It starts vacant.
-class Key : public Part, public softib_region {
+class BindableKey : public SimObject, public softib_region {
 public:
-    Key(World& world, Adapter& hca, softib_region_kind of_kind);
-    ~Key() override { softib_keys_remove(&hca_.core.keys, this); }
+    BindableKey(Simulation& sim, HcaBase& hca, softib_region_kind of_kind);
+    ~BindableKey() override { softib_keys_remove(&hca_.core.keys, this); }
 
     // The next registration will map the pages of @memory, from its first byte.
-    void stage(const Memory& memory);
+    void stage(const MemoryRegion& memory);
     // The request that binds it to @range, or registers it there, under a new key.
-    Send occupy(softib_sge range, uint32_t rights = SOFTIB_ACCESS_REMOTE);
-    Send invalidate() const { return {.opcode = SOFTIB_WR_LOCAL_INV, .immediate = latest}; }
+    SendWr bind_or_reg(softib_sge range, uint32_t rights = SOFTIB_ACCESS_REMOTE);
+    SendWr invalidate() const { return {.opcode = SOFTIB_WR_LOCAL_INV, .immediate = latest}; }
 
     uint32_t latest = 0;  // the key of the last such request
 
 private:
-    Adapter& hca_;
+    HcaBase& hca_;
     softib_page_list list_{};
     std::vector<void*> table_;
 };
 
-struct QpShape {
+struct QpOptions {
     ib_qp_type type = IB_QPT_RC;
     uint32_t entries = 64;
     uint32_t max_sge = 4;
@@ -191,11 +191,11 @@ struct Connection {
 };
 
 // It has a CQ for each queue, and rings a doorbell only when a ring asks for one.
-class Qp : public Part, public softib_qp {
+class Qp : public SimObject, public softib_qp {
 public:
     static constexpr uint32_t kQkey = 0x11223344;
 
-    Qp(World& world, Adapter& hca, QpShape shape = {});
+    Qp(Simulation& sim, HcaBase& hca, QpOptions options = {});
     ~Qp() override { softib_qp_destroy(this); }
 
     int modify(const ib_qp_attr& attributes, int mask, const softib_path& to = {});
@@ -209,11 +209,11 @@ public:
     int set_migration(ib_mig_state next);
 
     // Both return the entry, which the module has yet to look at.
-    softib_send_wqe& post(const Send& send);
+    softib_send_wqe& post(const SendWr& send);
     softib_recv_wqe& post_receive(uint64_t id, const std::vector<softib_sge>& list = {});
     static bool has_room(const softib_ring& ring);
 
-    Adapter& node;
+    HcaBase& node;
     Cq send_cq;
     Cq recv_cq;
     std::vector<ib_event_type> events;

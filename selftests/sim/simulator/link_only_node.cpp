@@ -10,7 +10,7 @@ Bytes content(uint32_t number, size_t size) {
 
 }  // namespace
 
-BareNode::Port::Port(BareNode& node, uint64_t guid) : softib_port{}, node(node) {
+LinkOnlyNode::Port::Port(LinkOnlyNode& node, uint64_t guid) : softib_port{}, node(node) {
     static const softib_port_ops kOps = {
         .pull = [](softib_port* port,
                    u8 lane) { return static_cast<Port*>(port)->node.pull(lane); },
@@ -32,19 +32,20 @@ BareNode::Port::Port(BareNode& node, uint64_t guid) : softib_port{}, node(node) 
     softib_port_init(this, &kOps, &node.engine, &identity);
 }
 
-BareNode::BareNode(World& world, Segment& segment, uint64_t guid, bool self_start)
-    : Node(world, "port " + std::to_string(guid)), port_(*this, guid), end(segment, *this, port_) {
+LinkOnlyNode::LinkOnlyNode(Simulation& sim, EthernetSegment& ethernet, uint64_t guid,
+                           bool self_start)
+    : Node(sim, "port " + std::to_string(guid)), port_(*this, guid), end(ethernet, *this, port_) {
     port_.self_start = self_start;
 }
 
-void BareNode::send(uint8_t vl, uint32_t packets, uint32_t size) {
+void LinkOnlyNode::send(uint8_t vl, uint32_t packets, uint32_t size) {
     wanted_[vl] += packets;
     size_[vl] = size;
     softib_port_wake(&port_, vl);
     wake();
 }
 
-softib_packet* BareNode::pull(uint8_t vl) {
+softib_packet* LinkOnlyNode::pull(uint8_t vl) {
     if (sent[vl] == wanted_[vl]) {
         return nullptr;
     }
@@ -58,12 +59,12 @@ softib_packet* BareNode::pull(uint8_t vl) {
     return &pulled_.view();
 }
 
-void BareNode::receive(const softib_packet& packet) {
+void LinkOnlyNode::receive(const softib_packet& packet) {
     if (packet.sl != packet.vl || packet.psn != received[packet.vl] ||
         payload_of(packet) != content(packet.psn, packet.dest_qpn)) {
-        world.fail(name + " awaited packet " + std::to_string(received[packet.vl]) + " on VL " +
-                   std::to_string(packet.vl) + ", and got " + std::to_string(packet.psn) +
-                   " or other bytes");
+        sim.fail(name + " awaited packet " + std::to_string(received[packet.vl]) + " on VL " +
+                 std::to_string(packet.vl) + ", and got " + std::to_string(packet.psn) +
+                 " or other bytes");
     }
     received[packet.vl]++;
     arrival_order.push_back(packet.vl);

@@ -10,14 +10,14 @@ namespace softib::sim {
 
 // Each lane carries numbered packets, whose content follows from the number. One that is missing,
 // repeated, out of order or changed fails the world.
-class BareNode : public Node {
+class LinkOnlyNode : public Node {
     struct Port : softib_port {
-        Port(BareNode& node, uint64_t guid);
-        BareNode& node;
+        Port(LinkOnlyNode& node, uint64_t guid);
+        LinkOnlyNode& node;
     } port_;
 
 public:
-    BareNode(World& world, Segment& segment, uint64_t guid, bool self_start = true);
+    LinkOnlyNode(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, bool self_start = true);
 
     // A @size of zero stands for all sizes in turn.
     void send(uint8_t vl, uint32_t packets, uint32_t size = 0);

@@ -6,7 +6,7 @@
 
 namespace softib::sim {
 
-Node::Node(World& world, std::string name) : world(world), name(std::move(name)) {
+Node::Node(Simulation& sim, std::string name) : sim(sim), name(std::move(name)) {
     softib_engine_init(&engine);
 }
 
@@ -16,7 +16,7 @@ void Node::ring(softib_task& task) {
 }
 
 void Node::pause(Time duration) {
-    busy_until_ = duration == kNever ? kNever : world.now() + duration;
+    busy_until_ = duration == kNever ? kNever : sim.now() + duration;
     due_ = kNever;
     wake();
 }
@@ -27,12 +27,12 @@ void Node::resume() {
 }
 
 void Node::run_at(Time time) {
-    time = std::max({time, busy_until_, world.now()});
+    time = std::max({time, busy_until_, sim.now()});
     if (time >= due_) {
         return;
     }
     due_ = time;
-    world.at(time, [this, time] {
+    sim.at(time, [this, time] {
         if (due_ == time) {
             pass();
         }
@@ -41,8 +41,8 @@ void Node::run_at(Time time) {
 
 void Node::pass() {
     due_ = kNever;
-    busy_until_ = world.now() + world.random.between(kMicrosecond, longest_pass);
-    softib_engine_run(&engine, world.now(), SOFTIB_PASS_BUDGET);
+    busy_until_ = sim.now() + sim.random.between(kMicrosecond, longest_pass);
+    softib_engine_run(&engine, sim.now(), SOFTIB_PASS_BUDGET);
     run_at(softib_engine_due(&engine));
 }
 

@@ -7,17 +7,17 @@
 namespace softib::sim {
 
 // One of the module's engines. As in the kernel, it runs only when it is woken or due.
-class Node : public Part {
+class Node : public SimObject {
 public:
-    Node(World& world, std::string name);
+    Node(Simulation& sim, std::string name);
 
-    void wake() { run_at(world.now()); }
+    void wake() { run_at(sim.now()); }
     void ring(softib_task& task);
     // Its clock goes on, as a paused guest's does.
     void pause(Time duration);
     void resume();
 
-    World& world;
+    Simulation& sim;
     const std::string name;
     softib_engine engine{};
     Time longest_pass = 4 * kMicrosecond;

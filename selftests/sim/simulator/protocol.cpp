@@ -27,7 +27,7 @@ softib_packet& Packet::view() {
     return fields_;
 }
 
-Bytes Packet::on_the_wire() {
+Bytes Packet::serialize() {
     Bytes wire(SOFTIB_MAX_OVERHEAD);
     const u32 headers = softib_packet_write_headers(&view(), wire.data());
     wire.resize(headers);

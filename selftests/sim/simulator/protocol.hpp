@@ -33,7 +33,7 @@ public:
     // Valid until this object moves.
     softib_packet& view();
     // From the LRH to the ICRC.
-    Bytes on_the_wire();
+    Bytes serialize();
 
 private:
     softib_packet fields_;

@@ -6,16 +6,16 @@
 namespace softib::sim {
 
 void Network::join(RoceHca& hca) {
-    exits_[hca.port().guid].hca = &hca;
+    egress_queues_[hca.port().guid].hca = &hca;
 }
 
 void Network::carry(const softib_packet& packet) {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     if ((filter && !filter(packet)) || random.chance(faults.drop)) {
         return;
     }
-    Exit& exit = exits_.at(be64toh(packet.grh.dgid.guid) & UINT32_MAX);
-    const Time wait = std::max(exit.free_at, world_.now()) - world_.now();
+    EgressQueue& egress = egress_queues_.at(be64toh(packet.grh.dgid.guid) & UINT32_MAX);
+    const Time wait = std::max(egress.free_at, sim_.now()) - sim_.now();
     if (wait > longest_wait) {
         overflows++;
         return;
@@ -25,11 +25,11 @@ void Network::carry(const softib_packet& packet) {
     if (wait > marking_wait && softib_packet_ecn(&packet)) {
         datagram[offsetof(softib_ipv4, tos)] |= SOFTIB_ECN_CONGESTED;
     }
-    exit.free_at = world_.now() + wait + byte_time * packet.length;
+    egress.free_at = sim_.now() + wait + byte_time * packet.length;
 
     const auto deliver = [&](bool is_late) {
-        world_.at(exit.free_at + latency + (is_late ? random.between(0, faults.lateness) : 0),
-                  [hca = exit.hca, datagram] { hca->arrive(datagram); });
+        sim_.at(egress.free_at + latency + (is_late ? random.between(0, faults.lateness) : 0),
+                [hca = egress.hca, datagram] { hca->arrive(datagram); });
     };
     deliver(random.chance(faults.reorder));
     if (random.chance(faults.duplicate)) {
@@ -37,9 +37,9 @@ void Network::carry(const softib_packet& packet) {
     }
 }
 
-RoceHca::RoceHca(World& world, Network& network, uint32_t address)
-    : Node(world, "hca " + std::to_string(address)),
-      Adapter(static_cast<Node&>(*this), address),
+RoceHca::RoceHca(Simulation& sim, Network& network, uint32_t address)
+    : Node(sim, "hca " + std::to_string(address)),
+      HcaBase(static_cast<Node&>(*this), address),
       network_(network) {
     static const softib_link_ops kOps = {
         .transmit =
@@ -76,16 +76,16 @@ RoceHca::~RoceHca() {
 }
 
 void RoceHca::arrive(const Bytes& datagram) {
-    inbox_.push_back(datagram);
+    rx_queue_.push_back(datagram);
     ring(receiver_);
 }
 
 void RoceHca::receive() {
-    for (; !inbox_.empty(); inbox_.pop_front()) {
-        kvec span{inbox_.front().data(), inbox_.front().size()};
+    for (; !rx_queue_.empty(); rx_queue_.pop_front()) {
+        kvec span{rx_queue_.front().data(), rx_queue_.front().size()};
         softib_packet packet{};
         if (softib_parse_roce_v2(&packet, &span, 1)) {
-            world.fail(name + " cannot parse a packet");
+            sim.fail(name + " cannot parse a packet");
             continue;
         }
         packet.dlid = SOFTIB_ROCE_LID_OWN;

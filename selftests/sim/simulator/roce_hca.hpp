@@ -8,15 +8,15 @@ namespace softib::sim {
 class RoceHca;
 
 // An IP network with one slow queue towards each host.
-class Network : public Part {
+class Network : public SimObject {
 public:
-    explicit Network(World& world) : world_(world) {}
+    explicit Network(Simulation& sim) : sim_(sim) {}
 
     void join(RoceHca& hca);
     void carry(const softib_packet& packet);
 
     // Nothing here is corrupted or delayed.
-    Faults faults;
+    FaultRates faults;
     Time latency = 50 * kMicrosecond;
     Time byte_time = 8;
     // How long a queue may be, and from what length it marks packets.
@@ -27,19 +27,19 @@ public:
     uint64_t overflows = 0;
 
 private:
-    struct Exit {
+    struct EgressQueue {
         RoceHca* hca = nullptr;
         Time free_at = 0;
     };
 
-    World& world_;
-    std::map<uint64_t, Exit> exits_;
+    Simulation& sim_;
+    std::map<uint64_t, EgressQueue> egress_queues_;
 };
 
 // The module's transport on RoCE v2. Its GUID is also its IPv4 address.
-class RoceHca : public Node, public Adapter {
+class RoceHca : public Node, public HcaBase {
 public:
-    RoceHca(World& world, Network& network, uint32_t address);
+    RoceHca(Simulation& sim, Network& network, uint32_t address);
     ~RoceHca() override;
 
     void arrive(const Bytes& datagram);
@@ -58,7 +58,7 @@ private:
     Network& network_;
     Link link_{};
     Receiver receiver_{};
-    std::deque<Bytes> inbox_;
+    std::deque<Bytes> rx_queue_;
 };
 
 }  // namespace softib::sim

@@ -39,27 +39,27 @@ std::vector<uint8_t> Random::bytes(size_t count) {
     return result;
 }
 
-World::World(uint64_t seed)
+Simulation::Simulation(uint64_t seed)
     : random(seed), seed_(seed), tracing_(getenv("SOFTIB_SIM_TRACE") != nullptr) {
     shim::seed_random(seed);
 }
 
-World::~World() {
+Simulation::~Simulation() {
     shim::allocation_fails = nullptr;
-    while (!parts_.empty()) {
-        parts_.pop_back();
+    while (!objects_.empty()) {
+        objects_.pop_back();
     }
 }
 
-void World::at(Time time, std::function<void()> action) {
+void Simulation::at(Time time, std::function<void()> action) {
     events_.emplace(std::max(time, now_), std::move(action));
 }
 
-void World::add_invariant(std::function<void()> invariant) {
+void Simulation::add_invariant(std::function<void()> invariant) {
     invariants_.push_back(std::move(invariant));
 }
 
-bool World::run_until(const std::function<bool()>& done, Time limit) {
+bool Simulation::run_until(const std::function<bool()>& done, Time limit) {
     const Time end = now_ + limit;
     for (;;) {
         const bool finished = done();
@@ -80,36 +80,36 @@ bool World::run_until(const std::function<bool()>& done, Time limit) {
     }
 }
 
-void World::run_for(Time duration) {
+void Simulation::run_for(Time duration) {
     run_until([] { return false; }, duration);
 }
 
-void World::await(const std::string& what, const std::function<bool()>& done, Time limit) {
+void Simulation::await(const std::string& what, const std::function<bool()>& done, Time limit) {
     if (!run_until(done, limit)) {
         fail("stalled while waiting for " + what);
         throw_if_failed();
     }
 }
 
-void World::fail(const std::string& why) {
+void Simulation::fail(const std::string& why) {
     if (failure_.empty()) {
         failure_ = "seed " + std::to_string(seed_) + ", at " + std::to_string(now_) + " ns: " + why;
     }
 }
 
-void World::throw_if_failed() const {
+void Simulation::throw_if_failed() const {
     if (!failure_.empty()) {
         throw std::runtime_error(failure_);
     }
 }
 
-void World::trace(const std::string& text) const {
+void Simulation::trace(const std::string& text) const {
     if (tracing_) {
         printf("%3llu.%09llu %s\n", now_ / kSecond, now_ % kSecond, text.c_str());
     }
 }
 
-void World::record(uint64_t fact) {
+void Simulation::record(uint64_t fact) {
     fingerprint_ = Random(fingerprint_ ^ fact).next() + now_;
 }
 

@@ -40,26 +40,26 @@ private:
 };
 
 // Anything that lives as long as its world.
-class Part {
+class SimObject {
 public:
-    Part() = default;
-    Part(const Part&) = delete;
-    Part& operator=(const Part&) = delete;
-    virtual ~Part() = default;
+    SimObject() = default;
+    SimObject(const SimObject&) = delete;
+    SimObject& operator=(const SimObject&) = delete;
+    virtual ~SimObject() = default;
 };
 
-class World {
+class Simulation {
 public:
-    explicit World(uint64_t seed = 1);
-    World(const World&) = delete;
-    World& operator=(const World&) = delete;
-    ~World();
+    explicit Simulation(uint64_t seed = 1);
+    Simulation(const Simulation&) = delete;
+    Simulation& operator=(const Simulation&) = delete;
+    ~Simulation();
 
     // Parts are destroyed in the reverse of this order.
     template <typename T, typename... Arguments>
     T& add(Arguments&&... arguments) {
-        auto part = std::make_unique<T>(*this, std::forward<Arguments>(arguments)...);
-        return static_cast<T&>(*parts_.emplace_back(std::move(part)));
+        auto object = std::make_unique<T>(*this, std::forward<Arguments>(arguments)...);
+        return static_cast<T&>(*objects_.emplace_back(std::move(object)));
     }
 
     Time now() const { return now_; }
@@ -94,7 +94,7 @@ private:
     std::string failure_;
     std::multimap<Time, std::function<void()>> events_;
     std::vector<std::function<void()>> invariants_;
-    std::vector<std::unique_ptr<Part>> parts_;
+    std::vector<std::unique_ptr<SimObject>> objects_;
 };
 
 }  // namespace softib::sim

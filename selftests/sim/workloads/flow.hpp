@@ -6,7 +6,7 @@
 namespace softib::sim {
 
 // A program that drives some QPs, and fails the world at the first wrong result.
-class Flow : public Part {
+class Flow : public SimObject {
 public:
     virtual bool is_done() const = 0;
     // For when the world has come to rest.

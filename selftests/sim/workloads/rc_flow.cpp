@@ -29,20 +29,20 @@ int completion_opcode(uint8_t opcode) {
 
 }  // namespace
 
-RcFlow::RcFlow(World& world, Qp& requester, Qp& responder, size_t requests)
-    : world_(world),
+RcFlow::RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests)
+    : sim_(sim),
       requester_(requester),
       responder_(responder),
-      window_(&world.add<Key>(requester.node, SOFTIB_WINDOW_2)),
-      fast_region_(&world.add<Key>(requester.node, SOFTIB_REGION_FAST)),
-      send_pause_(world.random.one_of({Time{0}, 20 * kMicrosecond, 500 * kMicrosecond})),
-      receive_pause_(world.random.one_of({Time{0}, 100 * kMicrosecond, 5 * kMillisecond})) {
+      window_(&sim.add<BindableKey>(requester.node, SOFTIB_WINDOW_2)),
+      fast_region_(&sim.add<BindableKey>(requester.node, SOFTIB_REGION_FAST)),
+      send_pause_(sim.random.one_of({Time{0}, 20 * kMicrosecond, 500 * kMicrosecond})),
+      receive_pause_(sim.random.one_of({Time{0}, 100 * kMicrosecond, 5 * kMillisecond})) {
     if (responder.rq.srq) {
         srqs_.push_back(static_cast<Srq*>(responder.rq.srq));
     }
     while (responder.rq.xrcd && srqs_.size() < 3) {
         srqs_.push_back(
-            &world.add<Srq>(responder.node, SrqShape{.entries = world.random.one_of({1U, 16U}),
+            &sim.add<Srq>(responder.node, SrqOptions{.entries = sim.random.one_of({1U, 16U}),
                                                      .xrcd = responder.rq.xrcd,
                                                      .cq = &responder.recv_cq}));
     }
@@ -57,21 +57,20 @@ RcFlow::RcFlow(World& world, Qp& requester, Qp& responder, size_t requests)
 void RcFlow::post_requests() {
     while (posted_ < requests_.size() && Qp::has_room(requester_.sq.ring)) {
         requester_.post(requests_[posted_++].send);
-        if (world_.random.chance(0.04)) {
-            world_.at(world_.now() + world_.random.between(0, 200 * kMicrosecond),
-                      [this] { meddle(); });
+        if (sim_.random.chance(0.04)) {
+            sim_.at(sim_.now() + sim_.random.between(0, 200 * kMicrosecond),
+                    [this] { reconfigure_queues(); });
         }
-        if (send_pause_ && world_.random.chance(0.3)) {
-            world_.at(world_.now() + world_.random.between(0, send_pause_),
-                      [this] { post_requests(); });
+        if (send_pause_ && sim_.random.chance(0.3)) {
+            sim_.at(sim_.now() + sim_.random.between(0, send_pause_), [this] { post_requests(); });
             return;
         }
     }
 }
 
 // Does what must make no difference to any result.
-void RcFlow::meddle() {
-    Random& random = world_.random;
+void RcFlow::reconfigure_queues() {
+    Random& random = sim_.random;
     Cq& cq = random.chance(0.5) ? requester_.send_cq : responder_.recv_cq;
     switch (random.between(0, 3)) {
     case 0:
@@ -99,7 +98,7 @@ void RcFlow::meddle() {
 void RcFlow::resume_when_drained(uint32_t started) {
     require(requester_.sq.started == started, posted_, "saw a request start in SQD");
     if (std::ranges::count(requester_.events, IB_EVENT_SQ_DRAINED) != drains_) {
-        world_.at(world_.now() + kMillisecond, [this, started] { resume_when_drained(started); });
+        sim_.at(sim_.now() + kMillisecond, [this, started] { resume_when_drained(started); });
         return;
     }
     require(requester_.sq.completed == started, posted_, "heard of a drained queue too soon");
@@ -120,7 +119,7 @@ void RcFlow::post_receives() {
             responder_.post_receive(index, list);
         }
         receives_posted_++;
-        if (receive_pause_ && world_.random.chance(0.5)) {
+        if (receive_pause_ && sim_.random.chance(0.5)) {
             return;
         }
     }
@@ -133,10 +132,10 @@ void RcFlow::retire(size_t index) {
         require(local_.holds(request.local, request.data), index, "fetched wrong bytes");
     }
     if (!request.shares_local) {
-        local_.overwrite(world_.random, request.local);
+        local_.overwrite(sim_.random, request.local);
     }
     if (!request.shares_remote && !request.needs_receive()) {
-        remote_.overwrite(world_.random, request.remote);
+        remote_.overwrite(sim_.random, request.remote);
     }
 }
 
@@ -181,11 +180,11 @@ void RcFlow::poll_receives() {
         check_receive(index, *cqe);
         check_arrival(index);
         if (!requests_[index].shares_remote) {
-            remote_.overwrite(world_.random, requests_[index].remote);
+            remote_.overwrite(sim_.random, requests_[index].remote);
         }
     }
     responder_.recv_cq.arm(SOFTIB_CQ_ARM_NEXT);
-    world_.at(world_.now() + world_.random.between(0, receive_pause_), [this] { post_receives(); });
+    sim_.at(sim_.now() + sim_.random.between(0, receive_pause_), [this] { post_receives(); });
 }
 
 // A completion at either end vouches for all requests up to its own.
@@ -200,9 +199,9 @@ void RcFlow::check_arrival(size_t index) {
 
 void RcFlow::require(bool condition, size_t index, const char* what) {
     if (!condition) {
-        world_.fail("request " + std::to_string(index) + " of QP " +
-                    std::to_string(requester_.number) + " on " + requester_.node.host.name + " " +
-                    what);
+        sim_.fail("request " + std::to_string(index) + " of QP " +
+                  std::to_string(requester_.number) + " on " + requester_.node.host.name + " " +
+                  what);
     }
 }
 
@@ -213,7 +212,7 @@ bool RcFlow::is_done() const {
 void RcFlow::verify() {
     require(local_.memory->all() == local_.model && remote_.memory->all() == remote_.model,
             completed_ - 1, "has left memory unlike the model");
-    for (Key* key : {window_, fast_region_}) {
+    for (BindableKey* key : {window_, fast_region_}) {
         require(key->vacant != is_valid_[key] && key->key == key->latest, completed_ - 1,
                 "has left a key unlike the model");
     }

@@ -14,7 +14,7 @@ namespace softib::sim {
 class RcFlow : public Flow {
 public:
     // An SRQ of @responder serves no other QP.
-    RcFlow(World& world, Qp& requester, Qp& responder, size_t requests);
+    RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests);
 
     bool is_done() const override;
     void verify() override;
@@ -35,7 +35,7 @@ private:
         void overwrite(Random& random, const List& list);
 
         size_t size = 0;
-        Memory* memory = nullptr;
+        MemoryRegion* memory = nullptr;
         Bytes model;
     };
 
@@ -55,14 +55,14 @@ private:
         }
         bool needs_receive() const { return is_send() || has_immediate(); }
 
-        Send send = {.flags = 0};  // its addresses are filled in last
+        SendWr send = {.flags = 0};  // its addresses are filled in last
         uint32_t length = 0;
         List local;
         List remote;  // of a SEND: its receive
         bool shares_local = false;
         bool shares_remote = false;
         bool is_overwritten = false;
-        Key* key = nullptr;  // that it changes, or the peer's window through which it goes
+        BindableKey* key = nullptr;  // that it changes, or the peer's window through which it goes
         Srq* srq = nullptr;
         Bytes data;
     };
@@ -87,11 +87,11 @@ private:
     void retire(size_t index);
     void check_receive(size_t index, const softib_cqe& cqe);
     void check_arrival(size_t index);
-    void meddle();
+    void reconfigure_queues();
     void resume_when_drained(uint32_t started);
     void require(bool condition, size_t index, const char* what);
 
-    World& world_;
+    Simulation& sim_;
     Qp& requester_;
     Qp& responder_;
     std::vector<Srq*> srqs_;
@@ -101,9 +101,9 @@ private:
     std::vector<size_t> consumers_;
 
     // The requester's own keys, and whether the plan so far leaves them valid.
-    std::map<Key*, bool> is_valid_;
-    Key* window_ = nullptr;
-    Key* fast_region_ = nullptr;
+    std::map<BindableKey*, bool> is_valid_;
+    BindableKey* window_ = nullptr;
+    BindableKey* fast_region_ = nullptr;
     uint64_t fast_iova_ = 0;
     bool words_are_being_read_ = false;
 

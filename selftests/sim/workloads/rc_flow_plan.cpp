@@ -93,7 +93,7 @@ bool RcFlow::Request::is(std::initializer_list<int> opcodes) const {
 }
 
 void RcFlow::plan(size_t requests) {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     remote_.size = kWords * kWord;
     while (requests_.size() < requests) {
         const uint64_t kind = random.between(0, 99);
@@ -112,7 +112,7 @@ void RcFlow::plan(size_t requests) {
     }
 
     for (auto [side, qp] : {std::pair{&local_, &requester_}, std::pair{&remote_, &responder_}}) {
-        side->memory = &world_.add<Memory>(qp->node, side->size + 64);
+        side->memory = &sim_.add<MemoryRegion>(qp->node, side->size + 64);
         side->model = side->memory->all();
     }
     fast_region_->stage(*local_.memory);
@@ -135,7 +135,7 @@ void RcFlow::plan(size_t requests) {
 }
 
 uint32_t RcFlow::draw_length() {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     const uint32_t mtu = 128U << requester_.attr.path_mtu;
     if (random.chance(0.004)) {
         return random.between(60'000, 400'000);
@@ -153,7 +153,7 @@ uint32_t RcFlow::draw_length() {
 }
 
 RcFlow::Request RcFlow::draw_transfer(uint8_t opcode) {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     Request request;
     request.send.opcode = opcode;
     request.length = draw_length();
@@ -169,7 +169,7 @@ RcFlow::Request RcFlow::draw_transfer(uint8_t opcode) {
 }
 
 RcFlow::Request RcFlow::draw_on_word() {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     Request request;
     request.send.opcode =
         random.one_of<uint8_t>({SOFTIB_WR_COMPARE_SWAP, SOFTIB_WR_FETCH_ADD, SOFTIB_WR_FETCH_ADD,
@@ -196,7 +196,7 @@ RcFlow::Request RcFlow::draw_on_word() {
 }
 
 RcFlow::Request RcFlow::draw_flush() {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     Request request;
     request.send.opcode = SOFTIB_WR_FLUSH;
     request.send.selectivity = random.one_of({SOFTIB_FLUSH_RANGE, SOFTIB_FLUSH_REGION});
@@ -208,7 +208,7 @@ RcFlow::Request RcFlow::draw_flush() {
 // Neither key can be occupied while it is valid, so a request that runs twice or early fails.
 RcFlow::Request RcFlow::draw_local() {
     Request request;
-    request.key = requester_.pd->privileged && world_.random.chance(0.5) ? fast_region_ : window_;
+    request.key = requester_.pd->privileged && sim_.random.chance(0.5) ? fast_region_ : window_;
     const bool was_valid = std::exchange(is_valid_[request.key], !is_valid_[request.key]);
     if (!was_valid) {
         request.send.opcode = request.key == window_ ? int{SOFTIB_WR_BIND_MW} : SOFTIB_WR_REG_MR;
@@ -223,12 +223,12 @@ RcFlow::Request RcFlow::draw_local() {
 // As a storage target does: it moves the data, and then takes the key away with its reply.
 void RcFlow::draw_through_window() {
     Request transfer =
-        draw_transfer(world_.random.one_of<uint8_t>({SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ}));
+        draw_transfer(sim_.random.one_of<uint8_t>({SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ}));
     if (transfer.length == 0) {
         return;
     }
     Request reply = draw_transfer(SOFTIB_WR_SEND_WITH_INV);
-    reply.key = transfer.key = &world_.add<Key>(responder_.node, SOFTIB_WINDOW_2);
+    reply.key = transfer.key = &sim_.add<BindableKey>(responder_.node, SOFTIB_WINDOW_2);
     reply.send.flags |= transfer.is_read() ? SOFTIB_SEND_FENCE : 0;
     requests_.push_back(std::move(transfer));
     requests_.push_back(std::move(reply));
@@ -240,7 +240,7 @@ bool RcFlow::chain() {
         requests_.back().remote.front().offset < kWords * kWord) {
         return false;
     }
-    Random& random = world_.random;
+    Random& random = sim_.random;
     Request& earlier = requests_.back();
     Request request;
     request.length = earlier.length;
@@ -263,13 +263,13 @@ bool RcFlow::chain() {
 }
 
 void RcFlow::address_local(Request& request) {
-    Key& key = *request.key;
+    BindableKey& key = *request.key;
     is_valid_[&key] = !request.is({SOFTIB_WR_LOCAL_INV});
     softib_sge range = local_.memory->sge(0, local_.model.size());
     if (request.is({SOFTIB_WR_REG_MR})) {
-        range.addr = fast_iova_ = world_.random.next() >> 8;
+        range.addr = fast_iova_ = sim_.random.next() >> 8;
     }
-    Send send = is_valid_[&key] ? key.occupy(range, kAllAccess) : key.invalidate();
+    SendWr send = is_valid_[&key] ? key.bind_or_reg(range, kAllAccess) : key.invalidate();
     send.id = request.send.id;
     send.flags = request.send.flags;
     request.send = send;
@@ -280,7 +280,7 @@ void RcFlow::address(Request& request) {
         address_local(request);
         return;
     }
-    Send& send = request.send;
+    SendWr& send = request.send;
     send.local = local_.sges(request.local);
     send.remote = remote_.sges(request.remote).front();
     send.immediate = ~static_cast<uint32_t>(send.id);
@@ -291,15 +291,14 @@ void RcFlow::address(Request& request) {
         }
     }
     if (!srqs_.empty()) {
-        request.srq = srqs_[world_.random.between(0, srqs_.size() - 1)];
+        request.srq = srqs_[sim_.random.between(0, srqs_.size() - 1)];
         send.srq_number = request.srq->xrcd ? request.srq->number : 0;
     }
     if (request.is({SOFTIB_WR_SEND_WITH_INV})) {
         send.immediate = request.key->key;
     } else if (request.key) {
         // The peer's send queue may be another flow's.
-        const uint32_t rights =
-            SOFTIB_ACCESS_REMOTE | world_.random.one_of<int>({0, IB_ZERO_BASED});
+        const uint32_t rights = SOFTIB_ACCESS_REMOTE | sim_.random.one_of<int>({0, IB_ZERO_BASED});
         const softib_claim claim{request.key->pd, responder_.number, request.key->key, rights};
         require(softib_bind_window(&responder_.hca->keys, &claim, send.remote.lkey,
                                    send.remote.addr, send.remote.length),
@@ -322,7 +321,7 @@ void RcFlow::apply(Request& request) {
 }
 
 void RcFlow::apply_to_word(Request& request) {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     request.data = remote_.expected(request.remote);
     local_.expect(request.local, request.data);
     uint64_t word = 0;

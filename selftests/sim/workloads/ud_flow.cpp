@@ -8,25 +8,25 @@ constexpr uint32_t kDatagrams = 12;
 constexpr uint32_t kReceives = 2 * kDatagrams;
 constexpr uint32_t kSlot = sizeof(softib_grh) + SOFTIB_MTU;
 
-softib_path draw_path(Random& random, const Adapter& from, const Adapter& to) {
+softib_path draw_path(Random& random, const HcaBase& from, const HcaBase& to) {
     const uint8_t sl = random.between(0, 15);
     return from.path_to(to, sl, random.chance(0.5));
 }
 
 }  // namespace
 
-UdFlow::UdFlow(World& world, Adapter& from, Adapter& to, bool lossless)
-    : world_(world),
+UdFlow::UdFlow(Simulation& sim, HcaBase& from, HcaBase& to, bool lossless)
+    : sim_(sim),
       lossless_(lossless),
-      sender_(world.add<Qp>(from, QpShape{.type = IB_QPT_UD})),
-      receiver_(world.add<Qp>(to, QpShape{.type = IB_QPT_UD})),
-      source_(world.add<Memory>(from, 2 * SOFTIB_MTU)),
-      slots_(world.add<Memory>(to, kReceives * kSlot)),
-      ah_(world.add<Ah>(from, draw_path(world.random, from, to))) {
+      sender_(sim.add<Qp>(from, QpOptions{.type = IB_QPT_UD})),
+      receiver_(sim.add<Qp>(to, QpOptions{.type = IB_QPT_UD})),
+      source_(sim.add<MemoryRegion>(from, 2 * SOFTIB_MTU)),
+      slots_(sim.add<MemoryRegion>(to, kReceives * kSlot)),
+      ah_(sim.add<Ah>(from, draw_path(sim.random, from, to))) {
     sender_.start_datagrams();
     receiver_.start_datagrams();
     for (uint32_t slot = 0; slot < kReceives; slot++) {
-        const uint32_t cut = world.random.between(0, 100);
+        const uint32_t cut = sim.random.between(0, 100);
         receiver_.post_receive(
             slot, {slots_.sge(slot * kSlot, cut), slots_.sge(slot * kSlot + cut, kSlot - cut)});
     }
@@ -34,7 +34,7 @@ UdFlow::UdFlow(World& world, Adapter& from, Adapter& to, bool lossless)
 }
 
 void UdFlow::send(uint32_t index) {
-    Random& random = world_.random;
+    Random& random = sim_.random;
     const uint32_t length =
         random.one_of({uint64_t{0}, uint64_t{SOFTIB_MTU}, random.between(0, SOFTIB_MTU)});
     const uint32_t offset = random.between(0, SOFTIB_MTU);
@@ -45,8 +45,8 @@ void UdFlow::send(uint32_t index) {
                   .immediate = index,
                   .ud = {{ah_.number, receiver_.number, Qp::kQkey, 0, 0}}});
     if (index + 1 < kDatagrams) {
-        world_.at(world_.now() + random.between(0, 200 * kMicrosecond),
-                  [this, index] { send(index + 1); });
+        sim_.at(sim_.now() + random.between(0, 200 * kMicrosecond),
+                [this, index] { send(index + 1); });
     }
 }
 
@@ -72,12 +72,12 @@ bool UdFlow::is_sound(const softib_cqe& cqe) const {
 void UdFlow::verify() {
     for (uint32_t index = 0; const auto cqe = sender_.send_cq.poll(); index++) {
         if (cqe->status || cqe->wr_id != index) {
-            world_.fail("datagram " + std::to_string(index) + " has a wrong completion");
+            sim_.fail("datagram " + std::to_string(index) + " has a wrong completion");
         }
     }
     for (uint32_t index = 0; const auto cqe = receiver_.recv_cq.poll(); index++) {
         if (cqe->wr_id != index || !is_sound(*cqe) || (lossless_ && cqe->imm_data != index)) {
-            world_.fail("datagram receive " + std::to_string(index) + " is wrong");
+            sim_.fail("datagram receive " + std::to_string(index) + " is wrong");
         }
     }
 }

@@ -9,7 +9,7 @@ namespace softib::sim {
 // once and in order.
 class UdFlow : public Flow {
 public:
-    UdFlow(World& world, Adapter& from, Adapter& to, bool lossless);
+    UdFlow(Simulation& sim, HcaBase& from, HcaBase& to, bool lossless);
 
     bool is_done() const override;
     void verify() override;
@@ -18,12 +18,12 @@ private:
     void send(uint32_t index);
     bool is_sound(const softib_cqe& cqe) const;
 
-    World& world_;
+    Simulation& sim_;
     bool lossless_;
     Qp& sender_;
     Qp& receiver_;
-    Memory& source_;
-    Memory& slots_;
+    MemoryRegion& source_;
+    MemoryRegion& slots_;
     Ah& ah_;
     std::vector<Bytes> sent_;
 };

@@ -9,11 +9,11 @@ namespace {
 
 using Psns = std::vector<uint32_t>;
 
-class Fault : public Pair {
+class Fault : public ConnectedPair {
 protected:
     Fault() { record(b, seen); }
 
-    void set(const Order& what) { ASSERT_EQ(order(a, a.port(), what), ""); }
+    void set(const FaultSpec& what) { ASSERT_EQ(set_fault(a, a.port(), what), ""); }
     // The PSNs that reach b, of so many one-packet WRITEs on UC, which repairs nothing.
     Psns arrivals(int count, const Connection& connection = {}) {
         connect(ua, ub, connection);
@@ -21,7 +21,7 @@ protected:
         for (int i = 0; i < count; i++) {
             ua.post(request(SOFTIB_WR_RDMA_WRITE, 8));
         }
-        world.run_for(100 * kMillisecond);
+        sim.run_for(100 * kMillisecond);
         EXPECT_EQ(statuses(ua.send_cq), Statuses(count, IB_WC_SUCCESS));
         Psns psns;
         for (Packet& packet : seen) {
@@ -30,12 +30,12 @@ protected:
         return psns;
     }
     void expect_transfer() {
-        EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
-        EXPECT_TRUE(agree(kSize));
+        EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
+        EXPECT_TRUE(mrs_match(kSize));
     }
 
-    Qp& ua = world.add<Qp>(a, QpShape{.type = IB_QPT_UC, .entries = 1024});
-    Qp& ub = world.add<Qp>(b, QpShape{.type = IB_QPT_UC});
+    Qp& ua = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UC, .entries = 1024});
+    Qp& ub = sim.add<Qp>(b, QpOptions{.type = IB_QPT_UC});
 };
 
 TEST_F(Fault, LossHasItsChanceAndFollowsItsSeed) {
@@ -51,8 +51,8 @@ TEST_F(Fault, LossHasItsChanceAndFollowsItsSeed) {
     EXPECT_EQ(run(1), first);
 }
 
-TEST_F(Fault, EachKindBefallsJustTheNthPacket) {
-    const std::vector<std::pair<Order, Psns>> cases{
+TEST_F(Fault, EachKindAffectsJustTheNthPacket) {
+    const std::vector<std::pair<FaultSpec, Psns>> cases{
         {{.kind = SOFTIB_FAULT_LOSS, .nth = 2}, {0, 2, 3}},
         {{.kind = SOFTIB_FAULT_CORRUPT, .nth = 2}, {0, 2, 3}},
         {{.kind = SOFTIB_FAULT_DUPLICATE, .nth = 2}, {0, 1, 1, 2, 3}},
@@ -69,7 +69,7 @@ TEST_F(Fault, EachKindBefallsJustTheNthPacket) {
 
 TEST_F(Fault, IsNarrowedByQpOpcodeAndLane) {
     const uint8_t write = uint8_t{SOFTIB_UC} | SOFTIB_WRITE_ONLY;
-    const std::vector<std::pair<Order, size_t>> cases{
+    const std::vector<std::pair<FaultSpec, size_t>> cases{
         {{.kind = SOFTIB_FAULT_LOSS, .qpn = qa.number}, 1},
         {{.kind = SOFTIB_FAULT_LOSS, .qpn = ua.number}, 0},
         {{.kind = SOFTIB_FAULT_LOSS, .vl = 2}, 1},
@@ -102,9 +102,9 @@ TEST_F(Fault, SendersWaitWhenMuchIsHeldBack) {
     for (int i = 0; i < 100; i++) {
         ua.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
     }
-    world.run_for(kSecond / 2);
+    sim.run_for(kSecond / 2);
     EXPECT_LT(statuses(ua.send_cq).size(), 65);
-    world.run_for(3 * kSecond);
+    sim.run_for(3 * kSecond);
     EXPECT_EQ(seen.size(), 100 * kSize / 4096);
 }
 
@@ -126,7 +126,7 @@ TEST_F(Fault, StallHoldsOneLaneForItsTime) {
     expect_transfer();
     connect(ua, ub, {.sl = 3});
     ua.post(request(SOFTIB_WR_RDMA_WRITE, 8));
-    world.run_for(100 * kMillisecond);
+    sim.run_for(100 * kMillisecond);
     EXPECT_EQ(softib_qp_wait(&ua), SOFTIB_WAIT_LINK_CREDIT);
     EXPECT_EQ(ua.send_cq.await().status, IB_WC_SUCCESS);
     settle();
@@ -135,17 +135,17 @@ TEST_F(Fault, StallHoldsOneLaneForItsTime) {
 
 TEST_F(Fault, FlapRepeatsUntilItIsCleared) {
     set({.kind = SOFTIB_FAULT_FLAP, .time = kSecond, .period = 3 * kSecond});
-    world.run_for(6 * kSecond + kSecond / 2);
+    sim.run_for(6 * kSecond + kSecond / 2);
     EXPECT_EQ(b.end.count(SOFTIB_LINK_DOWNED), 3);
     EXPECT_FALSE(b.end.is_active());
     clear_faults(a, a.port());
-    await_link(world, a.end, b.end);
+    await_link(sim, a.end, b.end);
     expect_transfer();
 }
 
 TEST_F(Fault, FlapCutsTheLinkAtTheNthPacket) {
     set({.kind = SOFTIB_FAULT_FLAP, .nth = 3});
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_RETRY_EXC_ERR);
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 3);
 }
 
@@ -162,7 +162,7 @@ TEST_F(Fault, CompletionErrorComesInItsTurn) {
 
 TEST_F(Fault, CompletionErrorSparesResponsesAndStopsOnlyAnUnreliableQpsSends) {
     set({.kind = SOFTIB_FAULT_COMPLETION, .value = IB_WC_GENERAL_ERR});
-    qb.post({.opcode = SOFTIB_WR_RDMA_READ, .local = {there.sge(0, 8)}, .remote = here.sge(0, 8)});
+    qb.post({.opcode = SOFTIB_WR_RDMA_READ, .local = {mr_b.sge(0, 8)}, .remote = mr_a.sge(0, 8)});
     EXPECT_EQ(qb.send_cq.await().status, IB_WC_SUCCESS);
     connect(ua, ub);
     ua.post(request(SOFTIB_WR_RDMA_WRITE, 5000));
@@ -176,7 +176,7 @@ TEST_F(Fault, EventsReachTheirTargets) {
     set({.kind = SOFTIB_FAULT_EVENT, .qpn = ua.number, .value = IB_EVENT_CQ_ERR});
     EXPECT_EQ(ua.send_cq.overruns, 1);
     set({.kind = SOFTIB_FAULT_EVENT, .nth = 2, .value = IB_EVENT_QP_FATAL});
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_WR_FLUSH_ERR);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_WR_FLUSH_ERR);
     EXPECT_EQ(qa.events, (Events{IB_EVENT_COMM_EST, IB_EVENT_QP_FATAL}));
 }
 
@@ -192,21 +192,21 @@ TEST_F(Fault, FatalEventFlushesEveryQp) {
 }
 
 TEST_F(Fault, ReachesPacketsToThePortItself) {
-    Qp& other = world.add<Qp>(a);
+    Qp& other = sim.add<Qp>(a);
     connect(qa, other);
     set({.kind = SOFTIB_FAULT_CORRUPT, .nth = 2});
     set({.kind = SOFTIB_FAULT_DELAY, .time = kMillisecond});
-    const Time start = world.now();
-    EXPECT_EQ(outcome({.opcode = SOFTIB_WR_RDMA_WRITE,
-                       .local = {here.sge(0, 4096)},
-                       .remote = here.sge(4096, 4096)}),
+    const Time start = sim.now();
+    EXPECT_EQ(post_and_wait({.opcode = SOFTIB_WR_RDMA_WRITE,
+                             .local = {mr_a.sge(0, 4096)},
+                             .remote = mr_a.sge(4096, 4096)}),
               IB_WC_SUCCESS);
-    EXPECT_GE(world.now() - start, 4 * kMillisecond);
+    EXPECT_GE(sim.now() - start, 4 * kMillisecond);
     EXPECT_EQ(a.end.count(SOFTIB_DROP_ICRC), 1);
 }
 
-TEST_F(Fault, WhatMakesNoSenseIsRefused) {
-    const std::vector<std::pair<Order, std::string>> cases{
+TEST_F(Fault, InvalidSpecsAreRefused) {
+    const std::vector<std::pair<FaultSpec, std::string>> cases{
         {{.kind = SOFTIB_FAULT_DELAY}, "needs a time"},
         {{.kind = SOFTIB_FAULT_FLAP, .period = kSecond}, "needs a time"},
         {{.kind = SOFTIB_FAULT_LOSS, .time = kSecond}, "takes no time"},
@@ -224,25 +224,25 @@ TEST_F(Fault, WhatMakesNoSenseIsRefused) {
         {{.kind = SOFTIB_FAULT_EVENT, .value = IB_EVENT_QP_FATAL}, "needs a QP"},
         {{.kind = SOFTIB_FAULT_EVENT, .value = IB_EVENT_SQ_DRAINED}, "cannot be forced"}};
     for (const auto& [what, words] : cases) {
-        EXPECT_NE(order(a, a.port(), what).find(words), std::string::npos) << words;
+        EXPECT_NE(set_fault(a, a.port(), what).find(words), std::string::npos) << words;
     }
     for (uint32_t qpn = 0; qpn < SOFTIB_MAX_FAULTS; qpn++) {
         set({.kind = SOFTIB_FAULT_LOSS, .qpn = qpn});
     }
     set({.kind = SOFTIB_FAULT_LOSS, .qpn = 0});
-    EXPECT_EQ(order(a, a.port(), {.kind = SOFTIB_FAULT_LOSS}), "a port has 16 faults at most");
+    EXPECT_EQ(set_fault(a, a.port(), {.kind = SOFTIB_FAULT_LOSS}), "a port has 16 faults at most");
 }
 
-using SwitchFault = Campus;
+using SwitchFault = TwoSwitches;
 
-TEST_F(SwitchFault, BefallsWhatLeavesByThatPort) {
-    Station& from = add_station(near);
-    Station& to = add_station(near);
-    softib_port& exit = near.port(to.port().lid);
-    EXPECT_NE(order(host, exit, {.kind = SOFTIB_FAULT_FATAL}), "");
-    EXPECT_NE(order(host, exit, {.kind = SOFTIB_FAULT_LOSS, .below = true}), "");
-    ASSERT_EQ(order(host, exit, {.kind = SOFTIB_FAULT_CORRUPT, .nth = 7}), "");
-    ASSERT_EQ(order(host, exit, {.kind = SOFTIB_FAULT_DELAY, .time = kMillisecond}), "");
+TEST_F(SwitchFault, AffectsWhatLeavesByThatPort) {
+    Endnode& from = add_endnode(near);
+    Endnode& to = add_endnode(near);
+    softib_port& egress = near.port(to.port().lid);
+    EXPECT_NE(set_fault(host, egress, {.kind = SOFTIB_FAULT_FATAL}), "");
+    EXPECT_NE(set_fault(host, egress, {.kind = SOFTIB_FAULT_LOSS, .below = true}), "");
+    ASSERT_EQ(set_fault(host, egress, {.kind = SOFTIB_FAULT_CORRUPT, .nth = 7}), "");
+    ASSERT_EQ(set_fault(host, egress, {.kind = SOFTIB_FAULT_DELAY, .time = kMillisecond}), "");
     EXPECT_GT(share(add_stream(from, to), kSecond), 0.8);
     EXPECT_EQ(to.count(SOFTIB_DROP_ICRC), 1);
     EXPECT_GT(from.count(SOFTIB_RC_RETRANSMITS), 0);

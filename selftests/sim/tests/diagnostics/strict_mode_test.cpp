@@ -6,9 +6,9 @@
 namespace softib::sim {
 namespace {
 
-class Strict : public Pair {
+class Strict : public ConnectedPair {
 protected:
-    void deregister(Memory& memory) {
+    void deregister(MemoryRegion& memory) {
         memory.deregister();
         softib_key_search search{};
         for (bool is_done = false; !is_done;) {
@@ -32,19 +32,19 @@ TEST_F(Strict, ValuesTooWideForTheirFieldsAreRefused) {
 
 TEST_F(Strict, SearchForADeregisteredKeyTakesTurns) {
     constexpr uint32_t kDepth = 1024;
-    Qp& qp = world.add<Qp>(a, QpShape{.entries = kDepth});
+    Qp& qp = sim.add<Qp>(a, QpOptions{.entries = kDepth});
     connect(qp, qb);
     qp.sq.is_strict = true;
     while (Qp::has_room(qp.rq.ring)) {
         const bool is_last = qp.rq.ring.header->producer == kDepth - 1;
-        qp.post_receive(0, {is_last ? here.sge(0, 1) : there.sge(0, 1)});
+        qp.post_receive(0, {is_last ? mr_a.sge(0, 1) : mr_b.sge(0, 1)});
     }
-    here.deregister();
+    mr_a.deregister();
     softib_key_search search{};
     uint32_t turns = 0;
     for (bool is_done = false; !is_done; turns++) {
         reconfigure(a,
-                    [&] { is_done = softib_strict_check_departure(&qp, &here.region, &search); });
+                    [&] { is_done = softib_strict_check_departure(&qp, &mr_a.region, &search); });
     }
     EXPECT_GE(turns, kDepth * SOFTIB_FIXED_COST / SOFTIB_TASK_BUDGET);
     EXPECT_EQ(qp.state, IB_QPS_ERR);
@@ -54,9 +54,9 @@ TEST_F(Strict, BufferIsReadLate) {
     qa.sq.is_strict = true;
     qa.post(request(SOFTIB_WR_RDMA_WRITE, 8));
     settle();
-    here.set_word(0, 77);
+    mr_a.set_word(0, 77);
     EXPECT_EQ(qa.send_cq.await().status, IB_WC_SUCCESS);
-    EXPECT_EQ(there.word(0), 77);
+    EXPECT_EQ(mr_b.word(0), 77);
 }
 
 TEST_F(Strict, EachCompletionShowsLateAndThenNotifies) {
@@ -65,7 +65,7 @@ TEST_F(Strict, EachCompletionShowsLateAndThenNotifies) {
     for (const uint64_t offset : {0, 8}) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, 8, offset));
         settle();
-        EXPECT_TRUE(agree(8, offset));
+        EXPECT_TRUE(mrs_match(8, offset));
     }
     EXPECT_EQ(qa.send_cq.notifications, 0);
     EXPECT_EQ(qa.send_cq.await().wr_id, 0);
@@ -87,13 +87,13 @@ TEST_F(Strict, OnlyASolicitedCompletionWakesWhoAskedForOne) {
 
 TEST_F(Strict, UnsignalledRequestsKeepTheirEntries) {
     qa.sq.is_strict = true;
-    Send quiet = request(SOFTIB_WR_RDMA_WRITE, 8);
+    SendWr quiet = request(SOFTIB_WR_RDMA_WRITE, 8);
     quiet.flags = 0;
     qa.post(quiet);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(qa.sq.completed, 1);
     EXPECT_EQ(qa.sq.ring.header->consumer, 0);
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, 8)), IB_WC_SUCCESS);
     EXPECT_EQ(qa.sq.ring.header->consumer, 2);
 }
 
@@ -110,11 +110,11 @@ TEST_F(Strict, CqOverrunsAtItsExactDepthAndShowsWhatItHolds) {
 
 TEST_F(Strict, DeregisteringWhatARequestNamesFailsItsQp) {
     qa.sq.is_strict = true;
-    Memory& unused = world.add<Memory>(a, 8);
+    MemoryRegion& unused = sim.add<MemoryRegion>(a, 8);
     qa.post(request(SOFTIB_WR_RDMA_WRITE, 8, 40));
     deregister(unused);
     EXPECT_EQ(qa.state, IB_QPS_RTS);
-    deregister(here);
+    deregister(mr_a);
     EXPECT_EQ(qa.events, Events{IB_EVENT_QP_FATAL});
     EXPECT_EQ(statuses(qa.send_cq), Statuses{IB_WC_WR_FLUSH_ERR});
     EXPECT_EQ(qa.cause.wr_id, 40);
@@ -123,13 +123,13 @@ TEST_F(Strict, DeregisteringWhatARequestNamesFailsItsQp) {
 }
 
 TEST_F(Strict, DeregisteringWhatAReceiveNamesFailsOnlyAStrictQp) {
-    Memory& other = world.add<Memory>(a, 8);
+    MemoryRegion& other = sim.add<MemoryRegion>(a, 8);
     qa.post_receive(1, {other.sge(0, 8)});
-    qa.post_receive(2, {other.sge(0, 4), here.sge(0, 8)});
+    qa.post_receive(2, {other.sge(0, 4), mr_a.sge(0, 8)});
     deregister(other);
     EXPECT_EQ(qa.state, IB_QPS_RTS);
     qa.sq.is_strict = true;
-    deregister(here);
+    deregister(mr_a);
     EXPECT_EQ(qa.cause.culprit, SOFTIB_CULPRIT_RECEIVE);
     EXPECT_EQ(qa.cause.wr_id, 2);
 }

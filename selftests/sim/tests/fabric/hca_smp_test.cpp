@@ -12,12 +12,12 @@ protected:
     static constexpr uint16_t kHca = 2;
 
     HcaSmp() {
-        world.add<Patch>(host, manager, hca.port());
+        sim.add<MemoryCable>(host, manager, hca.port());
         qp0.start_datagrams();
         for (uint64_t offset = 0; offset < slots.region.length; offset += 512) {
             qp0.post_receive(offset, {slots.sge(offset, 512)});
         }
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
     }
 
     void post(uint16_t dlid, const Mad& mad) {
@@ -29,7 +29,7 @@ protected:
         manager.send({fields, {mad.bytes.begin(), mad.bytes.end()}});
     }
     std::vector<Mad> answers() {
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         std::vector<Mad> mads;
         for (Packet& packet : manager.received) {
             mads.emplace_back(packet.view());
@@ -37,7 +37,7 @@ protected:
         return mads;
     }
     size_t left_to_qp0() {
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         size_t count = 0;
         while (qp0.recv_cq.poll()) {
             count++;
@@ -45,12 +45,12 @@ protected:
         return count;
     }
 
-    World world;
-    Node& host = world.add<Node>("host");
-    Probe& manager = world.add<Probe>(host, kManager);
-    ManagedHca& hca = world.add<ManagedHca>(host, kHca);
-    Memory& slots = world.add<Memory>(hca, 32 * 512);
-    Qp& qp0 = world.add<Qp>(hca, QpShape{.type = IB_QPT_SMI});
+    Simulation sim;
+    Node& host = sim.add<Node>("host");
+    RawPort& manager = sim.add<RawPort>(host, kManager);
+    ManagedHca& hca = sim.add<ManagedHca>(host, kHca);
+    MemoryRegion& slots = sim.add<MemoryRegion>(hca, 32 * 512);
+    Qp& qp0 = sim.add<Qp>(hca, QpOptions{.type = IB_QPT_SMI});
 };
 
 TEST_F(HcaSmp, AnswersAtTheEndOfADirectedRoute) {
@@ -78,7 +78,7 @@ TEST_F(HcaSmp, TakesASetThatCameByLid) {
     EXPECT_EQ(left_to_qp0(), 0);
 }
 
-TEST_F(HcaSmp, NobodyHearsOfAWrongMKey) {
+TEST_F(HcaSmp, WrongMKeyIsDroppedSilently) {
     hca.managed.mkey.key = 1;
     post(kHca, smp_set(IB_ATTR_PORT_INFO));
     EXPECT_EQ(answers().size(), 0);

@@ -12,18 +12,18 @@ constexpr int kHighTable = 3 << 16;
 constexpr int kPortLimits = 0xff10;
 constexpr int kSlCeilings = 0xff11;
 
-class Qos : public Campus {
+class Qos : public TwoSwitches {
 protected:
     Mad ask_switch(const Mad& mad) { return ask_agent(host, near.node, mad); }
     // Pairs of a VL and its weight, at the switch's port towards the sink.
     void weigh(int table, const Bytes& entries) {
-        ask_switch(holding(smp_set(IB_ATTR_VL_ARBITRATION, table | sink.port().lid), entries))
+        ask_switch(with_data(smp_set(IB_ATTR_VL_ARBITRATION, table | sink.port().lid), entries))
             .expect({});
     }
     void set_floors(const Bytes& percents) {
         Bytes data(4);
         data.insert(data.end(), percents.begin(), percents.end());
-        ask_switch(holding(smp_set(kPortLimits, sink.port().lid), data)).expect({});
+        ask_switch(with_data(smp_set(kPortLimits, sink.port().lid), data)).expect({});
     }
     void set_sl_ceiling(uint8_t sl, uint64_t ceiling) {
         reconfigure(host, [&] { softib_port_set_sl_ceiling(&a.port(), sl, ceiling); });
@@ -31,14 +31,14 @@ protected:
     void set_ceiling(softib_qp& qp, uint64_t ceiling) {
         reconfigure(host, [&] { softib_qp_set_ceiling(&qp, ceiling); });
     }
-    softib_port& exit() { return near.port(sink.port().lid); }
+    softib_port& egress() { return near.port(sink.port().lid); }
 
-    Station& sink = add_station(near);
-    Station& a = add_station(near);
-    Station& b = add_station(near);
+    Endnode& sink = add_endnode(near);
+    Endnode& a = add_endnode(near);
+    Endnode& b = add_endnode(near);
 };
 
-TEST_F(Qos, WeightsShareASwitchsExit) {
+TEST_F(Qos, WeightsShareASwitchsEgressPort) {
     weigh(kLowTable, {0, 64, 1, 192});
     const auto got = shares({&add_stream(a, sink, 0), &add_stream(b, sink, 1)});
     EXPECT_WITHIN_5_PERCENT(got[1] / got[0], 3);
@@ -46,29 +46,29 @@ TEST_F(Qos, WeightsShareASwitchsExit) {
 }
 
 TEST_F(Qos, WeightsShareAnHcasPort) {
-    a.ask(holding(smp_set(IB_ATTR_VL_ARBITRATION, kLowTable), {0, 64, 1, 192})).expect({});
+    a.ask(with_data(smp_set(IB_ATTR_VL_ARBITRATION, kLowTable), {0, 64, 1, 192})).expect({});
     const auto got = shares({&add_stream(a, sink, 0), &add_stream(a, b, 1)});
     EXPECT_WITHIN_5_PERCENT(got[1] / got[0], 3);
 }
 
 TEST_F(Qos, HighLaneWaitsForOnePacketOfBulkAtMost) {
     const Time packet_time = 8 * 4200 * kSecond / kRate;
-    Stream& probe = add_stream(b, sink, {.sl = 3, .length = 8});
-    probe.runs = false;
+    Stream& raw_port = add_stream(b, sink, {.sl = 3, .length = 8});
+    raw_port.runs = false;
     for (uint8_t sl = 0; sl < 3; sl++) {
         add_stream(a, sink, sl);
     }
     const auto worst_latency = [&] {
-        world.run_for(kSecond);
+        sim.run_for(kSecond);
         Time worst = 0;
         for (int i = 0; i < 50; i++) {
-            world.run_for(world.random.between(0, 10 * kMillisecond));
-            const Time start = world.now();
-            probe.qp.post({.opcode = SOFTIB_WR_RDMA_WRITE});
-            world.await("the probe", [&] {
-                return softib_sq_is_idle(&probe.qp.sq) && world.now() > start + 100 * kMicrosecond;
+            sim.run_for(sim.random.between(0, 10 * kMillisecond));
+            const Time start = sim.now();
+            raw_port.qp.post({.opcode = SOFTIB_WR_RDMA_WRITE});
+            sim.await("the probe", [&] {
+                return softib_sq_is_idle(&raw_port.qp.sq) && sim.now() > start + 100 * kMicrosecond;
             });
-            worst = std::max(worst, world.now() - start);
+            worst = std::max(worst, sim.now() - start);
         }
         return worst;
     };
@@ -83,26 +83,26 @@ TEST_F(Qos, HighLimitKeepsTheLowTableAlive) {
     weigh(kLowTable, {0, 255});
     weigh(kHighTable, {1, 255});
     const std::vector streams{&add_stream(a, sink, 0), &add_stream(b, sink, 1)};
-    exit().arbiter.high_limit = 4;
+    egress().arbiter.high_limit = 4;
     EXPECT_WITHIN_5_PERCENT(shares(streams)[0], 0.2);
-    exit().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
+    egress().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
     reconfigure(host, [&] { softib_port_set_rate(&b.port(), 0); });
     EXPECT_EQ(shares(streams)[0], 0);
 }
 
 TEST_F(Qos, SlMappedToVl15CarriesNothingAndIsCounted) {
-    const Mad map = holding(smp_set(IB_ATTR_SLVL_TABLE), {0x0f});
+    const Mad map = with_data(smp_set(IB_ATTR_SLVL_TABLE), {0x0f});
     Stream& stream = add_stream(a, sink, {1, IB_QPT_UD, SOFTIB_WR_SEND, 100});
     stream.runs = false;
     a.ask(map).expect({});
     Stream& other = add_stream(b, sink, {1, IB_QPT_UD, SOFTIB_WR_SEND, 100});
     other.runs = false;
-    ask_switch(holding(smp_set(IB_ATTR_SLVL_TABLE, b.port().lid << 8 | sink.port().lid), {0x0f}))
+    ask_switch(with_data(smp_set(IB_ATTR_SLVL_TABLE, b.port().lid << 8 | sink.port().lid), {0x0f}))
         .expect({});
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(sink.count(SOFTIB_RX_PACKETS), 0);
-    EXPECT_EQ(a.count(SOFTIB_DROP_TX), QpShape{}.entries);
-    EXPECT_EQ(near.total(SOFTIB_DROP_SL), QpShape{}.entries);
+    EXPECT_EQ(a.count(SOFTIB_DROP_TX), QpOptions{}.entries);
+    EXPECT_EQ(near.total(SOFTIB_DROP_SL), QpOptions{}.entries);
 }
 
 TEST_F(Qos, StaticRateIsAPartOfThePacedCable) {
@@ -121,10 +121,10 @@ TEST_F(Qos, PortCeilingHoldsOnHcasAndSwitches) {
     Stream& stream = add_stream(a, sink);
     reconfigure(host, [&] { softib_port_set_ceiling(&a.port(), kRate / 2); });
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.5);
-    reconfigure(host, [&] { softib_port_set_ceiling(&exit(), kRate / 4); });
+    reconfigure(host, [&] { softib_port_set_ceiling(&egress(), kRate / 4); });
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.25);
     reconfigure(host, [&] { softib_port_set_ceiling(&a.port(), 2 * kRate); });
-    reconfigure(host, [&] { softib_port_set_ceiling(&exit(), 0); });
+    reconfigure(host, [&] { softib_port_set_ceiling(&egress(), 0); });
     EXPECT_WITHIN_5_PERCENT(share(stream), 1);
 }
 
@@ -142,20 +142,20 @@ TEST_F(Qos, SlCeilingIsSharedByItsQpsAndLeavesTheRestOfItsLane) {
 }
 
 TEST_F(Qos, QpCeilingHoldsForEachServiceAndSparesOtherQps) {
-    for (const Shape& shape :
-         {Shape{}, Shape{.type = IB_QPT_UC}, Shape{0, IB_QPT_UD, SOFTIB_WR_SEND, 4096}}) {
-        const std::vector streams{&add_stream(a, sink, shape), &add_stream(a, sink)};
+    for (const StreamOptions& options : {StreamOptions{}, StreamOptions{.type = IB_QPT_UC},
+                                         StreamOptions{0, IB_QPT_UD, SOFTIB_WR_SEND, 4096}}) {
+        const std::vector streams{&add_stream(a, sink, options), &add_stream(a, sink)};
         set_ceiling(streams[0]->qp, kRate / 5);
         const auto got = shares(streams);
         EXPECT_WITHIN_5_PERCENT(got[0], 0.2);
         EXPECT_WITHIN_5_PERCENT(got[1], 0.8);
         set_ceiling(streams[0]->qp, 0);
         streams[0]->runs = streams[1]->runs = false;
-        world.run_for(2 * kSecond);
+        sim.run_for(2 * kSecond);
     }
 }
 
-TEST_F(Qos, QpCeilingCoversItsAnswersToReads) {
+TEST_F(Qos, QpCeilingCoversItsReadResponses) {
     Stream& stream = add_stream(a, sink, {.opcode = SOFTIB_WR_RDMA_READ});
     set_ceiling(*static_cast<softib_qp*>(xa_load(&sink.core.qps, stream.qp.attr.dest_qpn)),
                 kRate / 5);
@@ -165,7 +165,7 @@ TEST_F(Qos, QpCeilingCoversItsAnswersToReads) {
 TEST_F(Qos, FloorHoldsAgainstEightFlowsAndIsLentWhenIdle) {
     std::vector streams{&add_stream(a, sink, 9)};
     for (uint8_t sl = 0; sl < 8; sl++) {
-        streams.push_back(&add_stream(add_station(near), sink, sl));
+        streams.push_back(&add_stream(add_endnode(near), sink, sl));
     }
     EXPECT_LT(shares(streams)[0], 0.125);
     set_floors({0, 0, 0, 0, 0, 0, 0, 0, 0, 30});
@@ -173,7 +173,7 @@ TEST_F(Qos, FloorHoldsAgainstEightFlowsAndIsLentWhenIdle) {
     EXPECT_WITHIN_5_PERCENT(got[0], 0.3);
     EXPECT_GT(std::ranges::min(got), 0.08);
     streams[0]->runs = false;
-    world.run_for(3 * kSecond);
+    sim.run_for(3 * kSecond);
     got = shares(streams);
     EXPECT_GT(*std::min_element(got.begin() + 1, got.end()), 0.115);
 }
@@ -181,7 +181,7 @@ TEST_F(Qos, FloorHoldsAgainstEightFlowsAndIsLentWhenIdle) {
 TEST_F(Qos, FloorOutranksTheHighTableAndIsNoCeiling) {
     weigh(kLowTable, {});
     weigh(kHighTable, {1, 255});
-    exit().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
+    egress().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
     set_floors({30});
     Stream& floored = add_stream(a, sink, 0);
     EXPECT_WITHIN_5_PERCENT(share(floored), 1);
@@ -191,17 +191,17 @@ TEST_F(Qos, FloorOutranksTheHighTableAndIsNoCeiling) {
 
 TEST_F(Qos, OwnAttributesAreCheckedWholeAndReadBack) {
     const Bytes limits{0, 0, 0x27, 0x10, 60, 0, 40};
-    EXPECT_EQ(data_of(a.ask(holding(smp_set(kPortLimits), limits)), limits.size()), limits);
+    EXPECT_EQ(data_of(a.ask(with_data(smp_set(kPortLimits), limits)), limits.size()), limits);
     EXPECT_EQ(a.port().ceiling, 10 * kMegabit);
     for (const Bytes& bad : {Bytes{0, 0, 0, 0, 60, 1, 40}, Bytes{0, 0, 0, 7}}) {
-        EXPECT_EQ(a.ask(holding(smp_set(kPortLimits), bad)).status(), IB_MAD_STS_INV_ATTR_VALUE);
+        EXPECT_EQ(a.ask(with_data(smp_set(kPortLimits), bad)).status(), IB_MAD_STS_INV_ATTR_VALUE);
     }
     EXPECT_EQ(data_of(a.ask(smp_get(kPortLimits, 1)), limits.size()), limits);
 
     const Bytes ceilings{0, 0, 0, 0, 0, 0, 0x03, 0xe8};
-    EXPECT_EQ(data_of(a.ask(holding(smp_set(kSlCeilings), ceilings)), ceilings.size()), ceilings);
+    EXPECT_EQ(data_of(a.ask(with_data(smp_set(kSlCeilings), ceilings)), ceilings.size()), ceilings);
     EXPECT_EQ(a.port().sl_paces[1].rate, kMegabit);
-    EXPECT_NE(a.ask(holding(smp_set(kSlCeilings), {0, 0, 1, 0, 0, 0, 0, 7})).status(), 0);
+    EXPECT_NE(a.ask(with_data(smp_set(kSlCeilings), {0, 0, 1, 0, 0, 0, 0, 7})).status(), 0);
     EXPECT_EQ(a.port().sl_paces[0].rate, 0);
     EXPECT_EQ(ask_switch(smp_get(kSlCeilings, 1)).status(), IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
     EXPECT_EQ(ask_switch(smp_get(kPortLimits, kPorts + 1)).status(), IB_MAD_STS_INV_ATTR_VALUE);

@@ -15,22 +15,22 @@ constexpr uint16_t kSaLid = 15;
 constexpr uint16_t kRouterLid = 14;
 
 // The switch `near` is the western subnet, and `far` the eastern. Each has an SA.
-class Routing : public Campus {
+class Routing : public TwoSwitches {
 protected:
     Routing() {
         set_pulled(host, near.port(kTrunk), true);
         west.gateway = east.gateway = kRouterLid;
-        enroll(west.port(), kWest);
-        enroll(east.port(), kEast);
+        add_to_subnet(west.port(), kWest);
+        add_to_subnet(east.port(), kEast);
         attach(router, kRouterLid);
         for (Switch* sw : {&near, &far}) {
-            Probe& sa = *administrators.emplace_back(&world.add<Probe>(host, kSaLid));
+            RawPort& sa = *sas.emplace_back(&sim.add<RawPort>(host, kSaLid));
             plug(sa, *sw);
-            world.add_invariant([this, &sa] { answer(sa); });
+            sim.add_invariant([this, &sa] { answer(sa); });
         }
     }
 
-    void enroll(softib_port& port, uint64_t prefix) {
+    void add_to_subnet(softib_port& port, uint64_t prefix) {
         port.gid_prefix = prefix;
         members.push_back(&port);
     }
@@ -43,12 +43,12 @@ protected:
             softib_port& port = joiner.port(number);
             port.lid = lid;
             joiner.managed[number].sm_lid = kSaLid;
-            enroll(port, number == 1 ? kWest : kEast);
+            add_to_subnet(port, number == 1 ? kWest : kEast);
             plug(port, number == 1 ? near : far);
         }
     }
 
-    void answer(Probe& sa) {
+    void answer(RawPort& sa) {
         for (; sa_answers && !sa.received.empty(); sa.received.pop_front()) {
             softib_packet reply = sa.received.front().view();
             Bytes mad = payload_of(reply);
@@ -67,7 +67,7 @@ protected:
             }
             std::swap(reply.dlid, reply.slid);
             sa.send({reply, mad});
-            questions++;
+            path_queries++;
         }
     }
 
@@ -79,29 +79,29 @@ protected:
                              {htobe64(kWest), htobe64(1)}, dgid};
         return {packet.view(), payload_of(packet.view())};
     }
-    Probe& add_probe(Switch& sw, uint16_t lid, uint64_t prefix) {
-        auto& probe = world.add<Probe>(host, lid);
-        enroll(probe, prefix);
-        plug(probe, sw);
-        return probe;
+    RawPort& add_raw_port(Switch& sw, uint16_t lid, uint64_t prefix) {
+        auto& raw_port = sim.add<RawPort>(host, lid);
+        add_to_subnet(raw_port, prefix);
+        plug(raw_port, sw);
+        return raw_port;
     }
     size_t arrivals(const Packet& packet, uint32_t copies = 1) {
         receiver.received.clear();
         sender.send(packet, copies);
-        world.run_for(100 * kMillisecond);
+        sim.run_for(100 * kMillisecond);
         return receiver.received.size();
     }
 
     std::vector<softib_port*> members;
-    std::vector<Probe*> administrators;
+    std::vector<RawPort*> sas;
     bool sa_answers = true;
-    int questions = 0;
+    int path_queries = 0;
     uint8_t path_sl = 0;
-    Station& west = add_station(near);
-    Station& east = add_station(far);
-    Router& router = world.add<Router>(host, 0x300);
-    Probe& sender = add_probe(near, 10, kWest);
-    Probe& receiver = add_probe(far, 11, kEast);
+    Endnode& west = add_endnode(near);
+    Endnode& east = add_endnode(far);
+    Router& router = sim.add<Router>(host, 0x300);
+    RawPort& sender = add_raw_port(near, 10, kWest);
+    RawPort& receiver = add_raw_port(far, 11, kEast);
 };
 
 TEST_F(Routing, RewritesTheLrhLowersTheHopLimitAndKeepsTheIcrc) {
@@ -113,24 +113,24 @@ TEST_F(Routing, RewritesTheLrhLowersTheHopLimitAndKeepsTheIcrc) {
     EXPECT_EQ(got.slid, kRouterLid);
     EXPECT_EQ(got.sl, 5);
     EXPECT_EQ(got.vl, 5);
-    Bytes before = sent.on_the_wire();
-    Bytes after = receiver.received[0].on_the_wire();
+    Bytes before = sent.serialize();
+    Bytes after = receiver.received[0].serialize();
     before[sizeof(softib_lrh) + offsetof(softib_grh, hop_limit)]--;
     EXPECT_TRUE(std::equal(before.begin() + sizeof(softib_lrh), before.end(),
                            after.begin() + sizeof(softib_lrh), after.end()));
 }
 
 TEST_F(Routing, RcAndUdCrossIntactWithNothingResent) {
-    Qp& here = world.add<Qp>(west);
-    Qp& there = world.add<Qp>(east);
-    connect(here, there);
-    const std::array<Flow*, 3> flows{&world.add<RcFlow>(here, there, 60),
-                                     &world.add<RcFlow>(there, here, 60),
-                                     &world.add<UdFlow>(west, east, true)};
-    world.await(
+    Qp& mr_a = sim.add<Qp>(west);
+    Qp& mr_b = sim.add<Qp>(east);
+    connect(mr_a, mr_b);
+    const std::array<Flow*, 3> flows{&sim.add<RcFlow>(mr_a, mr_b, 60),
+                                     &sim.add<RcFlow>(mr_b, mr_a, 60),
+                                     &sim.add<UdFlow>(west, east, true)};
+    sim.await(
         "the programs", [&] { return std::ranges::all_of(flows, &Flow::is_done); }, 60 * kSecond);
     std::ranges::for_each(flows, &Flow::verify);
-    world.run_for(0);
+    sim.run_for(0);
     EXPECT_EQ(west.count(SOFTIB_RC_TIMEOUTS) + west.count(SOFTIB_RC_SEQUENCE_NAKS_RX), 0);
 }
 
@@ -140,7 +140,7 @@ TEST_F(Routing, PacketsWaitForALateSaAndKeepTheirOrder) {
     reconfigure(host, [&] { softib_port_set_rate(&sender, kRate); });
     EXPECT_EQ(arrivals(datagram(gid_of(receiver), 64, 4096), 300), 0);
     sa_answers = true;
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     ASSERT_EQ(receiver.received.size(), 300);
     for (uint32_t psn = 0; Packet & packet : receiver.received) {
         EXPECT_EQ(packet.view().psn, psn++);
@@ -151,33 +151,33 @@ TEST_F(Routing, SilentSaCostsBoundedMemoryAndNoCredit) {
     sa_answers = false;
     EXPECT_EQ(arrivals(datagram(gid_of(receiver), 64, 4096), 1000), 0);
     EXPECT_GT(router.total(SOFTIB_DROP_NO_NEIGHBOR), 700);
-    EXPECT_TRUE(credits_are_home(near.port(kRouterLid), router.port(1)));
-    world.run_for(3 * kSecond);
+    EXPECT_TRUE(all_credits_returned(near.port(kRouterLid), router.port(1)));
+    sim.run_for(3 * kSecond);
     EXPECT_EQ(router.total(SOFTIB_DROP_NO_NEIGHBOR), 1000);
-    EXPECT_EQ(administrators[1]->received.size(), 4);
+    EXPECT_EQ(sas[1]->received.size(), 4);
 }
 
 TEST_F(Routing, FollowsANewLidAndOutlivesItsSa) {
     const Packet packet = datagram(gid_of(receiver));
     EXPECT_EQ(arrivals(packet, 10), 10);
-    EXPECT_EQ(questions, 1);
+    EXPECT_EQ(path_queries, 1);
     receiver.lid = 40;
     far.route(40, 11);
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     arrivals(packet);
     sa_answers = false;
     for (int round = 0; round < 3; round++) {
         ASSERT_EQ(arrivals(packet), 1);
         EXPECT_EQ(receiver.received[0].view().dlid, 40);
-        world.run_for(5 * kSecond);
+        sim.run_for(5 * kSecond);
     }
 }
 
 TEST_F(Routing, CountsWhatItCannotPassOn) {
-    const softib_gid stranger{htobe64(kEast), htobe64(0x777)};
-    EXPECT_EQ(arrivals(datagram(stranger), 3) + arrivals(datagram(stranger)), 0);
+    const softib_gid unknown_gid{htobe64(kEast), htobe64(0x777)};
+    EXPECT_EQ(arrivals(datagram(unknown_gid), 3) + arrivals(datagram(unknown_gid)), 0);
     EXPECT_EQ(router.total(SOFTIB_DROP_NO_NEIGHBOR), 4);
-    EXPECT_EQ(questions, 1);
+    EXPECT_EQ(path_queries, 1);
     EXPECT_EQ(arrivals(datagram({htobe64(kBeyond), htobe64(1)})), 0);
     router.add(0, 0, receiver);
     for (const uint64_t prefix : {SOFTIB_DEFAULT_PREFIX, 0xff12000000000000ULL}) {
@@ -212,7 +212,7 @@ TEST_F(Routing, LongestPrefixInReachWins) {
 }
 
 TEST_F(Routing, LoopEndsAtTheHopLimit) {
-    auto& other = world.add<Router>(host, 0x400);
+    auto& other = sim.add<Router>(host, 0x400);
     attach(other, 13);
     router.add(kBeyond, 64, other.port(2));
     other.add(kBeyond, 64, router.port(1));
@@ -230,7 +230,7 @@ TEST_F(Routing, MoreDestinationsThanItRemembersAllGetThrough) {
     }
 }
 
-TEST_F(Routing, GoesWhilePacketsWait) {
+TEST_F(Routing, RouterIsRemovedWhilePacketsWait) {
     sa_answers = false;
     EXPECT_EQ(arrivals(datagram(gid_of(receiver)), 10), 0);
     softib_router_stop(&router.core);

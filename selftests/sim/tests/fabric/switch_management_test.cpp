@@ -17,20 +17,21 @@ constexpr uint16_t kGroup = 0xc021;
 class Subnet : public testing::Test {
 protected:
     Subnet() {
-        for (const auto& [probe, number] : {std::pair{&manager, 1}, {&a, 3}, {&b, 4}, {&c, 18}}) {
-            world.add<Patch>(host, *probe, near.port(number));
+        for (const auto& [raw_port, number] :
+             {std::pair{&manager, 1}, {&a, 3}, {&b, 4}, {&c, 18}}) {
+            sim.add<MemoryCable>(host, *raw_port, near.port(number));
         }
-        world.add<Patch>(host, near.port(2), middle.port(1));
-        world.add<Patch>(host, middle.port(2), far.port(1));
-        world.add<Patch>(host, far.port(2), stand_in.port(2));
+        sim.add<MemoryCable>(host, near.port(2), middle.port(1));
+        sim.add<MemoryCable>(host, middle.port(2), far.port(1));
+        sim.add<MemoryCable>(host, far.port(2), stand_in.port(2));
         settle();
         start({1}, 11, {1, 2, 3, 4, 18},
               {{1, 1}, {2, 3}, {3, 4}, {4, 18}, {11, 0}, {12, 2}, {13, 2}, {20, 2}});
         start({1, 2}, 12, {1, 2}, {{1, 1}, {11, 1}, {12, 0}, {13, 2}, {20, 2}});
         start({1, 2, 2}, 13, {1, 2}, {{1, 1}, {11, 1}, {12, 1}, {13, 0}, {20, 2}});
         start({1, 2, 2, 2}, 20, {2}, {});
-        for (Probe* probe : {&manager, &a, &b, &c}) {
-            softib_port_set_state(probe, IB_PORT_ACTIVE);
+        for (RawPort* raw_port : {&manager, &a, &b, &c}) {
+            softib_port_set_state(raw_port, IB_PORT_ACTIVE);
         }
     }
 
@@ -51,14 +52,14 @@ protected:
         for (const auto& [dlid, number] : routes) {
             block[dlid] = number;
         }
-        set(holding(smp_set(IB_ATTR_LINEARFORWTBL), block));
+        set(with_data(smp_set(IB_ATTR_LINEARFORWTBL), block));
         set(smp_set(IB_ATTR_SWITCH_INFO)
                 .set({{IB_SW_LINEAR_FDB_TOP_F, 63},
                       {IB_SW_LIFE_TIME_F, 31},
                       {IB_SW_STATE_CHANGE_F, 1}}));
     }
 
-    void settle() { world.run_for(200 * kMicrosecond); }
+    void settle() { sim.run_for(200 * kMicrosecond); }
 
     void post(uint16_t dlid, Mad mad) {
         const bool is_smp = mad.header(IB_MAD_MGMTCLASS_F) != IB_PERFORMANCE_CLASS;
@@ -87,27 +88,27 @@ protected:
     }
     // Of the near switch. The other fields are written back as they were read.
     void change(int attribute, uint32_t modifier, Fields fields) {
-        Mad mad = holding(smp_set(attribute, modifier),
-                          data_of(ask(11, smp_get(attribute, modifier)), 64));
+        Mad mad = with_data(smp_set(attribute, modifier),
+                            data_of(ask(11, smp_get(attribute, modifier)), 64));
         if (attribute == IB_ATTR_PORT_INFO) {
             mad.set({{IB_PORT_STATE_F, 0}, {IB_PORT_PHYS_STATE_F, 0}});
         }
         ask(11, mad.set(fields)).expect({});
     }
     void write(int attribute, uint32_t modifier, const Bytes& table, size_t offset = 0) {
-        Mad mad = holding(smp_set(attribute, modifier),
-                          data_of(ask(11, smp_get(attribute, modifier)), 64));
-        EXPECT_EQ(data_of(ask(11, holding(mad, table, offset)), table.size(), offset), table);
+        Mad mad = with_data(smp_set(attribute, modifier),
+                            data_of(ask(11, smp_get(attribute, modifier)), 64));
+        EXPECT_EQ(data_of(ask(11, with_data(mad, table, offset)), table.size(), offset), table);
     }
     Mad counters_of(uint32_t number, int attribute = IB_GSI_PORT_COUNTERS) {
         return ask(11, counters(IB_MAD_METHOD_GET, attribute, 0, number));
     }
     // From a.
-    bool reaches(Probe& probe, const Packet& packet) {
-        probe.received.clear();
+    bool reaches(RawPort& raw_port, const Packet& packet) {
+        raw_port.received.clear();
         a.send(packet);
         settle();
-        return probe.received.size() == 1;
+        return raw_port.received.size() == 1;
     }
     // Of ports 3, 4 and 18.
     void make_group() {
@@ -116,16 +117,16 @@ protected:
     }
     uint32_t blocks_held_for_a() { return near.port(3).lanes.lane[0].held_blocks; }
 
-    World world;
-    Node& host = world.add<Node>("host");
-    Switch& near = world.add<Switch>(host, 0x100, 18);
-    Switch& middle = world.add<Switch>(host, 0x200, 2);
-    Switch& far = world.add<Switch>(host, 0x300, 254);
-    Switch& stand_in = world.add<Switch>(host, 0x400, 2, false, SOFTIB_NODE_HCA);
-    Probe& manager = world.add<Probe>(host, 1);
-    Probe& a = world.add<Probe>(host, 2);
-    Probe& b = world.add<Probe>(host, 3);
-    Probe& c = world.add<Probe>(host, 4);
+    Simulation sim;
+    Node& host = sim.add<Node>("host");
+    Switch& near = sim.add<Switch>(host, 0x100, 18);
+    Switch& middle = sim.add<Switch>(host, 0x200, 2);
+    Switch& far = sim.add<Switch>(host, 0x300, 254);
+    Switch& stand_in = sim.add<Switch>(host, 0x400, 2, false, SOFTIB_NODE_HCA);
+    RawPort& manager = sim.add<RawPort>(host, 1);
+    RawPort& a = sim.add<RawPort>(host, 2);
+    RawPort& b = sim.add<RawPort>(host, 3);
+    RawPort& c = sim.add<RawPort>(host, 4);
 };
 
 using SwitchAgent = Subnet;
@@ -220,7 +221,7 @@ TEST_F(SwitchAgent, MKeyGuardsSwitchesAndStandInsButNotWhatPassesThrough) {
 TEST_F(SwitchAgent, DisablesAPortAndEnablesItAgain) {
     for (const auto& [physical, state] : {std::pair{3U, IB_PORT_DOWN}, {2U, IB_PORT_INIT}}) {
         change(IB_ATTR_PORT_INFO, 4, {{IB_PORT_PHYS_STATE_F, physical}});
-        world.run_for(kSecond);
+        sim.run_for(kSecond);
         EXPECT_EQ(b.state, state);
         EXPECT_FALSE(reaches(b, a.datagram(3)));
     }
@@ -231,7 +232,7 @@ TEST_F(SwitchAgent, DisablesAPortAndEnablesItAgain) {
 TEST_F(SwitchAgent, CountsDataOnlyOnThePathAndWaitInMicroseconds) {
     b.block(BIT(0));
     a.send(a.datagram(3, SOFTIB_MTU), 10);
-    world.run_for(10 * kMillisecond);
+    sim.run_for(10 * kMillisecond);
     EXPECT_NEAR(counters_of(4).get(IB_PC_XMT_WAIT_F), 10'000, 50);
     b.block(0);
     settle();
@@ -292,7 +293,7 @@ TEST_F(DirectedRoute, BadPathsAndHopFieldsAreDroppedAndCounted) {
 }
 
 TEST_F(DirectedRoute, RandomRoutesAllComeToAnEnd) {
-    Random& random = world.random;
+    Random& random = sim.random;
     const auto lid = [&] {
         return random.one_of<uint16_t>({kPermissive, 0, 1, 11, 13, 20, kGroup});
     };
@@ -317,7 +318,7 @@ TEST_F(Trap, LinkChangeIsRepeatedUntilRepressedWithTheMKey) {
     middle.managed[0].mkey.key = 7;
     manager.received.clear();
     set_pulled(host, far.port(1), true);
-    world.run_for(600 * kMillisecond);
+    sim.run_for(600 * kMillisecond);
     ASSERT_EQ(manager.received.size(), 2);
     EXPECT_EQ(manager.received.back().view().slid, 12);
     Mad trap = last_mad();
@@ -332,7 +333,7 @@ TEST_F(Trap, LinkChangeIsRepeatedUntilRepressedWithTheMKey) {
 
     const auto is_repeated_after = [&](const Mad& repress) {
         EXPECT_FALSE(is_answered(12, repress));
-        world.run_for(500 * kMillisecond);
+        sim.run_for(500 * kMillisecond);
         return !manager.received.empty();
     };
     trap.set_header(IB_MAD_METHOD_F, IB_MAD_METHOD_TRAP_REPRESS);
@@ -348,7 +349,7 @@ TEST_F(Trap, PortStateChangeStaysUntilAOneIsWritten) {
         manager.received.clear();
         set_pulled(host, b, pulled);
         set_pulled(host, c, pulled);
-        world.run_for(20 * kSecond);
+        sim.run_for(20 * kSecond);
         EXPECT_EQ(manager.received.size(), 10);
         for (const uint32_t written : {0, 1}) {
             change(IB_ATTR_SWITCH_INFO, 0, {{IB_SW_STATE_CHANGE_F, written}});
@@ -408,7 +409,7 @@ TEST_F(Forwarding, DiscardsWhatExceedsTheNeighborsMtu) {
     counters_of(4, IB_GSI_PORT_XMIT_DISCARD_DETAILS).expect({{IB_PC_XMT_NEIGH_MTU_DISC_F, 1}});
 }
 
-TEST_F(Forwarding, EachExitArbitratesByItsOwnTable) {
+TEST_F(Forwarding, EachEgressPortArbitratesByItsOwnTable) {
     write(IB_ATTR_VL_ARBITRATION, 1 << 16 | 4, Bytes(64));
     a.send(a.datagram(3, 8, 0), 6);
     a.send(a.datagram(3, 8, 1), 3);
@@ -451,14 +452,14 @@ TEST_F(Forwarding, EnforcesPartitionsInEachDirection) {
     }
 
     manager.received.clear();
-    world.run_for(kSecond / 2);
+    sim.run_for(kSecond / 2);
     Mad trap = last_mad();
     trap.expect({{IB_NOTICE_TRAP_NUMBER_F, 259}, {IB_NOTICE_ISSUER_LID_F, 11}});
     EXPECT_EQ(data_of(trap, 8, 10), (Bytes{0xf4, 0, 0, 2, 0, 3, 0x80, 0x06}));
     EXPECT_EQ(data_of(trap, 3, 58), (Bytes{0, 11, 3}));
 }
 
-TEST_F(Forwarding, MulticastHoldsItsCreditOnceUntilTheLastExitHasSent) {
+TEST_F(Forwarding, MulticastHoldsItsCreditOnceUntilTheLastEgressPortHasSent) {
     make_group();
     b.block(BIT(0));
     // Seven fill a lane.
@@ -469,9 +470,9 @@ TEST_F(Forwarding, MulticastHoldsItsCreditOnceUntilTheLastExitHasSent) {
     b.block(0);
     settle();
     ASSERT_EQ(b.received.size(), 10);
-    EXPECT_EQ(b.received.back().on_the_wire(), c.received.back().on_the_wire());
+    EXPECT_EQ(b.received.back().serialize(), c.received.back().serialize());
     EXPECT_TRUE(a.received.empty());
-    EXPECT_TRUE(credits_are_home(a, near.port(3)));
+    EXPECT_TRUE(all_credits_returned(a, near.port(3)));
     EXPECT_EQ(counters_of(18, IB_GSI_PORT_COUNTERS_EXT).get64(IB_PC_EXT_XMT_MPKTS_F), 10);
 
     b.block(BIT(0));
@@ -493,7 +494,7 @@ TEST_F(Forwarding, UnknownGroupGoesToADefaultPortOrIsCounted) {
 
 TEST_F(Forwarding, WithoutMemoryEachPacketIsCountedAndItsCreditReturns) {
     make_group();
-    shim::allocation_fails = [&] { return world.random.chance(0.3); };
+    shim::allocation_fails = [&] { return sim.random.chance(0.3); };
     b.block(BIT(0));
     a.send(a.datagram(3, SOFTIB_MTU), 50);
     a.send(a.datagram(kGroup), 50);
@@ -505,22 +506,22 @@ TEST_F(Forwarding, WithoutMemoryEachPacketIsCountedAndItsCreditReturns) {
                           near.port(4).counters[SOFTIB_DROP_NO_MEMORY];
     EXPECT_GT(lost, 10);
     EXPECT_EQ(b.received.size() + lost, 100);
-    EXPECT_TRUE(credits_are_home(a, near.port(3)));
+    EXPECT_TRUE(all_credits_returned(a, near.port(3)));
 }
 
 TEST_F(Forwarding, LifetimesAlsoEndPacketsThatWaitedBeforeTheyWereSet) {
     b.block(BIT(0));
     a.send(a.datagram(3, SOFTIB_MTU), 10);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(blocks_held_for_a(), 3 * 65);
     change(IB_ATTR_SWITCH_INFO, 0, {{IB_SW_LIFE_TIME_F, 10}});
     EXPECT_EQ(blocks_held_for_a(), 0);
 
     change(IB_ATTR_SWITCH_INFO, 0, {{IB_SW_LIFE_TIME_F, 31}});
     a.send(a.datagram(3), 2);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     change(IB_ATTR_PORT_INFO, 4, {{IB_PORT_HOQ_LIFE_F, 10}});
-    world.run_for(5 * kMillisecond);
+    sim.run_for(5 * kMillisecond);
     counters_of(4, IB_GSI_PORT_XMIT_DISCARD_DETAILS)
         .expect({{IB_PC_XMT_SW_LIFE_DISC_F, 3}, {IB_PC_XMT_SW_HOL_DISC_F, 2}});
 }
@@ -534,13 +535,13 @@ TEST_F(Forwarding, LaneThatKeepsTimingOutDiscardsForEightLifetimes) {
     settle();
     for (const uint64_t expected : {0, 1, 100}) {
         EXPECT_EQ(discards, expected);
-        world.run_for(kLifetime);
+        sim.run_for(kLifetime);
     }
     for (const uint64_t expected : {101, 101}) {
         a.send(a.datagram(3));
         settle();
         EXPECT_EQ(discards, expected);
-        world.run_for(7 * kLifetime);
+        sim.run_for(7 * kLifetime);
     }
 }
 

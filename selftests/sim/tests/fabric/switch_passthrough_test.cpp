@@ -13,45 +13,45 @@ constexpr size_t kData = sizeof(softib_data);
 //   source (LID 1) ==== [switch] ==== far (2)
 //                          |
 //                        local (3)
-class Transit : public testing::Test {
+class SwitchPassthrough : public testing::Test {
 protected:
-    Transit() {
-        world.add<Patch>(sw.host, local.port(), sw.port(3));
+    SwitchPassthrough() {
+        sim.add<MemoryCable>(sw.host, local.port(), sw.port(3));
         ingress.cable.dedicated = true;
         egress.cable.dedicated = true;
-        await_link(world, source.end, ingress);
-        await_link(world, far.end, egress);
+        await_link(sim, source.end, ingress);
+        await_link(sim, far.end, egress);
         sender.start_datagrams();
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
     }
 
     // Sends a datagram that fits one frame to @to, with its bytes as @change leaves them.
-    Bytes send(Adapter& to, const std::function<void(std::span<uint8_t>)>& change) {
-        Qp& receiver = *receivers.emplace_back(&world.add<Qp>(to, QpShape{.type = IB_QPT_UD}));
+    Bytes send(HcaBase& to, const std::function<void(std::span<uint8_t>)>& change) {
+        Qp& receiver = *receivers.emplace_back(&sim.add<Qp>(to, QpOptions{.type = IB_QPT_UD}));
         receiver.start_datagrams();
-        receiver.post_receive(0, {world.add<Memory>(to, 200).sge(0, 200)});
+        receiver.post_receive(0, {sim.add<MemoryRegion>(to, 200).sge(0, 200)});
         Bytes sent;
-        first.filter = [&](const Tap& from, const Bytes& frame) {
-            if (&from != &source.end.tap || !carries_packet(frame) || !sent.empty()) {
+        first.filter = [&](const Nic& from, const Bytes& frame) {
+            if (&from != &source.end.nic || !carries_packet(frame) || !sent.empty()) {
                 return true;
             }
             Bytes changed = frame;
             change(std::span(changed).subspan(kData));
             sent.assign(changed.begin() + kData, changed.end());
-            ingress.tap.arrive(changed, from.station);
+            ingress.nic.arrive(changed, from.mac);
             return false;
         };
         passed_on.clear();
-        second.filter = [&](const Tap& from, const Bytes& frame) {
-            if (&from == &egress.tap && carries_packet(frame)) {
+        second.filter = [&](const Nic& from, const Bytes& frame) {
+            if (&from == &egress.nic && carries_packet(frame)) {
                 passed_on.assign(frame.begin() + kData, frame.end());
             }
             return true;
         };
         sender.post({.local = {memory.sge(0, 100)},
-                     .ud = {{world.add<Ah>(source, source.path_to(to)).number, receiver.number,
+                     .ud = {{sim.add<Ah>(source, source.path_to(to)).number, receiver.number,
                              Qp::kQkey, 0, 0}}});
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         first.filter = nullptr;
         return sent;
     }
@@ -69,26 +69,26 @@ protected:
 
     bool has_arrived() { return receivers.back()->recv_cq.poll().has_value(); }
 
-    World world;
-    Segment& first = world.add<Segment>();
-    Segment& second = world.add<Segment>();
-    Switch& sw = world.add<Switch>(world.add<Node>("switch"), 0x100, 3, true);
-    struct End : Part, CableEnd {
-        End(World& /*world*/, Segment& segment, Switch& sw, int number)
-            : CableEnd(segment, sw.host, sw.port(number)) {}
+    Simulation sim;
+    EthernetSegment& first = sim.add<EthernetSegment>();
+    EthernetSegment& second = sim.add<EthernetSegment>();
+    Switch& sw = sim.add<Switch>(sim.add<Node>("switch"), 0x100, 3, true);
+    struct End : SimObject, CableEnd {
+        End(Simulation& /*sim*/, EthernetSegment& ethernet, Switch& sw, int number)
+            : CableEnd(ethernet, sw.host, sw.port(number)) {}
     };
-    End& ingress = world.add<End>(first, sw, 1);
-    End& egress = world.add<End>(second, sw, 2);
-    Hca& source = world.add<Hca>(first, 1);
-    Hca& far = world.add<Hca>(second, 2);
-    HostedHca& local = world.add<HostedHca>(sw.host, 3);
-    Memory& memory = world.add<Memory>(source, 100);
-    Qp& sender = world.add<Qp>(source, QpShape{.type = IB_QPT_UD});
+    End& ingress = sim.add<End>(first, sw, 1);
+    End& egress = sim.add<End>(second, sw, 2);
+    Hca& source = sim.add<Hca>(first, 1);
+    Hca& far = sim.add<Hca>(second, 2);
+    HostedHca& local = sim.add<HostedHca>(sw.host, 3);
+    MemoryRegion& memory = sim.add<MemoryRegion>(source, 100);
+    Qp& sender = sim.add<Qp>(source, QpOptions{.type = IB_QPT_UD});
     std::vector<Qp*> receivers;
     Bytes passed_on;
 };
 
-TEST_F(Transit, UnknownOpcodesAndVersionsPassUnchanged) {
+TEST_F(SwitchPassthrough, UnknownOpcodesAndVersionsPassUnchanged) {
     for (const auto& [offset, value] : {std::pair<size_t, uint8_t>{kOpcode, 0x44},
                                         {kOpcode, 0xc5},
                                         {kOpcode + 1, 0x0f},
@@ -104,7 +104,7 @@ TEST_F(Transit, UnknownOpcodesAndVersionsPassUnchanged) {
     EXPECT_EQ(far.end.count(SOFTIB_DROP_HEADER), 2);
 }
 
-TEST_F(Transit, ReservedBitsPassWithTheIcrcThatCoversThem) {
+TEST_F(SwitchPassthrough, ReservedBitsPassWithTheIcrcThatCoversThem) {
     const Bytes sent = send(far, [](std::span<uint8_t> packet) {
         packet[kOpcode + offsetof(softib_bth, ack_psn)] |= 0x7f;
         renew_icrc(packet);
@@ -113,8 +113,8 @@ TEST_F(Transit, ReservedBitsPassWithTheIcrcThatCoversThem) {
     EXPECT_TRUE(has_arrived());
 }
 
-TEST_F(Transit, DamageIsFoundAtTheDestinationOnACableOrInMemory) {
-    for (Adapter* to : std::initializer_list<Adapter*>{&far, &local}) {
+TEST_F(SwitchPassthrough, DamageIsFoundAtTheDestinationOnACableOrInMemory) {
+    for (HcaBase* to : std::initializer_list<HcaBase*>{&far, &local}) {
         send(*to, [](std::span<uint8_t> packet) { packet[50] ^= 1; });
         EXPECT_EQ(to->port().counters[SOFTIB_DROP_ICRC], 1);
         EXPECT_FALSE(has_arrived());
@@ -124,8 +124,8 @@ TEST_F(Transit, DamageIsFoundAtTheDestinationOnACableOrInMemory) {
     EXPECT_EQ(sw.total(SOFTIB_DROP_ICRC), 0);
 }
 
-TEST_F(Transit, FaultAtTheSwitchStillCorruptsWhatItPassesOn) {
-    ASSERT_EQ(order(sw.host, sw.port(2), {.kind = SOFTIB_FAULT_CORRUPT}), "");
+TEST_F(SwitchPassthrough, FaultAtTheSwitchStillCorruptsWhatItPassesOn) {
+    ASSERT_EQ(set_fault(sw.host, sw.port(2), {.kind = SOFTIB_FAULT_CORRUPT}), "");
     send(far, [](std::span<uint8_t>) {});
     EXPECT_EQ(far.end.count(SOFTIB_DROP_ICRC), 1);
 }

@@ -20,16 +20,16 @@ constexpr uint32_t kEndless = ~0U;
 class Fabric : public testing::Test {
 protected:
     Link& cable(softib_port& a, softib_port& b, uint64_t rate = 0) {
-        Link& link = world.add<Patch>(host, a, b);
+        Link& link = sim.add<MemoryCable>(host, a, b);
         link.keep_active();
         link.pace(rate);
-        world.await("the link", [&] { return link.is_up(); });
+        sim.await("the link", [&] { return link.is_up(); });
         return *links.emplace_back(&link);
     }
     // Port 2 of each leads to port 1 of the next.
     void add_chain(size_t length, uint64_t rate = 0) {
         for (size_t i = 0; i < length; i++) {
-            switches.push_back(&world.add<Switch>(host, 0x100 + i, 3));
+            switches.push_back(&sim.add<Switch>(host, 0x100 + i, 3));
             if (i) {
                 cable(switches[i - 1]->port(2), switches[i]->port(1), rate);
             }
@@ -46,38 +46,37 @@ protected:
         }
         return sum;
     }
-    void await_rest() {
+    void await_idle() {
         const auto at_rest = [&] {
             return softib_engine_due(&host.engine) == SOFTIB_NEVER &&
-                   std::ranges::all_of(links, &Link::is_at_rest);
+                   std::ranges::all_of(links, &Link::is_idle);
         };
-        world.await("the fabric to come to rest", at_rest, 10 * kSecond);
+        sim.await("the fabric to come to rest", at_rest, 10 * kSecond);
     }
-    void exchange_checked_data(Adapter& a, Adapter& b) {
-        Qp& qa = world.add<Qp>(a);
-        Qp& qb = world.add<Qp>(b);
+    void exchange_checked_data(HcaBase& a, HcaBase& b) {
+        Qp& qa = sim.add<Qp>(a);
+        Qp& qb = sim.add<Qp>(b);
         connect(qa, qb);
-        const std::array<Flow*, 3> flows{&world.add<RcFlow>(qa, qb, 40),
-                                         &world.add<RcFlow>(qb, qa, 40),
-                                         &world.add<UdFlow>(a, b, true)};
-        world.await("the programs", [&] { return std::ranges::all_of(flows, &Flow::is_done); });
+        const std::array<Flow*, 3> flows{&sim.add<RcFlow>(qa, qb, 40), &sim.add<RcFlow>(qb, qa, 40),
+                                         &sim.add<UdFlow>(a, b, true)};
+        sim.await("the programs", [&] { return std::ranges::all_of(flows, &Flow::is_done); });
         std::ranges::for_each(flows, &Flow::verify);
-        world.run_for(0);
+        sim.run_for(0);
     }
 
-    World world;
-    Node& host = world.add<Node>("host");
+    Simulation sim;
+    Node& host = sim.add<Node>("host");
     std::vector<Switch*> switches;
     std::vector<Link*> links;
 };
 
 TEST_F(Fabric, SwitchAndItsHcasStartByThemselvesAndNeedNoMemoryToTalk) {
-    auto& sw = world.add<Switch>(host, 0x100, 254, true);
-    auto& a = world.add<HostedHca>(host, 1);
-    auto& b = world.add<HostedHca>(host, 2);
-    world.add<Patch>(host, a.port(), sw.port(254));
-    world.add<Patch>(host, sw.port(7), b.port());
-    world.run_for(kMillisecond);
+    auto& sw = sim.add<Switch>(host, 0x100, 254, true);
+    auto& a = sim.add<HostedHca>(host, 1);
+    auto& b = sim.add<HostedHca>(host, 2);
+    sim.add<MemoryCable>(host, a.port(), sw.port(254));
+    sim.add<MemoryCable>(host, sw.port(7), b.port());
+    sim.run_for(kMillisecond);
     EXPECT_EQ(a.port().lid, 254);
     EXPECT_EQ(b.port().lid, 7);
     shim::allocation_fails = [] { return true; };
@@ -85,20 +84,20 @@ TEST_F(Fabric, SwitchAndItsHcasStartByThemselvesAndNeedNoMemoryToTalk) {
     EXPECT_EQ(sw.total(SOFTIB_DROP_NO_MEMORY), 0);
 
     set_pulled(host, sw.port(7), true);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(b.port().state, IB_PORT_DOWN);
     set_pulled(host, sw.port(7), false);
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     exchange_checked_data(b, a);
 }
 
 TEST_F(Fabric, TwoSwitchesWaitForASubnetManager) {
-    auto& a = world.add<Switch>(host, 0x100, 2, true);
-    auto& b = world.add<Switch>(host, 0x200, 2, true);
-    auto& c = world.add<Switch>(world.add<Node>("other host"), 0x050, 2, true);
-    world.add<Patch>(host, a.port(1), b.port(1));
-    world.add<Wire>(Link::End{host, b.port(2)}, Link::End{c.host, c.port(2)});
-    world.run_for(kSecond);
+    auto& a = sim.add<Switch>(host, 0x100, 2, true);
+    auto& b = sim.add<Switch>(host, 0x200, 2, true);
+    auto& c = sim.add<Switch>(sim.add<Node>("other host"), 0x050, 2, true);
+    sim.add<MemoryCable>(host, a.port(1), b.port(1));
+    sim.add<CarrierCable>(Link::End{host, b.port(2)}, Link::End{c.host, c.port(2)});
+    sim.run_for(kSecond);
     for (const softib_port* port : {&a.port(1), &b.port(1), &b.port(2), &c.port(2)}) {
         EXPECT_EQ(port->state, IB_PORT_INIT);
     }
@@ -106,10 +105,10 @@ TEST_F(Fabric, TwoSwitchesWaitForASubnetManager) {
 
 TEST_F(Fabric, SixtySwitchesPassAPayloadOnWhereItLies) {
     add_chain(60);
-    auto& from = world.add<Probe>(host, 3);
-    auto& to = world.add<Probe>(host, 4);
-    auto& a = world.add<HostedHca>(host, 1);
-    auto& b = world.add<HostedHca>(host, 2);
+    auto& from = sim.add<RawPort>(host, 3);
+    auto& to = sim.add<RawPort>(host, 4);
+    auto& a = sim.add<HostedHca>(host, 1);
+    auto& b = sim.add<HostedHca>(host, 2);
     a.port().lid = 1;
     b.port().lid = 2;
     cable(a.port(), switches.front()->port(1));
@@ -122,7 +121,7 @@ TEST_F(Fabric, SixtySwitchesPassAPayloadOnWhereItLies) {
         sw->route(4, sw == switches.back() ? 3 : 2);
     }
     from.send(from.datagram(4, SOFTIB_MTU));
-    await_rest();
+    await_idle();
     ASSERT_EQ(to.received.size(), 1);
     EXPECT_EQ(to.received_from, from.sent_from);
     exchange_checked_data(a, b);
@@ -130,38 +129,39 @@ TEST_F(Fabric, SixtySwitchesPassAPayloadOnWhereItLies) {
 
 TEST_F(Fabric, ForwardingLoopsEndAndAreCounted) {
     add_ring(3);
-    auto& probe = world.add<Probe>(host, 1);
-    cable(probe, switches[0]->port(3));
+    auto& raw_port = sim.add<RawPort>(host, 1);
+    cable(raw_port, switches[0]->port(3));
     for (Switch* sw : switches) {
         sw->route(9, 2);
         softib_multicast_entry(sw->node.forwarding, SOFTIB_LID_MULTICAST)->words[0] = 0x6;
     }
-    probe.send(probe.datagram(9), 5);
-    Packet smp = probe.datagram(9);
+    raw_port.send(raw_port.datagram(9), 5);
+    Packet smp = raw_port.datagram(9);
     smp.view().vl = SOFTIB_VL15;
-    probe.send(smp);
+    raw_port.send(smp);
     // It goes round both ways.
-    probe.send(probe.datagram(SOFTIB_LID_MULTICAST));
-    await_rest();
+    raw_port.send(raw_port.datagram(SOFTIB_LID_MULTICAST));
+    await_idle();
     EXPECT_EQ(total(SOFTIB_DROP_LOOP), 5 + 1 + 2);
 }
 
 TEST_F(Fabric, PacedCableKeepsItsRateThoughTimersAreLate) {
     host.longest_pass = kMillisecond;
     for (const bool in_memory : {true, false}) {
-        auto& from = world.add<Probe>(host, 1);
-        auto& to = world.add<Probe>(in_memory ? host : world.add<Node>("other host"), 2);
-        Link& link = in_memory ? cable(from, to)
-                               : world.add<Wire>(Link::End{host, from}, Link::End{to.host, to});
+        auto& from = sim.add<RawPort>(host, 1);
+        auto& to = sim.add<RawPort>(in_memory ? host : sim.add<Node>("other host"), 2);
+        Link& link = in_memory
+                         ? cable(from, to)
+                         : sim.add<CarrierCable>(Link::End{host, from}, Link::End{to.host, to});
         link.keep_active();
-        world.await("the link", [&] { return link.is_up(); });
+        sim.await("the link", [&] { return link.is_up(); });
         from.send(from.datagram(2, 1024), kEndless);
         for (const uint64_t rate : {uint64_t{SOFTIB_MIN_RATE}, kGigabit / 1000, kGigabit / 10}) {
             const Time span = 1000 * 1024 * 8 * kSecond / rate;
             link.pace(rate);
-            world.run_for(span / 10);
+            sim.run_for(span / 10);
             const uint64_t before = to.counters[SOFTIB_RX_BYTES];
-            world.run_for(span);
+            sim.run_for(span);
             EXPECT_NEAR(to.counters[SOFTIB_RX_BYTES] - before, 1000 * 1024, 20 * 1024) << rate;
         }
         EXPECT_EQ(from.counters[SOFTIB_CREDIT_STALLS], 0);
@@ -169,37 +169,37 @@ TEST_F(Fabric, PacedCableKeepsItsRateThoughTimersAreLate) {
     }
 }
 
-TEST_F(Fabric, EightSendersShareAnExitWithoutLossAndAnotherLaneGoesPast) {
+TEST_F(Fabric, EightSendersShareAnEgressPortWithoutLossAndAnotherLaneGoesPast) {
     constexpr uint32_t kPackets = 300;
-    auto& sw = world.add<Switch>(host, 0x100, 10);
-    std::vector<Probe*> probes;
+    auto& sw = sim.add<Switch>(host, 0x100, 10);
+    std::vector<RawPort*> raw_ports;
     for (uint8_t lid = 1; lid <= 10; lid++) {
-        cable(*probes.emplace_back(&world.add<Probe>(host, lid)), sw.port(lid), kGigabit);
+        cable(*raw_ports.emplace_back(&sim.add<RawPort>(host, lid)), sw.port(lid), kGigabit);
         sw.route(lid, lid);
     }
-    const std::span senders(probes.data(), 8);
-    Probe& receiver = *probes[8];
-    Probe& bystander = *probes[9];
-    for (Probe* sender : senders) {
+    const std::span senders(raw_ports.data(), 8);
+    RawPort& receiver = *raw_ports[8];
+    RawPort& bystander = *raw_ports[9];
+    for (RawPort* sender : senders) {
         sender->send(sender->datagram(receiver.lid, SOFTIB_MTU), kPackets);
     }
-    world.run_for(5 * kMillisecond);
+    sim.run_for(5 * kMillisecond);
     receiver.packets_from.clear();
-    world.run_for(20 * kMillisecond);
-    for (Probe* sender : senders) {
+    sim.run_for(20 * kMillisecond);
+    for (RawPort* sender : senders) {
         // 606 packets fit into that time.
         EXPECT_NEAR(receiver.packets_from[sender->lid], 76, 7) << sender->lid;
         EXPECT_GT(sender->counters[SOFTIB_TX_WAIT], 15'000);
     }
 
     // Both from a congested sender. The queue of VL 0 takes 1.8 ms, and a turn of it 0.13 ms.
-    for (Probe* to : {&bystander, &receiver}) {
+    for (RawPort* to : {&bystander, &receiver}) {
         senders[0]->send(senders[0]->datagram(to->lid, 64, 1));
         const auto arrived = [&] { return !to->received.empty() && to->received.back().view().vl; };
-        world.await("a packet on VL 1", arrived, 200 * kMicrosecond);
+        sim.await("a packet on VL 1", arrived, 200 * kMicrosecond);
     }
 
-    await_rest();
+    await_idle();
     std::map<uint16_t, uint32_t> next;
     for (Packet& packet : receiver.received) {
         const softib_packet& fields = packet.view();
@@ -208,22 +208,23 @@ TEST_F(Fabric, EightSendersShareAnExitWithoutLossAndAnotherLaneGoesPast) {
     EXPECT_EQ(receiver.received.size(), 8 * kPackets + 1);
 }
 
-TEST_F(Fabric, SendersShareAnExitEquallyWhateverTheirBuffers) {
-    auto& sw = world.add<Switch>(host, 0x100, 3);
-    auto& local = world.add<Probe>(host, 1);
-    auto& remote = world.add<Probe>(world.add<Node>("other host"), 2);
-    auto& receiver = world.add<Probe>(host, 3);
+TEST_F(Fabric, SendersShareAnEgressPortEquallyWhateverTheirBuffers) {
+    auto& sw = sim.add<Switch>(host, 0x100, 3);
+    auto& local = sim.add<RawPort>(host, 1);
+    auto& remote = sim.add<RawPort>(sim.add<Node>("other host"), 2);
+    auto& receiver = sim.add<RawPort>(host, 3);
     cable(local, sw.port(1));
     cable(receiver, sw.port(3), kGigabit);
-    world.add<Wire>(Link::End{remote.host, remote}, Link::End{host, sw.port(2)}).keep_active();
+    sim.add<CarrierCable>(Link::End{remote.host, remote}, Link::End{host, sw.port(2)})
+        .keep_active();
     sw.route(3, 3);
-    world.run_for(kMillisecond);
-    for (Probe* sender : {&local, &remote}) {
+    sim.run_for(kMillisecond);
+    for (RawPort* sender : {&local, &remote}) {
         sender->send(sender->datagram(3, SOFTIB_MTU), kEndless);
     }
-    world.run_for(10 * kMillisecond);
+    sim.run_for(10 * kMillisecond);
     receiver.packets_from.clear();
-    world.run_for(40 * kMillisecond);
+    sim.run_for(40 * kMillisecond);
     EXPECT_GT(receiver.packets_from[1], 500);
     EXPECT_NEAR(receiver.packets_from[2], receiver.packets_from[1], 2);
 }
@@ -236,43 +237,44 @@ protected:
     CreditLoop() {
         add_ring(4, kGigabit);
         for (uint16_t lid = 1; lid <= 4; lid++) {
-            cable(*probes.emplace_back(&world.add<Probe>(host, lid)), switches[lid - 1]->port(3));
+            cable(*raw_ports.emplace_back(&sim.add<RawPort>(host, lid)),
+                  switches[lid - 1]->port(3));
             for (Switch* sw : switches) {
                 sw->route(lid, sw == switches[lid - 1] ? 3 : 2);
             }
         }
-        for (Probe* probe : probes) {
-            probe->send(probe->datagram((probe->lid + 2) % 4 + 1, SOFTIB_MTU), kPackets);
+        for (RawPort* raw_port : raw_ports) {
+            raw_port->send(raw_port->datagram((raw_port->lid + 2) % 4 + 1, SOFTIB_MTU), kPackets);
         }
     }
 
     uint64_t delivered() const {
         uint64_t sum = 0;
-        for (const Probe* probe : probes) {
-            sum += probe->received.size();
+        for (const RawPort* raw_port : raw_ports) {
+            sum += raw_port->received.size();
         }
         return sum;
     }
     void expect_cleared_by(softib_counter reason) {
-        await_rest();
+        await_idle();
         EXPECT_GT(total(reason), 0);
         EXPECT_GT(delivered(), kPackets);
         EXPECT_EQ(delivered() + total(reason), 4 * kPackets);
     }
 
-    std::vector<Probe*> probes;
+    std::vector<RawPort*> raw_ports;
 };
 
 TEST_F(CreditLoop, DeadlocksWithoutLifetimesAndLeavesTheHostAndOtherLanesAlone) {
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     const uint64_t stuck_at = delivered();
     EXPECT_LT(stuck_at, 4 * kPackets);
     EXPECT_EQ(softib_engine_due(&host.engine), SOFTIB_NEVER);
     for (Switch* sw : switches) {
         EXPECT_FALSE(sw->port(2).lanes.credited & BIT(0));
     }
-    probes[0]->send(probes[0]->datagram(4, SOFTIB_MTU, 1), 20);
-    world.run_for(kSecond);
+    raw_ports[0]->send(raw_ports[0]->datagram(4, SOFTIB_MTU, 1), 20);
+    sim.run_for(kSecond);
     EXPECT_EQ(delivered(), stuck_at + 20);
 }
 
@@ -293,8 +295,8 @@ TEST_F(CreditLoop, IsClearedByTheSwitchLifetime) {
 // A tree of switches and HCAs. Each hangs on its switch in memory, or by a wire that loses frames.
 class Tree {
 public:
-    Tree(uint64_t seed, bool pulls) : world_(seed), pulls_(pulls) {
-        branches_.push_back({&world_.add<Switch>(add_host(), 0x100, kPorts)});
+    Tree(uint64_t seed, bool pulls) : sim_(seed), pulls_(pulls) {
+        tree_nodes_.push_back({&sim_.add<Switch>(add_host(), 0x100, kPorts)});
         for (auto left = random_.between(0, 5); left; left--) {
             add_switch();
         }
@@ -302,7 +304,7 @@ public:
             add_hca();
         }
         const auto up = [&] { return std::ranges::all_of(links_, &Link::is_up); };
-        world_.await("the links", up, 10 * kSecond);
+        sim_.await("the links", up, 10 * kSecond);
         for (auto left = random_.between(2, 5); left; left--) {
             add_flows();
         }
@@ -313,17 +315,17 @@ public:
             pull_a_cable();
         }
         const auto done = [&] { return std::ranges::all_of(flows_, &Flow::is_done); };
-        const auto at_rest = [&] { return std::ranges::all_of(links_, &Link::is_at_rest); };
-        world_.await("the programs to finish", done, 300 * kSecond);
-        world_.run_for(kSecond);
-        world_.await("the credits to come back", at_rest, 30 * kSecond);
+        const auto at_rest = [&] { return std::ranges::all_of(links_, &Link::is_idle); };
+        sim_.await("the programs to finish", done, 300 * kSecond);
+        sim_.run_for(kSecond);
+        sim_.await("the credits to come back", at_rest, 30 * kSecond);
         std::ranges::for_each(flows_, &Flow::verify);
         if (!pulls_ && total(SOFTIB_RC_RETRANSMITS) != total(SOFTIB_RC_RNR_NAKS_RX)) {
-            world_.fail("RC resent more than the probes that drew an RNR NAK");
+            sim_.fail("RC resent more than the probes that drew an RNR NAK");
         }
         // The teardown finds packets waiting.
         add_flows();
-        world_.run_for(random_.between(0, 300 * kMicrosecond));
+        sim_.run_for(random_.between(0, 300 * kMicrosecond));
     }
 
     uint64_t total(softib_counter counter) const {
@@ -338,9 +340,9 @@ private:
     static constexpr uint8_t kPorts = 11;
 
     // Port 1 leads to the parent.
-    struct Branch {
+    struct TreeNode {
         Switch* sw;
-        const Branch* parent = nullptr;
+        const TreeNode* parent = nullptr;
         uint8_t port_at_parent = 0;
         uint8_t last_port = 1;
     };
@@ -351,67 +353,67 @@ private:
     }
 
     Node& add_host() {
-        Node& host = world_.add<Node>("host " + std::to_string(links_.size()));
+        Node& host = sim_.add<Node>("host " + std::to_string(links_.size()));
         host.longest_pass = random_.one_of({2, 20, 200}) * kMicrosecond;
         return host;
     }
 
-    Node& host_near(const Branch& branch) {
-        return random_.chance(0.6) ? branch.sw->host : add_host();
+    Node& host_near(const TreeNode& tree_node) {
+        return random_.chance(0.6) ? tree_node.sw->host : add_host();
     }
 
-    uint8_t hang(Link::End end, Branch& branch) {
-        const Link::End above{branch.sw->host, branch.sw->port(++branch.last_port)};
+    uint8_t attach(Link::End end, TreeNode& tree_node) {
+        const Link::End above{tree_node.sw->host, tree_node.sw->port(++tree_node.last_port)};
         const auto rate = [&] { return random_.one_of({0.0, 0.01, 0.05}); };
         if (&end.host == &above.host) {
-            links_.push_back(&world_.add<Patch>(end.host, end.port, above.port));
+            links_.push_back(&sim_.add<MemoryCable>(end.host, end.port, above.port));
         } else {
-            links_.push_back(&world_.add<Wire>(
-                end, above, Faults{.drop = rate(), .duplicate = rate(), .reorder = rate()}));
+            links_.push_back(&sim_.add<CarrierCable>(
+                end, above, FaultRates{.drop = rate(), .duplicate = rate(), .reorder = rate()}));
         }
         links_.back()->keep_active();
         links_.back()->pace(random_.one_of<uint64_t>({0, 0, kGigabit / 20, kGigabit}));
-        return branch.last_port;
+        return tree_node.last_port;
     }
 
     void add_switch() {
-        Branch& parent = any_of(branches_);
-        auto& sw = world_.add<Switch>(host_near(parent), 0x100 + branches_.size(), kPorts);
+        TreeNode& parent = any_of(tree_nodes_);
+        auto& sw = sim_.add<Switch>(host_near(parent), 0x100 + tree_nodes_.size(), kPorts);
         // So that packets change lanes on their way.
         for (uint8_t in = 1; in <= kPorts; in++) {
             softib_sl_map(sw.node.forwarding, in, 1)->vls[0] = random_.one_of({0x01, 0x10, 0x33});
         }
-        branches_.push_back({&sw, &parent, hang({sw.host, sw.port(1)}, parent)});
+        tree_nodes_.push_back({&sw, &parent, attach({sw.host, sw.port(1)}, parent)});
     }
 
     void add_hca() {
-        Branch& home = any_of(branches_);
+        TreeNode& leaf = any_of(tree_nodes_);
         const uint16_t lid = hcas_.size() + 1;
-        Adapter& hca = *hcas_.emplace_back(&world_.add<HostedHca>(host_near(home), lid));
+        HcaBase& hca = *hcas_.emplace_back(&sim_.add<HostedHca>(host_near(leaf), lid));
         hca.port().lid = lid;
-        for (const Branch& branch : branches_) {
-            branch.sw->route(lid, 1);
+        for (const TreeNode& tree_node : tree_nodes_) {
+            tree_node.sw->route(lid, 1);
         }
-        uint8_t number = hang({hca.host, hca.port()}, home);
-        for (const Branch* branch = &home; branch; branch = branch->parent) {
-            branch->sw->route(lid, std::exchange(number, branch->port_at_parent));
+        uint8_t number = attach({hca.host, hca.port()}, leaf);
+        for (const TreeNode* tree_node = &leaf; tree_node; tree_node = tree_node->parent) {
+            tree_node->sw->route(lid, std::exchange(number, tree_node->port_at_parent));
         }
     }
 
     void add_flows() {
-        Adapter& here = *any_of(hcas_);
-        Adapter& there = *hcas_[&here == hcas_[0] ? 1 : 0];
-        Qp& a = world_.add<Qp>(here);
-        Qp& b = world_.add<Qp>(there);
+        HcaBase& mr_a = *any_of(hcas_);
+        HcaBase& mr_b = *hcas_[&mr_a == hcas_[0] ? 1 : 0];
+        Qp& a = sim_.add<Qp>(mr_a);
+        Qp& b = sim_.add<Qp>(mr_b);
         connect(a, b,
                 {.mtu = static_cast<ib_mtu>(random_.between(IB_MTU_256, IB_MTU_4096)),
                  .sl = random_.one_of<uint8_t>({0, 0, 1, 15}),
                  .global = random_.chance(0.25),
                  .timeout = 18});
-        flows_.push_back(&world_.add<RcFlow>(a, b, random_.one_of({10, 80})));
-        flows_.push_back(&world_.add<RcFlow>(b, a, random_.between(1, 30)));
+        flows_.push_back(&sim_.add<RcFlow>(a, b, random_.one_of({10, 80})));
+        flows_.push_back(&sim_.add<RcFlow>(b, a, random_.between(1, 30)));
         if (random_.chance(0.3)) {
-            flows_.push_back(&world_.add<UdFlow>(here, there, !pulls_));
+            flows_.push_back(&sim_.add<UdFlow>(mr_a, mr_b, !pulls_));
         }
     }
 
@@ -419,27 +421,27 @@ private:
         const Link& link = *any_of(links_);
         const Link::End& end = random_.chance(0.5) ? link.a : link.b;
         for (const bool pulled : {true, false}) {
-            world_.run_for(
+            sim_.run_for(
                 random_.between(0, random_.one_of({300 * kMicrosecond, 5 * kMillisecond})));
             set_pulled(end.host, end.port, pulled);
         }
     }
 
-    World world_;
-    Random& random_ = world_.random;
+    Simulation sim_;
+    Random& random_ = sim_.random;
     bool pulls_;
-    std::deque<Branch> branches_;
-    std::vector<Adapter*> hcas_;
+    std::deque<TreeNode> tree_nodes_;
+    std::vector<HcaBase*> hcas_;
     std::vector<Link*> links_;
     std::vector<Flow*> flows_;
 };
 
 TEST(Seeded, TreesOfSwitchesLoseNothing) {
-    provoke<Tree>(20, false, {SOFTIB_CABLE_RESENDS, SOFTIB_CREDIT_STALLS, SOFTIB_TX_WAIT});
+    run_scenario<Tree>(20, false, {SOFTIB_CABLE_RESENDS, SOFTIB_CREDIT_STALLS, SOFTIB_TX_WAIT});
 }
 
 TEST(Seeded, RcOutlastsPulledCablesInTrees) {
-    provoke<Tree>(20, true, {SOFTIB_DROP_TX, SOFTIB_RC_TIMEOUTS, SOFTIB_LINK_DOWNED});
+    run_scenario<Tree>(20, true, {SOFTIB_DROP_TX, SOFTIB_RC_TIMEOUTS, SOFTIB_LINK_DOWNED});
 }
 
 // Three HCAs on a switch that sends one multicast LID to all of them.
@@ -451,23 +453,23 @@ protected:
 
     struct Member {
         Qp& qp;
-        Memory& memory;
+        MemoryRegion& memory;
     };
 
     Multicast() {
         for (uint16_t lid = 1; lid <= 3; lid++) {
-            Adapter& hca = *hcas.emplace_back(&world.add<HostedHca>(host, lid));
+            HcaBase& hca = *hcas.emplace_back(&sim.add<HostedHca>(host, lid));
             hca.port().lid = lid;
-            world.add<Patch>(host, hca.port(), sw.port(lid)).keep_active();
+            sim.add<MemoryCable>(host, hca.port(), sw.port(lid)).keep_active();
         }
         softib_multicast_entry(sw.node.forwarding, kLid)->words[0] = 0b1110;
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
     }
     void TearDown() override {
         for (const auto& [qp, number, lid] : attachments) {
             detach(*qp, number, lid);
         }
-        for (const Adapter* hca : hcas) {
+        for (const HcaBase* hca : hcas) {
             EXPECT_EQ(hca->core.groups.count, 0);
         }
     }
@@ -485,8 +487,8 @@ protected:
         return softib_groups_detach(&qp.hca->groups, &address, lid, &qp);
     }
     Qp& add(int hca) {
-        Qp& qp = world.add<Qp>(*hcas[hca], QpShape{.type = IB_QPT_UD, .cq_entries = 16});
-        members.push_back({qp, world.add<Memory>(*hcas[hca], 1000)});
+        Qp& qp = sim.add<Qp>(*hcas[hca], QpOptions{.type = IB_QPT_UD, .cq_entries = 16});
+        members.push_back({qp, sim.add<MemoryRegion>(*hcas[hca], 1000)});
         qp.start_datagrams();
         return qp;
     }
@@ -502,11 +504,11 @@ protected:
         softib_path path = sender.node.path_to(sender.node, 0, global);
         path.dlid = kLid;
         path.dgid = gid(number);
-        source.write(0, world.random.bytes(kLength));
+        source.write(0, sim.random.bytes(kLength));
         sender.post({.local = {source.sge(0, kLength)},
-                     .ud = {{world.add<Ah>(sender.node, path).number, qpn, Qp::kQkey, 0, 0}}});
+                     .ud = {{sim.add<Ah>(sender.node, path).number, qpn, Qp::kQkey, 0, 0}}});
         EXPECT_EQ(sender.send_cq.await().status, IB_WC_SUCCESS);
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
 
         Counts counts;
         for (const Member& member : members) {
@@ -521,10 +523,10 @@ protected:
         return counts;
     }
 
-    World world;
-    Node& host = world.add<Node>("host");
-    Switch& sw = world.add<Switch>(host, 0x100, 3);
-    std::vector<Adapter*> hcas;
+    Simulation sim;
+    Node& host = sim.add<Node>("host");
+    Switch& sw = sim.add<Switch>(host, 0x100, 3);
+    std::vector<HcaBase*> hcas;
     std::vector<Member> members;
     std::vector<std::tuple<Qp*, uint64_t, uint16_t>> attachments;
 };

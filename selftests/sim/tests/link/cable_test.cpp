@@ -17,37 +17,37 @@ bool is_of_type(const Bytes& frame, softib_frame_type type) {
 class Cable : public testing::Test {
 protected:
     Cable() {
-        watch_credits(world, a.end, b.end);
-        await_link(world, a.end, b.end);
+        watch_credits(sim, a.end, b.end);
+        await_link(sim, a.end, b.end);
     }
 
     void transfer(uint32_t packets, uint32_t size = 0) {
         const uint32_t goal = b.received[0] + packets;
         a.send(0, packets, size);
-        world.await("the packets", [&] { return b.received[0] == goal; });
+        sim.await("the packets", [&] { return b.received[0] == goal; });
     }
 
     Bytes transfer_one_frame() {
         Bytes data;
-        segment.filter = [&](const Tap&, const Bytes& frame) {
+        ethernet.filter = [&](const Nic&, const Bytes& frame) {
             data = is_of_type(frame, SOFTIB_FRAME_DATA) ? frame : data;
             return true;
         };
         transfer(1, 100);
-        segment.filter = nullptr;
+        ethernet.filter = nullptr;
         return data;
     }
 
     void drop_data_frame(int number) {
-        segment.filter = [number](const Tap&, const Bytes& frame) mutable {
+        ethernet.filter = [number](const Nic&, const Bytes& frame) mutable {
             return !is_of_type(frame, SOFTIB_FRAME_DATA) || --number != 0;
         };
     }
 
-    World world;
-    Segment& segment = world.add<Segment>();
-    BareNode& a = world.add<BareNode>(segment, 0x20);
-    BareNode& b = world.add<BareNode>(segment, 0x10);
+    Simulation sim;
+    EthernetSegment& ethernet = sim.add<EthernetSegment>();
+    LinkOnlyNode& a = sim.add<LinkOnlyNode>(ethernet, 0x20);
+    LinkOnlyNode& b = sim.add<LinkOnlyNode>(ethernet, 0x10);
 };
 
 using Training = Cable;
@@ -61,25 +61,25 @@ TEST_F(Training, SelfStartNumbersThePortsByGuid) {
 }
 
 TEST_F(Training, OneEndWithoutSelfStartLeavesBothInInitialize) {
-    auto& other = world.add<Segment>();
-    auto& c = world.add<BareNode>(other, 1, false);
-    auto& d = world.add<BareNode>(other, 2, true);
-    world.run_for(5 * kSecond);
-    for (BareNode* node : {&c, &d}) {
+    auto& other = sim.add<EthernetSegment>();
+    auto& c = sim.add<LinkOnlyNode>(other, 1, false);
+    auto& d = sim.add<LinkOnlyNode>(other, 2, true);
+    sim.run_for(5 * kSecond);
+    for (LinkOnlyNode* node : {&c, &d}) {
         EXPECT_EQ(node->end.port.state, IB_PORT_INIT);
         EXPECT_EQ(node->end.port.lid, 0);
         EXPECT_EQ(node->end.times_logged("waits for a subnet manager"), 1);
     }
     c.send(0, 3);
     c.send(SOFTIB_VL15, 2, 256);
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     EXPECT_EQ(d.arrival_order, (Bytes{SOFTIB_VL15, SOFTIB_VL15}));
     EXPECT_EQ(c.end.count(SOFTIB_DROP_TX), 3);
 }
 
 TEST_F(Training, ThirdPortStaysInPollingAndDisturbsNothing) {
-    auto& third = world.add<BareNode>(segment, 0x01);
-    world.run_for(20 * kSecond);
+    auto& third = sim.add<LinkOnlyNode>(ethernet, 0x01);
+    sim.run_for(20 * kSecond);
     transfer(50);
     EXPECT_EQ(third.end.port.phys_state, IB_PORT_PHYS_STATE_POLLING);
     EXPECT_EQ(third.end.times_logged("cabled to each other"), 1);
@@ -87,18 +87,18 @@ TEST_F(Training, ThirdPortStaysInPollingAndDisturbsNothing) {
 }
 
 TEST_F(Training, ThirdPortDoesNotTakeAPeerThatRetrains) {
-    world.add<BareNode>(segment, 0x01);
-    world.run_for(kSecond);
+    sim.add<LinkOnlyNode>(ethernet, 0x01);
+    sim.run_for(kSecond);
     a.end.request(SOFTIB_LINK_POLL);
-    world.await("the reset", [&] { return b.end.count(SOFTIB_LINK_DOWNED) == 1; });
-    await_link(world, a.end, b.end);
+    sim.await("the reset", [&] { return b.end.count(SOFTIB_LINK_DOWNED) == 1; });
+    await_link(sim, a.end, b.end);
 }
 
 TEST_F(Training, RestartedPeerIsNoticedAtOnce) {
     transfer(50);
-    for (BareNode* restarted : {&a, &b}) {
+    for (LinkOnlyNode* restarted : {&a, &b}) {
         restarted->end.restart();
-        await_link(world, a.end, b.end, 500 * kMillisecond);
+        await_link(sim, a.end, b.end, 500 * kMillisecond);
         transfer(50);
     }
     EXPECT_EQ(a.end.times_logged("left or restarted"), 1);
@@ -106,8 +106,8 @@ TEST_F(Training, RestartedPeerIsNoticedAtOnce) {
 
 TEST_F(Training, GoodbyeTakesTheLinkDownAtOnce) {
     b.end.request(SOFTIB_LINK_DISABLE);
-    world.await("the port to close", [&] { return !b.end.is_active(); });
-    world.run_for(kMillisecond);
+    sim.await("the port to close", [&] { return !b.end.is_active(); });
+    sim.run_for(kMillisecond);
     EXPECT_EQ(a.end.port.state, IB_PORT_DOWN);
     EXPECT_EQ(a.end.events.back(), IB_EVENT_PORT_ERR);
 }
@@ -115,9 +115,9 @@ TEST_F(Training, GoodbyeTakesTheLinkDownAtOnce) {
 TEST_F(Training, PauseOfFiveSecondsKeepsTheLink) {
     a.send(0, 500);
     b.send(1, 500);
-    world.run_for(200 * kMicrosecond);
+    sim.run_for(200 * kMicrosecond);
     b.pause(5 * kSecond);
-    world.await(
+    sim.await(
         "the packets", [&] { return b.received[0] == 500 && a.received[1] == 500; }, 6 * kSecond);
     EXPECT_EQ(a.end.count(SOFTIB_LINK_DOWNED) + b.end.count(SOFTIB_LINK_DOWNED), 0);
 }
@@ -126,47 +126,47 @@ TEST_F(Training, NeitherEndCountsItsOwnPause) {
     b.pause(61 * kSecond);
     a.send(0, 500);
     // It pauses with a probe unanswered.
-    world.run_for(100 * kMillisecond);
+    sim.run_for(100 * kMillisecond);
     a.pause(60 * kSecond);
-    world.run_for(70 * kSecond);
+    sim.run_for(70 * kSecond);
     EXPECT_EQ(b.received[0], 500);
     EXPECT_EQ(a.end.count(SOFTIB_LINK_DOWNED) + b.end.count(SOFTIB_LINK_DOWNED), 0);
 }
 
 TEST_F(Training, TenSecondsOfSilenceEndTheLinkAndItRetrains) {
-    world.run_for(kMillisecond);
-    segment.faults.drop = 1;
-    world.run_for(10 * kSecond);
+    sim.run_for(kMillisecond);
+    ethernet.faults.drop = 1;
+    sim.run_for(10 * kSecond);
     EXPECT_TRUE(a.end.is_active());
-    world.run_for(2 * kSecond);
+    sim.run_for(2 * kSecond);
     EXPECT_EQ(a.end.port.state, IB_PORT_DOWN);
     EXPECT_EQ(a.end.times_logged("not answered for 10 seconds"), 1);
-    segment.faults.drop = 0;
-    await_link(world, a.end, b.end);
+    ethernet.faults.drop = 0;
+    await_link(sim, a.end, b.end);
 }
 
 TEST_F(Training, FollowsTheCarrierAndTakesTheSmallerMtu) {
-    a.end.tap.set_mtu(0);
-    world.run_for(kMillisecond);
+    a.end.nic.set_mtu(0);
+    sim.run_for(kMillisecond);
     EXPECT_EQ(a.end.times_logged("no carrier"), 1);
-    a.end.tap.set_mtu(1279);
-    world.run_for(15 * kSecond);
+    a.end.nic.set_mtu(1279);
+    sim.run_for(15 * kSecond);
     EXPECT_EQ(a.end.port.state, IB_PORT_DOWN);
-    a.end.tap.set_mtu(1280);
-    await_link(world, a.end, b.end);
+    a.end.nic.set_mtu(1280);
+    await_link(sim, a.end, b.end);
     EXPECT_EQ(b.end.cable.mtu, 1280);
     b.send(0, 20, SOFTIB_MTU);
-    world.await("the packets", [&] { return a.received[0] == 20; });
+    sim.await("the packets", [&] { return a.received[0] == 20; });
 }
 
 TEST_F(Training, OtherFabricsAndEqualGuidsAreRefused) {
-    auto& other = world.add<Segment>();
-    auto& c = world.add<BareNode>(other, 1);
-    auto& twin = world.add<BareNode>(other, 1);
-    auto& foreigner = world.add<BareNode>(other, 2);
-    foreigner.end.cable.fabric = 7;
-    world.run_for(5 * kSecond);
-    for (BareNode* node : {&c, &twin, &foreigner}) {
+    auto& other = sim.add<EthernetSegment>();
+    auto& c = sim.add<LinkOnlyNode>(other, 1);
+    auto& twin = sim.add<LinkOnlyNode>(other, 1);
+    auto& other_fabric = sim.add<LinkOnlyNode>(other, 2);
+    other_fabric.end.cable.fabric = 7;
+    sim.run_for(5 * kSecond);
+    for (LinkOnlyNode* node : {&c, &twin, &other_fabric}) {
         EXPECT_EQ(node->end.port.state, IB_PORT_DOWN);
     }
     EXPECT_EQ(c.end.times_logged("has this GUID"), 1);
@@ -175,16 +175,16 @@ TEST_F(Training, OtherFabricsAndEqualGuidsAreRefused) {
 TEST_F(Training, ManagementInitializesBothEndsOrDisablesOne) {
     softib_port_set_state(&a.end.port, IB_PORT_INIT);
     a.end.request(SOFTIB_LINK_INITIALIZE);
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     EXPECT_EQ(b.end.port.state, IB_PORT_INIT);
 
     a.end.request(SOFTIB_LINK_DISABLE);
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(a.end.port.phys_state, IB_PORT_PHYS_STATE_DISABLED);
     EXPECT_EQ(b.end.port.state, IB_PORT_DOWN);
 
     a.end.request(SOFTIB_LINK_POLL);
-    await_link(world, a.end, b.end);
+    await_link(sim, a.end, b.end);
 }
 
 TEST_F(Retry, ResendsJustTheLostFrame) {
@@ -195,22 +195,22 @@ TEST_F(Retry, ResendsJustTheLostFrame) {
 
 TEST_F(Retry, ProbeRepairsALostTailAndIsQuickerTheNextTime) {
     for (const Time limit : {17 * kMillisecond, 3 * kMillisecond}) {
-        world.run_for(100 * kMillisecond);
+        sim.run_for(100 * kMillisecond);
         drop_data_frame(1);
-        const Time start = world.now();
+        const Time start = sim.now();
         transfer(1, 8);
-        EXPECT_LT(world.now() - start, limit);
+        EXPECT_LT(sim.now() - start, limit);
     }
     EXPECT_EQ(a.end.count(SOFTIB_CABLE_RESENDS), 2);
 }
 
 TEST_F(Retry, LostResendIsRepairedWithoutAProbe) {
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     const uint64_t probes = a.end.count(SOFTIB_CABLE_PROBES);
-    const __be32 victim = cpu_to_be32(a.end.cable.retry.next_seq + 5);
-    segment.filter = [victim, losses = 2](const Tap&, const Bytes& frame) mutable {
+    const __be32 lost_seq = cpu_to_be32(a.end.cable.retry.next_seq + 5);
+    ethernet.filter = [lost_seq, losses = 2](const Nic&, const Bytes& frame) mutable {
         return !is_of_type(frame, SOFTIB_FRAME_DATA) ||
-               reinterpret_cast<const softib_data*>(frame.data())->seq != victim || losses-- <= 0;
+               reinterpret_cast<const softib_data*>(frame.data())->seq != lost_seq || losses-- <= 0;
     };
     transfer(1000, SOFTIB_MTU);
     EXPECT_EQ(a.end.count(SOFTIB_CABLE_RESENDS), 2);
@@ -219,53 +219,53 @@ TEST_F(Retry, LostResendIsRepairedWithoutAProbe) {
 
 TEST_F(Retry, FramesAreFilledAgainAndFreedWhenIdle) {
     transfer(200, SOFTIB_MTU);
-    world.run_for(100 * kMillisecond);
+    sim.run_for(100 * kMillisecond);
     EXPECT_GT(a.end.cable.framer.spares, 100);
-    EXPECT_EQ(a.end.tap.frames_in_use(), a.end.cable.framer.spares);
-    world.run_for(2 * kSecond);
-    EXPECT_EQ(a.end.tap.frames_in_use(), 0);
+    EXPECT_EQ(a.end.nic.frames_in_use(), a.end.cable.framer.spares);
+    sim.run_for(2 * kSecond);
+    EXPECT_EQ(a.end.nic.frames_in_use(), 0);
 }
 
-TEST_F(Retry, SlowSegmentHalvesTheWindow) {
+TEST_F(Retry, SlowEthernetHalvesTheWindow) {
     for (const Time latency : {kMillisecond, 30 * kMillisecond}) {
-        segment.latency = latency;
+        ethernet.latency = latency;
         transfer(1000, SOFTIB_MTU);
-        world.run_for(kSecond);
+        sim.run_for(kSecond);
         a.send(0, 1000, SOFTIB_MTU);
-        world.run_for(latency);
+        sim.run_for(latency);
         const softib_retry& retry = a.end.cable.retry;
         EXPECT_NEAR(retry.next_seq - retry.acked, latency > kMillisecond ? 512 : 1024, 5);
-        world.await("the packets", [&] { return b.received[0] == a.sent[0]; });
-        world.run_for(kSecond);
+        sim.await("the packets", [&] { return b.received[0] == a.sent[0]; });
+        sim.run_for(kSecond);
     }
 }
 
-TEST_F(Retry, SlowSegmentCausesNoResend) {
-    segment.latency = 50 * kMillisecond;
+TEST_F(Retry, SlowEthernetCausesNoResend) {
+    ethernet.latency = 50 * kMillisecond;
     transfer(200);
     EXPECT_EQ(a.end.count(SOFTIB_CABLE_RESENDS), 0);
 }
 
 TEST_F(Retry, SmallPacketsShareFrames) {
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     const uint64_t before = a.end.count(SOFTIB_TX_FRAMES);
     transfer(160, 64);
     EXPECT_EQ(a.end.count(SOFTIB_TX_FRAMES) - before, 10);
 }
 
 TEST_F(Retry, NarrowPathIsNamedInTheLog) {
-    segment.filter = [](const Tap&, const Bytes& frame) { return frame.size() <= 1400; };
+    ethernet.filter = [](const Nic&, const Bytes& frame) { return frame.size() <= 1400; };
     a.send(0, 1, SOFTIB_MTU);
-    world.await(
+    sim.await(
         "the verdict", [&] { return a.end.times_logged("check the MTU") == 1; }, 60 * kSecond);
 }
 
 TEST_F(Retry, BadFramesAreCountedByReason) {
     Bytes data = transfer_one_frame();
-    const auto expect_drop = [&](const Bytes& frame, const Tap& from, softib_counter reason) {
+    const auto expect_drop = [&](const Bytes& frame, const Nic& from, softib_counter reason) {
         const uint64_t before = b.end.count(reason);
-        b.end.tap.arrive(frame, from.station);
-        world.run_for(10 * kMicrosecond);
+        b.end.nic.arrive(frame, from.mac);
+        sim.run_for(10 * kMicrosecond);
         EXPECT_EQ(b.end.count(reason), before + 1) << softib_counter_names[reason];
     };
     const auto changed = [&](size_t offset) {
@@ -273,14 +273,14 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
         frame[offset] ^= 1;
         return frame;
     };
-    const Tap& peer = a.end.tap;
+    const Nic& peer = a.end.nic;
     expect_drop({data.begin(), data.end() - 1}, peer, SOFTIB_DROP_FRAME_TRUNCATED);
     expect_drop(changed(offsetof(struct softib_frame_header, magic)), peer,
                 SOFTIB_DROP_FRAME_FOREIGN);
     expect_drop(changed(offsetof(struct softib_frame_header, version)), peer,
                 SOFTIB_DROP_FRAME_VERSION);
     expect_drop(changed(offsetof(softib_data, seq)), peer, SOFTIB_DROP_FRAME_CORRUPT);
-    expect_drop(data, b.end.tap, SOFTIB_DROP_FRAME_STRANGER);
+    expect_drop(data, b.end.nic, SOFTIB_DROP_FRAME_STRANGER);
     expect_drop(data, peer, SOFTIB_DROP_FRAME_DUPLICATE);
     transfer(10);
 }
@@ -291,15 +291,15 @@ TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
     softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_WINDOW);
     softib_frame_seal(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_token(&b.end.cable));
-    b.end.tap.arrive(data, a.end.tap.station);
-    world.run_for(10 * kMicrosecond);
+    b.end.nic.arrive(data, a.end.nic.mac);
+    sim.run_for(10 * kMicrosecond);
     EXPECT_EQ(b.end.count(SOFTIB_DROP_FRAME_DUPLICATE), 1);
     EXPECT_EQ(b.received[0], 1);
     transfer(10);
 }
 
 // As if @distance more frames and blocks had gone each way. Nothing may be in flight.
-void age(CableEnd& end, uint32_t distance) {
+void advance_counters(CableEnd& end, uint32_t distance) {
     softib_retry& retry = end.cable.retry;
     for (u32* counter : {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.expected,
                          &retry.frontier, &retry.ack_sent}) {
@@ -314,19 +314,19 @@ void age(CableEnd& end, uint32_t distance) {
 
 TEST_F(Retry, CountersWrapUnderLoss) {
     for (const uint32_t goal : {0x80000000U, 0U}) {
-        segment.faults = {};
-        world.run_for(100 * kMillisecond);
+        ethernet.faults = {};
+        sim.run_for(100 * kMillisecond);
         const uint32_t distance = goal - 100 - a.end.cable.retry.next_seq;
-        for (BareNode* node : {&a, &b}) {
-            age(node->end, distance);
+        for (LinkOnlyNode* node : {&a, &b}) {
+            advance_counters(node->end, distance);
         }
-        segment.faults = {.drop = 0.1, .duplicate = 0.1, .reorder = 0.1};
+        ethernet.faults = {.drop = 0.1, .duplicate = 0.1, .reorder = 0.1};
         // A fresh lane, whose counters are as near the wrap as the frames' are.
         const uint8_t vl = goal ? 1 : 2;
         a.send(vl, 600);
-        world.await("the packets", [&] { return b.received[vl] == 600; });
-        world.await(
-            "the credits", [&] { return credits_are_home(a.end, b.end); }, 5 * kSecond);
+        sim.await("the packets", [&] { return b.received[vl] == 600; });
+        sim.await(
+            "the credits", [&] { return all_credits_returned(a.end, b.end); }, 5 * kSecond);
     }
 }
 
@@ -334,7 +334,7 @@ TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
     constexpr uint32_t kBlocksEach = 65;
     b.end.block(BIT(0));
     a.send(0, 800, SOFTIB_MTU);
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     const uint32_t stopped_at = a.sent[0];
     EXPECT_NEAR(stopped_at, kLaneBlocks / double{kBlocksEach}, 1.1);
     EXPECT_EQ(b.end.port.lanes.lane[0].held_blocks, stopped_at * kBlocksEach);
@@ -342,84 +342,85 @@ TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
 
     a.send(1, 400, SOFTIB_MTU);
     a.send(SOFTIB_VL15, 10, 256);
-    world.run_for(30 * kSecond);
+    sim.run_for(30 * kSecond);
     EXPECT_EQ(b.received[1], 400);
     EXPECT_EQ(b.received[SOFTIB_VL15], 10);
     EXPECT_EQ(a.sent[0], stopped_at);
     EXPECT_EQ(b.received[0], 0);
 
     b.end.block(0);
-    world.await(
+    sim.await(
         "the lane to resume", [&] { return b.received[0] == 800; }, 10 * kMillisecond);
-    world.await(
-        "the credits", [&] { return credits_are_home(a.end, b.end); }, 2 * kSecond);
+    sim.await(
+        "the credits", [&] { return all_credits_returned(a.end, b.end); }, 2 * kSecond);
 }
 
 TEST_F(Credits, ComeBackForPacketsThatWereDamaged) {
-    segment.filter = [&](const Tap& from, Bytes frame) {
+    ethernet.filter = [&](const Nic& from, Bytes frame) {
         if (!is_of_type(frame, SOFTIB_FRAME_DATA)) {
             return true;
         }
         frame.back() ^= 1;
-        b.end.tap.arrive(frame, from.station);
+        b.end.nic.arrive(frame, from.mac);
         return false;
     };
     b.end.filter = [](const softib_packet&) { return false; };
     a.send(0, 800, SOFTIB_MTU);
-    world.await("every ICRC to fail", [&] { return b.end.count(SOFTIB_DROP_ICRC) == 800; });
-    world.await(
-        "the credits", [&] { return credits_are_home(a.end, b.end); }, 3 * kSecond);
+    sim.await("every ICRC to fail", [&] { return b.end.count(SOFTIB_DROP_ICRC) == 800; });
+    sim.await(
+        "the credits", [&] { return all_credits_returned(a.end, b.end); }, 3 * kSecond);
 }
 
 TEST_F(Credits, Vl15GoesFirstAndLanesShareByWeight) {
     const softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES] = {{0, 195}, {1, 65}};
     softib_arbiter_load(&a.end.port.arbiter.low, entries);
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     a.send(0, 6, SOFTIB_MTU);
     a.send(1, 3, SOFTIB_MTU);
     a.send(SOFTIB_VL15, 1, 256);
-    world.run_for(kMillisecond);
+    sim.run_for(kMillisecond);
     EXPECT_EQ(b.arrival_order, (Bytes{15, 0, 0, 0, 1, 0, 0, 0, 1, 1}));
 }
 
-Faults draw_faults(Random& random) {
+FaultRates draw_faults(Random& random) {
     const auto rate = [&] { return random.one_of({0.0, 0.01, 0.05, 0.2}); };
     return {.drop = rate(), .duplicate = rate(), .reorder = rate(), .delay = rate() / 4};
 }
 
 void carry_everything(uint64_t seed) {
-    World world(seed);
-    Random& random = world.random;
-    auto& segment = world.add<Segment>();
-    segment.faults = draw_faults(random);
-    const std::array nodes{&world.add<BareNode>(segment, 1), &world.add<BareNode>(segment, 2)};
-    for (BareNode* node : nodes) {
-        node->end.tap.set_mtu(random.between(1280, random.one_of({1500, 9500})));
-        node->end.tap.backlog_limit = random.one_of({16, 1024});
-        node->end.tap.allocation_failure = random.one_of({0.0, 0.1});
+    Simulation sim(seed);
+    Random& random = sim.random;
+    auto& ethernet = sim.add<EthernetSegment>();
+    ethernet.faults = draw_faults(random);
+    const std::array nodes{&sim.add<LinkOnlyNode>(ethernet, 1),
+                           &sim.add<LinkOnlyNode>(ethernet, 2)};
+    for (LinkOnlyNode* node : nodes) {
+        node->end.nic.set_mtu(random.between(1280, random.one_of({1500, 9500})));
+        node->end.nic.backlog_limit = random.one_of({16, 1024});
+        node->end.nic.allocation_failure = random.one_of({0.0, 0.1});
         node->end.port.lanes.buffer_blocks = random.one_of({66, 300, kLaneBlocks});
     }
-    watch_credits(world, nodes[0]->end, nodes[1]->end);
-    await_link(world, nodes[0]->end, nodes[1]->end, 10 * kSecond);
+    watch_credits(sim, nodes[0]->end, nodes[1]->end);
+    await_link(sim, nodes[0]->end, nodes[1]->end, 10 * kSecond);
 
     size_t total = 0;
     for (int round = 0; round < 20; round++) {
-        BareNode& node = *nodes[random.between(0, 1)];
+        LinkOnlyNode& node = *nodes[random.between(0, 1)];
         const uint32_t packets = random.between(1, 60);
         node.send(random.one_of({0, 1, 2, 14}), packets, random.one_of({0, 0, 1, SOFTIB_MTU}));
         total += packets;
         node.end.block(random.one_of({0, 0, 1, 6}));
-        world.run_for(random.between(0, kMillisecond));
+        sim.run_for(random.between(0, kMillisecond));
     }
-    for (BareNode* node : nodes) {
+    for (LinkOnlyNode* node : nodes) {
         node->end.block(0);
     }
-    world.await(
+    sim.await(
         "every packet",
         [&] { return nodes[0]->arrival_order.size() + nodes[1]->arrival_order.size() == total; },
         30 * kSecond);
-    world.await(
-        "the credits", [&] { return credits_are_home(nodes[0]->end, nodes[1]->end); },
+    sim.await(
+        "the credits", [&] { return all_credits_returned(nodes[0]->end, nodes[1]->end); },
         30 * kSecond);
 }
 
@@ -428,30 +429,30 @@ TEST(Seeded, CableDeliversEachPacketOnceAndInOrder) {
 }
 
 void pair_up(uint64_t seed) {
-    World world(seed);
-    auto& segment = world.add<Segment>();
-    segment.faults = draw_faults(world.random);
-    segment.faults.corrupt = 0.05;
-    segment.faults.lateness = world.random.one_of({kMillisecond, 300 * kMillisecond});
-    std::vector<BareNode*> nodes(world.random.between(2, 7));
-    for (BareNode*& node : nodes) {
-        node = &world.add<BareNode>(segment, world.random.next());
-        world.run_for(world.random.one_of({Time{0}, 50 * kMillisecond}));
+    Simulation sim(seed);
+    auto& ethernet = sim.add<EthernetSegment>();
+    ethernet.faults = draw_faults(sim.random);
+    ethernet.faults.corrupt = 0.05;
+    ethernet.faults.lateness = sim.random.one_of({kMillisecond, 300 * kMillisecond});
+    std::vector<LinkOnlyNode*> nodes(sim.random.between(2, 7));
+    for (LinkOnlyNode*& node : nodes) {
+        node = &sim.add<LinkOnlyNode>(ethernet, sim.random.next());
+        sim.run_for(sim.random.one_of({Time{0}, 50 * kMillisecond}));
     }
     const auto all_paired = [&] {
-        const auto unpaired = std::ranges::count_if(nodes, [&](BareNode* node) {
+        const auto unpaired = std::ranges::count_if(nodes, [&](LinkOnlyNode* node) {
             return std::ranges::none_of(
-                nodes, [&](BareNode* other) { return node->end.is_cabled_to(other->end); });
+                nodes, [&](LinkOnlyNode* other) { return node->end.is_cabled_to(other->end); });
         });
         return unpaired <= 1;
     };
     for (int round = 0; round < 4; round++) {
-        world.await("every port to find a peer", all_paired, 30 * kSecond);
-        nodes[world.random.between(0, nodes.size() - 1)]->end.restart();
+        sim.await("every port to find a peer", all_paired, 30 * kSecond);
+        nodes[sim.random.between(0, nodes.size() - 1)]->end.restart();
     }
 }
 
-TEST(Seeded, PortsOnOneSegmentPairUp) {
+TEST(Seeded, PortsOnOneEthernetPairUp) {
     for_each_seed(100, pair_up);
 }
 

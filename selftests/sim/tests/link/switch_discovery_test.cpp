@@ -16,15 +16,15 @@ constexpr uint64_t kSwitchGuid = 0x50;
 constexpr auto kPairInUse = "this pair is in use";
 
 struct Lan {
-    explicit Lan(uint64_t seed = 1) : world(seed) {}
+    explicit Lan(uint64_t seed = 1) : sim(seed) {}
 
     Switch& add_switch(uint8_t ports = 16, uint64_t guid = kSwitchGuid, uint32_t fabric = 0) {
-        auto& sw = world.add<Switch>(world.add<Node>("switch"), guid, ports, true);
-        sw.offer(segment, fabric);
+        auto& sw = sim.add<Switch>(sim.add<Node>("switch"), guid, ports, true);
+        sw.offer(ethernet, fabric);
         return sw;
     }
-    Hca& add_hca(uint64_t guid, const Tap* beside = nullptr) {
-        return *hcas.emplace_back(&world.add<Hca>(segment, guid, beside));
+    Hca& add_hca(uint64_t guid, const Nic* shared_nic = nullptr) {
+        return *hcas.emplace_back(&sim.add<Hca>(ethernet, guid, shared_nic));
     }
     // Zero if none.
     static int port_of(const Hca& hca, const Switch& sw) {
@@ -36,70 +36,70 @@ struct Lan {
         return 0;
     }
     int await_port(const Hca& hca, const Switch& sw) {
-        world.await(
+        sim.await(
             hca.name + " on the switch", [&] { return port_of(hca, sw) != 0; }, 3 * kSecond);
         return port_of(hca, sw);
     }
     void await_all(const Switch& sw, Time limit = 3 * kSecond) {
         const auto is_on = [&](const Hca* hca) { return port_of(*hca, sw) != 0; };
-        world.await(
+        sim.await(
             "every HCA on the switch", [&] { return std::ranges::all_of(hcas, is_on); }, limit);
     }
-    void talk(Hca& from, Hca& to) {
-        Flow& flow = world.add<UdFlow>(from, to, true);
-        world.await(
+    void send_datagrams(Hca& from, Hca& to) {
+        Flow& flow = sim.add<UdFlow>(from, to, true);
+        sim.await(
             "the datagrams", [&] { return flow.is_done(); }, 5 * kSecond);
         flow.verify();
-        world.run_for(0);
+        sim.run_for(0);
     }
 
-    World world;
-    Segment& segment = world.add<Segment>();
+    Simulation sim;
+    EthernetSegment& ethernet = sim.add<EthernetSegment>();
     std::vector<Hca*> hcas;
 };
 
-struct Offer : testing::Test, Lan {};
+struct SwitchDiscovery : testing::Test, Lan {};
 
-TEST_F(Offer, HcasOnTheSwitchsOwnNetdevJoinLikeAnyOther) {
+TEST_F(SwitchDiscovery, HcasOnTheSwitchsOwnNetdevJoinLikeAnyOther) {
     Switch& sw = add_switch();
-    Hca& own = add_hca(0x60, &sw.offered.front().tap);
+    Hca& own = add_hca(0x60, &sw.offered.front().nic);
     Hca& remote = add_hca(1);
-    Hca& beside_remote = add_hca(2, &remote.end.tap);
+    Hca& beside_remote = add_hca(2, &remote.end.nic);
     await_all(sw);
-    talk(own, remote);
-    talk(remote, beside_remote);
-    talk(beside_remote, own);
+    send_datagrams(own, remote);
+    send_datagrams(remote, beside_remote);
+    send_datagrams(beside_remote, own);
 }
 
-TEST_F(Offer, ReturningHostGetsItsOldPortThoughANewOneCameMeanwhile) {
+TEST_F(SwitchDiscovery, ReturningHostGetsItsOldPortThoughANewOneCameMeanwhile) {
     Switch& sw = add_switch();
     Hca& early = add_hca(1);
     EXPECT_EQ(await_port(early, sw), 1);
     early.pause(kNever);
-    world.run_for(20 * kSecond);
+    sim.run_for(20 * kSecond);
     EXPECT_EQ(sw.port(1).state, IB_PORT_DOWN);
     EXPECT_EQ(await_port(add_hca(2), sw), 2);
     // The second time, the switch has not noticed that it was gone.
     for (int time = 0; time < 2; time++) {
-        world.run_for(5 * kSecond);
+        sim.run_for(5 * kSecond);
         early.end.restart();
         EXPECT_EQ(await_port(early, sw), 1);
     }
     EXPECT_EQ(sw.offered.size(), 3);
 }
 
-TEST_F(Offer, FullSwitchGivesAwayThePortOfAHostThatHasLeft) {
+TEST_F(SwitchDiscovery, FullSwitchGivesAwayThePortOfAHostThatHasLeft) {
     Switch& sw = add_switch(1);
     Hca& early = add_hca(1);
     await_port(early, sw);
     Hca& late = add_hca(2);
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(late.port().state, IB_PORT_DOWN);
     set_pulled(early, early.port(), true);
     EXPECT_EQ(await_port(late, sw), 1);
 }
 
-TEST_F(Offer, PulledCablesStayOutUntilPluggedAtEitherEnd) {
+TEST_F(SwitchDiscovery, PulledCablesStayOutUntilPluggedAtEitherEnd) {
     Switch& sw = add_switch();
     for (int guid = 1; guid <= 3; guid++) {
         await_port(add_hca(guid), sw);
@@ -108,43 +108,43 @@ TEST_F(Offer, PulledCablesStayOutUntilPluggedAtEitherEnd) {
         set_pulled(sw.host, sw.port(1), pulled);
         set_pulled(sw.host, sw.port(2), pulled);
         set_pulled(*hcas[2], hcas[2]->port(), pulled);
-        world.run_for(pulled ? 20 * kSecond : kMillisecond);
+        sim.run_for(pulled ? 20 * kSecond : kMillisecond);
         for (int i = 0; i < 3; i++) {
             EXPECT_EQ(hcas[i]->end.is_active(), !pulled);
             EXPECT_EQ(port_of(*hcas[i], sw), pulled ? 0 : i + 1);
         }
     }
-    talk(*hcas[0], *hcas[2]);
+    send_datagrams(*hcas[0], *hcas[2]);
 }
 
-TEST_F(Offer, HcaLearnsAtOnceOfALostGoodbyeThoughTheFirstPortIsPulled) {
+TEST_F(SwitchDiscovery, HcaLearnsAtOnceOfALostGoodbyeThoughTheFirstPortIsPulled) {
     Switch& sw = add_switch();
     await_port(add_hca(1), sw);
     Hca& hca = add_hca(2);
     await_port(hca, sw);
     set_pulled(sw.host, sw.port(1), true);
-    sw.offered[1].tap.muted = true;
+    sw.offered[1].nic.muted = true;
     set_pulled(sw.host, sw.port(2), true);
-    sw.offered[1].tap.muted = false;
-    world.run_for(2 * kSecond);
+    sw.offered[1].nic.muted = false;
+    sim.run_for(2 * kSecond);
     EXPECT_EQ(hca.port().state, IB_PORT_DOWN);
 }
 
-TEST_F(Offer, IdlePairMovesToALaterSwitch) {
-    await_link(world, add_hca(1).end, add_hca(0x60).end);
-    world.run_for(5 * kSecond);
+TEST_F(SwitchDiscovery, IdlePairMovesToALaterSwitch) {
+    await_link(sim, add_hca(1).end, add_hca(0x60).end);
+    sim.run_for(5 * kSecond);
     await_all(add_switch());
-    talk(*hcas[0], *hcas[1]);
+    send_datagrams(*hcas[0], *hcas[1]);
 }
 
-TEST_F(Offer, PairInUseStaysAndNamesTheCommandThatMovesIt) {
+TEST_F(SwitchDiscovery, PairInUseStaysAndNamesTheCommandThatMovesIt) {
     Hca& busy = add_hca(1);
     Hca& idle = add_hca(2);
-    world.add<Qp>(busy);
-    await_link(world, busy.end, idle.end);
+    sim.add<Qp>(busy);
+    await_link(sim, busy.end, idle.end);
     Switch& sw = add_switch();
     await_port(add_hca(3), sw);
-    world.run_for(10 * kSecond);
+    sim.run_for(10 * kSecond);
     EXPECT_TRUE(busy.end.is_cabled_to(idle.end));
     EXPECT_EQ(busy.end.count(SOFTIB_LINK_DOWNED), 0);
     EXPECT_EQ(busy.end.times_logged(kPairInUse), 1);
@@ -155,63 +155,63 @@ TEST_F(Offer, PairInUseStaysAndNamesTheCommandThatMovesIt) {
     await_all(sw);
 }
 
-TEST_F(Offer, PairStaysThoughItsUseBeganJustBeforeTheSwitchCame) {
+TEST_F(SwitchDiscovery, PairStaysThoughItsUseBeganJustBeforeTheSwitchCame) {
     Hca& busy = add_hca(1);
-    await_link(world, busy.end, add_hca(2).end);
-    world.run_for(5500 * kMillisecond);
-    world.add<Qp>(busy);
-    world.run_for(kMillisecond);
+    await_link(sim, busy.end, add_hca(2).end);
+    sim.run_for(5500 * kMillisecond);
+    sim.add<Qp>(busy);
+    sim.run_for(kMillisecond);
     add_switch();
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(busy.end.count(SOFTIB_LINK_DOWNED), 0);
 }
 
-TEST_F(Offer, FabricNumbersKeepSubnetsApart) {
+TEST_F(SwitchDiscovery, FabricNumbersKeepSubnetsApart) {
     Switch& plain = add_switch();
     Switch& seventh = add_switch(16, 0x51, 7);
     for (const uint32_t fabric : {0, 7, 8, 8}) {
         add_hca(hcas.size() + 1).end.cable.fabric = fabric;
     }
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(port_of(*hcas[0], plain), 1);
     EXPECT_EQ(port_of(*hcas[1], seventh), 1);
     EXPECT_TRUE(hcas[2]->end.is_cabled_to(hcas[3]->end));
 }
 
-TEST_F(Offer, PinnedPortsHearOnlyTheirPeer) {
+TEST_F(SwitchDiscovery, PinnedPortsAcceptOnlyTheirPeer) {
     Switch& first = add_switch();
     Switch& second = add_switch(16, 0x51);
     for (const uint64_t peer : {2, 1, 0x51, 0x99}) {
         add_hca(hcas.size() + 1).end.cable.pinned_guid = peer;
     }
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_TRUE(hcas[0]->end.is_cabled_to(hcas[1]->end));
     EXPECT_EQ(port_of(*hcas[2], second), 1);
     EXPECT_EQ(hcas[3]->port().state, IB_PORT_DOWN);
     EXPECT_EQ(first.port(1).state, IB_PORT_DOWN);
 }
 
-TEST_F(Offer, SwitchesJoinOnlyByAPinnedPortAndHcasTakeOneOfThem) {
+TEST_F(SwitchDiscovery, SwitchesJoinOnlyByAPinnedPortAndHcasTakeOneOfThem) {
     Switch& first = add_switch();
     Switch& second = add_switch(16, 0x51);
     Hca& hca = add_hca(1);
-    world.run_for(5 * kSecond);
+    sim.run_for(5 * kSecond);
     EXPECT_EQ(port_of(hca, first) + port_of(hca, second), 1);
     EXPECT_EQ(first.offered.size() + second.offered.size(), 3);
 
     CableEnd& uplink = second.offered.back();
     uplink.cable.pinned_guid = kSwitchGuid;
-    world.run_for(3 * kSecond);
+    sim.run_for(3 * kSecond);
     EXPECT_EQ(uplink.port.state, IB_PORT_INIT);
     EXPECT_EQ(uplink.cable.peer.identity.guid, kSwitchGuid);
 }
 
-void crowd_in(uint64_t seed, const Faults& faults) {
+void join_many_hcas(uint64_t seed, const FaultRates& faults) {
     Lan lan(seed);
-    Random& random = lan.world.random;
-    lan.segment.faults = faults;
+    Random& random = lan.sim.random;
+    lan.ethernet.faults = faults;
     Switch& sw = lan.add_switch();
-    lan.world.run_for(random.one_of<Time>({0, random.between(0, 3 * kSecond)}));
+    lan.sim.run_for(random.one_of<Time>({0, random.between(0, 3 * kSecond)}));
     for (auto left = random.between(3, 8); left; left--) {
         lan.add_hca(random.one_of({0, 0x100}) + left);
     }
@@ -225,16 +225,16 @@ void crowd_in(uint64_t seed, const Faults& faults) {
         EXPECT_EQ(hca->end.times_logged("cabled to each other"), 0);
     }
     EXPECT_EQ(*lids.rbegin(), lan.hcas.size());
-    lan.talk(*lan.hcas.front(), *lan.hcas.back());
+    lan.send_datagrams(*lan.hcas.front(), *lan.hcas.back());
 }
 
-TEST(Seeded, CrowdJoinsASwitchWithinThreeSeconds) {
-    for_each_seed(40, [](uint64_t seed) { crowd_in(seed, {}); });
+TEST(Seeded, ManyHcasJoinASwitchWithinThreeSeconds) {
+    for_each_seed(40, [](uint64_t seed) { join_many_hcas(seed, {}); });
 }
 
-TEST(Seeded, CrowdJoinsASwitchWithinThreeSecondsOnABadSegment) {
+TEST(Seeded, ManyHcasJoinASwitchWithinThreeSecondsOnALossyEthernet) {
     for_each_seed(100, [](uint64_t seed) {
-        crowd_in(seed, {.drop = 0.05, .duplicate = 0.05, .reorder = 0.2});
+        join_many_hcas(seed, {.drop = 0.05, .duplicate = 0.05, .reorder = 0.2});
     });
 }
 

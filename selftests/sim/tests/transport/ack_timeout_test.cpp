@@ -19,21 +19,21 @@ std::string name_of(const testing::TestParamInfo<Path>& path) {
     return names.at(path.index);
 }
 
-class Peers : public testing::Test {
+class SlowPeers : public testing::Test {
 protected:
     Qp& add_connection(const Connection& connection) {
-        Qp& qp = world.add<Qp>(*near, QpShape{.entries = 8, .cq_entries = 8});
-        responders.push_back(&world.add<Qp>(*far, QpShape{.entries = 8, .cq_entries = 8}));
+        Qp& qp = sim.add<Qp>(*near, QpOptions{.entries = 8, .cq_entries = 8});
+        responders.push_back(&sim.add<Qp>(*far, QpOptions{.entries = 8, .cq_entries = 8}));
         connect(qp, *responders.back(), connection);
         return qp;
     }
 
-    Send request(uint8_t opcode, uint32_t length) {
-        if (here == nullptr) {
-            here = &world.add<Memory>(*near, kLength);
-            there = &world.add<Memory>(*far, kLength);
+    SendWr request(uint8_t opcode, uint32_t length) {
+        if (mr_a == nullptr) {
+            mr_a = &sim.add<MemoryRegion>(*near, kLength);
+            mr_b = &sim.add<MemoryRegion>(*far, kLength);
         }
-        return {.opcode = opcode, .local = {here->sge(0, length)}, .remote = there->sge(0, length)};
+        return {.opcode = opcode, .local = {mr_a->sge(0, length)}, .remote = mr_b->sge(0, length)};
     }
 
     std::vector<Qp*> start_reads(int qps, int each, const Connection& connection) {
@@ -56,31 +56,31 @@ protected:
                 ASSERT_EQ(reader->send_cq.await(60 * kSecond).status, IB_WC_SUCCESS);
             }
         }
-        EXPECT_TRUE(here->all() == there->all());
+        EXPECT_TRUE(mr_a->all() == mr_b->all());
     }
 
-    World world;
-    Adapter* near = nullptr;
-    Adapter* far = nullptr;
-    Memory* here = nullptr;
-    Memory* there = nullptr;
+    Simulation sim;
+    HcaBase* near = nullptr;
+    HcaBase* far = nullptr;
+    MemoryRegion* mr_a = nullptr;
+    MemoryRegion* mr_b = nullptr;
     std::vector<Qp*> responders;
 };
 
-class Timeouts : public Peers, public testing::WithParamInterface<Path> {
+class Timeouts : public SlowPeers, public testing::WithParamInterface<Path> {
 protected:
     Timeouts() {
         const Path path = GetParam();
-        Node& host = world.add<Node>("near");
-        Node& other = path <= Path::kMemory ? host : world.add<Node>("far");
-        near = &world.add<HostedHca>(host, 1);
-        far = path == Path::kOwnLid ? near : &world.add<HostedHca>(other, 2);
+        Node& host = sim.add<Node>("near");
+        Node& other = path <= Path::kMemory ? host : sim.add<Node>("far");
+        near = &sim.add<HostedHca>(host, 1);
+        far = path == Path::kOwnLid ? near : &sim.add<HostedHca>(other, 2);
         if (path == Path::kCable) {
             join({host, near->port()}, {other, far->port()});
             return;
         }
-        auto& sw = world.add<Switch>(
-            path == Path::kSwitchBetweenCables ? world.add<Node>("switch") : other, 0x100, 2, true);
+        auto& sw = sim.add<Switch>(
+            path == Path::kSwitchBetweenCables ? sim.add<Node>("switch") : other, 0x100, 2, true);
         join({host, near->port()}, {sw.host, sw.port(1)});
         if (far != near) {
             join({other, far->port()}, {sw.host, sw.port(2)});
@@ -89,13 +89,13 @@ protected:
 
     void join(Link::End a, Link::End b) {
         if (&a.host == &b.host) {
-            world.add<Patch>(a.host, a.port, b.port);
+            sim.add<MemoryCable>(a.host, a.port, b.port);
         } else {
-            world.add<Wire>(a, b);
+            sim.add<CarrierCable>(a, b);
         }
-        world.await(
+        sim.await(
             "the link", [&] { return a.port.state == IB_PORT_ACTIVE; }, 3 * kSecond);
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
     }
 
     // A port's own LID has no link to pace, so there each responder gets a ceiling.
@@ -109,11 +109,11 @@ protected:
     }
 
     void expect_retries_to_end_in_time(Qp& qp) {
-        const Time start = world.now();
+        const Time start = sim.now();
         const Time programmed = (qp.attr.retry_count + 1) * (Time{4096} << qp.attr.timeout);
         EXPECT_EQ(qp.send_cq.await().status, IB_WC_RETRY_EXC_ERR);
-        EXPECT_GE(world.now() - start, programmed);
-        EXPECT_LE(world.now() - start, 4 * programmed);
+        EXPECT_GE(sim.now() - start, programmed);
+        EXPECT_LE(sim.now() - start, 4 * programmed);
     }
 };
 
@@ -157,15 +157,15 @@ TEST_P(Timeouts, WrongQpNumberOrLidIsReportedInTheProgrammedTime) {
 TEST_P(Timeouts, ManyQpsAreReportedAtOnceBesideOthersThatAreOnlyBehind) {
     const auto live = start_reads(8, 1, {.timeout = kShortTimeout, .retries = 0});
     slow_down_responders();
-    std::vector<Qp*> orphans;
+    std::vector<Qp*> unanswered_qps;
     for (int i = 0; i < 100; i++) {
-        orphans.push_back(&add_connection({.timeout = kShortTimeout}));
+        unanswered_qps.push_back(&add_connection({.timeout = kShortTimeout}));
         responders.back()->enter(IB_QPS_ERR);
-        orphans.back()->post(request(SOFTIB_WR_RDMA_WRITE, 100));
+        unanswered_qps.back()->post(request(SOFTIB_WR_RDMA_WRITE, 100));
     }
-    expect_retries_to_end_in_time(*orphans.front());
-    for (Qp* orphan : std::span(orphans).subspan(1)) {
-        EXPECT_EQ(orphan->send_cq.await(kMillisecond).status, IB_WC_RETRY_EXC_ERR);
+    expect_retries_to_end_in_time(*unanswered_qps.front());
+    for (Qp* unanswered : std::span(unanswered_qps).subspan(1)) {
+        EXPECT_EQ(unanswered->send_cq.await(kMillisecond).status, IB_WC_RETRY_EXC_ERR);
     }
     expect_reads(live, 1);
 }
@@ -185,7 +185,7 @@ TEST_P(Timeouts, ReportOfOneQpsRequestSparesAnotherWhosePeerHasASimilarNumber) {
 TEST_P(Timeouts, ResponderThatGoesWhileItIsBehindIsReportedInTime) {
     const auto readers = start_reads(32, 1, {.mtu = IB_MTU_4096, .timeout = kShortTimeout});
     slow_down_responders();
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     responders.back()->enter(IB_QPS_RESET);
     EXPECT_EQ(readers.back()->send_cq.await(4 * 8 * (Time{4096} << kShortTimeout)).status,
               IB_WC_RETRY_EXC_ERR);
@@ -194,8 +194,8 @@ TEST_P(Timeouts, ResponderThatGoesWhileItIsBehindIsReportedInTime) {
 TEST_P(Timeouts, KeepalivesDoNotHideThatResponsesAreLost) {
     const auto readers = start_reads(8, 1, {.mtu = IB_MTU_4096, .retries = 2});
     slow_down_responders();
-    ASSERT_EQ(order(far->host, far->port(),
-                    {.kind = SOFTIB_FAULT_LOSS, .opcode = SOFTIB_READ_RESPONSE_FIRST}),
+    ASSERT_EQ(set_fault(far->host, far->port(),
+                        {.kind = SOFTIB_FAULT_LOSS, .opcode = SOFTIB_READ_RESPONSE_FIRST}),
               "");
     EXPECT_EQ(readers.back()->send_cq.await(60 * kSecond).status, IB_WC_RETRY_EXC_ERR);
 }
@@ -207,12 +207,12 @@ TEST_P(Timeouts, HostThatPausesIsNotTakenForGone) {
     EXPECT_EQ(qp.send_cq.await().status, IB_WC_SUCCESS);
 }
 
-using RoceTimeouts = Peers;
+using RoceTimeouts = SlowPeers;
 
 TEST_F(RoceTimeouts, ReadsBehindThoseOfManyQpsAllMakeProgress) {
-    auto& network = world.add<Network>();
-    near = &world.add<RoceHca>(network, 1);
-    far = &world.add<RoceHca>(network, 2);
+    auto& network = sim.add<Network>();
+    near = &sim.add<RoceHca>(network, 1);
+    far = &sim.add<RoceHca>(network, 2);
     reconfigure(far->host, [&] { softib_port_set_rate(&far->port(), kSlowRate); });
     network.filter = [](const softib_packet& packet) {
         EXPECT_NE(packet.opcode, SOFTIB_ACKNOWLEDGE) << "rxe would fail its QP";

@@ -7,40 +7,40 @@ namespace {
 
 constexpr uint32_t kMtu = 1024;
 
-class Words : public Pair {
+class AtomicOps : public ConnectedPair {
 protected:
-    Words() { a.pd.privileged = true; }
+    AtomicOps() { a.pd.privileged = true; }
 
-    // On the first word of @there. The answer goes to word @slot of @here.
-    Send atomic(uint8_t opcode, softib_wqe_atomic operands, uint64_t slot = 0) const {
-        Send send = request(opcode, 8, slot * 8);
-        send.remote = there.sge(0, 8);
+    // On the first word of @mr_b. The answer goes to word @slot of @mr_a.
+    SendWr atomic(uint8_t opcode, softib_wqe_atomic operands, uint64_t slot = 0) const {
+        SendWr send = request(opcode, 8, slot * 8);
+        send.remote = mr_b.sge(0, 8);
         send.atomic = operands;
         return send;
     }
-    Send add(uint64_t amount, uint64_t slot = 0) const {
+    SendWr add(uint64_t amount, uint64_t slot = 0) const {
         return atomic(SOFTIB_WR_FETCH_ADD, {amount, 0}, slot);
     }
-    Send atomic_write(uint64_t value) const {
-        return {.opcode = SOFTIB_WR_ATOMIC_WRITE, .remote = there.sge(0, 8), .atomic = {value, 0}};
+    SendWr atomic_write(uint64_t value) const {
+        return {.opcode = SOFTIB_WR_ATOMIC_WRITE, .remote = mr_b.sge(0, 8), .atomic = {value, 0}};
     }
-    Send flush(uint32_t length = kSize) const {
-        return {.opcode = SOFTIB_WR_FLUSH, .remote = there.sge(0, length)};
+    SendWr flush(uint32_t length = kSize) const {
+        return {.opcode = SOFTIB_WR_FLUSH, .remote = mr_b.sge(0, length)};
     }
     // On a new connection.
-    int outcome_of(Send send, softib_sge remote, int qp_access = kAllAccess) {
+    int reconnect_and_post(SendWr send, softib_sge remote, int qp_access = kAllAccess) {
         connect(qa, qb, {.access = qp_access});
         send.remote = remote;
-        return outcome(send);
+        return post_and_wait(send);
     }
     softib_sge region_without(uint32_t right) {
-        return world.add<Memory>(b, 8, kAllAccess & ~right).sge(0, 8);
+        return sim.add<MemoryRegion>(b, 8, kAllAccess & ~right).sge(0, 8);
     }
 };
 
-using Atomics = Words;
-using Flush = Words;
-using AtomicWrite = Words;
+using Atomics = AtomicOps;
+using Flush = AtomicOps;
+using AtomicWrite = AtomicOps;
 
 TEST_F(Atomics, GiveKnownAnswers) {
     struct Case {
@@ -58,20 +58,20 @@ TEST_F(Atomics, GiveKnownAnswers) {
              {SOFTIB_WR_MASKED_FETCH_ADD, {0x8000'0001, 0}, {0x8000'0080, 0}, 0x01ff'ffffULL << 32},
              {SOFTIB_WR_MASKED_COMPARE_SWAP, {0xaaff, ~0ULL}, {0xff, 0xf00}, kOld | 0xf00},
              {SOFTIB_WR_MASKED_COMPARE_SWAP, {0xaaff, ~0ULL}, {0xfff, 0xf00}, kOld}}) {
-        there.set_word(0, kOld);
-        here.set_word(0, 0);
-        Send send = atomic(known.opcode, known.operands);
+        mr_b.set_word(0, kOld);
+        mr_a.set_word(0, 0);
+        SendWr send = atomic(known.opcode, known.operands);
         send.masks = known.masks;
-        ASSERT_EQ(outcome(send), IB_WC_SUCCESS);
-        EXPECT_EQ(here.word(0), kOld);
-        EXPECT_EQ(there.word(0), known.result);
+        ASSERT_EQ(post_and_wait(send), IB_WC_SUCCESS);
+        EXPECT_EQ(mr_a.word(0), kOld);
+        EXPECT_EQ(mr_b.word(0), known.result);
     }
 }
 
-TEST_F(Atomics, AFullWindowOfLostAnswersIsGivenAgainFromTheLog) {
-    Qp& deep = world.add<Qp>(a, QpShape{.entries = 2 * SOFTIB_MAX_READS});
+TEST_F(Atomics, LostResponsesAreReplayedUpToTheReadDepth) {
+    Qp& deep = sim.add<Qp>(a, QpOptions{.entries = 2 * SOFTIB_MAX_READS});
     connect(deep, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_READS});
-    there.set_word(0, 0);
+    mr_b.set_word(0, 0);
     // The log wraps, and the second round finds it full.
     for (uint64_t first : {0, SOFTIB_MAX_READS + 3}) {
         const uint64_t duplicates = b.end.count(SOFTIB_RC_DUPLICATES);
@@ -80,23 +80,23 @@ TEST_F(Atomics, AFullWindowOfLostAnswersIsGivenAgainFromTheLog) {
             deep.post(add(1, i));
         }
         settle();
-        EXPECT_EQ(there.word(0), first + SOFTIB_MAX_READS);
+        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_READS);
         a.end.filter = nullptr;
         for (uint64_t i = 0; i < SOFTIB_MAX_READS + 3; i++) {
             EXPECT_EQ(deep.send_cq.await().status, IB_WC_SUCCESS);
-            EXPECT_EQ(here.word(i * 8), first + i);
+            EXPECT_EQ(mr_a.word(i * 8), first + i);
         }
-        EXPECT_EQ(there.word(0), first + SOFTIB_MAX_READS + 3);
+        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_READS + 3);
         EXPECT_EQ(b.end.count(SOFTIB_RC_DUPLICATES), duplicates + SOFTIB_MAX_READS);
     }
 }
 
-TEST_F(Atomics, DuplicateTooOldForTheLogIsNeitherRunNorAnswered) {
+TEST_F(Atomics, DuplicateTooOldToReplayIsNeitherRunNorAnswered) {
     connect(qa, qb, {.reads = SOFTIB_MAX_READS});
-    there.set_word(0, 0);
+    mr_b.set_word(0, 0);
     record(b, seen);
     for (int i = 0; i <= SOFTIB_MAX_READS; i++) {
-        ASSERT_EQ(outcome(add(1)), IB_WC_SUCCESS);
+        ASSERT_EQ(post_and_wait(add(1)), IB_WC_SUCCESS);
     }
     const uint64_t answers = b.end.count(SOFTIB_TX_PACKETS);
     for (const int age : {0, 1}) {
@@ -104,17 +104,17 @@ TEST_F(Atomics, DuplicateTooOldForTheLogIsNeitherRunNorAnswered) {
         settle();
         EXPECT_EQ(b.end.count(SOFTIB_TX_PACKETS), answers + age);
     }
-    EXPECT_EQ(there.word(0), SOFTIB_MAX_READS + 1);
-    EXPECT_EQ(outcome(add(1)), IB_WC_SUCCESS);
+    EXPECT_EQ(mr_b.word(0), SOFTIB_MAX_READS + 1);
+    EXPECT_EQ(post_and_wait(add(1)), IB_WC_SUCCESS);
 }
 
 TEST_F(Atomics, ShareTheLimitAndTheFenceWithReadsFlushesAndAtomicWrites) {
-    const std::vector questions{add(1), request(SOFTIB_WR_RDMA_READ, 8), flush(), atomic_write(1)};
+    const std::vector rd_atomics{add(1), request(SOFTIB_WR_RDMA_READ, 8), flush(), atomic_write(1)};
     record(b, seen);
-    const auto sent_unanswered = [&](const std::vector<Send>& sends) {
+    const auto sent_unanswered = [&](const std::vector<SendWr>& sends) {
         seen.clear();
         a.end.block(BIT(0));
-        for (const Send& send : sends) {
+        for (const SendWr& send : sends) {
             qa.post(send);
         }
         settle();
@@ -123,20 +123,20 @@ TEST_F(Atomics, ShareTheLimitAndTheFenceWithReadsFlushesAndAtomicWrites) {
         EXPECT_EQ(statuses(qa.send_cq), Statuses(sends.size(), IB_WC_SUCCESS));
         return sent;
     };
-    Send fenced = request(SOFTIB_WR_RDMA_WRITE, 8);
+    SendWr fenced = request(SOFTIB_WR_RDMA_WRITE, 8);
     fenced.flags |= SOFTIB_SEND_FENCE;
-    for (const Send& question : questions) {
-        std::vector sends = questions;
-        sends.push_back(question);
+    for (const SendWr& rd_atomic : rd_atomics) {
+        std::vector sends = rd_atomics;
+        sends.push_back(rd_atomic);
         EXPECT_EQ(sent_unanswered(sends), Connection{}.reads);
-        EXPECT_EQ(sent_unanswered({question, fenced}), 1);
+        EXPECT_EQ(sent_unanswered({rd_atomic, fenced}), 1);
     }
 }
 
 TEST_F(Atomics, OneBeyondTheRespondersLimitIsRefusedBeforeItRuns) {
     qa.connect_to(qb, {.reads = 3});
     qb.connect_to(qa, {.reads = 2});
-    there.set_word(0, 0);
+    mr_b.set_word(0, 0);
     b.end.block(BIT(0));
     for (int i = 0; i < 3; i++) {
         qa.post(add(1));
@@ -145,53 +145,55 @@ TEST_F(Atomics, OneBeyondTheRespondersLimitIsRefusedBeforeItRuns) {
     b.end.block(0);
     EXPECT_EQ(statuses(qa.send_cq),
               (Statuses{IB_WC_SUCCESS, IB_WC_SUCCESS, IB_WC_REM_INV_REQ_ERR}));
-    EXPECT_EQ(there.word(0), 2);
+    EXPECT_EQ(mr_b.word(0), 2);
 }
 
 TEST_F(Atomics, NeedTheirRightsAndAnAlignedWordInRange) {
-    const Bytes before = there.all();
-    const softib_sge word = there.sge(0, 8);
-    for (const Send& send : {add(1), atomic(SOFTIB_WR_MASKED_COMPARE_SWAP, {}), atomic_write(1)}) {
+    const Bytes before = mr_b.all();
+    const softib_sge word = mr_b.sge(0, 8);
+    for (const SendWr& send :
+         {add(1), atomic(SOFTIB_WR_MASKED_COMPARE_SWAP, {}), atomic_write(1)}) {
         const uint32_t right =
             send.local.empty() ? IB_ACCESS_REMOTE_WRITE : IB_ACCESS_REMOTE_ATOMIC;
-        EXPECT_EQ(outcome_of(send, there.sge(4, 8)), IB_WC_REM_INV_REQ_ERR);
-        EXPECT_EQ(outcome_of(send, word, kAllAccess & ~right), IB_WC_REM_INV_REQ_ERR);
-        EXPECT_EQ(outcome_of(send, region_without(right)), IB_WC_REM_ACCESS_ERR);
-        EXPECT_EQ(outcome_of(send, there.sge(kSize, 8)), IB_WC_REM_ACCESS_ERR);
-        EXPECT_EQ(outcome_of(send, world.add<Memory>(b, 7).sge(0, 8)), IB_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(reconnect_and_post(send, mr_b.sge(4, 8)), IB_WC_REM_INV_REQ_ERR);
+        EXPECT_EQ(reconnect_and_post(send, word, kAllAccess & ~right), IB_WC_REM_INV_REQ_ERR);
+        EXPECT_EQ(reconnect_and_post(send, region_without(right)), IB_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(reconnect_and_post(send, mr_b.sge(kSize, 8)), IB_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(reconnect_and_post(send, sim.add<MemoryRegion>(b, 7).sge(0, 8)),
+                  IB_WC_REM_ACCESS_ERR);
 
         // The address is aligned, but the word lies across two pages.
-        auto& askew = world.add<Memory>(b, 2 * Memory::kPage, kAllAccess, 2);
-        askew.region.first_offset = Memory::kPage - 4;
-        EXPECT_EQ(outcome_of(send, askew.sge(0, 8)), IB_WC_REM_INV_REQ_ERR);
+        auto& straddling = sim.add<MemoryRegion>(b, 2 * MemoryRegion::kPage, kAllAccess, 2);
+        straddling.region.first_offset = MemoryRegion::kPage - 4;
+        EXPECT_EQ(reconnect_and_post(send, straddling.sge(0, 8)), IB_WC_REM_INV_REQ_ERR);
     }
-    EXPECT_TRUE(there.all() == before);
+    EXPECT_TRUE(mr_b.all() == before);
 }
 
 TEST_F(Atomics, MalformedRequestsSendNothing) {
-    const auto expect = [&](int status, Send send, const auto& change) {
+    const auto expect = [&](int status, SendWr send, const auto& change) {
         connect(qa, qb);
         change(send);
-        EXPECT_EQ(outcome(send), status);
+        EXPECT_EQ(post_and_wait(send), status);
     };
-    expect(IB_WC_LOC_LEN_ERR, add(1), [](Send& send) { send.local[0].length = 4; });
+    expect(IB_WC_LOC_LEN_ERR, add(1), [](SendWr& send) { send.local[0].length = 4; });
     qa.sq.is_strict = true;
-    expect(IB_WC_LOC_LEN_ERR, add(1), [](Send& send) { send.local[0].length = 16; });
+    expect(IB_WC_LOC_LEN_ERR, add(1), [](SendWr& send) { send.local[0].length = 16; });
     qa.sq.is_strict = false;
-    expect(IB_WC_LOC_QP_OP_ERR, add(1), [](Send& send) { send.flags |= SOFTIB_SEND_INLINE; });
-    expect(IB_WC_LOC_QP_OP_ERR, atomic_write(1), [&](Send& send) { send.local = add(1).local; });
-    expect(IB_WC_LOC_QP_OP_ERR, flush(), [](Send& send) { send.placement = 4; });
-    expect(IB_WC_LOC_QP_OP_ERR, flush(), [](Send& send) { send.selectivity = 2; });
+    expect(IB_WC_LOC_QP_OP_ERR, add(1), [](SendWr& send) { send.flags |= SOFTIB_SEND_INLINE; });
+    expect(IB_WC_LOC_QP_OP_ERR, atomic_write(1), [&](SendWr& send) { send.local = add(1).local; });
+    expect(IB_WC_LOC_QP_OP_ERR, flush(), [](SendWr& send) { send.placement = 4; });
+    expect(IB_WC_LOC_QP_OP_ERR, flush(), [](SendWr& send) { send.selectivity = 2; });
     a.pd.privileged = false;
     for (const uint8_t opcode : {SOFTIB_WR_MASKED_FETCH_ADD, SOFTIB_WR_MASKED_COMPARE_SWAP}) {
-        expect(IB_WC_LOC_QP_OP_ERR, atomic(opcode, {}), [](Send&) {});
+        expect(IB_WC_LOC_QP_OP_ERR, atomic(opcode, {}), [](SendWr&) {});
     }
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
 }
 
-TEST_F(Atomics, AnswerOfTheWrongKindIsABadResponse) {
-    const Bytes before = here.all();
-    for (const auto& [send, answer] : std::initializer_list<std::pair<Send, uint8_t>>{
+TEST_F(Atomics, ResponseOfTheWrongKindIsABadResponse) {
+    const Bytes before = mr_a.all();
+    for (const auto& [send, answer] : std::initializer_list<std::pair<SendWr, uint8_t>>{
              {add(1), SOFTIB_READ_RESPONSE_ONLY},
              {request(SOFTIB_WR_RDMA_READ, 8), SOFTIB_ATOMIC_ACKNOWLEDGE},
              {flush(), SOFTIB_ATOMIC_ACKNOWLEDGE}}) {
@@ -201,16 +203,16 @@ TEST_F(Atomics, AnswerOfTheWrongKindIsABadResponse) {
             packet.traits = softib_opcode_traits[answer];
             return true;
         };
-        EXPECT_EQ(outcome(send), IB_WC_BAD_RESP_ERR);
+        EXPECT_EQ(post_and_wait(send), IB_WC_BAD_RESP_ERR);
     }
-    EXPECT_TRUE(here.all() == before);
+    EXPECT_TRUE(mr_a.all() == before);
 }
 
 TEST_F(AtomicWrite, WaitsForAnEarlierWriteThatWasLost) {
-    there.set_word(0, 0);
-    world.add_invariant([this] {
-        if (there.word(0) && !agree(4 * kMtu, 8)) {
-            world.fail("the flag came before its data");
+    mr_b.set_word(0, 0);
+    sim.add_invariant([this] {
+        if (mr_b.word(0) && !mrs_match(4 * kMtu, 8)) {
+            sim.fail("the flag came before its data");
         }
     });
     lose(b, 2);
@@ -218,7 +220,7 @@ TEST_F(AtomicWrite, WaitsForAnEarlierWriteThatWasLost) {
     qa.post(flush());
     qa.post(atomic_write(0x0102030405060708));
     EXPECT_EQ(statuses(qa.send_cq), Statuses(3, IB_WC_SUCCESS));
-    EXPECT_EQ(there.word(0), 0x0102030405060708);
+    EXPECT_EQ(mr_b.word(0), 0x0102030405060708);
     EXPECT_EQ(b.end.count(SOFTIB_RC_SEQUENCE_NAKS_TX), 1);
 }
 
@@ -226,11 +228,11 @@ TEST_F(AtomicWrite, IsAnsweredAgainButNotWrittenAgain) {
     lose(a, 1);
     qa.post(atomic_write(1));
     settle();
-    EXPECT_EQ(there.word(0), 1);
-    there.set_word(0, 2);
+    EXPECT_EQ(mr_b.word(0), 1);
+    mr_b.set_word(0, 2);
     EXPECT_EQ(qa.send_cq.await().status, IB_WC_SUCCESS);
     EXPECT_EQ(b.end.count(SOFTIB_RC_DUPLICATES), 1);
-    EXPECT_EQ(there.word(0), 2);
+    EXPECT_EQ(mr_b.word(0), 2);
 }
 
 TEST_F(Flush, IsCompletedByAnEmptyReadResponseAndNotByALaterAck) {
@@ -250,19 +252,19 @@ TEST_F(Flush, IsCompletedByAnEmptyReadResponseAndNotByALaterAck) {
 }
 
 TEST_F(Flush, NeedsItsRightAndItsRangeUnlessItNamesTheWholeRegion) {
-    const softib_sge all = there.sge(0, kSize);
+    const softib_sge all = mr_b.sge(0, kSize);
     for (const uint8_t selectivity : {SOFTIB_FLUSH_RANGE, SOFTIB_FLUSH_REGION}) {
-        Send send = flush();
+        SendWr send = flush();
         send.selectivity = selectivity;
-        EXPECT_EQ(outcome_of(send, all), IB_WC_SUCCESS);
-        EXPECT_EQ(outcome_of(send, there.sge(1, kSize)),
+        EXPECT_EQ(reconnect_and_post(send, all), IB_WC_SUCCESS);
+        EXPECT_EQ(reconnect_and_post(send, mr_b.sge(1, kSize)),
                   selectivity == SOFTIB_FLUSH_RANGE ? IB_WC_REM_ACCESS_ERR : IB_WC_SUCCESS);
-        EXPECT_EQ(outcome_of(send, {all.addr, 8, all.lkey ^ 1}), IB_WC_REM_ACCESS_ERR);
-        EXPECT_EQ(outcome_of(send, region_without(SOFTIB_ACCESS_FLUSH_GLOBAL)),
+        EXPECT_EQ(reconnect_and_post(send, {all.addr, 8, all.lkey ^ 1}), IB_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(reconnect_and_post(send, region_without(SOFTIB_ACCESS_FLUSH_GLOBAL)),
                   IB_WC_REM_ACCESS_ERR);
-        EXPECT_EQ(outcome_of(send, all, SOFTIB_ACCESS_REMOTE), IB_WC_REM_INV_REQ_ERR);
+        EXPECT_EQ(reconnect_and_post(send, all, SOFTIB_ACCESS_REMOTE), IB_WC_REM_INV_REQ_ERR);
         send.placement = SOFTIB_FLUSH_GLOBAL | SOFTIB_FLUSH_PERSISTENT;
-        EXPECT_EQ(outcome_of(send, all, kAllAccess | SOFTIB_ACCESS_FLUSH_PERSISTENT),
+        EXPECT_EQ(reconnect_and_post(send, all, kAllAccess | SOFTIB_ACCESS_FLUSH_PERSISTENT),
                   IB_WC_REM_ACCESS_ERR);
     }
 }
@@ -273,24 +275,24 @@ TEST_F(Flush, HeaderWithoutAKnownPlacementOrSelectivityIsInvalid) {
             packet.feth.selectivity_placement = htobe32(feth);
             return true;
         };
-        EXPECT_EQ(outcome_of(flush(), there.sge(0, 8)), IB_WC_REM_INV_REQ_ERR) << feth;
+        EXPECT_EQ(reconnect_and_post(flush(), mr_b.sge(0, 8)), IB_WC_REM_INV_REQ_ERR) << feth;
     }
 }
 
 // The keys are on @a.
-class LocalRequests : public Pair {
+class LocalRequests : public ConnectedPair {
 protected:
     LocalRequests() {
         a.pd.privileged = true;
-        fast.stage(here);
+        fast.stage(mr_a);
     }
 
-    static Send fenced(Send send) {
+    static SendWr fenced(SendWr send) {
         send.flags |= SOFTIB_SEND_FENCE;
         return send;
     }
     // Posts them, numbered from zero.
-    void post(std::vector<Send> sends) {
+    void post(std::vector<SendWr> sends) {
         for (size_t i = 0; i < sends.size(); i++) {
             sends[i].id = i;
             qa.post(sends[i]);
@@ -305,29 +307,29 @@ protected:
         }
         EXPECT_EQ(statuses(qa.send_cq), Statuses{});
     }
-    int anew(const Send& send) {
+    int reconnect_and_post(const SendWr& send) {
         connect(qa, qb);
-        return outcome(send);
+        return post_and_wait(send);
     }
     // Of a request from @b to @remote.
     int peer_gets(uint8_t opcode, softib_sge remote) { return peer_gets(opcode, remote, qa); }
     int peer_gets(uint8_t opcode, softib_sge remote, Qp& through) {
         connect(through, qb);
-        through.post_receive(0, {here.sge(kSize / 2, kSize / 2)});
+        through.post_receive(0, {mr_a.sge(kSize / 2, kSize / 2)});
         qb.post({.opcode = opcode,
-                 .local = {there.sge(0, remote.length)},
+                 .local = {mr_b.sge(0, remote.length)},
                  .remote = remote,
                  .immediate = remote.lkey});
         return qb.send_cq.await().status;
     }
-    softib_sge through(const Key& key, uint64_t offset, uint32_t length) const {
-        return {here.region.iova + offset, length, key.latest};
+    softib_sge through(const BindableKey& key, uint64_t offset, uint32_t length) const {
+        return {mr_a.region.iova + offset, length, key.latest};
     }
 
-    Key& type1 = world.add<Key>(a, SOFTIB_WINDOW_1);
-    Key& type2 = world.add<Key>(a, SOFTIB_WINDOW_2);
-    Key& fast = world.add<Key>(a, SOFTIB_REGION_FAST);
-    const softib_sge range = here.sge(1000, 5000);
+    BindableKey& type1 = sim.add<BindableKey>(a, SOFTIB_WINDOW_1);
+    BindableKey& type2 = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
+    BindableKey& fast = sim.add<BindableKey>(a, SOFTIB_REGION_FAST);
+    const softib_sge range = mr_a.sge(1000, 5000);
 };
 
 using Windows = LocalRequests;
@@ -336,20 +338,22 @@ using RemoteInvalidation = LocalRequests;
 
 TEST_F(LocalRequests, NeedNoLinkAndTakeNoPsn) {
     b.pause(kNever);
-    post({type2.occupy(range), type2.invalidate(), fast.occupy(range), fenced(fast.invalidate())});
+    post({type2.bind_or_reg(range), type2.invalidate(), fast.bind_or_reg(range),
+          fenced(fast.invalidate())});
     expect_success_in_order(4);
     EXPECT_EQ(qa.requester.fresh_psn, 0);
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
 }
 
 TEST_F(LocalRequests, RunOnceAheadOfTheirCompletionWhileEarlierOnesGoBack) {
-    const Send write = request(SOFTIB_WR_RDMA_WRITE, 8);
+    const SendWr write = request(SOFTIB_WR_RDMA_WRITE, 8);
     b.end.filter = [](const softib_packet&) { return false; };
-    post({write, type2.occupy(range), fast.occupy(range), write, type1.occupy(range)});
+    post({write, type2.bind_or_reg(range), fast.bind_or_reg(range), write,
+          type1.bind_or_reg(range)});
     EXPECT_FALSE(type2.vacant || fast.vacant || type1.vacant);
     // As the peer may, once it has the key. Running again would undo this.
     softib_vacate(&type2);
-    world.run_for(300 * kMillisecond);
+    sim.run_for(300 * kMillisecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
     b.end.filter = nullptr;
     expect_success_in_order(5);
@@ -358,30 +362,30 @@ TEST_F(LocalRequests, RunOnceAheadOfTheirCompletionWhileEarlierOnesGoBack) {
 }
 
 TEST_F(LocalRequests, FenceKeepsARegionUntilItsSendIsPastAllRnrNaks) {
-    const Send registration = fast.occupy(here.sge(0, 3 * kMtu));
+    const SendWr registration = fast.bind_or_reg(mr_a.sge(0, 3 * kMtu));
     post({registration, {.local = {through(fast, 0, 3 * kMtu)}}, fenced(fast.invalidate())});
-    world.run_for(10 * kMillisecond);
+    sim.run_for(10 * kMillisecond);
     EXPECT_GT(a.end.count(SOFTIB_RC_RNR_NAKS_RX), 2);
     EXPECT_FALSE(fast.vacant);
     post_receive(3 * kMtu);
     expect_success_in_order(3);
-    EXPECT_TRUE(fast.vacant && agree(3 * kMtu));
+    EXPECT_TRUE(fast.vacant && mrs_match(3 * kMtu));
 }
 
 TEST_F(LocalRequests, WithoutAFenceAResendFindsItsRegionGone) {
     lose(b, 1);
-    const Send registration = fast.occupy(here.sge(0, 8));
-    Send write = request(SOFTIB_WR_RDMA_WRITE, 8);
+    const SendWr registration = fast.bind_or_reg(mr_a.sge(0, 8));
+    SendWr write = request(SOFTIB_WR_RDMA_WRITE, 8);
     write.local = {through(fast, 0, 8)};
     post({registration, write, fast.invalidate()});
-    world.run_for(kSecond);
+    sim.run_for(kSecond);
     EXPECT_EQ(statuses(qa.send_cq),
               (Statuses{IB_WC_SUCCESS, IB_WC_LOC_PROT_ERR, IB_WC_WR_FLUSH_ERR}));
 }
 
 TEST_F(LocalRequests, SqdCompletesThoseThatHaveRunAndHoldsTheRest) {
     b.end.block(BIT(0));
-    post({request(SOFTIB_WR_RDMA_WRITE, 8), type2.occupy(range)});
+    post({request(SOFTIB_WR_RDMA_WRITE, 8), type2.bind_or_reg(range)});
     qa.enter(IB_QPS_SQD);
     post({type2.invalidate()});
     EXPECT_EQ(qa.events, Events{});
@@ -396,9 +400,9 @@ TEST_F(LocalRequests, SqdCompletesThoseThatHaveRunAndHoldsTheRest) {
 
 TEST_F(LocalRequests, FailureWaitsItsTurnAndStopsWhatFollows) {
     b.end.block(BIT(0));
-    Send bad = type2.occupy(here.sge(1, kSize));
+    SendWr bad = type2.bind_or_reg(mr_a.sge(1, kSize));
     bad.flags = 0;
-    post({request(SOFTIB_WR_RDMA_WRITE, 8), bad, type1.occupy(range), {}});
+    post({request(SOFTIB_WR_RDMA_WRITE, 8), bad, type1.bind_or_reg(range), {}});
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
     b.end.block(0);
     EXPECT_EQ(statuses(qa.send_cq),
@@ -410,12 +414,12 @@ TEST_F(LocalRequests, FailureWaitsItsTurnAndStopsWhatFollows) {
 TEST_F(LocalRequests, PeerThatUsesTheWindowOfAFailedBindIsRefused) {
     for (const bool names_window : {true, false}) {
         connect(qa, qb);
-        auto& window = world.add<Key>(a, SOFTIB_WINDOW_2);
-        post({window.occupy(range), window.occupy(range)});
+        auto& window = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
+        post({window.bind_or_reg(range), window.bind_or_reg(range)});
         EXPECT_EQ(statuses(qa.send_cq), (Statuses{IB_WC_SUCCESS, IB_WC_MW_BIND_ERR}));
         const uint32_t key = names_window ? window.key : range.lkey;
         qb.post({.opcode = SOFTIB_WR_RDMA_READ,
-                 .local = {there.sge(0, 8)},
+                 .local = {mr_b.sge(0, 8)},
                  .remote = {range.addr, 8, key}});
         EXPECT_EQ(qb.send_cq.await().status,
                   names_window ? IB_WC_REM_ACCESS_ERR : IB_WC_RETRY_EXC_ERR);
@@ -424,129 +428,136 @@ TEST_F(LocalRequests, PeerThatUsesTheWindowOfAFailedBindIsRefused) {
 
 TEST_F(LocalRequests, MoreThanOnePassCanRunAllComplete) {
     constexpr uint32_t kCount = 4096;
-    auto& deep = world.add<Qp>(a, QpShape{.entries = kCount, .cq_entries = kCount});
+    auto& deep = sim.add<Qp>(a, QpOptions{.entries = kCount, .cq_entries = kCount});
     connect(deep, qb);
     for (uint32_t i = 0; i < kCount; i++) {
-        deep.post(i % 2 ? type2.invalidate() : type2.occupy(range));
+        deep.post(i % 2 ? type2.invalidate() : type2.bind_or_reg(range));
     }
     EXPECT_EQ(statuses(deep.send_cq), Statuses(kCount, IB_WC_SUCCESS));
 }
 
 TEST_F(Windows, GrantTheirOwnRangeAndRightsToPeersAlone) {
-    auto& closed = world.add<Memory>(a, kSize, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND);
-    for (Key* window : {&type1, &type2}) {
+    auto& closed = sim.add<MemoryRegion>(a, kSize, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND);
+    for (BindableKey* window : {&type1, &type2}) {
         const softib_sge inside = closed.sge(1000, 5000);
-        ASSERT_EQ(anew(window->occupy(inside, IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE)),
+        ASSERT_EQ(reconnect_and_post(
+                      window->bind_or_reg(inside, IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE)),
                   IB_WC_SUCCESS);
         const auto [start, length, key] = softib_sge{inside.addr, inside.length, window->latest};
-        there.write(0, world.random.bytes(length));
+        mr_b.write(0, sim.random.bytes(length));
         EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_WRITE, {start, length, key}), IB_WC_SUCCESS);
-        EXPECT_TRUE(closed.read(1000, length) == there.read(0, length));
+        EXPECT_TRUE(closed.read(1000, length) == mr_b.read(0, length));
         for (const softib_sge& outside :
              {softib_sge{start - 1, 1, key}, {start + 1, length, key}, {start, 1, key ^ 1}}) {
             EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_WRITE, outside), IB_WC_REM_ACCESS_ERR);
         }
         EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, {start, 1, key}), IB_WC_REM_ACCESS_ERR);
         for (const uint8_t opcode : {SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ}) {
-            EXPECT_EQ(
-                anew({.opcode = opcode, .local = {{start, 1, key}}, .remote = there.sge(0, 1)}),
-                IB_WC_LOC_PROT_ERR);
+            EXPECT_EQ(reconnect_and_post(
+                          {.opcode = opcode, .local = {{start, 1, key}}, .remote = mr_b.sge(0, 1)}),
+                      IB_WC_LOC_PROT_ERR);
         }
     }
     EXPECT_EQ(closed.region.windows, 2);
 }
 
 TEST_F(Windows, Type1ServesEveryQpAndIsReboundButNeverInvalidated) {
-    ASSERT_EQ(anew(type1.occupy(range)), IB_WC_SUCCESS);
+    ASSERT_EQ(reconnect_and_post(type1.bind_or_reg(range)), IB_WC_SUCCESS);
     const softib_sge old = through(type1, 1000, 8);
-    EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, old, world.add<Qp>(a)), IB_WC_SUCCESS);
-    EXPECT_EQ(anew(type1.invalidate()), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, old, sim.add<Qp>(a)), IB_WC_SUCCESS);
+    EXPECT_EQ(reconnect_and_post(type1.invalidate()), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(peer_gets(SOFTIB_WR_SEND_WITH_INV, old), IB_WC_REM_ACCESS_ERR);
 
-    ASSERT_EQ(anew(type1.occupy(range)), IB_WC_SUCCESS);
+    ASSERT_EQ(reconnect_and_post(type1.bind_or_reg(range)), IB_WC_SUCCESS);
     const softib_sge current = through(type1, 1000, 8);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, old), IB_WC_REM_ACCESS_ERR);
     // A bind that fails leaves it as it was.
-    EXPECT_EQ(anew(type1.occupy(range, IB_ZERO_BASED)), IB_WC_MW_BIND_ERR);
-    EXPECT_EQ(anew(type1.occupy(here.sge(1, kSize))), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(range, IB_ZERO_BASED)), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(mr_a.sge(1, kSize))), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, current), IB_WC_SUCCESS);
-    EXPECT_EQ(here.region.windows, 1);
+    EXPECT_EQ(mr_a.region.windows, 1);
 
-    ASSERT_EQ(anew(type1.occupy({})), IB_WC_SUCCESS);
+    ASSERT_EQ(reconnect_and_post(type1.bind_or_reg({})), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, current), IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(here.region.windows, 0);
+    EXPECT_EQ(mr_a.region.windows, 0);
 }
 
 TEST_F(Windows, Type2ServesOneQpAndMustBeFreeToBeBound) {
-    EXPECT_EQ(anew(type2.occupy(here.sge(0, 0))), IB_WC_MW_BIND_ERR);
-    ASSERT_EQ(anew(type2.occupy(range, SOFTIB_ACCESS_REMOTE | IB_ZERO_BASED)), IB_WC_SUCCESS);
-    const Send invalidation = type2.invalidate();
+    EXPECT_EQ(reconnect_and_post(type2.bind_or_reg(mr_a.sge(0, 0))), IB_WC_MW_BIND_ERR);
+    ASSERT_EQ(reconnect_and_post(type2.bind_or_reg(range, SOFTIB_ACCESS_REMOTE | IB_ZERO_BASED)),
+              IB_WC_SUCCESS);
+    const SendWr invalidation = type2.invalidate();
     const softib_sge all{0, 5000, type2.latest};
-    auto& other = world.add<Qp>(a);
+    auto& other = sim.add<Qp>(a);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, all, other), IB_WC_REM_ACCESS_ERR);
     EXPECT_EQ(peer_gets(SOFTIB_WR_SEND_WITH_INV, all, other), IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(anew(type2.occupy(range)), IB_WC_MW_BIND_ERR);
-    EXPECT_EQ(anew(type2.invalidate()), IB_WC_MW_BIND_ERR) << "the key of the bind that failed";
+    EXPECT_EQ(reconnect_and_post(type2.bind_or_reg(range)), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post(type2.invalidate()), IB_WC_MW_BIND_ERR)
+        << "the key of the bind that failed";
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, all), IB_WC_SUCCESS);
-    EXPECT_TRUE(there.read(0, 5000) == here.read(1000, 5000));
+    EXPECT_TRUE(mr_b.read(0, 5000) == mr_a.read(1000, 5000));
 
-    EXPECT_EQ(anew(invalidation), IB_WC_SUCCESS);
+    EXPECT_EQ(reconnect_and_post(invalidation), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, all), IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(here.region.windows, 0);
+    EXPECT_EQ(mr_a.region.windows, 0);
 }
 
 TEST_F(Windows, NeedAPinnedRegionOfTheirDomainThatAllowsThem) {
-    const auto region = [&](uint32_t access) { return world.add<Memory>(a, 8, access).sge(0, 8); };
-    auto& foreign = world.add<Memory>(a, 8);
+    const auto region = [&](uint32_t access) {
+        return sim.add<MemoryRegion>(a, 8, access).sge(0, 8);
+    };
+    auto& foreign = sim.add<MemoryRegion>(a, 8);
     foreign.region.pd = &b.pd;
-    ASSERT_EQ(anew(fast.occupy(range, kAllAccess)), IB_WC_SUCCESS);
-    ASSERT_EQ(anew(type1.occupy(range)), IB_WC_SUCCESS);
+    ASSERT_EQ(reconnect_and_post(fast.bind_or_reg(range, kAllAccess)), IB_WC_SUCCESS);
+    ASSERT_EQ(reconnect_and_post(type1.bind_or_reg(range)), IB_WC_SUCCESS);
     for (const softib_sge& bad :
          {region(kAllAccess & ~IB_ACCESS_MW_BIND), region(IB_ACCESS_MW_BIND), foreign.sge(0, 8),
           through(fast, 1000, 8), through(type1, 1000, 8),
           softib_sge{range.addr, 8, range.lkey ^ 1}, softib_sge{range.addr, 8, SOFTIB_DMA_KEY}}) {
-        EXPECT_EQ(anew(type2.occupy(bad)), IB_WC_MW_BIND_ERR);
+        EXPECT_EQ(reconnect_and_post(type2.bind_or_reg(bad)), IB_WC_MW_BIND_ERR);
     }
     type2.pd = &b.pd;
-    EXPECT_EQ(anew(type2.occupy(range)), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post(type2.bind_or_reg(range)), IB_WC_MW_BIND_ERR);
     type2.pd = &a.pd;
 
     // A region is no window.
-    Send bind = type2.occupy(range);
-    bind.immediate = here.region.key;
-    EXPECT_EQ(anew(bind), IB_WC_MW_BIND_ERR);
-    EXPECT_EQ(anew({.opcode = SOFTIB_WR_LOCAL_INV, .immediate = here.region.key}),
+    SendWr bind = type2.bind_or_reg(range);
+    bind.immediate = mr_a.region.key;
+    EXPECT_EQ(reconnect_and_post(bind), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post({.opcode = SOFTIB_WR_LOCAL_INV, .immediate = mr_a.region.key}),
               IB_WC_MW_BIND_ERR);
-    EXPECT_EQ(anew(type2.occupy(region(IB_ACCESS_MW_BIND), IB_ACCESS_REMOTE_READ)), IB_WC_SUCCESS);
+    EXPECT_EQ(
+        reconnect_and_post(type2.bind_or_reg(region(IB_ACCESS_MW_BIND), IB_ACCESS_REMOTE_READ)),
+        IB_WC_SUCCESS);
 }
 
 TEST_F(FastRegions, AreForKernelUsersAndCoverNoMoreThanTheirPages) {
-    const uint32_t room = here.page_count() * Memory::kPage - here.region.first_offset;
+    const uint32_t room = mr_a.page_count() * MemoryRegion::kPage - mr_a.region.first_offset;
     a.pd.privileged = false;
-    EXPECT_EQ(anew(fast.occupy({0x5000, room, 0})), IB_WC_LOC_QP_OP_ERR);
+    EXPECT_EQ(reconnect_and_post(fast.bind_or_reg({0x5000, room, 0})), IB_WC_LOC_QP_OP_ERR);
     a.pd.privileged = true;
-    EXPECT_EQ(anew(fast.occupy({0x5000, room + 1, 0})), IB_WC_SUCCESS);
+    EXPECT_EQ(reconnect_and_post(fast.bind_or_reg({0x5000, room + 1, 0})), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, {0x5000 + room - 1, 1, fast.latest}), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, {0x5000 + room, 1, fast.latest}),
               IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(anew(fast.occupy({0x5000, room, 0})), IB_WC_MW_BIND_ERR);
+    EXPECT_EQ(reconnect_and_post(fast.bind_or_reg({0x5000, room, 0})), IB_WC_MW_BIND_ERR);
 }
 
 TEST_F(FastRegions, KeepTheirPagesWhileTheNextAreStaged) {
-    auto& next = world.add<Memory>(a, 5000);
-    ASSERT_EQ(anew(fast.occupy({0, 5000, 0})), IB_WC_SUCCESS);
+    auto& next = sim.add<MemoryRegion>(a, 5000);
+    ASSERT_EQ(reconnect_and_post(fast.bind_or_reg({0, 5000, 0})), IB_WC_SUCCESS);
     fast.stage(next);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, {0, 5000, fast.latest}), IB_WC_SUCCESS);
-    EXPECT_TRUE(agree(5000));
-    post({fast.invalidate(), fast.occupy({0, 5000, 0})});
+    EXPECT_TRUE(mrs_match(5000));
+    post({fast.invalidate(), fast.bind_or_reg({0, 5000, 0})});
     expect_success_in_order(2);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, {0, 5000, fast.latest}), IB_WC_SUCCESS);
-    EXPECT_TRUE(there.read(0, 5000) == next.all());
+    EXPECT_TRUE(mr_b.read(0, 5000) == next.all());
 }
 
 TEST_F(RemoteInvalidation, FreesTheKeyAndNamesItInTheCompletion) {
-    for (Key* key : {&type2, &fast}) {
-        ASSERT_EQ(anew(key->occupy(range)), IB_WC_SUCCESS);
+    for (BindableKey* key : {&type2, &fast}) {
+        ASSERT_EQ(reconnect_and_post(key->bind_or_reg(range)), IB_WC_SUCCESS);
         EXPECT_EQ(peer_gets(SOFTIB_WR_SEND_WITH_INV, through(*key, 0, 3 * kMtu)), IB_WC_SUCCESS);
         const softib_cqe cqe = qa.recv_cq.await();
         EXPECT_EQ(cqe.wc_flags, SOFTIB_WC_WITH_INV);
@@ -558,8 +569,8 @@ TEST_F(RemoteInvalidation, FreesTheKeyAndNamesItInTheCompletion) {
 }
 
 TEST_F(RemoteInvalidation, HappensNeitherBeforeThereIsAReceiveNorAgainForADuplicate) {
-    const Send registration = fast.occupy(range);
-    ASSERT_EQ(outcome(registration), IB_WC_SUCCESS);
+    const SendWr registration = fast.bind_or_reg(range);
+    ASSERT_EQ(post_and_wait(registration), IB_WC_SUCCESS);
     qb.post({.opcode = SOFTIB_WR_SEND_WITH_INV, .immediate = fast.latest});
     settle();
     EXPECT_FALSE(fast.vacant);
@@ -567,7 +578,7 @@ TEST_F(RemoteInvalidation, HappensNeitherBeforeThereIsAReceiveNorAgainForADuplic
     qa.post_receive(0);
     EXPECT_EQ(qb.send_cq.await().status, IB_WC_SUCCESS);
 
-    ASSERT_EQ(outcome(registration), IB_WC_SUCCESS);
+    ASSERT_EQ(post_and_wait(registration), IB_WC_SUCCESS);
     qa.post_receive(1);
     a.end.inject(seen.back());
     EXPECT_EQ(statuses(qa.recv_cq), Statuses{IB_WC_SUCCESS});
@@ -576,13 +587,13 @@ TEST_F(RemoteInvalidation, HappensNeitherBeforeThereIsAReceiveNorAgainForADuplic
 }
 
 TEST_F(RemoteInvalidation, OfAWrongKeyFailsBothEnds) {
-    ASSERT_EQ(outcome(fast.occupy(range)), IB_WC_SUCCESS);
-    for (const uint32_t key : {fast.latest ^ 1, here.region.key, uint32_t{SOFTIB_DMA_KEY}}) {
+    ASSERT_EQ(post_and_wait(fast.bind_or_reg(range)), IB_WC_SUCCESS);
+    for (const uint32_t key : {fast.latest ^ 1, mr_a.region.key, uint32_t{SOFTIB_DMA_KEY}}) {
         EXPECT_EQ(peer_gets(SOFTIB_WR_SEND_WITH_INV, {0, 8, key}), IB_WC_REM_ACCESS_ERR);
         EXPECT_EQ(statuses(qa.recv_cq), Statuses{IB_WC_REM_INV_REQ_ERR});
         EXPECT_EQ(qa.state, IB_QPS_ERR);
     }
-    EXPECT_FALSE(fast.vacant || here.region.vacant);
+    EXPECT_FALSE(fast.vacant || mr_a.region.vacant);
 }
 
 }  // namespace

@@ -13,13 +13,13 @@ namespace {
 constexpr uint32_t kPassBytes = SOFTIB_PASS_BUDGET + 2 * SOFTIB_TASK_BUDGET;
 constexpr uint32_t kPassItems = kPassBytes / SOFTIB_FIXED_COST;
 
-class Budget : public Pair {
+class EngineBudget : public ConnectedPair {
 protected:
     // Runs the world until @count reaches @goal. Returns the most that one event has added to it.
     uint64_t largest_step(const std::function<uint64_t()>& count, uint64_t goal) {
         uint64_t last = 0;
         uint64_t largest = 0;
-        world.await("the work", [&] {
+        sim.await("the work", [&] {
             const uint64_t now = count();
             largest = std::max(largest, now - std::exchange(last, now));
             return now >= goal;
@@ -28,9 +28,9 @@ protected:
     }
 };
 
-TEST_F(Budget, FullQueuesAreFlushedOverManyPassesInOrder) {
+TEST_F(EngineBudget, FullQueuesAreFlushedOverManyPassesInOrder) {
     constexpr uint32_t kDepth = 16384;
-    Qp& qp = world.add<Qp>(a, QpShape{.entries = kDepth, .max_sge = 1, .cq_entries = kDepth});
+    Qp& qp = sim.add<Qp>(a, QpOptions{.entries = kDepth, .max_sge = 1, .cq_entries = kDepth});
     connect(qp, qb);
     for (uint32_t id = 0; id < kDepth; id++) {
         qp.post({.id = id, .opcode = id ? uint8_t{SOFTIB_WR_SEND} : uint8_t{0x7f}});
@@ -44,8 +44,8 @@ TEST_F(Budget, FullQueuesAreFlushedOverManyPassesInOrder) {
     }
 }
 
-TEST_F(Budget, WholeWindowIsResentOverManyPasses) {
-    segment.filter = [](const Tap&, const Bytes& frame) {
+TEST_F(EngineBudget, WholeWindowIsResentOverManyPasses) {
+    ethernet.filter = [](const Nic&, const Bytes& frame) {
         return frame[offsetof(struct softib_frame_header, type)] != SOFTIB_FRAME_DATA;
     };
     connect(qa, qb, {.mtu = IB_MTU_4096});
@@ -54,20 +54,20 @@ TEST_F(Budget, WholeWindowIsResentOverManyPasses) {
     }
     const auto resent = [&] { return a.end.count(SOFTIB_CABLE_RESENDS); };
     EXPECT_LE(largest_step(resent, SOFTIB_WINDOW), kPassBytes / 1500);
-    segment.filter = nullptr;
-    world.run_for(kSecond);
+    ethernet.filter = nullptr;
+    sim.run_for(kSecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses(32, IB_WC_SUCCESS));
-    EXPECT_TRUE(agree(kSize));
+    EXPECT_TRUE(mrs_match(kSize));
 }
 
-TEST_F(Budget, FatalEventFailsItsQpsOverManyPasses) {
+TEST_F(EngineBudget, FatalEventFailsItsQpsOverManyPasses) {
     std::vector<Qp*> qps(4 * kPassItems);
     for (Qp*& qp : qps) {
-        qp = &world.add<Qp>(a, QpShape{.type = IB_QPT_UD, .entries = 1, .cq_entries = 1});
+        qp = &sim.add<Qp>(a, QpOptions{.type = IB_QPT_UD, .entries = 1, .cq_entries = 1});
         qp->start_datagrams();
     }
     settle();
-    ASSERT_EQ(order(a, a.port(), {.kind = SOFTIB_FAULT_FATAL}), "");
+    ASSERT_EQ(set_fault(a, a.port(), {.kind = SOFTIB_FAULT_FATAL}), "");
     const auto failed = [&] {
         return std::ranges::count_if(qps, [](const Qp* qp) { return qp->state == IB_QPS_ERR; });
     };
@@ -91,10 +91,10 @@ struct NewRing : softib_ring {
     Bytes storage;
 };
 
-TEST_F(Budget, CqIsResizedInTurnsAndKeepsWhatArrivesMeanwhile) {
+TEST_F(EngineBudget, CqIsResizedInTurnsAndKeepsWhatArrivesMeanwhile) {
     constexpr uint32_t kFirst = 4096;
     constexpr uint32_t kPerTurn = SOFTIB_TASK_BUDGET / sizeof(softib_cqe);
-    Cq& cq = world.add<Cq>(a, 2 * kFirst);
+    Cq& cq = sim.add<Cq>(a, 2 * kFirst);
     const auto push = [&] {
         softib_cqe cqe{};
         cqe.wr_id = cq.producer + 1;
@@ -119,10 +119,10 @@ TEST_F(Budget, CqIsResizedInTurnsAndKeepsWhatArrivesMeanwhile) {
     std::swap(cq.ring, static_cast<softib_ring&>(ring));
 }
 
-TEST_F(Budget, SrqIsResizedInTurnsWhileMessagesArrive) {
+TEST_F(EngineBudget, SrqIsResizedInTurnsWhileMessagesArrive) {
     constexpr uint32_t kDepth = 2048;
-    Srq& srq = world.add<Srq>(b, SrqShape{.entries = kDepth});
-    Qp& receiver = world.add<Qp>(b, QpShape{.srq = &srq});
+    Srq& srq = sim.add<Srq>(b, SrqOptions{.entries = kDepth});
+    Qp& receiver = sim.add<Qp>(b, QpOptions{.srq = &srq});
     connect(qa, receiver);
     for (uint32_t id = 1; id <= kDepth; id++) {
         srq.post(id);
@@ -136,14 +136,14 @@ TEST_F(Budget, SrqIsResizedInTurnsWhileMessagesArrive) {
             reconfigure(b, [&] { error = softib_srq_resize(&srq, &resize); });
             ASSERT_EQ(ring.id_at(id * (SOFTIB_TASK_BUDGET / ring.stride + 2)), 0);
         }
-        ASSERT_EQ(outcome({}), IB_WC_SUCCESS);
+        ASSERT_EQ(post_and_wait({}), IB_WC_SUCCESS);
         ASSERT_EQ(receiver.recv_cq.await().wr_id, id);
     }
     ASSERT_EQ(error, 0);
     std::swap(srq.ring, static_cast<softib_ring&>(ring));
 }
 
-TEST(Pass, EndsInTimeOnASlowCpuThoughItsBytesAreNotSpent) {
+TEST(EnginePass, EndsInTimeOnASlowCpuThoughItsBytesAreNotSpent) {
     constexpr Time kTurn = 700 * kMicrosecond;
     static Time now;
     softib_engine engine{};

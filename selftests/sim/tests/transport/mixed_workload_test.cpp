@@ -13,70 +13,70 @@
 namespace softib::sim {
 namespace {
 
-enum class Weather {
-    kFiveInAHundredFramesLost,
-    kBadFrames,      // all that the cable must hide
-    kBadPackets,     // that, and all that RC must repair
-    kOrderedFaults,  // the same, but from the module's own faults
+enum class FaultMix {
+    kFivePercentFrameLoss,
+    kBadFrames,     // all that the cable must hide
+    kBadPackets,    // that, and all that RC must repair
+    kModuleFaults,  // the same, but from the module's own faults
 };
 
-class Workload {
+class MixedWorkload {
 public:
-    Workload(uint64_t seed, Weather weather)
-        : world_(seed), lossless_(weather < Weather::kBadPackets) {
+    MixedWorkload(uint64_t seed, FaultMix mix)
+        : sim_(seed), lossless_(mix < FaultMix::kBadPackets) {
         for (Hca* hca : hcas_) {
-            equip(*hca);
+            randomize_hca(*hca);
         }
-        await_link(world_, hcas_[0]->end, hcas_[1]->end);
-        spoil(weather);
+        await_link(sim_, hcas_[0]->end, hcas_[1]->end);
+        inject_faults(mix);
         // Damage to the VL, which no CRC of ours covers, credits the wrong lane for a while.
-        if (segment_.faults.corrupt == 0) {
-            watch_credits(world_, hcas_[0]->end, hcas_[1]->end);
+        if (ethernet_.faults.corrupt == 0) {
+            watch_credits(sim_, hcas_[0]->end, hcas_[1]->end);
         }
         for (auto left = random_.between(1, 4); left; left--) {
             add_connection(*hcas_[0], *hcas_[left > 1 && random_.chance(0.25) ? 0 : 1]);
         }
         if (random_.chance(0.5)) {
             Hca& from = *hcas_[random_.between(0, 1)];
-            flows_.push_back(&world_.add<UdFlow>(from, *hcas_[random_.between(0, 1)], lossless_));
+            flows_.push_back(&sim_.add<UdFlow>(from, *hcas_[random_.between(0, 1)], lossless_));
         }
     }
 
     void run() {
         const auto done = [&] { return std::ranges::all_of(flows_, &Flow::is_done); };
-        const auto at_rest = [&] { return credits_are_home(hcas_[0]->end, hcas_[1]->end); };
+        const auto at_rest = [&] { return all_credits_returned(hcas_[0]->end, hcas_[1]->end); };
         congest(random_.between(0, 6));
-        world_.await("the programs to finish", done, 300 * kSecond);
+        sim_.await("the programs to finish", done, 300 * kSecond);
         // Whatever is late gets the time to do harm.
-        world_.run_for(kSecond);
-        world_.await("the credits to come back", at_rest, 10 * kSecond);
+        sim_.run_for(kSecond);
+        sim_.await("the credits to come back", at_rest, 10 * kSecond);
         std::ranges::for_each(flows_, &Flow::verify);
         if (total(SOFTIB_LINK_DOWNED)) {
-            world_.fail("the link went down");
+            sim_.fail("the link went down");
         }
         // An SRQ gives no credits, so more than a probe may be under way when it runs dry.
         if (lossless_ && !has_srq_ &&
             total(SOFTIB_RC_RETRANSMITS) != total(SOFTIB_RC_RNR_NAKS_RX)) {
-            world_.fail("RC resent more than the probes that drew an RNR NAK");
+            sim_.fail("RC resent more than the probes that drew an RNR NAK");
         }
-        world_.run_for(0);
+        sim_.run_for(0);
     }
 
     uint64_t total(softib_counter counter) const {
         return hcas_[0]->end.count(counter) + hcas_[1]->end.count(counter);
     }
-    uint64_t fingerprint() const { return world_.fingerprint(); }
+    uint64_t fingerprint() const { return sim_.fingerprint(); }
 
 private:
-    void equip(Hca& hca) {
-        hca.end.tap.set_mtu(
+    void randomize_hca(Hca& hca) {
+        hca.end.nic.set_mtu(
             random_.one_of<uint64_t>({1280, 1500, 9000, random_.between(1280, 9000)}));
         hca.end.port.lanes.buffer_blocks = random_.one_of({66, 500, kLaneBlocks});
         hca.longest_pass = random_.one_of({2, 20, 200}) * kMicrosecond;
         hca.pd.privileged = random_.chance(0.6);
     }
 
-    Faults draw_faults(double most) {
+    FaultRates draw_faults(double most) {
         const auto rate = [&] { return most * random_.one_of({0.0, 0.2, 1.0}); };
         return {.drop = rate(),
                 .duplicate = rate(),
@@ -85,38 +85,38 @@ private:
                 .lateness = random_.one_of({30 * kMicrosecond, kMillisecond})};
     }
 
-    void order_faults(Hca& hca) {
-        std::vector<Order> orders{
+    void set_module_faults(Hca& hca) {
+        std::vector<FaultSpec> specs{
             {.kind = SOFTIB_FAULT_STALL, .time = kMillisecond, .period = 30 * kMillisecond}};
         for (const auto kind : {SOFTIB_FAULT_LOSS, SOFTIB_FAULT_CORRUPT, SOFTIB_FAULT_DUPLICATE,
                                 SOFTIB_FAULT_DELAY, SOFTIB_FAULT_REORDER}) {
             const Time time = random_.one_of({30 * kMicrosecond, 5 * kMillisecond});
-            orders.push_back({.kind = kind,
-                              .below = random_.chance(0.3),
-                              .chance = random_.one_of({1U, 2U}) * kPercent,
-                              .seed = static_cast<uint32_t>(random_.next()),
-                              .time = kind >= SOFTIB_FAULT_DELAY ? time : 0});
+            specs.push_back({.kind = kind,
+                             .below = random_.chance(0.3),
+                             .chance = random_.one_of({1U, 2U}) * kPercent,
+                             .seed = static_cast<uint32_t>(random_.next()),
+                             .time = kind >= SOFTIB_FAULT_DELAY ? time : 0});
         }
-        for (const Order& each : orders) {
-            EXPECT_EQ(order(hca, hca.port(), each), "");
+        for (const FaultSpec& each : specs) {
+            EXPECT_EQ(set_fault(hca, hca.port(), each), "");
         }
     }
 
-    void spoil(Weather weather) {
-        if (weather == Weather::kFiveInAHundredFramesLost) {
-            segment_.faults.drop = 0.05;
+    void inject_faults(FaultMix mix) {
+        if (mix == FaultMix::kFivePercentFrameLoss) {
+            ethernet_.faults.drop = 0.05;
             return;
         }
-        if (weather == Weather::kOrderedFaults) {
-            std::ranges::for_each(hcas_, [&](Hca* hca) { order_faults(*hca); });
+        if (mix == FaultMix::kModuleFaults) {
+            std::ranges::for_each(hcas_, [&](Hca* hca) { set_module_faults(*hca); });
             return;
         }
-        segment_.faults = draw_faults(0.1);
+        ethernet_.faults = draw_faults(0.1);
         for (Hca* hca : hcas_) {
-            hca->end.tap.allocation_failure = random_.one_of({0.0, 0.02});
+            hca->end.nic.allocation_failure = random_.one_of({0.0, 0.02});
         }
-        if (weather == Weather::kBadPackets) {
-            segment_.faults.corrupt = random_.one_of({0.0, 0.01});
+        if (mix == FaultMix::kBadPackets) {
+            ethernet_.faults.corrupt = random_.one_of({0.0, 0.01});
             for (Hca* hca : hcas_) {
                 hca->end.packet_faults = draw_faults(0.04);
                 // Later than a timeout, too.
@@ -132,33 +132,33 @@ private:
             return;
         }
         end.block(random_.next());
-        world_.at(world_.now() + random_.between(0, 2 * kMillisecond), [this, &end, rounds] {
+        sim_.at(sim_.now() + random_.between(0, 2 * kMillisecond), [this, &end, rounds] {
             end.block(0);
             congest(rounds - 1);
         });
     }
 
     Qp& add_qp(Hca& hca, ib_qp_type type) {
-        QpShape shape{.type = type,
-                      .entries = random_.one_of({1U, 4U, 32U, 512U}),
-                      .max_sge = random_.one_of({1U, 3U, 32U}),
-                      .max_inline = random_.one_of({0U, 60U, 512U}),
-                      .first_index = random_.one_of({0U, ~0U - 10})};
+        QpOptions options{.type = type,
+                          .entries = random_.one_of({1U, 4U, 32U, 512U}),
+                          .max_sge = random_.one_of({1U, 3U, 32U}),
+                          .max_inline = random_.one_of({0U, 60U, 512U}),
+                          .first_index = random_.one_of({0U, ~0U - 10})};
         if (type == IB_QPT_XRC_TGT) {
-            shape.xrcd = &domain_;
+            options.xrcd = &domain_;
         } else if (type == IB_QPT_RC && has_srq_ && random_.chance(0.6)) {
-            shape.srq =
-                &world_.add<Srq>(hca, SrqShape{shape.entries, shape.max_sge, shape.first_index});
+            options.srq = &sim_.add<Srq>(
+                hca, SrqOptions{options.entries, options.max_sge, options.first_index});
         }
-        return world_.add<Qp>(hca, shape);
+        return sim_.add<Qp>(hca, options);
     }
 
-    void add_connection(Hca& here, Hca& there) {
+    void add_connection(Hca& mr_a, Hca& mr_b) {
         const bool is_xrc = has_srq_ && random_.chance(0.4);
-        Qp& a = add_qp(here, is_xrc ? IB_QPT_XRC_INI : IB_QPT_RC);
-        Qp& b = !is_xrc && &here == &there && random_.chance(0.3)
+        Qp& a = add_qp(mr_a, is_xrc ? IB_QPT_XRC_INI : IB_QPT_RC);
+        Qp& b = !is_xrc && &mr_a == &mr_b && random_.chance(0.3)
                     ? a
-                    : add_qp(there, is_xrc ? IB_QPT_XRC_TGT : IB_QPT_RC);
+                    : add_qp(mr_b, is_xrc ? IB_QPT_XRC_TGT : IB_QPT_RC);
         connect(a, b,
                 {.mtu = static_cast<ib_mtu>(random_.between(IB_MTU_256, IB_MTU_4096)),
                  .sl = random_.one_of<uint8_t>({0, 0, 1, 7, 15}),
@@ -167,48 +167,50 @@ private:
                  .psn = random_.one_of({0x7fffffU, 0xffffffU, ~0U}) - random_.one_of({0, 3, 100}),
                  .reads = random_.one_of<uint8_t>({1, 2, 16}),
                  .rnr_timer = random_.one_of<uint8_t>({1, 5, 12, 20})});
-        flows_.push_back(&world_.add<RcFlow>(a, b, random_.one_of({5, 40, 40, 300})));
+        flows_.push_back(&sim_.add<RcFlow>(a, b, random_.one_of({5, 40, 40, 300})));
         if (&a != &b && !is_xrc && random_.chance(0.6)) {
-            flows_.push_back(&world_.add<RcFlow>(b, a, random_.between(1, 60)));
+            flows_.push_back(&sim_.add<RcFlow>(b, a, random_.between(1, 60)));
         }
     }
 
-    World world_;
-    Random& random_ = world_.random;
+    Simulation sim_;
+    Random& random_ = sim_.random;
     bool lossless_;
     bool has_srq_ = random_.chance(0.5);
     softib_xrcd domain_{};
-    Segment& segment_ = world_.add<Segment>();
-    std::array<Hca*, 2> hcas_{&world_.add<Hca>(segment_, 1), &world_.add<Hca>(segment_, 2)};
+    EthernetSegment& ethernet_ = sim_.add<EthernetSegment>();
+    std::array<Hca*, 2> hcas_{&sim_.add<Hca>(ethernet_, 1), &sim_.add<Hca>(ethernet_, 2)};
     std::vector<Flow*> flows_;
 };
 
 TEST(Seeded, CableHidesTheLossOfFiveFramesInAHundred) {
-    provoke<Workload>(20, Weather::kFiveInAHundredFramesLost, {SOFTIB_CABLE_RESENDS});
+    run_scenario<MixedWorkload>(20, FaultMix::kFivePercentFrameLoss, {SOFTIB_CABLE_RESENDS});
 }
 
 TEST(Seeded, CableHidesBadFramesFromRc) {
-    provoke<Workload>(60, Weather::kBadFrames,
-                      {SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_DUPLICATE, SOFTIB_CREDIT_STALLS,
-                       SOFTIB_RC_RNR_NAKS_RX, SOFTIB_LOOPBACK_PACKETS});
+    run_scenario<MixedWorkload>(
+        60, FaultMix::kBadFrames,
+        {SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_DUPLICATE, SOFTIB_CREDIT_STALLS,
+         SOFTIB_RC_RNR_NAKS_RX, SOFTIB_LOOPBACK_PACKETS});
 }
 
 TEST(Seeded, RcRepairsBadPackets) {
-    provoke<Workload>(100, Weather::kBadPackets,
-                      {SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES, SOFTIB_RC_SEQUENCE_NAKS_RX,
-                       SOFTIB_DROP_STALE_RESPONSE, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH,
-                       SOFTIB_DROP_FRAME_CORRUPT, SOFTIB_DROP_FRAME_TRUNCATED});
+    run_scenario<MixedWorkload>(
+        100, FaultMix::kBadPackets,
+        {SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES, SOFTIB_RC_SEQUENCE_NAKS_RX,
+         SOFTIB_DROP_STALE_RESPONSE, SOFTIB_DROP_ICRC, SOFTIB_DROP_LENGTH,
+         SOFTIB_DROP_FRAME_CORRUPT, SOFTIB_DROP_FRAME_TRUNCATED});
 }
 
-TEST(Seeded, RcOutlastsOrderedFaults) {
-    provoke<Workload>(40, Weather::kOrderedFaults,
-                      {SOFTIB_DROP_FAULT, SOFTIB_DROP_ICRC, SOFTIB_RC_DUPLICATES,
-                       SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_CORRUPT});
+TEST(Seeded, RcOutlastsInjectedFaults) {
+    run_scenario<MixedWorkload>(40, FaultMix::kModuleFaults,
+                                {SOFTIB_DROP_FAULT, SOFTIB_DROP_ICRC, SOFTIB_RC_DUPLICATES,
+                                 SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_CORRUPT});
 }
 
 TEST(Replay, SeedDecidesEveryFrameAndItsTime) {
     const auto fingerprint = [](uint64_t seed) {
-        Workload workload(seed, Weather::kBadPackets);
+        MixedWorkload workload(seed, FaultMix::kBadPackets);
         workload.run();
         return workload.fingerprint();
     };

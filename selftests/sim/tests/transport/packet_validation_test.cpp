@@ -7,7 +7,7 @@
 namespace softib::sim {
 namespace {
 
-class Admission : public Pair {
+class PacketValidation : public ConnectedPair {
 protected:
     // The WRITE that @qa would send next, as it would leave its port.
     softib_packet next_write() {
@@ -15,7 +15,7 @@ protected:
             seen.emplace_back(packet);
             return false;
         };
-        Qp& twin = world.add<Qp>(a);
+        Qp& twin = sim.add<Qp>(a);
         twin.connect_to(qb, {.global = qa.path.global, .timeout = 0});
         twin.post(request(SOFTIB_WR_RDMA_WRITE, 4));
         settle();
@@ -30,17 +30,17 @@ protected:
         EXPECT_EQ(hca.end.count(reason), before + 1);
     }
 
-    Send datagram(const Qp& to, uint32_t length) {
-        Send send = request(SOFTIB_WR_SEND, length);
-        send.ud = {{world.add<Ah>(a, a.path_to(b)).number, to.number, Qp::kQkey, 0, 0}};
+    SendWr datagram(const Qp& to, uint32_t length) {
+        SendWr send = request(SOFTIB_WR_SEND, length);
+        send.ud = {{sim.add<Ah>(a, a.path_to(b)).number, to.number, Qp::kQkey, 0, 0}};
         return send;
     }
 };
 
-TEST_F(Admission, PathWithAGrhTakesPacketsFromItsPeerAlone) {
+TEST_F(PacketValidation, PathWithAGrhTakesPacketsFromItsPeerAlone) {
     connect(qa, qb, {.global = true});
     b.port().alias_guids[0] = 77;
-    const Bytes before = there.all();
+    const Bytes before = mr_b.all();
     const std::vector<std::function<void(softib_packet&)>> changes{
         [](auto& packet) { packet.slid = 9; }, [](auto& packet) { packet.global = false; },
         [](auto& packet) { packet.grh.sgid.guid ^= htobe64(8); },
@@ -52,12 +52,12 @@ TEST_F(Admission, PathWithAGrhTakesPacketsFromItsPeerAlone) {
         change(packet);
         expect_drop(b, SOFTIB_DROP_ADDRESS, packet, 4);
     }
-    EXPECT_TRUE(there.all() == before);
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 100)), IB_WC_SUCCESS);
-    EXPECT_TRUE(agree(100));
+    EXPECT_TRUE(mr_b.all() == before);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, 100)), IB_WC_SUCCESS);
+    EXPECT_TRUE(mrs_match(100));
 }
 
-TEST_F(Admission, PathWithoutAGrhTakesNoPacketThatHasOne) {
+TEST_F(PacketValidation, PathWithoutAGrhTakesNoPacketThatHasOne) {
     softib_packet packet = next_write();
     packet.global = true;
     packet.grh.dgid = a.path_to(b).dgid;
@@ -65,19 +65,19 @@ TEST_F(Admission, PathWithoutAGrhTakesNoPacketThatHasOne) {
 }
 
 // The receives are the QP's own, or an SRQ's.
-class LongMessage : public Admission, public testing::WithParamInterface<bool> {
+class LongMessage : public PacketValidation, public testing::WithParamInterface<bool> {
 protected:
     Qp& add_receiver(ib_qp_type type) {
-        srq = GetParam() ? &world.add<Srq>(b) : nullptr;
-        return world.add<Qp>(b, QpShape{.type = type, .srq = srq});
+        srq = GetParam() ? &sim.add<Srq>(b) : nullptr;
+        return sim.add<Qp>(b, QpOptions{.type = type, .srq = srq});
     }
 
     void post_two_receives(Qp& to, uint32_t length) {
         for (const uint64_t id : {1, 2}) {
             if (srq != nullptr) {
-                srq->post(id, {there.sge(0, length)});
+                srq->post(id, {mr_b.sge(0, length)});
             } else {
-                to.post_receive(id, {there.sge(0, length)});
+                to.post_receive(id, {mr_b.sge(0, length)});
             }
         }
     }
@@ -95,7 +95,7 @@ protected:
 };
 
 TEST_P(LongMessage, CostsAUdQpNothing) {
-    Qp& from = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
+    Qp& from = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UD});
     Qp& to = add_receiver(IB_QPT_UD);
     from.start_datagrams();
     to.start_datagrams();
@@ -107,7 +107,7 @@ TEST_P(LongMessage, CostsAUdQpNothing) {
 }
 
 TEST_P(LongMessage, CostsAUcQpNothing) {
-    Qp& from = world.add<Qp>(a, QpShape{.type = IB_QPT_UC});
+    Qp& from = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UC});
     Qp& to = add_receiver(IB_QPT_UC);
     connect(from, to);
     post_two_receives(to, 3000);
@@ -117,12 +117,12 @@ TEST_P(LongMessage, CostsAUcQpNothing) {
     EXPECT_EQ(b.end.count(SOFTIB_DROP_UC_MESSAGE), 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Admission, LongMessage, testing::Bool());
+INSTANTIATE_TEST_SUITE_P(PacketValidation, LongMessage, testing::Bool());
 
-TEST_F(Admission, Qp1TakesNeitherThePermissiveSlidNorImmediateData) {
-    Qp& gsi = world.add<Qp>(b, QpShape{.type = IB_QPT_GSI});
+TEST_F(PacketValidation, Qp1TakesNeitherThePermissiveSlidNorImmediateData) {
+    Qp& gsi = sim.add<Qp>(b, QpOptions{.type = IB_QPT_GSI});
     gsi.start_datagrams();
-    gsi.post_receive(0, {there.sge(0, 512)});
+    gsi.post_receive(0, {mr_b.sge(0, 512)});
     softib_packet mad = next_write();
     mad.opcode = int{SOFTIB_UD} | int{SOFTIB_SEND_ONLY_IMM};
     mad.dest_qpn = SOFTIB_QPN_GSI;
@@ -134,7 +134,7 @@ TEST_F(Admission, Qp1TakesNeitherThePermissiveSlidNorImmediateData) {
     EXPECT_EQ(statuses(gsi.recv_cq), Statuses{});
 }
 
-TEST_F(Admission, ResponseWithAReservedSyndromeIsDropped) {
+TEST_F(PacketValidation, ResponseWithAReservedSyndromeIsDropped) {
     for (const auto& [opcode, syndrome] : {std::pair<uint8_t, uint8_t>{SOFTIB_WR_RDMA_WRITE, 0x40},
                                            {SOFTIB_WR_RDMA_WRITE, 0x7f},
                                            {SOFTIB_WR_RDMA_READ, SOFTIB_NAK_ACCESS}}) {
@@ -144,14 +144,14 @@ TEST_F(Admission, ResponseWithAReservedSyndromeIsDropped) {
             }
             return true;
         };
-        EXPECT_EQ(outcome(request(opcode, 100)), IB_WC_SUCCESS);
+        EXPECT_EQ(post_and_wait(request(opcode, 100)), IB_WC_SUCCESS);
     }
     EXPECT_EQ(a.end.count(SOFTIB_DROP_HEADER), 3);
 }
 
-TEST_F(Admission, ResponderRoundsItsReadDepthUpAsItsPeerMay) {
+TEST_F(PacketValidation, ResponderRoundsItsReadDepthUpAsItsPeerMay) {
     for (const auto& [granted, used] : {std::pair<uint8_t, uint8_t>{3, 4}, {65, 128}}) {
-        Qp& reader = world.add<Qp>(a, QpShape{.entries = 256});
+        Qp& reader = sim.add<Qp>(a, QpOptions{.entries = 256});
         reader.connect_to(qb, {.reads = used});
         qb.connect_to(reader, {.reads = granted});
         // The responder sends nothing until all the READs have arrived.
@@ -164,18 +164,18 @@ TEST_F(Admission, ResponderRoundsItsReadDepthUpAsItsPeerMay) {
         softib_lanes_withhold(&b.port().lanes, 0);
         b.wake();
         EXPECT_EQ(statuses(reader.send_cq), Statuses(2 * used, IB_WC_SUCCESS));
-        EXPECT_TRUE(agree(16 * used));
+        EXPECT_TRUE(mrs_match(16 * used));
     }
 }
 
-TEST_F(Admission, ReadDepthGrowsUnderAnswersThatAreOwed) {
+TEST_F(PacketValidation, ReadDepthGrowsWhileResponsesArePending) {
     for (int i = 0; i < 15; i++) {
-        ASSERT_EQ(outcome(request(SOFTIB_WR_FETCH_ADD, 8)), IB_WC_SUCCESS);
+        ASSERT_EQ(post_and_wait(request(SOFTIB_WR_FETCH_ADD, 8)), IB_WC_SUCCESS);
     }
     softib_lanes_withhold(&b.port().lanes, BIT(0));
-    there.set_word(0, 5);
+    mr_b.set_word(0, 5);
     record(b, seen);
-    Send add = request(SOFTIB_WR_FETCH_ADD, 8);
+    SendWr add = request(SOFTIB_WR_FETCH_ADD, 8);
     add.atomic.compare_add = 1;
     qa.post(add);
     qa.post(request(SOFTIB_WR_RDMA_READ, 5000, 8));
@@ -185,14 +185,14 @@ TEST_F(Admission, ReadDepthGrowsUnderAnswersThatAreOwed) {
     ASSERT_EQ(qb.modify(attributes, IB_QP_MAX_DEST_RD_ATOMIC), 0);
     softib_lanes_withhold(&b.port().lanes, 0);
     EXPECT_EQ(statuses(qa.send_cq), Statuses(2, IB_WC_SUCCESS));
-    EXPECT_TRUE(agree(5000, 8));
+    EXPECT_TRUE(mrs_match(5000, 8));
 
     const Packet repeated = seen.front();
     record(a, seen);
     b.end.inject(repeated);
     settle();
     EXPECT_EQ(be64toh(seen.back().view().atomic_ack_eth.original), 5);
-    EXPECT_EQ(there.word(0), 6);
+    EXPECT_EQ(mr_b.word(0), 6);
 }
 
 }  // namespace

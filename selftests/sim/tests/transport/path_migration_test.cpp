@@ -14,13 +14,13 @@ namespace {
 // Two HCAs with a cable between their first ports, and one between their second.
 struct TwoRails {
     explicit TwoRails(uint64_t seed = 1, ib_qp_type type = IB_QPT_RC)
-        : world(seed),
-          qa(world.add<Qp>(a, QpShape{.type = type})),
+        : sim(seed),
+          qa(sim.add<Qp>(a, QpOptions{.type = type})),
           qb(type == IB_QPT_XRC_INI
-                 ? world.add<Qp>(b, QpShape{.type = IB_QPT_XRC_TGT, .xrcd = &domain})
-                 : world.add<Qp>(b, QpShape{.type = type})) {
-        await_link(world, a.end, b.end);
-        await_link(world, a2, b2);
+                 ? sim.add<Qp>(b, QpOptions{.type = IB_QPT_XRC_TGT, .xrcd = &domain})
+                 : sim.add<Qp>(b, QpOptions{.type = type})) {
+        await_link(sim, a.end, b.end);
+        await_link(sim, a2, b2);
         uint16_t lid = 0;
         for (CableEnd* end : ends()) {
             end->port.lid = lid += 4;
@@ -43,12 +43,12 @@ struct TwoRails {
         return qa.alternate.state == state && qb.alternate.state == state;
     }
 
-    World world;
+    Simulation sim;
     softib_xrcd domain{};
-    Segment& first = world.add<Segment>();
-    Segment& second = world.add<Segment>();
-    Hca& a = world.add<Hca>(first, 1, nullptr, 2);
-    Hca& b = world.add<Hca>(first, 2, nullptr, 2);
+    EthernetSegment& first = sim.add<EthernetSegment>();
+    EthernetSegment& second = sim.add<EthernetSegment>();
+    Hca& a = sim.add<Hca>(first, 1, nullptr, 2);
+    Hca& b = sim.add<Hca>(first, 2, nullptr, 2);
     CableEnd a2{second, a, a.port(2)};
     CableEnd b2{second, b, b.port(2)};
     Qp& qa;
@@ -64,7 +64,7 @@ protected:
     int write(Qp& qp) {
         qp.post({.opcode = SOFTIB_WR_RDMA_WRITE});
         const int status = qp.send_cq.await().status;
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         return status;
     }
     void arm(int port, uint8_t path_bit = 0) {
@@ -145,7 +145,7 @@ TEST_F(Migration, PacketStillOnTheOldPathDoesNotArmAQpThatHasMovedAndRearmed) {
 
         a.end.block(BIT(0));
         qb.post({.opcode = SOFTIB_WR_RDMA_WRITE});
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         ASSERT_EQ(qa.set_migration(IB_MIG_MIGRATED), 0);
         qa.rearm(a.path_to(b, 0, false, 2));
         a.end.block(0);
@@ -217,13 +217,13 @@ public:
     Failover(uint64_t seed, ib_qp_type type) : TwoRails(seed, type) {
         connect(qa, qb, {.mtu = IB_MTU_512, .reads = 16});
         a.pd.privileged = true;
-        flows_.push_back(&world.add<RcFlow>(qa, qb, 150));
+        flows_.push_back(&sim.add<RcFlow>(qa, qb, 150));
         if (type == IB_QPT_RC) {
-            flows_.push_back(&world.add<RcFlow>(qb, qa, world.random.between(1, 100)));
+            flows_.push_back(&sim.add<RcFlow>(qb, qa, sim.random.between(1, 100)));
         }
         // A packet from before a QP was armed would count as a request to migrate.
         for (CableEnd* end : ends()) {
-            end->packet_faults.drop = world.random.one_of({0.0, 0.01});
+            end->packet_faults.drop = sim.random.one_of({0.0, 0.01});
         }
     }
 
@@ -231,12 +231,12 @@ public:
         const auto done = [&] { return std::ranges::all_of(flows_, &Flow::is_done); };
         const auto await_state = [&](ib_mig_state state) {
             const auto reached = [&] { return both_are(state) || done(); };
-            world.await("a change of path", reached, 30 * kSecond);
-            world.run_for(world.random.between(0, 300 * kMicrosecond));
+            sim.await("a change of path", reached, 30 * kSecond);
+            sim.run_for(sim.random.between(0, 300 * kMicrosecond));
         };
         // A QP that is draining refuses a change.
         const auto await_rts = [&] {
-            world.await(
+            sim.await(
                 "the end of SQD", [&] { return qa.state == IB_QPS_RTS && qb.state == IB_QPS_RTS; },
                 30 * kSecond);
         };
@@ -245,22 +245,23 @@ public:
             rearm(port);
             await_state(IB_MIG_ARMED);
             await_rts();
-            Segment& old = port == 2 ? first : second;
-            if (world.random.chance(0.3)) {
+            EthernetSegment& old = port == 2 ? first : second;
+            if (sim.random.chance(0.3)) {
                 old.faults.drop = 1;
             } else if (both_are(IB_MIG_ARMED)) {
-                world.random.one_of({&qa, &qb})->set_migration(IB_MIG_MIGRATED);
+                sim.random.one_of({&qa, &qb})->set_migration(IB_MIG_MIGRATED);
             }
             await_state(IB_MIG_MIGRATED);
             // What the old cable still holds must not come when its rail is in use again.
             old.faults.drop = 0;
             const auto is_drained = [&] {
-                return port == 2 ? credits_are_home(a.end, b.end) : credits_are_home(a2, b2);
+                return port == 2 ? all_credits_returned(a.end, b.end)
+                                 : all_credits_returned(a2, b2);
             };
-            world.await("the old cable to drain", is_drained, 10 * kSecond);
+            sim.await("the old cable to drain", is_drained, 10 * kSecond);
         }
         std::ranges::for_each(flows_, &Flow::verify);
-        world.run_for(0);
+        sim.run_for(0);
     }
 
     uint64_t total(softib_counter counter) const {
@@ -273,8 +274,8 @@ private:
 
 TEST(Seeded, ConnectionsMigrateInMidTraffic) {
     for (const ib_qp_type type : {IB_QPT_RC, IB_QPT_XRC_INI}) {
-        provoke<Failover>(8, type,
-                          {SOFTIB_PATH_MIGRATIONS, SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES});
+        run_scenario<Failover>(8, type,
+                               {SOFTIB_PATH_MIGRATIONS, SOFTIB_RC_TIMEOUTS, SOFTIB_RC_DUPLICATES});
     }
 }
 

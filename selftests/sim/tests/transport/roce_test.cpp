@@ -20,28 +20,28 @@ protected:
     struct Sender {
         RoceHca& hca;
         Qp& qp;
-        Memory& memory;
+        MemoryRegion& memory;
     };
 
     Sender add_sender() {
-        auto& hca = world.add<RoceHca>(network, next_address++);
-        const Sender sender{hca, world.add<Qp>(hca), world.add<Memory>(hca, kSize)};
-        connect(sender.qp, world.add<Qp>(target));
+        auto& hca = sim.add<RoceHca>(network, next_address++);
+        const Sender sender{hca, sim.add<Qp>(hca), sim.add<MemoryRegion>(hca, kSize)};
+        connect(sender.qp, sim.add<Qp>(target));
         return sender;
     }
 
     void start_write(const Sender& sender, uint32_t length) {
         sender.qp.post({.opcode = SOFTIB_WR_RDMA_WRITE,
                         .local = {sender.memory.sge(0, length)},
-                        .remote = there.sge(0, length)});
+                        .remote = mr_b.sge(0, length)});
     }
 
     Time time_write(const Sender& sender, uint32_t length) {
-        const Time start = world.now();
+        const Time start = sim.now();
         start_write(sender, length);
         EXPECT_EQ(sender.qp.send_cq.await(60 * kSecond).status, IB_WC_SUCCESS);
-        EXPECT_TRUE(sender.memory.read(0, length) == there.read(0, length));
-        return world.now() - start;
+        EXPECT_TRUE(sender.memory.read(0, length) == mr_b.read(0, length));
+        return sim.now() - start;
     }
 
     // Returns the packets that four senders had to send again.
@@ -60,14 +60,14 @@ protected:
 
     Time wire_time(uint32_t length) const { return network.byte_time * length; }
 
-    World world;
-    Network& network = world.add<Network>();
-    RoceHca& target = world.add<RoceHca>(network, 1);
-    Memory& there = world.add<Memory>(target, kSize);
+    Simulation sim;
+    Network& network = sim.add<Network>();
+    RoceHca& target = sim.add<RoceHca>(network, 1);
+    MemoryRegion& mr_b = sim.add<MemoryRegion>(target, kSize);
     uint32_t next_address = 2;
 };
 
-TEST_F(Roce, CleanWireIsFilledAndNothingIsResent) {
+TEST_F(Roce, LosslessNetworkIsFilledAndNothingIsResent) {
     const Sender sender = add_sender();
     EXPECT_LT(time_write(sender, kSize), wire_time(kSize) * 11 / 10);
     EXPECT_EQ(sender.hca.count(SOFTIB_RC_RETRANSMITS), 0);
@@ -97,7 +97,7 @@ TEST_F(Roce, AckOfADuplicateNamesNoRead) {
     start_write(sender, 8);
     sender.qp.post({.opcode = SOFTIB_WR_RDMA_READ,
                     .local = {sender.memory.sge(8, 8)},
-                    .remote = there.sge(8, 8)});
+                    .remote = mr_b.sge(8, 8)});
     EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_SUCCESS);
     EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_SUCCESS);
     ASSERT_EQ(writes.size(), 2);
@@ -105,7 +105,7 @@ TEST_F(Roce, AckOfADuplicateNamesNoRead) {
     EXPECT_EQ(acks, std::vector(acks.size(), writes[0]));
 }
 
-TEST_F(Roce, TwoLossesInAHundredCauseNoStorm) {
+TEST_F(Roce, TwoLossesInAHundredCauseFewRetransmissions) {
     const Sender sender = add_sender();
     network.faults.drop = 0.02;
     EXPECT_LT(time_write(sender, kSize), 3 * wire_time(kSize));
@@ -114,80 +114,80 @@ TEST_F(Roce, TwoLossesInAHundredCauseNoStorm) {
 
 TEST_F(Roce, SilentPeerGetsFewPacketsAndTheFullTimeout) {
     const Sender sender = add_sender();
-    const Time start = world.now();
+    const Time start = sim.now();
     network.faults.drop = 1;
     start_write(sender, kSize);
     EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_RETRY_EXC_ERR);
-    EXPECT_GE(world.now() - start, 8 * (Time{4096} << Connection{}.timeout));
+    EXPECT_GE(sim.now() - start, 8 * (Time{4096} << Connection{}.timeout));
     EXPECT_LT(sender.hca.count(SOFTIB_TX_PACKETS), 300);
 }
 
-TEST_F(Roce, IncastOnAShortQueueCausesNoStorm) {
-    const Time start = world.now();
+TEST_F(Roce, IncastOnAShortQueueCausesFewRetransmissions) {
+    const Time start = sim.now();
     network.longest_wait = kMillisecond;
     EXPECT_LT(incast(), kPackets);
     EXPECT_GT(network.overflows, 0);
-    EXPECT_LT(world.now() - start, 6 * wire_time(kSize));
+    EXPECT_LT(sim.now() - start, 6 * wire_time(kSize));
 }
 
 TEST_F(Roce, MarksKeepAQueueFromOverflowing) {
-    const Time start = world.now();
+    const Time start = sim.now();
     network.longest_wait = 8 * kMillisecond;
     network.marking_wait = kMillisecond;
     EXPECT_EQ(incast(), 0);
     EXPECT_GT(target.count(SOFTIB_CNPS_TX), 0);
-    EXPECT_LT(world.now() - start, 8 * wire_time(kSize));
+    EXPECT_LT(sim.now() - start, 8 * wire_time(kSize));
 }
 
 TEST_F(Roce, SendsNoOpcodeOfSoftibsOwn) {
     const Sender sender = add_sender();
-    sender.qp.post({.opcode = SOFTIB_WR_VERIFY, .remote = there.sge(0, 8)});
+    sender.qp.post({.opcode = SOFTIB_WR_VERIFY, .remote = mr_b.sge(0, 8)});
     EXPECT_EQ(sender.qp.send_cq.await().status, IB_WC_LOC_QP_OP_ERR);
     EXPECT_EQ(sender.hca.count(SOFTIB_TX_PACKETS), 0);
 }
 
 class BadNetwork {
 public:
-    BadNetwork(uint64_t seed, double most) : world_(seed) {
-        Random& random = world_.random;
+    BadNetwork(uint64_t seed, double most) : sim_(seed) {
+        Random& random = sim_.random;
         const auto rate = [&] { return most * random.one_of({0.0, 0.2, 1.0}); };
         network_.faults = {.drop = rate(), .duplicate = rate(), .reorder = rate()};
         network_.longest_wait = random.one_of({kMillisecond, kNever});
         network_.marking_wait = random.one_of({100 * kMicrosecond, kNever});
         for (auto left = random.between(1, 3); left; left--) {
-            Qp& here = world_.add<Qp>(a_);
-            Qp& there = world_.add<Qp>(b_);
-            connect(here, there,
+            Qp& mr_a = sim_.add<Qp>(a_);
+            Qp& mr_b = sim_.add<Qp>(b_);
+            connect(mr_a, mr_b,
                     {.mtu = static_cast<ib_mtu>(random.between(IB_MTU_256, IB_MTU_4096)),
                      .psn = random.one_of({0x7fffffU, ~0U - 100}),
                      .reads = random.one_of<uint8_t>({1, 16})});
-            flows_.push_back(&world_.add<RcFlow>(here, there, random.one_of({5, 40, 300})));
-            flows_.push_back(&world_.add<RcFlow>(there, here, random.between(1, 60)));
+            flows_.push_back(&sim_.add<RcFlow>(mr_a, mr_b, random.one_of({5, 40, 300})));
+            flows_.push_back(&sim_.add<RcFlow>(mr_b, mr_a, random.between(1, 60)));
         }
     }
 
     void run() {
         const auto done = [&] { return std::ranges::all_of(flows_, &Flow::is_done); };
-        world_.await("the programs to finish", done, 300 * kSecond);
-        world_.run_for(kSecond);
+        sim_.await("the programs to finish", done, 300 * kSecond);
+        sim_.run_for(kSecond);
         std::ranges::for_each(flows_, &Flow::verify);
-        world_.run_for(0);
+        sim_.run_for(0);
     }
 
     uint64_t total(softib_counter counter) const { return a_.count(counter) + b_.count(counter); }
 
 private:
-    World world_;
-    Network& network_ = world_.add<Network>();
-    RoceHca& a_ = world_.add<RoceHca>(network_, 1);
-    RoceHca& b_ = world_.add<RoceHca>(network_, 2);
+    Simulation sim_;
+    Network& network_ = sim_.add<Network>();
+    RoceHca& a_ = sim_.add<RoceHca>(network_, 1);
+    RoceHca& b_ = sim_.add<RoceHca>(network_, 2);
     std::vector<Flow*> flows_;
 };
 
 TEST(Seeded, RoceRepairsABadNetwork) {
-    provoke<BadNetwork>(40, 0.05,
-                        {SOFTIB_RC_EARLY_RESENDS, SOFTIB_RC_DUPLICATES, SOFTIB_RC_SEQUENCE_NAKS_RX,
-                         SOFTIB_CNPS_RX});
+    run_scenario<BadNetwork>(40, 0.05,
+                             {SOFTIB_RC_EARLY_RESENDS, SOFTIB_RC_DUPLICATES,
+                              SOFTIB_RC_SEQUENCE_NAKS_RX, SOFTIB_CNPS_RX});
 }
 
 }  // namespace

@@ -13,38 +13,39 @@ namespace {
 constexpr uint32_t kMtu = 1024;
 
 // Numbered messages from several QPs into one SRQ, whose size and limit keep changing.
-class Crowd {
+class SharedSrqScenario {
 public:
     static constexpr uint32_t kMessages = 40;
     static constexpr uint32_t kSlot = 5 * 256;
     static constexpr uint32_t kSlots = 16;
 
-    Crowd(uint64_t seed, ib_qp_type type) : world_(seed), is_reliable_(type == IB_QPT_RC) {
-        await_link(world_, a_.end, b_.end);
+    SharedSrqScenario(uint64_t seed, ib_qp_type type)
+        : sim_(seed), is_reliable_(type == IB_QPT_RC) {
+        await_link(sim_, a_.end, b_.end);
         const auto rate = [&] { return random_.one_of({0.0, 0.03}); };
         a_.end.packet_faults = b_.end.packet_faults = {
             .drop = rate(), .duplicate = rate(), .reorder = rate(), .lateness = 50 * kMicrosecond};
         for (auto left = random_.between(2, 5); left; left--) {
-            Stream& stream = streams_.emplace_back(
-                Stream{world_.add<Qp>(a_, QpShape{.type = type}),
-                       world_.add<Qp>(b_, QpShape{.type = type, .srq = &srq_})});
+            QpPair& stream = streams_.emplace_back(
+                QpPair{sim_.add<Qp>(a_, QpOptions{.type = type}),
+                       sim_.add<Qp>(b_, QpOptions{.type = type, .srq = &srq_})});
             connect(stream.from, stream.to, {.mtu = IB_MTU_256, .psn = 0xffffe0, .rnr_timer = 1});
         }
     }
 
     void run() {
-        const auto is_sent = [](const Stream& stream) {
+        const auto is_sent = [](const QpPair& stream) {
             return stream.from.send_cq.producer == kMessages;
         };
-        while (!std::ranges::all_of(streams_, is_sent) && world_.now() < 100 * kSecond) {
+        while (!std::ranges::all_of(streams_, is_sent) && sim_.now() < 100 * kSecond) {
             post(streams_[random_.between(0, streams_.size() - 1)]);
             refill();
-            world_.run_for(random_.one_of({5, 20, 1000}) * kMicrosecond);
+            sim_.run_for(random_.one_of({5, 20, 1000}) * kMicrosecond);
             poll();
         }
-        world_.run_for(kSecond);
+        sim_.run_for(kSecond);
         poll();
-        for (Stream& stream : streams_) {
+        for (QpPair& stream : streams_) {
             require(is_sent(stream) && stream.from.state == IB_QPS_RTS, "a sender has failed");
             require(stream.received == kMessages || (!is_reliable_ && stream.received > 0),
                     "messages are missing");
@@ -55,7 +56,7 @@ public:
             }
         }
         require(posted_.size() == softib_srq_posted(&srq_), "the SRQ has lost a receive");
-        world_.run_for(0);
+        sim_.run_for(0);
     }
 
     uint64_t total(softib_counter counter) const {
@@ -63,7 +64,7 @@ public:
     }
 
 private:
-    struct Stream {
+    struct QpPair {
         Qp& from;
         Qp& to;
         std::vector<softib_sge> sent = {};
@@ -72,11 +73,11 @@ private:
 
     void require(bool condition, const char* what) {
         if (!condition) {
-            world_.fail(what);
+            sim_.fail(what);
         }
     }
 
-    void post(Stream& stream) {
+    void post(QpPair& stream) {
         for (auto left = random_.between(0, 3); left && stream.sent.size() < kMessages; left--) {
             const uint32_t number = stream.sent.size();
             stream.sent.push_back(
@@ -101,7 +102,7 @@ private:
     }
 
     void poll() {
-        for (Stream& stream : streams_) {
+        for (QpPair& stream : streams_) {
             while (const auto cqe = stream.to.recv_cq.poll()) {
                 require(cqe->status == IB_WC_SUCCESS && posted_.erase(cqe->wr_id) == 1,
                         "a receive has failed, or was not posted");
@@ -115,44 +116,44 @@ private:
         }
     }
 
-    World world_;
-    Random& random_ = world_.random;
+    Simulation sim_;
+    Random& random_ = sim_.random;
     bool is_reliable_;
-    Segment& segment_ = world_.add<Segment>();
-    Hca& a_ = world_.add<Hca>(segment_, 1);
-    Hca& b_ = world_.add<Hca>(segment_, 2);
-    Memory& source_ = world_.add<Memory>(a_, 2 * kSlot);
-    Memory& slots_ = world_.add<Memory>(b_, kSlots* kSlot);
-    Srq& srq_ = world_.add<Srq>(b_, SrqShape{.entries = 8, .first_index = ~0U - 20});
-    std::vector<Stream> streams_;
+    EthernetSegment& ethernet_ = sim_.add<EthernetSegment>();
+    Hca& a_ = sim_.add<Hca>(ethernet_, 1);
+    Hca& b_ = sim_.add<Hca>(ethernet_, 2);
+    MemoryRegion& source_ = sim_.add<MemoryRegion>(a_, 2 * kSlot);
+    MemoryRegion& slots_ = sim_.add<MemoryRegion>(b_, kSlots* kSlot);
+    Srq& srq_ = sim_.add<Srq>(b_, SrqOptions{.entries = 8, .first_index = ~0U - 20});
+    std::vector<QpPair> streams_;
     std::set<uint64_t> posted_;
 };
 
 TEST(Seeded, RcQpsShareAnSrq) {
-    provoke<Crowd>(20, IB_QPT_RC, {SOFTIB_RC_RNR_NAKS_RX, SOFTIB_RC_DUPLICATES});
+    run_scenario<SharedSrqScenario>(20, IB_QPT_RC, {SOFTIB_RC_RNR_NAKS_RX, SOFTIB_RC_DUPLICATES});
 }
 
 TEST(Seeded, UcDeliversOnlyWholeMessagesAndLosesNoReceive) {
-    provoke<Crowd>(40, IB_QPT_UC,
-                   {SOFTIB_DROP_SEQUENCE, SOFTIB_DROP_UC_MESSAGE, SOFTIB_DROP_NO_RECEIVE});
+    run_scenario<SharedSrqScenario>(
+        40, IB_QPT_UC, {SOFTIB_DROP_SEQUENCE, SOFTIB_DROP_UC_MESSAGE, SOFTIB_DROP_NO_RECEIVE});
 }
 
-class SharedQueue : public Pair {
+class SharedQueue : public ConnectedPair {
 protected:
     SharedQueue() { connect(qa, shared); }
 
     void fill(uint64_t first, uint64_t end) {
         for (uint64_t id = first; id < end; id++) {
-            srq.post(id, {there.sge(0, 4 * kMtu)});
+            srq.post(id, {mr_b.sge(0, 4 * kMtu)});
         }
     }
     uint64_t next_receive() {
-        EXPECT_EQ(outcome({}), IB_WC_SUCCESS);
+        EXPECT_EQ(post_and_wait({}), IB_WC_SUCCESS);
         return shared.recv_cq.await().wr_id;
     }
 
-    Srq& srq = world.add<Srq>(b, SrqShape{.entries = 8, .first_index = ~0U - 2});
-    Qp& shared = world.add<Qp>(b, QpShape{.srq = &srq});
+    Srq& srq = sim.add<Srq>(b, SrqOptions{.entries = 8, .first_index = ~0U - 2});
+    Qp& shared = sim.add<Qp>(b, QpOptions{.srq = &srq});
 };
 
 TEST_F(SharedQueue, LimitIsReportedOnceWhenFewerRemain) {
@@ -168,7 +169,7 @@ TEST_F(SharedQueue, LimitIsReportedOnceWhenFewerRemain) {
     EXPECT_EQ(srq.limit_events, 2);
 }
 
-TEST_F(SharedQueue, ErrorFlushesOnlyTheTakenReceiveAndThenTellsOfTheLastOnce) {
+TEST_F(SharedQueue, ErrorFlushesOnlyTheTakenReceiveAndThenReportsLastWqeReachedOnce) {
     fill(0, 3);
     b.end.filter = [](const softib_packet& packet) { return packet.opcode == SOFTIB_SEND_FIRST; };
     qa.post(request(SOFTIB_WR_SEND, 3 * kMtu));
@@ -184,7 +185,7 @@ TEST_F(SharedQueue, ErrorFlushesOnlyTheTakenReceiveAndThenTellsOfTheLastOnce) {
     EXPECT_EQ(next_receive(), 1);
 }
 
-TEST_F(SharedQueue, EveryWayIntoErrorTellsOfTheLastReceiveOnce) {
+TEST_F(SharedQueue, EveryWayIntoErrorReportsLastWqeReachedOnce) {
     const auto expect = [&](Qp& qp, const Events& events) {
         settle();
         qp.enter(IB_QPS_ERR);
@@ -199,12 +200,12 @@ TEST_F(SharedQueue, EveryWayIntoErrorTellsOfTheLastReceiveOnce) {
     shared.post({.opcode = 0xff});
     expect(shared, {IB_EVENT_QP_LAST_WQE_REACHED});
 
-    auto& cramped = world.add<Qp>(b, QpShape{.cq_entries = 1, .srq = &srq});
-    connect(qa, cramped);
+    auto& small_cq_qp = sim.add<Qp>(b, QpOptions{.cq_entries = 1, .srq = &srq});
+    connect(qa, small_cq_qp);
     fill(0, 2);
     qa.post({});
     qa.post({});
-    expect(cramped, {IB_EVENT_QP_FATAL, IB_EVENT_QP_LAST_WQE_REACHED});
+    expect(small_cq_qp, {IB_EVENT_QP_FATAL, IB_EVENT_QP_LAST_WQE_REACHED});
 }
 
 TEST_F(SharedQueue, ResizeKeepsWhatIsQueuedAcrossTheWrapOfItsIndices) {
@@ -221,40 +222,40 @@ TEST_F(SharedQueue, ResizeKeepsWhatIsQueuedAcrossTheWrapOfItsIndices) {
 
 TEST_F(SharedQueue, BuffersLieInTheSrqsDomainAndDatagramsMayFillThem) {
     const softib_pd other{};
-    auto& buffer = world.add<Memory>(b, 100);
+    auto& buffer = sim.add<MemoryRegion>(b, 100);
     srq.pd = buffer.region.pd = &other;
-    auto& from = world.add<Qp>(a, QpShape{.type = IB_QPT_UD});
-    auto& to = world.add<Qp>(b, QpShape{.type = IB_QPT_UD, .srq = &srq});
+    auto& from = sim.add<Qp>(a, QpOptions{.type = IB_QPT_UD});
+    auto& to = sim.add<Qp>(b, QpOptions{.type = IB_QPT_UD, .srq = &srq});
     from.start_datagrams();
     to.start_datagrams();
     srq.post(0, {buffer.sge(0, 100)});
     fill(1, 2);
-    from.post({.local = {here.sge(0, 60)},
-               .ud = {{world.add<Ah>(a, a.path_to(b)).number, to.number, Qp::kQkey, 0, 0}}});
+    from.post({.local = {mr_a.sge(0, 60)},
+               .ud = {{sim.add<Ah>(a, a.path_to(b)).number, to.number, Qp::kQkey, 0, 0}}});
     EXPECT_EQ(statuses(to.recv_cq), Statuses{IB_WC_SUCCESS});
-    EXPECT_EQ(buffer.read(40, 60), here.read(0, 60));
-    EXPECT_EQ(outcome(request(SOFTIB_WR_SEND, 8)), IB_WC_REM_OP_ERR);
+    EXPECT_EQ(buffer.read(40, 60), mr_a.read(0, 60));
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_SEND, 8)), IB_WC_REM_OP_ERR);
 }
 
-TEST_F(SharedQueue, SlowReceiverWithTheShortestRnrTimerSeesSteadyProgressAndNoStorm) {
+TEST_F(SharedQueue, SlowReceiverWithTheShortestRnrTimerSeesSteadyProgressAndFewRetries) {
     constexpr int kSenders = 4;
     constexpr int kEach = 40;
     constexpr int kMessages = kSenders * kEach;
     std::vector<Qp*> senders;
     for (int i = 0; i < kSenders; i++) {
-        senders.push_back(&world.add<Qp>(a));
-        connect(*senders.back(), world.add<Qp>(b, QpShape{.srq = &srq}), {.rnr_timer = 1});
+        senders.push_back(&sim.add<Qp>(a));
+        connect(*senders.back(), sim.add<Qp>(b, QpOptions{.srq = &srq}), {.rnr_timer = 1});
         for (int j = 0; j < kEach; j++) {
             senders.back()->post(request(SOFTIB_WR_SEND, 4 * kMtu));
         }
     }
     for (int id = 0; id < kMessages; id++) {
-        world.run_for(kMillisecond);
+        sim.run_for(kMillisecond);
         for (const Qp* sender : senders) {
             ASSERT_TRUE(id < kMessages / 2 || sender->send_cq.producer >= kEach / 8) << "starved";
         }
         fill(id, id + 1);
-        world.await(
+        sim.await(
             "a sender to come back", [&] { return softib_srq_posted(&srq) == 0; },
             2500 * kMicrosecond);
     }
@@ -267,7 +268,7 @@ TEST_F(SharedQueue, SlowReceiverWithTheShortestRnrTimerSeesSteadyProgressAndNoSt
     EXPECT_EQ(a.end.count(SOFTIB_RC_TIMEOUTS), 0);
 }
 
-class Xrc : public Pair {
+class Xrc : public ConnectedPair {
 protected:
     Xrc() {
         second.pd = theirs.region.pd = &second_pd;
@@ -280,11 +281,11 @@ protected:
         target.listen_to(initiator, {});
         target.events.clear();
     }
-    static Send to(uint32_t srq_number, Send send) {
+    static SendWr to(uint32_t srq_number, SendWr send) {
         send.srq_number = srq_number;
         return send;
     }
-    int result(const Send& send) {
+    int result(const SendWr& send) {
         initiator.post(send);
         const int status = initiator.send_cq.await().status;
         if (status) {
@@ -295,28 +296,28 @@ protected:
 
     softib_xrcd domain{};
     softib_pd second_pd{};
-    Qp& initiator = world.add<Qp>(a, QpShape{.type = IB_QPT_XRC_INI});
-    Qp& target = world.add<Qp>(b, QpShape{.type = IB_QPT_XRC_TGT, .xrcd = &domain});
-    Cq& first_cq = world.add<Cq>(b);
-    Cq& second_cq = world.add<Cq>(b);
-    Srq& first = world.add<Srq>(b, SrqShape{.xrcd = &domain, .cq = &first_cq});
-    Srq& second = world.add<Srq>(b, SrqShape{.xrcd = &domain, .cq = &second_cq});
-    Memory& theirs = world.add<Memory>(b, kSize);
+    Qp& initiator = sim.add<Qp>(a, QpOptions{.type = IB_QPT_XRC_INI});
+    Qp& target = sim.add<Qp>(b, QpOptions{.type = IB_QPT_XRC_TGT, .xrcd = &domain});
+    Cq& first_cq = sim.add<Cq>(b);
+    Cq& second_cq = sim.add<Cq>(b);
+    Srq& first = sim.add<Srq>(b, SrqOptions{.xrcd = &domain, .cq = &first_cq});
+    Srq& second = sim.add<Srq>(b, SrqOptions{.xrcd = &domain, .cq = &second_cq});
+    MemoryRegion& theirs = sim.add<MemoryRegion>(b, kSize);
 };
 
 TEST_F(Xrc, NumberPicksTheQueueTheCqAndTheDomainOfKeys) {
-    first.post(1, {there.sge(0, 3 * kMtu)});
+    first.post(1, {mr_b.sge(0, 3 * kMtu)});
     second.post(2, {theirs.sge(0, 3 * kMtu)});
     EXPECT_EQ(result(to(second.number, request(SOFTIB_WR_SEND, 3 * kMtu))), IB_WC_SUCCESS);
     const softib_cqe cqe = second_cq.await();
     EXPECT_EQ(cqe.wr_id, 2);
     EXPECT_EQ(cqe.qp_num, target.number);
-    EXPECT_TRUE(theirs.read(0, 3 * kMtu) == here.read(0, 3 * kMtu));
+    EXPECT_TRUE(theirs.read(0, 3 * kMtu) == mr_a.read(0, 3 * kMtu));
     EXPECT_EQ(statuses(first_cq), Statuses{});
 
     for (const uint8_t opcode : {SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ, SOFTIB_WR_FETCH_ADD,
                                  SOFTIB_WR_FLUSH, SOFTIB_WR_ATOMIC_WRITE}) {
-        Send send = request(opcode, 8);
+        SendWr send = request(opcode, 8);
         send.local.resize(opcode < SOFTIB_WR_FLUSH ? 1 : 0);
         EXPECT_EQ(result(to(first.number, send)), IB_WC_SUCCESS);
         EXPECT_EQ(result(to(second.number, send)), IB_WC_REM_ACCESS_ERR);
@@ -325,8 +326,8 @@ TEST_F(Xrc, NumberPicksTheQueueTheCqAndTheDomainOfKeys) {
 
 TEST_F(Xrc, NumberOutsideTheDomainIsAnInvalidRequest) {
     const softib_xrcd other{};
-    auto& foreign = world.add<Srq>(b, SrqShape{.xrcd = &other, .cq = &first_cq});
-    auto& basic = world.add<Srq>(b);
+    auto& foreign = sim.add<Srq>(b, SrqOptions{.xrcd = &other, .cq = &first_cq});
+    auto& basic = sim.add<Srq>(b);
     foreign.post(0);
     basic.post(0);
     for (const uint32_t number : {0U, foreign.number, basic.number, basic.number + 1}) {
@@ -339,7 +340,7 @@ TEST_F(Xrc, NumberOutsideTheDomainIsAnInvalidRequest) {
 }
 
 TEST_F(Xrc, NumberThatChangesInMidMessageFlushesTheReceiveToItsOwnCq) {
-    first.post(0, {there.sge(0, kSize)});
+    first.post(0, {mr_b.sge(0, kSize)});
     second.post(0, {theirs.sge(0, kSize)});
     b.end.filter = [this](softib_packet& packet) {
         packet.xrceth.srqn = htobe32(packet.psn ? second.number : first.number);
@@ -350,27 +351,27 @@ TEST_F(Xrc, NumberThatChangesInMidMessageFlushesTheReceiveToItsOwnCq) {
     EXPECT_EQ(statuses(second_cq), Statuses{});
 }
 
-TEST_F(Xrc, SrqMayGoInMidMessage) {
+TEST_F(Xrc, SrqMayBeDestroyedInMidMessage) {
     for (const uint8_t opcode : {SOFTIB_WR_SEND, SOFTIB_WR_RDMA_WRITE}) {
-        auto& doomed = world.add<Srq>(b, SrqShape{.xrcd = &domain, .cq = &first_cq});
-        doomed.post(0, {there.sge(0, kSize)});
-        b.end.filter = [&doomed](const softib_packet& packet) {
+        auto& short_lived = sim.add<Srq>(b, SrqOptions{.xrcd = &domain, .cq = &first_cq});
+        short_lived.post(0, {mr_b.sge(0, kSize)});
+        b.end.filter = [&short_lived](const softib_packet& packet) {
             if (packet.psn == 1) {
-                doomed.destroy();
+                short_lived.destroy();
             }
             return true;
         };
-        const Bytes rest = there.read(kMtu, kMtu);
-        EXPECT_EQ(result(to(doomed.number, request(opcode, 2 * kMtu))), IB_WC_REM_INV_REQ_ERR);
-        EXPECT_TRUE(there.read(kMtu, kMtu) == rest);
+        const Bytes rest = mr_b.read(kMtu, kMtu);
+        EXPECT_EQ(result(to(short_lived.number, request(opcode, 2 * kMtu))), IB_WC_REM_INV_REQ_ERR);
+        EXPECT_TRUE(mr_b.read(kMtu, kMtu) == rest);
         EXPECT_EQ(statuses(first_cq), Statuses{});
     }
 }
 
 TEST_F(Xrc, PendingReadKeepsToItsOwnSrqAndFailsIfThatGoes) {
     constexpr uint32_t kLong = 2 << 20;
-    auto& local = world.add<Memory>(a, kLong, kAllAccess, 1);
-    auto& remote = world.add<Memory>(b, kLong, kAllAccess, 1);
+    auto& local = sim.add<MemoryRegion>(a, kLong, kAllAccess, 1);
+    auto& remote = sim.add<MemoryRegion>(b, kLong, kAllAccess, 1);
     for (const bool goes : {false, true}) {
         a.end.block(BIT(0));
         initiator.post(to(first.number, {.opcode = SOFTIB_WR_RDMA_READ,
@@ -389,7 +390,7 @@ TEST_F(Xrc, PendingReadKeepsToItsOwnSrqAndFailsIfThatGoes) {
 }
 
 TEST_F(Xrc, EachHalfDropsWhatIsMeantForTheOther) {
-    auto& twin = world.add<Qp>(b, QpShape{.type = IB_QPT_XRC_INI});
+    auto& twin = sim.add<Qp>(b, QpOptions{.type = IB_QPT_XRC_INI});
     connect(initiator, twin, {.retries = 0});
     EXPECT_EQ(result(to(first.number, {})), IB_WC_RETRY_EXC_ERR);
     EXPECT_EQ(b.end.count(SOFTIB_DROP_OPCODE), 1);

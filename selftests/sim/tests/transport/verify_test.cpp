@@ -13,19 +13,19 @@ uint32_t digest_of(const Bytes& bytes) {
     return crc32(0, bytes.data(), bytes.size());
 }
 
-Send verify(const Memory& memory, uint64_t offset, uint32_t length) {
+SendWr verify(const MemoryRegion& memory, uint64_t offset, uint32_t length) {
     return {.opcode = SOFTIB_WR_VERIFY,
             .remote = memory.sge(offset, length),
             .immediate = digest_of(memory.read(offset, length))};
 }
 
-void flip_bit(Memory& memory, uint64_t offset) {
+void flip_bit(MemoryRegion& memory, uint64_t offset) {
     memory.write(offset, Bytes{static_cast<uint8_t>(memory.read(offset, 1)[0] ^ 0x10)});
 }
 
-class Verify : public Pair {
+class Verify : public ConnectedPair {
 protected:
-    bool matches(const Send& send) {
+    bool matches(const SendWr& send) {
         qa.post(send);
         const softib_cqe cqe = qa.send_cq.await();
         EXPECT_EQ(cqe.status, IB_WC_SUCCESS);
@@ -35,24 +35,24 @@ protected:
         return cqe.vendor_err == 0;
     }
 
-    Memory& large = world.add<Memory>(b, 5 * kSlice);
+    MemoryRegion& large = sim.add<MemoryRegion>(b, 5 * kSlice);
 };
 
 TEST_F(Verify, FindsOneBitIn64MiBInSlicesAndWithoutTheData) {
     constexpr uint32_t kLength = 64 << 20;
-    auto& memory = world.add<Memory>(b, kLength, kAllAccess, 16);
-    const Send send = verify(memory, 0, kLength);
+    auto& memory = sim.add<MemoryRegion>(b, kLength, kAllAccess, 16);
+    const SendWr send = verify(memory, 0, kLength);
     EXPECT_TRUE(matches(send));
     EXPECT_EQ(b.end.count(SOFTIB_TX_PACKETS), kLength / kSlice);
     EXPECT_LT(b.end.count(SOFTIB_TX_BYTES), kLength / 1000);
     flip_bit(memory, kLength - 1);
     EXPECT_FALSE(matches(send));
-    EXPECT_EQ(outcome(request(SOFTIB_WR_RDMA_WRITE, 100)), IB_WC_SUCCESS);
+    EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, 100)), IB_WC_SUCCESS);
 }
 
 TEST_F(Verify, CoversItsRangeAndNoMore) {
     for (const uint32_t length : {1U, 4097U, kSlice - 1, kSlice, kSlice + 1, 3 * kSlice}) {
-        const Send send = verify(large, 7, length);
+        const SendWr send = verify(large, 7, length);
         flip_bit(large, 6);
         flip_bit(large, 7 + length);
         EXPECT_TRUE(matches(send));
@@ -66,7 +66,7 @@ TEST_F(Verify, CoversItsRangeAndNoMore) {
 }
 
 TEST_F(Verify, OnlyAMismatchCompletesUnasked) {
-    Send send = verify(there, 0, 100);
+    SendWr send = verify(mr_b, 0, 100);
     send.flags = 0;
     qa.post(send);
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
@@ -75,16 +75,16 @@ TEST_F(Verify, OnlyAMismatchCompletesUnasked) {
 }
 
 TEST_F(Verify, SeesEarlierWritesAndAFenceKeepsLaterOnesOut) {
-    Send send = verify(there, 0, kSize);
-    send.immediate = digest_of(here.all());
-    Send spoiler = request(SOFTIB_WR_RDMA_WRITE, 100);
-    spoiler.remote.addr += 1000;
-    spoiler.flags |= SOFTIB_SEND_FENCE;
+    SendWr send = verify(mr_b, 0, kSize);
+    send.immediate = digest_of(mr_a.all());
+    SendWr later_write = request(SOFTIB_WR_RDMA_WRITE, 100);
+    later_write.remote.addr += 1000;
+    later_write.flags |= SOFTIB_SEND_FENCE;
     lose(b, 5);
     qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
     qa.post(request(SOFTIB_WR_FLUSH, 0)).count = 0;
     qa.post(send);
-    qa.post(spoiler);
+    qa.post(later_write);
     for (int i = 0; i < 4; i++) {
         const softib_cqe cqe = qa.send_cq.await();
         EXPECT_EQ(cqe.status, IB_WC_SUCCESS);
@@ -93,34 +93,34 @@ TEST_F(Verify, SeesEarlierWritesAndAFenceKeepsLaterOnesOut) {
 }
 
 TEST_F(Verify, NeedsWhatAReadNeeds) {
-    Send past_end = verify(large, 0, 5 * kSlice);
+    SendWr past_end = verify(large, 0, 5 * kSlice);
     past_end.remote.addr++;
-    Send wrong_key = verify(large, 0, 8);
+    SendWr wrong_key = verify(large, 0, 8);
     wrong_key.remote.lkey++;
-    const Send unreadable =
-        verify(world.add<Memory>(b, 8, kAllAccess & ~IB_ACCESS_REMOTE_READ), 0, 8);
-    for (const Send& send : {past_end, wrong_key, unreadable}) {
+    const SendWr unreadable =
+        verify(sim.add<MemoryRegion>(b, 8, kAllAccess & ~IB_ACCESS_REMOTE_READ), 0, 8);
+    for (const SendWr& send : {past_end, wrong_key, unreadable}) {
         connect(qa, qb);
-        EXPECT_EQ(outcome(send), IB_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(post_and_wait(send), IB_WC_REM_ACCESS_ERR);
     }
     connect(qa, qb, {.access = IB_ACCESS_REMOTE_WRITE});
-    EXPECT_EQ(outcome(verify(large, 0, 8)), IB_WC_REM_INV_REQ_ERR);
+    EXPECT_EQ(post_and_wait(verify(large, 0, 8)), IB_WC_REM_INV_REQ_ERR);
     connect(qa, qb);
     past_end.remote.length = (1U << 31) + 1;
-    EXPECT_EQ(outcome(past_end), IB_WC_LOC_LEN_ERR);
+    EXPECT_EQ(post_and_wait(past_end), IB_WC_LOC_LEN_ERR);
 }
 
-TEST_F(Verify, RegionMayGoMeanwhile) {
-    auto& memory = world.add<Memory>(b, 64 << 20, kAllAccess, 1);
+TEST_F(Verify, RegionMayBeDeregisteredMeanwhile) {
+    auto& memory = sim.add<MemoryRegion>(b, 64 << 20, kAllAccess, 1);
     qa.post({.opcode = SOFTIB_WR_VERIFY, .remote = memory.sge(0, 64 << 20)});
-    world.await("some slices", [&] { return b.end.count(SOFTIB_TX_PACKETS) > 10; });
+    sim.await("some slices", [&] { return b.end.count(SOFTIB_TX_PACKETS) > 10; });
     memory.deregister();
     EXPECT_EQ(qa.send_cq.await().status, IB_WC_REM_ACCESS_ERR);
 }
 
 TEST_F(Verify, PeerThatLacksItGivesAnError) {
     b.end.filter = [](const softib_packet& packet) { return packet.opcode < SOFTIB_OWN; };
-    EXPECT_EQ(outcome(verify(large, 0, 8)), IB_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(post_and_wait(verify(large, 0, 8)), IB_WC_RETRY_EXC_ERR);
 
     connect(qa, qb);
     b.end.filter = nullptr;
@@ -129,7 +129,7 @@ TEST_F(Verify, PeerThatLacksItGivesAnError) {
         packet.aeth = softib_aeth(SOFTIB_NAK_INVALID_REQUEST, 0);
         return true;
     };
-    EXPECT_EQ(outcome(verify(large, 0, 8)), IB_WC_REM_INV_REQ_ERR);
+    EXPECT_EQ(post_and_wait(verify(large, 0, 8)), IB_WC_REM_INV_REQ_ERR);
 }
 
 TEST_F(Verify, SurvivesLostRepeatedAndLatePackets) {
@@ -138,11 +138,11 @@ TEST_F(Verify, SurvivesLostRepeatedAndLatePackets) {
         Random random(seed);
         std::vector<uint32_t> digests;
         for (uint64_t id = 0; id < 8; id++) {
-            Send send = verify(large, random.between(0, kSlice), random.between(0, 4 * kSlice));
+            SendWr send = verify(large, random.between(0, kSlice), random.between(0, 4 * kSlice));
             digests.push_back(send.immediate);
             send.immediate += id % 2;
             qa.post(send);
-            Send read = request(SOFTIB_WR_RDMA_READ, 3000);
+            SendWr read = request(SOFTIB_WR_RDMA_READ, 3000);
             read.flags = 0;
             qa.post(read);
         }
