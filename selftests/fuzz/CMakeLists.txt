@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# The fuzzers: one source file each here, and their shared code in harness/.
 add_library(softib-fuzz-harness STATIC
   harness/link_peer.cpp
   harness/memory_regions.cpp
@@ -17,7 +18,7 @@ if(SOFTIB_INSTRUMENT STREQUAL libfuzzer)
   target_compile_options(softib-tool-core PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 
-# Without libFuzzer, it is a test of the inputs that are kept, and of SEEDS more.
+# Without libFuzzer, a fuzzer is a test that runs the files in inputs/NAME and SEEDS seeded inputs.
 function(softib_add_fuzzer name seeds library)
   add_executable(softib-fuzz-${name} ${name}.cpp)
   target_link_libraries(softib-fuzz-${name} PRIVATE ${library})

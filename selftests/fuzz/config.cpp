@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes configuration files: each is understood, or refused with the place of the fault.
+// Fuzzes the parser of configuration files: it accepts a file, or reports where the error is.
 #include "config/parse.hpp"
 #include "harness/input.hpp"
 

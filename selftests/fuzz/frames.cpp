@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes the cable's frames, as a host on the segment that knows the session could send them.
+// Fuzzes a cable with the frames that a host on the same Ethernet segment could send if it knew the
+// session number.
 #include "harness/link_peer.hpp"
 #include "harness/packet_generator.hpp"
 
@@ -78,7 +79,7 @@ private:
         return bytes_of(status);
     }
 
-    // What a frame has no room for continues in the next.
+    // Builds a data frame. Bytes of packets that do not fit continue in the next frame.
     Bytes data(const softib_cable& cable) {
         const size_t room = input_.one_of({1400, 1400, 1400, 300, 9, 0});
         Bytes frame = bytes_of(softib_data{
@@ -142,7 +143,7 @@ void fuzz(Input& input) {
     if (sw) {
         return;
     }
-    // Whatever the cable was told, it works again once it has trained anew.
+    // Whatever frames the cable received, it must work again after retraining.
     peer.end.nic.muted = false;
     hca.end.nic.allocation_failure = 0;
     set_pulled(hca, hca.port(), true);

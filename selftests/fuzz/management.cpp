@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Fuzzes management packets, and the traffic that their settings then act on.
 //
-//   outside -1 west 2- router -1 east 4- outside
+//      peer -1 west 2- router -1 east 4- peer
 //              4  3-----------3  2
 //          stand-in             HCA
 #include "harness/link_peer.hpp"
@@ -126,7 +126,7 @@ private:
         return mad;
     }
 
-    // A Set starts from what is there, since random bytes would seldom be valid.
+    // A Set starts from the attribute's current value, since random bytes would seldom be valid.
     softib_mad draw_mad(softib_node& node) {
         softib_mad mad = draw_get(node);
         softib_mad reply = mad;
@@ -202,7 +202,8 @@ private:
         return packet;
     }
 
-    // The same serves to repress a trap.
+    // Answers the last MAD that @link_peer received: an SA query with a GetResp, or a trap with a
+    // TrapRepress.
     void answer_as_sa(LinkPeer& link_peer) {
         if (!link_peer.last_received ||
             link_peer.last_received->view().payload_len != SOFTIB_MAD_LEN) {

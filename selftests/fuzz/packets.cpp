@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes InfiniBand packets.
+// Fuzzes the reception of InfiniBand packets.
 #include "harness/packet_fuzzer.hpp"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

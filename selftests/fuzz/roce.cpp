@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes RoCE v1 and v2 packets.
+// Fuzzes the reception of RoCE v1 and v2 packets.
 #include "harness/packet_fuzzer.hpp"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Fuzzes topology files: each is refused in words, or is sound and survives being written out.
+// Fuzzes the reader of topology files: it reports an error, or yields a consistent topology that
+// reads back the same after being written.
 #include "../tool/topology_checks.hpp"
 #include "harness/input.hpp"
 #include "topology/plan.hpp"

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One lane of a cable, one way: link/retry.c and link/lanes.c. A frame is a packet
- * and a block. The carrier reorders freely; it may also lose or repeat a frame,
- * or damage its packet. Each sound packet arrives once, in order and into a free
+ * A spin model of one VL of a cable, in one direction:
+ * link/retry.c and link/lanes.c. Each frame holds one packet of one block.
+ * The carrier reorders freely; it may also lose or repeat a frame,
+ * or damage its packet. Each intact packet arrives once, in order and into a free
  * buffer, and in the end all credit is back. WITHOUT names a rule to leave out.
  */
 #define PACKETS		3
@@ -10,7 +11,7 @@
 #define BUFFER		2
 #define MAX_FAULTS	2
 #define SLOTS		2
-/* Probes that would mean that nothing moves any more. */
+/* Reaching this serial means that the sender probes for ever without progress. */
 #define MAX_SERIAL	24
 
 mtype = {
@@ -153,7 +154,7 @@ inline clear_reverse(at)
 	reverse[at].held = 0; reverse[at].fccl = 0
 }
 
-/* One for each slot, numbered from zero. */
+/* One process for each slot, numbered from zero. */
 active [SLOTS] proctype carrier()
 {
 end:	do

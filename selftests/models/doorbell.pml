@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every post is read, whole, though the poster rings only when the ring asks for it. */
+/*
+ * A spin model of the doorbell protocol. The engine reads every posted WQE, and never a
+ * partly written one, although the poster rings only when NEED_DOORBELL is set.
+ */
 #define POSTS		3
 
 #define PRODUCER	0
@@ -11,14 +14,14 @@
 
 mtype = {
 	post_release,	/* WorkQueue::publish(), and verbs/post.c for kernel users */
-	post_fence,	/* WorkQueue::module_sleeps(), and likewise */
+	post_fence,	/* WorkQueue::module_sleeps(), and the same for kernel users */
 	await_fence,	/* softib_ring_await() */
 	unlock_fence	/* serve_latecomers() */
 };
 
 #include "memory.pml"
 
-/* The owner's alone. */
+/* Accessed only by the CPU that holds the engine's lock. */
 byte started;
 bool asks_for_doorbell;
 byte polls_left = 2;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A poller that arms its CQ, polls again and then sleeps gets every completion, whole. */
+/*
+ * A spin model of CQ notification. A consumer that arms its CQ, polls again and then
+ * sleeps gets every completion, and never a partly written one.
+ */
 #define COMPLETIONS	3
 
 #define PRODUCER	0
@@ -9,7 +12,7 @@
 
 mtype = {
 	cqe_release,	/* show() in transport/cq.c */
-	disarm_fence,	/* disarm(), there too */
+	disarm_fence,	/* disarm(), in the same file */
 	arm_fence	/* CompletionQueue::arm(), and req_notify_cq() for kernel users */
 };
 
@@ -33,7 +36,7 @@ active proctype engine()
 	}
 }
 
-/* If it sleeps for ever, spin reports an invalid end state. */
+/* If the consumer sleeps for ever, spin reports an invalid end state. */
 active proctype poller()
 {
 	byte consumed;

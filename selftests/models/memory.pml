@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Two CPUs whose stores linger, and reach memory in any order. Loads stay in
- * order, so acquire barriers are taken on trust. The includer defines WORDS.
+ * A weak memory model for spin, which doorbell.pml and event.pml include. Each of two
+ * CPUs buffers its stores, and they reach memory in any order. Loads stay in order,
+ * so acquire barriers are not checked. The including file defines WORDS.
  * Defining WITHOUT as the name of a barrier leaves that one out.
  */
 #define NONE	255
@@ -25,7 +26,7 @@ inline commit(cpu, word)
 	pending(cpu, word) = NONE
 }
 
-/* Also the first half of a release, and of any atomic operation. */
+/* Commits all buffered stores of a CPU. A release or an atomic operation starts with this. */
 inline drain(cpu)
 {
 	d_step {

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# The simulator, which runs the module's protocol in user space, and its tests.
 find_library(IBMAD_LIBRARY ibmad REQUIRED)
 find_package(ZLIB REQUIRED)
 add_subdirectory(../shim shim)

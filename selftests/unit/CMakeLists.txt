@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# Unit tests of the module's protocol code, run in user space.
 find_library(IBMAD_LIBRARY ibmad REQUIRED)
 
 add_executable(softib-unit-test

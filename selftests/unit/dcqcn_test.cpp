@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests DCQCN, the congestion control of RoCE v2: the reaction to CNPs, and their generation.
 #include <gtest/gtest.h>
 
 #include "simulator/protocol.hpp"
@@ -22,7 +23,7 @@ protected:
     }
     void TearDown() override { softib_task_cancel(&qp.task); }
 
-    // Returns the packets a millisecond.
+    // Sends for @milliseconds, and returns the rate in packets per millisecond.
     double send_for(int milliseconds) {
         int packets = 0;
         for (int step = 0; step < milliseconds * kFullSpeed; step++) {

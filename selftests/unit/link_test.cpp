@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The parts of a link, each alone. The simulator tests whole cables.
+// Tests the link layer's parts in isolation: VL arbiter, credits, port and frame format. The
+// simulator tests whole cables.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -88,7 +89,7 @@ protected:
     }
     void TearDown() override { shim::allocation_fails = nullptr; }
 
-    // Of 65 blocks.
+    // Receives a packet of 65 flow control blocks on @vl.
     void arrive(u8 vl, u8 mark = 0) {
         softib_packet fields{};
         fields.vl = vl;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The agents of an HCA. The simulator tests those of a switch.
+// Tests an HCA's SMA, PMA, M_Key checks and traps. The simulator tests the agents of a switch.
 #include <algorithm>
 
 #include "fixtures/connected_pair.hpp"
@@ -311,7 +311,7 @@ TEST_F(Pma, CountersSaturateAndResetSingly) {
               IB_MAD_STS_INV_ATTR_VALUE);
 }
 
-// The agent is on @a.
+// Tests of the traps that the agent of HCA @a sends.
 class HcaTrap : public ConnectedPair {
 protected:
     HcaTrap() {

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+// A port for unit tests that records the packets and events that it receives.
 #pragma once
 
 #include "simulator/protocol.hpp"
 
 namespace softib::sim {
 
-// A port with no link, whose node only takes notes.
+// It has no link. While `holding` is set, it keeps received packets and their credits.
 struct RecordingPort : softib_port {
     explicit RecordingPort(uint64_t port_guid = 1) : softib_port{} {
         static const softib_port_ops kOps = {

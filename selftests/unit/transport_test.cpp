@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Keys, rings, CQs, QP states and datagrams.
+// Tests memory keys, shared rings, CQs, QP states and UD.
 #include "fixtures/connected_pair.hpp"
 
 namespace softib::sim {
@@ -140,7 +140,8 @@ SendWr vary(Random& random, SendWr send, BindableKey& window, softib_sge range) 
     return send;
 }
 
-// ASan judges the accesses. The test's own claim is that the HCA comes to rest, and serves others.
+// ASan checks the memory accesses. The test checks that the HCA becomes idle and still serves other
+// users.
 TEST_F(Rings, HostileContentsHarmNoOtherUser) {
     const QpOptions tiny{.entries = 4, .cq_entries = 64};
     auto& left = sim.add<Qp>(a, tiny);
@@ -291,7 +292,7 @@ TEST_F(Completions, ResizeKeepsEntriesAndArmingAcrossTheWrapOfTheIndices) {
     push(0, 4);
     softib_cqe extra{};
     EXPECT_FALSE(softib_cq_push(&cq, &extra, false));
-    // An overrun is final.
+    // A CQ stays in the overrun state after a resize.
     EXPECT_TRUE(cq.resize(16));
     EXPECT_TRUE(cq.ring.header->flags & SOFTIB_RING_OVERRUN);
     EXPECT_FALSE(softib_cq_push(&cq, &extra, false));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests packet parsing and serialization, the CRCs, AETH encoding and serial number arithmetic.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 namespace softib::sim {
 namespace {
 
-// Each piece is an allocation of its own, so that ASan sees a read past its end.
+// Parses a packet that is split at @cuts. Each piece is a separate allocation, so that ASan detects
+// a read past its end.
 struct Parsed {
     explicit Parsed(const Bytes& wire, std::vector<size_t> cuts = {},
                     decltype(softib_parse_ib)* parse = softib_parse_ib) {

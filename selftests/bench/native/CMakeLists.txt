@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# Benchmarks of the module's protocol code, run in user space.
 find_package(benchmark REQUIRED)
 
 add_executable(softib-native-bench EXCLUDE_FROM_ALL benchmarks.cpp hca_pair.cpp)

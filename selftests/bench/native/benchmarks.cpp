@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The protocol's own work at native speed, beside the limits that copying and CRCs set.
+// Benchmarks the protocol code in user space, and plain copies and CRCs as its upper bounds.
 #include <benchmark/benchmark.h>
 
 #include <cstring>
@@ -15,7 +15,7 @@ using benchmark::State;
 
 constexpr u32 kBatch = 32;
 
-// A call, as in the module, and not what the compiler would make of a known size.
+// Hides the length from the compiler, so that memcpy() is a real call as in the module.
 void copy(u8* to, const u8* from, size_t length) {
     DoNotOptimize(length);
     std::memcpy(to, from, length);
@@ -57,7 +57,7 @@ void two_copies_two_crcs(State& state, size_t working_set) {
     count_bytes(state, kMessage);
 }
 
-// An empty WRITE, from its LRH to its ICRC.
+// Writes an empty RDMA WRITE packet from LRH to ICRC, and returns its length.
 u32 write_packet(std::span<u8> bytes) {
     softib_packet packet{};
     packet.opcode = u8{SOFTIB_RC} | SOFTIB_WRITE_ONLY;
@@ -94,7 +94,7 @@ void arbitrate(State& state) {
     }
 }
 
-// An entry's way through the send ring and the CQ, with no packet.
+// Measures one WQE passing through the send ring and the CQ, without any packet.
 void pass_rings(State& state) {
     softib_engine engine{};
     softib_engine_init(&engine);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sets up the benchmark's HCAs and their cable, and runs RDMA WRITEs between them.
 #include "hca_pair.hpp"
 
 #include <algorithm>
@@ -136,7 +137,7 @@ Host::~Host() {
     softib_hca_destroy(&hca_);
 }
 
-// Only the RDMA core insists on the steps between Reset and RTS.
+// Goes from Reset straight to RTS, since only the RDMA core checks the state transitions.
 void Host::connect_to(const Host& peer) {
     ib_qp_attr attributes{};
     attributes.qp_state = IB_QPS_RTS;
@@ -201,7 +202,7 @@ HcaPair::~HcaPair() {
     }
 }
 
-// Time stands still while there is work.
+// Runs one engine pass. The clock advances only when no work is ready.
 void HcaPair::step() {
     const u64 due = softib_engine_due(&engine_);
     if (due == SOFTIB_NEVER) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Two HCAs and one RC connection, with nothing between them that the module does not have.
+// Two HCAs with one RC connection, for benchmarks. The simulator is not used, so that only the
+// module's code is measured.
 #pragma once
 
 #include <array>
@@ -18,7 +19,7 @@ constexpr size_t kMessage = 64 << 10;
 constexpr size_t kHot = kMessage;
 constexpr size_t kCold = 128 << 20;
 
-// Memory that is used a message at a time, round and round.
+// A buffer that is used one message at a time, cyclically.
 class Buffer {
 public:
     Buffer(size_t size, u8 seed);
@@ -37,7 +38,7 @@ private:
     size_t offset_ = 0;
 };
 
-// A carrier that hands its frames to its twin as they are.
+// A carrier that passes frames to its peer without copying them.
 class MemoryCarrier : public softib_carrier {
 public:
     MemoryCarrier();
@@ -77,7 +78,7 @@ public:
 
     void connect_to(const Host& peer);
     void post_write(const Host& peer, u32 length);
-    // Returns how many there were.
+    // Polls the CQ empty, and returns the number of completions.
     u32 take_completions();
 
     softib_hca_port port{};

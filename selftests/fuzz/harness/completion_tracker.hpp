@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Checks that the work requests of one queue complete exactly once and in order.
 #pragma once
 
 #include <cstdint>
@@ -6,16 +7,16 @@
 
 namespace softib::fuzz {
 
-// What was posted to one queue. Each completes once and in order, or silently if it may.
+// Tracks the work requests posted to one queue. An unsignaled one may complete without a CQE.
 class CompletionTracker {
 public:
-    // Returns its wr_id.
+    // Records a posted work request, and returns the wr_id to use for it.
     uint64_t post(bool signaled) {
         signaled_.push_back(signaled);
         return signaled_.size() - 1;
     }
 
-    // False if @id is not due.
+    // Returns false if @id completes out of order or twice.
     bool complete(uint64_t id) {
         while (next_ < id && next_ < signaled_.size() && !signaled_[next_]) {
             next_++;

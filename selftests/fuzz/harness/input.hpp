@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A fuzzer's bytes, read as a series of choices.
+// Reads a fuzzer's input bytes as a series of choices.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 
 namespace softib::fuzz {
 
-// Once it is spent it gives zeros, which choose whatever is usual.
+// Once the input is exhausted it yields zeros, which select the most ordinary choice.
 class Input {
 public:
     Input(const uint8_t* data, size_t size) : left_(data, size) {}
@@ -46,7 +46,8 @@ public:
         return items[below(items.size())];
     }
 
-    // Mostly @usual, so that an input gets past one check to meet the next.
+    // Usually returns @usual, and otherwise a nearby or arbitrary value, so that most inputs pass
+    // early checks and reach later ones.
     template <typename T>
     T around(T usual) {
         const auto choice = take<uint8_t>();

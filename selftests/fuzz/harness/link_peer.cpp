@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Delivers a fuzzer's packets to a port, grants credits, and parses what the port sends.
 #include "link_peer.hpp"
 
 namespace softib::fuzz {

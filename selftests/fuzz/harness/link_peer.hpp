@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The far end of a port's link, through which a fuzzer sends packets to that port.
 #pragma once
 
 #include "input.hpp"
@@ -6,14 +7,13 @@
 
 namespace softib::fuzz {
 
-// All that lies beyond a port. It may send anything, and fails the world if the port sends a packet
-// that the parser refuses.
+// Sends arbitrary bytes to a port, and fails the simulation if the port sends a malformed packet.
 class LinkPeer : public sim::SimObject, softib_link {
 public:
     LinkPeer(sim::Simulation& sim, sim::Node& host, softib_port& port);
     ~LinkPeer() override { port.link = nullptr; }
 
-    // The port gets @bytes in up to three pieces, each an allocation of its own.
+    // Delivers @bytes to the port in up to three spans, each a separate allocation.
     void send(const sim::Bytes& bytes, uint8_t framing, Input& input);
     // Gives no more credit for these VLs.
     void block(uint16_t vls);
@@ -30,10 +30,10 @@ private:
     uint16_t blocked_ = 0;
 };
 
-// Lets a while go by: in all, long enough for any timer.
+// Advances time by an amount that @input chooses. The total can exceed every protocol timer.
 void advance_time(sim::Simulation& sim, Input& input);
 
-// Fails the world unless the engine runs out of work.
+// Fails the simulation unless the engine runs out of work.
 void await_idle(sim::Node& host);
 
 }  // namespace softib::fuzz

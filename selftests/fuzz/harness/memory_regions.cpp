@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Registers memory regions with poisoned surroundings, and picks address ranges in them.
 #include "memory_regions.hpp"
 
 #include <sanitizer/asan_interface.h>
@@ -55,7 +56,7 @@ softib_sge MemoryRegions::range(Input& input) const {
             input.around<uint32_t>(input.below(64) == 63 ? SOFTIB_DMA_KEY : region.key)};
 }
 
-// The verbs refuse a region that has windows.
+// The verbs layer refuses to deregister a region that has windows bound to it.
 void MemoryRegions::deregister_one() {
     if (!removable_.region.windows) {
         removable_.deregister();

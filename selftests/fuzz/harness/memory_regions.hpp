@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The memory regions and windows that a fuzzer's requests and packets address.
 #pragma once
 
 #include "input.hpp"
@@ -6,13 +7,13 @@
 
 namespace softib::fuzz {
 
-// The regions and windows on an HCA. What no key opens is poisoned, so that ASan sees any access:
-// the bytes around each region, and all of a region in another PD.
+// Memory that no key gives access to is poisoned, so that ASan detects any access: the bytes around
+// each region, and the whole of a region in another PD.
 class MemoryRegions {
 public:
     MemoryRegions(sim::Simulation& sim, sim::HcaBase& hca);
 
-    // In, across or near any of them, with its key or another.
+    // Returns a range inside, across the end of, or near one of the regions, usually with its key.
     softib_sge range(Input& input) const;
     sim::BindableKey& any_key(Input& input) const { return *input.any_of(keys_); }
     void deregister_one();

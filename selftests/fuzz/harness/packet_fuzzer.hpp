@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The main loop that the fuzzers `packets` and `roce` share.
 #pragma once
 
 #include "link_peer.hpp"
@@ -6,7 +7,7 @@
 
 namespace softib::fuzz {
 
-// Forged packets meet the QPs of a program, while it goes on using them.
+// Sends generated packets to the QPs of a VerbsUser, interleaved with that user's verbs calls.
 inline void fuzz_packets(Input& input, bool is_roce) {
     sim::Simulation sim;
     auto& host = sim.add<sim::Node>("host");

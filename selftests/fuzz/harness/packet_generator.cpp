@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Fills in packet headers from a fuzzer's input and a QP's state, and mutates the bytes.
 #include "packet_generator.hpp"
 
 namespace softib::fuzz {
@@ -55,7 +56,7 @@ void write_extensions(softib_packet& packet, Input& input, VerbsUser& user) {
     }
 }
 
-// What would make the packet right for its place.
+// Returns the payload length that is valid for the packet's opcode and the QP's state.
 uint32_t fitting_length(const softib_packet& packet, const Qp& qp) {
     const uint32_t mtu = 128U << std::max<int>(qp.attr.path_mtu, IB_MTU_256);
     if (!(packet.traits & SOFTIB_OP_PAYLOAD)) {

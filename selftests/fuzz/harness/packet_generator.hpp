@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Packets that are nearly what a QP expects.
+// Generates packets that are valid for a QP's current state, or nearly so.
 #pragma once
 
 #include "verbs_user.hpp"
@@ -8,7 +8,8 @@ namespace softib::fuzz {
 
 sim::Packet generate_packet(Input& input, VerbsUser& user, uint8_t framing = SOFTIB_FRAMING_IB);
 
-// Its bytes, some of them changed or cut off, and mostly with an ICRC to match.
+// Serializes @packet. Occasionally it changes or truncates the bytes, and then usually recomputes
+// the ICRC.
 sim::Bytes serialize_and_mutate(Input& input, sim::Packet packet);
 
 }  // namespace softib::fuzz

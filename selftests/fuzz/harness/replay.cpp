@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Stands in for libFuzzer: COUNT DIRECTORY... runs the files there, and then COUNT seeded inputs.
+// A main() for builds without libFuzzer. With the arguments COUNT DIRECTORY..., it runs each file
+// in the directories, and then COUNT seeded inputs.
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
@@ -14,7 +15,7 @@ namespace {
 using softib::sim::Random;
 using Bytes = std::vector<uint8_t>;
 
-// Beforehand, since a sanitizer ends the process without asking.
+// Print first, since a sanitizer's finding ends the process at once.
 void run(const std::string& name, const Bytes& input) {
     puts(name.c_str());
     fflush(stdout);

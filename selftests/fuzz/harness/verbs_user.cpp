@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Creates and modifies QPs, posts work requests and polls CQs, as a fuzzer's input chooses.
 #include "verbs_user.hpp"
 
 #include "simulator/fault_injection.hpp"
@@ -167,7 +168,7 @@ std::vector<softib_sge> VerbsUser::draw_list() {
     std::vector<softib_sge> list(input_.one_of({1, 1, 1, 0, 2, 3}));
     for (softib_sge& sge : list) {
         sge = regions.range(input_);
-        // A kernel user answers for the addresses that it gives with that key.
+        // Avoid the DMA key: the module trusts the addresses that a kernel user gives with it.
         sge.lkey += hca_.pd.privileged && sge.lkey == SOFTIB_DMA_KEY;
     }
     return list;
@@ -243,7 +244,7 @@ void VerbsUser::poll(Queues& queues) {
     drain(xrc_cq_, nullptr);
 }
 
-// As `softib qp show` does.
+// Reads a QP's diagnostics as `softib qp show` does, and checks that a failed QP has a reason.
 void VerbsUser::inspect(const Qp& qp) {
     const softib_failure failure = softib_qp_failure(&qp);
     std::array<char, SOFTIB_CAUSE_TEXT> text{};

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A verbs consumer whose actions a fuzzer's input chooses.
 #pragma once
 
 #include "completion_tracker.hpp"
@@ -6,7 +7,7 @@
 
 namespace softib::fuzz {
 
-// A user of one HCA, whose QPs are of any type and in any state. It calls the verbs as they allow.
+// Uses QPs of every type and state on one HCA, and makes only calls that the verbs allow.
 class VerbsUser : public sim::SimObject {
 public:
     // Each QP is connected to @remote_qp, or to one of its own.
@@ -14,11 +15,12 @@ public:
     ~VerbsUser() override;
 
     void act();
-    // Fails every QP, and the world unless all that was posted then completes.
+    // Moves every QP to Error, and fails the simulation unless all posted requests then complete.
     void verify();
 
     sim::Qp& any_qp() { return *input_.any_of(queues_).qp; }
-    // It may write anything there, and expects nothing more of its completions.
+    // Returns the bytes of a ring for the caller to corrupt. Completions are not checked
+    // afterwards.
     std::span<uint8_t> expose_ring();
     uint32_t srq_number() const { return xrc_srq_.number; }
 
@@ -59,7 +61,7 @@ private:
     std::vector<uint32_t> addresses_;
 };
 
-// Fails the world unless a WRITE on a new connection between the two arrives.
+// Fails the simulation unless an RDMA WRITE succeeds on a new connection from @from to @to.
 void check_write_works(sim::Simulation& sim, sim::HcaBase& from, sim::HcaBase& to);
 
 }  // namespace softib::fuzz

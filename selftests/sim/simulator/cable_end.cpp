@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Intercepts the packets that a cable delivers, and checks link-level credits.
 #include "cable_end.hpp"
 
 #include <algorithm>
@@ -103,7 +104,7 @@ void CableEnd::request(softib_link_request request) {
     owner_.ring(port.transmitter);
 }
 
-// A frame that outlives this is a leak, which ASan reports.
+// Unplugs without sending a goodbye frame. ASan reports any frame still allocated as a leak.
 void CableEnd::unplug_silently() {
     nic.muted = true;
     softib_cable_unplug(&cable);

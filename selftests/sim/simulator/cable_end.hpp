@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module's cable on a simulated segment. A node has one for each of its ports.
+// One end of the module's cable on a simulated Ethernet segment. Each cabled port has one.
 #pragma once
 
 #include <array>
@@ -8,11 +8,11 @@
 
 namespace softib::sim {
 
-// It also steps in between the cable and the port's node, to watch and to disturb. Only a node that
-// forwards nothing can be given a packet late.
+// Intercepts packets between the cable and the port's node, so that tests can inspect, drop, delay
+// or inject them. Delay and injection work only for nodes that do not forward packets.
 class CableEnd {
 public:
-    // It shares the station of @shared_nic, as two ports on one netdev do.
+    // If @shared_nic is given, this end has its MAC address, as two ports on one netdev do.
     CableEnd(EthernetSegment& ethernet, Node& owner, softib_port& port,
              const Nic* shared_nic = nullptr);
     CableEnd(const CableEnd&) = delete;
@@ -24,13 +24,13 @@ public:
     bool is_cabled_to(const CableEnd& other) const;
     size_t times_logged(const std::string& words) const;
 
-    // What a subnet manager would ask of the link.
+    // Requests a change of the link's state, as a subnet manager does through PortInfo.
     void request(softib_link_request request);
-    // Forgets the cable without a word, as a killed host does, and starts anew.
+    // Discards the cable's state without notifying the peer and trains again, as after a crash.
     void restart();
     // Holds the packets of these VLs, with their credits, as a congested switch does.
     void block(uint16_t vls);
-    // Hands the node a packet, no sooner than at @time.
+    // Delivers @packet to the node, no earlier than @time.
     void inject(Packet packet, Time time = 0);
 
     softib_port& port;
@@ -39,9 +39,10 @@ public:
     std::vector<std::string> log;
     std::vector<ib_event_type> events;
 
-    // For packets that have crossed the cable. Corruption is the segment's business.
+    // Applied to packets after they cross the cable. Only EthernetSegment applies `corrupt`.
     FaultRates packet_faults;
-    // Sees each of them first. It may change the packet, or drop it by returning false.
+    // Called for each received packet before faults apply. It may change the packet, or return
+    // false to drop it.
     std::function<bool(softib_packet&)> filter;
 
 private:
@@ -67,14 +68,14 @@ private:
     Time delayed_until_ = 0;
 };
 
-// The cable's buffer for each lane.
+// The size of a cable's receive buffer for each VL, in flow control blocks.
 constexpr int kLaneBlocks = 32768;
 
-// Runs the world until the two are cabled to each other, and Active.
+// Runs the simulation until @a and @b are linked to each other and both are Active.
 void await_link(Simulation& sim, const CableEnd& a, const CableEnd& b, Time limit = 3 * kSecond);
-// Fails the world if one end of a link that is up may send more than the other has room for.
+// Fails the simulation if either end of a link holds more credit than its peer has buffer for.
 void check_credits(Simulation& sim, const softib_port& a, const softib_port& b);
-// Does so after every event.
+// Calls check_credits() after every event while the link is up.
 void watch_credits(Simulation& sim, CableEnd& a, CableEnd& b);
 // True if nothing is in flight, and each end has all the credit that it began with.
 bool all_credits_returned(const softib_port& a, const softib_port& b);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Delivers frames between simulated NICs, with loss, duplication, delay and corruption.
 #include "ethernet.hpp"
 
 #include <algorithm>
@@ -8,7 +9,7 @@ namespace softib::sim {
 namespace {
 
 constexpr size_t kShortestEthernetPayload = 46;
-// What a fresh frame holds, so that a field left unwritten shows.
+// Fills each new frame, so that a field left unwritten is noticed.
 constexpr uint8_t kPoison = 0xa5;
 
 softib_station numbered_mac(size_t number) {
@@ -61,7 +62,7 @@ void EthernetSegment::deliver(Nic& from, Nic& to, Bytes frame) {
     });
 }
 
-// Of the taps of one station, a frame goes to that of its channel, or else to the first.
+// Among NICs that share a MAC address, a frame goes to the one of its channel, or to the first.
 bool EthernetSegment::is_for(const Nic& nic, const Nic& from, Bytes& frame) const {
     const softib_frame view{frame.data(), static_cast<u32>(frame.size()), {}, nullptr};
     const uint32_t channel = softib_frame_channel(&view);
@@ -75,7 +76,8 @@ bool EthernetSegment::is_for(const Nic& nic, const Nic& from, Bytes& frame) cons
     return channel == SOFTIB_EVERY_CHANNEL || chosen == &nic;
 }
 
-// As damage that Ethernet's own checksum has missed. Headers get more than their share.
+// Truncates the frame or changes a byte, as if the FCS had missed it. Half of the damage is
+// confined to the headers.
 void EthernetSegment::damage(Bytes& frame) {
     Random& random = sim.random;
     const size_t reach = random.chance(0.5) ? std::min<size_t>(frame.size(), 80) : frame.size();
@@ -89,7 +91,7 @@ void EthernetSegment::damage(Bytes& frame) {
 
 struct Nic::Frame : softib_frame {
     Bytes storage;
-    Bytes kept;  // what send_kept() saw
+    Bytes kept;  // the contents when send_kept() was called
 };
 
 const softib_carrier_ops Nic::kOps = {
@@ -163,7 +165,7 @@ void Nic::release(softib_frame* frame) {
     in_use_--;
 }
 
-// Now and then a frame is still in a queue below.
+// Fails at random, as when a lower layer's queue still references the frame.
 bool Nic::reclaim(softib_frame* plain) {
     auto& frame = *static_cast<Frame*>(plain);
     if (owner_.sim.random.chance(0.1)) {

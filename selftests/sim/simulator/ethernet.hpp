@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// An Ethernet segment, and the carrier that each station on it sees.
+// A simulated Ethernet segment, and the NICs on it that serve as the module's carriers.
 #pragma once
 
 #include <deque>
@@ -8,14 +8,14 @@
 
 namespace softib::sim {
 
-// Probabilities, for each frame or packet.
+// The probability of each fault, per frame or packet.
 struct FaultRates {
     double drop = 0;
     double duplicate = 0;
-    double reorder = 0;  // it is late, and others overtake it
-    double delay = 0;    // it is late, and so is all behind it
+    double reorder = 0;  // delayed, so that later ones overtake it
+    double delay = 0;    // delayed, together with all later ones
     double corrupt = 0;
-    Time lateness = kMillisecond;  // at most
+    Time lateness = kMillisecond;  // the longest delay
 };
 
 class Nic;
@@ -42,7 +42,8 @@ private:
     std::vector<Nic*> nics_;
 };
 
-// It holds its user to the contract of struct softib_carrier_ops.
+// A simulated carrier. It fails the simulation if the cable breaks a rule of struct
+// softib_carrier_ops.
 class Nic : public softib_carrier {
 public:
     Nic(EthernetSegment& ethernet, Node& owner, softib_task& receiver, const Nic* shared_nic);
@@ -50,7 +51,7 @@ public:
     Nic& operator=(const Nic&) = delete;
     ~Nic() = default;
 
-    // Zero takes the carrier away.
+    // An MTU of zero simulates loss of carrier.
     void set_mtu(uint32_t mtu);
     void arrive(const Bytes& frame, softib_station source);
     size_t frames_in_use() const { return in_use_; }
@@ -58,7 +59,7 @@ public:
     const softib_station mac;
     size_t backlog_limit = 1024;
     double allocation_failure = 0;
-    bool muted = false;  // what it sends goes nowhere
+    bool muted = false;  // frames that it sends are discarded
 
 private:
     friend class EthernetSegment;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sets up simulated switches, raw ports and cables.
 #include "fabric.hpp"
 
 #include <algorithm>

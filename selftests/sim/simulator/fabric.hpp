@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Switches, what is cabled to them, and the cables.
+// The parts of a simulated fabric: switches, routers, endnodes and the cables between them.
 #pragma once
 
 #include "hca.hpp"
@@ -8,11 +8,11 @@ namespace softib::sim {
 
 constexpr uint64_t kGigabit = 1'000'000'000;
 
-// A change from outside, as a user's command makes it.
+// Runs @change as a control operation on the engine of @host, and then wakes the engine.
 void reconfigure(Node& host, const std::function<void()>& change);
 void set_pulled(Node& host, softib_port& port, bool pulled);
 
-// The module's switch, or its stand-in for an HCA, on the engine of @host.
+// The module's switch, on the engine of @host. With @type it is a router or a stand-in HCA.
 class Switch : public SimObject, public softib_switch {
 public:
     Switch(Simulation& sim, Node& host, uint64_t guid, uint8_t port_count, bool self_start = false,
@@ -22,7 +22,7 @@ public:
     softib_port& port(int number) { return ports[number].port; }
     uint64_t total(softib_counter counter) const;
     void route(uint16_t lid, uint8_t number);
-    // Keeps a port open on @ethernet, in place of the kernel's fabric/offer.c.
+    // Keeps one free port offered on @ethernet. This replaces module code that needs the kernel.
     void offer(EthernetSegment& ethernet, uint32_t fabric = 0);
 
     Node& host;
@@ -59,7 +59,7 @@ struct HostedHca : SimObject, HcaBase {
     HostedHca(Simulation& /*sim*/, Node& host, uint64_t guid) : HcaBase(host, guid) {}
 };
 
-// One that has agents. Its LID is also its GUID.
+// An HCA with management agents. Its GUID equals its LID.
 class ManagedHca : public HostedHca {
 public:
     ManagedHca(Simulation& sim, Node& host, uint16_t lid) : HostedHca(sim, host, lid) {
@@ -74,15 +74,15 @@ public:
     softib_node node{SOFTIB_NODE_HCA, 1, 0, 0, {}, &managed, nullptr, nullptr};
 };
 
-// An HCA's port that sends whatever it is given, and keeps whatever comes.
+// An HCA port without QPs: it sends any packet that it is given, and stores all that it receives.
 class RawPort : public SimObject, public softib_port {
 public:
     RawPort(Simulation& sim, Node& host, uint16_t own_lid);
     ~RawPort() override;
 
-    // A packet from here, on the VL of the same number as @sl.
+    // Builds a UD packet from this port to @dlid, on the VL with the same number as @sl.
     Packet datagram(uint16_t dlid, size_t size = 64, uint8_t sl = 0) const;
-    // The copies have PSNs from zero up.
+    // Sends @copies of @packet, with PSNs counting from zero.
     void send(Packet packet, uint32_t copies = 1);
     // Holds the packets of these VLs, with their credits.
     void block(uint16_t vls);
@@ -90,7 +90,7 @@ public:
     Node& host;
     std::deque<Packet> received;
     std::map<uint16_t, uint32_t> packets_from;
-    // Where the payload of the last packet lay.
+    // The addresses of the last payloads sent and received, to show whether a payload was copied.
     const void* sent_from = nullptr;
     const void* received_from = nullptr;
 
@@ -111,7 +111,7 @@ private:
     std::vector<softib_held*> held_;
 };
 
-// Its credits are checked after every event.
+// A link between two ports, whose credits are checked after every event.
 class Link : public SimObject {
 public:
     struct End {
@@ -122,7 +122,7 @@ public:
     virtual bool is_up() const = 0;
     bool is_idle() const { return is_up() && all_credits_returned(a.port, b.port); }
     void pace(uint64_t rate) const;
-    // As a subnet manager would, now and whenever the link has come up again.
+    // Moves both ports to Active now and after each retraining, as a subnet manager would.
     void keep_active() const;
 
     const End a;
@@ -144,7 +144,7 @@ private:
     softib_patch_end end_b_{};
 };
 
-// A cable on a carrier of its own, as over UDP.
+// A cable over a carrier that no other port shares, as with UDP.
 class CarrierCable : public Link {
 public:
     CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults = {});

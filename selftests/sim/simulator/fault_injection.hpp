@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module's own faults, as `softib fault` orders them.
+// Sets and clears the module's injected faults on a port, as `softib fault` does.
 #pragma once
 
 #include "fabric.hpp"
@@ -22,7 +22,7 @@ struct FaultSpec {
     uint32_t value = 0;
 };
 
-// Returns the module's objection, which is empty if the fault has been set.
+// Returns the module's error message, or an empty string if the fault was set.
 inline std::string set_fault(Node& host, softib_port& port, const FaultSpec& fault) {
     softib_fault_spec spec{.kind = fault.kind,
                            .below = fault.below,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Creates the verbs objects of a simulated HCA, posts WQEs and polls CQs.
 #include "hca.hpp"
 
 #include <algorithm>
@@ -14,7 +15,7 @@ void lay_out(softib_ring& ring, Bytes& storage, uint32_t entries, uint32_t strid
     ring.header = reinterpret_cast<softib_ring_header*>(storage.data());
 }
 
-// Each turn of a control operation has a budget of its own. @step returns -EAGAIN for another.
+// Repeats @step while it returns -EAGAIN, with a fresh engine budget each time.
 int repeat_while_eagain(softib_engine& engine, const std::function<int()>& step) {
     int error = -EAGAIN;
     while (error == -EAGAIN) {
@@ -24,7 +25,7 @@ int repeat_while_eagain(softib_engine& engine, const std::function<int()>& step)
     return error;
 }
 
-// @queue gets a new ring, or refuses it.
+// Resizes the ring of @queue. Returns false if the module refuses the new size.
 template <class Queue>
 bool replace_ring(softib_engine& engine, Queue* queue, Bytes& storage, uint32_t entries,
                   softib_resize (*begin)(const Queue*, softib_ring*),
@@ -80,7 +81,7 @@ softib_send_wqe encode(const SendWr& send) {
     return wqe;
 }
 
-// The module's clock takes no argument.
+// The simulation that timestamps CQEs. It is global because the clock callback has no argument.
 const Simulation* clock_source;
 
 }  // namespace

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module's HCA, with small stand-ins for the verbs layer and the provider.
+// The module's HCA and its verbs objects, with minimal substitutes for the verbs layer and the
+// provider.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@ namespace softib::sim {
 constexpr uint32_t kAllAccess =
     IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | SOFTIB_ACCESS_FLUSH_GLOBAL;
 
-// An HCA on the engine of @host.
+// The state that all simulated HCAs have. It runs on the engine of @host.
 class HcaBase {
     struct Core : softib_hca {
         Core(Node& host, uint64_t guid, uint8_t count);
@@ -24,7 +25,7 @@ public:
 
     softib_port& port(int number = 1) { return core.storage.at(number - 1).port; }
     const softib_port& port(int number = 1) const { return core.storage.at(number - 1).port; }
-    // The way from here to @other, between their ports of one number.
+    // Returns the path from port @number of this HCA to the same port of @other.
     softib_path path_to(const HcaBase& other, uint8_t sl = 0, bool global = false,
                         int number = 1) const;
 
@@ -35,7 +36,7 @@ public:
     uint16_t gateway = 0;
 };
 
-// One that has an engine of its own, and a cable from its first port to a segment.
+// An HCA with its own engine, whose first port is cabled to an Ethernet segment.
 class Hca : public Node, public HcaBase {
 public:
     Hca(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, const Nic* shared_nic = nullptr,
@@ -44,8 +45,8 @@ public:
     CableEnd end;
 };
 
-// A region of random bytes, from an address that suits an atomic. Each page is an allocation of
-// its own, so ASan sees a stray access.
+// A memory region filled with random bytes, whose IOVA is 8-byte aligned for atomics. Each page is
+// a separate allocation, so that ASan detects an access beyond it.
 class MemoryRegion : public SimObject {
 public:
     static constexpr size_t kPage = 4096;
@@ -80,12 +81,12 @@ public:
     ~Cq() override { softib_cq_destroy(this); }
 
     std::optional<softib_cqe> poll();
-    // Runs the world until there is one.
+    // Runs the simulation until a completion arrives, and returns it.
     softib_cqe await(Time limit = 5 * kSecond);
     void arm(softib_cq_arm kind) { ring.header->arm |= kind; }
     bool resize(uint32_t entries);
 
-    // Runs as an event of its own.
+    // Called for each completion event, from a separate simulation event.
     std::function<void()> on_notify;
     int notifications = 0;
     int overruns = 0;
@@ -109,7 +110,7 @@ public:
     Srq(Simulation& sim, HcaBase& hca, SrqOptions options = {});
     ~Srq() override { destroy(); }
 
-    // Its ring is freed, so that ASan sees a later use.
+    // Also frees the ring, so that ASan detects a later use.
     void destroy();
     softib_recv_wqe& post(uint64_t id, const std::vector<softib_sge>& list = {});
     bool resize(uint32_t entries);
@@ -141,12 +142,12 @@ struct SendWr {
     uint32_t srq_number = 0;
     softib_wqe_atomic atomic = {};  // ATOMIC WRITE writes its first word
     softib_wqe_atomic masks = {};
-    uint32_t access = 0;  // that a key is to grant
+    uint32_t access = 0;  // for a bind or a fast registration
     uint8_t placement = SOFTIB_FLUSH_GLOBAL;
     uint8_t selectivity = SOFTIB_FLUSH_RANGE;
 };
 
-// A window, or a region for fast registration. It starts vacant.
+// A memory window, or a memory region for fast registration. Its key is initially invalid.
 class BindableKey : public SimObject, public softib_region {
 public:
     BindableKey(Simulation& sim, HcaBase& hca, softib_region_kind of_kind);
@@ -154,11 +155,11 @@ public:
 
     // The next registration will map the pages of @memory, from its first byte.
     void stage(const MemoryRegion& memory);
-    // The request that binds it to @range, or registers it there, under a new key.
+    // Returns the work request that binds or registers it to @range under a new key.
     SendWr bind_or_reg(softib_sge range, uint32_t rights = SOFTIB_ACCESS_REMOTE);
     SendWr invalidate() const { return {.opcode = SOFTIB_WR_LOCAL_INV, .immediate = latest}; }
 
-    uint32_t latest = 0;  // the key of the last such request
+    uint32_t latest = 0;  // the key in the last request from bind_or_reg()
 
 private:
     HcaBase& hca_;
@@ -172,7 +173,7 @@ struct QpOptions {
     uint32_t max_sge = 4;
     uint32_t max_inline = 64;
     uint32_t cq_entries = 1024;
-    uint32_t first_index = 0;  // of both rings
+    uint32_t first_index = 0;  // the initial index of both rings
     Srq* srq = nullptr;
     const softib_xrcd* xrcd = nullptr;
 };
@@ -190,7 +191,8 @@ struct Connection {
     int access = kAllAccess;
 };
 
-// It has a CQ for each queue, and rings a doorbell only when a ring asks for one.
+// A QP with a CQ for each work queue. Like the provider, it rings the doorbell only when the ring's
+// flags ask for it.
 class Qp : public SimObject, public softib_qp {
 public:
     static constexpr uint32_t kQkey = 0x11223344;
@@ -200,15 +202,15 @@ public:
 
     int modify(const ib_qp_attr& attributes, int mask, const softib_path& to = {});
     int enter(ib_qp_state next);
-    // These take it from any state through Reset, up to RTR or RTS.
+    // These three reset the QP, and then bring it to RTR (listen_to) or RTS (the others).
     void listen_to(const Qp& peer, const Connection& connection);
     void connect_to(const Qp& peer, const Connection& connection);
     void start_datagrams();
-    // Loads an alternate path, and asks to be armed.
+    // Loads an alternate path, and sets the migration state to Rearm.
     void rearm(const softib_path& to, uint8_t timeout = 14);
     int set_migration(ib_mig_state next);
 
-    // Both return the entry, which the module has yet to look at.
+    // Both return the posted WQE, which a test may still change before the module reads it.
     softib_send_wqe& post(const SendWr& send);
     softib_recv_wqe& post_receive(uint64_t id, const std::vector<softib_sge>& list = {});
     static bool has_room(const softib_ring& ring);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sends numbered packets on each VL, and checks those that arrive.
 #include "link_only_node.hpp"
 
 namespace softib::sim {

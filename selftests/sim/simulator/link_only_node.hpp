@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A node with no transport, which shows what the link alone achieves.
+// A node without a transport layer, for tests of the link layer alone.
 #pragma once
 
 #include <array>
@@ -8,8 +8,8 @@
 
 namespace softib::sim {
 
-// Each lane carries numbered packets, whose content follows from the number. One that is missing,
-// repeated, out of order or changed fails the world.
+// Each VL carries numbered packets whose payload is derived from the number. A packet that is
+// missing, repeated, reordered or changed fails the simulation.
 class LinkOnlyNode : public Node {
     struct Port : softib_port {
         Port(LinkOnlyNode& node, uint64_t guid);
@@ -19,13 +19,13 @@ class LinkOnlyNode : public Node {
 public:
     LinkOnlyNode(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, bool self_start = true);
 
-    // A @size of zero stands for all sizes in turn.
+    // If @size is zero, each packet gets a pseudo-random size up to the MTU.
     void send(uint8_t vl, uint32_t packets, uint32_t size = 0);
 
     CableEnd end;
     std::array<uint32_t, 16> sent{};
     std::array<uint32_t, 16> received{};
-    std::vector<uint8_t> arrival_order;  // of VLs
+    std::vector<uint8_t> arrival_order;  // the VL of each packet received
 
 private:
     softib_packet* pull(uint8_t vl);

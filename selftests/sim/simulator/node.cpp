@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Schedules the passes of a simulated host's engine.
 #include "node.hpp"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A simulated host: one of the module's engines, scheduled in virtual time.
 #pragma once
 
 #include "protocol.hpp"
@@ -6,14 +7,14 @@
 
 namespace softib::sim {
 
-// One of the module's engines. As in the kernel, it runs only when it is woken or due.
+// As in the kernel, the engine runs only when it is woken or a timer is due.
 class Node : public SimObject {
 public:
     Node(Simulation& sim, std::string name);
 
     void wake() { run_at(sim.now()); }
     void ring(softib_task& task);
-    // Its clock goes on, as a paused guest's does.
+    // Stops the engine for @duration while its clock advances, as in a paused guest.
     void pause(Time duration);
     void resume();
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Copies and serializes packets for the tests.
 #include "protocol.hpp"
 
 #include <utility>

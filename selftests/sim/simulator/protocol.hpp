@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module's own headers, for C++.
+// Includes the module's protocol headers for C++, and defines a packet that owns its payload.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ public:
 
     // Valid until this object moves.
     softib_packet& view();
-    // From the LRH to the ICRC.
+    // Returns the packet's bytes from the LRH to the ICRC.
     Bytes serialize();
 
 private:

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Carries RoCE v2 packets between simulated HCAs, with queueing, loss and ECN marks.
 #include "roce_hca.hpp"
 
 #include <algorithm>

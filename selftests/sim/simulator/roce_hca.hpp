@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A simulated RoCE v2 HCA, and the IP network that connects such HCAs.
 #pragma once
 
 #include "hca.hpp"
@@ -7,7 +8,7 @@ namespace softib::sim {
 
 class RoceHca;
 
-// An IP network with one slow queue towards each host.
+// An IP network with one rate-limited egress queue for each host.
 class Network : public SimObject {
 public:
     explicit Network(Simulation& sim) : sim_(sim) {}
@@ -15,11 +16,11 @@ public:
     void join(RoceHca& hca);
     void carry(const softib_packet& packet);
 
-    // Nothing here is corrupted or delayed.
+    // Only `drop`, `duplicate` and `reorder` apply to this network.
     FaultRates faults;
     Time latency = 50 * kMicrosecond;
     Time byte_time = 8;
-    // How long a queue may be, and from what length it marks packets.
+    // The queueing delays above which a packet is dropped, and above which it gets an ECN mark.
     Time longest_wait = kNever;
     Time marking_wait = kNever;
     // Sees every packet first, and drops it by returning false.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The simulation's event loop and its random number generator.
 #include "simulation.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Virtual time and seeded chance. The world knows nothing of what lives in it.
+// A discrete-event simulation: virtual time, an event queue and a seeded random number generator.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,7 @@ private:
     uint64_t state_;
 };
 
-// Anything that lives as long as its world.
+// The base of every object that a Simulation owns.
 class SimObject {
 public:
     SimObject() = default;
@@ -55,7 +55,7 @@ public:
     Simulation& operator=(const Simulation&) = delete;
     ~Simulation();
 
-    // Parts are destroyed in the reverse of this order.
+    // Constructs a T that the simulation owns. Objects are destroyed in reverse order of creation.
     template <typename T, typename... Arguments>
     T& add(Arguments&&... arguments) {
         auto object = std::make_unique<T>(*this, std::forward<Arguments>(arguments)...);
@@ -70,15 +70,15 @@ public:
     // These three throw std::runtime_error once fail() has been called.
     bool run_until(const std::function<bool()>& done, Time limit);
     void run_for(Time duration);
-    // A stall is a failure, which names what was awaited.
+    // Fails the simulation, naming @what, if @done is not true within @limit.
     void await(const std::string& what, const std::function<bool()>& done, Time limit = kSecond);
-    // It only takes note, since the module's C code may be on the stack.
+    // Records the failure without throwing, since the module's C code may be on the stack.
     void fail(const std::string& why);
 
     // Prints if SOFTIB_SIM_TRACE is set.
     void trace(const std::string& text) const;
     bool tracing() const { return tracing_; }
-    // Two runs that did the same have the same fingerprint.
+    // Mixes @fact and the time into a hash, by which tests check that a seed replays identically.
     void record(uint64_t fact);
     uint64_t fingerprint() const { return fingerprint_; }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Posts the requests of an RcFlow, and checks their completions and data.
 #include "rc_flow.hpp"
 
 #include <algorithm>
@@ -68,7 +69,8 @@ void RcFlow::post_requests() {
     }
 }
 
-// Does what must make no difference to any result.
+// Resizes or moderates a CQ, resizes the SRQs, or drains the send queue. None of these may change
+// the result of a request.
 void RcFlow::reconfigure_queues() {
     Random& random = sim_.random;
     Cq& cq = random.chance(0.5) ? requester_.send_cq : responder_.recv_cq;
@@ -187,7 +189,7 @@ void RcFlow::poll_receives() {
     sim_.at(sim_.now() + sim_.random.between(0, receive_pause_), [this] { post_receives(); });
 }
 
-// A completion at either end vouches for all requests up to its own.
+// A completion at either end implies that the data of all requests up to @index is in place.
 void RcFlow::check_arrival(size_t index) {
     for (; arrived_ <= index; arrived_++) {
         const Request& request = requests_[arrived_];

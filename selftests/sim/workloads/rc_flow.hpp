@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
+// A seeded RC or XRC workload that is checked against a model of memory.
 #pragma once
 
 #include "flow.hpp"
 
 namespace softib::sim {
 
-// Seeded requests of every kind, one way over an RC or XRC connection. The model is two byte
-// arrays, on which each request acts at once. A buffer is overwritten once it is its user's again,
-// so that a late or repeated access shows. Meanwhile queues are resized, and the sender is drained.
+// Posts random work requests of every opcode in one direction of an RC or XRC connection. The model
+// is one byte array for each side, to which each request is applied when it is planned. A buffer is
+// overwritten as soon as its request completes, so that a late or repeated access is detected.
+// Meanwhile CQs and SRQs are resized, and the send queue is drained.
 //
 // rc_flow_plan.cpp draws the requests and works out their results; rc_flow.cpp runs and checks
 // them.
 class RcFlow : public Flow {
 public:
-    // An SRQ of @responder serves no other QP.
+    // If @responder has an SRQ, no other QP may use it.
     RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests);
 
     bool is_done() const override;
@@ -58,11 +60,11 @@ private:
         SendWr send = {.flags = 0};  // its addresses are filled in last
         uint32_t length = 0;
         List local;
-        List remote;  // of a SEND: its receive
+        List remote;  // for a SEND, the receive buffer
         bool shares_local = false;
         bool shares_remote = false;
         bool is_overwritten = false;
-        BindableKey* key = nullptr;  // that it changes, or the peer's window through which it goes
+        BindableKey* key = nullptr;  // the key that it changes, or the remote window that it uses
         Srq* srq = nullptr;
         Bytes data;
     };

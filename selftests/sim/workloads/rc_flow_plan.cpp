@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Generates the requests of an RcFlow, and computes their expected results.
 #include <algorithm>
 #include <utility>
 
@@ -11,7 +12,7 @@ namespace {
 constexpr size_t kWords = 3;
 constexpr uint32_t kWord = sizeof(uint64_t);
 
-// Bit by bit, unlike the module.
+// The masked addition, computed bit by bit so that it is independent of the module's version.
 uint64_t add_fields(uint64_t left, uint64_t right, uint64_t field_ends) {
     uint64_t sum = 0;
     uint64_t carry = 0;
@@ -31,7 +32,7 @@ Bytes bytes_of(uint64_t word) {
 
 }  // namespace
 
-// Pieces may be empty, and may or may not touch.
+// Allocates a scatter/gather list of @length bytes. Entries may be empty, adjacent or apart.
 RcFlow::List RcFlow::Side::place(Random& random, uint32_t length, uint32_t most_pieces) {
     List list;
     for (uint32_t left = random.between(1, most_pieces); left; left--) {
@@ -176,7 +177,7 @@ RcFlow::Request RcFlow::draw_on_word() {
                                 SOFTIB_WR_ATOMIC_WRITE, SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ});
     request.remote = {{random.between(0, kWords - 1) * kWord, kWord}};
     request.shares_remote = request.is_overwritten = true;
-    // A READ may be answered late, or again.
+    // A READ may be executed late or twice, so a following change of the word needs a fence.
     if (std::exchange(words_are_being_read_, request.is_read()) && !request.is_read()) {
         request.send.flags = SOFTIB_SEND_FENCE;
     }
@@ -205,7 +206,7 @@ RcFlow::Request RcFlow::draw_flush() {
     return request;
 }
 
-// Neither key can be occupied while it is valid, so a request that runs twice or early fails.
+// A valid key cannot be bound or registered, so a request that runs twice or too early fails.
 RcFlow::Request RcFlow::draw_local() {
     Request request;
     request.key = requester_.pd->privileged && sim_.random.chance(0.5) ? fast_region_ : window_;
@@ -220,7 +221,7 @@ RcFlow::Request RcFlow::draw_local() {
     return request;
 }
 
-// As a storage target does: it moves the data, and then takes the key away with its reply.
+// Adds a transfer through a memory window, and a SEND that invalidates it, as storage targets do.
 void RcFlow::draw_through_window() {
     Request transfer =
         draw_transfer(sim_.random.one_of<uint8_t>({SOFTIB_WR_RDMA_WRITE, SOFTIB_WR_RDMA_READ}));
@@ -249,7 +250,7 @@ bool RcFlow::chain() {
     request.shares_remote = earlier.shares_remote = true;
     if (earlier.is_write()) {
         request.send.opcode = SOFTIB_WR_RDMA_READ;
-        earlier.is_overwritten = true;  // perhaps, and the READ checks it anyway
+        earlier.is_overwritten = true;  // the READ checks the data instead
     } else if (random.chance(0.5)) {
         request.send = {.opcode = SOFTIB_WR_RDMA_WRITE, .flags = SOFTIB_SEND_FENCE};
     } else {
@@ -297,7 +298,7 @@ void RcFlow::address(Request& request) {
     if (request.is({SOFTIB_WR_SEND_WITH_INV})) {
         send.immediate = request.key->key;
     } else if (request.key) {
-        // The peer's send queue may be another flow's.
+        // Bind the window directly, since another flow may be using the peer's send queue.
         const uint32_t rights = SOFTIB_ACCESS_REMOTE | sim_.random.one_of<int>({0, IB_ZERO_BASED});
         const softib_claim claim{request.key->pd, responder_.number, request.key->key, rights};
         require(softib_bind_window(&responder_.hca->keys, &claim, send.remote.lkey,

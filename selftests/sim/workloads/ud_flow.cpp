@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sends the datagrams of a UdFlow, and checks those that arrive.
 #include "ud_flow.hpp"
 
 namespace softib::sim {

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+// A seeded UD workload.
 #pragma once
 
 #include "flow.hpp"
 
 namespace softib::sim {
 
-// Seeded datagrams. Each that arrives is one that was sent. If the way is @lossless, all arrive,
-// once and in order.
+// Sends random datagrams, and checks that each one received matches one that was sent. If the path
+// is @lossless, all must arrive exactly once and in order.
 class UdFlow : public Flow {
 public:
     UdFlow(Simulation& sim, HcaBase& from, HcaBase& to, bool lossless);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Each fault that a user can order, and what it is narrowed by.
+// Tests each kind of fault that `softib fault` injects, and the filters that select packets.
 #include "simulator/fault_injection.hpp"
 #include "fixtures/connected_pair.hpp"
 #include "fixtures/two_switches.hpp"
@@ -14,7 +14,8 @@ protected:
     Fault() { record(b, seen); }
 
     void set(const FaultSpec& what) { ASSERT_EQ(set_fault(a, a.port(), what), ""); }
-    // The PSNs that reach b, of so many one-packet WRITEs on UC, which repairs nothing.
+    // Sends @count one-packet WRITEs on UC, which never retransmits. Returns the PSNs that reach
+    // @b.
     Psns arrivals(int count, const Connection& connection = {}) {
         connect(ua, ub, connection);
         seen.clear();

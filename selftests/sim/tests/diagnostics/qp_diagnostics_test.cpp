@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What a user is shown: a QP's reason to wait, its cause of failure, and a port's packets.
+// Tests the diagnostics shown to users: why a QP waits, why it failed, and a port's packet monitor.
 #include <sstream>
 
 #include "fixtures/connected_pair.hpp"
@@ -97,7 +97,7 @@ protected:
         text << "0x" << std::hex << value;
         return text.str();
     }
-    // The names of the causes on both sides, after @send.
+    // Posts @send, which must fail, and returns the names of both QPs' error causes.
     std::string cause_names(const SendWr& send, const Connection& connection = {}) {
         connect(qa, qb, connection);
         if (receive) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The liberties of strict mode, and the misuse that it reports.
+// Tests strict mode: the delays that it adds within the rules of verbs, and the misuse it reports.
 #include "fixtures/connected_pair.hpp"
 #include "simulator/fabric.hpp"
 

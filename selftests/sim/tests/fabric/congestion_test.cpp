@@ -76,7 +76,7 @@ protected:
         }
     }
 
-    // The hot sink's four senders leave the victim half of the trunk.
+    // Expects the victim flow to get about half of the trunk while the hot sink stays saturated.
     void expect_victim_recovers() {
         const auto got = shares(streams);
         EXPECT_GT(got[0], 0.8 * 0.5);

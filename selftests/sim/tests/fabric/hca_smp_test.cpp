@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Which SMPs an HCA answers by itself, and which it leaves to the owner of QP0.
+// Tests which SMPs an HCA's agent answers, and which it passes to the consumer of QP0.
 #include "fixtures/mad.hpp"
 #include "simulator/fabric.hpp"
 

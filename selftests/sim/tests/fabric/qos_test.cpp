@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Who gets how much of a link.
+// Tests how a link's bandwidth is shared: VL arbitration, static rates, ceilings and floors.
 #include <algorithm>
 
 #include "fixtures/two_switches.hpp"
@@ -15,7 +15,8 @@ constexpr int kSlCeilings = 0xff11;
 class Qos : public TwoSwitches {
 protected:
     Mad ask_switch(const Mad& mad) { return ask_agent(host, near.node, mad); }
-    // Pairs of a VL and its weight, at the switch's port towards the sink.
+    // Loads a VL arbitration table at the switch's port towards the sink. @entries holds pairs of a
+    // VL and its weight.
     void weigh(int table, const Bytes& entries) {
         ask_switch(with_data(smp_set(IB_ATTR_VL_ARBITRATION, table | sink.port().lid), entries))
             .expect({});
@@ -72,7 +73,7 @@ TEST_F(Qos, HighLaneWaitsForOnePacketOfBulkAtMost) {
         }
         return worst;
     };
-    // The bulk now queues at the exit.
+    // Without a limit at the sender, the bulk traffic queues at the switch's egress port.
     reconfigure(host, [&] { softib_port_set_rate(&a.port(), 0); });
     EXPECT_GT(worst_latency(), 4 * packet_time);
     weigh(kHighTable, {3, 255});

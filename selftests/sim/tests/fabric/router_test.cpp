@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests routing between two subnets.
 #include <algorithm>
 
 #include "fixtures/two_switches.hpp"
@@ -71,7 +72,7 @@ protected:
         }
     }
 
-    // From a western probe.
+    // Returns a datagram to @dgid from the sender in the western subnet.
     Packet datagram(softib_gid dgid, uint8_t hop_limit = 64, size_t size = 64) {
         Packet packet = sender.datagram(kRouterLid, size);
         packet.view().global = true;

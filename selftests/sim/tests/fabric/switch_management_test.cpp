@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Switches as a subnet manager sees them: every setting here travels in a MAD.
+// Tests a switch's agents, directed routes, traps and forwarding tables. Every setting is made
+// through a MAD, as a subnet manager makes it.
 #include <algorithm>
 
 #include "fixtures/mad.hpp"
@@ -86,7 +87,8 @@ protected:
         post(dlid, mad);
         return last_mad();
     }
-    // Of the near switch. The other fields are written back as they were read.
+    // Sets @fields of an attribute of the near switch, and writes the others back as they were
+    // read.
     void change(int attribute, uint32_t modifier, Fields fields) {
         Mad mad = with_data(smp_set(attribute, modifier),
                             data_of(ask(11, smp_get(attribute, modifier)), 64));
@@ -103,14 +105,14 @@ protected:
     Mad counters_of(uint32_t number, int attribute = IB_GSI_PORT_COUNTERS) {
         return ask(11, counters(IB_MAD_METHOD_GET, attribute, 0, number));
     }
-    // From a.
+    // Returns whether @packet, sent from port @a, arrives at @raw_port.
     bool reaches(RawPort& raw_port, const Packet& packet) {
         raw_port.received.clear();
         a.send(packet);
         settle();
         return raw_port.received.size() == 1;
     }
-    // Of ports 3, 4 and 18.
+    // Creates a multicast group of the ports 3, 4 and 18.
     void make_group() {
         write(IB_ATTR_MULTICASTFORWTBL, 1, {0x00, 0x18}, 2);
         write(IB_ATTR_MULTICASTFORWTBL, 1 << 28 | 1, {0x00, 0x04}, 2);
@@ -253,7 +255,7 @@ TEST_F(DirectedRoute, CrossesSwitchesAndRecordsTheWayBack) {
     EXPECT_EQ(Bytes(&reply.bytes[kReturnPath + 1], &reply.bytes[kReturnPath + 5]),
               (Bytes{1, 1, 1, 2}));
 
-    // The longest there is, back and forth.
+    // The longest directed route, 63 hops, going back and forth between two switches.
     Bytes path{1};
     while (path.size() < 63) {
         path.insert(path.end(), {2, 1});
@@ -462,7 +464,7 @@ TEST_F(Forwarding, EnforcesPartitionsInEachDirection) {
 TEST_F(Forwarding, MulticastHoldsItsCreditOnceUntilTheLastEgressPortHasSent) {
     make_group();
     b.block(BIT(0));
-    // Seven fill a lane.
+    // Seven packets of this size fill a VL's buffer.
     a.send(a.datagram(kGroup, SOFTIB_MTU), 10);
     settle();
     EXPECT_EQ(c.received.size(), 10);

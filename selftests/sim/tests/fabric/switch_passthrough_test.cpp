@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What a switch does to the bytes that come to it over a cable: nothing but what the ICRC omits.
+// Tests that a switch forwards a packet's bytes unchanged, except for the variant fields that the
+// ICRC does not cover.
 #include <gtest/gtest.h>
 
 #include "simulator/fault_injection.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Traffic through switches: its way, its pace, its share, and its deadlocks.
+// Tests traffic through switches: forwarding, pacing, fairness, credit loops and multicast.
 #include "fixtures/seeded_scenario.hpp"
 #include "simulator/fabric.hpp"
 
@@ -26,7 +26,7 @@ protected:
         sim.await("the link", [&] { return link.is_up(); });
         return *links.emplace_back(&link);
     }
-    // Port 2 of each leads to port 1 of the next.
+    // Adds a chain of switches, with port 2 of each cabled to port 1 of the next.
     void add_chain(size_t length, uint64_t rate = 0) {
         for (size_t i = 0; i < length; i++) {
             switches.push_back(&sim.add<Switch>(host, 0x100 + i, 3));
@@ -139,7 +139,7 @@ TEST_F(Fabric, ForwardingLoopsEndAndAreCounted) {
     Packet smp = raw_port.datagram(9);
     smp.view().vl = SOFTIB_VL15;
     raw_port.send(smp);
-    // It goes round both ways.
+    // A multicast packet goes round the loop in both directions.
     raw_port.send(raw_port.datagram(SOFTIB_LID_MULTICAST));
     await_idle();
     EXPECT_EQ(total(SOFTIB_DROP_LOOP), 5 + 1 + 2);
@@ -192,7 +192,8 @@ TEST_F(Fabric, EightSendersShareAnEgressPortWithoutLossAndAnotherLaneGoesPast) {
         EXPECT_GT(sender->counters[SOFTIB_TX_WAIT], 15'000);
     }
 
-    // Both from a congested sender. The queue of VL 0 takes 1.8 ms, and a turn of it 0.13 ms.
+    // Send on VL 1 from a sender whose VL 0 is congested. Draining the queue of VL 0 takes 1.8 ms,
+    // and one arbitration turn of it 0.13 ms.
     for (RawPort* to : {&bystander, &receiver}) {
         senders[0]->send(senders[0]->datagram(to->lid, 64, 1));
         const auto arrived = [&] { return !to->received.empty() && to->received.back().view().vl; };
@@ -229,7 +230,8 @@ TEST_F(Fabric, SendersShareAnEgressPortEquallyWhateverTheirBuffers) {
     EXPECT_NEAR(receiver.packets_from[2], receiver.packets_from[1], 2);
 }
 
-// Each probe sends three quarters of the way round a paced ring, on one VL.
+// A ring of switches with paced cables. Each endnode sends three quarters of the way round on one
+// VL, which makes a credit loop.
 class CreditLoop : public Fabric {
 protected:
     static constexpr uint32_t kPackets = 400;
@@ -292,7 +294,7 @@ TEST_F(CreditLoop, IsClearedByTheSwitchLifetime) {
     expect_cleared_by(SOFTIB_DROP_SWITCH_LIFETIME);
 }
 
-// A tree of switches and HCAs. Each hangs on its switch in memory, or by a wire that loses frames.
+// A random tree of switches and HCAs, joined by in-memory cables or by cables that lose frames.
 class Tree {
 public:
     Tree(uint64_t seed, bool pulls) : sim_(seed), pulls_(pulls) {
@@ -323,7 +325,7 @@ public:
         if (!pulls_ && total(SOFTIB_RC_RETRANSMITS) != total(SOFTIB_RC_RNR_NAKS_RX)) {
             sim_.fail("RC resent more than the probes that drew an RNR NAK");
         }
-        // The teardown finds packets waiting.
+        // Start more traffic, so that packets are still queued at teardown.
         add_flows();
         sim_.run_for(random_.between(0, 300 * kMicrosecond));
     }
@@ -339,7 +341,7 @@ public:
 private:
     static constexpr uint8_t kPorts = 11;
 
-    // Port 1 leads to the parent.
+    // A switch in the tree. Its port 1 leads to its parent.
     struct TreeNode {
         Switch* sw;
         const TreeNode* parent = nullptr;
@@ -379,7 +381,7 @@ private:
     void add_switch() {
         TreeNode& parent = any_of(tree_nodes_);
         auto& sw = sim_.add<Switch>(host_near(parent), 0x100 + tree_nodes_.size(), kPorts);
-        // So that packets change lanes on their way.
+        // Random SL-to-VL maps make packets change VLs on their way.
         for (uint8_t in = 1; in <= kPorts; in++) {
             softib_sl_map(sw.node.forwarding, in, 1)->vls[0] = random_.one_of({0x01, 0x10, 0x33});
         }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Cables between nodes that have no transport to make up for them.
+// Tests link training, frame retransmission and credits, on nodes without a transport layer that
+// could hide a loss.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -125,7 +126,7 @@ TEST_F(Training, PauseOfFiveSecondsKeepsTheLink) {
 TEST_F(Training, NeitherEndCountsItsOwnPause) {
     b.pause(61 * kSecond);
     a.send(0, 500);
-    // It pauses with a probe unanswered.
+    // Pause @a while one of its probes is unanswered.
     sim.run_for(100 * kMillisecond);
     a.pause(60 * kSecond);
     sim.run_for(70 * kSecond);
@@ -285,7 +286,7 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
     transfer(10);
 }
 
-// It would take the slot of the frame that is due next.
+// A frame one window ahead maps to the same slot as the next expected frame.
 TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     Bytes data = transfer_one_frame();
     softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
@@ -298,7 +299,7 @@ TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     transfer(10);
 }
 
-// As if @distance more frames and blocks had gone each way. Nothing may be in flight.
+// Advances the sequence and credit counters by @distance. Nothing may be in flight.
 void advance_counters(CableEnd& end, uint32_t distance) {
     softib_retry& retry = end.cable.retry;
     for (u32* counter : {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.expected,
@@ -321,7 +322,7 @@ TEST_F(Retry, CountersWrapUnderLoss) {
             advance_counters(node->end, distance);
         }
         ethernet.faults = {.drop = 0.1, .duplicate = 0.1, .reorder = 0.1};
-        // A fresh lane, whose counters are as near the wrap as the frames' are.
+        // Use an unused VL, whose credit counters are as near to wrapping as the sequence numbers.
         const uint8_t vl = goal ? 1 : 2;
         a.send(vl, 600);
         sim.await("the packets", [&] { return b.received[vl] == 600; });

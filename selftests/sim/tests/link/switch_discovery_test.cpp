@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Who is cabled to whom, on a segment where a switch offers ports.
+// Tests which ports link up with each other on an Ethernet segment where a switch offers ports.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -26,7 +26,7 @@ struct Lan {
     Hca& add_hca(uint64_t guid, const Nic* shared_nic = nullptr) {
         return *hcas.emplace_back(&sim.add<Hca>(ethernet, guid, shared_nic));
     }
-    // Zero if none.
+    // Returns the number of the switch port that @hca is linked to, or zero.
     static int port_of(const Hca& hca, const Switch& sw) {
         for (const CableEnd& end : sw.offered) {
             if (end.is_cabled_to(hca.end) && end.is_active() && hca.end.is_active()) {
@@ -79,7 +79,7 @@ TEST_F(SwitchDiscovery, ReturningHostGetsItsOldPortThoughANewOneCameMeanwhile) {
     sim.run_for(20 * kSecond);
     EXPECT_EQ(sw.port(1).state, IB_PORT_DOWN);
     EXPECT_EQ(await_port(add_hca(2), sw), 2);
-    // The second time, the switch has not noticed that it was gone.
+    // At the second restart, the switch has not yet noticed that the host was gone.
     for (int time = 0; time < 2; time++) {
         sim.run_for(5 * kSecond);
         early.end.restart();

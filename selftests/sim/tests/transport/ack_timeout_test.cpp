@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// RC's ACK timer: a peer that is behind never runs it out, and one that is gone does so on time.
+// Tests RC's local ACK timeout: it must not expire for a slow responder, and must expire on time
+// for an unreachable one.
 #include <gtest/gtest.h>
 
 #include "simulator/fault_injection.hpp"
@@ -98,7 +99,7 @@ protected:
         sim.run_for(kMillisecond);
     }
 
-    // A port's own LID has no link to pace, so there each responder gets a ceiling.
+    // Limits the responders' rate. Loopback has no link to pace, so there each QP gets a ceiling.
     void slow_down_responders() {
         reconfigure(far->host, [&] {
             softib_port_set_rate(&far->port(), kSlowRate);

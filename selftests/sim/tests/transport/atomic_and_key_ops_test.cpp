@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Atomics, FLUSH, ATOMIC WRITE, and the requests that change keys, one mishap at a time.
+// Tests atomics, FLUSH, ATOMIC WRITE, memory window binds, fast registration and invalidation.
 #include "fixtures/connected_pair.hpp"
 
 namespace softib::sim {
@@ -11,7 +11,7 @@ class AtomicOps : public ConnectedPair {
 protected:
     AtomicOps() { a.pd.privileged = true; }
 
-    // On the first word of @mr_b. The answer goes to word @slot of @mr_a.
+    // Returns an atomic on the first word of @mr_b, whose result goes to word @slot of @mr_a.
     SendWr atomic(uint8_t opcode, softib_wqe_atomic operands, uint64_t slot = 0) const {
         SendWr send = request(opcode, 8, slot * 8);
         send.remote = mr_b.sge(0, 8);
@@ -27,7 +27,7 @@ protected:
     SendWr flush(uint32_t length = kSize) const {
         return {.opcode = SOFTIB_WR_FLUSH, .remote = mr_b.sge(0, length)};
     }
-    // On a new connection.
+    // Posts @send to @remote on a fresh connection, and returns its completion status.
     int reconnect_and_post(SendWr send, softib_sge remote, int qp_access = kAllAccess) {
         connect(qa, qb, {.access = qp_access});
         send.remote = remote;
@@ -72,7 +72,7 @@ TEST_F(Atomics, LostResponsesAreReplayedUpToTheReadDepth) {
     Qp& deep = sim.add<Qp>(a, QpOptions{.entries = 2 * SOFTIB_MAX_READS});
     connect(deep, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_READS});
     mr_b.set_word(0, 0);
-    // The log wraps, and the second round finds it full.
+    // The responder's resources wrap around, and the second round finds them all in use.
     for (uint64_t first : {0, SOFTIB_MAX_READS + 3}) {
         const uint64_t duplicates = b.end.count(SOFTIB_RC_DUPLICATES);
         a.end.filter = [](const softib_packet&) { return false; };
@@ -247,7 +247,7 @@ TEST_F(Flush, IsCompletedByAnEmptyReadResponseAndNotByALaterAck) {
     EXPECT_EQ(seen[1].view().opcode, SOFTIB_ACKNOWLEDGE);
     EXPECT_EQ(seen[2].view().opcode, SOFTIB_READ_RESPONSE_ONLY);
     EXPECT_EQ(seen[2].view().payload_len, 0);
-    // However long its range, it takes one PSN.
+    // A FLUSH takes one PSN, whatever the length of its range.
     EXPECT_EQ(seen[3].view().psn, 1);
 }
 
@@ -279,7 +279,7 @@ TEST_F(Flush, HeaderWithoutAKnownPlacementOrSelectivityIsInvalid) {
     }
 }
 
-// The keys are on @a.
+// Tests of binds, fast registrations and invalidations, whose keys belong to HCA @a.
 class LocalRequests : public ConnectedPair {
 protected:
     LocalRequests() {
@@ -291,7 +291,7 @@ protected:
         send.flags |= SOFTIB_SEND_FENCE;
         return send;
     }
-    // Posts them, numbered from zero.
+    // Posts @sends with wr_ids counting from zero.
     void post(std::vector<SendWr> sends) {
         for (size_t i = 0; i < sends.size(); i++) {
             sends[i].id = i;
@@ -311,7 +311,7 @@ protected:
         connect(qa, qb);
         return post_and_wait(send);
     }
-    // Of a request from @b to @remote.
+    // Returns the completion status of a request from HCA @b to @remote.
     int peer_gets(uint8_t opcode, softib_sge remote) { return peer_gets(opcode, remote, qa); }
     int peer_gets(uint8_t opcode, softib_sge remote, Qp& through) {
         connect(through, qb);
@@ -351,7 +351,7 @@ TEST_F(LocalRequests, RunOnceAheadOfTheirCompletionWhileEarlierOnesGoBack) {
     post({write, type2.bind_or_reg(range), fast.bind_or_reg(range), write,
           type1.bind_or_reg(range)});
     EXPECT_FALSE(type2.vacant || fast.vacant || type1.vacant);
-    // As the peer may, once it has the key. Running again would undo this.
+    // Invalidate the window, as the peer may. Executing the bind again would undo this.
     softib_vacate(&type2);
     sim.run_for(300 * kMillisecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
@@ -471,7 +471,7 @@ TEST_F(Windows, Type1ServesEveryQpAndIsReboundButNeverInvalidated) {
     ASSERT_EQ(reconnect_and_post(type1.bind_or_reg(range)), IB_WC_SUCCESS);
     const softib_sge current = through(type1, 1000, 8);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, old), IB_WC_REM_ACCESS_ERR);
-    // A bind that fails leaves it as it was.
+    // A failed bind leaves the window unchanged.
     EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(range, IB_ZERO_BASED)), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(mr_a.sge(1, kSize))), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, current), IB_WC_SUCCESS);
@@ -520,7 +520,7 @@ TEST_F(Windows, NeedAPinnedRegionOfTheirDomainThatAllowsThem) {
     EXPECT_EQ(reconnect_and_post(type2.bind_or_reg(range)), IB_WC_MW_BIND_ERR);
     type2.pd = &a.pd;
 
-    // A region is no window.
+    // A bind must refuse the key of a memory region in place of a window's.
     SendWr bind = type2.bind_or_reg(range);
     bind.immediate = mr_a.region.key;
     EXPECT_EQ(reconnect_and_post(bind), IB_WC_MW_BIND_ERR);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Softirqs are off while an engine has an owner, so all long work is done in turns.
+// Tests that long operations are split over several engine passes. Softirqs are disabled during a
+// pass, so its length must be bounded.
 #include <algorithm>
 #include <utility>
 
@@ -9,13 +10,13 @@
 namespace softib::sim {
 namespace {
 
-// A turn may end a little beyond the budget of its pass.
+// A pass may exceed its budget by the work of the last tasks that it starts.
 constexpr uint32_t kPassBytes = SOFTIB_PASS_BUDGET + 2 * SOFTIB_TASK_BUDGET;
 constexpr uint32_t kPassItems = kPassBytes / SOFTIB_FIXED_COST;
 
 class EngineBudget : public ConnectedPair {
 protected:
-    // Runs the world until @count reaches @goal. Returns the most that one event has added to it.
+    // Runs the simulation until @count reaches @goal. Returns its largest increase in one event.
     uint64_t largest_step(const std::function<uint64_t()>& count, uint64_t goal) {
         uint64_t last = 0;
         uint64_t largest = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Seeded programs on seeded hardware.
+// Runs seeded RC, XRC and UD workloads between two HCAs with random settings and random faults.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -15,9 +15,9 @@ namespace {
 
 enum class FaultMix {
     kFivePercentFrameLoss,
-    kBadFrames,     // all that the cable must hide
-    kBadPackets,    // that, and all that RC must repair
-    kModuleFaults,  // the same, but from the module's own faults
+    kBadFrames,     // frame faults, which the cable must hide
+    kBadPackets,    // also packet faults, which RC must repair
+    kModuleFaults,  // both kinds, from the module's fault injection
 };
 
 class MixedWorkload {
@@ -29,7 +29,7 @@ public:
         }
         await_link(sim_, hcas_[0]->end, hcas_[1]->end);
         inject_faults(mix);
-        // Damage to the VL, which no CRC of ours covers, credits the wrong lane for a while.
+        // No checked CRC covers the VL field, so corruption can credit the wrong VL for a while.
         if (ethernet_.faults.corrupt == 0) {
             watch_credits(sim_, hcas_[0]->end, hcas_[1]->end);
         }
@@ -47,7 +47,7 @@ public:
         const auto at_rest = [&] { return all_credits_returned(hcas_[0]->end, hcas_[1]->end); };
         congest(random_.between(0, 6));
         sim_.await("the programs to finish", done, 300 * kSecond);
-        // Whatever is late gets the time to do harm.
+        // Let delayed frames and packets arrive before the final checks.
         sim_.run_for(kSecond);
         sim_.await("the credits to come back", at_rest, 10 * kSecond);
         std::ranges::for_each(flows_, &Flow::verify);
@@ -119,7 +119,7 @@ private:
             ethernet_.faults.corrupt = random_.one_of({0.0, 0.01});
             for (Hca* hca : hcas_) {
                 hca->end.packet_faults = draw_faults(0.04);
-                // Later than a timeout, too.
+                // Sometimes delay packets beyond the ACK timeout.
                 hca->end.packet_faults.lateness *= random_.one_of({1, 1, 150});
             }
         }
@@ -163,7 +163,7 @@ private:
                 {.mtu = static_cast<ib_mtu>(random_.between(IB_MTU_256, IB_MTU_4096)),
                  .sl = random_.one_of<uint8_t>({0, 0, 1, 7, 15}),
                  .global = random_.chance(0.25),
-                 // The last one also wraps the 32-bit counters that stand for PSNs.
+                 // ~0U also wraps the 32-bit counters in which the module keeps PSNs.
                  .psn = random_.one_of({0x7fffffU, 0xffffffU, ~0U}) - random_.one_of({0, 3, 100}),
                  .reads = random_.one_of<uint8_t>({1, 2, 16}),
                  .rnr_timer = random_.one_of<uint8_t>({1, 5, 12, 20})});

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Which packets reach a QP, and which of those may end it.
+// Tests which incoming packets a QP accepts, which it drops, and which may move it to Error.
 #include <utility>
 
 #include "fixtures/connected_pair.hpp"
@@ -64,7 +64,7 @@ TEST_F(PacketValidation, PathWithoutAGrhTakesNoPacketThatHasOne) {
     expect_drop(b, SOFTIB_DROP_ADDRESS, packet, 4);
 }
 
-// The receives are the QP's own, or an SRQ's.
+// The parameter selects whether receives are posted to the QP or to an SRQ.
 class LongMessage : public PacketValidation, public testing::WithParamInterface<bool> {
 protected:
     Qp& add_receiver(ib_qp_type type) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Automatic path migration.
+// Tests automatic path migration (APM).
 #include <algorithm>
 #include <utility>
 
@@ -30,7 +30,7 @@ struct TwoRails {
     }
 
     std::array<CableEnd*, 4> ends() { return {&a.end, &b.end, &a2, &b2}; }
-    // By a port, and the low bit of both LIDs.
+    // Loads alternate paths through @port, with @path_bit as the low bit of both LIDs.
     void rearm(int port, uint8_t path_bit = 0) {
         for (const auto& [qp, peer] : {std::pair{&qa, &qb}, {&qb, &qa}}) {
             softib_path path = qp->node.path_to(peer->node, 0, false, port);
@@ -211,7 +211,7 @@ TEST_F(UcMigration, PeerFollowsAtTheFirstPacket) {
     expect_migrated(2);
 }
 
-// Checked programs run while the connection moves from rail to rail.
+// Runs RcFlow workloads while the connection migrates back and forth between the two cables.
 class Failover : TwoRails {
 public:
     Failover(uint64_t seed, ib_qp_type type) : TwoRails(seed, type) {
@@ -252,7 +252,7 @@ public:
                 sim.random.one_of({&qa, &qb})->set_migration(IB_MIG_MIGRATED);
             }
             await_state(IB_MIG_MIGRATED);
-            // What the old cable still holds must not come when its rail is in use again.
+            // Drain the old cable, so that no stale packet arrives when that path is used again.
             old.faults.drop = 0;
             const auto is_drained = [&] {
                 return port == 2 ? all_credits_returned(a.end, b.end)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// RC, one mishap at a time.
+// Tests RC: flow control, ACK coalescing, retransmission, NAKs, link outages and the maximum
+// message size.
 #include <algorithm>
 #include <utility>
 
@@ -12,7 +13,7 @@ constexpr uint32_t kMtu = 1024;
 
 class Rc : public ConnectedPair {
 protected:
-    // A request to @qb, as its peer would address it.
+    // Returns the headers of a request to @qb, addressed as its peer would.
     softib_packet make_request(uint8_t opcode, uint32_t psn, uint32_t length) const {
         softib_packet packet{};
         packet.slid = a.end.port.lid;
@@ -149,7 +150,7 @@ protected:
         from.post({});
         EXPECT_EQ(to.recv_cq.await().status, IB_WC_SUCCESS);
     }
-    // Returns how many data frames that took.
+    // Exchanges @rounds pairs of SENDs, and returns the number of data frames sent.
     int ping_pong(int rounds) {
         int frames = 0;
         ethernet.filter = [&](const Nic&, const Bytes& frame) {
@@ -165,7 +166,7 @@ protected:
         ethernet.filter = nullptr;
         return frames;
     }
-    // As programs do, so that no ACK is needed to bring credit.
+    // Posts receives in advance, so that no ACK is needed to carry end-to-end credits.
     void post_receives() {
         for (Qp* qp : {&qa, &qb}) {
             for (int i = 0; i < 16; i++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// RC where nothing below it repairs a loss.
+// Tests RC over RoCE, where no link layer retransmits lost packets.
 #include <gtest/gtest.h>
 
 #include <algorithm>

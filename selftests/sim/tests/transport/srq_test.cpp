@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Shared receive queues, and XRC.
+// Tests shared receive queues (SRQs) and XRC.
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -275,7 +275,7 @@ protected:
         restart();
     }
 
-    // The target needs no more than RTR.
+    // Reconnects both QPs. An XRC target QP only needs to reach RTR.
     void restart() {
         initiator.connect_to(target, {});
         target.listen_to(initiator, {});

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The unreliable connected service.
+// Tests the unreliable connected (UC) service.
 #include "fixtures/connected_pair.hpp"
 
 namespace softib::sim {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests VERIFY, softib's own operation that compares a remote range with a CRC-32.
 #include <zlib.h>
 
 #include "fixtures/connected_pair.hpp"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What a program sees of a WRITE that is under way. softib-verbs watches one from another CPU.
+// Tests how an RDMA WRITE places its bytes: alignment, overlap, and words that span two packets.
+// softib-verbs checks what another CPU sees meanwhile.
 #include <algorithm>
 
 #include "fixtures/connected_pair.hpp"
