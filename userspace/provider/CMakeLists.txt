@@ -19,7 +19,6 @@ add_library(softib-provider SHARED
   verbs/device.cpp
   verbs/domains.cpp
   verbs/mr.cpp
-  verbs/port.cpp
   verbs/qp.cpp
   verbs/qp_modify.cpp
   verbs/qp_post.cpp

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # The provider's tests that need no device.
 add_executable(softib-provider-rings-test
-  completion_queue_test.cpp
-  format_test.cpp
-  work_queue_test.cpp
+  cq_test.cpp
+  wq_test.cpp
+  wqe_test.cpp
   ${PROJECT_SOURCE_DIR}/userspace/provider/rings/cq.cpp)
 target_compile_options(softib-provider-rings-test PRIVATE -O0)
 target_link_libraries(softib-provider-rings-test PRIVATE

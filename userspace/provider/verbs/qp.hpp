@@ -2,8 +2,7 @@
 #pragma once
 
 #include "abi/libibverbs_private.hpp"
-#include "rings/recv_wqe.hpp"
-#include "rings/sq.hpp"
+#include "rings/wq.hpp"
 #include "verbs/cq.hpp"
 #include "verbs/domains.hpp"
 

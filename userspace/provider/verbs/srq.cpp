@@ -2,7 +2,6 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #include "abi/uverbs.hpp"
-#include "rings/recv_wqe.hpp"
 #include "rings/wq.hpp"
 #include "util/object.hpp"
 #include "verbs/domains.hpp"

@@ -1,15 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #pragma once
 
+#include <infiniband/verbs.h>
+#include <rdma/softib-abi.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
-#include "rings/sg_list.hpp"
 #include "verbs/ah.hpp"
 
 namespace softib {
+
+using ScatterList = std::span<const ibv_sge>;
+
+// A negative count comes out larger than any limit.
+template <class Request>
+std::size_t sge_count(const Request& request) {
+    return static_cast<unsigned>(request.num_sge);
+}
+
+template <class Entry>
+void append_scatter_list(Entry& entry, ScatterList list) {
+    auto* to = reinterpret_cast<softib_sge*>(&entry + 1);
+    for (const ibv_sge& sge : list) {
+        *to++ = {sge.addr, sge.length, sge.lkey};
+    }
+}
+
+// Turns receive requests into ring entries.
+struct RecvFormat {
+    using Request = ibv_recv_wr;
+    using Entry = softib_recv_wqe;
+
+    std::uint32_t max_sge;
+
+    std::size_t entry_size() const { return sizeof(Entry) + max_sge * sizeof(softib_sge); }
+
+    int write(Entry& entry, const Request& request) const {
+        if (sge_count(request) > max_sge) {
+            return EINVAL;
+        }
+        entry = {};
+        entry.wr_id = request.wr_id;
+        entry.num_sge = request.num_sge;
+        append_scatter_list(entry, {request.sg_list, sge_count(request)});
+        return 0;
+    }
+};
 
 // A set of enum softib_send_opcode.
 using Opcodes = std::uint32_t;

@@ -10,8 +10,6 @@
 #include <vector>
 
 #include "module_ring.hpp"
-#include "rings/recv_wqe.hpp"
-#include "rings/sq.hpp"
 
 namespace softib::test {
 namespace {

@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rings/recv_wqe.hpp"
-#include "rings/send_wqe.hpp"
+#include "rings/wqe.hpp"
 
 namespace softib::test {
 namespace {
