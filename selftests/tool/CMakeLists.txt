@@ -11,13 +11,13 @@ add_executable(softib-tool-test
   command_test.cpp
   completion_test.cpp
   config_test.cpp
+  diagnostics_test.cpp
   doctor_test.cpp
-  live_fabric.cpp
   plan_test.cpp
-  probe_test.cpp
-  property_test.cpp
-  read_test.cpp
+  snapshots.cpp
   text_file_test.cpp
+  topology_property_test.cpp
+  topology_read_test.cpp
   watch_test.cpp)
 add_dependencies(softib-tool-test softib-tool softib-tool-small-heap)
 target_compile_definitions(softib-tool-test PRIVATE SOFTIB_TOOL="$<TARGET_FILE:softib-tool>"

@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "config/names.hpp"
-#include "config/words.hpp"
+#include "config/tokenize.hpp"
 #include "topology/generate.hpp"
 #include "topology/write.hpp"
 

@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "doctor/checks.hpp"
-#include "live_fabric.hpp"
+#include "snapshots.hpp"
 #include "util/text.hpp"
 
 namespace softib {

@@ -2,10 +2,10 @@
 // What top and draw make of two snapshots.
 #include <csignal>
 
-#include "live_fabric.hpp"
+#include "draw/dot.hpp"
+#include "snapshots.hpp"
 #include "util/subprocess.hpp"
 #include "util/text.hpp"
-#include "watch/dot.hpp"
 #include "watch/table.hpp"
 
 namespace softib {

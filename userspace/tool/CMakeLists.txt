@@ -20,7 +20,6 @@ add_library(softib-tool-core STATIC
   cmd/config.cpp
   cmd/doctor.cpp
   cmd/fabric.cpp
-  cmd/fabric_generate.cpp
   cmd/fault.cpp
   cmd/node.cpp
   cmd/port.cpp
@@ -33,7 +32,7 @@ add_library(softib-tool-core STATIC
   config/names.cpp
   config/parse.cpp
   config/rdma_link.cpp
-  config/words.cpp
+  config/tokenize.cpp
   doctor/checks.cpp
   doctor/credit_loop.cpp
   doctor/findings.cpp
@@ -45,7 +44,11 @@ add_library(softib-tool-core STATIC
   doctor/provider.cpp
   doctor/subnet.cpp
   doctor/traffic.cpp
+  draw/dot.cpp
+  draw/drawing.cpp
+  draw/layout.cpp
   module/module.cpp
+  module/nodes.cpp
   module/qp_status.cpp
   topology/create.cpp
   topology/generate.cpp
@@ -61,11 +64,7 @@ add_library(softib-tool-core STATIC
   util/text.cpp
   util/text_file.cpp
   watch/activity.cpp
-  watch/dot.cpp
-  watch/drawing.cpp
-  watch/gather.cpp
   watch/interval.cpp
-  watch/layout.cpp
   watch/snapshot.cpp
   watch/table.cpp
   watch/terminal.cpp)

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "cmd/node.hpp"
+#include "module/nodes.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"

@@ -6,8 +6,8 @@
 #include "cmd/objects.hpp"
 #include "doctor/checks.hpp"
 #include "util/text.hpp"
-#include "watch/gather.hpp"
 #include "watch/interval.hpp"
+#include "watch/snapshot.hpp"
 
 namespace softib {
 namespace {

@@ -22,7 +22,4 @@ Command strict_object();
 Command top_object();
 Command doctor_object();
 
-// What follows `fabric generate`.
-std::vector<Command> fabric_shapes();
-
 }  // namespace softib

@@ -7,8 +7,8 @@
 
 #include "cli/settings.hpp"
 #include "cli/values.hpp"
-#include "cmd/node.hpp"
 #include "cmd/objects.hpp"
+#include "module/nodes.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 

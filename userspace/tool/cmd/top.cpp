@@ -6,8 +6,8 @@
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
 #include "util/text.hpp"
-#include "watch/gather.hpp"
 #include "watch/interval.hpp"
+#include "watch/snapshot.hpp"
 #include "watch/terminal.hpp"
 
 namespace softib {

@@ -7,9 +7,9 @@
 #include <array>
 #include <csignal>
 
-#include "cmd/node.hpp"
 #include "config/names.hpp"
 #include "config/rdma_link.hpp"
+#include "module/nodes.hpp"
 #include "util/text.hpp"
 
 namespace softib {

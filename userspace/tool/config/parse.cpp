@@ -7,7 +7,7 @@
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
 #include "config/rdma_link.hpp"
-#include "config/words.hpp"
+#include "config/tokenize.hpp"
 #include "module/module.hpp"
 #include "topology/plan.hpp"
 #include "util/files.hpp"

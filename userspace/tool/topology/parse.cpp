@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "topology/cursor.hpp"
-#include "topology/draft.hpp"
+#include "topology/parse.hpp"
 #include "util/text.hpp"
 #include "util/text_file.hpp"
 

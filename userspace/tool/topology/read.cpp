@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "topology/read.hpp"
 
-#include "topology/draft.hpp"
+#include "topology/parse.hpp"
 #include "util/files.hpp"
 #include "util/out_of_memory.hpp"
 #include "util/text_file.hpp"

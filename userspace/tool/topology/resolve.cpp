@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "topology/draft.hpp"
+#include "topology/parse.hpp"
 #include "util/text.hpp"
 
 namespace softib {

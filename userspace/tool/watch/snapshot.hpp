@@ -101,4 +101,10 @@ struct Snapshot {
 // As in sysfs.
 std::string_view name_of(PortState state);
 
+// Nodes, cables, lanes and counters.
+Snapshot take_snapshot(Module& module);
+
+// Adds the switches' tables.
+void read_forwarding(Module& module, Snapshot& snapshot);
+
 }  // namespace softib

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "config/words.hpp"
+#include "config/tokenize.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // What a picture shows of a drawing: which way is up, what stands out, and what is folded away.
 #pragma once
 
-#include "watch/drawing.hpp"
+#include "draw/drawing.hpp"
 
 namespace softib {
 

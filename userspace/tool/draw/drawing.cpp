@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "watch/drawing.hpp"
+#include "draw/drawing.hpp"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "watch/dot.hpp"
+#include "draw/dot.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "draw/layout.hpp"
 #include "util/subprocess.hpp"
 #include "util/text.hpp"
-#include "watch/layout.hpp"
 
 namespace softib {
 namespace {

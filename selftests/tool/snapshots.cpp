@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "live_fabric.hpp"
+#include "snapshots.hpp"
 
 namespace softib {
 namespace {

@@ -2,7 +2,7 @@
 // A drawing in the language of Graphviz.
 #pragma once
 
-#include "watch/drawing.hpp"
+#include "draw/drawing.hpp"
 
 namespace softib {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "watch/layout.hpp"
+#include "draw/layout.hpp"
 
 #include <algorithm>
 #include <set>
