@@ -237,7 +237,7 @@ TEST(Text, EscapesWhatIsNotPrintableUtf8) {
               R"(\x0a\x7f\xc0\x80\xed\xa0\x80\xe2\x82)");
 }
 
-TEST(Command, RefusesBadProbesWithStatus2) {
+TEST(Command, RefusesBadDiagnosticCommandsWithStatus2) {
     const std::pair<std::string, std::string> cases[] = {
         {"capture a", "needs -w FILE"},
         {"capture a -w", "\"-w\" needs a value"},

@@ -37,7 +37,7 @@ softib qos set sw0/3 vl 2 floor 30%
 softib route add gate default via fec0::1
 )";
 
-std::string complaint(std::string_view text, const std::string& source = "f") {
+std::string error_text(std::string_view text, const std::string& source = "f") {
     try {
         check_names(parse_config(text, source));
         return "";
@@ -49,12 +49,12 @@ std::string complaint(std::string_view text, const std::string& source = "f") {
 TEST(Config, ReadsEveryKindOfLine) {
     const Config config = parse_config(sample, "f");
     ASSERT_EQ(config.steps.size(), 14U);
-    EXPECT_EQ(config.steps[1].product, Product::Hca);
-    EXPECT_EQ(config.steps[2].product, Product::RoceLink);
-    EXPECT_EQ(config.steps[3].product, Product::Switch);
+    EXPECT_EQ(config.steps[1].creates, ObjectType::Hca);
+    EXPECT_EQ(config.steps[2].creates, ObjectType::RoceLink);
+    EXPECT_EQ(config.steps[3].creates, ObjectType::Switch);
     EXPECT_EQ(config.steps[3].invocation.arguments.text("description"), R"(rack #1, "top")");
-    EXPECT_EQ(config.steps[5].product, Product::Router);
-    EXPECT_EQ(config.steps[6].product, Product::Nothing);
+    EXPECT_EQ(config.steps[5].creates, ObjectType::Router);
+    EXPECT_EQ(config.steps[6].creates, ObjectType::Nothing);
     EXPECT_EQ(check_names(config),
               (Names{{"ib0", 2}, {"ib1", 3}, {"roce0", 4}, {"sw0", 6}, {"left", 7}, {"gate", 8}}));
 }
@@ -96,11 +96,11 @@ TEST(Config, NamesTheLineAndTheCause) {
         {"rdma link add 0123456789abcdefghij type softib netdev lo", "at most 19"},
     };
     for (const auto& [line, cause] : cases) {
-        const std::string said = complaint("softib hca add a\n\n" + line + "\nsoftib hca add z\n");
+        const std::string said = error_text("softib hca add a\n\n" + line + "\nsoftib hca add z\n");
         EXPECT_TRUE(said.starts_with("f: line 3: ")) << line << "\n" << said;
         EXPECT_NE(said.find(cause), std::string::npos) << line << "\n" << said;
     }
-    EXPECT_EQ(complaint(std::string(max_config_bytes + 1, '\n')),
+    EXPECT_EQ(error_text(std::string(max_config_bytes + 1, '\n')),
               "f: larger than the limit of 1 MiB");
 }
 
@@ -114,9 +114,9 @@ TEST(Config, KnowsTheNodesOfAFabricBesideIt) {
 
     EXPECT_EQ(check_names(parse_config(start + "softib cable set hca2 rate 1mbit", source)),
               (Names{{"hca0", 1}, {"hca1", 2}, {"hca2", 2}, {"sw0", 2}, {"sw1", 2}}));
-    EXPECT_EQ(complaint(start + "softib fabric up pair.topo", source),
+    EXPECT_EQ(error_text(start + "softib fabric up pair.topo", source),
               source + ": line 3: line 2 has made \"pair.topo\" already");
-    EXPECT_NE(complaint(start + "softib fabric up pair.topo name b devices x", source)
+    EXPECT_NE(error_text(start + "softib fabric up pair.topo name b devices x", source)
                   .find("line 3: devices: no HCA"),
               std::string::npos);
     std::filesystem::remove_all(directory);
@@ -162,7 +162,7 @@ TEST(ConfigProperty, AnyWordsSurviveQuoting) {
 }
 
 // Damage in one line is either harmless or blamed on that line, and the rest reads as before.
-TEST(ConfigProperty, DamageIsBlamedOnItsLine) {
+TEST(ConfigProperty, ErrorNamesTheDamagedLine) {
     const Config sound = parse_config(sample, "f");
     unsigned refused = 0;
     for (unsigned seed = 0; seed < 500; seed++) {

@@ -52,7 +52,7 @@ Fault parse(std::string_view line) {
     return parsed;
 }
 
-TEST(FaultWords, GivesTheModuleItsUnits) {
+TEST(FaultSpec, GivesTheModuleItsUnits) {
     const Fault loss = parse("below loss 2.5% qp 0x11 lane 3 seed 9");
     EXPECT_EQ(loss.kind, SOFTIB_FAULT_LOSS);
     EXPECT_EQ(loss.chance, 25'000'000U);
@@ -68,7 +68,7 @@ TEST(FaultWords, GivesTheModuleItsUnits) {
     EXPECT_EQ(parse("event port_err").value, 10U);
 }
 
-TEST(FaultWords, ShowsWhatWasTyped) {
+TEST(FaultSpec, ShowsWhatWasTyped) {
     for (const char* line :
          {"loss 100%", "loss 10% below", "corrupt 0.0000001% lane 15", "duplicate 20.05% seed 0",
           "delay 1500us chance 10% opcode send,ack,0x0a qp 2", "reorder 100% hold 2s nth 3",
@@ -78,7 +78,7 @@ TEST(FaultWords, ShowsWhatWasTyped) {
     }
 }
 
-TEST(FaultWords, NamesOpcodesOfEveryService) {
+TEST(FaultSpec, NamesOpcodesOfEveryTransport) {
     Opcodes reads{};
     for (const int opcode : {0x0c, 0x2c, 0x6c, 0xac}) {
         reads[opcode / 8] = 1 << opcode % 8;
@@ -88,7 +88,7 @@ TEST(FaultWords, NamesOpcodesOfEveryService) {
     EXPECT_EQ(to_opcodes("255,read"), reads);
 }
 
-TEST(FaultWords, RefusesNonsense) {
+TEST(FaultSpec, RefusesInvalidArguments) {
     const std::pair<const char*, const char*> cases[] = {
         {"nth 1", "give just one of: loss, corrupt"},
         {"loss 1% fatal", "give just one of"},
@@ -175,7 +175,7 @@ TEST(Pcap, PutsRoceInEthernet) {
               "02000000000102000000000189156162c38ae6c6");
 }
 
-TEST(Pcap, RefusesStrangeRecords) {
+TEST(Pcap, RefusesMalformedRecords) {
     const std::string good = record(SOFTIB_RECORD_IB, SOFTIB_SENT, "abc");
     expect_error([&] { pcap_packet(good.substr(0, 3)); }, "malformed");
     expect_error([&] { pcap_packet(good.substr(0, good.size() - 1)); }, "malformed");
@@ -204,24 +204,24 @@ TEST(CaptureFile, RefusesATerminalAndReportsAFullDisk) {
     expect_error([&] { CaptureFile("/dev/full").write_some(bytes); }, "No space left");
 }
 
-TEST(CaptureFile, NoticesThatTheReaderLeft) {
+TEST(CaptureFile, DetectsAClosedPipe) {
     int ends[2];
     ASSERT_EQ(pipe(ends), 0);
     const std::string path = fmt::format("/dev/fd/{}", ends[1]);
     CaptureFile idle(path);
     CaptureFile busy(path);
     idle.wait(0);
-    EXPECT_FALSE(idle.has_lost_reader());
+    EXPECT_FALSE(idle.is_reader_closed());
 
     close(ends[0]);
     close(ends[1]);
     idle.wait(0);
-    EXPECT_TRUE(idle.has_lost_reader());
+    EXPECT_TRUE(idle.is_reader_closed());
     const auto before = std::signal(SIGPIPE, SIG_IGN);
     std::string_view bytes = "packet";
     busy.write_some(bytes);
     std::signal(SIGPIPE, before);
-    EXPECT_TRUE(busy.has_lost_reader());
+    EXPECT_TRUE(busy.is_reader_closed());
 }
 
 QpStatus connected(const char* device, uint32_t qpn, uint32_t dest_qpn, QpStatus::Number dlid) {
@@ -234,7 +234,7 @@ QpStatus connected(const char* device, uint32_t qpn, uint32_t dest_qpn, QpStatus
     return qp;
 }
 
-TEST(QpPeer, IsTheOneThatAimsBack) {
+TEST(QpPeer, IsTheQpThatIsConnectedBack) {
     const std::vector<PortLids> ports{{"a", 1, 1, 0}, {"b", 1, 4, 2}, {"c", 1, 8, 0}};
     const std::vector qps{connected("c", 20, 10, 1), connected("b", 20, 10, 1)};
     EXPECT_EQ(find_peer(connected("a", 10, 20, 7), qps, ports), &qps[1]);

@@ -46,20 +46,20 @@ protected:
     }
 
     // An HCA that is alone on eth0.
-    Cabling& add_wire() {
+    LiveCable& add_wire() {
         now.nodes = {{.name = "ib0", .device = true, .ports = {{}}}};
         return now.nodes[0].ports[0].cable.emplace(
-            Cabling{.medium = SOFTIB_MEDIUM_ETHERNET, .netdev = "eth0"});
+            LiveCable{.medium = SOFTIB_MEDIUM_ETHERNET, .netdev = "eth0"});
     }
 
     void make_ring() { now = managed(generate(Grid{.sizes = {5}, .wraps = true}, {})); }
 
     // What leaves by this port of a switch takes that lane.
     void remap(const std::string& exit, unsigned sl, uint8_t vl) {
-        const End end = end_named(now, exit);
+        const PortId end = port_id_named(now, exit);
         for (LivePort& entry : now.nodes[end.node].ports) {
             if (entry.is_up()) {
-                entry.sl_maps[end.port * service_levels + sl] = vl;
+                entry.sl2vl[end.port * service_levels + sl] = vl;
             }
         }
     }
@@ -84,7 +84,7 @@ TEST_F(Doctor, FindsNothingOnSoundFabrics) {
     expect_sound();
 }
 
-TEST_F(Doctor, JudgesTheModule) {
+TEST_F(Doctor, ChecksTheModule) {
     host.module.too_old = true;
     expect_only("module_mismatch: this host", "Run: make && make install && rmmod softib");
     host.module.differs = true;
@@ -95,7 +95,7 @@ TEST_F(Doctor, JudgesTheModule) {
     expect_only("module_missing: this host", "for Linux 6.12");
 }
 
-TEST_F(Doctor, JudgesTheProvider) {
+TEST_F(Doctor, ChecksTheProvider) {
     host.provider.registered = false;
     expect_only("provider_not_registered: this host", ">/etc/libibverbs.d/softib.driver");
     host.provider.load_error = "version not found";
@@ -111,7 +111,7 @@ TEST_F(Doctor, JudgesTheProvider) {
 }
 
 TEST_F(Doctor, SaysWhyADeviceDoesNotOpen) {
-    DeviceFacts& device = host.provider.devices.emplace_back(DeviceFacts{"ib0"});
+    DeviceInfo& device = host.provider.devices.emplace_back(DeviceInfo{"ib0"});
     expect_only("device_unusable: ib0", "modprobe ib_uverbs");
     device = {.name = "ib0", .file = "uverbs0", .file_error = ENOENT};
     expect_only("device_unusable: ib0", "is missing");
@@ -123,12 +123,12 @@ TEST_F(Doctor, SaysWhyADeviceDoesNotOpen) {
     device.open_error = EAGAIN;
     expect_only("device_unusable: ib0", "cgroup");
     device.open_error = EPROTO;
-    host.provider.complaint = "this provider speaks ring ABI 1";
+    host.provider.error_text = "this provider speaks ring ABI 1";
     expect_only("provider_mismatch: ib0", "different ABIs. this provider speaks ring ABI 1");
 }
 
-TEST_F(Doctor, SaysWhyAWireHasNoPeer) {
-    Cabling& cable = add_wire();
+TEST_F(Doctor, SaysWhyANetworkCableHasNoPeer) {
+    LiveCable& cable = add_wire();
     expect_only("no_peer: ib0/1", "fabric number 0 is heard on eth0");
     port("ib0/1").crowded = true;
     cable.fabric_number = 7;
@@ -144,13 +144,13 @@ TEST_F(Doctor, SaysWhyAWireHasNoPeer) {
     expect_only("no_peer: ib0/1", "softib cable add ib0 to");
 }
 
-TEST_F(Doctor, SparesPortsThatNobodyNeeds) {
-    now.nodes[end_named(now, "hca0/1").node].ports.emplace_back();
+TEST_F(Doctor, IgnoresUnusedPorts) {
+    now.nodes[port_id_named(now, "hca0/1").node].ports.emplace_back();
     expect_sound();
     add_wire();
     now.nodes[0].type = NodeType::Switch;
     expect_only("no_peer: ib0/1", "eth0");
-    now.nodes[0].offers_on = "eth0";
+    now.nodes[0].netdev = "eth0";
     expect_sound();
 }
 
@@ -165,23 +165,23 @@ TEST_F(Doctor, ReportsADeadCableOnce) {
     expect_only("no_peer: switch0/2", "softib cable plug switch0/2");
 }
 
-TEST_F(Doctor, WantsAManagerOnlyWhereOneIsNeeded) {
+TEST_F(Doctor, RequiresAnSmOnlyWhereOneIsNeeded) {
     port("hca1/1").unmanaged = true;
     expect_sound();
     host.ipoib = {{"hca1/1", "ib0"}};
     expect_only("no_manager: hca1/1", "IPoIB interface ib0");
     port("hca1/1").unmanaged = false;
-    port("hca1/1").manager_lid = 99;
+    port("hca1/1").sm_lid = 99;
     expect_sound();
-    port("hca1/1").manager_lid = port("hca2/1").lid;
+    port("hca1/1").sm_lid = port("hca2/1").lid;
     expect_only("no_manager: hca1/1", "opensm --daemon --guid 0x0000000000000101");
-    port("hca2/1").runs_manager = true;
+    port("hca2/1").is_sm = true;
     expect_sound();
     port("hca0/1").state = PortState::Init;
     expect_only("no_manager: hca0/1", "the subnet manager on hca2/1");
 }
 
-TEST_F(Doctor, MindsOnlyLanesInUse) {
+TEST_F(Doctor, ChecksOnlyLanesInUse) {
     for (const char* name : {"hca0/1", "switch0/2", "switch0/3"}) {
         port(name).lanes[3].weighted = false;
     }
@@ -208,11 +208,11 @@ TEST_F(Doctor, FindsAnSlWithoutALane) {
     connect("hca0", "hca1", 5);
     expect_only("no_lane: switch0/2", "SL 5");
     now.qps.clear();
-    port("hca2/1").sl_maps[0] = 15;
+    port("hca2/1").sl2vl[0] = 15;
     expect_only("no_lane: hca2/1", "SL 0");
 }
 
-TEST_F(Doctor, WantsAFullMemberInEachPartition) {
+TEST_F(Doctor, RequiresAFullMemberInEachPartition) {
     port("hca0/1").pkeys = port("hca1/1").pkeys = {0x7fff, 0x0001, 0};
     expect_only("partition_mismatch: hca0/1, hca1/1", "0x0001 has only limited members");
     port("hca2/1").pkeys.push_back(0x8001);
@@ -225,7 +225,7 @@ TEST_F(Doctor, WantsAFullMemberInEachPartition) {
     expect_sound();
 }
 
-TEST_F(Doctor, ComparesTheKeysOfConnections) {
+TEST_F(Doctor, ComparesThePkeysOfConnections) {
     port("hca0/1").pkeys = port("hca1/1").pkeys = {0x7fff, 0x8001};
     connect("hca0", "hca2").pkey = 0x7fff;
     expect_sound();
@@ -248,16 +248,16 @@ TEST_F(Doctor, NamesThePortsOfACreditLoopInOrder) {
     EXPECT_EQ(loop.kind, "credit_loop");
     ASSERT_EQ(loop.places.size(), 5);
     for (size_t i = 0; i < 5; i++) {
-        EXPECT_EQ(port(loop.places[i]).peer().value_or(End{}).node,
-                  end_named(now, loop.places[(i + 1) % 5]).node);
+        EXPECT_EQ(port(loop.places[i]).peer().value_or(PortId{}).node,
+                  port_id_named(now, loop.places[(i + 1) % 5]).node);
     }
 }
 
-TEST_F(Doctor, KnowsThatALaneIsAChannelOfItsOwn) {
+TEST_F(Doctor, TreatsEachLaneAsASeparateChannel) {
     make_ring();
     // Whatever crosses one cable of the ring goes on in VL 1: a dateline.
     const auto turn = [&](const char* entry, unsigned exit) {
-        port(entry).sl_maps[exit * service_levels] = 1;
+        port(entry).sl2vl[exit * service_levels] = 1;
     };
     turn("switch0/3", 2);
     expect_only("credit_loop: switch1/3, switch0/3, switch4/3, switch3/3, switch2/3", "On VL 0,");
@@ -273,7 +273,7 @@ TEST_F(Doctor, KnowsThatALaneIsAChannelOfItsOwn) {
 }
 
 // lash leaves the tables of a ring as minhop does, and has the SA give some paths SL 1.
-TEST_F(Doctor, SaysWhenALoopRestsOnAGuessAtTheSl) {
+TEST_F(Doctor, SaysWhenACreditLoopAssumesSl0) {
     make_ring();
     for (int i = 0; i < 5; i++) {
         connect(fmt::format("hca{}", i), fmt::format("hca{}", (i + 2) % 5), i == 0 ? 1 : 0);
@@ -289,7 +289,7 @@ TEST_F(Doctor, IgnoresRoutesToSwitches) {
     for (LiveNode& node : now.nodes) {
         for (const LiveNode& target : now.nodes) {
             if (node.is_switch() && !target.is_switch()) {
-                node.exits[target.lid] = 255;
+                node.lft[target.lid] = 255;
             }
         }
     }
@@ -300,7 +300,7 @@ TEST_F(Doctor, SurvivesARouteThatNeverArrives) {
     make_ring();
     for (LiveNode& node : now.nodes) {
         if (node.is_switch()) {
-            node.exits.assign(node.exits.size(), 2);
+            node.lft.assign(node.lft.size(), 2);
         }
     }
     connect("hca0", "hca1");
@@ -336,7 +336,7 @@ TEST_F(Doctor, ReportsOnlyMissesThatRise) {
 
 TEST_F(Doctor, QuotesNamesInCommands) {
     port("hca0/1").faulty = true;
-    now.nodes[end_named(now, "hca0/1").node].name = "a';$(b){}";
+    now.nodes[port_id_named(now, "hca0/1").node].name = "a';$(b){}";
     expect_only("fault_set: a';$(b){}/1", R"(Run: softib fault clear 'a'\'';$(b){}')");
 }
 

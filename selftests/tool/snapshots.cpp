@@ -4,18 +4,18 @@
 namespace softib {
 namespace {
 
-void plug(Snapshot& snapshot, End end, End peer) {
+void plug(Snapshot& snapshot, PortId end, PortId peer) {
     const LiveNode& node = snapshot.nodes[end.node];
     LivePort& port = snapshot.at(end);
     port = {.guid = 0x100 + end.node,
             .state = PortState::Active,
             .lid = node.is_switch() ? 0 : node.lid,
-            .cable = Cabling{.peer = peer},
+            .cable = LiveCable{.peer = peer},
             .pkeys = {0xffff},
             .lanes = std::vector(data_lanes, Lane{.credits = 4096})};
     const size_t maps = node.is_switch() ? node.ports.size() + 1 : 1;
     for (size_t i = 0; i < maps * service_levels; i++) {
-        port.sl_maps.push_back(i % service_levels % data_lanes);
+        port.sl2vl.push_back(i % service_levels % data_lanes);
     }
 }
 
@@ -24,10 +24,10 @@ void route_to(Snapshot& snapshot, size_t target) {
     std::vector<size_t> queue{target};
     for (size_t next = 0; next < queue.size(); next++) {
         for (const LivePort& port : snapshot.nodes[queue[next]].ports) {
-            const End peer = port.peer().value_or(End{target, 0});
+            const PortId peer = port.peer().value_or(PortId{target, 0});
             LiveNode& node = snapshot.nodes[peer.node];
-            if (peer.node != target && node.is_switch() && node.exits[lid] == 0) {
-                node.exits[lid] = peer.port;
+            if (peer.node != target && node.is_switch() && node.lft[lid] == 0) {
+                node.lft[lid] = peer.port;
                 queue.push_back(peer.node);
             }
         }
@@ -46,7 +46,7 @@ Snapshot managed(const Topology& topology) {
              .device = node.type == NodeType::Hca,
              .lid = static_cast<unsigned>(snapshot.nodes.size() + 1),
              .ports = std::vector<LivePort>(node.ports),
-             .exits = std::vector<uint8_t>(node.is_switch() ? topology.nodes.size() + 1 : 0)});
+             .lft = std::vector<uint8_t>(node.is_switch() ? topology.nodes.size() + 1 : 0)});
     }
     for (const Cable& cable : topology.cables) {
         plug(snapshot, cable.a, cable.b);
@@ -67,8 +67,8 @@ Snapshot later(Snapshot snapshot) {
     return snapshot;
 }
 
-End end_named(const Snapshot& snapshot, std::string_view name) {
-    for (const End end : snapshot.ends()) {
+PortId port_id_named(const Snapshot& snapshot, std::string_view name) {
+    for (const PortId end : snapshot.port_ids()) {
         if (snapshot.name(end) == name) {
             return end;
         }
@@ -77,11 +77,11 @@ End end_named(const Snapshot& snapshot, std::string_view name) {
 }
 
 LivePort& port_named(Snapshot& snapshot, std::string_view name) {
-    return snapshot.at(end_named(snapshot, name));
+    return snapshot.at(port_id_named(snapshot, name));
 }
 
 void take_down(Snapshot& snapshot, std::string_view name) {
-    const End end = end_named(snapshot, name);
+    const PortId end = port_id_named(snapshot, name);
     snapshot.at(end).state = PortState::Down;
     snapshot.at(snapshot.at(end).peer().value_or(end)).state = PortState::Down;
 }

@@ -20,7 +20,7 @@ Snapshot one_switch(unsigned hcas);
 Snapshot later(Snapshot snapshot);
 
 // From NODE/N.
-End end_named(const Snapshot& snapshot, std::string_view name);
+PortId port_id_named(const Snapshot& snapshot, std::string_view name);
 LivePort& port_named(Snapshot& snapshot, std::string_view name);
 
 // Takes the link down at both ends.

@@ -10,7 +10,7 @@ namespace softib {
 
 // Without what the text format does not keep.
 inline Topology canonical(Topology topology) {
-    std::set<End> cabled;
+    std::set<PortId> cabled;
     for (Cable& cable : topology.cables) {
         cable = {std::min(cable.a, cable.b), std::max(cable.a, cable.b), cable.rate};
         cabled.insert({cable.a, cable.b});
@@ -31,9 +31,9 @@ inline Topology canonical(Topology topology) {
 // Each cable has two ports of its own, and each node and port a GUID of its own.
 inline bool is_sound(const Topology& topology) {
     bool sound = true;
-    std::set<End> ends;
+    std::set<PortId> ends;
     for (const Cable& cable : topology.cables) {
-        for (const End end : {cable.a, cable.b}) {
+        for (const PortId end : {cable.a, cable.b}) {
             sound &= end.port >= 1 && end.port <= topology.nodes.at(end.node).ports &&
                      ends.insert(end).second;
         }

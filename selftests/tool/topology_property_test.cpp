@@ -48,7 +48,7 @@ std::optional<Enum> random_part(Random& random, Enum last) {
 
 Topology random_topology(Random& random) {
     Topology topology;
-    std::vector<End> free;
+    std::vector<PortId> free;
     for (size_t index = 0, count = 1 + random() % 8; index < count; index++) {
         topology.nodes.push_back(random_node(random));
         for (unsigned port = 1; port <= topology.nodes[index].ports; port++) {

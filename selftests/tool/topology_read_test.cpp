@@ -126,7 +126,7 @@ TEST(Read, TakesFilesAsPeopleSaveThem) {
     }
 }
 
-TEST(Read, WarnsOfWhatItPassesOver) {
+TEST(Read, WarnsOfIgnoredLines) {
     EXPECT_EQ(read(edited("devid=0x0", "--More--\ndevid=0x0"),
                    {R"(f: line 21: warning: ignored "--More--")"}),
               read(discovered));
@@ -209,7 +209,7 @@ TEST(Read, CountsGuidsOnAsIbsimDoes) {
     EXPECT_EQ(topology.nodes.at(5).guid, 0x201);
 }
 
-TEST(Read, NamesTheLineAndCauseOfEachFault) {
+TEST(Read, NamesTheLineAndCauseOfEachError) {
     const std::string nodes = "Hca 2 \"a\"\nHca 2 \"b\"\nSwitch 4 \"s\"\n";
     const std::pair<std::string, const char*> cases[] = {
         {"[1] \"a\"[1]\n[1] \"b\"[1]", R"(5: port 1 of "s" is used twice, here and on line 4)"},

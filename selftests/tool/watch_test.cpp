@@ -32,7 +32,7 @@ protected:
 
     void send(std::string_view name, unsigned vl, uint32_t blocks) {
         LivePort& from = port(name);
-        LivePort& to = now.at(from.peer().value_or(End{}));
+        LivePort& to = now.at(from.peer().value_or(PortId{}));
         from.counters["tx_bytes"] += blocks * block_bytes;
         to.counters["rx_bytes"] += blocks * block_bytes;
         from.lanes[vl].sent += blocks;
@@ -41,7 +41,7 @@ protected:
 
     LivePort& port(std::string_view name) { return port_named(now, name); }
     Activity activity() const { return {before, now}; }
-    std::vector<End> ports() const { return rank_ports(activity(), std::nullopt); }
+    std::vector<PortId> ports() const { return rank_ports(activity(), std::nullopt); }
     std::string table() const { return table_text(activity(), ports()); }
     std::string dot(bool in_full = false) const { return to_dot(drawing_of(activity()), in_full); }
 
@@ -49,17 +49,17 @@ protected:
     Snapshot now = later(before);
 };
 
-TEST(Brief, KeepsThreeDigits) {
-    EXPECT_EQ(brief(999), "999");
-    EXPECT_EQ(brief(1000), "1.00k");
-    EXPECT_EQ(brief(99'960), "100k");
-    EXPECT_EQ(brief(999'600), "1.00M");
-    EXPECT_EQ(brief(256 << 10, 1024), "256K");
-    EXPECT_EQ(brief(UINT64_MAX), "18.4E");
+TEST(Abbreviate, KeepsThreeDigits) {
+    EXPECT_EQ(abbreviate(999), "999");
+    EXPECT_EQ(abbreviate(1000), "1.00k");
+    EXPECT_EQ(abbreviate(99'960), "100k");
+    EXPECT_EQ(abbreviate(999'600), "1.00M");
+    EXPECT_EQ(abbreviate(256 << 10, 1024), "256K");
+    EXPECT_EQ(abbreviate(UINT64_MAX), "18.4E");
 }
 
 TEST_F(Watch, LaneCountersWrapAndRestart) {
-    const End end = end_named(now, "hca0/1");
+    const PortId end = port_id_named(now, "hca0/1");
     before.at(end).lanes[0].sent = UINT32_MAX;
     now.at(end).lanes[0].sent = 1;
     EXPECT_EQ(activity().at(end).lanes[0].tx_rate, 2 * 512);
@@ -68,7 +68,7 @@ TEST_F(Watch, LaneCountersWrapAndRestart) {
 }
 
 TEST_F(Watch, ANodeMayBeNewOrReplaced) {
-    const End end = end_named(now, "hca0/1");
+    const PortId end = port_id_named(now, "hca0/1");
     before.at(end).counters["tx_bytes"] = 1000;
     now.at(end).counters["tx_bytes"] = 10;
     EXPECT_EQ(activity().at(end).tx_rate, 80);
@@ -99,7 +99,7 @@ TEST_F(Watch, TableHasPortsAndTheirLanes) {
                           R"("held_bytes":0,"lacks":"credit"})"));
 }
 
-TEST_F(Watch, TroubleOutranksLoad) {
+TEST_F(Watch, ProblemsSortBeforeLoad) {
     use(one_switch(4));
     send("hca0/1", 0, 9000);
     port("hca1/1").counters["tx_wait_us"] = 2'000'000;
@@ -114,9 +114,9 @@ TEST_F(Watch, TroubleOutranksLoad) {
     EXPECT_EQ(rank_ports(activity(), "switch0").size(), 4);
 }
 
-TEST_F(Watch, ScreenFitsEveryWindow) {
+TEST_F(Watch, TableFitsEveryScreenSize) {
     use(one_switch(20));
-    now.nodes[end_named(now, "hca0/1").node].description = "ééééééééééééééééééééééééé";
+    now.nodes[port_id_named(now, "hca0/1").node].description = "ééééééééééééééééééééééééé";
     for (const size_t rows : {1, 2, 3, 4, 24, 60}) {
         for (const size_t columns : {1, 40, 85, 86, 200}) {
             const auto lines = table_lines(activity(), ports(), {columns, rows});
@@ -147,15 +147,15 @@ TEST_F(Watch, CablesShowStateLoadAndErrors) {
                 HasSubstr(R"({"node":"hca0","port":1,"tx_rate":1024000}],"state":"ACTIVE")"));
 }
 
-TEST_F(Watch, WiresEndInWhatIsKnownOfTheirPeers) {
+TEST_F(Watch, NetworkCablesEndAtThePeerOrTheNetwork) {
     port("switch0/1").cable = {.peer_guid = 0x42, .peer_port = 1, .netdev = "eth0"};
-    port("hca0/1") = {.cable = Cabling{.address = "192.0.2.1"}};
+    port("hca0/1") = {.cable = LiveCable{.address = "192.0.2.1"}};
     EXPECT_THAT(dot(), HasSubstr(R"(label="0x0000000000000042")"));
     EXPECT_THAT(dot(), HasSubstr(R"(label="192.0.2.1")"));
     EXPECT_THAT(table(), ContainsRegex("hca0/1 +DOWN [^\n]* 192.0.2.1\n"));
 }
 
-TEST_F(Watch, LargeDrawingFoldsAllButWhatMatters) {
+TEST_F(Watch, LargeDrawingFoldsIdleHcas) {
     use(managed(generate(FatTree{.hcas = 32, .radix = 8}, {})));
     EXPECT_EQ(occurrences(dot(), "\"4 HCAs\""), 8);
     take_down(now, "hca5/1");
@@ -175,7 +175,7 @@ TEST(Drawing, OnlyATreeIsLayered) {
 }
 
 TEST_F(Watch, HostileDescriptionStaysText) {
-    now.nodes[end_named(now, "hca0/1").node].description = hostile_text;
+    now.nodes[port_id_named(now, "hca0/1").node].description = hostile_text;
     const std::string escaped = R"("]; \N\" <b>&lt; \x1b[2J\x07\x0a\xff\xc3 \xef\xbf\xbf é{}\)";
     EXPECT_THAT(table(), HasSubstr(escaped + "\n"));
     EXPECT_THAT(table_lines(activity(), ports(), {200, 24})[2], HasSubstr(escaped));
@@ -188,14 +188,14 @@ TEST_F(Watch, HostileDescriptionStaysText) {
     EXPECT_EQ(occurrences(svg, "class=\"node\""), 3);
 }
 
-TEST(Child, TellsHowItEnded) {
+TEST(Subprocess, ReportsOutputAndExitStatus) {
     EXPECT_FALSE(run_program({"softib-no-such-program"}));
     const std::string input(1 << 20, 'x');
-    EXPECT_TRUE(run_program({"cat"}, input).value_or(Ending{}).output == input);
-    EXPECT_EQ(run_program({"echo", "$HOME;"}).value_or(Ending{}).output, "$HOME;\n");
-    EXPECT_EQ(run_program({"false"}).value_or(Ending{}).complaint, "exit status 1");
-    EXPECT_EQ(run_apart([] { raise(SIGKILL); }, 60).complaint, "Killed");
-    EXPECT_EQ(run_apart([] { throw Error("why"); }, 60).complaint, "why");
+    EXPECT_TRUE(run_program({"cat"}, input).value_or(ProcessResult{}).output == input);
+    EXPECT_EQ(run_program({"echo", "$HOME;"}).value_or(ProcessResult{}).output, "$HOME;\n");
+    EXPECT_EQ(run_program({"false"}).value_or(ProcessResult{}).error_text, "exit status 1");
+    EXPECT_EQ(run_in_child([] { raise(SIGKILL); }, 60).error_text, "Killed");
+    EXPECT_EQ(run_in_child([] { throw Error("why"); }, 60).error_text, "why");
     EXPECT_THAT([] { to_svg("graph {"); },
                 testing::ThrowsMessage<Error>(HasSubstr("syntax error")));
 }

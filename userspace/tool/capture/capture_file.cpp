@@ -66,11 +66,11 @@ void CaptureFile::write_some(std::string_view& bytes) {
     if (written >= 0) {
         bytes.remove_prefix(written);
     } else if (errno == EPIPE) {
-        lost_reader_ = true;
+        reader_closed_ = true;
     } else if (errno == EAGAIN) {
         // Whoever shares standard output may have made it non-blocking.
-        pollfd room{.fd = descriptor_, .events = POLLOUT, .revents = 0};
-        poll(&room, 1, -1);
+        pollfd writable{.fd = descriptor_, .events = POLLOUT, .revents = 0};
+        poll(&writable, 1, -1);
     } else if (errno != EINTR) {
         fail("write to");
     }
@@ -78,7 +78,7 @@ void CaptureFile::write_some(std::string_view& bytes) {
 
 void CaptureFile::wait(int milliseconds) {
     pollfd hangup{.fd = descriptor_, .events = 0, .revents = 0};
-    lost_reader_ |= poll(&hangup, 1, milliseconds) > 0;
+    reader_closed_ |= poll(&hangup, 1, milliseconds) > 0;
 }
 
 void CaptureFile::fail(std::string_view action) const {

@@ -19,7 +19,7 @@ public:
     void write_some(std::string_view& bytes);
     // Ends early on a signal, or when the reader leaves.
     void wait(int milliseconds);
-    bool has_lost_reader() const { return lost_reader_; }
+    bool is_reader_closed() const { return reader_closed_; }
 
 private:
     void prepare(bool named) const;
@@ -27,7 +27,7 @@ private:
 
     std::string name_;
     int descriptor_;
-    bool lost_reader_ = false;
+    bool reader_closed_ = false;
 };
 
 }  // namespace softib

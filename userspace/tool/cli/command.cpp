@@ -17,7 +17,7 @@ using Words = std::vector<std::string>;
 
 constexpr int help_column = 22;
 
-std::string spell(const Keyword& keyword) {
+std::string keyword_usage(const Keyword& keyword) {
     return keyword.value.empty() ? keyword.name : keyword.name + " " + keyword.value;
 }
 
@@ -47,7 +47,7 @@ public:
             usage += operand.optional ? " [" + operand.name + "]" : " " + operand.name;
         }
         for (const Keyword& keyword : command_.keywords) {
-            usage += fmt::format(" [{}]", spell(keyword));
+            usage += fmt::format(" [{}]", keyword_usage(keyword));
         }
         return usage + "\n";
     }
@@ -58,7 +58,7 @@ public:
             rows += row(operand.name, operand.help);
         }
         for (const Keyword& keyword : command_.keywords) {
-            rows += row(spell(keyword), keyword.help);
+            rows += row(keyword_usage(keyword), keyword.help);
         }
         return rows.empty() ? rows : "\nArguments:\n" + rows;
     }
@@ -73,9 +73,9 @@ private:
 };
 
 // Declares only the commands on `route`, because the whole tree would double the tool's run time.
-void declare(CLI::App& app, std::span<const Command* const> route, const std::string& path,
-             Arguments& arguments) {
-    const Command& command = *route[0];
+void register_commands(CLI::App& app, std::span<const Command* const> chain,
+                       const std::string& path, Arguments& arguments) {
+    const Command& command = *chain[0];
     app.formatter(std::make_shared<Help>(command, path));
     app.group("Commands")->allow_extras()->require_subcommand(0, 1);
     app.set_help_flag("-h,--help", "Print this help");
@@ -84,11 +84,11 @@ void declare(CLI::App& app, std::span<const Command* const> route, const std::st
     app.add_flag_callback(
         "-d,--details", [&] { arguments.details = true; }, "Print more detail");
     for (const Command& child : command.subcommands) {
-        if (route.size() == 1) {
+        if (chain.size() == 1) {
             app.add_subcommand(child.name, child.summary);  // for the help to list
-        } else if (route[1] == &child) {
-            declare(*app.add_subcommand(child.name, child.summary), route.subspan(1),
-                    path + " " + child.name, arguments);
+        } else if (chain[1] == &child) {
+            register_commands(*app.add_subcommand(child.name, child.summary), chain.subspan(1),
+                              path + " " + child.name, arguments);
         }
     }
 }
@@ -129,26 +129,26 @@ void bind_words(const Command& command, const Words& words, Arguments& arguments
     bind_keywords(command, {word, words.end()}, arguments);
 }
 
-struct Line {
-    std::vector<const Command*> route;  // from the root
+struct CommandLine {
+    std::vector<const Command*> chain;  // from the root
     Words path_and_options;
     Words for_verb;
     Words verb_options;  // its keywords that are spelled as options, and their values
 };
 
 // Keeps a verb's words from CLI11, so that a keyword's value may be any text, even "-h" or "--".
-Line sift(const Command& root, std::span<char* const> words) {
-    Line line;
-    line.route.push_back(&root);
-    bool after_mark = false;
+CommandLine split_command_line(const Command& root, std::span<char* const> words) {
+    CommandLine line;
+    line.chain.push_back(&root);
+    bool after_double_dash = false;
     bool is_value = false;
     for (size_t i = 0; i < words.size(); i++) {
-        const Command* command = line.route.back();
+        const Command* command = line.chain.back();
         const std::string word = words[i];
-        const bool literal = after_mark || is_value;
+        const bool literal = after_double_dash || is_value;
         const bool asks_help = word == "help" && line.for_verb.empty() && i + 1 == words.size();
         if (!literal && word == "--") {
-            after_mark = true;
+            after_double_dash = true;
         } else if (!literal && is_option(word) && find_keyword(*command, word) != nullptr) {
             line.verb_options.push_back(word);
             if (takes_value(*command, word) && i + 1 < words.size()) {
@@ -158,7 +158,7 @@ Line sift(const Command& root, std::span<char* const> words) {
             line.path_and_options.push_back(word);
             const auto child = std::ranges::find(command->subcommands, word, &Command::name);
             if (child != command->subcommands.end()) {
-                line.route.push_back(&*child);
+                line.chain.push_back(&*child);
             }
         } else {
             line.for_verb.push_back(word);
@@ -169,7 +169,7 @@ Line sift(const Command& root, std::span<char* const> words) {
     return line;
 }
 
-Words stray_words(const CLI::App& app) {
+Words unparsed_words(const CLI::App& app) {
     Words words = app.remaining();
     for (const std::string& word : words) {
         if (is_option(word)) {
@@ -180,9 +180,9 @@ Words stray_words(const CLI::App& app) {
 }
 
 // Follows the parsed subcommands down to a verb, leaving in `path` how far it came.
-void descend(const CLI::App& app, const Command& command, const Words& for_verb,
-             Arguments& arguments, std::string& path) {
-    const Words words = stray_words(app);
+void run_subcommand(const CLI::App& app, const Command& command, const Words& for_verb,
+                    Arguments& arguments, std::string& path) {
+    const Words words = unparsed_words(app);
     const auto chosen = app.get_subcommands();
     if (!words.empty() && words[0] == "help") {
         fmt::print("{}", app.help());
@@ -196,8 +196,8 @@ void descend(const CLI::App& app, const Command& command, const Words& for_verb,
     } else {
         const std::string& name = chosen[0]->get_name();
         path += " " + name;
-        descend(*chosen[0], *std::ranges::find(command.subcommands, name, &Command::name), for_verb,
-                arguments, path);
+        run_subcommand(*chosen[0], *std::ranges::find(command.subcommands, name, &Command::name),
+                       for_verb, arguments, path);
     }
 }
 
@@ -232,7 +232,7 @@ bool is_option(const std::string& word) {
     return word.size() > 1 && word[0] == '-' && !parse_number(word.substr(1));
 }
 
-Invocation interpret(const Command& root, std::span<const std::string> words) {
+Invocation parse_command(const Command& root, std::span<const std::string> words) {
     Invocation invocation{.verb = &root, .path = {}, .arguments = {}};
     for (; !invocation.verb->run; words = words.subspan(1)) {
         const auto& choices = invocation.verb->subcommands;
@@ -261,14 +261,14 @@ void dispatch(const Command& root, std::span<char* const> words) {
     }
     Arguments arguments;
     CLI::App app(root.summary, root.name);
-    const auto [route, path_and_options, for_verb, verb_options] = sift(root, words);
-    declare(app, route, root.name, arguments);
+    const auto [chain, path_and_options, for_verb, verb_options] = split_command_line(root, words);
+    register_commands(app, chain, root.name, arguments);
 
     std::string path = root.name;
     try {
-        bind_keywords(*route.back(), verb_options, arguments);
+        bind_keywords(*chain.back(), verb_options, arguments);
         app.parse(Words(path_and_options.rbegin(), path_and_options.rend()));
-        descend(app, root, for_verb, arguments, path);
+        run_subcommand(app, root, for_verb, arguments, path);
     } catch (const CLI::CallForHelp&) {
         fmt::print("{}", app.help());
     } catch (const CLI::ParseError& error) {

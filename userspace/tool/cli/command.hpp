@@ -56,7 +56,7 @@ struct Invocation {
 };
 
 // Reads a command that has no options, without running it.
-Invocation interpret(const Command& root, std::span<const std::string> words);
+Invocation parse_command(const Command& root, std::span<const std::string> words);
 
 bool is_option(const std::string& word);
 

@@ -18,7 +18,7 @@ using Candidates = std::set<std::string>;
 constexpr const char* any_file = "/";
 
 // How far the finished words lead.
-struct Place {
+struct Position {
     const Command* command;
     std::string object = {};
     size_t operands = 0;
@@ -52,7 +52,7 @@ void add_all(Candidates& found, const std::vector<std::string>& names) {
 }
 
 // A key press must not load the module, as asking it would.
-void ask(softib_command command, const Module::Visitor& visit) {
+void dump_if_loaded(softib_command command, const Module::Visitor& visit) {
     if (Module::is_loaded()) {
         Module().dump(new_request(command), visit);
     }
@@ -62,7 +62,7 @@ void ask(softib_command command, const Module::Visitor& visit) {
 void add_nodes(Candidates& found, const std::string& object) {
     static const std::map<std::string, uint64_t> types{
         {"hca", SOFTIB_NODE_HCA}, {"switch", SOFTIB_NODE_SWITCH}, {"router", SOFTIB_NODE_ROUTER}};
-    ask(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
+    dump_if_loaded(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
         if (!types.contains(object) || types.at(object) == node.number(SOFTIB_A_TYPE)) {
             found.emplace(node.text(SOFTIB_A_NODE));
         }
@@ -71,7 +71,7 @@ void add_nodes(Candidates& found, const std::string& object) {
 
 // Ports are many, so they appear once the node is settled.
 void add_ports(Candidates& found, const std::string& partial) {
-    ask(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
+    dump_if_loaded(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
         const std::string name(node.text(SOFTIB_A_NODE));
         found.insert(name);
         if (partial == name || partial.starts_with(name + "/")) {
@@ -83,7 +83,7 @@ void add_ports(Candidates& found, const std::string& partial) {
 }
 
 // `form` is what the help shows in a value's place, such as NODE|PORT or RATE|off.
-void add_values(Candidates& found, const std::string& form, const Place& place,
+void add_values(Candidates& found, const std::string& form, const Position& position,
                 const std::string& partial) {
     for (const std::string_view kind : split(form, "|")) {
         if (!kind.empty() && kind[0] >= 'a' && kind[0] <= 'z') {
@@ -99,41 +99,42 @@ void add_values(Candidates& found, const std::string& form, const Place& place,
             add_all(found, rdma_devices());
         } else if (kind == "ROUTER") {
             add_nodes(found, "router");
-        } else if (kind == "NAME" && place.object == "fabric") {
-            ask(SOFTIB_CMD_FABRIC_GET,
-                [&](const Reply& fabric) { found.emplace(fabric.text(SOFTIB_A_FABRIC)); });
-        } else if (kind == "NAME" && place.command->name != "add") {
-            add_nodes(found, place.object);
+        } else if (kind == "NAME" && position.object == "fabric") {
+            dump_if_loaded(SOFTIB_CMD_FABRIC_GET, [&](const Reply& fabric) {
+                found.emplace(fabric.text(SOFTIB_A_FABRIC));
+            });
+        } else if (kind == "NAME" && position.command->name != "add") {
+            add_nodes(found, position.object);
         }
     }
 }
 
-void add_keywords(Candidates& found, const Place& place) {
-    for (const Keyword& keyword : place.command->keywords) {
-        if (!place.keywords.contains(keyword.name)) {
+void add_keywords(Candidates& found, const Position& position) {
+    for (const Keyword& keyword : position.command->keywords) {
+        if (!position.keywords.contains(keyword.name)) {
             found.insert(keyword.name);
         }
     }
 }
 
-Candidates candidates(const Place& place, const std::string& partial) {
-    const Command& command = *place.command;
+Candidates candidates(const Position& position, const std::string& partial) {
+    const Command& command = *position.command;
     Candidates found;
-    if (place.awaiting_value != nullptr && place.awaiting_value->name == "netdev") {
+    if (position.awaiting_value != nullptr && position.awaiting_value->name == "netdev") {
         add_all(found, entries_of("/sys/class/net"));
-    } else if (place.awaiting_value != nullptr) {
-        add_values(found, place.awaiting_value->value, place, partial);
+    } else if (position.awaiting_value != nullptr) {
+        add_values(found, position.awaiting_value->value, position, partial);
     } else if (partial.starts_with('-')) {
         found = {"--details", "--help", "--json"};
-        add_keywords(found, place);
+        add_keywords(found, position);
     } else if (!command.run) {
         for (const Command& child : command.subcommands) {
             found.insert(child.name);
         }
-    } else if (place.operands < command.operands.size()) {
-        add_values(found, command.operands[place.operands].name, place, partial);
+    } else if (position.operands < command.operands.size()) {
+        add_values(found, command.operands[position.operands].name, position, partial);
     } else {
-        add_keywords(found, place);
+        add_keywords(found, position);
     }
     return found;
 }
@@ -142,13 +143,13 @@ Candidates candidates(const Place& place, const std::string& partial) {
 
 void print_completions(const Command& root, const std::vector<std::string>& words) {
     const std::string& partial = words.back();
-    Place place{.command = &root};
+    Position position{.command = &root};
     for (const std::string& word : std::span(words).first(words.size() - 1)) {
-        if (!place.take(word)) {
+        if (!position.take(word)) {
             return;
         }
     }
-    for (const std::string& candidate : candidates(place, partial)) {
+    for (const std::string& candidate : candidates(position, partial)) {
         if (candidate == any_file || candidate.starts_with(partial)) {
             fmt::print("{}\n", escape_controls(candidate));
         }

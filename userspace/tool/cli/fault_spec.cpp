@@ -12,7 +12,7 @@ namespace softib {
 namespace {
 
 constexpr uint32_t default_hold = 1000;
-constexpr unsigned last_lane = 15;
+constexpr unsigned max_vl = 15;
 
 struct Kind {
     std::string_view name;
@@ -35,13 +35,13 @@ constexpr auto kinds = std::to_array<Kind>({
     {"fatal", SOFTIB_FAULT_FATAL, "", "", "Fail the device and all its QPs"},
 });
 
-struct Named {
+struct NamedCode {
     std::string_view name;
     uint32_t code;
 };
 
 // Of enum ibv_wc_status, less those that only RD and tag matching have.
-constexpr auto statuses = std::to_array<Named>({
+constexpr auto statuses = std::to_array<NamedCode>({
     {"loc-len-err", 1},
     {"loc-qp-op-err", 2},
     {"loc-prot-err", 4},
@@ -61,7 +61,7 @@ constexpr auto statuses = std::to_array<Named>({
 });
 
 // Of enum ibv_event_type.
-constexpr auto events = std::to_array<Named>({
+constexpr auto events = std::to_array<NamedCode>({
     {"cq-err", 0},
     {"qp-fatal", 1},
     {"qp-req-err", 2},
@@ -85,9 +85,9 @@ constexpr void insert(Opcodes& set, unsigned opcode) {
 constexpr Opcodes opcodes_of(std::initializer_list<unsigned> operations,
                              std::initializer_list<unsigned> others = {}) {
     Opcodes set{};
-    for (const unsigned service : {0x00, 0x20, 0x60, 0xa0}) {
+    for (const unsigned transport : {0x00, 0x20, 0x60, 0xa0}) {
         for (const unsigned operation : operations) {
-            insert(set, service | operation);
+            insert(set, transport | operation);
         }
     }
     for (const unsigned opcode : others) {
@@ -96,12 +96,12 @@ constexpr Opcodes opcodes_of(std::initializer_list<unsigned> operations,
     return set;
 }
 
-struct Family {
+struct OpcodeGroup {
     std::string_view name;
     Opcodes opcodes;
 };
 
-constexpr auto families = std::to_array<Family>({
+constexpr auto opcode_groups = std::to_array<OpcodeGroup>({
     {"send", opcodes_of({0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x16, 0x17})},
     {"write", opcodes_of({0x06, 0x07, 0x08, 0x09, 0x0a, 0x0b})},
     {"read", opcodes_of({0x0c})},
@@ -151,17 +151,17 @@ const Kind& chosen_kind(const Arguments& arguments) {
     return *std::ranges::find_if(kinds, is_given);
 }
 
-void refuse_misfits(const Kind& kind, const Arguments& arguments) {
+void reject_inapplicable_keywords(const Kind& kind, const Arguments& arguments) {
     const bool on_packets = kind.code <= SOFTIB_FAULT_REORDER;
-    const std::pair<const char*, bool> fits[] = {
+    const std::pair<const char*, bool> applicable[] = {
         {"chance", kind.operand != "N%"},
         {"hold", kind.time_keyword == "hold"},
         {"for", kind.time_keyword == "for"},
         {"every", kind.code >= SOFTIB_FAULT_STALL},
         {"below", on_packets},
     };
-    for (const auto& [keyword, fit] : fits) {
-        if (!fit && arguments.find(keyword)) {
+    for (const auto& [keyword, applies] : applicable) {
+        if (!applies && arguments.find(keyword)) {
             throw UsageError("{} does not go with {}", quote(keyword), kind.name);
         }
     }
@@ -191,7 +191,7 @@ void read_keyword(Fault& fault, const std::string& keyword, const std::string& t
     } else if (keyword == "opcode") {
         fault.opcodes = to_opcodes(text);
     } else if (keyword == "lane") {
-        fault.vl = to_number(keyword, text, 0, last_lane);
+        fault.vl = to_number(keyword, text, 0, max_vl);
     } else if (keyword == "nth") {
         fault.nth = to_number(keyword, text, 1, UINT32_MAX);
     } else if (keyword == "seed") {
@@ -202,7 +202,7 @@ void read_keyword(Fault& fault, const std::string& keyword, const std::string& t
 }
 
 // The kind, and those words that depend on it.
-std::string head_text(const Fault& fault) {
+std::string kind_and_operand_text(const Fault& fault) {
     std::string text = fault_kind_text(fault.kind);
     const auto* kind = std::ranges::find(kinds, fault.kind, &Kind::code);
     if (kind == kinds.end()) {
@@ -248,7 +248,7 @@ std::vector<Keyword> fault_keywords() {
 
 Fault to_fault(const Arguments& arguments) {
     const Kind& kind = chosen_kind(arguments);
-    refuse_misfits(kind, arguments);
+    reject_inapplicable_keywords(kind, arguments);
     Fault fault;
     fault.kind = kind.code;
     if (kind.code == SOFTIB_FAULT_REORDER) {
@@ -284,7 +284,7 @@ Opcodes to_opcodes(std::string_view text) {
         if (parse_number(word)) {
             insert(set, to_number("an opcode's number", word, 0, UINT8_MAX));
         } else {
-            std::ranges::transform(set, look_up(families, "opcode", word).opcodes, set.begin(),
+            std::ranges::transform(set, look_up(opcode_groups, "opcode", word).opcodes, set.begin(),
                                    std::bit_or());
         }
     }
@@ -292,7 +292,7 @@ Opcodes to_opcodes(std::string_view text) {
 }
 
 std::string fault_text(const Fault& fault) {
-    std::string text = head_text(fault);
+    std::string text = kind_and_operand_text(fault);
     if (fault.period) {
         text += " every " + time_text(*fault.period);
     }
@@ -316,7 +316,7 @@ std::string fault_kind_text(softib_fault_kind kind) {
 
 std::string opcodes_text(Opcodes opcodes) {
     std::string text;
-    for (const auto& [name, members] : families) {
+    for (const auto& [name, members] : opcode_groups) {
         if (std::ranges::equal(opcodes, members,
                                [](uint8_t have, uint8_t need) { return (have & need) == need; })) {
             text.append(",").append(name);

@@ -17,30 +17,30 @@ static_assert(static_cast<int>(Speed::Sdr) == SOFTIB_SPEED_SDR &&
               static_cast<int>(Speed::Ndr) == SOFTIB_SPEED_NDR);
 
 // The module's policy refuses others too, but without naming the attribute.
-constexpr uint16_t least_mtu = 1280;
-constexpr uint16_t most_mtu = 9216;
+constexpr uint16_t min_mtu = 1280;
+constexpr uint16_t max_mtu = 9216;
 
-struct Given {
+struct KeywordValue {
     const std::string& keyword;
     const std::string& text;
 };
 
 struct Setting {
     Keyword keyword;
-    void (*put)(Request&, Given);
+    void (*put)(Request&, KeywordValue);
 };
 
-template <softib_attr attribute, typename Number, Number least,
-          Number most = std::numeric_limits<Number>::max()>
-void number(Request& request, Given given) {
-    request.put_number<Number>(attribute, to_number(given.keyword, given.text, least, most));
+template <softib_attr attribute, typename Number, Number min,
+          Number max = std::numeric_limits<Number>::max()>
+void number(Request& request, KeywordValue given) {
+    request.put_number<Number>(attribute, to_number(given.keyword, given.text, min, max));
 }
 
-void guid(Request& request, Given given) {
+void guid(Request& request, KeywordValue given) {
     request.put_number<uint64_t>(SOFTIB_A_GUID, to_guid(given.text));
 }
 
-void description(Request& request, Given given) {
+void description(Request& request, KeywordValue given) {
     if (given.text.size() > SOFTIB_DESCRIPTION_LEN) {
         throw UsageError("a description has at most {} bytes, not {}", SOFTIB_DESCRIPTION_LEN,
                          given.text.size());
@@ -48,7 +48,7 @@ void description(Request& request, Given given) {
     request.put_bytes(SOFTIB_A_DESCRIPTION, given.text.data(), given.text.size());
 }
 
-void netdev(Request& request, Given given) {
+void netdev(Request& request, KeywordValue given) {
     if (given.text.empty() || given.text.size() >= IFNAMSIZ) {
         throw UsageError("a netdev's name has 1 to {} bytes, unlike {}", IFNAMSIZ - 1,
                          quote(given.text));
@@ -56,7 +56,7 @@ void netdev(Request& request, Given given) {
     request.put_string(SOFTIB_A_NETDEV, given.text);
 }
 
-void far_end(Request& request, Given given) {
+void peer_port(Request& request, KeywordValue given) {
     const PortName peer = to_port_name(given.text);
     request.put_string(SOFTIB_A_PEER_NODE, peer.node);
     if (peer.port) {
@@ -64,25 +64,25 @@ void far_end(Request& request, Given given) {
     }
 }
 
-void address(Request& request, Given given) {
+void address(Request& request, KeywordValue given) {
     const std::string bytes = to_address(given.text);
     request.put_bytes(SOFTIB_A_ADDRESS, bytes.data(), bytes.size());
 }
 
-void pinned_peer(Request& request, Given given) {
+void pinned_peer(Request& request, KeywordValue given) {
     request.put_number<uint64_t>(SOFTIB_A_PINNED_GUID,
                                  given.text == "any" ? 0 : to_guid(given.text));
 }
 
-void rate(Request& request, Given given) {
+void rate(Request& request, KeywordValue given) {
     request.put_number<uint64_t>(SOFTIB_A_RATE, to_bit_rate(given.text));
 }
 
-void width(Request& request, Given given) {
+void width(Request& request, KeywordValue given) {
     put_width(request, to_width(given.text));
 }
 
-void speed(Request& request, Given given) {
+void speed(Request& request, KeywordValue given) {
     const Speed value = to_speed(given.text);
     if (value == Speed::Xdr) {
         warn_of_xdr();
@@ -96,7 +96,7 @@ const std::vector<Setting>& table() {
          number<SOFTIB_A_PORT_COUNT, uint8_t, 1, SOFTIB_MAX_PORTS>},
         {{"guid", "GUID", "The node GUID"}, guid},
         {{"description", "TEXT", "The node description"}, description},
-        {{"to", "PORT", "The other end, in memory"}, far_end},
+        {{"to", "PORT", "The other end, in memory"}, peer_port},
         {{"netdev", "DEV", "The Ethernet segment to find peers on"}, netdev},
         {{"udp", "ADDRESS", "The IPv4 or IPv6 address of the other end"}, address},
         {{"port", "N", fmt::format("The other end's UDP port (default {})", SOFTIB_UDP_PORT)},
@@ -104,7 +104,7 @@ const std::vector<Setting>& table() {
         {{"local-port", "N", fmt::format("This end's UDP port (default {})", SOFTIB_UDP_PORT)},
          number<SOFTIB_A_LOCAL_UDP_PORT, uint16_t, 1>},
         {{"mtu", "N", "The longest UDP payload (default 1400)"},
-         number<SOFTIB_A_MTU, uint16_t, least_mtu, most_mtu>},
+         number<SOFTIB_A_MTU, uint16_t, min_mtu, max_mtu>},
         {{"fabric", "NUMBER", "Pair only with ports that have this number"},
          number<SOFTIB_A_FABRIC_NUMBER, uint32_t, 0>},
         {{"peer", "GUID|any", "Hear only the port that has this GUID"}, pinned_peer},
@@ -135,7 +135,7 @@ void put_settings(Request& request, const Arguments& arguments) {
     }
 }
 
-void put_some_settings(Request& request, const Arguments& arguments) {
+void put_required_settings(Request& request, const Arguments& arguments) {
     if (std::ranges::none_of(table(), [&](const Setting& setting) {
             return arguments.values.contains(setting.keyword.name);
         })) {
@@ -145,7 +145,7 @@ void put_some_settings(Request& request, const Arguments& arguments) {
 }
 
 void put_width(Request& request, Width width) {
-    request.put_number<uint8_t>(SOFTIB_A_WIDTH, lanes_of(width));
+    request.put_number<uint8_t>(SOFTIB_A_WIDTH, physical_lanes_of(width));
 }
 
 void put_speed(Request& request, Speed speed) {

@@ -17,7 +17,7 @@ std::vector<Keyword> settings(std::initializer_list<std::string_view> names);
 void put_settings(Request& request, const Arguments& arguments);
 
 // Likewise for a verb that would do nothing without one.
-void put_some_settings(Request& request, const Arguments& arguments);
+void put_required_settings(Request& request, const Arguments& arguments);
 
 void put_width(Request& request, Width width);
 

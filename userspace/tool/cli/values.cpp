@@ -36,8 +36,8 @@ constexpr std::array<Multiple, 3> times{{{"", 1'000'000}, {"m", 1'000}, {"u", 1}
 
 constexpr uint32_t one_percent = SOFTIB_FAULT_ALWAYS / 100;
 
-constexpr double least_bit_rate = 8e3;
-constexpr double most_bit_rate = 1e15;
+constexpr double min_bit_rate = 8e3;
+constexpr double max_bit_rate = 1e15;
 
 // As in tc, "bps" counts bytes, and a bare number bits.
 std::optional<uint64_t> bits_in(std::string_view unit) {
@@ -88,10 +88,10 @@ PortName to_port_name(const std::string& text) {
     return name;
 }
 
-uint64_t to_number(std::string_view what, std::string_view text, uint64_t least, uint64_t most) {
+uint64_t to_number(std::string_view what, std::string_view text, uint64_t min, uint64_t max) {
     const auto value = parse_number(text);
-    if (!value || *value < least || *value > most) {
-        throw UsageError("{} must be from {} to {}, not {}", what, least, most, quote(text));
+    if (!value || *value < min || *value > max) {
+        throw UsageError("{} must be from {} to {}, not {}", what, min, max, quote(text));
     }
     return *value;
 }
@@ -152,7 +152,7 @@ uint64_t to_bit_rate(std::string_view text) {
         throw UsageError("rate must be like 100mbit or 1gbit, or off, not {}", quote(text));
     }
     const double bits = count * static_cast<double>(*unit);
-    if (std::isnan(bits) || bits < least_bit_rate || bits > most_bit_rate) {
+    if (std::isnan(bits) || bits < min_bit_rate || bits > max_bit_rate) {
         throw UsageError("rate must be from 8kbit to 1000tbit, not {}", quote(text));
     }
     return std::llround(bits);

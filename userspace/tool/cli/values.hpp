@@ -23,7 +23,7 @@ bool is_valid_name(std::string_view name);
 std::string to_name(const std::string& text);
 PortName to_port_name(const std::string& text);
 
-uint64_t to_number(std::string_view what, std::string_view text, uint64_t least, uint64_t most);
+uint64_t to_number(std::string_view what, std::string_view text, uint64_t min, uint64_t max);
 uint32_t to_qpn(std::string_view text);
 // "on" or "off".
 bool to_flag(std::string_view what, std::string_view text);

@@ -26,7 +26,7 @@ void catch_signals() {
     std::signal(SIGPIPE, SIG_IGN);
 }
 
-void begin(Module& module, const Request& request) {
+void start_capture(Module& module, const Request& request) {
     try {
         module.change(request);
     } catch (const KernelError& error) {
@@ -46,7 +46,7 @@ public:
     void run() {
         write(pcap_header());
         try {
-            while (!ended_ && packets_ < limit_ && !file_.has_lost_reader()) {
+            while (!ended_ && packets_ < limit_ && !file_.is_reader_closed()) {
                 step();
             }
         } catch (const KernelError& error) {
@@ -58,7 +58,7 @@ public:
         }
     }
 
-    bool lost_node() const { return ended_ && !stopped_; }
+    bool node_was_removed() const { return ended_ && !stopped_; }
     uint64_t packets() const { return packets_; }
     uint64_t dropped() const { return dropped_; }
 
@@ -91,7 +91,7 @@ private:
     }
 
     void write(std::string_view bytes) {
-        for (file_.write_some(bytes); !bytes.empty() && !file_.has_lost_reader();
+        for (file_.write_some(bytes); !bytes.empty() && !file_.is_reader_closed();
              file_.write_some(bytes)) {
             if (signals > 1) {
                 throw Error("interrupted again while waiting for the reader: the capture is cut");
@@ -124,7 +124,7 @@ void capture(const Arguments& arguments) {
 
     // The module comes first, so that a refusal leaves the file alone.
     Module module;
-    begin(module, request);
+    start_capture(module, request);
     CaptureFile file(*path);
     catch_signals();
     if (!arguments.json) {
@@ -138,7 +138,7 @@ void capture(const Arguments& arguments) {
                    recorder.dropped());
         return;
     }
-    if (recorder.lost_node()) {
+    if (recorder.node_was_removed()) {
         report(name.node + " is gone");
     }
     report(fmt::format("{} packets captured, {} dropped", recorder.packets(), recorder.dropped()));

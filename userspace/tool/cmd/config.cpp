@@ -14,7 +14,7 @@ namespace softib {
 namespace {
 
 constexpr const char* default_path = "/etc/softib.conf";
-constexpr std::chrono::seconds netdev_patience{60};
+constexpr std::chrono::seconds netdev_timeout{60};
 
 Config read(const Arguments& arguments) {
     Config config = read_config_file(arguments.find("FILE").value_or(default_path));
@@ -49,13 +49,13 @@ void down(const Arguments& arguments) {
 
 void wait(const Arguments& arguments) {
     const Config config = read(arguments);
-    const auto deadline = std::chrono::steady_clock::now() + netdev_patience;
+    const auto deadline = std::chrono::steady_clock::now() + netdev_timeout;
     for (;;) {
         try {
             return require_netdevs(config);
         } catch (const Error& error) {
             if (std::chrono::steady_clock::now() >= deadline) {
-                throw Error("{} after {} s", error.what(), netdev_patience.count());
+                throw Error("{} after {} s", error.what(), netdev_timeout.count());
             }
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -84,7 +84,7 @@ Command config_object() {
                  .run = down},
                 {.name = "wait",
                  .summary = fmt::format("Wait up to {} s for the netdevs that the file names",
-                                        netdev_patience.count()),
+                                        netdev_timeout.count()),
                  .operands = {file},
                  .run = wait},
             }};

@@ -20,15 +20,15 @@ struct Observation {
 
 Observation observe(double interval) {
     Module module;
-    const auto look = [&] {
+    const auto sample = [&] {
         Snapshot snapshot = take_snapshot(module);
         snapshot.qps = read_qps(module);
         return snapshot;
     };
     try {
-        Snapshot before = look();
+        Snapshot before = sample();
         sleep_until(before.nodes.empty() ? 0 : before.seconds + interval);
-        Snapshot after = look();
+        Snapshot after = sample();
         read_forwarding(module, after);
         return {std::move(before), std::move(after)};
     } catch (const KernelError& error) {
@@ -39,7 +39,7 @@ Observation observe(double interval) {
     }
 }
 
-std::string all_clear(const Snapshot& now) {
+std::string no_problems_text(const Snapshot& now) {
     if (now.nodes.empty()) {
         return "The installation is sound. There is no device yet: add one with 'rdma link add'.";
     }
@@ -50,26 +50,26 @@ std::string all_clear(const Snapshot& now) {
 void doctor(const Arguments& arguments) {
     const double interval = interval_of(arguments);
     // Asking would load the module, and doctor changes nothing.
-    const Observation seen = Module::is_loaded() ? observe(interval) : Observation();
+    const Observation observed = Module::is_loaded() ? observe(interval) : Observation();
     std::vector<std::string> devices;
-    for (const LiveNode& node : seen.after.nodes) {
+    for (const LiveNode& node : observed.after.nodes) {
         if (node.device) {
             devices.push_back(node.name);
         }
     }
     Host host = inspect_host(devices);
-    host.module.too_old = seen.module_too_old;
+    host.module.too_old = observed.module_too_old;
 
     Findings findings;
     check_installation(host, findings);
-    check_fabric(host, seen.before, seen.after, findings);
+    check_fabric(host, observed.before, observed.after, findings);
 
     const size_t count = findings.problems().size();
     if (arguments.json) {
         fmt::print("{}\n", findings.json().dump());
     } else {
-        fmt::print("{}",
-                   count == 0 ? all_clear(seen.after) + "\n" : findings.text(arguments.details));
+        fmt::print("{}", count == 0 ? no_problems_text(observed.after) + "\n"
+                                    : findings.text(arguments.details));
     }
     if (count != 0) {
         std::fflush(stdout);

@@ -136,11 +136,11 @@ void up(const Arguments& arguments) {
     Module module;
     plan.names = name_nodes(plan.topology, names_in_use(module));
     plan.devices = choose_devices(plan.topology, plan.names, arguments.find("devices"));
-    install(module, plan);
+    create_fabric(module, plan);
     print_devices(plan, arguments.json);
-    if (const size_t count = rdma_devices().size(); count > visible_devices) {
+    if (const size_t count = rdma_devices().size(); count > max_opensm_devices) {
         report(fmt::format("warning: there are {} RDMA devices, and opensm sees only {}", count,
-                           visible_devices));
+                           max_opensm_devices));
     }
 }
 
@@ -217,7 +217,7 @@ void draw(const Arguments& arguments) {
 
 // Runs `verb`. If memory runs out at any stage, the message names the topology file.
 template <void (*verb)(const Arguments&)>
-void naming_file(const Arguments& arguments) {
+void with_file_in_errors(const Arguments& arguments) {
     const auto file = arguments.find("FILE") ? arguments.find("FILE") : arguments.find("file");
     if (file) {
         working_on(topology_source(*file), [&] { verb(arguments); });
@@ -242,7 +242,7 @@ Command fabric_object() {
                   {"devices", "HCA,...",
                    "Names, descriptions or GUIDs of the RDMA devices (default: the first 32 HCAs)"},
                   {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"}},
-             .run = naming_file<up>},
+             .run = with_file_in_errors<up>},
             {.name = "down",
              .summary = "Remove a fabric and its nodes",
              .operands =
@@ -252,7 +252,7 @@ Command fabric_object() {
             {.name = "check",
              .summary = "Check a topology file and count its parts; -d prints it as read",
              .operands = {file},
-             .run = naming_file<check>},
+             .run = with_file_in_errors<check>},
             {.name = "generate",
              .summary = "Write a topology file to standard output",
              .subcommands = fabric_shapes()},
@@ -261,7 +261,7 @@ Command fabric_object() {
              .keywords = {{"format", "dot|svg", "SVG needs graphviz (default dot)"},
                           {"file", "FILE", "A topology file, in place of the running fabric"},
                           interval_keyword()},
-             .run = naming_file<draw>},
+             .run = with_file_in_errors<draw>},
         }};
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 void expect_type(const std::string& name, uint64_t actual, softib_node_type wanted) {
     if (actual != wanted) {
-        throw Error("{} is {}, not {}", name, noun(actual), noun(wanted));
+        throw Error("{} is {}, not {}", name, node_type_phrase(actual), node_type_phrase(wanted));
     }
 }
 
@@ -36,7 +36,7 @@ template <softib_node_type type>
 void set(const Arguments& arguments) {
     Request request = request_for(SOFTIB_CMD_NODE_SET, arguments);
     request.put_number<uint8_t>(SOFTIB_A_TYPE, type);
-    put_some_settings(request, arguments);
+    put_required_settings(request, arguments);
     Module().change(request);
 }
 
@@ -89,7 +89,7 @@ void show(const Arguments& arguments) {
 
 template <softib_node_type type>
 std::vector<Command> verbs(const char* add_summary, const std::vector<Keyword>& add_keywords) {
-    const Operand name{"NAME", fmt::format("The name of {}", noun(type))};
+    const Operand name{"NAME", fmt::format("The name of {}", node_type_phrase(type))};
     return {
         {.name = "add",
          .summary = add_summary,
@@ -97,12 +97,12 @@ std::vector<Command> verbs(const char* add_summary, const std::vector<Keyword>& 
          .keywords = add_keywords,
          .run = add<type>},
         {.name = "set",
-         .summary = fmt::format("Change {}", noun(type)),
+         .summary = fmt::format("Change {}", node_type_phrase(type)),
          .operands = {name},
          .keywords = settings({"guid", "description", "fabric"}),
          .run = set<type>},
         {.name = "delete",
-         .summary = fmt::format("Remove {} and its cables", noun(type)),
+         .summary = fmt::format("Remove {} and its cables", node_type_phrase(type)),
          .operands = {name},
          .run = remove<type>},
         {.name = "show",

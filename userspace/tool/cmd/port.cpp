@@ -19,7 +19,7 @@ constexpr const char* selection = "NODE|PORT";
 
 void set(const Arguments& arguments) {
     Request request = new_request(SOFTIB_CMD_PORT_SET);
-    put_some_settings(request, arguments);
+    put_required_settings(request, arguments);
     change_port(std::move(request), arguments);
 }
 
@@ -170,7 +170,7 @@ void change_port(Request request, const Arguments& arguments) {
     const auto [node, port] = to_port_name(arguments.text("PORT"));
     Module module;
     if (const auto type = port ? SOFTIB_NODE_HCA : type_of(module, node); type != SOFTIB_NODE_HCA) {
-        throw Error("{0} is {1}: name one of its ports, as in {0}/1", node, noun(type));
+        throw Error("{0} is {1}: name one of its ports, as in {0}/1", node, node_type_phrase(type));
     }
     request.put_string(SOFTIB_A_NODE, node).put_number<uint8_t>(SOFTIB_A_PORT, port.value_or(1));
     module.change(std::move(request));

@@ -9,8 +9,8 @@
 namespace softib {
 namespace {
 
-constexpr unsigned last_sl = 15;
-constexpr unsigned last_vl = 14;
+constexpr unsigned max_sl = 15;
+constexpr unsigned max_data_vl = 14;
 
 uint8_t to_percent(std::string_view text) {
     if (text == "off") {
@@ -29,7 +29,7 @@ Request ceiling_request(const Arguments& arguments) {
     Request request = new_request(SOFTIB_CMD_CEILING_SET);
     request.put_number<uint64_t>(SOFTIB_A_CEILING, to_bit_rate(arguments.text("ceiling")));
     if (const auto sl = arguments.find("sl")) {
-        request.put_number<uint8_t>(SOFTIB_A_SL, to_number("sl", *sl, 0, last_sl));
+        request.put_number<uint8_t>(SOFTIB_A_SL, to_number("sl", *sl, 0, max_sl));
     }
     return request;
 }
@@ -39,7 +39,7 @@ Request floor_request(const Arguments& arguments) {
         throw UsageError("a floor is for a vl: name one, and no sl");
     }
     return new_request(SOFTIB_CMD_FLOOR_SET)
-        .put_number<uint8_t>(SOFTIB_A_VL, to_number("vl", arguments.text("vl"), 0, last_vl))
+        .put_number<uint8_t>(SOFTIB_A_VL, to_number("vl", arguments.text("vl"), 0, max_data_vl))
         .put_number<uint8_t>(SOFTIB_A_FLOOR, to_percent(arguments.text("floor")));
 }
 

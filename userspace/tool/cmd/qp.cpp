@@ -34,7 +34,7 @@ constexpr std::array<Wait, 11> waits{{
     {"fence", "a fence: earlier READs and atomics must complete first"},
 }};
 
-void add_known(Entry& entry, const char* key, QpStatus::Number number) {
+void add_if_present(Entry& entry, const char* key, QpStatus::Number number) {
     if (number) {
         entry.add(key, *number);
     }
@@ -47,7 +47,7 @@ void add_line(Entry& entry,
         entry.line += new_line;
     }
     for (const auto& [key, number] : numbers) {
-        add_known(entry, key, number);
+        add_if_present(entry, key, number);
     }
 }
 
@@ -69,11 +69,11 @@ void describe_identity(Entry& entry, const QpStatus& qp) {
                                      static_cast<uint32_t>(qp.type)));
     entry.add("state", name_or_number({"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"},
                                       static_cast<uint32_t>(qp.state)));
-    add_known(entry, "pid", qp.pid);
-    add_known(entry, "dest_qp", qp.dest_qpn);
-    add_known(entry, "dlid", qp.dlid);
-    add_known(entry, "sl", qp.sl);
-    add_known(entry, "vl", qp.vl);
+    add_if_present(entry, "pid", qp.pid);
+    add_if_present(entry, "dest_qp", qp.dest_qpn);
+    add_if_present(entry, "dlid", qp.dlid);
+    add_if_present(entry, "sl", qp.sl);
+    add_if_present(entry, "vl", qp.vl);
     if (qp.pkey) {
         entry.add("pkey", fmt::format("{:#06x}", *qp.pkey));
     }
@@ -115,33 +115,33 @@ void describe_cause(Entry& entry, const QpStatus& qp) {
 }
 
 // A NAK tells the requester only that the other side objected.
-bool echoes_peer(const QpStatus& qp) {
+bool has_remote_error(const QpStatus& qp) {
     return qp.cause.starts_with("remote_");
 }
 
 // All the QPs that may explain another's remote error.
-struct Suspects {
+struct PeerCandidates {
     std::vector<QpStatus> qps;
     std::vector<PortLids> ports;
 };
 
-Suspects read_suspects(Module& module) {
-    Suspects suspects{.qps = read_qps(module), .ports = {}};
-    std::erase_if(suspects.qps,
-                  [](const QpStatus& qp) { return qp.cause.empty() || echoes_peer(qp); });
+PeerCandidates read_peer_candidates(Module& module) {
+    PeerCandidates candidates{.qps = read_qps(module), .ports = {}};
+    std::erase_if(candidates.qps,
+                  [](const QpStatus& qp) { return qp.cause.empty() || has_remote_error(qp); });
     module.dump(new_request(SOFTIB_CMD_PORT_GET), [&](const Reply& port) {
         if (port.has(SOFTIB_A_LID)) {
-            suspects.ports.push_back(
+            candidates.ports.push_back(
                 {.device = std::string(port.text(SOFTIB_A_NODE)),
                  .port = static_cast<uint8_t>(port.number(SOFTIB_A_PORT)),
                  .base = static_cast<uint16_t>(port.number(SOFTIB_A_LID)),
                  .lmc = static_cast<uint8_t>(port.find_number(SOFTIB_A_LMC).value_or(0))});
         }
     });
-    return suspects;
+    return candidates;
 }
 
-Entry describe(const QpStatus& qp, const Suspects& suspects) {
+Entry describe(const QpStatus& qp, const PeerCandidates& candidates) {
     Entry entry = identify(qp);
     describe_identity(entry, qp);
     describe_progress(entry, qp);
@@ -150,7 +150,7 @@ Entry describe(const QpStatus& qp, const Suspects& suspects) {
         describe_cause(entry, qp);
     }
     if (const QpStatus* peer =
-            echoes_peer(qp) ? find_peer(qp, suspects.qps, suspects.ports) : nullptr) {
+            has_remote_error(qp) ? find_peer(qp, candidates.qps, candidates.ports) : nullptr) {
         Entry other = identify(*peer);
         describe_cause(other, *peer);
         entry.line += fmt::format("{} its peer {}", new_line, other.line);
@@ -173,11 +173,12 @@ void show(const Arguments& arguments) {
     if (qpn && qps.empty()) {
         throw Error("{} has no QP {}", arguments.text("DEV"), *qpn);
     }
-    const Suspects suspects =
-        std::ranges::any_of(qps, echoes_peer) ? read_suspects(module) : Suspects{};
+    const PeerCandidates candidates = std::ranges::any_of(qps, has_remote_error)
+                                          ? read_peer_candidates(module)
+                                          : PeerCandidates{};
     Listing listing(arguments.json);
     for (const QpStatus& qp : qps) {
-        listing.add(describe(qp, suspects));
+        listing.add(describe(qp, candidates));
     }
     listing.print();
 }

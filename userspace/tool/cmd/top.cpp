@@ -14,9 +14,9 @@ namespace softib {
 namespace {
 
 // The two latest snapshots.
-class Watcher {
+class Sampler {
 public:
-    explicit Watcher(std::optional<std::string> node)
+    explicit Sampler(std::optional<std::string> node)
         : node_(std::move(node)), after_(take_snapshot(module_)) {
         if (node_ && std::ranges::count(after_.nodes, *node_, &LiveNode::name) == 0) {
             throw Error("there is no node {}", *node_);
@@ -28,7 +28,9 @@ public:
         return {before_, after_};
     }
 
-    std::vector<End> ports(const Activity& activity) const { return rank_ports(activity, node_); }
+    std::vector<PortId> ports(const Activity& activity) const {
+        return rank_ports(activity, node_);
+    }
 
 private:
     Module module_;
@@ -37,28 +39,29 @@ private:
     Snapshot after_;
 };
 
-void show_live(Watcher& watcher, double interval) {
+void show_live(Sampler& sampler, double interval) {
     constexpr double first_interval = 0.25;
     Terminal terminal;
     std::optional<Activity> activity;
     double deadline = seconds_now() + std::min(interval, first_interval);
     for (Terminal::Event event; (event = terminal.wait(deadline)) != Terminal::Event::Quit;) {
         if (event == Terminal::Event::Time) {
-            activity.emplace(watcher.advance());
+            activity.emplace(sampler.advance());
             deadline = seconds_now() + interval;
         }
         if (activity) {
-            Terminal::show(table_lines(*activity, watcher.ports(*activity), Terminal::window()));
+            Terminal::show(
+                table_lines(*activity, sampler.ports(*activity), Terminal::screen_size()));
         }
     }
 }
 
 // A count of zero has no end.
-void print_tables(Watcher& watcher, double interval, unsigned count, bool as_json) {
+void print_tables(Sampler& sampler, double interval, unsigned count, bool as_json) {
     for (uint64_t done = 0; count == 0 || done < count; done++) {
         sleep_until(seconds_now() + interval);
-        const Activity activity = watcher.advance();
-        const std::vector<End> ports = watcher.ports(activity);
+        const Activity activity = sampler.advance();
+        const std::vector<PortId> ports = sampler.ports(activity);
         if (as_json) {
             fmt::print("{}\n", table_json(activity, ports).dump());
         } else {
@@ -72,11 +75,11 @@ void top(const Arguments& arguments) {
     const double interval = interval_of(arguments);
     const unsigned count = arguments.number("count", 1);
     const auto node = arguments.find("node");
-    Watcher watcher(node ? std::optional(to_name(*node)) : std::nullopt);
+    Sampler sampler(node ? std::optional(to_name(*node)) : std::nullopt);
     if (arguments.json || arguments.find("count") || !Terminal::is_present()) {
-        print_tables(watcher, interval, count, arguments.json);
+        print_tables(sampler, interval, count, arguments.json);
     } else {
-        show_live(watcher, interval);
+        show_live(sampler, interval);
     }
 }
 

@@ -16,19 +16,19 @@ namespace softib {
 namespace {
 
 // Keeps these signals pending, so that there is time to undo.
-class HeldSignals {
+class BlockedSignals {
 public:
-    HeldSignals() {
-        sigset_t held;
-        sigemptyset(&held);
+    BlockedSignals() {
+        sigset_t blocked;
+        sigemptyset(&blocked);
         for (const int signal : signals) {
-            sigaddset(&held, signal);
+            sigaddset(&blocked, signal);
         }
-        sigprocmask(SIG_BLOCK, &held, &before_);
+        sigprocmask(SIG_BLOCK, &blocked, &before_);
     }
-    HeldSignals(const HeldSignals&) = delete;
-    HeldSignals& operator=(const HeldSignals&) = delete;
-    ~HeldSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+    BlockedSignals(const BlockedSignals&) = delete;
+    BlockedSignals& operator=(const BlockedSignals&) = delete;
+    ~BlockedSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
 
     static bool any_arrived() {
         sigset_t pending;
@@ -71,19 +71,19 @@ void remove_node(Module& module, const std::string& name, softib_node_type type)
     }
 }
 
-void remove_product(Module& module, const Step& step) {
-    switch (step.product) {
-    case Product::Nothing:
+void remove_created(Module& module, const Step& step) {
+    switch (step.creates) {
+    case ObjectType::Nothing:
         return;
-    case Product::Hca:
+    case ObjectType::Hca:
         return remove_node(module, step.name, SOFTIB_NODE_HCA);
-    case Product::Switch:
+    case ObjectType::Switch:
         return remove_node(module, step.name, SOFTIB_NODE_SWITCH);
-    case Product::Router:
+    case ObjectType::Router:
         return remove_node(module, step.name, SOFTIB_NODE_ROUTER);
-    case Product::RoceLink:
+    case ObjectType::RoceLink:
         return delete_rdma_link(step.name);
-    case Product::Fabric:
+    case ObjectType::Fabric:
         return remove_fabric(module, step.name);
     }
 }
@@ -95,7 +95,7 @@ size_t undo(const Config& config, size_t count) {
     while (count-- > 0) {
         const Step& step = config.steps[count];
         try {
-            config.at(step.line, [&] { remove_product(module, step); });
+            config.at(step.line, [&] { remove_created(module, step); });
         } catch (const Error& error) {
             report(error.what());
             failures++;
@@ -120,13 +120,13 @@ void bring_up(const Config& config) {
     require_netdevs(config);
     require_free(config, names);
 
-    const HeldSignals held;
+    const BlockedSignals blocked;
     size_t done = 0;
     try {
         for (const Step& step : config.steps) {
             config.at(step.line, [&] { step.invocation.verb->run(step.invocation.arguments); });
             done++;
-            if (HeldSignals::any_arrived()) {
+            if (BlockedSignals::any_arrived()) {
                 throw Error("{}: interrupted", config.source);
             }
         }

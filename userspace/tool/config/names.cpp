@@ -10,13 +10,13 @@
 namespace softib {
 namespace {
 
-void claim(Names& names, const std::string& name, size_t line) {
+void add_name(Names& names, const std::string& name, size_t line) {
     if (const auto [earlier, is_new] = names.emplace(name, line); !is_new) {
         throw Error("line {} has made {} already", earlier->second, quote(name));
     }
 }
 
-void claim_fabric_nodes(Names& names, const Step& step) {
+void add_fabric_node_names(Names& names, const Step& step) {
     const Arguments& arguments = step.invocation.arguments;
     const Topology topology = read_topology_file(arguments.text("FILE"), [](std::string_view) {});
     std::set<std::string> taken;
@@ -26,7 +26,7 @@ void claim_fabric_nodes(Names& names, const Step& step) {
     const std::vector<std::string> nodes = name_nodes(topology, std::move(taken));
     choose_devices(topology, nodes, arguments.find("devices"));
     for (const std::string& node : nodes) {
-        claim(names, node, step.line);
+        add_name(names, node, step.line);
     }
 }
 
@@ -54,16 +54,16 @@ Names check_names(const Config& config) {
     for (const Step& step : config.steps) {
         const Arguments& arguments = step.invocation.arguments;
         config.at(step.line, [&] {
-            if (step.product == Product::Nothing) {
+            if (step.creates == ObjectType::Nothing) {
                 check_references(names, arguments, has_local_switch);
-            } else if (step.product == Product::Fabric) {
-                claim(fabrics, step.name, step.line);
-                working_on(arguments.text("FILE"), [&] { claim_fabric_nodes(names, step); });
+            } else if (step.creates == ObjectType::Fabric) {
+                add_name(fabrics, step.name, step.line);
+                working_on(arguments.text("FILE"), [&] { add_fabric_node_names(names, step); });
             } else {
-                claim(names, step.name, step.line);
+                add_name(names, step.name, step.line);
             }
         });
-        has_local_switch |= step.product == Product::Hca && arguments.find("netdev") == "lo";
+        has_local_switch |= step.creates == ObjectType::Hca && arguments.find("netdev") == "lo";
     }
     return names;
 }

@@ -19,7 +19,7 @@ namespace softib {
 namespace {
 
 // A verb belongs in the file if removing the file's nodes undoes it.
-Command lasting(Command object) {
+Command with_config_verbs(Command object) {
     std::erase_if(object.subcommands, [](const Command& verb) {
         return verb.name != "add" && verb.name != "set" && verb.name != "up";
     });
@@ -30,17 +30,19 @@ const Command& grammar() {
     static const Command root{
         .name = {},
         .summary = {},
-        .subcommands = {rdma_program(),
-                        {.name = "softib",
-                         .summary = {},
-                         .subcommands = {lasting(switch_object()), lasting(hca_object()),
-                                         lasting(router_object()), lasting(cable_object()),
-                                         lasting(port_object()), lasting(qos_object()),
-                                         lasting(route_object()), lasting(fabric_object())}}}};
+        .subcommands = {
+            rdma_program(),
+            {.name = "softib",
+             .summary = {},
+             .subcommands = {with_config_verbs(switch_object()), with_config_verbs(hca_object()),
+                             with_config_verbs(router_object()), with_config_verbs(cable_object()),
+                             with_config_verbs(port_object()), with_config_verbs(qos_object()),
+                             with_config_verbs(route_object()),
+                             with_config_verbs(fabric_object())}}}};
     return root;
 }
 
-void rehearse(const Invocation& invocation) {
+void check_arguments(const Invocation& invocation) {
     const DryRun dry_run;
     try {
         invocation.verb->run(invocation.arguments);
@@ -50,37 +52,39 @@ void rehearse(const Invocation& invocation) {
 }
 
 // Not rehearsed, because it would read its file.
-void settle_fabric(Step& step, const std::string& source) {
+void check_fabric_step(Step& step, const std::string& source) {
     Arguments& arguments = step.invocation.arguments;
     const std::string file = arguments.text("FILE");
     if (file == "-" || file.empty()) {
         throw Error("a fabric needs the name of a topology file, not {}", quote(file));
     }
     to_bit_rate(arguments.find("rate").value_or("off"));
-    step.product = Product::Fabric;
+    step.creates = ObjectType::Fabric;
     step.name = to_name(arguments.find("name").value_or(fabric_name_for(file)));
     arguments.values["FILE"] = std::filesystem::path(source).parent_path() / file;
 }
 
-void settle_command(Step& step) {
-    static const std::map<std::string, Product> products{{"rdma link add", Product::Hca},
-                                                         {"softib hca add", Product::Hca},
-                                                         {"softib switch add", Product::Switch},
-                                                         {"softib router add", Product::Router}};
+void check_command_step(Step& step) {
+    static const std::map<std::string, ObjectType> created_by{
+        {"rdma link add", ObjectType::Hca},
+        {"softib hca add", ObjectType::Hca},
+        {"softib switch add", ObjectType::Switch},
+        {"softib router add", ObjectType::Router}};
     const auto& [verb, path, arguments] = step.invocation;
-    rehearse(step.invocation);
-    if (const auto found = products.find(path); found != products.end()) {
-        step.product = arguments.find("type") == roce_link_type ? Product::RoceLink : found->second;
+    check_arguments(step.invocation);
+    if (const auto found = created_by.find(path); found != created_by.end()) {
+        step.creates =
+            arguments.find("type") == roce_link_type ? ObjectType::RoceLink : found->second;
         step.name = arguments.text("NAME");
     }
 }
 
 Step parse_step(size_t number, const std::vector<std::string>& words, const std::string& source) {
-    Step step{.line = number, .invocation = interpret(grammar(), words)};
+    Step step{.line = number, .invocation = parse_command(grammar(), words)};
     if (step.invocation.path == "softib fabric up") {
-        settle_fabric(step, source);
+        check_fabric_step(step, source);
     } else {
-        settle_command(step);
+        check_command_step(step);
     }
     return step;
 }

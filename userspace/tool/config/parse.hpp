@@ -10,12 +10,12 @@ namespace softib {
 constexpr size_t max_config_bytes = size_t{1} << 20;
 
 // What a line makes. An HCA is the same however it was made.
-enum class Product { Nothing, Hca, Switch, Router, RoceLink, Fabric };
+enum class ObjectType { Nothing, Hca, Switch, Router, RoceLink, Fabric };
 
 struct Step {
     size_t line;
     Invocation invocation;
-    Product product = Product::Nothing;
+    ObjectType creates = ObjectType::Nothing;
     std::string name = {};  // of the product
 };
 

@@ -27,8 +27,8 @@ void add(const Arguments& arguments) {
         throw UsageError("an HCA's name has at most {} characters, unlike {}",
                          SOFTIB_MAX_DEVICE_NAME, quote(name));
     }
-    Request only_to_check_the_netdev = new_request(SOFTIB_CMD_UNSPEC);
-    put_settings(only_to_check_the_netdev, arguments);
+    Request unsent = new_request(SOFTIB_CMD_UNSPEC);
+    put_settings(unsent, arguments);
 
     const Module loaded;
     const int error =

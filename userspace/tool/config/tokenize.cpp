@@ -13,7 +13,7 @@ constexpr std::string_view blanks = " \t";
 constexpr std::string_view special_in_double_quotes = "$`\\";
 constexpr std::string_view special = "$`\\;&|<>()*?[]{}~!";
 
-void refuse_any(std::string_view text, std::string_view characters) {
+void reject_shell_characters(std::string_view text, std::string_view characters) {
     if (const size_t at = text.find_first_of(characters); at != std::string_view::npos) {
         throw Error("no shell reads this file: put {} in single quotes to mean itself",
                     text.substr(at, 1));
@@ -21,11 +21,11 @@ void refuse_any(std::string_view text, std::string_view characters) {
 }
 
 // Takes a quoted or a bare stretch of a word from the front of `rest`.
-std::string_view take_stretch(std::string_view& rest) {
+std::string_view take_word_part(std::string_view& rest) {
     const char mark = rest[0];
     if (mark != '\'' && mark != '"') {
         const std::string_view bare = rest.substr(0, rest.find_first_of(" \t'\""));
-        refuse_any(bare, special);
+        reject_shell_characters(bare, special);
         rest.remove_prefix(bare.size());
         return bare;
     }
@@ -35,7 +35,7 @@ std::string_view take_stretch(std::string_view& rest) {
     }
     const std::string_view quoted = rest.substr(1, end - 1);
     if (mark == '"') {
-        refuse_any(quoted, special_in_double_quotes);
+        reject_shell_characters(quoted, special_in_double_quotes);
     }
     rest.remove_prefix(end + 1);
     return quoted;
@@ -51,7 +51,7 @@ std::vector<std::string> take_words(std::string_view& line) {
         }
         words.emplace_back();
         while (!line.empty() && blanks.find(line[0]) == std::string_view::npos) {
-            words.back() += take_stretch(line);
+            words.back() += take_word_part(line);
         }
     }
 }

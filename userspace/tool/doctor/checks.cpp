@@ -8,7 +8,7 @@ void check_fabric(const Host& host, const Snapshot& before, const Snapshot& afte
                   Findings& findings) {
     check_ports(host, after, findings);
     for (const Subnet& subnet : find_subnets(after)) {
-        check_manager(host, subnet, findings);
+        check_sm(host, subnet, findings);
         check_lanes(subnet, findings);
         check_partitions(subnet, findings);
         check_credit_loops(subnet, findings);

@@ -16,7 +16,7 @@ void check_fabric(const Host& host, const Snapshot& before, const Snapshot& afte
                   Findings& findings);
 
 void check_ports(const Host& host, const Snapshot& now, Findings& findings);
-void check_manager(const Host& host, const Subnet& subnet, Findings& findings);
+void check_sm(const Host& host, const Subnet& subnet, Findings& findings);
 void check_lanes(const Subnet& subnet, Findings& findings);
 void check_partitions(const Subnet& subnet, Findings& findings);
 void check_credit_loops(const Subnet& subnet, Findings& findings);
@@ -24,6 +24,6 @@ void check_counters(const Activity& activity, Findings& findings);
 void check_receive_queues(const Snapshot& before, const Snapshot& after, Findings& findings);
 
 // Makes a running opensm read its files again, and sweep.
-constexpr const char* wake_opensm = "kill -HUP $(pidof opensm)";
+constexpr const char* reload_opensm = "kill -HUP $(pidof opensm)";
 
 }  // namespace softib

@@ -19,9 +19,9 @@ public:
     explicit Dependencies(const Snapshot& now) : now_(now), first_(now.nodes.size()) {}
 
     // Follows the packets for `dlid` on SL 0, until they join a route that was followed before.
-    void follow(End entry, unsigned dlid) {
+    void follow(PortId ingress, unsigned dlid) {
         std::optional<size_t> held;
-        for (std::optional<End> at = entry; at;) {
+        for (std::optional<PortId> at = ingress; at;) {
             const auto channel = forward(now_, *at, dlid, 0);
             if (!channel || !is_operational(now_, *channel)) {
                 return;
@@ -47,7 +47,7 @@ public:
 
     // In order. Empty if there is none.
     std::vector<Channel> find_cycle() const {
-        std::vector<Mark> marks(vertices_.size(), Mark::Fresh);
+        std::vector<Mark> marks(vertices_.size(), Mark::Unvisited);
         for (size_t root = 0; root < vertices_.size(); root++) {
             if (auto cycle = search(root, marks); !cycle.empty()) {
                 return cycle;
@@ -57,7 +57,7 @@ public:
     }
 
 private:
-    enum class Mark { Fresh, OnPath, Done };
+    enum class Mark { Unvisited, OnPath, Done };
 
     struct Vertex {
         Channel channel;
@@ -113,35 +113,35 @@ private:
 };
 
 // Where traffic enters the switches. Ports of one switch with the same tables count once.
-std::vector<End> find_entries(const Subnet& subnet) {
+std::vector<PortId> find_ingress_ports(const Subnet& subnet) {
     const Snapshot& now = subnet.now;
     std::set<std::pair<size_t, std::vector<uint8_t>>> seen;
-    std::vector<End> entries;
-    for (const End end : subnet.ports) {
-        const auto peer = now.at(end).peer();
-        if (now.nodes[end.node].is_switch() && !(peer && now.nodes[peer->node].is_switch()) &&
-            seen.emplace(end.node, now.at(end).sl_maps).second) {
-            entries.push_back(end);
+    std::vector<PortId> ingress_ports;
+    for (const PortId port_id : subnet.ports) {
+        const auto peer = now.at(port_id).peer();
+        if (now.nodes[port_id.node].is_switch() && !(peer && now.nodes[peer->node].is_switch()) &&
+            seen.emplace(port_id.node, now.at(port_id).sl2vl).second) {
+            ingress_ports.push_back(port_id);
         }
     }
-    return entries;
+    return ingress_ports;
 }
 
 // Routes to the switches themselves carry too little to count, and loop in many a sound fat tree.
 void add_default_routes(const Subnet& subnet, Dependencies& dependencies) {
     std::set<unsigned> switch_lids;
     size_t lids = 0;
-    for (const End end : subnet.ports) {
-        if (const LiveNode& node = subnet.now.nodes[end.node]; node.is_switch()) {
+    for (const PortId port_id : subnet.ports) {
+        if (const LiveNode& node = subnet.now.nodes[port_id.node]; node.is_switch()) {
             switch_lids.insert(node.lid);
-            lids = std::max(lids, node.exits.size());
+            lids = std::max(lids, node.lft.size());
         }
     }
-    const std::vector<End> entries = find_entries(subnet);
+    const std::vector<PortId> ingress_ports = find_ingress_ports(subnet);
     for (unsigned lid = 1; lid < lids; lid++) {
         if (!switch_lids.contains(lid)) {
-            for (const End entry : entries) {
-                dependencies.follow(entry, lid);
+            for (const PortId ingress : ingress_ports) {
+                dependencies.follow(ingress, lid);
             }
         }
     }

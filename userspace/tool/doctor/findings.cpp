@@ -12,8 +12,8 @@ namespace softib {
 namespace {
 
 std::string list_places(const std::vector<std::string>& places, bool in_full) {
-    constexpr size_t most = 8;
-    const size_t shown = in_full ? places.size() : std::min(places.size(), most);
+    constexpr size_t max = 8;
+    const size_t shown = in_full ? places.size() : std::min(places.size(), max);
     const std::string list =
         places.empty() ? "this host" : join(std::span(places).first(shown), ", ");
     return shown == places.size() ? list

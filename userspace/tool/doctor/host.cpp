@@ -39,12 +39,12 @@ bool differs_from_loaded(const std::string& file) {
         return !image.empty() && image.find(note) == std::string::npos;
     };
     // Distributions compress what DKMS builds.
-    constexpr std::array<std::pair<const char*, const char*>, 3> packers{
+    constexpr std::array<std::pair<const char*, const char*>, 3> decompressors{
         {{".xz", "xz"}, {".zst", "zstd"}, {".gz", "gzip"}}};
-    for (const auto& [suffix, program] : packers) {
+    for (const auto& [suffix, program] : decompressors) {
         if (file.ends_with(suffix)) {
-            const auto ending = run_program({program, "-dc", file});
-            return ending && ending->succeeded && lacks_note(ending->output);
+            const auto result = run_program({program, "-dc", file});
+            return result && result->succeeded && lacks_note(result->output);
         }
     }
     // The note comes early, and debugging information may follow by the megabyte.
@@ -54,15 +54,16 @@ bool differs_from_loaded(const std::string& file) {
 // Trying tells whether CAP_IPC_LOCK lifts the limit, which in a user namespace it does not.
 std::optional<uint64_t> low_lock_limit() {
     rlimit limit{};
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= ample_locked_bytes) {
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= recommended_locked_bytes) {
         return std::nullopt;
     }
-    void* area = mmap(nullptr, ample_locked_bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* area =
+        mmap(nullptr, recommended_locked_bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED) {
         return limit.rlim_cur;
     }
-    const bool locked = mlock2(area, ample_locked_bytes, MLOCK_ONFAULT) == 0;
-    munmap(area, ample_locked_bytes);
+    const bool locked = mlock2(area, recommended_locked_bytes, MLOCK_ONFAULT) == 0;
+    munmap(area, recommended_locked_bytes);
     return locked ? std::nullopt : std::optional<uint64_t>(limit.rlim_cur);
 }
 
@@ -93,14 +94,14 @@ void find_ipoib(const std::string& device, std::map<std::string, std::string>& f
     }
 }
 
-ModuleFacts inspect_module() {
+ModuleInfo inspect_module() {
     utsname system{};
     uname(&system);
-    ModuleFacts facts{.kernel = system.release,
-                      .file = installed_module(system.release),
-                      .loaded = Module::is_loaded()};
-    facts.differs = facts.loaded && differs_from_loaded(facts.file);
-    return facts;
+    ModuleInfo info{.kernel = system.release,
+                    .file = installed_module(system.release),
+                    .loaded = Module::is_loaded()};
+    info.differs = info.loaded && differs_from_loaded(info.file);
+    return info;
 }
 
 }  // namespace

@@ -12,9 +12,9 @@
 namespace softib {
 
 // Enough for perftest and the smaller MPI jobs.
-constexpr uint64_t ample_locked_bytes = 64 << 20;
+constexpr uint64_t recommended_locked_bytes = 64 << 20;
 
-struct ModuleFacts {
+struct ModuleInfo {
     std::string kernel = {};
     std::string file = {};  // that modprobe would load; empty if there is none
     bool loaded = false;
@@ -22,7 +22,7 @@ struct ModuleFacts {
     bool too_old = false;  // it lacks commands of this tool
 };
 
-struct DeviceFacts {
+struct DeviceInfo {
     std::string name;
     std::string file = {};  // under /dev; empty without ib_uverbs
     int file_error = 0;     // the errno of using that file
@@ -30,7 +30,7 @@ struct DeviceFacts {
     int open_error = 0;
 };
 
-struct ProviderFacts {
+struct ProviderInfo {
     std::string library_error = {};  // why libibverbs cannot be loaded
     std::string driver_directory = {};
     bool registered = false;
@@ -38,20 +38,20 @@ struct ProviderFacts {
     bool present = false;
     std::string other_file = {};  // a provider for another ABI
     std::string load_error = {};
-    std::string complaint = {};  // what libibverbs and the provider printed
-    std::vector<DeviceFacts> devices = {};
+    std::string error_text = {};  // what libibverbs and the provider printed
+    std::vector<DeviceInfo> devices = {};
 };
 
 struct Host {
-    ModuleFacts module = {};
-    ProviderFacts provider = {};
+    ModuleInfo module = {};
+    ProviderInfo provider = {};
     std::optional<uint64_t> low_lock_limit = {};  // if it keeps this process from locking amply
     std::set<std::string> netdevs_down = {};
     std::map<std::string, std::string> ipoib = {};  // for a NODE/N, an interface on it that is up
 };
 
 // These load no module, so `too_old` is left to whoever asks it something.
-ProviderFacts inspect_provider(const std::vector<std::string>& devices);
+ProviderInfo inspect_provider(const std::vector<std::string>& devices);
 Host inspect_host(const std::vector<std::string>& devices);
 
 }  // namespace softib

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* install = "make && make install";
 constexpr const char* reload = "rmmod softib && modprobe softib";
 
-void check_module(const ModuleFacts& module, Findings& findings) {
+void check_module(const ModuleInfo& module, Findings& findings) {
     if (module.file.empty() && !module.loaded) {
         findings.add({"module_missing",
                       {},
@@ -39,7 +39,7 @@ void check_module(const ModuleFacts& module, Findings& findings) {
 }
 
 // Returns whether libibverbs can find and load it.
-bool check_provider(const ProviderFacts& provider, Findings& findings) {
+bool check_provider(const ProviderInfo& provider, Findings& findings) {
     Problem problem{"provider_missing", {}, "", install};
     if (!provider.library_error.empty()) {
         problem.text = fmt::format("libibverbs cannot be loaded: {}.", provider.library_error);
@@ -65,7 +65,7 @@ bool check_provider(const ProviderFacts& provider, Findings& findings) {
     return false;
 }
 
-void check_device(const DeviceFacts& device, const std::string& complaint, Findings& findings) {
+void check_device(const DeviceInfo& device, const std::string& error_text, Findings& findings) {
     Problem problem{"device_unusable", {device.name}, "", ""};
     if (device.file.empty()) {
         problem.text = "Programs reach a device through ib_uverbs, which is not loaded.";
@@ -79,11 +79,11 @@ void check_device(const DeviceFacts& device, const std::string& complaint, Findi
         problem.command = "chmod a+rw /dev/infiniband/uverbs*";
     } else if (!device.listed) {
         problem.kind = "provider_mismatch";
-        problem.text = "The provider does not take this device. " + complaint;
+        problem.text = "The provider does not take this device. " + error_text;
         problem.command = install;
     } else if (device.open_error == EPROTO || device.open_error == EPROTONOSUPPORT) {
         problem.kind = "provider_mismatch";
-        problem.text = "The provider and the module speak different ABIs. " + complaint;
+        problem.text = "The provider and the module speak different ABIs. " + error_text;
         problem.command = fmt::format("{} && {}", install, reload);
     } else if (device.open_error != 0) {
         problem.text = fmt::format(
@@ -104,11 +104,11 @@ void check_installation(const Host& host, Findings& findings) {
     check_module(host.module, findings);
 
     // A provider that works is sound, wherever libibverbs found it.
-    const ProviderFacts& provider = host.provider;
-    if (std::ranges::any_of(provider.devices, &DeviceFacts::listed) ||
+    const ProviderInfo& provider = host.provider;
+    if (std::ranges::any_of(provider.devices, &DeviceInfo::listed) ||
         check_provider(provider, findings)) {
-        for (const DeviceFacts& device : provider.devices) {
-            check_device(device, provider.complaint, findings);
+        for (const DeviceInfo& device : provider.devices) {
+            check_device(device, provider.error_text, findings);
         }
     }
     if (host.low_lock_limit) {

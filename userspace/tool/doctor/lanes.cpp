@@ -9,20 +9,21 @@ namespace softib {
 namespace {
 
 // Those that SL 0 takes. Every program and every management packet uses it by default.
-void add_default_lanes(const Subnet& subnet, std::map<End, std::set<unsigned>>& used) {
+void add_default_lanes(const Subnet& subnet, std::map<PortId, std::set<unsigned>>& used) {
     const Snapshot& now = subnet.now;
-    for (const End entry : subnet.ports) {
-        const std::vector<uint8_t>& maps = now.at(entry).sl_maps;
-        if (!now.nodes[entry.node].is_switch()) {
+    for (const PortId ingress : subnet.ports) {
+        const std::vector<uint8_t>& maps = now.at(ingress).sl2vl;
+        if (!now.nodes[ingress.node].is_switch()) {
             if (!maps.empty()) {
-                used[entry].insert(maps[0]);
+                used[ingress].insert(maps[0]);
             }
             continue;
         }
-        const size_t ports = now.nodes[entry.node].ports.size();
-        for (unsigned exit = 1; exit <= ports && exit * service_levels < maps.size(); exit++) {
-            if (exit != entry.port) {
-                used[{entry.node, exit}].insert(maps[exit * service_levels]);
+        const size_t ports = now.nodes[ingress.node].ports.size();
+        for (unsigned egress = 1; egress <= ports && egress * service_levels < maps.size();
+             egress++) {
+            if (egress != ingress.port) {
+                used[{ingress.node, egress}].insert(maps[egress * service_levels]);
             }
         }
     }
@@ -38,20 +39,20 @@ bool has_packets(const Snapshot& now, Channel channel) {
            }));
 }
 
-void report_unmapped(const Snapshot& now, End port, unsigned sl, Findings& findings) {
+void report_unmapped(const Snapshot& now, PortId port, unsigned sl, Findings& findings) {
     findings.add({"no_lane",
                   {now.name(port)},
                   fmt::format("SL {} is in use, but maps to no operational lane, so its packets "
                               "are dropped. Change qos_sl2vl or max_op_vls for opensm.",
                               sl),
-                  wake_opensm});
+                  reload_opensm});
 }
 
 }  // namespace
 
 void check_lanes(const Subnet& subnet, Findings& findings) {
     const Snapshot& now = subnet.now;
-    std::map<End, std::set<unsigned>> used;
+    std::map<PortId, std::set<unsigned>> used;
     add_default_lanes(subnet, used);
     std::erase_if(
         used, [&](const auto& lanes) { return now.at(lanes.first).state != PortState::Active; });
@@ -68,7 +69,7 @@ void check_lanes(const Subnet& subnet, Findings& findings) {
             }
         }
     }
-    for (const End port : subnet.ports) {
+    for (const PortId port : subnet.ports) {
         const std::vector<Lane>& lanes = now.at(port).lanes;
         for (unsigned vl = 0; vl < lanes.size(); vl++) {
             if (!lanes[vl].weighted && (used[port].contains(vl) || has_packets(now, {port, vl}))) {
@@ -77,7 +78,7 @@ void check_lanes(const Subnet& subnet, Findings& findings) {
                               fmt::format("VL {0} is in use, but has no weight, so it never sends. "
                                           "Add {0}:64 to qos_vlarb_low for opensm.",
                                           vl),
-                              wake_opensm});
+                              reload_opensm});
             }
         }
     }

@@ -8,14 +8,15 @@
 namespace softib {
 namespace {
 
-Problem explain_wire(const Host& host, const Snapshot& now, End end, const Cabling& cable) {
-    const std::string name = now.name(end);
+Problem explain_network_cable(const Host& host, const Snapshot& now, PortId port_id,
+                              const LiveCable& cable) {
+    const std::string name = now.name(port_id);
     const std::string netdev = shell_word(cable.netdev);
     Problem problem{"no_peer", {name}, "", ""};
     if (host.netdevs_down.contains(cable.netdev)) {
         problem.text = fmt::format("Its interface {} is down.", cable.netdev);
         problem.command = fmt::format("ip link set {} up", netdev);
-    } else if (now.nodes[end.node].roce) {
+    } else if (now.nodes[port_id.node].roce) {
         problem.text = "Its interface has no carrier.";
         problem.command =
             cable.netdev.empty() ? "rdma link show " + shell_word(name) : "ip link show " + netdev;
@@ -23,7 +24,7 @@ Problem explain_wire(const Host& host, const Snapshot& now, End end, const Cabli
         problem.text =
             fmt::format("It hears only {}, which does not answer.", guid_text(cable.pinned_guid));
         problem.command = fmt::format("softib port set {} peer any", shell_word(name));
-    } else if (now.at(end).crowded) {
+    } else if (now.at(port_id).crowded) {
         problem.kind = "no_switch";
         problem.text = fmt::format(
             "The other HCAs on {} are cabled to each other. Three hosts need a switch, on any one.",
@@ -51,23 +52,24 @@ Problem explain_wire(const Host& host, const Snapshot& now, End end, const Cabli
 }
 
 // An SMP cannot cross the dead link, so it must start on this side.
-std::string enabling(const Snapshot& now, End end) {
-    const LiveNode& node = now.nodes[end.node];
+std::string enable_port_command(const Snapshot& now, PortId port_id) {
+    const LiveNode& node = now.nodes[port_id.node];
     if (node.device) {
         return fmt::format("ibportstate -C {0} -P {1} -D 0 {1} enable", shell_word(node.name),
-                           end.port);
+                           port_id.port);
     }
-    return fmt::format("ibportstate {} {} enable", node.lid, end.port);
+    return fmt::format("ibportstate {} {} enable", node.lid, port_id.port);
 }
 
-std::optional<Problem> explain_down(const Host& host, const Snapshot& now, End end,
-                                    const Cabling& cable) {
-    const std::string name = now.name(end);
-    if (now.at(end).disabled) {
-        return Problem{"no_peer", {name}, "It was disabled by management.", enabling(now, end)};
+std::optional<Problem> explain_down(const Host& host, const Snapshot& now, PortId port_id,
+                                    const LiveCable& cable) {
+    const std::string name = now.name(port_id);
+    if (now.at(port_id).disabled) {
+        return Problem{
+            "no_peer", {name}, "It was disabled by management.", enable_port_command(now, port_id)};
     }
     // A cable in memory is pulled at both ends.
-    if (cable.pulled && (!cable.peer || end < *cable.peer)) {
+    if (cable.pulled && (!cable.peer || port_id < *cable.peer)) {
         return Problem{
             "no_peer", {name}, "Its cable is pulled.", "softib cable plug " + shell_word(name)};
     }
@@ -75,78 +77,78 @@ std::optional<Problem> explain_down(const Host& host, const Snapshot& now, End e
     if (cable.medium == SOFTIB_MEDIUM_MEMORY) {
         return std::nullopt;
     }
-    return explain_wire(host, now, end, cable);
+    return explain_network_cable(host, now, port_id, cable);
 }
 
-std::string starting_opensm(const Subnet& subnet) {
+std::string start_opensm_command(const Subnet& subnet) {
     const auto device = std::ranges::find_if(
-        subnet.end_ports, [&](End end) { return subnet.now.nodes[end.node].device; });
+        subnet.end_ports, [&](PortId port_id) { return subnet.now.nodes[port_id.node].device; });
     return device == subnet.end_ports.end()
                ? "opensm --daemon"
                : "opensm --daemon --guid " + guid_text(subnet.now.at(*device).guid);
 }
 
 // One on another host may have gone too, but that does not show here.
-bool lacks_manager(const Subnet& subnet, const LivePort& port) {
-    const auto home = subnet.owner_of(port.manager_lid);
-    return port.unmanaged || (home && !subnet.now.at(*home).runs_manager);
+bool lacks_sm(const Subnet& subnet, const LivePort& port) {
+    const auto sm_port = subnet.owner_of(port.sm_lid);
+    return port.unmanaged || (sm_port && !subnet.now.at(*sm_port).is_sm);
 }
 
 }  // namespace
 
 void check_ports(const Host& host, const Snapshot& now, Findings& findings) {
-    for (const End end : now.ends()) {
-        const LiveNode& node = now.nodes[end.node];
-        const LivePort& port = now.at(end);
+    for (const PortId port_id : now.port_ids()) {
+        const LiveNode& node = now.nodes[port_id.node];
+        const LivePort& port = now.at(port_id);
         if (port.faulty) {
             findings.add({"fault_set",
-                          {now.name(end)},
+                          {now.name(port_id)},
                           "A fault is set, on purpose. 'softib fault show' describes it.",
                           "softib fault clear " + shell_word(node.name)});
         }
         // A second port without a cable is usual.
-        if (end.port == 1 && !node.is_switch() &&
+        if (port_id.port == 1 && !node.is_switch() &&
             std::ranges::none_of(node.ports, [](const auto& p) { return p.cable.has_value(); })) {
             findings.add({"no_peer",
-                          {now.name(end)},
+                          {now.name(port_id)},
                           "It has no cable.",
                           fmt::format("softib cable add {} to SWITCH", shell_word(node.name))});
         }
-        if (port.cable && !port.is_up() && !now.is_spare(end)) {
-            if (auto problem = explain_down(host, now, end, *port.cable)) {
+        if (port.cable && !port.is_up() && !now.is_unused(port_id)) {
+            if (auto problem = explain_down(host, now, port_id, *port.cable)) {
                 findings.add(std::move(*problem));
             }
         }
     }
 }
 
-void check_manager(const Host& host, const Subnet& subnet, Findings& findings) {
+void check_sm(const Host& host, const Subnet& subnet, Findings& findings) {
     const Snapshot& now = subnet.now;
-    const auto manager =
-        std::ranges::find_if(subnet.end_ports, [&](End end) { return now.at(end).runs_manager; });
+    const auto sm = std::ranges::find_if(subnet.end_ports,
+                                         [&](PortId port_id) { return now.at(port_id).is_sm; });
     Problem waiting{"no_manager",
                     {},
                     "The link is up, and waits for a subnet manager.",
-                    starting_opensm(subnet)};
-    if (manager != subnet.end_ports.end()) {
+                    start_opensm_command(subnet)};
+    if (sm != subnet.end_ports.end()) {
         waiting.text = fmt::format(
             "The link is up, but the subnet manager on {} has not made it "
             "Active. It may be sweeping still, or be stopped.",
-            now.name(*manager));
-        waiting.command = wake_opensm;
+            now.name(*sm));
+        waiting.command = reload_opensm;
     }
-    for (const End end : subnet.ports) {
-        const auto ipoib = host.ipoib.find(now.name(end));
-        if (now.at(end).state != PortState::Active) {
-            waiting.places.push_back(now.name(end));
-        } else if (ipoib != host.ipoib.end() && manager == subnet.end_ports.end() &&
-                   lacks_manager(subnet, now.at(end))) {
+    for (const PortId port_id : subnet.ports) {
+        const auto ipoib = host.ipoib.find(now.name(port_id));
+        if (now.at(port_id).state != PortState::Active) {
+            waiting.places.push_back(now.name(port_id));
+        } else if (ipoib != host.ipoib.end() && sm == subnet.end_ports.end() &&
+                   lacks_sm(subnet, now.at(port_id))) {
             findings.add({"no_manager",
                           {ipoib->first},
                           fmt::format("The IPoIB interface {} is up, and needs a subnet manager "
                                       "that keeps running.",
                                       ipoib->second),
-                          starting_opensm(subnet)});
+                          start_opensm_command(subnet)});
         }
     }
     if (!waiting.places.empty()) {

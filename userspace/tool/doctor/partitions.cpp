@@ -26,12 +26,12 @@ void check_members(const Subnet& subnet, Findings& findings) {
         bool has_full = false;
     };
     std::map<unsigned, Members> partitions;
-    for (const End end : subnet.end_ports) {
-        for (const unsigned pkey : subnet.now.at(end).pkeys) {
+    for (const PortId port_id : subnet.end_ports) {
+        for (const unsigned pkey : subnet.now.at(port_id).pkeys) {
             if ((pkey & full_member) != 0) {
                 partitions[partition_of(pkey)].has_full = true;
             } else if (pkey != 0) {
-                partitions[pkey].limited.push_back(subnet.now.name(end));
+                partitions[pkey].limited.push_back(subnet.now.name(port_id));
             }
         }
     }
@@ -41,13 +41,13 @@ void check_members(const Subnet& subnet, Findings& findings) {
                           fmt::format("Partition {:#06x} has only limited members, so none can "
                                       "talk. Make one a full member in opensm's partitions.conf.",
                                       partition),
-                          wake_opensm});
+                          reload_opensm});
         }
     }
 }
 
 // The QPs of connections, by port and number.
-using QpIndex = std::map<std::pair<End, uint32_t>, const QpStatus*>;
+using QpIndex = std::map<std::pair<PortId, uint32_t>, const QpStatus*>;
 
 void check_connection(const Subnet& subnet, const QpIndex& index, const Connection& connection,
                       Findings& findings) {
@@ -64,7 +64,7 @@ void check_connection(const Subnet& subnet, const QpIndex& index, const Connecti
                       fmt::format("A QP sends with P_Key {:#06x} to {}, which has no key that "
                                   "matches. Use another, or change opensm's partitions.conf.",
                                   pkey, now.name(*target)),
-                      wake_opensm});
+                      reload_opensm});
         return;
     }
     const auto found = index.find({*target, qp.dest_qpn.value_or(0)});
@@ -84,7 +84,7 @@ void check_connection(const Subnet& subnet, const QpIndex& index, const Connecti
 }  // namespace
 
 void check_partitions(const Subnet& subnet, Findings& findings) {
-    if (subnet.is_whole) {
+    if (subnet.is_local) {
         check_members(subnet, findings);
     }
     QpIndex index;

@@ -18,7 +18,7 @@
 namespace softib {
 namespace {
 
-constexpr unsigned most_seconds = 60;
+constexpr unsigned timeout_seconds = 60;
 
 // libibverbs has its search paths built in, as C strings.
 std::string path_in(std::string_view image, std::string_view part) {
@@ -46,12 +46,12 @@ bool is_registered(const std::string& directory) {
            });
 }
 
-void find_files(void* library, ProviderFacts& facts) {
+void find_files(void* library, ProviderInfo& info) {
     const link_map* map = nullptr;
     dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map));
     const std::string image = contents_of(map->l_name);
-    facts.driver_directory = path_in(image, "/libibverbs.d");
-    facts.registered = is_registered(facts.driver_directory);
+    info.driver_directory = path_in(image, "/libibverbs.d");
+    info.registered = is_registered(info.driver_directory);
 
     // Without a directory of providers, the dynamic linker finds them beside the library.
     const std::string_view stem = "lib%s-rdmav";
@@ -62,19 +62,19 @@ void find_files(void* library, ProviderFacts& facts) {
     }
     pattern = pattern.empty() ? map->l_name : pattern;
     const std::string directory = pattern.substr(0, pattern.rfind('/') + 1);
-    facts.file = directory + "libsoftib-rdmav" + (image.c_str() + start + stem.size());
-    facts.present = exists(facts.file);
+    info.file = directory + "libsoftib-rdmav" + (image.c_str() + start + stem.size());
+    info.present = exists(info.file);
     for (const std::string& name : entries_of(directory)) {
-        if (name.starts_with("libsoftib-rdmav") && directory + name != facts.file) {
-            facts.other_file = directory + name;
+        if (name.starts_with("libsoftib-rdmav") && directory + name != info.file) {
+            info.other_file = directory + name;
         }
     }
 }
 
-void find_device_files(std::vector<DeviceFacts>& devices) {
+void find_device_files(std::vector<DeviceInfo>& devices) {
     for (const std::string& entry : entries_of("/sys/class/infiniband_verbs")) {
         const std::string name = first_line_of("/sys/class/infiniband_verbs/" + entry + "/ibdev");
-        if (const auto device = std::ranges::find(devices, name, &DeviceFacts::name);
+        if (const auto device = std::ranges::find(devices, name, &DeviceInfo::name);
             device != devices.end()) {
             device->file = "/dev/infiniband/" + entry;
             device->file_error = access(device->file.c_str(), R_OK | W_OK) == 0 ? 0 : errno;
@@ -92,11 +92,11 @@ Function* function(void* library, const char* name) {
 }
 
 // Prints a line for each device that is listed: its index, and the errno of opening it.
-void open_devices(void* library, const std::vector<DeviceFacts>& devices) {
+void open_devices(void* library, const std::vector<DeviceInfo>& devices) {
     void** list = function<void**(int*)>(library, "ibv_get_device_list")(nullptr);
     for (; list && *list; list++) {
         const char* name = function<const char*(void*)>(library, "ibv_get_device_name")(*list);
-        const auto device = std::ranges::find(devices, name, &DeviceFacts::name);
+        const auto device = std::ranges::find(devices, name, &DeviceInfo::name);
         if (device != devices.end()) {
             errno = EIO;
             void* context = function<void*(void*)>(library, "ibv_open_device")(*list);
@@ -108,14 +108,15 @@ void open_devices(void* library, const std::vector<DeviceFacts>& devices) {
     }
 }
 
-void try_devices(void* library, ProviderFacts& facts) {
-    const Ending ending = run_apart([&] { open_devices(library, facts.devices); }, most_seconds);
-    facts.complaint = ending.complaint;
-    for (const std::string_view line : split(ending.output, "\n")) {
+void try_devices(void* library, ProviderInfo& info) {
+    const ProcessResult result =
+        run_in_child([&] { open_devices(library, info.devices); }, timeout_seconds);
+    info.error_text = result.error_text;
+    for (const std::string_view line : split(result.output, "\n")) {
         const auto words = split(line, " ");
-        if (const auto index = parse_number(words[0]); index && *index < facts.devices.size()) {
-            facts.devices[*index].listed = true;
-            facts.devices[*index].open_error =
+        if (const auto index = parse_number(words[0]); index && *index < info.devices.size()) {
+            info.devices[*index].listed = true;
+            info.devices[*index].open_error =
                 static_cast<int>(parse_number(words.back()).value_or(EIO));
         }
     }
@@ -128,30 +129,30 @@ std::string try_loading(const std::string& file) {
             throw Error("{}", dlerror());
         }
     };
-    return run_apart(load, most_seconds).complaint;
+    return run_in_child(load, timeout_seconds).error_text;
 }
 
 }  // namespace
 
-ProviderFacts inspect_provider(const std::vector<std::string>& devices) {
-    ProviderFacts facts;
+ProviderInfo inspect_provider(const std::vector<std::string>& devices) {
+    ProviderInfo info;
     void* library = dlopen("libibverbs.so.1", RTLD_NOW);
     if (!library) {
-        facts.library_error = dlerror();
-        return facts;
+        info.library_error = dlerror();
+        return info;
     }
-    find_files(library, facts);
-    if (facts.present) {
-        facts.load_error = try_loading(facts.file);
+    find_files(library, info);
+    if (info.present) {
+        info.load_error = try_loading(info.file);
     }
     for (const std::string& name : devices) {
-        facts.devices.push_back({name});
+        info.devices.push_back({name});
     }
     if (!devices.empty()) {
-        find_device_files(facts.devices);
-        try_devices(library, facts);
+        find_device_files(info.devices);
+        try_devices(library, info);
     }
-    return facts;
+    return info;
 }
 
 }  // namespace softib

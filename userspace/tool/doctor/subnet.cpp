@@ -7,32 +7,33 @@ namespace softib {
 namespace {
 
 // The module drops a packet after as many, so a route that loops ends too.
-constexpr size_t most_hops = 255;
+constexpr size_t max_hops = 255;
 
 // Spreads along cables and through switches, but not through HCAs and routers.
-void explore(Subnet& subnet, End start, size_t index, std::map<End, size_t>& subnet_of) {
+void add_reachable_ports(Subnet& subnet, PortId start, size_t index,
+                         std::map<PortId, size_t>& subnet_of) {
     const Snapshot& now = subnet.now;
-    const auto reach = [&](End end) {
-        if (now.at(end).is_up() && subnet_of.emplace(end, index).second) {
-            subnet.ports.push_back(end);
+    const auto reach = [&](PortId port_id) {
+        if (now.at(port_id).is_up() && subnet_of.emplace(port_id, index).second) {
+            subnet.ports.push_back(port_id);
         }
     };
     std::vector<bool> crossed(now.nodes.size());
     reach(start);
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (size_t next = 0; next < subnet.ports.size(); next++) {
-        const End end = subnet.ports[next];
-        if (const auto peer = now.at(end).peer()) {
+        const PortId port_id = subnet.ports[next];
+        if (const auto peer = now.at(port_id).peer()) {
             reach(*peer);
         } else {
-            subnet.is_whole = false;
+            subnet.is_local = false;
         }
-        if (!now.nodes[end.node].is_switch()) {
-            subnet.end_ports.push_back(end);
-        } else if (!crossed[end.node]) {
-            crossed[end.node] = true;
-            for (unsigned port = 1; port <= now.nodes[end.node].ports.size(); port++) {
-                reach({end.node, port});
+        if (!now.nodes[port_id.node].is_switch()) {
+            subnet.end_ports.push_back(port_id);
+        } else if (!crossed[port_id.node]) {
+            crossed[port_id.node] = true;
+            for (unsigned port = 1; port <= now.nodes[port_id.node].ports.size(); port++) {
+                reach({port_id.node, port});
             }
         }
     }
@@ -42,21 +43,22 @@ void explore(Subnet& subnet, End start, size_t index, std::map<End, size_t>& sub
 
 }  // namespace
 
-std::optional<End> Subnet::owner_of(unsigned lid) const {
+std::optional<PortId> Subnet::owner_of(unsigned lid) const {
     const auto owner =
-        std::ranges::find_if(end_ports, [&](End end) { return now.at(end).owns(lid); });
+        std::ranges::find_if(end_ports, [&](PortId port_id) { return now.at(port_id).owns(lid); });
     return owner == end_ports.end() ? std::nullopt : std::optional(*owner);
 }
 
 std::vector<Subnet> find_subnets(const Snapshot& now) {
     std::vector<Subnet> subnets;
-    std::map<End, size_t> subnet_of;
+    std::map<PortId, size_t> subnet_of;
     std::map<std::string_view, size_t> node_named;
-    for (const End end : now.ends()) {
-        node_named.emplace(now.nodes[end.node].name, end.node);
-        if (!now.nodes[end.node].roce && now.at(end).is_up() && !subnet_of.contains(end)) {
+    for (const PortId port_id : now.port_ids()) {
+        node_named.emplace(now.nodes[port_id.node].name, port_id.node);
+        if (!now.nodes[port_id.node].roce && now.at(port_id).is_up() &&
+            !subnet_of.contains(port_id)) {
             subnets.push_back({now});
-            explore(subnets.back(), end, subnets.size() - 1, subnet_of);
+            add_reachable_ports(subnets.back(), port_id, subnets.size() - 1, subnet_of);
         }
     }
     for (const QpStatus& qp : now.qps) {
@@ -64,35 +66,35 @@ std::vector<Subnet> find_subnets(const Snapshot& now) {
         if (qp.gone || !qp.dlid || !qp.sl || node == node_named.end()) {
             continue;
         }
-        if (const auto home = subnet_of.find({node->second, qp.port}); home != subnet_of.end()) {
-            subnets[home->second].connections.push_back({&qp, home->first, *qp.dlid, *qp.sl});
+        if (const auto owner = subnet_of.find({node->second, qp.port}); owner != subnet_of.end()) {
+            subnets[owner->second].connections.push_back({&qp, owner->first, *qp.dlid, *qp.sl});
         }
     }
     return subnets;
 }
 
-std::optional<Channel> forward(const Snapshot& now, End entry, unsigned dlid, unsigned sl) {
-    const LiveNode& node = now.nodes[entry.node];
-    const unsigned exit = dlid < node.exits.size() ? node.exits[dlid] : 0;
-    const std::vector<uint8_t>& maps = now.at(entry).sl_maps;
-    const size_t index = exit * service_levels + sl;
-    if (exit == 0 || exit > node.ports.size() || exit == entry.port || index >= maps.size() ||
-        node.ports[exit - 1].state != PortState::Active) {
+std::optional<Channel> forward(const Snapshot& now, PortId ingress, unsigned dlid, unsigned sl) {
+    const LiveNode& node = now.nodes[ingress.node];
+    const unsigned egress = dlid < node.lft.size() ? node.lft[dlid] : 0;
+    const std::vector<uint8_t>& maps = now.at(ingress).sl2vl;
+    const size_t index = egress * service_levels + sl;
+    if (egress == 0 || egress > node.ports.size() || egress == ingress.port ||
+        index >= maps.size() || node.ports[egress - 1].state != PortState::Active) {
         return std::nullopt;
     }
-    return Channel{{entry.node, exit}, maps[index]};
+    return Channel{{ingress.node, egress}, maps[index]};
 }
 
 std::vector<Channel> route_of(const Snapshot& now, const Connection& connection) {
     const LivePort& source = now.at(connection.port);
-    if (source.owns(connection.dlid) || connection.sl >= source.sl_maps.size()) {
+    if (source.owns(connection.dlid) || connection.sl >= source.sl2vl.size()) {
         return {};
     }
-    std::vector<Channel> route{{connection.port, source.sl_maps[connection.sl]}};
-    while (route.size() <= most_hops && is_operational(now, route.back())) {
-        const auto entry = now.at(route.back().port).peer();
+    std::vector<Channel> route{{connection.port, source.sl2vl[connection.sl]}};
+    while (route.size() <= max_hops && is_operational(now, route.back())) {
+        const auto ingress = now.at(route.back().port).peer();
         const auto next =
-            entry ? forward(now, *entry, connection.dlid, connection.sl) : std::nullopt;
+            ingress ? forward(now, *ingress, connection.dlid, connection.sl) : std::nullopt;
         if (!next) {
             break;
         }

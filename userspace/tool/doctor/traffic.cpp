@@ -20,7 +20,7 @@ constexpr std::array<Advice, 7> advice{{
     {" drop_pkey drop_rx_partition drop_tx_partition ", "partition_mismatch",
      "Packets have a P_Key that is not admitted here. Use another, or change opensm's "
      "partitions.conf.",
-     wake_opensm},
+     reload_opensm},
     {" link_downed ", "rising_errors", "The link keeps going down; the kernel logs why.",
      "dmesg | grep -F {port}"},
     {" cable_resends drop_frame_truncated drop_frame_corrupt drop_frame_backlog drop_icrc ",
@@ -32,7 +32,7 @@ constexpr std::array<Advice, 7> advice{{
     {" drop_no_route drop_loop drop_address ", "rising_errors",
      "Packets go to a LID that is not where they are sent. The sender's address, or the routes, "
      "may be stale.",
-     wake_opensm},
+     reload_opensm},
     {" drop_hoq_lifetime drop_switch_lifetime ", "rising_errors",
      "Packets wait in the switch for too long, behind a port that is stalled.", "softib top"},
     {" rc_timeouts rc_sequence_naks_received rc_error_naks_sent drop_sequence drop_no_qp "
@@ -52,19 +52,19 @@ const Advice* advice_for(const std::string& counter) {
 }
 
 // A busy cable resends now and then without any loss.
-bool is_worrying(const std::string& counter, const Counters& rises) {
+bool indicates_problem(const std::string& counter, const Counters& deltas) {
     return is_error(counter) || (counter == "cable_resends" &&
-                                 value_of(rises, counter) > value_of(rises, "tx_frames") / 50);
+                                 value_of(deltas, counter) > value_of(deltas, "tx_frames") / 50);
 }
 
-void check_port(const Activity& activity, End end, Findings& findings) {
+void check_port(const Activity& activity, PortId port_id, Findings& findings) {
     const Snapshot& now = activity.now();
-    const LiveNode& node = now.nodes[end.node];
+    const LiveNode& node = now.nodes[port_id.node];
     std::map<const Advice*, std::string> lists;
-    for (const auto& [counter, rise] : activity.at(end).rises) {
-        if (is_worrying(counter, activity.at(end).rises)) {
+    for (const auto& [counter, delta] : activity.at(port_id).deltas) {
+        if (indicates_problem(counter, activity.at(port_id).deltas)) {
             std::string& list = lists[advice_for(counter)];
-            list += fmt::format("{}{} by {}", list.empty() ? "" : ", ", counter, rise);
+            list += fmt::format("{}{} by {}", list.empty() ? "" : ", ", counter, delta);
         }
     }
     for (const auto& [entry, list] : lists) {
@@ -73,18 +73,18 @@ void check_port(const Activity& activity, End end, Findings& findings) {
             node.roce && entry == &general ? "rdma statistic show link {port}" : entry->command;
         findings.add(
             {entry->kind,
-             {now.name(end)},
+             {now.name(port_id)},
              fmt::format("Rising: {} in {:.1f} s. {}", list, activity.seconds(), entry->text),
              fmt::format(fmt::runtime(command), fmt::arg("node", shell_word(node.name)),
-                         fmt::arg("port", shell_word(now.name(end))))});
+                         fmt::arg("port", shell_word(now.name(port_id))))});
     }
 }
 
 }  // namespace
 
 void check_counters(const Activity& activity, Findings& findings) {
-    for (const End end : activity.now().ends()) {
-        check_port(activity, end, findings);
+    for (const PortId port_id : activity.now().port_ids()) {
+        check_port(activity, port_id, findings);
     }
 }
 

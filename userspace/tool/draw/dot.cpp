@@ -34,23 +34,23 @@ std::string literal(const std::vector<std::string>& lines) {
     return '"' + text + '"';
 }
 
-std::vector<std::string> remarks(const Condition& condition) {
+std::vector<std::string> status_labels(const CableStatus& status) {
     std::vector<std::string> lines;
-    if (condition.state != PortState::Active) {
-        lines.emplace_back(condition.pulled ? "pulled" : name_of(condition.state));
+    if (status.state != PortState::Active) {
+        lines.emplace_back(status.pulled ? "pulled" : name_of(status.state));
     }
-    if (load_of(condition) != 0) {
-        lines.push_back(brief(load_of(condition)) + "bit/s");
+    if (load_of(status) != 0) {
+        lines.push_back(abbreviate(load_of(status)) + "bit/s");
     }
-    if (condition.stalled != 0) {
-        lines.push_back(fmt::format("stalled {}%", condition.stalled));
+    if (status.stalled != 0) {
+        lines.push_back(fmt::format("stalled {}%", status.stalled));
     }
-    if (condition.errors != 0) {
-        lines.push_back(fmt::format("{} error{}{}", brief(condition.errors),
-                                    condition.errors == 1 ? "" : "s",
-                                    condition.new_errors != 0 ? ", rising" : ""));
+    if (status.errors != 0) {
+        lines.push_back(fmt::format("{} error{}{}", abbreviate(status.errors),
+                                    status.errors == 1 ? "" : "s",
+                                    status.new_errors != 0 ? ", rising" : ""));
     }
-    if (condition.faulty) {
+    if (status.faulty) {
         lines.emplace_back("fault set");
     }
     return lines;
@@ -61,8 +61,8 @@ public:
     Writer(const Drawing& drawing, bool in_full) : drawing_(drawing), layout_(drawing, in_full) {}
 
     std::string write() const {
-        std::string text = "graph fabric {\n" + settings() + key();
-        for (size_t i = 0; i < drawing_.boxes.size(); i++) {
+        std::string text = "graph fabric {\n" + settings() + legend();
+        for (size_t i = 0; i < drawing_.vertices.size(); i++) {
             text += layout_.is_drawn(i) ? node(i) : "";
         }
         for (const Bundle& bundle : layout_.bundles()) {
@@ -76,14 +76,14 @@ private:
     std::string settings() const {
         const char* layout = "layout=neato, overlap=scale";
         const char* anchors = "";
-        if (layout_.is_tree() && drawing_.cables.size() <= most_cables_in_full) {
+        if (layout_.is_tree() && drawing_.cables.size() <= max_cables_in_full) {
             layout = "nodesep=0.5, ranksep=0.9";
         } else if (layout_.is_tree()) {
             layout = layout_.in_full() ? "rankdir=LR, nodesep=0.15, ranksep=2.2"
                                        : "rankdir=LR, splines=line, nodesep=0.15, ranksep=2.2";
             anchors = layout_.in_full() ? "" : ", tailport=e, headport=w";
         }
-        const bool is_dense = layout_.is_tree() && drawing_.cables.size() > 2 * most_cables_in_full;
+        const bool is_dense = layout_.is_tree() && drawing_.cables.size() > 2 * max_cables_in_full;
         return fmt::format(
             "  graph [{}, outputorder=edgesfirst, pad=0.2];\n"
             "  node [fontname=Helvetica, fontsize=11, shape=box, style=filled, height=0.3];\n"
@@ -93,23 +93,23 @@ private:
     }
 
     // Among hundreds of lines, nobody could tell whose label is which.
-    std::string key() const {
+    std::string legend() const {
         if (layout_.in_full() || layout_.highlights().empty()) {
             return "";
         }
-        const auto name = [&](End end) {
-            const std::string& box = drawing_.boxes[end.node].name;
-            return end.port == 0 ? box : fmt::format("{}/{}", box, end.port);
+        const auto name = [&](PortId end) {
+            const std::string& vertex = drawing_.vertices[end.node].name;
+            return end.port == 0 ? vertex : fmt::format("{}/{}", vertex, end.port);
         };
         std::string text;
         for (const size_t index : layout_.highlights()) {
-            const Stroke& cable = drawing_.cables[index];
-            const Condition condition = cable.condition.value_or(Condition());
-            const bool backward = condition.backward_rate > condition.forward_rate;
+            const Edge& cable = drawing_.cables[index];
+            const CableStatus status = cable.status.value_or(CableStatus());
+            const bool backward = status.backward_rate > status.forward_rate;
             std::string line = fmt::format("{} to {}:", name(backward ? cable.b : cable.a),
                                            name(backward ? cable.a : cable.b));
-            for (const std::string& remark : remarks(condition)) {
-                line += (line.ends_with(':') ? " " : ", ") + remark;
+            for (const std::string& label : status_labels(status)) {
+                line += (line.ends_with(':') ? " " : ", ") + label;
             }
             text += escape(line) + "\\l";
         }
@@ -118,39 +118,39 @@ private:
     }
 
     std::string node(size_t index) const {
-        static constexpr std::array looks{
+        static constexpr std::array styles{
             R"(style="filled,rounded", fillcolor="#e6f4e0")", R"(fillcolor="#dce8f8")",
             R"(shape=octagon, fillcolor="#f8efd8")", R"(style="filled,dashed", fillcolor=white)",
             R"(shape=ellipse, style="filled,dashed", fillcolor=white)"};
-        const Box& box = drawing_.boxes[index];
+        const Vertex& vertex = drawing_.vertices[index];
         if (layout_.members(index) > 1) {
             return fmt::format("  n{} [label=\"{} HCAs\", shape=box3d, fillcolor=\"#e6f4e0\"];\n",
                                index, layout_.members(index));
         }
-        std::vector<std::string> label{box.name};
-        if (!box.description.empty() && box.description != box.name) {
-            label.push_back(box.description);
+        std::vector<std::string> label{vertex.name};
+        if (!vertex.description.empty() && vertex.description != vertex.name) {
+            label.push_back(vertex.description);
         }
-        return fmt::format("  n{} [label={}, {}];\n", index, literal(label), looks[box.kind]);
+        return fmt::format("  n{} [label={}, {}];\n", index, literal(label), styles[vertex.kind]);
     }
 
-    std::string pen(const Condition& condition) const {
+    std::string line_attributes(const CableStatus& status) const {
         std::string text;
-        const uint64_t load = load_of(condition);
+        const uint64_t load = load_of(status);
         // Old errors have no colour: bringing a fabric up leaves a few on many cables.
-        if (const int trouble = trouble_of(condition); trouble > 1 || load != 0) {
-            const char* colour = std::array{blue, blue, orange, red}[trouble];
+        if (const int severity = severity_of(status); severity > 1 || load != 0) {
+            const char* colour = std::array{blue, blue, orange, red}[severity];
             const double share =
                 load == 0 ? 0 : static_cast<double>(load) / static_cast<double>(layout_.top_load());
             text = fmt::format(R"(color="{0}", fontcolor="{0}", penwidth={1:.1f}, )", colour,
                                1.2 + 2.3 * std::sqrt(share));
         }
-        if (condition.state != PortState::Active) {
+        if (status.state != PortState::Active) {
             text += "style=dashed, ";
         }
         // An arrow for each way that carries a good part of the load.
-        const bool forward = condition.forward_rate > load / 4;
-        const bool backward = condition.backward_rate > load / 4;
+        const bool forward = status.forward_rate > load / 4;
+        const bool backward = status.backward_rate > load / 4;
         if (forward || backward) {
             text += forward && backward ? "dir=both, " : (forward ? "dir=forward, " : "dir=back, ");
         }
@@ -158,12 +158,12 @@ private:
     }
 
     std::string edge(const Bundle& bundle) const {
-        const Stroke& cable = bundle.cable;
-        const Condition condition = cable.condition.value_or(Condition());
-        std::string attributes = pen(condition);
+        const Edge& cable = bundle.cable;
+        const CableStatus status = cable.status.value_or(CableStatus());
+        std::string attributes = line_attributes(status);
         std::vector<std::string> label;
         if (layout_.in_full()) {
-            label = remarks(condition);
+            label = status_labels(status);
             if (!cable.carrier.empty() && cable.b.port != 0 && cable.a.port != 0) {
                 label.insert(label.begin(), cable.carrier);
             }
@@ -185,7 +185,7 @@ private:
     }
 
     // An HCA's port 1 goes without saying.
-    std::string port_label(const char* attribute, End end) const {
+    std::string port_label(const char* attribute, PortId end) const {
         const bool obvious = end.port == 0 || (end.port == 1 && layout_.is_hca(end.node));
         return obvious ? "" : fmt::format("{}={}, ", attribute, end.port);
     }
@@ -201,16 +201,16 @@ std::string to_dot(const Drawing& drawing, bool in_full) {
 }
 
 std::string to_svg(const std::string& dot) {
-    const auto ending = run_program({"dot", "-Tsvg"}, dot);
-    if (!ending) {
+    const auto result = run_program({"dot", "-Tsvg"}, dot);
+    if (!result) {
         throw Error(
             "SVG needs the program dot, which is not in PATH: install graphviz, or use "
             "'format dot'");
     }
-    if (!ending->succeeded) {
-        throw Error("dot failed: {}", ending->complaint);
+    if (!result->succeeded) {
+        throw Error("dot failed: {}", result->error_text);
     }
-    return ending->output;
+    return result->output;
 }
 
 }  // namespace softib

@@ -8,57 +8,56 @@
 namespace softib {
 namespace {
 
-Box box_for(const std::string& name, const std::string& description, NodeType type) {
-    Box box{.name = name, .description = description};
+Vertex vertex_for(const std::string& name, const std::string& description, NodeType type) {
+    Vertex vertex{.name = name, .description = description};
     if (type != NodeType::Hca) {
-        box.kind = type == NodeType::Switch ? Box::Switch : Box::Router;
+        vertex.kind = type == NodeType::Switch ? Vertex::Switch : Vertex::Router;
     }
-    return box;
+    return vertex;
 }
 
-Condition condition_of(const Activity& activity, End near) {
-    Condition condition{.forward_rate = activity.at(near).tx_rate,
-                        .backward_rate = activity.at(near).rx_rate};
-    const auto add = [&](End end) {
+CableStatus status_of(const Activity& activity, PortId near) {
+    CableStatus status{.forward_rate = activity.at(near).tx_rate,
+                       .backward_rate = activity.at(near).rx_rate};
+    const auto add = [&](PortId end) {
         const LivePort& port = activity.now().at(end);
-        condition.state = std::min(condition.state, port.state);
-        condition.pulled |= port.cable && port.cable->pulled;
-        condition.faulty |= port.faulty;
-        condition.stalled = std::max(condition.stalled, activity.at(end).stalled);
-        condition.errors += count_errors(port.counters);
-        condition.new_errors += count_errors(activity.at(end).rises);
+        status.state = std::min(status.state, port.state);
+        status.pulled |= port.cable && port.cable->pulled;
+        status.faulty |= port.faulty;
+        status.stalled = std::max(status.stalled, activity.at(end).stalled);
+        status.errors += count_errors(port.counters);
+        status.new_errors += count_errors(activity.at(end).deltas);
     };
     add(near);
     if (const auto far = activity.now().at(near).peer()) {
         add(*far);
     }
-    return condition;
+    return status;
 }
 
 // Adds a box for it, unless another wire has.
-End far_end(Drawing& drawing, std::map<std::string, size_t>& known, const Cabling& cable) {
-    Box box{.name = cable.netdev + cable.address, .kind = Box::Network};
+PortId far_end(Drawing& drawing, std::map<std::string, size_t>& known, const LiveCable& cable) {
+    Vertex vertex{.name = cable.netdev + cable.address, .kind = Vertex::Network};
     if (cable.peer_guid != 0) {
-        box = {.name = guid_text(cable.peer_guid), .kind = Box::Remote};
+        vertex = {.name = guid_text(cable.peer_guid), .kind = Vertex::Remote};
     }
-    const auto [entry, is_new] = known.emplace(box.name, drawing.boxes.size());
+    const auto [entry, is_new] = known.emplace(vertex.name, drawing.vertices.size());
     if (is_new) {
-        drawing.boxes.push_back(box);
+        drawing.vertices.push_back(vertex);
     }
     return {entry->second, cable.peer_port};
 }
 
-Json cable_json(const Drawing& drawing, const Stroke& cable) {
+Json cable_json(const Drawing& drawing, const Edge& cable) {
     Json ends = Json::array();
-    for (const End end : {cable.a, cable.b}) {
+    for (const PortId end : {cable.a, cable.b}) {
         Json json;
-        json.set("node", drawing.boxes[end.node].name);
+        json.set("node", drawing.vertices[end.node].name);
         if (end.port != 0) {
             json.set("port", end.port);
         }
-        if (const auto& condition = cable.condition) {
-            json.set("tx_rate",
-                     end == cable.a ? condition->forward_rate : condition->backward_rate);
+        if (const auto& status = cable.status) {
+            json.set("tx_rate", end == cable.a ? status->forward_rate : status->backward_rate);
         }
         ends.append(std::move(json));
     }
@@ -67,13 +66,13 @@ Json cable_json(const Drawing& drawing, const Stroke& cable) {
     if (!cable.carrier.empty()) {
         json.set("carrier", cable.carrier);
     }
-    if (const auto& condition = cable.condition) {
-        json.set("state", name_of(condition->state));
-        json.set("pulled", condition->pulled);
-        json.set("fault", condition->faulty);
-        json.set("stalled_percent", condition->stalled);
-        json.set("errors", condition->errors);
-        json.set("new_errors", condition->new_errors);
+    if (const auto& status = cable.status) {
+        json.set("state", name_of(status->state));
+        json.set("pulled", status->pulled);
+        json.set("fault", status->faulty);
+        json.set("stalled_percent", status->stalled);
+        json.set("errors", status->errors);
+        json.set("new_errors", status->new_errors);
     }
     return json;
 }
@@ -84,20 +83,20 @@ Drawing drawing_of(const Activity& activity) {
     const Snapshot& now = activity.now();
     Drawing drawing;
     for (const LiveNode& node : now.nodes) {
-        drawing.boxes.push_back(
-            box_for(node.name, node.roce ? "RoCE" : node.description, node.type));
+        drawing.vertices.push_back(
+            vertex_for(node.name, node.roce ? "RoCE" : node.description, node.type));
     }
     std::map<std::string, size_t> outside;
-    for (const End end : now.ends()) {
+    for (const PortId end : now.port_ids()) {
         const auto& cable = now.at(end).cable;
-        if (!cable || now.is_spare(end) || (cable->peer && *cable->peer < end)) {
+        if (!cable || now.is_unused(end) || (cable->peer && *cable->peer < end)) {
             continue;
         }
         drawing.cables.push_back(
             {.a = end,
              .b = cable->peer ? *cable->peer : far_end(drawing, outside, *cable),
              .carrier = cable->netdev + cable->address,
-             .condition = condition_of(activity, end)});
+             .status = status_of(activity, end)});
     }
     return drawing;
 }
@@ -107,7 +106,7 @@ Drawing drawing_of(const Topology& topology) {
     Drawing drawing;
     for (size_t i = 0; i < names.size(); i++) {
         const Node& node = topology.nodes[i];
-        drawing.boxes.push_back(box_for(names[i], node.description, node.type));
+        drawing.vertices.push_back(vertex_for(names[i], node.description, node.type));
     }
     for (const Cable& cable : topology.cables) {
         drawing.cables.push_back({.a = cable.a, .b = cable.b});
@@ -119,15 +118,15 @@ Json to_json(const Drawing& drawing) {
     const std::array<std::string_view, 5> kinds{name_of(NodeType::Hca), name_of(NodeType::Switch),
                                                 name_of(NodeType::Router), "remote", "network"};
     Json nodes = Json::array();
-    for (const Box& box : drawing.boxes) {
+    for (const Vertex& vertex : drawing.vertices) {
         Json json;
-        json.set("name", box.name);
-        json.set("type", kinds[box.kind]);
-        json.set("description", box.description);
+        json.set("name", vertex.name);
+        json.set("type", kinds[vertex.kind]);
+        json.set("description", vertex.description);
         nodes.append(std::move(json));
     }
     Json cables = Json::array();
-    for (const Stroke& cable : drawing.cables) {
+    for (const Edge& cable : drawing.cables) {
         cables.append(cable_json(drawing, cable));
     }
     Json json;

@@ -7,7 +7,7 @@
 
 namespace softib {
 
-struct Box {
+struct Vertex {
     std::string name;
     std::string description = {};
     // A Remote is a node of another host. A Network is what a wire without a known peer ends in.
@@ -15,7 +15,7 @@ struct Box {
 };
 
 // From both ends, where both are known.
-struct Condition {
+struct CableStatus {
     PortState state = PortState::Active;
     bool pulled = false;
     bool faulty = false;
@@ -26,16 +26,16 @@ struct Condition {
     uint64_t new_errors = 0;
 };
 
-struct Stroke {
-    End a;  // the index of a box; a Network has port 0
-    End b;
-    std::string carrier = {};                 // of a wire
-    std::optional<Condition> condition = {};  // a file has none
+struct Edge {
+    PortId a;  // the index of a box; a Network has port 0
+    PortId b;
+    std::string carrier = {};                // of a wire
+    std::optional<CableStatus> status = {};  // a file has none
 };
 
 struct Drawing {
-    std::vector<Box> boxes;
-    std::vector<Stroke> cables;
+    std::vector<Vertex> vertices;
+    std::vector<Edge> cables;
 };
 
 Drawing drawing_of(const Activity& activity);

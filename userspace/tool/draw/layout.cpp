@@ -7,48 +7,48 @@
 namespace softib {
 namespace {
 
-constexpr size_t most_highlights = 12;
+constexpr size_t max_highlights = 12;
 
 }  // namespace
 
-uint64_t load_of(const Condition& condition) {
-    return std::max(condition.forward_rate, condition.backward_rate);
+uint64_t load_of(const CableStatus& status) {
+    return std::max(status.forward_rate, status.backward_rate);
 }
 
-int trouble_of(const Condition& condition) {
-    if (condition.state == PortState::Down || condition.new_errors != 0 || condition.faulty) {
+int severity_of(const CableStatus& status) {
+    if (status.state == PortState::Down || status.new_errors != 0 || status.faulty) {
         return 3;
     }
-    if (condition.state != PortState::Active || condition.stalled != 0) {
+    if (status.state != PortState::Active || status.stalled != 0) {
         return 2;
     }
-    return condition.errors != 0 ? 1 : 0;
+    return status.errors != 0 ? 1 : 0;
 }
 
-void Bundle::add(const Stroke& other) {
+void Bundle::add(const Edge& other) {
     count++;
-    if (cable.condition && other.condition) {
-        Condition& sum = *cable.condition;
-        sum.state = std::min(sum.state, other.condition->state);
-        sum.faulty |= other.condition->faulty;
-        sum.forward_rate = std::max(sum.forward_rate, other.condition->forward_rate);
-        sum.backward_rate = std::max(sum.backward_rate, other.condition->backward_rate);
-        sum.stalled = std::max(sum.stalled, other.condition->stalled);
-        sum.errors += other.condition->errors;
-        sum.new_errors += other.condition->new_errors;
+    if (cable.status && other.status) {
+        CableStatus& sum = *cable.status;
+        sum.state = std::min(sum.state, other.status->state);
+        sum.faulty |= other.status->faulty;
+        sum.forward_rate = std::max(sum.forward_rate, other.status->forward_rate);
+        sum.backward_rate = std::max(sum.backward_rate, other.status->backward_rate);
+        sum.stalled = std::max(sum.stalled, other.status->stalled);
+        sum.errors += other.status->errors;
+        sum.new_errors += other.status->new_errors;
     }
 }
 
 Layout::Layout(const Drawing& drawing, bool in_full)
     : drawing_(drawing),
-      in_full_(in_full || drawing.cables.size() <= most_cables_in_full),
-      neighbors_(drawing.boxes.size()),
-      stand_in_(drawing.boxes.size()),
-      members_(drawing.boxes.size(), 1) {
-    for (const Stroke& cable : drawing.cables) {
+      in_full_(in_full || drawing.cables.size() <= max_cables_in_full),
+      neighbors_(drawing.vertices.size()),
+      representative_(drawing.vertices.size()),
+      members_(drawing.vertices.size(), 1) {
+    for (const Edge& cable : drawing.cables) {
         neighbors_[cable.a.node].push_back(cable.b.node);
         neighbors_[cable.b.node].push_back(cable.a.node);
-        top_load_ = std::max(top_load_, load_of(cable.condition.value_or(Condition())));
+        top_load_ = std::max(top_load_, load_of(cable.status.value_or(CableStatus())));
     }
     measure_heights();
     choose_highlights();
@@ -73,7 +73,7 @@ void Layout::measure_heights() {
             }
         }
     }
-    is_tree_ = std::ranges::none_of(drawing_.cables, [&](const Stroke& cable) {
+    is_tree_ = std::ranges::none_of(drawing_.cables, [&](const Edge& cable) {
         return heights_[cable.a.node] == heights_[cable.b.node] && !is_hca(cable.a.node);
     });
 }
@@ -81,15 +81,15 @@ void Layout::measure_heights() {
 void Layout::choose_highlights() {
     std::set<std::tuple<int, uint64_t, uint64_t, size_t>, std::greater<>> ranking;
     for (size_t i = 0; i < drawing_.cables.size(); i++) {
-        const Condition condition = drawing_.cables[i].condition.value_or(Condition());
+        const CableStatus status = drawing_.cables[i].status.value_or(CableStatus());
         // Old errors matter less than present load.
-        const int trouble = trouble_of(condition);
-        if (trouble != 0 || load_of(condition) > top_load_ / 100) {
-            ranking.emplace(trouble > 1 ? trouble : 0, load_of(condition), condition.errors, i);
+        const int severity = severity_of(status);
+        if (severity != 0 || load_of(status) > top_load_ / 100) {
+            ranking.emplace(severity > 1 ? severity : 0, load_of(status), status.errors, i);
         }
     }
-    for (const auto& [trouble, load, errors, cable] : ranking) {
-        if (highlights_.size() < most_highlights) {
+    for (const auto& [severity, load, errors, cable] : ranking) {
+        if (highlights_.size() < max_highlights) {
             highlights_.push_back(cable);
         }
     }
@@ -102,12 +102,12 @@ void Layout::fold_hcas() {
         kept.insert({drawing_.cables[cable].a.node, drawing_.cables[cable].b.node});
     }
     std::map<std::set<size_t>, size_t> first_on;
-    for (size_t i = 0; i < stand_in_.size(); i++) {
-        stand_in_[i] = i;
+    for (size_t i = 0; i < representative_.size(); i++) {
+        representative_[i] = i;
         if (!in_full_ && is_hca(i) && !kept.contains(i)) {
             const std::set<size_t> switches(neighbors_[i].begin(), neighbors_[i].end());
-            stand_in_[i] = first_on.emplace(switches, i).first->second;
-            members_[stand_in_[i]] += stand_in_[i] == i ? 0 : 1;
+            representative_[i] = first_on.emplace(switches, i).first->second;
+            members_[representative_[i]] += representative_[i] == i ? 0 : 1;
         }
     }
 }
@@ -116,18 +116,18 @@ std::vector<Bundle> Layout::bundles() const {
     std::vector<Bundle> all;
     std::map<std::pair<size_t, size_t>, size_t> between;
     for (size_t i = 0; i < drawing_.cables.size(); i++) {
-        Stroke cable = drawing_.cables[i];
+        Edge cable = drawing_.cables[i];
         if (std::pair(heights_[cable.a.node], cable.b.node) <
             std::pair(heights_[cable.b.node], cable.a.node)) {
             std::swap(cable.a, cable.b);
-            if (cable.condition) {
-                std::swap(cable.condition->forward_rate, cable.condition->backward_rate);
+            if (cable.status) {
+                std::swap(cable.status->forward_rate, cable.status->backward_rate);
             }
         }
-        cable.a.node = stand_in_[cable.a.node];
-        cable.b.node = stand_in_[cable.b.node];
+        cable.a.node = representative_[cable.a.node];
+        cable.b.node = representative_[cable.b.node];
         if (in_full_ || std::ranges::count(highlights_, i) != 0) {
-            all.push_back({.cable = cable, .alone = true});
+            all.push_back({.cable = cable, .is_separate = true});
         } else if (const auto [entry, is_new] =
                        between.emplace(std::pair(cable.a.node, cable.b.node), all.size());
                    is_new) {
@@ -136,7 +136,8 @@ std::vector<Bundle> Layout::bundles() const {
             all[entry->second].add(cable);
         }
     }
-    std::stable_partition(all.begin(), all.end(), [](const Bundle& one) { return !one.alone; });
+    std::stable_partition(all.begin(), all.end(),
+                          [](const Bundle& one) { return !one.is_separate; });
     return all;
 }
 

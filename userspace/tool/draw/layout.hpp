@@ -6,19 +6,19 @@
 
 namespace softib {
 
-constexpr size_t most_cables_in_full = 40;
+constexpr size_t max_cables_in_full = 40;
 
-uint64_t load_of(const Condition& condition);
+uint64_t load_of(const CableStatus& status);
 // From 0, for nothing amiss, to 3.
-int trouble_of(const Condition& condition);
+int severity_of(const CableStatus& status);
 
 // Cables that are drawn as one line. It has the worst and the most of each.
 struct Bundle {
-    Stroke cable;
+    Edge cable;
     size_t count = 1;
-    bool alone = false;
+    bool is_separate = false;
 
-    void add(const Stroke& other);
+    void add(const Edge& other);
 };
 
 // Refers to the drawing, and names its boxes and cables by their indexes.
@@ -32,10 +32,10 @@ public:
     // The cables that keep their own line, the most notable first.
     const std::vector<size_t>& highlights() const { return highlights_; }
 
-    bool is_hca(size_t box) const { return drawing_.boxes[box].kind == Box::Hca; }
-    bool is_drawn(size_t box) const { return stand_in_[box] == box; }
+    bool is_hca(size_t vertex) const { return drawing_.vertices[vertex].kind == Vertex::Hca; }
+    bool is_drawn(size_t vertex) const { return representative_[vertex] == vertex; }
     // How many boxes it stands for.
-    size_t members(size_t box) const { return members_[box]; }
+    size_t members(size_t vertex) const { return members_[vertex]; }
 
     // Each leads downwards, which makes dot rank them. What matters most is drawn last, on top.
     std::vector<Bundle> bundles() const;
@@ -48,7 +48,7 @@ private:
     const Drawing& drawing_;
     bool in_full_;
     std::vector<std::vector<size_t>> neighbors_;
-    std::vector<size_t> stand_in_;  // the box that is drawn for each
+    std::vector<size_t> representative_;  // the box that is drawn for each
     std::vector<size_t> members_;
     std::vector<size_t> heights_;
     std::vector<size_t> highlights_;

@@ -5,7 +5,7 @@
 
 namespace softib {
 
-std::string_view noun(uint64_t type) {
+std::string_view node_type_phrase(uint64_t type) {
     if (type == SOFTIB_NODE_ROUTER) {
         return "a router";
     }

@@ -9,7 +9,7 @@
 namespace softib {
 
 // With its article.
-std::string_view noun(uint64_t type);
+std::string_view node_type_phrase(uint64_t type);
 
 // Asks the module. It is an Error if there is no such node.
 softib_node_type type_of(Module& module, const std::string& name);

@@ -7,12 +7,13 @@ namespace softib {
 namespace {
 
 // Whether `from` sends to `to`, as far as the module tells. It gives no address on RoCE.
-bool aims_at(const QpStatus& from, const QpStatus& to, std::span<const PortLids> ports) {
-    const auto answers = [&](const PortLids& port) {
+bool is_connected_to(const QpStatus& from, const QpStatus& to, std::span<const PortLids> ports) {
+    const auto owns_dlid = [&](const PortLids& port) {
         return port.device == to.device && port.port == to.port &&
                (port.base ^ from.dlid.value_or(0)) >> port.lmc == 0;
     };
-    return from.dest_qpn == to.qpn && (from.dlid ? std::ranges::any_of(ports, answers) : !to.dlid);
+    return from.dest_qpn == to.qpn &&
+           (from.dlid ? std::ranges::any_of(ports, owns_dlid) : !to.dlid);
 }
 
 QpStatus to_qp_status(const Reply& reply) {
@@ -73,7 +74,7 @@ const QpStatus* find_peer(const QpStatus& qp, std::span<const QpStatus> qps,
                           std::span<const PortLids> ports) {
     const QpStatus* peer = nullptr;
     for (const QpStatus& other : qps) {
-        if (aims_at(qp, other, ports) && aims_at(other, qp, ports)) {
+        if (is_connected_to(qp, other, ports) && is_connected_to(other, qp, ports)) {
             if (peer != nullptr) {
                 return nullptr;
             }

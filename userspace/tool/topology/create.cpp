@@ -89,12 +89,12 @@ Request cable_request(const Plan& plan, const Cable& cable) {
 void add_nodes(Module& module, const Plan& plan, Progress& progress) {
     const auto& nodes = plan.topology.nodes;
     // Each switch would hand out the same LIDs, and a router needs prefixes.
-    const bool needs_manager =
+    const bool needs_sm =
         plan.topology.count(NodeType::Switch) > 1 || plan.topology.count(NodeType::Router) > 0;
     for (size_t i = 0; i < nodes.size(); i++) {
         progress.update(i, nodes.size(), "nodes");
         Request request = node_request(plan, i);
-        if (needs_manager) {
+        if (needs_sm) {
             request.put_flag(SOFTIB_A_NO_SELF_START);
         }
         try {
@@ -118,7 +118,7 @@ void add_cables(Module& module, const Plan& plan, Progress& progress) {
     }
 }
 
-void warn_of_losses(const Topology& topology) {
+void warn_of_unsupported(const Topology& topology) {
     if (std::ranges::any_of(topology.cables,
                             [](const Cable& cable) { return cable.rate.speed == Speed::Xdr; })) {
         warn_of_xdr();
@@ -134,9 +134,9 @@ void warn_of_losses(const Topology& topology) {
 
 }  // namespace
 
-void install(Module& module, const Plan& plan) {
+void create_fabric(Module& module, const Plan& plan) {
     module.change(fabric_request(SOFTIB_CMD_FABRIC_NEW, plan));
-    warn_of_losses(plan.topology);
+    warn_of_unsupported(plan.topology);
     try {
         Progress progress;
         add_nodes(module, plan, progress);

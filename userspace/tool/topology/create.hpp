@@ -8,6 +8,6 @@
 namespace softib {
 
 // All or nothing. Shows progress on standard error once it has taken a second.
-void install(Module& module, const Plan& plan);
+void create_fabric(Module& module, const Plan& plan);
 
 }  // namespace softib

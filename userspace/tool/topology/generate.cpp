@@ -55,7 +55,7 @@ public:
         }
     }
 
-    void connect(End a, End b) { topology_.cables.push_back({a, b, style_.rate}); }
+    void connect(PortId a, PortId b) { topology_.cables.push_back({a, b, style_.rate}); }
 
     Topology finish() {
         assign_missing_guids(topology_);

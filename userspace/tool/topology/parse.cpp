@@ -114,12 +114,14 @@ bool is_heading_or_log(std::string_view line) {
 
 // ibnetdiscover escapes nothing, so a description runs to the last quote that a sequel follows,
 // or else to the last quote of all.
-size_t closing_quote(std::string_view comment, std::initializer_list<std::string_view> sequels) {
-    constexpr size_t max_sequel_bytes = 32;
+size_t closing_quote(std::string_view comment,
+                     std::initializer_list<std::string_view> continuations) {
+    constexpr size_t max_continuation_bytes = 32;
     for (size_t at = comment.rfind('"'); at != npos && at > 0; at = comment.rfind('"', at - 1)) {
-        const std::string rest =
-            replace_lookalikes(Cursor(comment.substr(at + 1)).rest().substr(0, max_sequel_bytes));
-        if (std::ranges::any_of(sequels, [&](auto sequel) { return rest.starts_with(sequel); })) {
+        const std::string rest = replace_lookalikes(
+            Cursor(comment.substr(at + 1)).rest().substr(0, max_continuation_bytes));
+        if (std::ranges::any_of(
+                continuations, [&](auto continuation) { return rest.starts_with(continuation); })) {
             return at;
         }
     }
@@ -168,7 +170,7 @@ class Parser {
 public:
     explicit Parser(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
-    Draft parse(std::string_view text) {
+    ParsedFile parse(std::string_view text) {
         for_each_line(text, starts_statement, [this](size_t number, std::string_view line) {
             line_ = number;
             line_text_ = line;
@@ -187,7 +189,7 @@ public:
                 diagnostics_.warn(series.line, "no node follows this GUID; is the file cut short?");
             }
         }
-        return std::move(draft_);
+        return std::move(parsed_);
     }
 
 private:
@@ -214,7 +216,7 @@ private:
         if (const auto type = node_type(word);
             type && (after_word.at_digit() || after_word.at_quote())) {
             parse_node(*type, after_word);
-        } else if (starts_port_line(line) && !draft_.nodes.empty()) {
+        } else if (starts_port_line(line) && !parsed_.nodes.empty()) {
             parse_port(line);
         } else if ((word == "include" && after_word.at_quote()) ||
                    (word == "module" && after_word.at('=')) || line.rest().starts_with("@[")) {
@@ -240,7 +242,7 @@ private:
         }
         if (line.rest().starts_with("do ")) {
             diagnostics_.warn(line_, "ignored an ibsim command: {}", quote(line.rest()));
-        } else if (!draft_.nodes.empty() && !is_heading_or_log(line.rest()) && !stray_line_) {
+        } else if (!parsed_.nodes.empty() && !is_heading_or_log(line.rest()) && !stray_line_) {
             stray_line_ = line_;
             stray_text_ = line.rest();
         }
@@ -413,14 +415,14 @@ private:
         take_guid(entry);
 
         total_ports_ += node.ports;
-        if (draft_.nodes.size() == max_nodes) {
+        if (parsed_.nodes.size() == max_nodes) {
             fail("more than the limit of {} nodes", max_nodes);
         }
         if (total_ports_ > max_total_ports) {
             fail("more than the limit of {} ports in all", max_total_ports);
         }
         port_lines_.assign(node.ports + 1, 0);
-        draft_.nodes.push_back(std::move(entry));
+        parsed_.nodes.push_back(std::move(entry));
     }
 
     // Reads "[3]", and the "[ext 12]" that grouping adds: the label on a chassis.
@@ -482,8 +484,8 @@ private:
 
     void parse_port(Cursor line) {
         warn_of_stray_text();
-        const Node& node = draft_.nodes.back().node;
-        PortLine entry{.line = line_, .end = {draft_.nodes.size() - 1, port_number(line)}};
+        const Node& node = parsed_.nodes.back().node;
+        PortLine entry{.line = line_, .end = {parsed_.nodes.size() - 1, port_number(line)}};
         const unsigned port = entry.end.port;
         if (port == 0 || port > node.ports) {
             fail("{} has no port {}: its ports are 1 to {}", quote(node.name), port, node.ports);
@@ -501,11 +503,11 @@ private:
         entry.peer_guid = optional_port_guid(line);
         entry.rate = parse_options_and_comment(
             typographic ? Cursor(with_straight_quotes(line.rest())) : line);
-        draft_.ports.push_back(entry);
+        parsed_.ports.push_back(entry);
     }
 
     Diagnostics& diagnostics_;
-    Draft draft_;
+    ParsedFile parsed_;
     size_t line_ = 0;
     std::string_view line_text_;
     size_t total_ports_ = 0;
@@ -519,7 +521,7 @@ private:
 
 }  // namespace
 
-Draft parse_lines(std::string_view text, Diagnostics& diagnostics) {
+ParsedFile parse_lines(std::string_view text, Diagnostics& diagnostics) {
     return Parser(diagnostics).parse(text);
 }
 

@@ -46,7 +46,7 @@ struct NodeLine {
 
 struct PortLine {
     size_t line;
-    End end;
+    PortId end;
     Guid guid = 0;
     std::string_view peer_name = {};
     unsigned peer_port = 1;
@@ -55,12 +55,12 @@ struct PortLine {
 };
 
 // Refers to the text that it was parsed from.
-struct Draft {
+struct ParsedFile {
     std::vector<NodeLine> nodes;
     std::vector<PortLine> ports;
 };
 
-Draft parse_lines(std::string_view text, Diagnostics& diagnostics);
-Topology resolve(const Draft& draft, Diagnostics& diagnostics);
+ParsedFile parse_lines(std::string_view text, Diagnostics& diagnostics);
+Topology resolve(const ParsedFile& parsed, Diagnostics& diagnostics);
 
 }  // namespace softib

@@ -29,16 +29,16 @@ std::vector<size_t> find_hcas(const Topology& topology, const std::vector<std::s
                               std::string_view word) {
     const auto& nodes = topology.nodes;
     const Guid guid = parse_guid(word).value_or(0);
-    const std::array<std::function<bool(size_t)>, 4> senses{
+    const std::array<std::function<bool(size_t)>, 4> matchers{
         [&](size_t i) { return names[i] == word; }, [&](size_t i) { return nodes[i].name == word; },
         [&](size_t i) { return nodes[i].description == word; },
         [&](size_t i) {
             return nodes[i].guid == guid || std::ranges::count(nodes[i].port_guids, guid) != 0;
         }};
     std::vector<size_t> found;
-    for (const auto& fits : senses) {
+    for (const auto& matches : matchers) {
         for (size_t i = 0; i < nodes.size(); i++) {
-            if (nodes[i].type == NodeType::Hca && fits(i)) {
+            if (nodes[i].type == NodeType::Hca && matches(i)) {
                 found.push_back(i);
             }
         }
@@ -49,7 +49,7 @@ std::vector<size_t> find_hcas(const Topology& topology, const std::vector<std::s
     return found;
 }
 
-std::string_view stem_of(NodeType type) {
+std::string_view name_prefix_for(NodeType type) {
     if (type == NodeType::Router) {
         return "rt";
     }
@@ -58,7 +58,7 @@ std::string_view stem_of(NodeType type) {
 
 std::set<size_t> first_hcas(const Topology& topology) {
     std::set<size_t> chosen;
-    for (size_t i = 0; i < topology.nodes.size() && chosen.size() < visible_devices; i++) {
+    for (size_t i = 0; i < topology.nodes.size() && chosen.size() < max_opensm_devices; i++) {
         const Node& node = topology.nodes[i];
         if (node.type == NodeType::Hca && node.ports <= SOFTIB_MAX_DEVICE_PORTS) {
             chosen.insert(i);
@@ -92,7 +92,7 @@ std::vector<std::string> name_nodes(const Topology& topology, std::set<std::stri
     std::map<NodeType, size_t> counts;
     for (size_t i = 0; i < names.size(); i++) {
         while (names[i].empty()) {
-            const std::string name = fmt::format("{}{}", stem_of(topology.nodes[i].type),
+            const std::string name = fmt::format("{}{}", name_prefix_for(topology.nodes[i].type),
                                                  counts[topology.nodes[i].type]++);
             names[i] = taken.contains(name) ? "" : name;
         }

@@ -9,7 +9,7 @@
 namespace softib {
 
 // opensm sees no more devices than this.
-constexpr size_t visible_devices = 32;
+constexpr size_t max_opensm_devices = 32;
 
 struct Plan {
     std::string fabric;

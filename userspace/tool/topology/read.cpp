@@ -14,14 +14,14 @@ Topology read_topology(std::string_view bytes, const std::string& source, const 
     }
     std::string storage;
     Diagnostics diagnostics(source, warn);
-    const Draft draft = parse_lines(decode(bytes, source, storage), diagnostics);
-    if (draft.nodes.empty()) {
+    const ParsedFile parsed = parse_lines(decode(bytes, source, storage), diagnostics);
+    if (parsed.nodes.empty()) {
         throw Error(
             "{}: no Switch, Ca, Hca or Rt record; expected the output of plain "
             "ibnetdiscover, or an ibsim net file",
             source);
     }
-    return resolve(draft, diagnostics);
+    return resolve(parsed, diagnostics);
 }
 
 std::string topology_source(const std::string& path) {

@@ -11,14 +11,14 @@ namespace {
 
 class Resolver {
 public:
-    Resolver(const Draft& draft, Diagnostics& diagnostics)
-        : draft_(draft), diagnostics_(diagnostics) {}
+    Resolver(const ParsedFile& parsed, Diagnostics& diagnostics)
+        : parsed_(parsed), diagnostics_(diagnostics) {}
 
     Topology resolve() {
-        for (const NodeLine& entry : draft_.nodes) {
+        for (const NodeLine& entry : parsed_.nodes) {
             add_node(entry);
         }
-        for (const PortLine& entry : draft_.ports) {
+        for (const PortLine& entry : parsed_.ports) {
             add_cable(entry);
         }
         continue_guid_series();
@@ -27,12 +27,12 @@ public:
     }
 
 private:
-    struct Claim {
-        End owner;
+    struct GuidOwner {
+        PortId owner;
         size_t line;
     };
 
-    std::string describe(End end) const {
+    std::string describe(PortId end) const {
         return fmt::format("port {} of {}", end.port, quote(topology_.nodes[end.node].name));
     }
 
@@ -40,56 +40,57 @@ private:
         const size_t index = topology_.nodes.size();
         Node& node = topology_.nodes.emplace_back(entry.node);
         if (node.guid) {
-            if (const auto [other, fresh] = by_guid_.emplace(node.guid, index); !fresh) {
-                const NodeLine& first = draft_.nodes[other->second];
+            if (const auto [other, is_new] = by_guid_.emplace(node.guid, index); !is_new) {
+                const NodeLine& first = parsed_.nodes[other->second];
                 diagnostics_.fail(entry.guid_line, "duplicate GUID {:#018x}: {} has it on line {}",
                                   node.guid, quote(first.node.name), first.guid_line);
             }
         }
-        if (const auto [other, fresh] = by_name_.emplace(entry.node.name, index); !fresh) {
+        if (const auto [other, is_new] = by_name_.emplace(entry.node.name, index); !is_new) {
             diagnostics_.fail(entry.line, "duplicate node {}: it is defined on line {}",
-                              quote(node.name), draft_.nodes[other->second].line);
+                              quote(node.name), parsed_.nodes[other->second].line);
         }
         node.port_guids.resize(node.is_switch() ? 1 : node.ports);
         if (node.is_switch()) {
-            claim_port_guid({index, 0}, node.port_guids[0], entry.guid_line);
+            register_port_guid({index, 0}, node.port_guids[0], entry.guid_line);
         }
-        plugs_.emplace_back(node.ports + 1);
+        cable_at_port_.emplace_back(node.ports + 1);
     }
 
-    void claim_port_guid(End end, Guid guid, size_t line) {
+    void register_port_guid(PortId end, Guid guid, size_t line) {
         if (!guid) {
             return;
         }
-        const Claim& claim = port_claims_.emplace(guid, Claim{end, line}).first->second;
-        if (claim.owner != end) {
+        const GuidOwner& registered =
+            port_guid_owners_.emplace(guid, GuidOwner{end, line}).first->second;
+        if (registered.owner != end) {
             diagnostics_.fail(line, "duplicate GUID {:#018x}: {} has it on line {}", guid,
-                              describe(claim.owner), claim.line);
+                              describe(registered.owner), registered.line);
         }
     }
 
-    void set_port_guid(End end, Guid guid, size_t line) {
+    void set_port_guid(PortId end, Guid guid, size_t line) {
         Node& node = topology_.nodes[end.node];
         if (!guid || node.is_switch()) {
             return;
         }
-        claim_port_guid(end, guid, line);
+        register_port_guid(end, guid, line);
         Guid& known = node.port_guids[end.port - 1];
         if (known && known != guid) {
             diagnostics_.fail(line, "{} has the GUID {:#018x} here, but {:#018x} on line {}",
-                              describe(end), guid, known, port_claims_.at(known).line);
+                              describe(end), guid, known, port_guid_owners_.at(known).line);
         }
         known = guid;
     }
 
-    End find_peer(const PortLine& entry) const {
+    PortId find_peer(const PortLine& entry) const {
         const auto found = by_name_.find(entry.peer_name);
         if (found == by_name_.end()) {
             diagnostics_.fail(entry.line,
                               "missing peer: {} leads to {}, which the file does not define",
                               describe(entry.end), quote(entry.peer_name));
         }
-        const NodeLine& peer = draft_.nodes[found->second];
+        const NodeLine& peer = parsed_.nodes[found->second];
         if (entry.peer_port == 0 || entry.peer_port > peer.node.ports) {
             diagnostics_.fail(entry.line, "{} has no port {}: line {} gives it ports 1 to {}",
                               quote(entry.peer_name), entry.peer_port, peer.line, peer.node.ports);
@@ -98,11 +99,11 @@ private:
     }
 
     // The cable that an earlier line put in `end`, which must lead to `peer`.
-    std::optional<size_t> cable_at(End end, End peer, size_t line) const {
-        const std::optional<size_t> index = plugs_[end.node][end.port];
+    std::optional<size_t> cable_at(PortId end, PortId peer, size_t line) const {
+        const std::optional<size_t> index = cable_at_port_[end.node][end.port];
         if (index) {
             const Cable& cable = topology_.cables[*index];
-            const End other = cable.a == end ? cable.b : cable.a;
+            const PortId other = cable.a == end ? cable.b : cable.a;
             if (other != peer) {
                 diagnostics_.fail(
                     line, "{} is used twice: it leads to {} here, but to {} on line {}",
@@ -114,19 +115,20 @@ private:
 
     // A link may retrain while it is being discovered, so ends that differ are no contradiction.
     template <typename Part>
-    void merge(std::optional<Part>& known, std::optional<Part> said, size_t line, size_t earlier) {
-        if (!known || !said) {
-            known = known ? known : said;
-        } else if (*known != *said) {
+    void merge(std::optional<Part>& known, std::optional<Part> stated, size_t line,
+               size_t earlier) {
+        if (!known || !stated) {
+            known = known ? known : stated;
+        } else if (*known != *stated) {
             diagnostics_.warn(line, "the cable is {} here, but {} on line {}; taking the lower",
-                              name_of(*said), name_of(*known), earlier);
-            known = std::min(*known, *said);
+                              name_of(*stated), name_of(*known), earlier);
+            known = std::min(*known, *stated);
         }
     }
 
     void add_cable(const PortLine& entry) {
-        const End end = entry.end;
-        const End peer = find_peer(entry);
+        const PortId end = entry.end;
+        const PortId peer = find_peer(entry);
         if (peer == end) {
             diagnostics_.fail(entry.line, "{} is cabled to itself", describe(end));
         }
@@ -136,7 +138,8 @@ private:
             merge(rate.width, entry.rate.width, entry.line, cable_lines_[*index]);
             merge(rate.speed, entry.rate.speed, entry.line, cable_lines_[*index]);
         } else {
-            plugs_[end.node][end.port] = plugs_[peer.node][peer.port] = topology_.cables.size();
+            cable_at_port_[end.node][end.port] = cable_at_port_[peer.node][peer.port] =
+                topology_.cables.size();
             topology_.cables.push_back({end, peer, entry.rate});
             cable_lines_.push_back(entry.line);
         }
@@ -148,28 +151,28 @@ private:
     void continue_guid_series() {
         for (size_t index = 0; index < topology_.nodes.size(); index++) {
             Node& node = topology_.nodes[index];
-            const Guid guid = draft_.nodes[index].next_in_series;
-            if (!node.guid && !port_claims_.contains(guid) &&
+            const Guid guid = parsed_.nodes[index].next_in_series;
+            if (!node.guid && !port_guid_owners_.contains(guid) &&
                 by_guid_.emplace(guid, index).second) {
                 node.guid = guid;
             }
         }
     }
 
-    const Draft& draft_;
+    const ParsedFile& parsed_;
     Diagnostics& diagnostics_;
     Topology topology_;
     std::unordered_map<std::string_view, size_t> by_name_;
     std::unordered_map<Guid, size_t> by_guid_;
-    std::unordered_map<Guid, Claim> port_claims_;
-    std::vector<std::vector<std::optional<size_t>>> plugs_;  // the cable, by node and port
+    std::unordered_map<Guid, GuidOwner> port_guid_owners_;
+    std::vector<std::vector<std::optional<size_t>>> cable_at_port_;  // the cable, by node and port
     std::vector<size_t> cable_lines_;
 };
 
 }  // namespace
 
-Topology resolve(const Draft& draft, Diagnostics& diagnostics) {
-    return Resolver(draft, diagnostics).resolve();
+Topology resolve(const ParsedFile& parsed, Diagnostics& diagnostics) {
+    return Resolver(parsed, diagnostics).resolve();
 }
 
 }  // namespace softib

@@ -17,7 +17,7 @@ using Names = std::span<const char* const>;
 constexpr std::array node_types{"switch", "hca", "router"};
 constexpr std::array node_codes{SOFTIB_NODE_SWITCH, SOFTIB_NODE_HCA, SOFTIB_NODE_ROUTER};
 constexpr std::array widths{"1x", "2x", "4x", "8x", "12x"};
-constexpr std::array lanes{1U, 2U, 4U, 8U, 12U};
+constexpr std::array physical_lanes{1U, 2U, 4U, 8U, 12U};
 constexpr std::array speeds{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"};
 
 template <typename Enum>
@@ -41,14 +41,14 @@ uint32_t stable_hash(std::string_view text, uint32_t hash = 2166136261) {
 class GuidPool {
 public:
     // False if it is taken, or is the zero that means "none".
-    bool claim(Guid guid) { return guid != 0 && taken_.insert(guid).second; }
+    bool reserve(Guid guid) { return guid != 0 && taken_.insert(guid).second; }
 
     // The low byte is the port's number, which leaves room for a node's ports after its own GUID.
-    Guid invent(std::string_view name, unsigned port) {
+    Guid generate(std::string_view name, unsigned port) {
         for (unsigned attempt = 0;; attempt++) {
             const Guid hash = stable_hash(name, stable_hash(std::to_string(attempt)));
             const Guid guid = Guid{SOFTIB_VENDOR_ID} << 40 | hash << 8 | port;
-            if (claim(guid)) {
+            if (reserve(guid)) {
                 return guid;
             }
         }
@@ -69,22 +69,22 @@ void assign_missing_guids(Topology& topology) {
     std::unordered_set<Guid> stated_ports;
     for (Node& node : topology.nodes) {
         node.port_guids.resize(node.is_switch() ? 1 : node.ports);
-        pool.claim(node.guid);
+        pool.reserve(node.guid);
         for (const Guid guid : node.port_guids) {
-            pool.claim(guid);
+            pool.reserve(guid);
             stated_ports.insert(guid);
         }
     }
     for (Node& node : topology.nodes) {
-        node.guid = node.guid ? node.guid : pool.invent(node.name, 0);
+        node.guid = node.guid ? node.guid : pool.generate(node.name, 0);
         node.system_guid = node.system_guid ? node.system_guid : node.guid;
         if (node.is_switch() && !node.port_guids[0] && !stated_ports.contains(node.guid)) {
             node.port_guids[0] = node.guid;
         }
         for (unsigned port = 1; port <= node.port_guids.size(); port++) {
             if (Guid& guid = node.port_guids[port - 1]; !guid) {
-                guid =
-                    pool.claim(node.guid + port) ? node.guid + port : pool.invent(node.name, port);
+                guid = pool.reserve(node.guid + port) ? node.guid + port
+                                                      : pool.generate(node.name, port);
             }
         }
     }
@@ -106,8 +106,8 @@ NodeType node_type_for(uint64_t code) {
     return static_cast<NodeType>(found - node_codes.begin());
 }
 
-unsigned lanes_of(Width width) {
-    return lanes.at(static_cast<size_t>(width));
+unsigned physical_lanes_of(Width width) {
+    return physical_lanes.at(static_cast<size_t>(width));
 }
 
 std::string_view name_of(NodeType type) {

@@ -50,17 +50,17 @@ struct Node {
     bool operator==(const Node&) const = default;
 };
 
-struct End {
+struct PortId {
     size_t node;  // index in Topology::nodes
     unsigned port;
 
     // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that the compiler compares with
-    auto operator<=>(const End&) const = default;
+    auto operator<=>(const PortId&) const = default;
 };
 
 struct Cable {
-    End a;
-    End b;
+    PortId a;
+    PortId b;
     Rate rate;
 
     bool operator==(const Cable&) const = default;
@@ -85,7 +85,7 @@ std::string guid_text(Guid guid);
 softib_node_type code_of(NodeType type);
 NodeType node_type_for(uint64_t code);
 
-unsigned lanes_of(Width width);
+unsigned physical_lanes_of(Width width);
 std::string_view name_of(NodeType type);
 std::string_view name_of(Width width);
 std::string_view name_of(Speed speed);

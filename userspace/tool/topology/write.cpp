@@ -78,7 +78,7 @@ Json node_json(const Node& node) {
 
 Json cable_json(const Topology& topology, const Cable& cable) {
     Json ends = Json::array();
-    for (const End end : {cable.a, cable.b}) {
+    for (const PortId end : {cable.a, cable.b}) {
         Json json;
         json.set("guid", guid_text(topology.nodes[end.node].guid));
         json.set("port", end.port);

@@ -16,9 +16,9 @@ namespace softib {
 namespace {
 
 // Unlike a pipe it never fills, so neither process waits for the other.
-class Buffer : public Descriptor {
+class MemoryFile : public Descriptor {
 public:
-    explicit Buffer(std::string_view bytes = {})
+    explicit MemoryFile(std::string_view bytes = {})
         : Descriptor(memfd_create("softib", MFD_CLOEXEC), "memfd_create") {
         if (!bytes.empty() && pwrite(get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
             throw Error("cannot hold {} bytes for another process", bytes.size());
@@ -34,26 +34,26 @@ public:
     }
 };
 
-Ending await(pid_t child, const Buffer& output, const Buffer& errors) {
+ProcessResult wait_for_child(pid_t child, const MemoryFile& output, const MemoryFile& errors) {
     int status = 0;
     if (waitpid(child, &status, 0) < 0) {
         throw Error("waitpid failed: {}", std::strerror(errno));
     }
-    std::string complaint = errors.contents();
-    std::ranges::replace(complaint, '\n', ' ');
-    complaint.erase(complaint.find_last_not_of(' ') + 1);
-    if (complaint.empty() && status != 0) {
-        complaint = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                                        : fmt::format("exit status {}", WEXITSTATUS(status));
+    std::string error_text = errors.contents();
+    std::ranges::replace(error_text, '\n', ' ');
+    error_text.erase(error_text.find_last_not_of(' ') + 1);
+    if (error_text.empty() && status != 0) {
+        error_text = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                         : fmt::format("exit status {}", WEXITSTATUS(status));
     }
-    return {status == 0, output.contents(), complaint};
+    return {status == 0, output.contents(), error_text};
 }
 
 }  // namespace
 
-Ending run_apart(const std::function<void()>& body, unsigned most_seconds) {
-    const Buffer output;
-    const Buffer errors;
+ProcessResult run_in_child(const std::function<void()>& body, unsigned timeout_seconds) {
+    const MemoryFile output;
+    const MemoryFile errors;
     std::fflush(stdout);
     const pid_t child = fork();
     if (child < 0) {
@@ -62,7 +62,7 @@ Ending run_apart(const std::function<void()>& body, unsigned most_seconds) {
     if (child == 0) {
         dup2(output.get(), STDOUT_FILENO);
         dup2(errors.get(), STDERR_FILENO);
-        alarm(most_seconds);
+        alarm(timeout_seconds);
         try {
             body();
         } catch (const std::exception& error) {
@@ -71,11 +71,11 @@ Ending run_apart(const std::function<void()>& body, unsigned most_seconds) {
         }
         _exit(std::fflush(stdout) == 0 ? 0 : 1);
     }
-    return await(child, output, errors);
+    return wait_for_child(child, output, errors);
 }
 
-std::optional<Ending> run_program(std::vector<std::string> words, std::string_view input) {
-    const std::array<Buffer, 3> streams{Buffer(input), Buffer(), Buffer()};
+std::optional<ProcessResult> run_program(std::vector<std::string> words, std::string_view input) {
+    const std::array<MemoryFile, 3> streams{MemoryFile(input), MemoryFile(), MemoryFile()};
     std::vector<char*> pointers(words.size() + 1);
     std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
 
@@ -94,7 +94,7 @@ std::optional<Ending> run_program(std::vector<std::string> words, std::string_vi
     if (error != 0) {
         throw Error("cannot run {}: {}", words[0], std::strerror(error));
     }
-    return await(child, streams[STDOUT_FILENO], streams[STDERR_FILENO]);
+    return wait_for_child(child, streams[STDOUT_FILENO], streams[STDERR_FILENO]);
 }
 
 }  // namespace softib

@@ -9,16 +9,17 @@
 
 namespace softib {
 
-struct Ending {
+struct ProcessResult {
     bool succeeded;
     std::string output;
-    std::string complaint;  // standard error on one line, or else how it failed
+    std::string error_text;  // standard error on one line, or else how it failed
 };
 
 // For code that may crash, hang or print.
-Ending run_apart(const std::function<void()>& body, unsigned most_seconds);
+ProcessResult run_in_child(const std::function<void()>& body, unsigned timeout_seconds);
 
 // Nothing if PATH has no such program.
-std::optional<Ending> run_program(std::vector<std::string> words, std::string_view input = {});
+std::optional<ProcessResult> run_program(std::vector<std::string> words,
+                                         std::string_view input = {});
 
 }  // namespace softib

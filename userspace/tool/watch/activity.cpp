@@ -15,7 +15,7 @@ bool is_drop(std::string_view counter) {
 }
 
 // No counter goes back, unless another node has taken the name.
-bool continues(const LivePort& before, const LivePort& after) {
+bool is_same_port(const LivePort& before, const LivePort& after) {
     return std::ranges::all_of(before.counters, [&](const auto& counter) {
         return value_of(after.counters, counter.first) >= counter.second;
     });
@@ -28,19 +28,19 @@ uint64_t to_rate(uint64_t bytes, double seconds) {
 PortActivity compare(const LivePort& before, const LivePort& after, double seconds) {
     PortActivity activity;
     for (const auto& [name, value] : after.counters) {
-        if (const uint64_t rise = value - value_of(before.counters, name); rise != 0) {
-            activity.rises.emplace(name, rise);
-            activity.drops += is_drop(name) ? rise : 0;
+        if (const uint64_t delta = value - value_of(before.counters, name); delta != 0) {
+            activity.deltas.emplace(name, delta);
+            activity.drops += is_drop(name) ? delta : 0;
         }
     }
-    const auto rise = [&](std::string_view name) { return value_of(activity.rises, name); };
-    activity.tx_rate = to_rate(rise("tx_bytes"), seconds);
-    activity.rx_rate = to_rate(rise("rx_bytes"), seconds);
+    const auto delta = [&](std::string_view name) { return value_of(activity.deltas, name); };
+    activity.tx_rate = to_rate(delta("tx_bytes"), seconds);
+    activity.rx_rate = to_rate(delta("rx_bytes"), seconds);
     activity.stalled = static_cast<unsigned>(
-        std::min(100.0, static_cast<double>(rise("tx_wait_us")) / (seconds * 1e4)));
-    activity.retries = rise("rc_retransmits") + rise("cable_resends");
+        std::min(100.0, static_cast<double>(delta("tx_wait_us")) / (seconds * 1e4)));
+    activity.retries = delta("rc_retransmits") + delta("cable_resends");
 
-    const bool restarted = rise("link_downed") != 0 || !before.is_up();
+    const bool restarted = delta("link_downed") != 0 || !before.is_up();
     for (size_t vl = 0; vl < after.lanes.size(); vl++) {
         const Lane old = restarted || vl >= before.lanes.size() ? Lane() : before.lanes[vl];
         const uint32_t sent = after.lanes[vl].sent - old.sent;
@@ -59,13 +59,14 @@ Activity::Activity(const Snapshot& before, const Snapshot& after)
     for (const LiveNode& node : before.nodes) {
         earlier.emplace(node.name, &node);
     }
-    const LivePort unborn;
-    for (const End end : after.ends()) {
-        const LiveNode* node = earlier[after.nodes[end.node].name];
+    const LivePort absent;
+    for (const PortId port_id : after.port_ids()) {
+        const LiveNode* node = earlier[after.nodes[port_id.node].name];
         const LivePort& old =
-            node && end.port <= node->ports.size() ? node->ports[end.port - 1] : unborn;
-        const LivePort& port = after.at(end);
-        ports_[end.node].push_back(compare(continues(old, port) ? old : unborn, port, seconds_));
+            node && port_id.port <= node->ports.size() ? node->ports[port_id.port - 1] : absent;
+        const LivePort& port = after.at(port_id);
+        ports_[port_id.node].push_back(
+            compare(is_same_port(old, port) ? old : absent, port, seconds_));
     }
 }
 
@@ -90,7 +91,7 @@ uint64_t count_errors(const Counters& counters) {
     return sum;
 }
 
-std::string brief(uint64_t number, unsigned multiple) {
+std::string abbreviate(uint64_t number, unsigned multiple) {
     if (number < 1000) {
         return std::to_string(number);
     }

@@ -18,7 +18,7 @@ struct PortActivity {
     unsigned stalled = 0;  // percent of the time
     uint64_t retries = 0;  // packets that RC sent again, and frames that the cable did
     uint64_t drops = 0;
-    Counters rises = {};
+    Counters deltas = {};
     std::vector<LaneActivity> lanes = {};
 };
 
@@ -29,7 +29,7 @@ public:
 
     const Snapshot& now() const { return now_; }
     double seconds() const { return seconds_; }
-    const PortActivity& at(End end) const { return ports_[end.node][end.port - 1]; }
+    const PortActivity& at(PortId port_id) const { return ports_[port_id.node][port_id.port - 1]; }
 
 private:
     const Snapshot& now_;
@@ -44,6 +44,6 @@ bool is_error(std::string_view counter);
 uint64_t count_errors(const Counters& counters);
 
 // With three digits and a multiple of 1000, or of 1024, as in 96.3M.
-std::string brief(uint64_t number, unsigned multiple = 1000);
+std::string abbreviate(uint64_t number, unsigned multiple = 1000);
 
 }  // namespace softib

@@ -10,7 +10,7 @@
 namespace softib {
 namespace {
 
-constexpr uint8_t no_exit = 255;
+constexpr uint8_t no_port = 255;
 constexpr uint64_t phys_state_disabled = 3;
 
 uint64_t number_in(const Reply& reply, uint16_t attribute) {
@@ -21,8 +21,8 @@ std::string text_in(const Reply& reply, uint16_t attribute) {
     return std::string(reply.has(attribute) ? reply.text(attribute) : "");
 }
 
-Cabling to_cabling(const Reply& reply) {
-    Cabling cable;
+LiveCable to_live_cable(const Reply& reply) {
+    LiveCable cable;
     cable.medium = static_cast<softib_medium>(reply.number(SOFTIB_A_MEDIUM));
     cable.peer_guid = number_in(reply, SOFTIB_A_PEER_GUID);
     cable.peer_port = number_in(reply, SOFTIB_A_PEER_PORT);
@@ -62,12 +62,12 @@ std::vector<Lane> to_lanes(const Reply& status) {
 
 void read_status(const Reply& status, LivePort& port) {
     port.unmanaged = status.has(SOFTIB_STATUS_A_UNMANAGED);
-    port.runs_manager = status.has(SOFTIB_STATUS_A_IS_SM);
-    port.manager_lid = number_in(status, SOFTIB_STATUS_A_SM_LID);
+    port.is_sm = status.has(SOFTIB_STATUS_A_IS_SM);
+    port.sm_lid = number_in(status, SOFTIB_STATUS_A_SM_LID);
     port.crowded = status.has(SOFTIB_STATUS_A_CROWDED);
     port.faulty = status.has(SOFTIB_STATUS_A_FAULTY);
     port.pkeys = status.numbers<uint16_t>(SOFTIB_STATUS_A_PKEYS);
-    port.sl_maps = status.numbers<uint8_t>(SOFTIB_STATUS_A_SL_TO_VL);
+    port.sl2vl = status.numbers<uint8_t>(SOFTIB_STATUS_A_SL_TO_VL);
     port.lanes = to_lanes(status);
 }
 
@@ -85,25 +85,25 @@ public:
                       .type = node_type_for(reply.number(SOFTIB_A_TYPE)),
                       .description = text_in(reply, SOFTIB_A_DESCRIPTION),
                       .device = reply.has(SOFTIB_A_DEVICE),
-                      .offers_on = text_in(reply, SOFTIB_A_NETDEV)};
+                      .netdev = text_in(reply, SOFTIB_A_NETDEV)};
         node.lid = number_in(reply, SOFTIB_A_LID);
         node.ports.resize(reply.number(SOFTIB_A_PORT_COUNT));
         add(std::move(node));
     }
 
     void take_port(const Reply& reply) {
-        const auto end = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT);
-        if (!end) {
+        const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT);
+        if (!port_id) {
             return;
         }
-        LivePort& port = snapshot_.at(*end);
+        LivePort& port = snapshot_.at(*port_id);
         port.guid = reply.number(SOFTIB_A_GUID);
         port.state = static_cast<PortState>(reply.number(SOFTIB_A_STATE));
         port.disabled = reply.number(SOFTIB_A_PHYS_STATE) == phys_state_disabled;
         port.lid = number_in(reply, SOFTIB_A_LID);
         port.lmc = number_in(reply, SOFTIB_A_LMC);
         if (reply.has(SOFTIB_A_MEDIUM)) {
-            Cabling& cable = port.cable.emplace(to_cabling(reply));
+            LiveCable& cable = port.cable.emplace(to_live_cable(reply));
             if (reply.has(SOFTIB_A_PEER_NODE)) {
                 cable.peer = find(reply, SOFTIB_A_PEER_NODE, SOFTIB_A_PEER_PORT);
             }
@@ -115,8 +115,8 @@ public:
         if (status.has(SOFTIB_STATUS_A_ROCE)) {
             add_roce_device(reply);
         }
-        if (const auto end = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
-            LivePort& port = snapshot_.at(*end);
+        if (const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
+            LivePort& port = snapshot_.at(*port_id);
             read_status(status, port);
             if (reply.has(SOFTIB_A_COUNTERS)) {
                 for (const auto& [name, value] : netlink::counters_of(reply)) {
@@ -130,11 +130,11 @@ public:
         const auto node = by_name_.find(reply.text(SOFTIB_A_NODE));
         if (node != by_name_.end() && reply.has(SOFTIB_A_EXITS)) {
             const std::string_view part = reply.bytes(SOFTIB_A_EXITS);
-            auto& exits = snapshot_.nodes[node->second].exits;
-            exits.resize(reply.number(SOFTIB_A_LID), no_exit);
-            exits.insert(exits.end(), part.begin(), part.end());
-        } else if (const auto end = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
-            snapshot_.at(*end).sl_maps = reply.numbers<uint8_t>(SOFTIB_A_SL_MAPS);
+            auto& lft = snapshot_.nodes[node->second].lft;
+            lft.resize(reply.number(SOFTIB_A_LID), no_port);
+            lft.insert(lft.end(), part.begin(), part.end());
+        } else if (const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
+            snapshot_.at(*port_id).sl2vl = reply.numbers<uint8_t>(SOFTIB_A_SL_MAPS);
         }
     }
 
@@ -148,19 +148,19 @@ private:
     // It is no node of the fabric, so only its status tells of it.
     void add_roce_device(const Reply& reply) {
         const LivePort port{.state = static_cast<PortState>(reply.number(SOFTIB_A_STATE)),
-                            .cable = Cabling{.medium = SOFTIB_MEDIUM_ETHERNET,
-                                             .netdev = text_in(reply, SOFTIB_A_NETDEV)}};
+                            .cable = LiveCable{.medium = SOFTIB_MEDIUM_ETHERNET,
+                                               .netdev = text_in(reply, SOFTIB_A_NETDEV)}};
         add({.name = text_in(reply, SOFTIB_A_NODE), .device = true, .roce = true, .ports = {port}});
     }
 
-    std::optional<End> find(const Reply& reply, softib_attr name, softib_attr number) const {
+    std::optional<PortId> find(const Reply& reply, softib_attr name, softib_attr number) const {
         const auto node = by_name_.find(reply.text(name));
         const unsigned port = number_in(reply, number);
         if (node == by_name_.end() || port == 0 ||
             port > snapshot_.nodes[node->second].ports.size()) {
             return std::nullopt;
         }
-        return End{node->second, port};
+        return PortId{node->second, port};
     }
 
     Snapshot& snapshot_;
@@ -168,17 +168,17 @@ private:
 };
 
 // A wire may have both ends on this host.
-void join_wires(Snapshot& snapshot) {
-    std::map<std::pair<Guid, unsigned>, End> wired;
-    for (const End end : snapshot.ends()) {
-        if (const LivePort& port = snapshot.at(end); port.cable && port.cable->peer_guid != 0) {
-            wired.emplace(std::pair(port.guid, end.port), end);
+void link_local_peers(Snapshot& snapshot) {
+    std::map<std::pair<Guid, unsigned>, PortId> by_guid;
+    for (const PortId port_id : snapshot.port_ids()) {
+        if (const LivePort& port = snapshot.at(port_id); port.cable && port.cable->peer_guid != 0) {
+            by_guid.emplace(std::pair(port.guid, port_id.port), port_id);
         }
     }
-    for (const auto& [identity, end] : wired) {
-        if (auto& cable = snapshot.at(end).cable) {
-            if (const auto peer = wired.find({cable->peer_guid, cable->peer_port});
-                peer != wired.end()) {
+    for (const auto& [identity, port_id] : by_guid) {
+        if (auto& cable = snapshot.at(port_id).cable) {
+            if (const auto peer = by_guid.find({cable->peer_guid, cable->peer_port});
+                peer != by_guid.end()) {
                 cable->peer = peer->second;
             }
         }
@@ -187,8 +187,8 @@ void join_wires(Snapshot& snapshot) {
 
 }  // namespace
 
-std::vector<End> Snapshot::ends() const {
-    std::vector<End> all;
+std::vector<PortId> Snapshot::port_ids() const {
+    std::vector<PortId> all;
     for (size_t node = 0; node < nodes.size(); node++) {
         for (unsigned port = 1; port <= nodes[node].ports.size(); port++) {
             all.push_back({node, port});
@@ -197,12 +197,12 @@ std::vector<End> Snapshot::ends() const {
     return all;
 }
 
-std::string Snapshot::name(End end) const {
-    return fmt::format("{}/{}", nodes[end.node].name, end.port);
+std::string Snapshot::name(PortId port_id) const {
+    return fmt::format("{}/{}", nodes[port_id.node].name, port_id.port);
 }
 
-std::string Snapshot::peer_name(End end) const {
-    const auto& cable = at(end).cable;
+std::string Snapshot::peer_name(PortId port_id) const {
+    const auto& cable = at(port_id).cable;
     if (cable && cable->peer) {
         return name(*cable->peer);
     }
@@ -211,13 +211,13 @@ std::string Snapshot::peer_name(End end) const {
                : "";
 }
 
-bool Snapshot::is_spare(End end) const {
-    const LiveNode& node = nodes[end.node];
-    const LivePort& port = at(end);
+bool Snapshot::is_unused(PortId port_id) const {
+    const LiveNode& node = nodes[port_id.node];
+    const LivePort& port = at(port_id);
     if (node.roce || port.is_up()) {
         return false;
     }
-    return !port.cable || (!node.offers_on.empty() && port.cable->netdev == node.offers_on &&
+    return !port.cable || (!node.netdev.empty() && port.cable->netdev == node.netdev &&
                            port.cable->pinned_guid == 0 && !port.cable->pulled && !port.disabled);
 }
 
@@ -253,7 +253,7 @@ Snapshot take_snapshot(Module& module) {
                           "the loaded module is older than this tool; run 'softib doctor'");
     }
     snapshot.seconds = (start + seconds_now()) / 2;
-    join_wires(snapshot);
+    link_local_peers(snapshot);
     return snapshot;
 }
 

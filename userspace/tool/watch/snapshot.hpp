@@ -31,10 +31,10 @@ struct Lane {
     uint32_t held = 0;
 };
 
-struct Cabling {
+struct LiveCable {
     softib_medium medium = SOFTIB_MEDIUM_MEMORY;
-    std::optional<End> peer = {};  // if that is in this snapshot
-    Guid peer_guid = 0;            // on a wire, while the link is up
+    std::optional<PortId> peer = {};  // if that is in this snapshot
+    Guid peer_guid = 0;               // on a wire, while the link is up
     unsigned peer_port = 0;
     Guid pinned_guid = 0;
     uint32_t fabric_number = 0;
@@ -50,20 +50,20 @@ struct LivePort {
     bool disabled = false;
     unsigned lid = 0;
     unsigned lmc = 0;
-    std::optional<Cabling> cable = {};
+    std::optional<LiveCable> cable = {};
 
     bool unmanaged = false;
-    bool runs_manager = false;
-    unsigned manager_lid = 0;
+    bool is_sm = false;
+    unsigned sm_lid = 0;
     bool crowded = false;
     bool faulty = false;
     std::vector<uint16_t> pkeys = {};
     std::vector<Lane> lanes = {};  // the operational ones
     // The lane of each SL. On a switch, of what enters here, for each exit from 0.
-    std::vector<uint8_t> sl_maps = {};
+    std::vector<uint8_t> sl2vl = {};
     Counters counters = {};
 
-    std::optional<End> peer() const { return cable ? cable->peer : std::nullopt; }
+    std::optional<PortId> peer() const { return cable ? cable->peer : std::nullopt; }
     bool is_up() const { return state != PortState::Down; }
     bool owns(unsigned some_lid) const { return lid != 0 && some_lid >> lmc == lid >> lmc; }
 };
@@ -75,9 +75,9 @@ struct LiveNode {
     bool device = false;
     bool roce = false;
     unsigned lid = 0;
-    std::string offers_on = {};  // the netdev on which a switch offers its ports
+    std::string netdev = {};  // the netdev on which a switch offers its ports
     std::vector<LivePort> ports = {};
-    std::vector<uint8_t> exits = {};  // a switch's port for each LID
+    std::vector<uint8_t> lft = {};  // a switch's port for each LID
 
     bool is_switch() const { return type == NodeType::Switch; }
 };
@@ -87,15 +87,15 @@ struct Snapshot {
     std::vector<LiveNode> nodes = {};
     std::vector<QpStatus> qps = {};
 
-    const LivePort& at(End end) const { return nodes[end.node].ports[end.port - 1]; }
-    LivePort& at(End end) { return nodes[end.node].ports[end.port - 1]; }
-    std::vector<End> ends() const;
+    const LivePort& at(PortId port_id) const { return nodes[port_id.node].ports[port_id.port - 1]; }
+    LivePort& at(PortId port_id) { return nodes[port_id.node].ports[port_id.port - 1]; }
+    std::vector<PortId> port_ids() const;
     // NODE/N
-    std::string name(End end) const;
+    std::string name(PortId port_id) const;
     // That of the peer, or its GUID if it is on another host. Empty without one.
-    std::string peer_name(End end) const;
+    std::string peer_name(PortId port_id) const;
     // Whether nobody expects a link here: the port has no cable, or is a switch's open offer.
-    bool is_spare(End end) const;
+    bool is_unused(PortId port_id) const;
 };
 
 // As in sysfs.

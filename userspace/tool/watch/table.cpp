@@ -11,7 +11,7 @@ namespace softib {
 namespace {
 
 // The parameters of ECMA-48's "select graphic rendition".
-enum class Look { Plain = 0, Bold = 1, Faint = 2, Reverse = 7, Red = 31, Yellow = 33 };
+enum class TextStyle { Plain = 0, Bold = 1, Faint = 2, Reverse = 7, Red = 31, Yellow = 33 };
 
 struct Row {
     std::string name = {};
@@ -26,22 +26,22 @@ struct Row {
     std::string drops = {};
     std::string peer = {};
     std::string description = {};
-    Look look = Look::Plain;
+    TextStyle style = TextStyle::Plain;
     bool is_port = false;
 };
 
-bool is_silenced(const Lane& lane) {
+bool lacks_weight(const Lane& lane) {
     return lane.waiting && !lane.weighted;
 }
 
-bool is_starved(const Lane& lane) {
+bool lacks_credit(const Lane& lane) {
     return lane.waiting && !lane.credited;
 }
 
 // A deadlocked port moves nothing, and is the one to look at.
-bool is_in_trouble(const LivePort& port, const PortActivity& activity) {
+bool has_problem(const LivePort& port, const PortActivity& activity) {
     return activity.drops != 0 || (activity.stalled != 0 && activity.tx_rate == 0) ||
-           std::ranges::any_of(port.lanes, is_silenced);
+           std::ranges::any_of(port.lanes, lacks_weight);
 }
 
 std::vector<size_t> lanes_in_use(const LivePort& port, const PortActivity& activity) {
@@ -56,56 +56,56 @@ std::vector<size_t> lanes_in_use(const LivePort& port, const PortActivity& activ
 }
 
 // Rounded up, so that a single drop always shows.
-uint64_t each_second(uint64_t count, const Activity& activity) {
+uint64_t per_second(uint64_t count, const Activity& activity) {
     return static_cast<uint64_t>(std::ceil(static_cast<double>(count) / activity.seconds()));
 }
 
 std::string cell(uint64_t number, unsigned multiple = 1000) {
-    return number == 0 ? "-" : brief(number, multiple);
+    return number == 0 ? "-" : abbreviate(number, multiple);
 }
 
 void show_lane(Row& row, const LivePort& port, size_t vl) {
     row.lane = std::to_string(vl);
-    row.credit = brief(uint64_t{port.lanes[vl].credits} * block_bytes, 1024);
+    row.credit = abbreviate(uint64_t{port.lanes[vl].credits} * block_bytes, 1024);
     row.held = cell(uint64_t{port.lanes[vl].held} * block_bytes, 1024);
 }
 
 Row lane_row(const LivePort& port, const PortActivity& activity, size_t vl) {
     Row row{.tx = cell(activity.lanes[vl].tx_rate), .rx = cell(activity.lanes[vl].rx_rate)};
     show_lane(row, port, vl);
-    if (is_silenced(port.lanes[vl])) {
+    if (lacks_weight(port.lanes[vl])) {
         row.stalled = "weight";
-        row.look = Look::Red;
-    } else if (is_starved(port.lanes[vl])) {
+        row.style = TextStyle::Red;
+    } else if (lacks_credit(port.lanes[vl])) {
         row.stalled = "credit";
-        row.look = Look::Yellow;
+        row.style = TextStyle::Yellow;
     }
     return row;
 }
 
-Look look_of(const LivePort& port, const PortActivity& activity) {
-    if (is_in_trouble(port, activity) || !port.is_up()) {
-        return Look::Red;
+TextStyle style_of(const LivePort& port, const PortActivity& activity) {
+    if (has_problem(port, activity) || !port.is_up()) {
+        return TextStyle::Red;
     }
     if (activity.stalled != 0 || activity.retries != 0 || port.state != PortState::Active) {
-        return Look::Yellow;
+        return TextStyle::Yellow;
     }
-    return activity.tx_rate == 0 && activity.rx_rate == 0 ? Look::Faint : Look::Plain;
+    return activity.tx_rate == 0 && activity.rx_rate == 0 ? TextStyle::Faint : TextStyle::Plain;
 }
 
-Row port_row(const Activity& all, End end) {
+Row port_row(const Activity& all, PortId port_id) {
     const Snapshot& now = all.now();
-    const LivePort& port = now.at(end);
-    const PortActivity& activity = all.at(end);
-    Row row{.name = escape_controls(now.name(end)),
+    const LivePort& port = now.at(port_id);
+    const PortActivity& activity = all.at(port_id);
+    Row row{.name = escape_controls(now.name(port_id)),
             .state = std::string(name_of(port.state)),
             .tx = cell(activity.tx_rate),
             .rx = cell(activity.rx_rate),
             .stalled = activity.stalled == 0 ? "-" : fmt::format("{}%", activity.stalled),
-            .retries = cell(each_second(activity.retries, all)),
-            .drops = cell(each_second(activity.drops, all)),
-            .peer = escape_controls(now.peer_name(end)),
-            .look = look_of(port, activity),
+            .retries = cell(per_second(activity.retries, all)),
+            .drops = cell(per_second(activity.drops, all)),
+            .peer = escape_controls(now.peer_name(port_id)),
+            .style = style_of(port, activity),
             .is_port = true};
     if (const auto peer = port.peer()) {
         const LiveNode& node = now.nodes[peer->node];
@@ -117,31 +117,31 @@ Row port_row(const Activity& all, End end) {
 }
 
 // A port's only lane shares its row. RoCE has no lanes to speak of.
-void add_rows(std::vector<Row>& rows, const Activity& all, End end) {
-    const LivePort& port = all.now().at(end);
-    rows.push_back(port_row(all, end));
-    if (all.now().nodes[end.node].roce || !port.is_up() || port.lanes.empty()) {
+void add_rows(std::vector<Row>& rows, const Activity& all, PortId port_id) {
+    const LivePort& port = all.now().at(port_id);
+    rows.push_back(port_row(all, port_id));
+    if (all.now().nodes[port_id.node].roce || !port.is_up() || port.lanes.empty()) {
         return;
     }
-    const std::vector<size_t> used = lanes_in_use(port, all.at(end));
+    const std::vector<size_t> used = lanes_in_use(port, all.at(port_id));
     if (const size_t vl = used.empty() ? 0 : used[0];
-        used.size() <= 1 && !is_silenced(port.lanes[vl])) {
+        used.size() <= 1 && !lacks_weight(port.lanes[vl])) {
         show_lane(rows.back(), port, vl);
         return;
     }
     for (const size_t vl : used) {
-        rows.push_back(lane_row(port, all.at(end), vl));
+        rows.push_back(lane_row(port, all.at(port_id), vl));
     }
 }
 
 // The heading, and then no more than `most` rows.
-std::vector<Row> rows_of(const Activity& activity, const std::vector<End>& ports, size_t most) {
+std::vector<Row> rows_of(const Activity& activity, const std::vector<PortId>& ports, size_t max) {
     std::vector<Row> rows{{"PORT", "STATE", "VL", "TX", "RX", "CREDIT", "HELD", "STALL", "RETRY",
-                           "DROP", "PEER", "", Look::Reverse}};
-    for (size_t i = 0; i < ports.size() && rows.size() <= most; i++) {
+                           "DROP", "PEER", "", TextStyle::Reverse}};
+    for (size_t i = 0; i < ports.size() && rows.size() <= max; i++) {
         add_rows(rows, activity, ports[i]);
     }
-    rows.resize(std::min(rows.size() - 1, most) + 1);
+    rows.resize(std::min(rows.size() - 1, max) + 1);
     return rows;
 }
 
@@ -163,29 +163,29 @@ std::vector<std::string> align(const std::vector<Row>& rows) {
     return lines;
 }
 
-std::string totals(const Activity& activity, const std::vector<End>& ports) {
+std::string totals(const Activity& activity, const std::vector<PortId>& ports) {
     size_t active = 0;
     size_t stalled = 0;
     uint64_t retries = 0;
     uint64_t drops = 0;
-    for (const End end : ports) {
-        active += activity.now().at(end).state == PortState::Active ? 1 : 0;
-        stalled += activity.at(end).stalled != 0 ? 1 : 0;
-        retries += activity.at(end).retries;
-        drops += activity.at(end).drops;
+    for (const PortId port_id : ports) {
+        active += activity.now().at(port_id).state == PortState::Active ? 1 : 0;
+        stalled += activity.at(port_id).stalled != 0 ? 1 : 0;
+        retries += activity.at(port_id).retries;
+        drops += activity.at(port_id).drops;
     }
     return fmt::format("Ports: {} of {} active, {} stalled   Retries: {}/s   Drops: {}/s", active,
-                       ports.size(), stalled, brief(each_second(retries, activity)),
-                       brief(each_second(drops, activity)));
+                       ports.size(), stalled, abbreviate(per_second(retries, activity)),
+                       abbreviate(per_second(drops, activity)));
 }
 
 // No character is wider than it has bytes, so nothing wraps.
-std::string paint(std::string_view text, Look look, size_t columns) {
+std::string styled(std::string_view text, TextStyle style, size_t columns) {
     std::string line(truncate(text, columns));
-    if (look == Look::Reverse) {
+    if (style == TextStyle::Reverse) {
         line.resize(columns, ' ');
     }
-    return fmt::format("\033[{}m{}\033[0m", static_cast<int>(look), line);
+    return fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), line);
 }
 
 Json lanes_json(const LivePort& port, const PortActivity& activity) {
@@ -198,23 +198,23 @@ Json lanes_json(const LivePort& port, const PortActivity& activity) {
         json.set("rx_rate", activity.lanes[vl].rx_rate);
         json.set("credit_bytes", uint64_t{lane.credits} * block_bytes);
         json.set("held_bytes", uint64_t{lane.held} * block_bytes);
-        if (is_silenced(lane) || is_starved(lane)) {
-            json.set("lacks", is_silenced(lane) ? "weight" : "credit");
+        if (lacks_weight(lane) || lacks_credit(lane)) {
+            json.set("lacks", lacks_weight(lane) ? "weight" : "credit");
         }
         lanes.append(std::move(json));
     }
     return lanes;
 }
 
-Json port_json(const Activity& all, End end) {
+Json port_json(const Activity& all, PortId port_id) {
     const Snapshot& now = all.now();
-    const LivePort& port = now.at(end);
-    const PortActivity& activity = all.at(end);
+    const LivePort& port = now.at(port_id);
+    const PortActivity& activity = all.at(port_id);
     Json json;
-    json.set("node", now.nodes[end.node].name);
-    json.set("port", end.port);
+    json.set("node", now.nodes[port_id.node].name);
+    json.set("port", port_id.port);
     json.set("state", name_of(port.state));
-    if (const std::string peer = now.peer_name(end); !peer.empty()) {
+    if (const std::string peer = now.peer_name(port_id); !peer.empty()) {
         json.set("peer", peer);
     }
     if (const auto peer = port.peer()) {
@@ -225,7 +225,7 @@ Json port_json(const Activity& all, End end) {
     json.set("stalled_percent", activity.stalled);
     json.set("retries", activity.retries);
     json.set("drops", activity.drops);
-    if (!now.nodes[end.node].roce) {
+    if (!now.nodes[port_id.node].roce) {
         json.set("lanes", lanes_json(port, activity));
     }
     return json;
@@ -233,22 +233,22 @@ Json port_json(const Activity& all, End end) {
 
 }  // namespace
 
-std::vector<End> rank_ports(const Activity& activity, const std::optional<std::string>& node) {
+std::vector<PortId> rank_ports(const Activity& activity, const std::optional<std::string>& node) {
     const Snapshot& now = activity.now();
-    std::vector<End> ports = now.ends();
-    std::erase_if(ports, [&](End end) {
-        return now.is_spare(end) || (node && now.nodes[end.node].name != *node);
+    std::vector<PortId> ports = now.port_ids();
+    std::erase_if(ports, [&](PortId port_id) {
+        return now.is_unused(port_id) || (node && now.nodes[port_id.node].name != *node);
     });
-    const auto interest = [&](End end) {
-        const PortActivity& port = activity.at(end);
-        return std::tuple(is_in_trouble(now.at(end), port), port.tx_rate + port.rx_rate,
-                          now.at(end).state != PortState::Active);
+    const auto interest = [&](PortId port_id) {
+        const PortActivity& port = activity.at(port_id);
+        return std::tuple(has_problem(now.at(port_id), port), port.tx_rate + port.rx_rate,
+                          now.at(port_id).state != PortState::Active);
     };
-    std::ranges::stable_sort(ports, [&](End a, End b) { return interest(a) > interest(b); });
+    std::ranges::stable_sort(ports, [&](PortId a, PortId b) { return interest(a) > interest(b); });
     return ports;
 }
 
-std::string table_text(const Activity& activity, const std::vector<End>& ports) {
+std::string table_text(const Activity& activity, const std::vector<PortId>& ports) {
     std::string text = totals(activity, ports) + "\n";
     for (const std::string& line : align(rows_of(activity, ports, SIZE_MAX))) {
         text.append(line).append("\n");
@@ -256,30 +256,33 @@ std::string table_text(const Activity& activity, const std::vector<End>& ports) 
     return text;
 }
 
-std::vector<std::string> table_lines(const Activity& activity, const std::vector<End>& ports,
-                                     Window window) {
+std::vector<std::string> table_lines(const Activity& activity, const std::vector<PortId>& ports,
+                                     ScreenSize screen_size) {
     constexpr size_t frame = 3;  // the totals, the heading and the foot
-    const std::vector<Row> rows = rows_of(activity, ports, std::max(window.rows, frame) - frame);
+    const std::vector<Row> rows =
+        rows_of(activity, ports, std::max(screen_size.rows, frame) - frame);
     const std::vector<std::string> aligned = align(rows);
 
-    std::vector<std::string> lines{paint(totals(activity, ports), Look::Bold, window.columns)};
+    std::vector<std::string> lines{
+        styled(totals(activity, ports), TextStyle::Bold, screen_size.columns)};
     size_t hidden = ports.size();
     for (size_t i = 0; i < rows.size(); i++) {
-        lines.push_back(paint(aligned[i], rows[i].look, window.columns));
+        lines.push_back(styled(aligned[i], rows[i].style, screen_size.columns));
         hidden -= rows[i].is_port ? 1 : 0;
     }
-    lines.resize(std::max(window.rows, frame) - 1);
+    lines.resize(std::max(screen_size.rows, frame) - 1);
     const std::string more = hidden == 0 ? "" : fmt::format("{} more   ", hidden);
-    lines.push_back(paint(more + "TX, RX: bit/s   CREDIT, HELD: bytes   RETRY, DROP: 1/s   q quits",
-                          Look::Faint, window.columns));
-    lines.resize(window.rows);
+    lines.push_back(
+        styled(more + "TX, RX: bit/s   CREDIT, HELD: bytes   RETRY, DROP: 1/s   q quits",
+               TextStyle::Faint, screen_size.columns));
+    lines.resize(screen_size.rows);
     return lines;
 }
 
-Json table_json(const Activity& activity, const std::vector<End>& ports) {
+Json table_json(const Activity& activity, const std::vector<PortId>& ports) {
     Json list = Json::array();
-    for (const End end : ports) {
-        list.append(port_json(activity, end));
+    for (const PortId port_id : ports) {
+        list.append(port_json(activity, port_id));
     }
     Json json;
     json.set("interval_us", static_cast<uint64_t>(activity.seconds() * 1e6));

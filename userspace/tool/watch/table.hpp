@@ -7,21 +7,21 @@
 
 namespace softib {
 
-struct Window {
+struct ScreenSize {
     size_t columns;
     size_t rows;
 };
 
 // Those that have a cable, of one node or of all. Ports in trouble lead, and then the busiest.
-std::vector<End> rank_ports(const Activity& activity, const std::optional<std::string>& node);
+std::vector<PortId> rank_ports(const Activity& activity, const std::optional<std::string>& node);
 
 // Every port, as plain text.
-std::string table_text(const Activity& activity, const std::vector<End>& ports);
+std::string table_text(const Activity& activity, const std::vector<PortId>& ports);
 
 // As many as fit, with a terminal's attributes.
-std::vector<std::string> table_lines(const Activity& activity, const std::vector<End>& ports,
-                                     Window window);
+std::vector<std::string> table_lines(const Activity& activity, const std::vector<PortId>& ports,
+                                     ScreenSize screen_size);
 
-Json table_json(const Activity& activity, const std::vector<End>& ports);
+Json table_json(const Activity& activity, const std::vector<PortId>& ports);
 
 }  // namespace softib

@@ -67,7 +67,7 @@ void Terminal::leave() const {
     }
 }
 
-Window Terminal::window() {
+ScreenSize Terminal::screen_size() {
     winsize size{};
     // A serial line does not know.
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {

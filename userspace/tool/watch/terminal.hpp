@@ -19,7 +19,7 @@ public:
     Terminal();
     ~Terminal();
 
-    static Window window();
+    static ScreenSize screen_size();
     static void show(const std::vector<std::string>& lines);
 
     // Returns at `deadline`, a time of seconds_now(), unless the user does something first.
