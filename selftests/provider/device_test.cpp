@@ -77,18 +77,18 @@ TEST_F(DeviceTest, QueryPortAgreesWithSysfs) {
     EXPECT_EQ(ibv_query_port(context.get(), kPort + 1, &port), EINVAL);
 }
 
-TEST_F(DeviceTest, PdOutlivesItsRegions) {
+TEST_F(DeviceTest, PdOutlivesItsMrs) {
     ASSERT_EQ(ibv_dealloc_pd(pd.get()), EBUSY);
     EXPECT_EQ(ibv_dereg_mr(mr.release()), 0);
     EXPECT_EQ(ibv_dealloc_pd(pd.release()), 0);
 }
 
-TEST_F(DeviceTest, RegistrationReportsTheKernelsRefusal) {
+TEST_F(DeviceTest, RegistrationReportsTheKernelsError) {
     constexpr int kWithoutLocalWrite = IBV_ACCESS_REMOTE_WRITE;
     EXPECT_EQ(error_of(ibv_reg_mr(pd.get(), memory.data(), 1, kWithoutLocalWrite)), EINVAL);
 }
 
-TEST_F(DeviceTest, RegionAnswersAtItsIova) {
+TEST_F(DeviceTest, MrIsAddressedByItsIova) {
     constexpr std::uint64_t kIova = 0x70000;
     const auto alias = own(
         ibv_reg_mr_iova2(pd.get(), memory.data(), 64, kIova, kAccess | IBV_ACCESS_RELAXED_ORDERING),
@@ -102,8 +102,8 @@ TEST_F(DeviceTest, RegionAnswersAtItsIova) {
     read.sg_list = &destination;
     read.num_sge = 1;
     read.wr.rdma = {kIova + 10, alias->rkey};
-    ibv_send_wr* bad = nullptr;
-    ASSERT_EQ(ibv_post_send(qp.get(), &read, &bad), 0);
+    ibv_send_wr* bad_wr = nullptr;
+    ASSERT_EQ(ibv_post_send(qp.get(), &read, &bad_wr), 0);
     EXPECT_EQ(next_completion().status, IBV_WC_SUCCESS);
     EXPECT_EQ(memory[100], 'x');
 }
@@ -135,7 +135,7 @@ TEST_F(DeviceTest, ResizingKeepsOnlyOneOldHeaderMapped) {
     EXPECT_EQ(count_ring_mappings(), 0U);
 }
 
-TEST_F(DeviceTest, ReregistrationMovesARegionToAnotherPd) {
+TEST_F(DeviceTest, ReregistrationMovesAnMrToAnotherPd) {
     auto other = own(ibv_alloc_pd(context.get()), ibv_dealloc_pd);
     constexpr int kChanges = IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_TRANSLATION;
     EXPECT_EQ(ibv_rereg_mr(mr.get(), kChanges, nullptr, &memory[8], 16, 0), IBV_REREG_MR_ERR_CMD);
@@ -188,8 +188,8 @@ TEST_F(DeviceTest, ImporterGetsTheEventsOfItsOwnQueues) {
     ibv_send_wr send{};
     send.opcode = IBV_WR_SEND;
     send.send_flags = IBV_SEND_SIGNALED;
-    ibv_send_wr* bad = nullptr;
-    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad), 0);
+    ibv_send_wr* bad_wr = nullptr;
+    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad_wr), 0);
     for (std::set<void*> silent{srq.get(), tiny.get(), qp.get()}; !silent.empty();) {
         ibv_async_event event = next_event(imported.get());
         silent.erase(event.element.qp);
@@ -252,8 +252,8 @@ TEST_F(DeviceTest, OperationsThatItLacksAreUnsupported) {
     EXPECT_EQ(ibv_modify_qp(qp.get(), &attr, IBV_QP_RATE_LIMIT), EOPNOTSUPP);
     EXPECT_EQ(ibv_advise_mr(pd.get(), IBV_ADVISE_MR_ADVICE_PREFETCH, 0, nullptr, 0), EOPNOTSUPP);
     ibv_ops_wr tag{};
-    ibv_ops_wr* bad = nullptr;
-    EXPECT_EQ(ibv_post_srq_ops(create_srq().get(), &tag, &bad), EOPNOTSUPP);
+    ibv_ops_wr* bad_wr = nullptr;
+    EXPECT_EQ(ibv_post_srq_ops(create_srq().get(), &tag, &bad_wr), EOPNOTSUPP);
 }
 
 }  // namespace

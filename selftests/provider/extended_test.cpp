@@ -54,8 +54,8 @@ protected:
     void expect_message() {
         ibv_sge destination = sge(kInbox, 100);
         ibv_recv_wr receive{0, nullptr, &destination, 1};
-        ibv_recv_wr* bad = nullptr;
-        ASSERT_EQ(ibv_post_recv(owner.get(), &receive, &bad), 0);
+        ibv_recv_wr* bad_wr = nullptr;
+        ASSERT_EQ(ibv_post_recv(owner.get(), &receive, &bad_wr), 0);
         ++receives;
     }
 
@@ -162,7 +162,7 @@ concept HasFlush = requires(Qp qp) {
     qp.wr_flush;
 };
 
-class LateOperationTest : public ExtendedTest {
+class AppendedOperationTest : public ExtendedTest {
 protected:
     // Connects if libibverbs and the device both know the operation, and expects a refusal if not.
     bool connect_if_known(bool in_header, int operation_bit, int capability_bit) {
@@ -178,7 +178,7 @@ protected:
     }
 };
 
-TEST_F(LateOperationTest, AtomicWriteWorksOrIsRefused) {
+TEST_F(AppendedOperationTest, AtomicWriteWorksOrIsRefused) {
     if (!connect_if_known(HasAtomicWrite<ibv_qp_ex>, 12, 40)) {
         return;
     }
@@ -191,7 +191,7 @@ TEST_F(LateOperationTest, AtomicWriteWorksOrIsRefused) {
     EXPECT_STREQ(&memory[8], "8 bytes");
 }
 
-TEST_F(LateOperationTest, FlushWorksOrIsRefused) {
+TEST_F(AppendedOperationTest, FlushWorksOrIsRefused) {
     if (!connect_if_known(HasFlush<ibv_qp_ex>, 11, 38)) {
         return;
     }
@@ -214,35 +214,35 @@ TEST_F(LateOperationTest, FlushWorksOrIsRefused) {
 
 TEST_F(ExtendedTest, Type1WindowGetsANewKeyWithEachBindThatIsPosted) {
     EXPECT_EQ(error_of(ibv_alloc_mw(pd.get(), ibv_mw_type{})), EINVAL);
-    auto window = own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_1), ibv_dealloc_mw);
-    const std::uint32_t first = window->rkey;
+    auto mw = own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_1), ibv_dealloc_mw);
+    const std::uint32_t first = mw->rkey;
     ibv_mw_bind bind{5, IBV_SEND_SIGNALED, {mr.get(), address(8), 8, IBV_ACCESS_REMOTE_ATOMIC}};
-    EXPECT_EQ(ibv_bind_mw(create_qp().get(), window.get(), &bind), EINVAL);
-    EXPECT_EQ(window->rkey, first);
+    EXPECT_EQ(ibv_bind_mw(create_qp().get(), mw.get(), &bind), EINVAL);
+    EXPECT_EQ(mw->rkey, first);
 
     connect(extended_request(IBV_QPT_RC, kAllOfRc));
-    ASSERT_EQ(ibv_bind_mw(owner.get(), window.get(), &bind), 0);
-    EXPECT_EQ(window->rkey, ibv_inc_rkey(first));
+    ASSERT_EQ(ibv_bind_mw(owner.get(), mw.get(), &bind), 0);
+    EXPECT_EQ(mw->rkey, ibv_inc_rkey(first));
     EXPECT_EQ(next_completion().wr_id, 5U);
     run(IBV_WC_FETCH_ADD, [&] {
-        ibv_wr_atomic_fetch_add(qp, window->rkey, address(8), 3);
+        ibv_wr_atomic_fetch_add(qp, mw->rkey, address(8), 3);
         ibv_wr_set_sge(qp, mr->lkey, address(0), 8);
     });
     EXPECT_EQ(word(8), 3U);
     ASSERT_EQ(ibv_dereg_mr(mr.get()), EBUSY);
-    EXPECT_EQ(ibv_dealloc_mw(window.release()), 0);
+    EXPECT_EQ(ibv_dealloc_mw(mw.release()), 0);
     EXPECT_EQ(ibv_dereg_mr(mr.release()), 0);
 }
 
 // Only a free window can be bound, so each bind proves the invalidation before it.
 TEST_F(ExtendedTest, Type2WindowIsFreedByEitherInvalidation) {
     connect(extended_request(IBV_QPT_RC, kAllOfRc));
-    const auto window = own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw);
+    const auto mw = own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw);
     const ibv_mw_bind_info range{mr.get(), address(0), 8, IBV_ACCESS_REMOTE_READ};
-    const std::uint32_t key = ibv_inc_rkey(window->rkey);
-    const auto bind = [&] { ibv_wr_bind_mw(qp, window.get(), key, &range); };
+    const std::uint32_t key = ibv_inc_rkey(mw->rkey);
+    const auto bind = [&] { ibv_wr_bind_mw(qp, mw.get(), key, &range); };
     run(IBV_WC_BIND_MW, bind);
-    EXPECT_EQ(window->rkey, key);
+    EXPECT_EQ(mw->rkey, key);
     run(IBV_WC_LOCAL_INV, [&] { ibv_wr_local_inv(qp, key); });
     run(IBV_WC_BIND_MW, bind);
     expect_message();
@@ -313,8 +313,8 @@ TEST_F(ExtendedTest, CqGivesEachFieldOfADatagram) {
     const auto ah = own(ibv_create_ah(pd.get(), &path), ibv_destroy_ah);
     ibv_sge destination = sge(kInbox, 100);
     ibv_recv_wr receive{7, nullptr, &destination, 1};
-    ibv_recv_wr* bad = nullptr;
-    ASSERT_EQ(ibv_post_recv(receiver.get(), &receive, &bad), 0);
+    ibv_recv_wr* bad_wr = nullptr;
+    ASSERT_EQ(ibv_post_recv(receiver.get(), &receive, &bad_wr), 0);
     ibv_wr_start(qp);
     ibv_wr_send_imm(qp, 9);
     ibv_wr_set_ud_addr(qp, ah.get(), receiver->qp_num, kQkey);

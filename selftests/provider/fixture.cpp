@@ -140,20 +140,20 @@ int ProviderTest::post_write(ibv_qp* qp, std::uint64_t id) {
     request.wr_id = id;
     request.opcode = IBV_WR_RDMA_WRITE;
     request.send_flags = IBV_SEND_SIGNALED;
-    ibv_send_wr* bad = nullptr;
-    return ibv_post_send(qp, &request, &bad);
+    ibv_send_wr* bad_wr = nullptr;
+    return ibv_post_send(qp, &request, &bad_wr);
 }
 
 int ProviderTest::post_receive(ibv_qp* qp, std::uint64_t id) {
     ibv_recv_wr request{id, nullptr, nullptr, 0};
-    ibv_recv_wr* bad = nullptr;
-    return ibv_post_recv(qp, &request, &bad);
+    ibv_recv_wr* bad_wr = nullptr;
+    return ibv_post_recv(qp, &request, &bad_wr);
 }
 
 int ProviderTest::post_receive(ibv_srq* srq, std::uint64_t id) {
     ibv_recv_wr request{id, nullptr, nullptr, 0};
-    ibv_recv_wr* bad = nullptr;
-    return ibv_post_srq_recv(srq, &request, &bad);
+    ibv_recv_wr* bad_wr = nullptr;
+    return ibv_post_srq_recv(srq, &request, &bad_wr);
 }
 
 ibv_async_event ProviderTest::next_event(ibv_context* source) {

@@ -140,8 +140,8 @@ TEST_F(QueuesTest, ReceivePostedInResetServesTheFirstMessage) {
     make_ready(qp.get());
     ibv_send_wr send{};
     send.opcode = IBV_WR_SEND;
-    ibv_send_wr* bad = nullptr;
-    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad), 0);
+    ibv_send_wr* bad_wr = nullptr;
+    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad_wr), 0);
     const ibv_wc received = next_completion();
     EXPECT_EQ(received.status, IBV_WC_SUCCESS);
     EXPECT_EQ(received.opcode, IBV_WC_RECV);
@@ -239,7 +239,7 @@ TEST_F(QueuesTest, QueryReturnsTheAlternatePath) {
               (std::vector<int>{3, 9, kPort, 17}));
 }
 
-TEST_F(QueuesTest, QpOutlivesItsGroups) {
+TEST_F(QueuesTest, QpOutlivesItsMulticastGroups) {
     auto qp = create_qp(IBV_QPT_UD);
     const ibv_gid group{{0xff, 0x12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}};
     ASSERT_EQ(ibv_attach_mcast(qp.get(), &group, 0xc123), 0);
@@ -311,8 +311,8 @@ TEST_F(QueuesTest, SrqOutlivesItsQpsAndItsEvents) {
     ASSERT_EQ(ibv_modify_srq(srq.get(), &limit, IBV_SRQ_LIMIT), 0);
     ibv_send_wr send{};
     send.opcode = IBV_WR_SEND;
-    ibv_send_wr* bad = nullptr;
-    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad), 0);
+    ibv_send_wr* bad_wr = nullptr;
+    ASSERT_EQ(ibv_post_send(qp.get(), &send, &bad_wr), 0);
     EXPECT_EQ(next_completion().wr_id, 7U);
     ibv_async_event event = next_event(context.get());
     EXPECT_EQ(event.event_type, IBV_EVENT_SRQ_LIMIT_REACHED);

@@ -56,7 +56,7 @@ int ask_for_an_unknown_ring_abi(const seccomp_data& call) {
     return 0;
 }
 
-TEST_F(SystemCallTest, PollingAndArmingMakeNone) {
+TEST_F(SystemCallTest, PollingAndArmingMakeNoSystemCall) {
     const auto qp = create_ready_qp();
     ASSERT_EQ(ibv_req_notify_cq(cq.get(), 0), 0);
     ASSERT_EQ(post_write(qp.get()), 0);
@@ -72,9 +72,9 @@ TEST_F(SystemCallTest, PollingAndArmingMakeNone) {
     EXPECT_EQ(results, (std::array{1, 0, 0, 0}));
 }
 
-TEST_F(SystemCallTest, SendRingsOnlyWhenAsked) {
+TEST_F(SystemCallTest, SendRingsTheDoorbellOnlyWhenAsked) {
     const auto qp = create_ready_qp();
-    const Ring& ring = Qp::from(qp.get()).send_queue.ring();
+    const Ring& ring = Qp::from(qp.get()).sq.ring();
     ASSERT_TRUE(eventually([&] { return ring.flags() & SOFTIB_RING_NEED_DOORBELL; }));
     std::uint64_t id = 0;
     expect_doorbell_follows_flag(ring, [&] { return post_write(qp.get(), ++id); });
@@ -82,18 +82,18 @@ TEST_F(SystemCallTest, SendRingsOnlyWhenAsked) {
     EXPECT_EQ(next_completion().wr_id, 2U);
 }
 
-TEST_F(SystemCallTest, ReceiveRingsOnlyWhenAsked) {
+TEST_F(SystemCallTest, ReceiveRingsTheDoorbellOnlyWhenAsked) {
     const auto qp = create_qp();
     ASSERT_EQ(move_to(qp.get(), IBV_QPS_INIT), 0);
-    expect_doorbell_follows_flag(Qp::from(qp.get()).recv_queue.ring(),
+    expect_doorbell_follows_flag(Qp::from(qp.get()).rq.ring(),
                                  [&] { return post_receive(qp.get()); });
 }
 
-TEST_F(SystemCallTest, BatchRingsOnceAndOnlyWhenAsked) {
+TEST_F(SystemCallTest, BatchRingsTheDoorbellOnceAndOnlyWhenAsked) {
     ibv_qp_init_attr_ex request = extended_request(IBV_QPT_RC, IBV_QP_EX_WITH_RDMA_WRITE);
     const auto qp = own(ibv_create_qp_ex(context.get(), &request), ibv_destroy_qp);
     make_ready(qp.get());
-    const Ring& ring = Qp::from(qp.get()).send_queue.ring();
+    const Ring& ring = Qp::from(qp.get()).sq.ring();
     ASSERT_TRUE(eventually([&] { return ring.flags() & SOFTIB_RING_NEED_DOORBELL; }));
     expect_doorbell_follows_flag(ring, [extended = ibv_qp_to_qp_ex(qp.get())] {
         ibv_wr_start(extended);
@@ -103,7 +103,7 @@ TEST_F(SystemCallTest, BatchRingsOnceAndOnlyWhenAsked) {
     });
 }
 
-TEST_F(SystemCallTest, PostingToAnSrqMakesNone) {
+TEST_F(SystemCallTest, PostingToAnSrqMakesNoSystemCall) {
     const auto srq = create_srq();
     int error = -1;
     EXPECT_EQ(trace([&] { error = post_receive(srq.get()); }), SystemCalls{});
@@ -140,7 +140,7 @@ TEST_F(SystemCallTest, FailedMappingLeavesNoSrq) {
     EXPECT_EQ(ibv_dealloc_pd(pd.release()), 0);
 }
 
-TEST_F(SystemCallTest, WrongRingAbiIsRefusedInWords) {
+TEST_F(SystemCallTest, WrongRingAbiIsRefusedWithAMessage) {
     int error = 0;
     testing::internal::CaptureStderr();
     trace([&] { error = error_of(open_device()); }, ask_for_an_unknown_ring_abi);

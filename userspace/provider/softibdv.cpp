@@ -16,7 +16,7 @@ static_assert(SOFTIBDV_WC_VERIFY == SOFTIB_WC_VERIFY &&
 static_assert(int{SOFTIBDV_CAP_VERIFY} == SOFTIB_DEVICE_VERIFY &&
               int{SOFTIBDV_CAP_QP_CEILING} == SOFTIB_DEVICE_QP_CEILING);
 
-bool is_own(const ibv_context* context) {
+bool is_softib_context(const ibv_context* context) {
     return context->ops.post_send == post_send;
 }
 
@@ -26,7 +26,7 @@ bool is_own(const ibv_context* context) {
 using namespace softib;
 
 int softibdv_query_device(ibv_context* context, softibdv_context* attributes) {
-    if (!is_own(context)) {
+    if (!is_softib_context(context)) {
         return EOPNOTSUPP;
     }
     const ib_uverbs_ex_query_device request{};
@@ -44,19 +44,19 @@ int softibdv_query_device(ibv_context* context, softibdv_context* attributes) {
 
 int softibdv_wr_verify(ibv_qp_ex* qp, uint32_t rkey, uint64_t remote_addr, uint32_t length,
                        uint32_t digest) {
-    if (!is_own(qp->qp_base.context)) {
+    if (!is_softib_context(qp->qp_base.context)) {
         return EOPNOTSUPP;
     }
-    SendQueue& queue = Qp::from(&qp->qp_base).send_queue;
+    SendQueue& queue = Qp::from(&qp->qp_base).sq;
     queue.add(SOFTIB_WR_VERIFY, qp->wr_id, qp->wr_flags);
-    queue.set<SendFormat::set_remote>(rkey, remote_addr);
-    queue.set<SendFormat::set_verify>(length, digest);
+    queue.set<SendWqeWriter::set_remote>(rkey, remote_addr);
+    queue.set<SendWqeWriter::set_verify>(length, digest);
     return 0;
 }
 
 int softibdv_set_qp_ceiling(ibv_qp* qp, uint64_t bits_per_second) {
     constexpr uint64_t kKilobit = 1000;
-    if (!is_own(qp->context)) {
+    if (!is_softib_context(qp->context)) {
         return EOPNOTSUPP;
     }
     ib_uverbs_ex_modify_qp request{};

@@ -133,7 +133,7 @@ TEST_F(CompletionQueueTest, ConcurrentPollsAndPurgesDeliverEachCompletionOnce) {
     EXPECT_EQ(first, expected);
 }
 
-TEST_F(CompletionQueueTest, SteppingFreesEachEntryAtOnceAndEndsWithTheReason) {
+TEST_F(CompletionQueueTest, ExtendedPollFreesEachCqeAtOnceAndReportsWhyItEnds) {
     softib_cqe entry{};
     EXPECT_EQ(queue.start_poll(entry), ENOENT);
     produce(1);
@@ -153,7 +153,7 @@ TEST_F(CompletionQueueTest, SteppingFreesEachEntryAtOnceAndEndsWithTheReason) {
     EXPECT_EQ(queue.start_poll(entry), EIO);
 }
 
-TEST_F(CompletionQueueTest, SteppingKeepsOutPollsButNotArming) {
+TEST_F(CompletionQueueTest, ExtendedPollBlocksOtherPollsButNotArming) {
     produce(1);
     produce(2);
     softib_cqe entry{};
@@ -179,9 +179,9 @@ TEST_F(CompletionQueueTest, OneThreadTakesNoLock) {
 TEST_F(CompletionQueueTest, FailedResizeKeepsTheRing) {
     ModuleRing next(2 * kEntries, sizeof(softib_cqe));
     produce(1);
-    EXPECT_EQ(queue.resize(next.fd, next.succeed(module, SOFTIB_RESIZE_OFFER)), EINVAL);
-    EXPECT_EQ(queue.resize(-1, next.succeed(module)), EBADF);
-    EXPECT_EQ(queue.resize(next.fd, next.succeed(module, SOFTIB_RESIZE_COMMIT)), EINVAL);
+    EXPECT_EQ(queue.resize(next.fd, next.resize_from(module, SOFTIB_RESIZE_OFFER)), EINVAL);
+    EXPECT_EQ(queue.resize(-1, next.resize_from(module)), EBADF);
+    EXPECT_EQ(queue.resize(next.fd, next.resize_from(module, SOFTIB_RESIZE_COMMIT)), EINVAL);
     produce(2);
     EXPECT_EQ(poll(), (Ids{1, 2}));
     EXPECT_EQ(poll_one(), 0);
@@ -204,7 +204,7 @@ TEST_F(CompletionQueueTest, ResizingUnderAPollerLosesNothing) {
         old.at<softib_cqe>(old.producer()).wr_id = id;
         ++old.producer();
         auto next = std::make_unique<ModuleRing>(256 << id % 2, sizeof(softib_cqe));
-        EXPECT_EQ(queue.resize(next->fd, next->succeed(old)), 0);
+        EXPECT_EQ(queue.resize(next->fd, next->resize_from(old)), 0);
         current = std::move(next);
     }
     EXPECT_EQ(poller.get(), kResizes);

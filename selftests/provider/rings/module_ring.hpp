@@ -30,7 +30,7 @@ public:
     std::uint32_t pending() const { return producer() - consumer(); }
 
     // The module's side of a resize, to this ring from `old`. It refuses the step `refused`.
-    auto succeed(ModuleRing& old, int refused = -1) {
+    auto resize_from(ModuleRing& old, int refused = -1) {
         return [this, &old, refused](softib_resize_req request, softib_resize_resp& offer) {
             if (static_cast<int>(request.step) == refused) {
                 return EINVAL;

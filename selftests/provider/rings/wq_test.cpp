@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::uint32_t kEntries = 4;
 constexpr std::uint32_t kStride = 32;
-constexpr RecvFormat kFormat{1};
+constexpr RecvWqeWriter kFormat{1};
 
 std::vector<ibv_recv_wr> make_list(std::size_t count) {
     std::vector<ibv_recv_wr> list(count);
@@ -31,13 +31,13 @@ class WorkQueueTest : public testing::Test {
 protected:
     void SetUp() override {
         ASSERT_EQ(queue.map(module.fd, module.info, kEntries, kFormat), 0);
-        queue.set_open(true);
+        queue.set_enabled(true);
     }
 
     PostResult post(std::uint64_t id) {
-        ibv_recv_wr request{id, nullptr, nullptr, 0};
+        ibv_recv_wr wr{id, nullptr, nullptr, 0};
         ibv_recv_wr* ignored = nullptr;
-        return queue.post(&request, &ignored);
+        return queue.post(&wr, &ignored);
     }
 
     std::uint64_t consume() {
@@ -47,8 +47,8 @@ protected:
     }
 
     ModuleRing module{kEntries, kStride};
-    WorkQueue<RecvFormat> queue;
-    ibv_recv_wr* bad = nullptr;
+    WorkQueue<RecvWqeWriter> queue;
+    ibv_recv_wr* bad_wr = nullptr;
 };
 
 TEST_F(WorkQueueTest, KeepsOrderAcrossWraps) {
@@ -62,8 +62,8 @@ TEST_F(WorkQueueTest, KeepsOrderAcrossWraps) {
 
 TEST_F(WorkQueueTest, FullRingTakesTheHeadOfAListAndOverwritesNothing) {
     auto list = make_list(kEntries + 2);
-    EXPECT_EQ(queue.post(list.data(), &bad).error, ENOMEM);
-    EXPECT_EQ(bad, &list[kEntries]);
+    EXPECT_EQ(queue.post(list.data(), &bad_wr).error, ENOMEM);
+    EXPECT_EQ(bad_wr, &list[kEntries]);
     EXPECT_EQ(module.pending(), kEntries);
     EXPECT_EQ(consume(), 0U);
     EXPECT_EQ(post(9).error, 0);
@@ -71,24 +71,24 @@ TEST_F(WorkQueueTest, FullRingTakesTheHeadOfAListAndOverwritesNothing) {
 }
 
 TEST_F(WorkQueueTest, NoCapacityTakesNothing) {
-    WorkQueue<RecvFormat> empty;
+    WorkQueue<RecvWqeWriter> empty;
     ASSERT_EQ(empty.map(module.fd, module.info, 0, kFormat), 0);
-    empty.set_open(true);
-    EXPECT_EQ(empty.post(make_list(1).data(), &bad).error, ENOMEM);
+    empty.set_enabled(true);
+    EXPECT_EQ(empty.post(make_list(1).data(), &bad_wr).error, ENOMEM);
 }
 
 TEST_F(WorkQueueTest, ResetByTheModuleFreesEveryEntry) {
-    ASSERT_EQ(queue.post(make_list(kEntries).data(), &bad).error, 0);
+    ASSERT_EQ(queue.post(make_list(kEntries).data(), &bad_wr).error, 0);
     module.consumer() = module.producer().load();
-    EXPECT_EQ(queue.post(make_list(kEntries).data(), &bad).error, 0);
+    EXPECT_EQ(queue.post(make_list(kEntries).data(), &bad_wr).error, 0);
     EXPECT_EQ(module.producer(), kFirstIndex + 2 * kEntries);
 }
 
-TEST_F(WorkQueueTest, ClosedQueueRefuses) {
-    queue.set_open(false);
+TEST_F(WorkQueueTest, DisabledQueueRefuses) {
+    queue.set_enabled(false);
     auto list = make_list(1);
-    EXPECT_EQ(queue.post(list.data(), &bad).error, EINVAL);
-    EXPECT_EQ(bad, list.data());
+    EXPECT_EQ(queue.post(list.data(), &bad_wr).error, EINVAL);
+    EXPECT_EQ(bad_wr, list.data());
     EXPECT_EQ(module.pending(), 0U);
 }
 
@@ -108,11 +108,11 @@ TEST_F(WorkQueueTest, BadRequestNeedsADoorbellOnlyForThoseBeforeIt) {
     module.flags() = SOFTIB_RING_NEED_DOORBELL;
     auto list = make_list(3);
     list[1].num_sge = 2;
-    const PostResult result = queue.post(list.data(), &bad);
+    const PostResult result = queue.post(list.data(), &bad_wr);
     EXPECT_EQ(result.error, EINVAL);
     EXPECT_TRUE(result.needs_doorbell);
-    EXPECT_EQ(bad, &list[1]);
-    EXPECT_FALSE(queue.post(&list[1], &bad).needs_doorbell);
+    EXPECT_EQ(bad_wr, &list[1]);
+    EXPECT_FALSE(queue.post(&list[1], &bad_wr).needs_doorbell);
     EXPECT_EQ(module.pending(), 1U);
 }
 
@@ -152,8 +152,8 @@ TEST_F(WorkQueueTest, ConcurrentPostersLoseNoRequestAndNoDoorbell) {
 }
 
 TEST_F(WorkQueueTest, RefusesARingThatCannotHoldItsRequests) {
-    const auto map = [&](softib_ring_info info, std::uint32_t capacity, RecvFormat format) {
-        return WorkQueue<RecvFormat>().map(module.fd, info, capacity, format);
+    const auto map = [&](softib_ring_info info, std::uint32_t capacity, RecvWqeWriter writer) {
+        return WorkQueue<RecvWqeWriter>().map(module.fd, info, capacity, writer);
     };
     const std::uint64_t size = module.info.mmap_size;
     EXPECT_EQ(map(module.info, kEntries + 1, kFormat), EPROTO);
@@ -164,34 +164,35 @@ TEST_F(WorkQueueTest, RefusesARingThatCannotHoldItsRequests) {
     EXPECT_EQ(map({1, size, kEntries, kStride}, kEntries, kFormat), EINVAL);
 }
 
-TEST_F(WorkQueueTest, QueueWithoutARingNeverOpens) {
-    WorkQueue<RecvFormat> absent;
-    absent.set_open(true);
-    EXPECT_EQ(absent.post(make_list(1).data(), &bad).error, EINVAL);
+TEST_F(WorkQueueTest, QueueWithoutARingIsNeverEnabled) {
+    WorkQueue<RecvWqeWriter> absent;
+    absent.set_enabled(true);
+    EXPECT_EQ(absent.post(make_list(1).data(), &bad_wr).error, EINVAL);
 }
 
 TEST_F(WorkQueueTest, ResizeMovesPostsToTheNewRingOnlyIfItSucceeds) {
     ModuleRing next(2 * kEntries, kStride);
     std::uint32_t capacity = 0;
-    EXPECT_EQ(queue.resize(next.fd, next.succeed(module, SOFTIB_RESIZE_COMMIT), capacity), EINVAL);
+    EXPECT_EQ(queue.resize(next.fd, next.resize_from(module, SOFTIB_RESIZE_COMMIT), capacity),
+              EINVAL);
     auto list = make_list(kEntries + 1);
-    EXPECT_EQ(queue.publish(list.data(), &bad), ENOMEM);
+    EXPECT_EQ(queue.publish(list.data(), &bad_wr), ENOMEM);
     EXPECT_EQ(module.pending(), kEntries);
 
-    ASSERT_EQ(queue.resize(next.fd, next.succeed(module), capacity), 0);
+    ASSERT_EQ(queue.resize(next.fd, next.resize_from(module), capacity), 0);
     EXPECT_EQ(capacity, 2 * kEntries);
-    EXPECT_EQ(queue.publish(list.data(), &bad), ENOMEM);
-    EXPECT_EQ(bad, &list[kEntries]);
+    EXPECT_EQ(queue.publish(list.data(), &bad_wr), ENOMEM);
+    EXPECT_EQ(bad_wr, &list[kEntries]);
     EXPECT_EQ(next.pending(), 2 * kEntries);
 }
 
 class BatchTest : public testing::Test {
 protected:
-    using Entry = softib_send_wqe;
+    using Wqe = softib_send_wqe;
 
     void open(ibv_qp_type type, Threads threads = Threads::kMany) {
         ASSERT_EQ(queue.map(module.fd, module.info, kEntries, {type, 1, 16}, threads), 0);
-        queue.set_open(true);
+        queue.set_enabled(true);
     }
 
     // The error of a batch of one request, with `steps` applied to it.
@@ -207,14 +208,14 @@ protected:
     }
 
     int post_send() {
-        ibv_send_wr request{};
-        ibv_send_wr* bad = nullptr;
-        return queue.post(&request, &bad).error;
+        ibv_send_wr wr{};
+        ibv_send_wr* bad_wr = nullptr;
+        return queue.post(&wr, &bad_wr).error;
     }
 
-    const Entry& oldest() const { return module.at<Entry>(module.consumer()); }
+    const Wqe& oldest() const { return module.at<Wqe>(module.consumer()); }
 
-    ModuleRing module{kEntries, sizeof(Entry) + 16};
+    ModuleRing module{kEntries, sizeof(Wqe) + 16};
     SendQueue queue;
 };
 
@@ -243,7 +244,7 @@ TEST_F(BatchTest, OneTooManyFailsItAllAndOverwritesNothing) {
     queue.start();
     for (std::uint32_t i = 0; i < kEntries; ++i) {
         queue.add(SOFTIB_WR_SEND, 9, 0);
-        queue.set<SendFormat::set_word>(9U);
+        queue.set<SendWqeWriter::set_imm_or_rkey>(9U);
     }
     EXPECT_EQ(queue.complete().error, ENOMEM);
     EXPECT_EQ(module.pending(), 1U);
@@ -255,15 +256,13 @@ TEST_F(BatchTest, AnyBadStepFailsIt) {
     open(IBV_QPT_RC);
     const std::array<ibv_sge, 2> list{};
     const auto gather = [&](std::size_t count) {
-        return [&, count] {
-            queue.set<&SendFormat::set_scatter_list>(ScatterList(list).first(count));
-        };
+        return [&, count] { queue.set<&SendWqeWriter::set_sg_list>(SgList(list).first(count)); };
     };
     EXPECT_EQ(batch(SOFTIB_WR_SEND, gather(1)), 0);
     EXPECT_EQ(batch(SOFTIB_WR_SEND, gather(2)), EINVAL);
     EXPECT_EQ(batch(SOFTIB_WR_LOCAL_INV, gather(1)), EINVAL);
     EXPECT_EQ(batch(SOFTIB_WR_SEND, [&] { queue.add(IBV_WR_TSO, 0, 0); }), EINVAL);
-    EXPECT_EQ(batch(SOFTIB_WR_SEND, [&] { queue.set_address<&SendFormat::set_srq_number>(1U); }),
+    EXPECT_EQ(batch(SOFTIB_WR_SEND, [&] { queue.set_address<&SendWqeWriter::set_xrc_srqn>(1U); }),
               EINVAL);
     queue.start();
     gather(1)();
@@ -271,14 +270,14 @@ TEST_F(BatchTest, AnyBadStepFailsIt) {
 
     module.flags() = SOFTIB_RING_DEAD;
     EXPECT_EQ(batch(SOFTIB_WR_SEND), EIO);
-    queue.set_open(false);
+    queue.set_enabled(false);
     EXPECT_EQ(batch(SOFTIB_WR_SEND), EINVAL);
 }
 
 TEST_F(BatchTest, EachDatagramNeedsAnAddress) {
     open(IBV_QPT_UD);
     const Ah ah{{}, 21};
-    const auto address = [&] { queue.set_address<&SendFormat::set_datagram_target>(&ah, 1U, 2U); };
+    const auto address = [&] { queue.set_address<&SendWqeWriter::set_ud_addr>(&ah, 1U, 2U); };
     EXPECT_EQ(batch(SOFTIB_WR_SEND, address), 0);
     EXPECT_EQ(batch(SOFTIB_WR_SEND), EINVAL);
     const auto address_only_the_second = [&] {
@@ -297,7 +296,7 @@ TEST_F(BatchTest, OnXrcOnlyWhatLeavesThePortNeedsAnSrq) {
 TEST_F(BatchTest, WritesFlushAndAtomicWrite) {
     open(IBV_QPT_RC);
     const auto flush = [&](std::size_t length) {
-        return [&, length] { queue.set<SendFormat::set_flush>(length, 2, 1); };
+        return [&, length] { queue.set<SendWqeWriter::set_flush>(length, 2, 1); };
     };
     ASSERT_EQ(batch(SOFTIB_WR_FLUSH, flush(UINT32_MAX)), 0);
     EXPECT_EQ(oldest().flush.length, UINT32_MAX);
@@ -306,7 +305,7 @@ TEST_F(BatchTest, WritesFlushAndAtomicWrite) {
     EXPECT_EQ(batch(SOFTIB_WR_FLUSH, flush(1ULL << 32)), EINVAL);
 
     const auto write = [&](const char* value) {
-        return [&, value] { queue.set<SendFormat::set_atomic_write>(value); };
+        return [&, value] { queue.set<SendWqeWriter::set_atomic_write>(value); };
     };
     ASSERT_EQ(batch(SOFTIB_WR_ATOMIC_WRITE, write("12345678")), 0);
     EXPECT_EQ(std::memcmp(oldest().atomic_write, "12345678", 8), 0);

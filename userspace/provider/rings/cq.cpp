@@ -6,7 +6,7 @@
 namespace softib {
 namespace {
 
-void copy_completion(ibv_wc& to, const softib_cqe& from) {
+void cqe_to_wc(ibv_wc& to, const softib_cqe& from) {
     to.wr_id = from.wr_id;
     to.status = static_cast<ibv_wc_status>(from.status);
     to.opcode = static_cast<ibv_wc_opcode>(from.opcode);
@@ -22,13 +22,13 @@ void copy_completion(ibv_wc& to, const softib_cqe& from) {
     to.dlid_path_bits = from.dlid_path_bits;
 }
 
-struct Backlog {
+struct PendingCqes {
     std::uint32_t consumer;
     std::uint32_t count;
     std::uint32_t flags;
 
     // Why there is nothing to take, or zero if the ring is only empty.
-    int fault() const {
+    int error() const {
         if (flags & SOFTIB_RING_DEAD) {
             return EIO;
         }
@@ -36,7 +36,7 @@ struct Backlog {
     }
 };
 
-inline Backlog backlog_of(const Ring& ring) {
+inline PendingCqes pending_cqes(const Ring& ring) {
     // Flags first, so that the completions which precede a final flag are all seen.
     const std::uint32_t flags = ring.flags().load(std::memory_order_acquire);
     const std::uint32_t consumer = ring.consumer().load(std::memory_order_relaxed);
@@ -45,24 +45,24 @@ inline Backlog backlog_of(const Ring& ring) {
 
 }  // namespace
 
-int CompletionQueue::take(std::span<ibv_wc> completions) {
+int CompletionQueue::lock_and_poll(std::span<ibv_wc> wcs) {
     const std::lock_guard guard(mutex_);
-    const Backlog backlog = backlog_of(ring_);
-    if (backlog.count == 0) {
-        return -backlog.fault();
+    const PendingCqes pending = pending_cqes(ring_);
+    if (pending.count == 0) {
+        return -pending.error();
     }
-    std::uint32_t consumer = backlog.consumer;
-    const std::size_t count = std::min<std::size_t>(backlog.count, completions.size());
-    for (ibv_wc& completion : completions.first(count)) {
-        copy_completion(completion, ring_.at<softib_cqe>(consumer++));
+    std::uint32_t consumer = pending.consumer;
+    const std::size_t count = std::min<std::size_t>(pending.count, wcs.size());
+    for (ibv_wc& wc : wcs.first(count)) {
+        cqe_to_wc(wc, ring_.at<softib_cqe>(consumer++));
     }
     ring_.consumer().store(consumer, std::memory_order_release);
     return static_cast<int>(count);
 }
 
-int CompletionQueue::lock_first(softib_cqe& completion) {
+int CompletionQueue::lock_and_start_poll(softib_cqe& cqe) {
     mutex_.lock();
-    const int error = next_poll(completion);
+    const int error = next_poll(cqe);
     if (error) {
         mutex_.unlock();
     }
@@ -70,13 +70,13 @@ int CompletionQueue::lock_first(softib_cqe& completion) {
 }
 
 // The entry is free at once, since the caller may post more work before it ends the poll.
-int CompletionQueue::next_poll(softib_cqe& completion) {
-    const Backlog backlog = backlog_of(ring_);
-    if (backlog.count == 0) {
-        return backlog.fault() ? backlog.fault() : ENOENT;
+int CompletionQueue::next_poll(softib_cqe& cqe) {
+    const PendingCqes pending = pending_cqes(ring_);
+    if (pending.count == 0) {
+        return pending.error() ? pending.error() : ENOENT;
     }
-    completion = ring_.at<softib_cqe>(backlog.consumer);
-    ring_.consumer().store(backlog.consumer + 1, std::memory_order_release);
+    cqe = ring_.at<softib_cqe>(pending.consumer);
+    ring_.consumer().store(pending.consumer + 1, std::memory_order_release);
     return 0;
 }
 
@@ -90,14 +90,14 @@ void CompletionQueue::arm(bool solicited_only) {
 // The producer is the module's, so the survivors move up to it and the consumer follows them.
 void CompletionQueue::purge(std::uint32_t qp_num) {
     const std::lock_guard guard(mutex_);
-    const Backlog backlog = backlog_of(ring_);
-    std::uint32_t oldest_kept = backlog.consumer + backlog.count;
+    const PendingCqes pending = pending_cqes(ring_);
+    std::uint32_t oldest_kept = pending.consumer + pending.count;
     // Indices that the program has spoilt must not make this take minutes.
-    const std::uint32_t oldest = oldest_kept - std::min(backlog.count, ring_.entries());
+    const std::uint32_t oldest = oldest_kept - std::min(pending.count, ring_.entries());
     for (std::uint32_t index = oldest_kept; index != oldest;) {
-        const softib_cqe entry = ring_.at<softib_cqe>(--index);
-        if (entry.qp_num != qp_num) {
-            ring_.at<softib_cqe>(--oldest_kept) = entry;
+        const softib_cqe cqe = ring_.at<softib_cqe>(--index);
+        if (cqe.qp_num != qp_num) {
+            ring_.at<softib_cqe>(--oldest_kept) = cqe;
         }
     }
     ring_.consumer().store(oldest_kept, std::memory_order_release);

@@ -28,7 +28,7 @@ public:
         const std::lock_guard polls(mutex_);
         const std::lock_guard arming(resize_mutex_);
         Ring other;
-        if (const int error = other.map_successor(fd, sizeof(softib_cqe), command)) {
+        if (const int error = other.map_resized(fd, sizeof(softib_cqe), command)) {
             return error;
         }
         ring_.swap(other);
@@ -40,17 +40,17 @@ public:
     }
 
     // Returns the number of completions, or a negative errno once a broken ring is empty.
-    int poll(std::span<ibv_wc> completions) {
-        if (is_idle()) [[likely]] {
+    int poll(std::span<ibv_wc> wcs) {
+        if (is_empty()) [[likely]] {
             return 0;
         }
-        return take(completions);
+        return lock_and_poll(wcs);
     }
 
     // One completion at a time. These return zero, ENOENT, or the errno of a broken ring.
     // If start_poll() succeeds, the queue stays locked until end_poll().
-    int start_poll(softib_cqe& completion) { return is_idle() ? ENOENT : lock_first(completion); }
-    int next_poll(softib_cqe& completion);
+    int start_poll(softib_cqe& cqe) { return is_empty() ? ENOENT : lock_and_start_poll(cqe); }
+    int next_poll(softib_cqe& cqe);
     void end_poll() { mutex_.unlock(); }
 
     void arm(bool solicited_only);
@@ -61,7 +61,7 @@ public:
 private:
     // Takes no lock, and so reads the one header that no resize unmaps. That ring is dead after a
     // resize, and every poll then takes the lock.
-    bool is_idle() const {
+    bool is_empty() const {
         using Word = Ring::Word;
         const std::uint32_t flags = Word(first_header_->flags).load(std::memory_order_acquire);
         const std::uint32_t consumer =
@@ -69,8 +69,8 @@ private:
         return Word(first_header_->producer).load(std::memory_order_relaxed) == consumer && !flags;
     }
 
-    int take(std::span<ibv_wc> completions);
-    int lock_first(softib_cqe& completion);
+    int lock_and_poll(std::span<ibv_wc> wcs);
+    int lock_and_start_poll(softib_cqe& cqe);
 
     softib_ring_header* first_header_ = nullptr;
     Ring ring_;

@@ -50,7 +50,7 @@ public:
     // Maps the ring that takes another's place. `command(step, response)` is the verb that resizes.
     // The other ring is intact after a failure, and dead after a success.
     template <class Command>
-    int map_successor(int fd, std::size_t entry_size, Command command) {
+    int map_resized(int fd, std::size_t entry_size, Command command) {
         softib_resize_resp offer{};
         if (const int error = command(softib_resize_req{SOFTIB_RESIZE_OFFER, 0}, offer)) {
             return error;

@@ -15,21 +15,21 @@ struct PostResult {
 };
 
 // The producing end of a send or receive ring. `Format` checks a request and writes its entry.
-template <class Format>
+template <class Writer>
 class WorkQueue {
 public:
-    using Request = typename Format::Request;
+    using Wr = typename Writer::Wr;
 
     // Returns zero or an errno. The queue starts closed.
-    int map(int fd, const softib_ring_info& info, std::uint32_t capacity, const Format& format,
+    int map(int fd, const softib_ring_info& info, std::uint32_t capacity, const Writer& writer,
             Threads threads = Threads::kMany) {
         if (capacity > info.entries) {
             return EPROTO;
         }
         capacity_ = capacity;
-        format_ = format;
+        writer_ = writer;
         mutex_.set_threads(threads);
-        return ring_.map(fd, info, format.entry_size());
+        return ring_.map(fd, info, writer.wqe_size());
     }
 
     // For an SRQ, which may fill its whole ring. See Ring::map_successor().
@@ -37,7 +37,7 @@ public:
     int resize(int fd, Command command, std::uint32_t& capacity) {
         const std::lock_guard guard(mutex_);
         Ring other;
-        if (const int error = other.map_successor(fd, format_.entry_size(), command)) {
+        if (const int error = other.map_resized(fd, writer_.wqe_size(), command)) {
             return error;
         }
         ring_.swap(other);
@@ -46,26 +46,26 @@ public:
     }
 
     // Once this has closed the queue, no post is under way. Without a ring it never opens.
-    void set_open(bool open) {
+    void set_enabled(bool enabled) {
         const std::lock_guard guard(mutex_);
-        open_ = open && ring_.header();
+        enabled_ = enabled && ring_.header();
     }
 
     // Reads the ring outside the lock, and so does not go with resize().
-    PostResult post(Request* list, Request** bad) {
-        const int error = publish(list, bad);
-        return {error, list != (error ? *bad : nullptr) && module_sleeps()};
+    PostResult post(Wr* wr, Wr** bad_wr) {
+        const int error = publish(wr, bad_wr);
+        return {error, wr != (error ? *bad_wr : nullptr) && doorbell_requested()};
     }
 
     // As post(), for a ring that has no doorbell.
-    int publish(Request* list, Request** bad) {
+    int publish(Wr* wr, Wr** bad_wr) {
         const std::lock_guard guard(mutex_);
-        int error = refusal();
+        int error = post_error();
         if (!error) {
             std::uint32_t producer = ring_.producer().load(std::memory_order_relaxed);
-            for (; list; list = list->next, ++producer) {
-                auto& entry = ring_.at<typename Format::Entry>(producer);
-                error = has_room(producer) ? format_.write(entry, *list) : ENOMEM;
+            for (; wr; wr = wr->next, ++producer) {
+                auto& wqe = ring_.at<typename Writer::Wqe>(producer);
+                error = has_space(producer) ? writer_.write(wqe, *wr) : ENOMEM;
                 if (error) {
                     break;
                 }
@@ -73,7 +73,7 @@ public:
             ring_.producer().store(producer, std::memory_order_release);
         }
         if (error) {
-            *bad = list;
+            *bad_wr = wr;
         }
         return error;
     }
@@ -81,15 +81,15 @@ public:
     const Ring& ring() const { return ring_; }
 
 protected:
-    int refusal() const {
-        if (!open_) {
+    int post_error() const {
+        if (!enabled_) {
             return EINVAL;
         }
         return ring_.flags().load(std::memory_order_relaxed) & SOFTIB_RING_DEAD ? EIO : 0;
     }
 
     // Reads the module's cache line only when the ring looks full.
-    bool has_room(std::uint32_t producer) {
+    bool has_space(std::uint32_t producer) {
         if (producer - known_consumer_ >= capacity_) {
             known_consumer_ = ring_.consumer().load(std::memory_order_acquire);
         }
@@ -97,92 +97,93 @@ protected:
     }
 
     // The module sets the flag, fences, and reads the producer again: one side sees the other.
-    bool module_sleeps() const {
+    bool doorbell_requested() const {
         std::atomic_thread_fence(std::memory_order_seq_cst);
         return ring_.flags().load(std::memory_order_relaxed) & SOFTIB_RING_NEED_DOORBELL;
     }
 
     Ring ring_;
-    Format format_{};
+    Writer writer_{};
     QueueMutex mutex_;  // guards what follows, and the producer
 
 private:
     std::uint32_t capacity_ = 0;
     std::uint32_t known_consumer_ = 0;
-    bool open_ = false;
+    bool enabled_ = false;
 };
 
 // A send ring that also takes batches, whose requests are built in place and a step at a time.
 // The module sees all of a batch or none of it: after an error, the other steps do nothing.
-class SendQueue : public WorkQueue<SendFormat> {
+class SendQueue : public WorkQueue<SendWqeWriter> {
 public:
-    using Entry = SendFormat::Entry;
+    using Wqe = SendWqeWriter::Wqe;
 
     // The queue stays locked until complete() or abort().
     void start() {
         mutex_.lock();
         batch_ = {};
-        batch_.error = refusal();
+        batch_.error = post_error();
         if (!batch_.error) {
             batch_.producer = ring_.producer().load(std::memory_order_relaxed);
         }
     }
 
     void add(unsigned opcode, std::uint64_t id, unsigned flags) {
-        if (verdict()) {
+        if (finish_wqe()) {
             return;
         }
-        if (!has_room(batch_.producer)) {
+        if (!has_space(batch_.producer)) {
             batch_.error = ENOMEM;
             return;
         }
-        Entry& entry = ring_.at<Entry>(batch_.producer++);
-        if (!format_.begin(entry, opcode, id, flags)) {
+        Wqe& wqe = ring_.at<Wqe>(batch_.producer++);
+        if (!writer_.begin(wqe, opcode, id, flags)) {
             batch_.error = EINVAL;
             return;
         }
-        batch_.newest = &entry;
-        batch_.lacks_address = format_.needs_address(entry);
+        batch_.current_wqe = &wqe;
+        batch_.lacks_address = writer_.needs_address(wqe);
     }
 
     // Applies a step of SendFormat to the newest request.
-    template <auto kStep, class... Arguments>
+    template <auto kSetter, class... Arguments>
     void set(const Arguments&... arguments) {
-        if (!batch_.error && !(batch_.newest && apply<kStep>(*batch_.newest, arguments...))) {
+        if (!batch_.error &&
+            !(batch_.current_wqe && apply<kSetter>(*batch_.current_wqe, arguments...))) {
             batch_.error = EINVAL;
         }
     }
 
-    template <auto kStep, class... Arguments>
+    template <auto kSetter, class... Arguments>
     void set_address(const Arguments&... arguments) {
-        set<kStep>(arguments...);
+        set<kSetter>(arguments...);
         batch_.lacks_address = false;
     }
 
     PostResult complete() {
-        const int error = verdict();
-        const bool publishes = !error && batch_.newest;
+        const int error = finish_wqe();
+        const bool publishes = !error && batch_.current_wqe;
         if (publishes) {
             ring_.producer().store(batch_.producer, std::memory_order_release);
         }
         mutex_.unlock();
-        return {error, publishes && module_sleeps()};
+        return {error, publishes && doorbell_requested()};
     }
 
     void abort() { mutex_.unlock(); }
 
 private:
-    template <auto kStep, class... Arguments>
-    bool apply(Entry& entry, const Arguments&... arguments) const {
-        if constexpr (std::is_member_function_pointer_v<decltype(kStep)>) {
-            return (format_.*kStep)(entry, arguments...);
+    template <auto kSetter, class... Arguments>
+    bool apply(Wqe& wqe, const Arguments&... arguments) const {
+        if constexpr (std::is_member_function_pointer_v<decltype(kSetter)>) {
+            return (writer_.*kSetter)(wqe, arguments...);
         } else {
-            return kStep(entry, arguments...);
+            return kSetter(wqe, arguments...);
         }
     }
 
     // The batch's error, now that its newest request is finished.
-    int verdict() {
+    int finish_wqe() {
         if (!batch_.error && batch_.lacks_address) {
             batch_.error = EINVAL;
         }
@@ -190,7 +191,7 @@ private:
     }
 
     struct {
-        Entry* newest;
+        Wqe* current_wqe;
         std::uint32_t producer;
         int error;
         bool lacks_address;

@@ -43,8 +43,8 @@ inline std::nullptr_t fail(int error) {
 
 // An event points at its CQ, QP or SRQ, which must therefore outlive the event's acknowledgment.
 template <class Object>
-void await_acknowledgments(Object& object, const std::uint32_t& acknowledged,
-                           std::uint32_t reported) {
+void wait_for_event_acks(Object& object, const std::uint32_t& acknowledged,
+                         std::uint32_t reported) {
     pthread_mutex_lock(&object.mutex);
     while (reported != 0 && acknowledged != reported) {
         pthread_cond_wait(&object.cond, &object.mutex);

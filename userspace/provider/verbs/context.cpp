@@ -15,9 +15,9 @@ namespace softib {
 namespace {
 
 void free_context(ibv_context* context) {
-    verbs_context* whole = verbs_get_ctx(context);
-    abi::verbs_uninit_context(whole);
-    std::free(whole);
+    verbs_context* verbs_ctx = verbs_get_ctx(context);
+    abi::verbs_uninit_context(verbs_ctx);
+    std::free(verbs_ctx);
 }
 
 constexpr abi::Verbs kVerbs = [] {
@@ -84,7 +84,7 @@ void explain_ring_abi_mismatch(const ibv_device* device) {
 
 // An upgrade can change libibverbs' layouts but not its private ABI, and it then still loads this
 // provider. Each verb would reach another's function.
-bool fits_libibverbs(const ibv_device* device) {
+bool is_libibverbs_supported(const ibv_device* device) {
     const int release = loaded_rdma_core_release().value_or(abi::kFirstRelease);
     if (release >= abi::kFirstRelease && release <= abi::kLastRelease) {
         return true;
@@ -97,27 +97,27 @@ bool fits_libibverbs(const ibv_device* device) {
 }
 
 // `greet` is the context's first command.
-template <class Greet>
-verbs_context* make_context(ibv_device* device, int command_fd, Greet greet) {
-    if (!fits_libibverbs(device)) {
+template <class FirstCommand>
+verbs_context* make_context(ibv_device* device, int command_fd, FirstCommand first_command) {
+    if (!is_libibverbs_supported(device)) {
         close(command_fd);
         return fail(ELIBBAD);
     }
-    verbs_context* whole = abi::_verbs_init_and_alloc_context(device, command_fd, sizeof(Context),
-                                                              nullptr, SOFTIB_DRIVER_ID);
-    if (!whole) {
+    verbs_context* verbs_ctx = abi::_verbs_init_and_alloc_context(
+        device, command_fd, sizeof(Context), nullptr, SOFTIB_DRIVER_ID);
+    if (!verbs_ctx) {
         return nullptr;
     }
-    std::construct_at(&Context::from(&whole->context).qp_number_mutex);
-    if (const int error = greet(whole->context)) {
+    std::construct_at(&Context::from(&verbs_ctx->context).qp_number_mutex);
+    if (const int error = first_command(verbs_ctx->context)) {
         if (error == EPROTO || error == EPROTONOSUPPORT) {
             explain_ring_abi_mismatch(device);
         }
-        free_context(&whole->context);
+        free_context(&verbs_ctx->context);
         return fail(error);
     }
-    abi::verbs_set_ops(whole, &kVerbs);
-    return whole;
+    abi::verbs_set_ops(verbs_ctx, &kVerbs);
+    return verbs_ctx;
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ int destroy_in_kernel(const Cq& cq, ib_uverbs_destroy_cq_resp& response) {
                            uverbs::out(response));
 }
 
-int present(Cq& self, int error) {
+int expose_current(Cq& self, int error) {
     if (!error) {
         self.wr_id = self.current.wr_id;
         self.status = static_cast<ibv_wc_status>(self.current.status);
@@ -53,15 +53,15 @@ Result read_field(ibv_cq_ex* cq) {
     return static_cast<Result>(Cq::from(cq).current.*kField);
 }
 
-void add_polling(ibv_cq_ex& extended) {
+void init_poll_ops(ibv_cq_ex& extended) {
     extended.start_poll = [](ibv_cq_ex* cq, ibv_poll_cq_attr* attr) {
         Cq& self = Cq::from(cq);
         return attr && attr->comp_mask ? EINVAL
-                                       : present(self, self.queue.start_poll(self.current));
+                                       : expose_current(self, self.queue.start_poll(self.current));
     };
     extended.next_poll = [](ibv_cq_ex* cq) {
         Cq& self = Cq::from(cq);
-        return present(self, self.queue.next_poll(self.current));
+        return expose_current(self, self.queue.next_poll(self.current));
     };
     extended.end_poll = [](ibv_cq_ex* cq) { Cq::from(cq).queue.end_poll(); };
     extended.read_opcode = read_field<&softib_cqe::opcode>;
@@ -96,7 +96,7 @@ ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attr) {
     }
     self->context = context;
     if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
-        self->parent_domain = hold_parent_domain(attr->parent_domain);
+        self->parent_domain = get_parent_domain(attr->parent_domain);
         if (!belongs_to(context, self->parent_domain.get())) {
             return fail(EINVAL);
         }
@@ -114,7 +114,7 @@ ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attr) {
         destroy_in_kernel(*self, ignored);
         return fail(error);
     }
-    add_polling(*self);
+    init_poll_ops(*self);
     return self.release();
 }
 
@@ -131,8 +131,8 @@ int destroy_cq(ibv_cq* cq) {
     if (const int error = destroy_in_kernel(Cq::from(cq), response)) {
         return error;
     }
-    await_acknowledgments(*cq, cq->comp_events_completed, response.comp_events_reported);
-    await_acknowledgments(*cq, cq->async_events_completed, response.async_events_reported);
+    wait_for_event_acks(*cq, cq->comp_events_completed, response.comp_events_reported);
+    wait_for_event_acks(*cq, cq->async_events_completed, response.async_events_reported);
     dispose(&Cq::from(cq));
     return 0;
 }
@@ -162,8 +162,8 @@ int modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attr) {
     return uverbs::execute(cq->context, kCommand, uverbs::in(request));
 }
 
-int poll_cq(ibv_cq* cq, int count, ibv_wc* completions) {
-    return Cq::from(cq).queue.poll({completions, static_cast<std::size_t>(std::max(count, 0))});
+int poll_cq(ibv_cq* cq, int count, ibv_wc* wcs) {
+    return Cq::from(cq).queue.poll({wcs, static_cast<std::size_t>(std::max(count, 0))});
 }
 
 int req_notify_cq(ibv_cq* cq, int solicited_only) {

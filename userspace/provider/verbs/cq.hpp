@@ -13,7 +13,7 @@ struct Cq : ibv_cq_ex {
 
     CompletionQueue queue;
     softib_cqe current;  // what ibv_wc_read_*() read
-    Hold<Pd> parent_domain;
+    Ref<Pd> parent_domain;
 };
 
 }  // namespace softib

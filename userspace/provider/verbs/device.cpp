@@ -68,17 +68,17 @@ int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
         return error;
     }
 
-    ibv_device_attr_ex whole{};
-    copy_identity(whole.orig_attr, response.base);
-    copy_limits(whole.orig_attr, response.base);
-    whole.device_cap_flags_ex = response.device_cap_flags_ex;
-    whole.phys_port_cnt_ex = response.base.phys_port_cnt;
-    whole.completion_timestamp_mask = response.timestamp_mask;
-    whole.hca_core_clock = response.hca_core_clock;
-    whole.cq_mod_caps = {response.cq_moderation_caps.max_cq_moderation_count,
-                         response.cq_moderation_caps.max_cq_moderation_period};
+    ibv_device_attr_ex full_attr{};
+    copy_identity(full_attr.orig_attr, response.base);
+    copy_limits(full_attr.orig_attr, response.base);
+    full_attr.device_cap_flags_ex = response.device_cap_flags_ex;
+    full_attr.phys_port_cnt_ex = response.base.phys_port_cnt;
+    full_attr.completion_timestamp_mask = response.timestamp_mask;
+    full_attr.hca_core_clock = response.hca_core_clock;
+    full_attr.cq_mod_caps = {response.cq_moderation_caps.max_cq_moderation_count,
+                             response.cq_moderation_caps.max_cq_moderation_period};
     std::memset(attr, 0, size);
-    std::memcpy(attr, &whole, std::min(size, sizeof whole));
+    std::memcpy(attr, &full_attr, std::min(size, sizeof full_attr));
     return 0;
 }
 

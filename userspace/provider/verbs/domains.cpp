@@ -25,7 +25,7 @@ ibv_pd* alloc_pd(ibv_context* context) {
 
 int dealloc_pd(ibv_pd* pd) {
     auto* self = static_cast<Pd*>(pd);
-    if (self->users != 0) {
+    if (self->refcount != 0) {
         return EBUSY;
     }
     const ib_uverbs_dealloc_pd request{pd->handle};
@@ -65,7 +65,7 @@ ibv_td* alloc_td(ibv_context* context, ibv_td_init_attr* attr) {
 
 int dealloc_td(ibv_td* td) {
     auto* self = static_cast<Td*>(td);
-    if (self->users != 0) {
+    if (self->refcount != 0) {
         return EBUSY;
     }
     dispose(self);
@@ -86,8 +86,8 @@ ibv_pd* alloc_parent_domain(ibv_context* context, ibv_parent_domain_init_attr* a
     if (parent) {
         parent->context = context;
         parent->handle = attr->pd->handle;
-        parent->base = hold(static_cast<Pd*>(attr->pd));
-        parent->td = hold(static_cast<Td*>(attr->td));
+        parent->base = get_ref(static_cast<Pd*>(attr->pd));
+        parent->td = get_ref(static_cast<Td*>(attr->td));
     }
     return parent.release();
 }

@@ -12,42 +12,42 @@
 namespace softib {
 
 // The kernel knows nothing of thread and parent domains, so their users are counted here.
-struct Release {
+struct PutRef {
     template <class Domain>
     void operator()(Domain* domain) const {
-        --domain->users;
+        --domain->refcount;
     }
 };
 
 template <class Domain>
-using Hold = std::unique_ptr<Domain, Release>;
+using Ref = std::unique_ptr<Domain, PutRef>;
 
 template <class Domain>
-Hold<Domain> hold(Domain* domain) {
+Ref<Domain> get_ref(Domain* domain) {
     if (domain) {
-        ++domain->users;
+        ++domain->refcount;
     }
-    return Hold<Domain>(domain);
+    return Ref<Domain>(domain);
 }
 
 struct Td : ibv_td {
-    std::atomic<unsigned> users;
+    std::atomic<unsigned> refcount;
 };
 
 // A protection domain, or a parent domain with the handle of the one that it extends.
 struct Pd : ibv_pd {
-    Hold<Pd> base;  // of a parent domain only
-    Hold<Td> td;
-    std::atomic<unsigned> users;
+    Ref<Pd> base;  // of a parent domain only
+    Ref<Td> td;
+    std::atomic<unsigned> refcount;
 };
 
 // Empty unless `pd` is a parent domain.
-inline Hold<Pd> hold_parent_domain(ibv_pd* pd) {
+inline Ref<Pd> get_parent_domain(ibv_pd* pd) {
     auto* self = static_cast<Pd*>(pd);
-    return hold(self && self->base ? self : nullptr);
+    return get_ref(self && self->base ? self : nullptr);
 }
 
-inline Threads threads_of(const Hold<Pd>& parent_domain) {
+inline Threads threads_of(const Ref<Pd>& parent_domain) {
     return parent_domain && parent_domain->td ? Threads::kOne : Threads::kMany;
 }
 

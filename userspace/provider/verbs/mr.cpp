@@ -11,8 +11,8 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova
     if (access & IBV_ACCESS_ON_DEMAND) {  // for which Linux 6.1 would say EINVAL
         return fail(EOPNOTSUPP);
     }
-    auto region = allocate<abi::Mr>();
-    if (!region) {
+    auto verbs_mr = allocate<abi::Mr>();
+    if (!verbs_mr) {
         return nullptr;
     }
     ib_uverbs_reg_mr request{};
@@ -26,27 +26,27 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova
                                           uverbs::in(request), uverbs::out(response))) {
         return fail(error);
     }
-    region->access = access;
-    region->mr.handle = response.mr_handle;
-    region->mr.lkey = response.lkey;
-    region->mr.rkey = response.rkey;
-    return &region.release()->mr;
+    verbs_mr->access = access;
+    verbs_mr->mr.handle = response.mr_handle;
+    verbs_mr->mr.lkey = response.lkey;
+    verbs_mr->mr.rkey = response.rkey;
+    return &verbs_mr.release()->mr;
 }
 
-int dereg_mr(abi::Mr* region) {
-    const ib_uverbs_dereg_mr request{region->mr.handle};
+int dereg_mr(abi::Mr* verbs_mr) {
+    const ib_uverbs_dereg_mr request{verbs_mr->mr.handle};
     const int error =
-        uverbs::destroy(region->mr.context, IB_USER_VERBS_CMD_DEREG_MR, uverbs::in(request));
+        uverbs::destroy(verbs_mr->mr.context, IB_USER_VERBS_CMD_DEREG_MR, uverbs::in(request));
     if (!error) {
-        dispose(region);
+        dispose(verbs_mr);
     }
     return error;
 }
 
 // libibverbs updates the PD, the address and the length afterwards, and reports only errno.
-int rereg_mr(abi::Mr* region, int changes, ibv_pd* pd, void* address, std::size_t length,
+int rereg_mr(abi::Mr* verbs_mr, int changes, ibv_pd* pd, void* address, std::size_t length,
              int access) {
-    ibv_mr& mr = region->mr;
+    ibv_mr& mr = verbs_mr->mr;
     const bool changes_pd = changes & IBV_REREG_MR_CHANGE_PD;
     if (changes_pd && !belongs_to(mr.context, pd)) {
         errno = EINVAL;
@@ -71,11 +71,11 @@ int rereg_mr(abi::Mr* region, int changes, ibv_pd* pd, void* address, std::size_
 
 // The address stays null: it belongs to the process that registered the memory.
 ibv_mr* import_mr(ibv_pd* pd, std::uint32_t handle) {
-    auto region = allocate<abi::Mr>();
-    if (!region) {
+    auto verbs_mr = allocate<abi::Mr>();
+    if (!verbs_mr) {
         return nullptr;
     }
-    ibv_mr& mr = region->mr;
+    ibv_mr& mr = verbs_mr->mr;
     std::uint64_t length = 0;
     if (const int error = uverbs::Method(UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR)
                               .object(UVERBS_ATTR_QUERY_MR_HANDLE, handle)
@@ -89,8 +89,8 @@ ibv_mr* import_mr(ibv_pd* pd, std::uint32_t handle) {
     mr.pd = pd;
     mr.handle = handle;
     mr.length = length;
-    region->kind = abi::Mr::kImported;
-    return &region.release()->mr;
+    verbs_mr->kind = abi::Mr::kImported;
+    return &verbs_mr.release()->mr;
 }
 
 void unimport_mr(ibv_mr* mr) {
@@ -101,8 +101,8 @@ ibv_mw* alloc_mw(ibv_pd* pd, ibv_mw_type type) {
     if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2) {
         return fail(EINVAL);
     }
-    auto window = allocate<ibv_mw>();
-    if (!window) {
+    auto mw = allocate<ibv_mw>();
+    if (!mw) {
         return nullptr;
     }
     ib_uverbs_alloc_mw request{};
@@ -113,16 +113,16 @@ ibv_mw* alloc_mw(ibv_pd* pd, ibv_mw_type type) {
                                           uverbs::in(request), uverbs::out(response))) {
         return fail(error);
     }
-    *window = {pd->context, pd, response.rkey, response.mw_handle, type};
-    return window.release();
+    *mw = {pd->context, pd, response.rkey, response.mw_handle, type};
+    return mw.release();
 }
 
-int dealloc_mw(ibv_mw* window) {
-    const ib_uverbs_dealloc_mw request{window->handle};
+int dealloc_mw(ibv_mw* mw) {
+    const ib_uverbs_dealloc_mw request{mw->handle};
     const int error =
-        uverbs::destroy(window->context, IB_USER_VERBS_CMD_DEALLOC_MW, uverbs::in(request));
+        uverbs::destroy(mw->context, IB_USER_VERBS_CMD_DEALLOC_MW, uverbs::in(request));
     if (!error) {
-        dispose(window);
+        dispose(mw);
     }
     return error;
 }

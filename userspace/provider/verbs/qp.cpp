@@ -60,11 +60,11 @@ Owned<Qp> allocate_qp(ibv_context* context, ibv_qp_type type, void* user_context
 }
 
 // What the type has no use for is ignored, and stays null.
-void adopt_objects(Qp& self, const ibv_qp_init_attr_ex& attr) {
+void set_related_objects(Qp& self, const ibv_qp_init_attr_ex& attr) {
     if (sends(attr.qp_type)) {
         self.qp.pd = attr.pd;
         self.qp.send_cq = attr.send_cq;
-        self.parent_domain = hold_parent_domain(attr.pd);
+        self.parent_domain = get_parent_domain(attr.pd);
     }
     if (receives(attr.qp_type)) {
         self.qp.recv_cq = attr.recv_cq;
@@ -76,10 +76,10 @@ bool has_recv_ring(const ibv_qp& qp) {
     return qp.recv_cq && !qp.srq;
 }
 
-ib_uverbs_qp_cap wanted_capacities(const ibv_qp& qp, const ibv_qp_cap& asked) {
+ib_uverbs_qp_cap requested_qp_cap(const ibv_qp& qp, const ibv_qp_cap& asked) {
     ib_uverbs_qp_cap cap{};
     if (qp.send_cq) {
-        copy_capacities(cap, asked);
+        copy_qp_cap(cap, asked);
     }
     if (!has_recv_ring(qp)) {
         cap.max_recv_wr = cap.max_recv_sge = 0;
@@ -136,14 +136,13 @@ int map_rings(Qp& self, const ib_uverbs_qp_cap& cap, const softib_create_qp_resp
     const Threads threads = threads_of(self.parent_domain);
     int error = 0;
     if (self.qp.send_cq) {
-        const SendFormat format(self.qp.qp_type, cap.max_send_sge, cap.max_inline_data);
-        error = self.send_queue.map(fd, rings.send_ring, cap.max_send_wr, format, threads);
+        const SendWqeWriter writer(self.qp.qp_type, cap.max_send_sge, cap.max_inline_data);
+        error = self.sq.map(fd, rings.send_ring, cap.max_send_wr, writer, threads);
     }
     if (!error && has_recv_ring(self.qp)) {
-        error =
-            self.recv_queue.map(fd, rings.recv_ring, cap.max_recv_wr, {cap.max_recv_sge}, threads);
+        error = self.rq.map(fd, rings.recv_ring, cap.max_recv_wr, {cap.max_recv_sge}, threads);
         // Programs written on ConnectX fill a new QP before they move it to Init.
-        self.recv_queue.set_open(true);
+        self.rq.set_enabled(true);
     }
     return error;
 }
@@ -158,14 +157,14 @@ ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attr) {
     if (!self) {
         return nullptr;
     }
-    adopt_objects(*self, *attr);
+    set_related_objects(*self, *attr);
     if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
-        if (const int error = add_builders(*self, attr->send_ops_flags)) {
+        if (const int error = init_wr_ops(*self, attr->send_ops_flags)) {
             return fail(error);
         }
     }
 
-    ib_uverbs_qp_cap cap = wanted_capacities(self->qp, attr->cap);
+    ib_uverbs_qp_cap cap = requested_qp_cap(self->qp, attr->cap);
     softib_create_qp_resp rings{};
     if (const int error = create_in_kernel(self->qp, *attr, cap, rings)) {
         return fail(error);
@@ -175,7 +174,7 @@ ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attr) {
         destroy_in_kernel(*self, ignored);
         return fail(error);
     }
-    copy_capacities(attr->cap, cap);
+    copy_qp_cap(attr->cap, cap);
     return &self.release()->qp;
 }
 
@@ -232,7 +231,7 @@ int destroy_qp(ibv_qp* qp) {
     if (const int error = destroy_in_kernel(Qp::from(qp), response)) {
         return error;
     }
-    await_acknowledgments(*qp, qp->events_completed, response.events_reported);
+    wait_for_event_acks(*qp, qp->events_completed, response.events_reported);
     dispose(&Qp::from(qp));
     return 0;
 }

@@ -21,9 +21,9 @@ struct Qp : abi::Qp {
     }
 
     // A queue that the QP lacks stays unmapped, and so closed.
-    SendQueue send_queue;
-    WorkQueue<RecvFormat> recv_queue;
-    Hold<Pd> parent_domain;
+    SendQueue sq;
+    WorkQueue<RecvWqeWriter> rq;
+    Ref<Pd> parent_domain;
 
     // libibverbs writes ibv_qp::state under no lock, so the provider keeps its own.
     Mutex state_mutex;
@@ -32,14 +32,14 @@ struct Qp : abi::Qp {
 
 // Returns EOPNOTSUPP unless the device can do all of `operations`, a mask of IBV_QP_EX_WITH_*,
 // on this type of QP. Otherwise the QP gains the functions behind ibv_wr_*().
-int add_builders(Qp& self, std::uint64_t operations);
+int init_wr_ops(Qp& self, std::uint64_t operations);
 
 // Tells the module that the send ring has new entries. Fails when the device is gone.
 int ring_send_doorbell(const ibv_qp* qp);
 
 // ibv_qp_cap and two of the kernel's structures name these alike.
 template <class To, class From>
-void copy_capacities(To& to, const From& from) {
+void copy_qp_cap(To& to, const From& from) {
     to.max_send_wr = from.max_send_wr;
     to.max_recv_wr = from.max_recv_wr;
     to.max_send_sge = from.max_send_sge;

@@ -63,9 +63,8 @@ void enter_state(Qp& self, ibv_qp_state state) {
     if (std::exchange(self.known_state, state) == state) {
         return;
     }
-    self.recv_queue.set_open(state != IBV_QPS_RESET);
-    self.send_queue.set_open(state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
-                             state != IBV_QPS_RTR);
+    self.rq.set_enabled(state != IBV_QPS_RESET);
+    self.sq.set_enabled(state != IBV_QPS_RESET && state != IBV_QPS_INIT && state != IBV_QPS_RTR);
 }
 
 // The queues close first: a request published after the module has emptied the rings would
@@ -82,7 +81,7 @@ int reset(Qp& self, const ibv_qp_attr& attr, int mask) {
 }
 
 template <class Request>
-Request group_request(const ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid) {
+Request mcast_request(const ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid) {
     Request request{};
     std::memcpy(request.gid, gid->raw, sizeof request.gid);
     request.qp_handle = qp->handle;
@@ -128,7 +127,7 @@ int query_qp(ibv_qp* qp, ibv_qp_attr* attr, int /*mask*/, ibv_qp_init_attr* init
     copy_attributes(*attr, response);
     copy_address(attr->ah_attr, response.dest);
     copy_address(attr->alt_ah_attr, response.alt_dest);
-    copy_capacities(attr->cap, response);
+    copy_qp_cap(attr->cap, response);
     *init_attr = {qp->qp_context, qp->send_cq, qp->recv_cq,        qp->srq,
                   attr->cap,      qp->qp_type, response.sq_sig_all};
     enter_state(self, attr->qp_state);  // the module moves a QP to Error by itself
@@ -136,12 +135,12 @@ int query_qp(ibv_qp* qp, ibv_qp_attr* attr, int /*mask*/, ibv_qp_init_attr* init
 }
 
 int attach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid) {
-    const auto request = group_request<ib_uverbs_attach_mcast>(qp, gid, lid);
+    const auto request = mcast_request<ib_uverbs_attach_mcast>(qp, gid, lid);
     return uverbs::execute(qp->context, IB_USER_VERBS_CMD_ATTACH_MCAST, uverbs::in(request));
 }
 
 int detach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid) {
-    const auto request = group_request<ib_uverbs_detach_mcast>(qp, gid, lid);
+    const auto request = mcast_request<ib_uverbs_detach_mcast>(qp, gid, lid);
     return uverbs::destroy(qp->context, IB_USER_VERBS_CMD_DETACH_MCAST, uverbs::in(request));
 }
 

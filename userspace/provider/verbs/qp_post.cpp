@@ -23,7 +23,7 @@ struct RecvDoorbell {
 
 // A post of no requests. The kernel checks their size all the same.
 template <class Doorbell>
-int ring(const ibv_qp* qp) {
+int ring_doorbell(const ibv_qp* qp) {
     typename Doorbell::Request request{};
     request.qp_handle = qp->handle;
     request.wqe_size = Doorbell::kWqeSize;
@@ -32,13 +32,13 @@ int ring(const ibv_qp* qp) {
                            uverbs::out(response));
 }
 
-template <class Doorbell, class Queue, class Request>
-int post(const ibv_qp* qp, Queue& queue, Request* list, Request** bad) {
-    const PostResult result = queue.post(list, bad);
+template <class Doorbell, class Queue, class Wr>
+int post(const ibv_qp* qp, Queue& queue, Wr* wr, Wr** bad_wr) {
+    const PostResult result = queue.post(wr, bad_wr);
     if (result.needs_doorbell) {
         // This fails when the device is gone, and then none of the list will run.
-        if (const int error = ring<Doorbell>(qp)) {
-            *bad = list;
+        if (const int error = ring_doorbell<Doorbell>(qp)) {
+            *bad_wr = wr;
             return error;
         }
     }
@@ -48,29 +48,29 @@ int post(const ibv_qp* qp, Queue& queue, Request* list, Request** bad) {
 }  // namespace
 
 int ring_send_doorbell(const ibv_qp* qp) {
-    return ring<SendDoorbell>(qp);
+    return ring_doorbell<SendDoorbell>(qp);
 }
 
-int post_send(ibv_qp* qp, ibv_send_wr* list, ibv_send_wr** bad) {
-    return post<SendDoorbell>(qp, Qp::from(qp).send_queue, list, bad);
+int post_send(ibv_qp* qp, ibv_send_wr* wr, ibv_send_wr** bad_wr) {
+    return post<SendDoorbell>(qp, Qp::from(qp).sq, wr, bad_wr);
 }
 
-int bind_mw(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* bind) {
-    ibv_send_wr request{};
-    request.wr_id = bind->wr_id;
-    request.opcode = IBV_WR_BIND_MW;
-    request.send_flags = bind->send_flags;
-    request.bind_mw = {window, ibv_inc_rkey(window->rkey), bind->bind_info};
-    ibv_send_wr* bad = nullptr;
-    const int error = post_send(qp, &request, &bad);
+int bind_mw(ibv_qp* qp, ibv_mw* mw, ibv_mw_bind* bind) {
+    ibv_send_wr wr{};
+    wr.wr_id = bind->wr_id;
+    wr.opcode = IBV_WR_BIND_MW;
+    wr.send_flags = bind->send_flags;
+    wr.bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info};
+    ibv_send_wr* bad_wr = nullptr;
+    const int error = post_send(qp, &wr, &bad_wr);
     if (!error) {
-        window->rkey = request.bind_mw.rkey;
+        mw->rkey = wr.bind_mw.rkey;
     }
     return error;
 }
 
-int post_recv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** bad) {
-    return post<RecvDoorbell>(qp, Qp::from(qp).recv_queue, list, bad);
+int post_recv(ibv_qp* qp, ibv_recv_wr* wr, ibv_recv_wr** bad_wr) {
+    return post<RecvDoorbell>(qp, Qp::from(qp).rq, wr, bad_wr);
 }
 
 }  // namespace softib

@@ -13,10 +13,10 @@ namespace {
 struct Srq : ibv_srq {
     static Srq& from(ibv_srq* srq) { return *static_cast<Srq*>(srq); }
 
-    WorkQueue<RecvFormat> queue;
+    WorkQueue<RecvWqeWriter> queue;
     bool is_xrc;
     std::uint32_t number;  // of an XRC SRQ only
-    Hold<Pd> parent_domain;
+    Ref<Pd> parent_domain;
 };
 
 ibv_srq_type type_of(const ibv_srq_init_attr_ex& attr) {
@@ -81,7 +81,7 @@ ibv_srq* create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attr) {
     self->srq_context = attr->srq_context;
     self->pd = attr->pd;
     self->is_xrc = type_of(*attr) == IBV_SRQT_XRC;
-    self->parent_domain = hold_parent_domain(attr->pd);
+    self->parent_domain = get_parent_domain(attr->pd);
     pthread_mutex_init(&self->mutex, nullptr);
     pthread_cond_init(&self->cond, nullptr);
 
@@ -96,7 +96,7 @@ ibv_srq* create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attr) {
         destroy_in_kernel(*self, ignored);
         return fail(error);
     }
-    self->queue.set_open(true);
+    self->queue.set_enabled(true);
     attr->attr = granted;
     return self.release();
 }
@@ -117,7 +117,7 @@ int destroy_srq(ibv_srq* srq) {
     if (const int error = destroy_in_kernel(*srq, response)) {
         return error;
     }
-    await_acknowledgments(*srq, srq->events_completed, response.events_reported);
+    wait_for_event_acks(*srq, srq->events_completed, response.events_reported);
     dispose(&Srq::from(srq));
     return 0;
 }
@@ -161,8 +161,8 @@ int get_srq_num(ibv_srq* srq, std::uint32_t* number) {
     return 0;
 }
 
-int post_srq_recv(ibv_srq* srq, ibv_recv_wr* list, ibv_recv_wr** bad) {
-    return Srq::from(srq).queue.publish(list, bad);
+int post_srq_recv(ibv_srq* srq, ibv_recv_wr* wr, ibv_recv_wr** bad_wr) {
+    return Srq::from(srq).queue.publish(wr, bad_wr);
 }
 
 }  // namespace softib

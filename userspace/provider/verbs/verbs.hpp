@@ -25,13 +25,13 @@ ibv_xrcd* open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attr);
 int close_xrcd(ibv_xrcd* xrcd);
 
 ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova, int access);
-int rereg_mr(abi::Mr* region, int changes, ibv_pd* pd, void* address, std::size_t length,
+int rereg_mr(abi::Mr* verbs_mr, int changes, ibv_pd* pd, void* address, std::size_t length,
              int access);
-int dereg_mr(abi::Mr* region);
+int dereg_mr(abi::Mr* verbs_mr);
 ibv_mr* import_mr(ibv_pd* pd, std::uint32_t handle);
 void unimport_mr(ibv_mr* mr);
 ibv_mw* alloc_mw(ibv_pd* pd, ibv_mw_type type);
-int dealloc_mw(ibv_mw* window);
+int dealloc_mw(ibv_mw* mw);
 
 ibv_ah* create_ah(ibv_pd* pd, ibv_ah_attr* attr);
 int destroy_ah(ibv_ah* ah);
@@ -41,7 +41,7 @@ ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attr);
 int destroy_cq(ibv_cq* cq);
 int resize_cq(ibv_cq* cq, int entries);
 int modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attr);
-int poll_cq(ibv_cq* cq, int count, ibv_wc* completions);
+int poll_cq(ibv_cq* cq, int count, ibv_wc* wcs);
 int req_notify_cq(ibv_cq* cq, int solicited_only);
 
 ibv_srq* create_srq(ibv_pd* pd, ibv_srq_init_attr* attr);
@@ -50,7 +50,7 @@ int destroy_srq(ibv_srq* srq);
 int modify_srq(ibv_srq* srq, ibv_srq_attr* attr, int mask);
 int query_srq(ibv_srq* srq, ibv_srq_attr* attr);
 int get_srq_num(ibv_srq* srq, std::uint32_t* number);
-int post_srq_recv(ibv_srq* srq, ibv_recv_wr* list, ibv_recv_wr** bad);
+int post_srq_recv(ibv_srq* srq, ibv_recv_wr* wr, ibv_recv_wr** bad_wr);
 
 ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attr);
 ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attr);
@@ -60,8 +60,8 @@ int modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int mask);
 int query_qp(ibv_qp* qp, ibv_qp_attr* attr, int mask, ibv_qp_init_attr* init_attr);
 int attach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid);
 int detach_mcast(ibv_qp* qp, const ibv_gid* gid, std::uint16_t lid);
-int post_send(ibv_qp* qp, ibv_send_wr* list, ibv_send_wr** bad);
-int post_recv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** bad);
-int bind_mw(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* bind);
+int post_send(ibv_qp* qp, ibv_send_wr* wr, ibv_send_wr** bad_wr);
+int post_recv(ibv_qp* qp, ibv_recv_wr* wr, ibv_recv_wr** bad_wr);
+int bind_mw(ibv_qp* qp, ibv_mw* mw, ibv_mw_bind* bind);
 
 }  // namespace softib
