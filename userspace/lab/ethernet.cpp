@@ -30,10 +30,10 @@
 namespace {
 
 constexpr int guest_descriptor = 3;
-constexpr size_t largest_frame = 65536;
+constexpr size_t max_frame_bytes = 65536;
 // What waits for a guest that is slow or paused. Beyond it, frames are dropped.
 constexpr size_t queue_limit = 4096;
-constexpr int frames_in_a_turn = 64;
+constexpr int receive_budget = 64;
 
 template <typename Result>
 Result checked(Result result, const std::string& what) {
@@ -131,7 +131,7 @@ public:
             checked(poll(events.data(), events.size(), -1), "poll");
             for (size_t i = 0; i < ports_.size(); i++) {
                 if (events[2 * i].revents != 0) {
-                    hand_out(ports_[i]);
+                    send_guest_end(ports_[i]);
                 }
                 if ((events[2 * i + 1].revents & POLLIN) != 0) {
                     receive(ports_[i]);
@@ -152,7 +152,7 @@ private:
     };
 
     // A guest that boots gets none of the frames that were sent before.
-    void hand_out(Port& port) {
+    void send_guest_end(Port& port) {
         const int client = checked(accept(port.listener, nullptr, nullptr), "accept");
         port.queue.clear();
         while (recv(port.guest_end, buffer_.data(), buffer_.size(), MSG_DONTWAIT) > 0) {
@@ -162,7 +162,7 @@ private:
     }
 
     void receive(Port& source) {
-        for (int count = 0; count < frames_in_a_turn; count++) {
+        for (int count = 0; count < receive_budget; count++) {
             const ssize_t length = recv(source.bridge_end, buffer_.data(), buffer_.size(), 0);
             if (length < ETH_HLEN) {
                 return;
@@ -192,7 +192,7 @@ private:
 
     std::vector<Port> ports_;
     std::unordered_map<std::string, const Port*> learnt_;
-    std::vector<char> buffer_ = std::vector<char>(largest_frame);
+    std::vector<char> buffer_ = std::vector<char>(max_frame_bytes);
 };
 
 // The socket is still open, so the end that arrives is never the guest's descriptor already.

@@ -2,16 +2,16 @@
 # shellcheck shell=bash
 # The verdict on the guests' kernels.
 
-FAULTS='\bBUG\b|WARNING|KASAN:|UBSAN:|ODEBUG:|Oops|Kernel panic|Call Trace:|lockdep is turned off'
-FAULTS+='|turning off the locking|blocked for more than|rcu.*stall|soft lockup|unreferenced object'
-FAULTS+='|unregister_netdevice: waiting|kmemleak.*disabled'
+KERNEL_ERRORS='\bBUG\b|WARNING|KASAN:|UBSAN:|ODEBUG:|Oops|Kernel panic|Call Trace:|lockdep is turned off'
+KERNEL_ERRORS+='|turning off the locking|blocked for more than|rcu.*stall|soft lockup|unreferenced object'
+KERNEL_ERRORS+='|unregister_netdevice: waiting|kmemleak.*disabled'
 # After these a kernel may hold locks for ever, so nothing waits for it.
 CRASHES='Oops|Kernel panic|kernel BUG at|BUG: (KASAN|kernel NULL|unable to handle)|general protection fault'
-FAULTS+="|$CRASHES"
+KERNEL_ERRORS+="|$CRASHES"
 
-# name_fault LOG: the first fault's own line, and the first functions that its report names.
-name_fault() {
-	grep -aE -m 1 -A 60 "$FAULTS" "$1" | awk '
+# describe_kernel_error LOG: the first fault's own line, and the first functions that its report names.
+describe_kernel_error() {
+	grep -aE -m 1 -A 60 "$KERNEL_ERRORS" "$1" | awk '
 		{ sub(/^\[[ 0-9.]+\] */, ""); sub(/\r$/, "") }
 		NR == 1 { printf "%s", $0; next }
 		!/^\? / && match($0, /[A-Za-z0-9_.]+\+0x/) && ++functions <= 12 {
@@ -21,13 +21,13 @@ name_fault() {
 }
 
 check_log() {
-	local log=$SOFTIB_LAB/$1.sifted
+	local log=$SOFTIB_LAB/$1.filtered
 
-	awk -f "$LAB_HOME/lib/set-aside.awk" "$SOFTIB_LAB/$1.log" >"$log" || return
+	awk -f "$LAB_HOME/lib/filter-known-reports.awk" "$SOFTIB_LAB/$1.log" >"$log" || return
 	sed -n "s/^set aside: lockdep/guest $1: lockdep/p" "$log"
-	grep -aqE "$FAULTS" "$log" || return 0
-	echo "the kernel of guest $1 reported: $(name_fault "$log")"
-	grep -aE -A 60 "$FAULTS" "$log" | sed -n 1,200p >&2
+	grep -aqE "$KERNEL_ERRORS" "$log" || return 0
+	echo "the kernel of guest $1 reported: $(describe_kernel_error "$log")"
+	grep -aE -A 60 "$KERNEL_ERRORS" "$log" | sed -n 1,200p >&2
 	return 1
 }
 
@@ -48,38 +48,38 @@ await_crash() {
 
 # Prints a line for each failure, and for a checker that has ended. Reports go to standard error.
 check_guest() {
-	local name=$1 log=$SOFTIB_LAB/$1.log verdict=0
+	local name=$1 log=$SOFTIB_LAB/$1.log failed=0
 
 	if [[ -e $SOFTIB_LAB/$name.started ]] && ! has_crashed; then
 		if guest_is_gone "$name"; then
 			echo "guest $name crashed, or reached its limit of $LIFETIME s"
-			verdict=1
+			failed=1
 		elif ! (SSH_SECONDS=300 guest_exec "$name" /.lab/scripts/scan-leaks) >>"$log" </dev/null; then
 			echo "guest $name could not be checked for leaks"
-			verdict=1
+			failed=1
 		fi
 	fi
-	check_log "$name" || verdict=1
-	return "$verdict"
+	check_log "$name" || failed=1
+	return "$failed"
 }
 
-record_verdict() {
-	check_guest "$1" >"$SOFTIB_LAB/$1.verdict" 2>"$SOFTIB_LAB/$1.report"
+record_result() {
+	check_guest "$1" >"$SOFTIB_LAB/$1.result" 2>"$SOFTIB_LAB/$1.report"
 }
 
 check_guests() {
-	local verdict=0
+	local failed=0
 
-	each_guest record_verdict || verdict=1
+	each_guest record_result || failed=1
 	cat "$SOFTIB_LAB"/*.report >&2
-	cat "$SOFTIB_LAB"/*.verdict
-	return "$verdict"
+	cat "$SOFTIB_LAB"/*.result
+	return "$failed"
 }
 
 guests_are_quiet() {
 	local name
 
 	for name in $(guest_names); do
-		! grep -aqE "$FAULTS" "$SOFTIB_LAB/$name.log" || return
+		! grep -aqE "$KERNEL_ERRORS" "$SOFTIB_LAB/$name.log" || return
 	done
 }

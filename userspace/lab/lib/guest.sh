@@ -69,12 +69,12 @@ boot_failed() {
 }
 
 # The log holds the guest's earlier boots as well.
-guest_serves() {
+guest_is_serving() {
 	[[ $(grep -aoE 'lab: (booting|serving)' "$SOFTIB_LAB/$1.log") == *serving ]]
 }
 
 boot_has_ended() {
-	guest_serves "$1" || guest_is_gone "$1"
+	guest_is_serving "$1" || guest_is_gone "$1"
 }
 
 # ssh refuses to run for a user id that has no name, as is common in containers.
@@ -87,8 +87,8 @@ ssh_environment() {
 }
 
 # The serial port now and then loses a wake-up. Keep-alives end such a stall, and never the link.
-guest_dial() {
-	POLL_SECONDS=0.02 wait_until "$BOOT_SECONDS" boot_has_ended "$1" && guest_serves "$1" &&
+guest_open_ssh() {
+	POLL_SECONDS=0.02 wait_until "$BOOT_SECONDS" boot_has_ended "$1" && guest_is_serving "$1" &&
 		env "${SSH_ENVIRONMENT[@]}" setsid -w timeout "$BOOT_SECONDS" \
 			ssh -F none -f -N -M -S "$SOFTIB_LAB/$1.ssh" \
 			-o "ProxyCommand=socat -t 0 - $("${DRIVER}_control_address" "$1")" \
@@ -101,7 +101,7 @@ guest_dial() {
 guest_connect() {
 	local attempt=1
 
-	until guest_dial "$1"; do
+	until guest_open_ssh "$1"; do
 		if ((attempt == BOOT_ATTEMPTS)) || ! "${DRIVER}_may_boot_again" "$1"; then
 			boot_failed "$1"
 		fi

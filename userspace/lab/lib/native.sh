@@ -19,27 +19,27 @@ native_probe() {
 # A guest's memory is a file without a name, and a guest dies when that file cannot grow.
 # Sets NATIVE_MEMORY_DIRECTORY, and the caller's variable probed.
 select_memory_directory() {
-	local directory room refusals=
+	local directory free_mib reasons=
 
 	for directory in /dev/shm ${TMPDIR:+"$TMPDIR"} /tmp /var/tmp ${SHARE:+"$SHARE"}; do
 		if [[ ! -d $directory || ! -w $directory ]]; then
-			refusals+="; $directory is not writable"
+			reasons+="; $directory is not writable"
 			continue
 		fi
-		room=$(($(stat -f -c '%a * %S' -- "$directory") >> 20))
-		if ((room < GUESTS * MEMORY)); then
-			refusals+="; $directory has room for $room MiB"
+		free_mib=$(($(stat -f -c '%a * %S' -- "$directory") >> 20))
+		if ((free_mib < GUESTS * MEMORY)); then
+			reasons+="; $directory has room for $free_mib MiB"
 			continue
 		fi
 		probed=$(native_probe "$directory" on)
 		if [[ $probed == *noexec* ]]; then
-			refusals+="; $directory is mounted noexec"
+			reasons+="; $directory is mounted noexec"
 			continue
 		fi
 		NATIVE_MEMORY_DIRECTORY=$(realpath -- "$directory")
 		return
 	done
-	say "no place for the guests' $((GUESTS * MEMORY)) MiB of memory: ${refusals#; }." \
+	say "no place for the guests' $((GUESTS * MEMORY)) MiB of memory: ${reasons#; }." \
 		"Lower --memory, or set TMPDIR to a directory that has room and allows execution"
 	return 1
 }
