@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The tool as a user runs it. No command here gets as far as netlink, which would load the module.
+// Runs the tool as a user does. No command here reaches netlink, which would load the module.
 #include <sys/wait.h>
 
 #include <cstdio>

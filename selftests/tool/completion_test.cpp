@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the tree of commands offers. The names of nodes need the module: see
-// selftests/kselftest/tool/config.sh.
+// Tests shell completion from the command tree. Completing node names needs the module, so
+// selftests/kselftest/tool/config.sh tests that.
 #include "cli/completion.hpp"
 
 #include <algorithm>

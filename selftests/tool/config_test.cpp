@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The configuration file, as far as it is checked before anything is applied.
+// Tests the checks that a configuration file passes before anything is applied.
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -161,7 +161,8 @@ TEST(ConfigProperty, AnyWordsSurviveQuoting) {
     }
 }
 
-// Damage in one line is either harmless or blamed on that line, and the rest reads as before.
+// Damage to one line is either harmless or reported for that line, and the other lines parse as
+// before.
 TEST(ConfigProperty, ErrorNamesTheDamagedLine) {
     const Config sound = parse_config(sample, "f");
     unsigned refused = 0;

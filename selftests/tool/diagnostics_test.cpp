@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What capture, qp and fault do without the module.
+// Tests the parts of `softib capture`, `softib qp` and `softib fault` that need no module.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,7 +62,7 @@ TEST(FaultSpec, GivesTheModuleItsUnits) {
     EXPECT_EQ(parse("reorder 1%").time, 1000U);
     const Fault flap = parse("flap for 1.5s every 3600s");
     EXPECT_EQ(std::tuple(flap.time, flap.period), std::tuple(1'500'000U, 3'600'000'000U));
-    // A chance would make it wait for a packet.
+    // With a chance, the flap would wait for a packet to trigger it.
     EXPECT_EQ(flap.chance, std::nullopt);
     EXPECT_EQ(parse("completion IBV_WC_REM_ACCESS_ERR").value, 10U);
     EXPECT_EQ(parse("event port_err").value, 10U);
@@ -132,7 +132,7 @@ std::string hex(std::string_view bytes) {
     return text;
 }
 
-// At 2.5 s, on port 7.
+// A capture record with a time of 2.5 s, from port 7.
 std::string record(uint8_t kind, uint8_t direction, const std::string& packet) {
     const softib_record head{.time = 2'500'000'000,
                              .length = static_cast<uint16_t>(packet.size()),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// doctor's judgments, on made-up facts. selftests/kselftest/tool/doctor.sh causes the real ones.
+// Tests doctor's checks on constructed snapshots. selftests/kselftest/tool/doctor.sh causes the
+// same problems with the module.
 #include <cerrno>
 
 #include "doctor/checks.hpp"
@@ -23,7 +24,7 @@ protected:
 
     void expect_sound() const { EXPECT_EQ(examine().text(true), ""); }
 
-    // The only problem has this first line, and its other lines have that part.
+    // Expects exactly one problem, whose first line is `title` and whose text contains `part`.
     void expect_only(const std::string& title, const std::string& part) const {
         const Findings findings = examine();
         const std::string text = findings.text(true);
@@ -54,7 +55,7 @@ protected:
 
     void make_ring() { now = managed(generate(Grid{.sizes = {5}, .wraps = true}, {})); }
 
-    // What leaves by this port of a switch takes that lane.
+    // Maps the packets that leave by this switch port to that VL.
     void remap(const std::string& exit, unsigned sl, uint8_t vl) {
         const PortId end = port_id_named(now, exit);
         for (LivePort& entry : now.nodes[end.node].ports) {

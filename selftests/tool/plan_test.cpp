@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the tool works out before it asks the module: values, names and devices.
+// Tests what the tool computes before it sends a request: values, node names and the choice of
+// devices.
 #include <gtest/gtest.h>
 
 #include "cli/values.hpp"

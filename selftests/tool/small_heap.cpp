@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// An allocator that fails as under `ulimit -v`, with which a sanitized program cannot start.
+// An allocator that fails beyond 1 MiB, to test running out of memory. A sanitized program cannot
+// start under `ulimit -v`.
 #include <malloc.h>
 
 #include <cstdlib>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Fills in the LIDs, ports and forwarding tables of the tests' snapshots.
 #include "snapshots.hpp"
 
 namespace softib {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Snapshots of fabrics that never ran.
+// Builds snapshots of fabrics without the module, for the tests of top, fabric draw and doctor.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -12,14 +12,14 @@ namespace softib {
 // Quotes, escapes of a terminal, of Graphviz and of XML, control characters, and invalid UTF-8.
 constexpr const char* hostile_text = "\"]; \\N\\\" <b>&lt; \033[2J\a\n\xff\xc3 \xef\xbf\xbf é{}\\";
 
-// As a subnet manager that routes by fewest hops leaves it. Every HCA is a device.
+// The topology as a subnet manager with min-hop routing would configure it. Every HCA is a device.
 Snapshot managed(const Topology& topology);
 Snapshot one_switch(unsigned hcas);
 
 // The same fabric a second later.
 Snapshot later(Snapshot snapshot);
 
-// From NODE/N.
+// These look up a port by its name, NODE/N.
 PortId port_id_named(const Snapshot& snapshot, std::string_view name);
 LivePort& port_named(Snapshot& snapshot, std::string_view name);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Configuration and topology files as editors save them, and as word processors rewrite them.
+// Tests configuration and topology files as editors save them, and as word processors rewrite them.
 #include <gmock/gmock.h>
 
 #include "config/parse.hpp"
@@ -88,7 +88,7 @@ std::string description_of(const std::string& words) {
     return commands.at(0).second.empty() ? commands[0].first : commands[0].second.at("description");
 }
 
-// The messages are its warnings and its error.
+// Returns the topology, and the text of its warnings and its error.
 std::pair<Topology, std::string> topology_of(const std::string& text) {
     std::string messages;
     try {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Invariants of a topology, which the property tests and the fuzzer share.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 
 namespace softib {
 
-// Without what the text format does not keep.
+// Removes what ibnetdiscover's format does not keep, so that topologies can be compared.
 inline Topology canonical(Topology topology) {
     std::set<PortId> cabled;
     for (Cable& cable : topology.cables) {

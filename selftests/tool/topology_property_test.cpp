@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Seeded properties of the reader, the writer and the generator.
+// Property tests, with fixed seeds, of the topology reader, writer and generator.
 #include <algorithm>
 #include <map>
 #include <random>
@@ -75,7 +75,7 @@ std::vector<std::map<size_t, unsigned>> neighbours(const Topology& topology) {
     return result;
 }
 
-// From the nearest of `queue`; -1 where there is no path.
+// Each node's distance in hops from the nearest node in `queue`, or -1 if there is no path.
 std::vector<int> distances(const Topology& topology, std::vector<size_t> queue) {
     const auto adjacent = neighbours(topology);
     std::vector<int> distance(adjacent.size(), -1);
@@ -93,7 +93,8 @@ std::vector<int> distances(const Topology& topology, std::vector<size_t> queue) 
     return distance;
 }
 
-// ftree wants the switches of a level alike in their bundles of cables to other switches.
+// opensm's ftree routing requires all switches of a level to have equal bundles of cables to other
+// switches.
 void expect_fat_tree(const Topology& topology, unsigned levels, unsigned radix) {
     std::vector<size_t> hcas;
     for (size_t node = 0; node < topology.nodes.size(); node++) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests the reader of ibnetdiscover output and ibsim net files.
 #include "topology/read.hpp"
 
 #include <gtest/gtest.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What top and draw make of two snapshots.
+// Tests what `softib top` and `softib fabric draw` show for two snapshots.
 #include <csignal>
 
 #include "draw/dot.hpp"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The entry point of softib(8): lists the objects, runs the command, and sets the exit status.
 #include "cmd/objects.hpp"
 #include "util/error.hpp"
 #include "util/out_of_memory.hpp"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Opens and writes the output file or pipe of `softib capture`.
 #include "capture/capture_file.hpp"
 
 #include <fcntl.h>
@@ -15,7 +16,7 @@
 namespace softib {
 namespace {
 
-// Packets hold their users' data and keys.
+// Only the owner may read a capture, because packets hold users' data and keys.
 constexpr mode_t private_mode = S_IRUSR | S_IWUSR;
 
 }  // namespace
@@ -68,7 +69,7 @@ void CaptureFile::write_some(std::string_view& bytes) {
     } else if (errno == EPIPE) {
         reader_closed_ = true;
     } else if (errno == EAGAIN) {
-        // Whoever shares standard output may have made it non-blocking.
+        // Another process that shares standard output may have made it non-blocking.
         pollfd writable{.fd = descriptor_, .events = POLLOUT, .revents = 0};
         poll(&writable, 1, -1);
     } else if (errno != EINTR) {

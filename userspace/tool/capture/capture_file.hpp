@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Where a capture goes: a private file, or a pipe whose reader may leave.
+// The output of `softib capture`: a file that only its owner can read, or a pipe.
 #pragma once
 
 #include <string>
@@ -9,15 +9,15 @@ namespace softib {
 
 class CaptureFile {
 public:
-    // Empties the file. "-" is standard output. A terminal is refused.
+    // Opens and truncates the file. "-" is standard output. Throws Error for a terminal.
     explicit CaptureFile(const std::string& path);
     CaptureFile(const CaptureFile&) = delete;
     CaptureFile& operator=(const CaptureFile&) = delete;
     ~CaptureFile();
 
-    // Takes what it wrote off `bytes`. That may be less than all, after a signal.
+    // Calls write() once, and removes the bytes that were written from the front of `bytes`.
     void write_some(std::string_view& bytes);
-    // Ends early on a signal, or when the reader leaves.
+    // Sleeps for that long, or until a signal arrives or the reader closes the pipe.
     void wait(int milliseconds);
     bool is_reader_closed() const { return reader_closed_; }
 

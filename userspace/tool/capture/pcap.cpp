@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Writes the pcap and ERF headers of captured packets, and Ethernet headers for RoCE packets.
 #include "capture/pcap.hpp"
 
 #include <linux/if_ether.h>
@@ -20,11 +21,11 @@ enum ErfType : uint8_t { erf_ethernet = 2, erf_infiniband = 21, erf_infiniband_l
 constexpr uint8_t erf_has_extension = 0x80;
 constexpr uint8_t erf_varying_length = 0x04;
 constexpr uint8_t erf_flow_id = 16;
-constexpr size_t erf_header_bytes = 24;  // with its one extension
+constexpr size_t erf_header_bytes = 24;  // including one extension header
 
 constexpr uint16_t ether_type_roce = 0x8915;
-// Wireshark also skims a link packet as if it were an LRH, which may seem to announce a GRH. It
-// takes one that is shorter than those two for malformed.
+// Flow-control packets are padded to the length of an LRH and a GRH. Wireshark also parses a link
+// packet as an LRH, which may seem to announce a GRH, and calls a shorter packet malformed.
 constexpr size_t flow_control_bytes = 48;
 
 void put_little(std::string& out, uint64_t value, int bytes) {
@@ -63,7 +64,8 @@ struct Frame {
     std::string bytes;
 };
 
-// The module records RoCE above Ethernet, so the addresses are made up: 1 is the port, 2 any other.
+// The module records RoCE packets without an Ethernet header, so the MAC addresses are invented:
+// 02:00:00:00:00:01 is the captured port, and 02:00:00:00:00:02 is any other.
 Frame ethernet_frame(uint8_t direction, uint16_t ether_type, std::string_view packet) {
     constexpr uint64_t own = 0x0200'0000'0001;
     constexpr uint64_t other = own + 1;
@@ -105,9 +107,10 @@ std::string erf_record(const softib_record& record, const Frame& frame) {
     put_big(out, frame.type | erf_has_extension, 1);
     put_big(out, erf_varying_length | record.direction, 1);
     put_big(out, erf_header_bytes + padding + frame.bytes.size(), 2);
-    put_big(out, 0, 2);  // packets lost just before this one, which the module does not tell
+    put_big(out, 0, 2);  // the loss counter, which the module does not report for each packet
     put_big(out, frame.bytes.size(), 2);
-    // The interface's two bits cannot also hold the port, so it goes in as the source ID.
+    // ERF's interface field has two bits, which hold the direction. The port number goes into the
+    // source ID of a flow ID extension header.
     put_big(out, erf_flow_id, 1);
     put_big(out, record.port, 1);
     out.resize(erf_header_bytes + padding);
@@ -122,7 +125,7 @@ std::string pcap_header() {
     put_little(out, 2, 2);  // version 2.4
     put_little(out, 4, 2);
     put_little(out, 0, 8);           // no time zone or accuracy
-    put_little(out, UINT16_MAX, 4);  // the longest packet
+    put_little(out, UINT16_MAX, 4);  // the snapshot length
     put_little(out, link_type_erf, 4);
     return out;
 }
@@ -138,7 +141,7 @@ std::string pcap_packet(std::string_view record) {
     std::string out;
     put_little(out, head.time / second, 4);
     put_little(out, head.time % second, 4);
-    put_little(out, erf.size(), 4);  // as kept, and as it was
+    put_little(out, erf.size(), 4);  // the captured length, then the original length
     put_little(out, erf.size(), 4);
     return out + erf;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module's records as a pcap file of link type ERF, which Wireshark decodes with no settings.
+// Converts the module's capture records to pcap with link type ERF, which Wireshark decodes with
+// its default settings.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ namespace softib {
 
 std::string pcap_header();
 
-// `record` is a struct softib_record and its packet. A malformed one is an Error.
+// `record` is a struct softib_record followed by its packet. Throws Error if it is malformed.
 std::string pcap_packet(std::string_view record);
 
 }  // namespace softib

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+// Parses the command line against the command tree, prints help, and runs the verb. CLI11 handles
+// subcommands and options; operands and `keyword VALUE` pairs are parsed here.
 #include "cli/command.hpp"
 
 #include <algorithm>
@@ -31,7 +33,7 @@ bool takes_value(const Command& command, const std::string& name) {
     return keyword == nullptr || !keyword->value.empty();
 }
 
-// CLI11 knows no `keyword VALUE` pairs, so the usage line and their list are made here.
+// CLI11 does not support `keyword VALUE` pairs, so this formats the usage line and their list.
 class Help : public CLI::Formatter {
 public:
     Help(const Command& command, std::string path) : command_(command), path_(std::move(path)) {
@@ -72,7 +74,8 @@ private:
     std::string path_;
 };
 
-// Declares only the commands on `route`, because the whole tree would double the tool's run time.
+// Registers only the commands in `chain` with CLI11, because registering the whole tree would
+// double the tool's run time.
 void register_commands(CLI::App& app, std::span<const Command* const> chain,
                        const std::string& path, Arguments& arguments) {
     const Command& command = *chain[0];
@@ -85,7 +88,7 @@ void register_commands(CLI::App& app, std::span<const Command* const> chain,
         "-d,--details", [&] { arguments.details = true; }, "Print more detail");
     for (const Command& child : command.subcommands) {
         if (chain.size() == 1) {
-            app.add_subcommand(child.name, child.summary);  // for the help to list
+            app.add_subcommand(child.name, child.summary);  // only so that the help lists it
         } else if (chain[1] == &child) {
             register_commands(*app.add_subcommand(child.name, child.summary), chain.subspan(1),
                               path + " " + child.name, arguments);
@@ -130,13 +133,14 @@ void bind_words(const Command& command, const Words& words, Arguments& arguments
 }
 
 struct CommandLine {
-    std::vector<const Command*> chain;  // from the root
+    std::vector<const Command*> chain;  // the commands named so far, starting with the root
     Words path_and_options;
     Words for_verb;
-    Words verb_options;  // its keywords that are spelled as options, and their values
+    Words verb_options;  // the verb's keywords that start with '-', and their values
 };
 
-// Keeps a verb's words from CLI11, so that a keyword's value may be any text, even "-h" or "--".
+// Separates the words for CLI11 from the verb's own. CLI11 never sees the verb's words, so a
+// keyword's value may be any text, even "-h" or "--".
 CommandLine split_command_line(const Command& root, std::span<char* const> words) {
     CommandLine line;
     line.chain.push_back(&root);
@@ -179,7 +183,8 @@ Words unparsed_words(const CLI::App& app) {
     return words;
 }
 
-// Follows the parsed subcommands down to a verb, leaving in `path` how far it came.
+// Follows the parsed subcommands down to a verb and runs it. Appends each subcommand's name to
+// `path`, for use in error messages.
 void run_subcommand(const CLI::App& app, const Command& command, const Words& for_verb,
                     Arguments& arguments, std::string& path) {
     const Words words = unparsed_words(app);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The tree of `softib OBJECT VERB`. An object describes its verbs here, as data, and main.cpp
-// lists the objects. Only command.cpp pays for compiling CLI11.
+// The command tree of `softib OBJECT VERB`. Each object describes its verbs with these structures,
+// and main.cpp lists the objects. CLI11 is slow to compile, so only command.cpp includes it.
 #pragma once
 
 #include <map>
@@ -11,7 +11,8 @@
 
 namespace softib {
 
-// What the user typed after the verb, by the names that the command gave.
+// The options, operands and keywords of a command line. `values` is indexed by the names of the
+// verb's operands and keywords.
 struct Arguments {
     bool json = false;
     bool details = false;
@@ -19,27 +20,28 @@ struct Arguments {
 
     std::optional<std::string> find(const std::string& name) const;
     const std::string& text(const std::string& name) const;
-    // The range is the caller's to check.
+    // These accept any unsigned number; the caller checks the range.
     unsigned number(const std::string& name) const;
     unsigned number(const std::string& name, unsigned fallback) const;
 };
 
-// Known by its place: the FILE of `fabric check FILE`.
+// A positional argument, such as the FILE of `fabric check FILE`.
 struct Operand {
     std::string name;
     std::string help;
-    bool optional = false;  // only at the end, and where there are no keywords
+    bool optional = false;  // allowed only at the end, and only in a verb without keywords
 };
 
-// An optional pair of words after the operands: `radix PORTS`. One with no `value` stands alone.
-// One that is spelled as an option, like `-w FILE`, may also come before the operands.
+// An optional pair of words after the operands, such as `radix PORTS`. If `value` is empty, the
+// keyword takes no value. A keyword that is spelled as an option, such as `-w FILE`, may also come
+// before the operands.
 struct Keyword {
     std::string name;
     std::string value;
     std::string help;
 };
 
-// Has either subcommands or `run`, which fails by throwing Error.
+// A node of the command tree. It has either subcommands or `run`, which fails by throwing Error.
 struct Command {
     std::string name;
     std::string summary;
@@ -55,7 +57,7 @@ struct Invocation {
     Arguments arguments;
 };
 
-// Reads a command that has no options, without running it.
+// Parses a command without running it. Options such as -j are not allowed.
 Invocation parse_command(const Command& root, std::span<const std::string> words);
 
 bool is_option(const std::string& word);

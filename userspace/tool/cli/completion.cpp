@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Lists the subcommands, keywords and values that can follow a partial command line.
 #include "cli/completion.hpp"
 
 #include <algorithm>
@@ -17,7 +18,7 @@ using Candidates = std::set<std::string>;
 
 constexpr const char* any_file = "/";
 
-// How far the finished words lead.
+// The position in the command tree after the words that are already complete.
 struct Position {
     const Command* command;
     std::string object = {};
@@ -25,7 +26,7 @@ struct Position {
     Candidates keywords = {};
     const Keyword* awaiting_value = nullptr;
 
-    // False for a word that has no place.
+    // Advances past `word`. Returns false if the word is not valid at this position.
     bool take(const std::string& word) {
         if (std::exchange(awaiting_value, nullptr) != nullptr) {
             return true;
@@ -51,14 +52,14 @@ void add_all(Candidates& found, const std::vector<std::string>& names) {
     found.insert(names.begin(), names.end());
 }
 
-// A key press must not load the module, as asking it would.
+// A netlink request would load the module, which completion must not do.
 void dump_if_loaded(softib_command command, const Module::Visitor& visit) {
     if (Module::is_loaded()) {
         Module().dump(new_request(command), visit);
     }
 }
 
-// Of the type that `object` manages, if it manages one.
+// Adds the nodes of the type that `object` names, or all nodes if `object` is not a node type.
 void add_nodes(Candidates& found, const std::string& object) {
     static const std::map<std::string, uint64_t> types{
         {"hca", SOFTIB_NODE_HCA}, {"switch", SOFTIB_NODE_SWITCH}, {"router", SOFTIB_NODE_ROUTER}};
@@ -69,7 +70,8 @@ void add_nodes(Candidates& found, const std::string& object) {
     });
 }
 
-// Ports are many, so they appear once the node is settled.
+// Adds all node names. A node's ports are added only after its full name has been typed, because
+// there can be thousands.
 void add_ports(Candidates& found, const std::string& partial) {
     dump_if_loaded(SOFTIB_CMD_NODE_GET, [&](const Reply& node) {
         const std::string name(node.text(SOFTIB_A_NODE));
@@ -82,7 +84,7 @@ void add_ports(Candidates& found, const std::string& partial) {
     });
 }
 
-// `form` is what the help shows in a value's place, such as NODE|PORT or RATE|off.
+// `form` is the placeholder that the help shows for the value, such as NODE|PORT or RATE|off.
 void add_values(Candidates& found, const std::string& form, const Position& position,
                 const std::string& partial) {
     for (const std::string_view kind : split(form, "|")) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Parses the arguments of `softib fault set`, and formats a fault in the same syntax.
 #include "cli/fault_spec.hpp"
 
 #include <algorithm>
@@ -17,8 +18,8 @@ constexpr unsigned max_vl = 15;
 struct Kind {
     std::string_view name;
     softib_fault_kind code;
-    std::string_view operand;       // what follows the name
-    std::string_view time_keyword;  // what else gives it a TIME
+    std::string_view operand;       // the placeholder of the value that follows the name
+    std::string_view time_keyword;  // the keyword that sets the fault's duration, if any
     std::string_view help;
 };
 
@@ -40,7 +41,7 @@ struct NamedCode {
     uint32_t code;
 };
 
-// Of enum ibv_wc_status, less those that only RD and tag matching have.
+// The values of enum ibv_wc_status, except those that only RD and tag matching use.
 constexpr auto statuses = std::to_array<NamedCode>({
     {"loc-len-err", 1},
     {"loc-qp-op-err", 2},
@@ -60,7 +61,7 @@ constexpr auto statuses = std::to_array<NamedCode>({
     {"general-err", 21},
 });
 
-// Of enum ibv_event_type.
+// The values of enum ibv_event_type that can be injected.
 constexpr auto events = std::to_array<NamedCode>({
     {"cq-err", 0},
     {"qp-fatal", 1},
@@ -81,7 +82,8 @@ constexpr void insert(Opcodes& set, unsigned opcode) {
     set.at(opcode / 8) |= 1U << opcode % 8;
 }
 
-// `operations` on RC, UC, UD and XRC alike, and `others` as they are.
+// The opcodes of `operations` on each of the transports RC, UC, UD and XRC, plus the full opcodes
+// in `others`.
 constexpr Opcodes opcodes_of(std::initializer_list<unsigned> operations,
                              std::initializer_list<unsigned> others = {}) {
     Opcodes set{};
@@ -119,7 +121,8 @@ std::string names_in(const auto& table) {
     return join(table, ", ", [](const auto& row) { return row.name; });
 }
 
-// It also takes a name as C spells it, after `prefix`.
+// Finds the row named `text`. It also accepts the name of the C constant, which starts with
+// `prefix`.
 const auto& look_up(const auto& table, std::string_view what, std::string_view text,
                     std::string_view prefix = "") {
     std::string name(text.substr(text.starts_with(prefix) ? prefix.size() : 0));
@@ -201,7 +204,7 @@ void read_keyword(Fault& fault, const std::string& keyword, const std::string& t
     }
 }
 
-// The kind, and those words that depend on it.
+// The fault's kind, followed by the arguments whose syntax depends on the kind.
 std::string kind_and_operand_text(const Fault& fault) {
     std::string text = fault_kind_text(fault.kind);
     const auto* kind = std::ranges::find(kinds, fault.kind, &Kind::code);

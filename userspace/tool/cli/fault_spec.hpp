@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A fault, and the words that users write for it. softib-debug.h describes the fields.
+// A fault to inject, and its syntax on the command line. softib-debug.h describes the fields.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace softib {
 
-// As in SOFTIB_FAULT_A_OPCODES.
+// A bitmap of BTH opcodes, as in SOFTIB_FAULT_A_OPCODES.
 using Opcodes = std::array<uint8_t, 32>;
 
 struct Fault {
@@ -32,12 +32,12 @@ struct Fault {
 
 std::vector<Keyword> fault_keywords();
 
-// Each throws UsageError at words that make no sense.
+// These throw UsageError if the arguments are invalid.
 Fault to_fault(const Arguments& arguments);
 softib_fault_kind to_fault_kind(std::string_view text);
 Opcodes to_opcodes(std::string_view text);
 
-// What `fault set` takes to make the same fault.
+// The arguments of `fault set` that would create this fault.
 std::string fault_text(const Fault& fault);
 std::string fault_kind_text(softib_fault_kind kind);
 std::string opcodes_text(Opcodes opcodes);

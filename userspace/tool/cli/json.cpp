@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Implements Json with nlohmann/json.
 #include "cli/json.hpp"
 
 #include <nlohmann/json.hpp>

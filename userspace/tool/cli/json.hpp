@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A JSON value for output. Only json.cpp pays for compiling the library behind it.
+// A JSON value for output. nlohmann/json is slow to compile, so only json.cpp includes it.
 #pragma once
 
 #include <concepts>
@@ -30,14 +30,14 @@ public:
 
     static Json array();
 
-    // Makes this an object, whose keys keep their order.
+    // Sets a member, and makes this value an object. Members keep the order of insertion.
     template <typename Value>
     void set(const char* key, Value&& value) {
         insert(key, Json(std::forward<Value>(value)));
     }
     void append(Json element);
 
-    // One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
+    // Returns one line of ASCII. Bytes that are not UTF-8 become U+FFFD.
     std::string dump() const;
 
 private:

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Formats the fields of the `show` verbs as text and as JSON.
 #include "cli/listing.hpp"
 
 #include <algorithm>

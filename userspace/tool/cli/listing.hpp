@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What `show` prints: a line of text for each thing, or one JSON array.
+// The output of the `show` verbs: a line of text for each object, or one JSON array.
 #pragma once
 
 #include "cli/json.hpp"
@@ -7,18 +7,18 @@
 
 namespace softib {
 
-// One thing, in both forms. Text spells a key with '-' for '_'.
+// One object, as text and as JSON. In the text, each '_' of a key becomes '-'.
 struct Entry {
     std::string line;
     Json json = {};
 
     void add(const char* key, std::string_view word);
     void add(const char* key, uint64_t number);
-    // In bits a second, to which text gives a unit.
+    // `rate` is in bits a second. The text shows it with a unit, such as 100mbit.
     void add_rate(const char* key, uint64_t rate);
     // Text shows only the key, and only if it is true.
     void add_flag(const char* key, bool flag);
-    // For text that may hold anything.
+    // Shows `text` in quotes and escaped, because it may hold any bytes.
     void add_quoted(const char* key, std::string_view text);
 
     // These add nothing if the reply lacks the attribute.
@@ -27,7 +27,7 @@ struct Entry {
     void copy_guid(const char* key, const Reply& reply, softib_attr attribute);
 };
 
-// Prints nothing until the end, so that a failure leaves no half of an array.
+// Collects all entries before it prints any, so that a failure leaves no partial JSON array.
 class Listing {
 public:
     explicit Listing(bool json) : json_(json) {}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The table of settings, and the functions that convert each value to a netlink attribute.
 #include "cli/settings.hpp"
 
 #include <net/if.h>
@@ -16,7 +17,7 @@ namespace {
 static_assert(static_cast<int>(Speed::Sdr) == SOFTIB_SPEED_SDR &&
               static_cast<int>(Speed::Ndr) == SOFTIB_SPEED_NDR);
 
-// The module's policy refuses others too, but without naming the attribute.
+// The module's netlink policy enforces this range too, but its error does not name the attribute.
 constexpr uint16_t min_mtu = 1280;
 constexpr uint16_t max_mtu = 9216;
 

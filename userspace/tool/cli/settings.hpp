@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The `keyword VALUE` pairs that become attributes of a request. A keyword means the same under
-// every object, so one table has its help, its parser and its attribute.
+// Settings: the `keyword VALUE` pairs that become attributes of a netlink request. A keyword means
+// the same under every object, so one table holds its help, its parser and its attribute.
 #pragma once
 
 #include <initializer_list>
@@ -11,17 +11,18 @@
 
 namespace softib {
 
+// The keywords of the settings with these names, for a verb's description.
 std::vector<Keyword> settings(std::initializer_list<std::string_view> names);
 
 // Adds each setting that the user gave.
 void put_settings(Request& request, const Arguments& arguments);
 
-// Likewise for a verb that would do nothing without one.
+// As put_settings(), but throws UsageError if the user gave none.
 void put_required_settings(Request& request, const Arguments& arguments);
 
 void put_width(Request& request, Width width);
 
-// The module knows nothing faster than NDR.
+// The module supports no speed above NDR, so XDR is sent as NDR.
 void put_speed(Request& request, Speed speed);
 void warn_of_xdr();
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Parses and formats names, numbers, GUIDs, rates, times, addresses and GID prefixes.
 #include "cli/values.hpp"
 
 #include <arpa/inet.h>
@@ -31,7 +32,7 @@ constexpr std::array<Multiple, 9> multiples{{{"t", 1'000'000'000'000},
                                              {"gi", 1ULL << 30},
                                              {"ti", 1ULL << 40}}};
 
-// The last is the unit of the result.
+// The prefixes of "s", each with its number of microseconds.
 constexpr std::array<Multiple, 3> times{{{"", 1'000'000}, {"m", 1'000}, {"u", 1}}};
 
 constexpr uint32_t one_percent = SOFTIB_FAULT_ALWAYS / 100;
@@ -39,7 +40,7 @@ constexpr uint32_t one_percent = SOFTIB_FAULT_ALWAYS / 100;
 constexpr double min_bit_rate = 8e3;
 constexpr double max_bit_rate = 1e15;
 
-// As in tc, "bps" counts bytes, and a bare number bits.
+// The bits a second in one `unit`. As in tc(8), "bps" means bytes, and no unit means bits.
 std::optional<uint64_t> bits_in(std::string_view unit) {
     for (const auto& [prefix, factor] : multiples) {
         if (equal_ignoring_case(unit, std::string(prefix) + "bit")) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Values as users write them. A malformed one is a UsageError.
+// Parses and formats the values on the command line. Each to_*() throws UsageError if its text is
+// malformed.
 #pragma once
 
 #include "topology/topology.hpp"
@@ -12,20 +13,20 @@ struct PortName {
     std::optional<uint8_t> port;
 };
 
-// The first bits of a GID.
+// A GID prefix of up to 64 bits.
 struct Prefix {
     uint64_t bits;
     uint8_t length;
 };
 
-// Whether the module takes it for a node or a fabric.
+// Whether the module accepts `name` as the name of a node or a fabric.
 bool is_valid_name(std::string_view name);
 std::string to_name(const std::string& text);
 PortName to_port_name(const std::string& text);
 
 uint64_t to_number(std::string_view what, std::string_view text, uint64_t min, uint64_t max);
 uint32_t to_qpn(std::string_view text);
-// "on" or "off".
+// Accepts "on" or "off".
 bool to_flag(std::string_view what, std::string_view text);
 
 // Hexadecimal, with or without 0x, or in groups as in 0002:c903:00a1:b2c0.
@@ -35,23 +36,23 @@ Guid to_guid(std::string_view text);
 Width to_width(const std::string& text);
 Speed to_speed(std::string_view text);
 
-// In bits a second, from tc's units. "off" is zero.
+// These convert between a rate in the units of tc(8) and bits a second. "off" is zero.
 uint64_t to_bit_rate(std::string_view text);
 std::string bit_rate_text(uint64_t bits);
 
-// Between a percentage and parts of SOFTIB_FAULT_ALWAYS.
+// These convert between a percentage and parts of SOFTIB_FAULT_ALWAYS.
 uint32_t to_chance(std::string_view what, std::string_view text);
 std::string chance_text(uint32_t chance);
 
-// Between a time with its unit, of up to an hour, and microseconds.
+// These convert between a time with a unit, of up to an hour, and microseconds.
 uint32_t to_microseconds(std::string_view what, std::string_view text);
 std::string time_text(uint32_t microseconds);
 
-// Between an IPv4 or IPv6 address and its 4 or 16 bytes.
+// These convert between an IPv4 or IPv6 address and its 4 or 16 bytes.
 std::string to_address(const std::string& text);
 std::string address_text(std::string_view bytes);
 
-// GIDs and prefixes are written as in IPv6. A GID becomes its 16 bytes.
+// GIDs and prefixes are written as IPv6 addresses are. to_gid() returns the GID's 16 bytes.
 std::string to_gid(const std::string& text);
 std::string gid_text(uint64_t prefix, Guid guid);
 Prefix to_prefix(const std::string& text);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib capture`
+// `softib capture`: reads the module's capture records, and writes them as pcap.
 #include <cerrno>
 #include <csignal>
 
@@ -17,7 +17,7 @@ constexpr int idle_milliseconds = 20;
 
 volatile std::sig_atomic_t signals = 0;
 
-// With no SA_RESTART, so that a signal also ends a wait for the pipe's reader.
+// SA_RESTART is not set, so that a signal also interrupts a write to a full pipe.
 void catch_signals() {
     struct sigaction action {};
     action.sa_handler = [](int) { signals = signals + 1; };
@@ -50,7 +50,7 @@ public:
                 step();
             }
         } catch (const KernelError& error) {
-            // Once the module is unloaded, its family is unknown.
+            // ENOENT means that the module was unloaded, and its netlink family with it.
             if (error.code() != ENOENT) {
                 throw;
             }
@@ -122,7 +122,7 @@ void capture(const Arguments& arguments) {
         request.put_flag(SOFTIB_A_FLOW_CONTROL);
     }
 
-    // The module comes first, so that a refusal leaves the file alone.
+    // Start the capture before opening the file, so that a failed request does not truncate it.
     Module module;
     start_capture(module, request);
     CaptureFile file(*path);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib config`
+// `softib config`: checks, applies and undoes a configuration file.
 #include <chrono>
 #include <thread>
 

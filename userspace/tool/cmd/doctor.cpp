@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib doctor`
+// `softib doctor`: collects the state of the host and the fabric, and runs the checks of doctor/.
 #include <cerrno>
 #include <cstdio>
 
@@ -49,7 +49,7 @@ std::string no_problems_text(const Snapshot& now) {
 
 void doctor(const Arguments& arguments) {
     const double interval = interval_of(arguments);
-    // Asking would load the module, and doctor changes nothing.
+    // A netlink request would load the module, and doctor must change nothing.
     const Observation observed = Module::is_loaded() ? observe(interval) : Observation();
     std::vector<std::string> devices;
     for (const LiveNode& node : observed.after.nodes) {

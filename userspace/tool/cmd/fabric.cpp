@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib fabric`
+// `softib fabric`: generates, checks and draws topology files, and creates and removes their
+// fabrics.
 #include <algorithm>
 
 #include "cli/listing.hpp"

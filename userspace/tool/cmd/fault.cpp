@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib fault`
+// `softib fault`: sets, clears and lists the faults that are injected on ports.
 #include "cli/fault_spec.hpp"
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
@@ -13,7 +13,7 @@ constexpr const char* target = "DEV|PORT";
 struct Field {
     softib_fault_attr attribute;
     Fault::Number Fault::*member;
-    const char* key;  // in JSON, if it is shown as a number
+    const char* key;  // the JSON key, or null if JSON does not show the field as a number
 };
 
 constexpr auto fields = std::to_array<Field>({

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib switch`, `softib hca` and `softib router`
+// `softib switch`, `softib hca` and `softib router`: add, change, delete and list nodes.
 #include "cli/listing.hpp"
 #include "cli/settings.hpp"
 #include "cli/values.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The OBJECTs of `softib OBJECT VERB`.
+// The OBJECTs of `softib OBJECT VERB`. Each function returns the command tree of one object.
 #pragma once
 
 #include "cli/command.hpp"

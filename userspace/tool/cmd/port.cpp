@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib port` and `softib cable`: a cable is known by a port that it is in.
+// `softib port` and `softib cable`. They share a file because a cable is named by one of its ports,
+// and its attributes are reported with the port's.
 #include "cmd/port.hpp"
 
 #include <algorithm>

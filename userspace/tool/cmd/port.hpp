@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// For the verbs that name ports.
+// Helpers for every verb that has a port as its operand.
 #pragma once
 
 #include "cli/command.hpp"
@@ -9,17 +9,20 @@ namespace softib {
 
 struct PortName;
 
-// For a node, or for one of its ports.
+// A request that names a node, or one of its ports.
 Request request_for(softib_command command, const PortName& name);
 
+// The operand PORT.
 Operand one_port();
-// Sends `request` for the port that this operand names.
+// Sends `request` for the port that the operand one_port() names.
 void change_port(Request request, const Arguments& arguments);
 
+// The optional operand NODE|PORT.
 Operand some_ports();
-// Visits the ports that this operand names.
+// Calls `visit` for each port that the operand some_ports() selects.
 void dump_ports(const Arguments& arguments, const Module::Visitor& visit);
 
+// Starts an entry with the port's node and number.
 Entry identify_port(const Reply& port);
 
 }  // namespace softib

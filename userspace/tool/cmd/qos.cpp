@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib qos`
+// `softib qos`: sets and lists the ceilings of ports and SLs, and the floors of VLs.
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
 #include "cmd/port.hpp"

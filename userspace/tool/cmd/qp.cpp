@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib qp`
+// `softib qp`: lists QPs with their state, what they wait for, and the cause of their errors.
 #include <algorithm>
 
 #include "cli/listing.hpp"
@@ -18,7 +18,7 @@ struct Wait {
     std::string_view phrase;
 };
 
-// By enum softib_wait.
+// Indexed by enum softib_wait.
 constexpr std::array<Wait, 11> waits{{
     {"nothing", ""},
     {"turn", "its turn on the link, or a CPU"},
@@ -40,7 +40,7 @@ void add_if_present(Entry& entry, const char* key, QpStatus::Number number) {
     }
 }
 
-// A line of those numbers that the QP has.
+// Adds a line with those of `numbers` that are present, if any is.
 void add_line(Entry& entry,
               std::initializer_list<std::pair<const char*, QpStatus::Number>> numbers) {
     if (std::ranges::any_of(numbers, [](const auto& pair) { return pair.second.has_value(); })) {
@@ -114,12 +114,13 @@ void describe_cause(Entry& entry, const QpStatus& qp) {
     }
 }
 
-// A NAK tells the requester only that the other side objected.
+// Whether the QP failed on a NAK. Only the responder's QP then has the detailed cause.
 bool has_remote_error(const QpStatus& qp) {
     return qp.cause.starts_with("remote_");
 }
 
-// All the QPs that may explain another's remote error.
+// The QPs that failed for a local cause, any of which may be the peer of a QP with a remote error.
+// `ports` gives the LIDs needed to match them.
 struct PeerCandidates {
     std::vector<QpStatus> qps;
     std::vector<PortLids> ports;

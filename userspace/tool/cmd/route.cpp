@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib route`
+// `softib route`: adds, deletes and lists the routes of routers.
 #include "cli/listing.hpp"
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib strict`
+// `softib strict`: sets and shows the strict mode of devices.
 #include "cli/listing.hpp"
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
@@ -27,7 +27,7 @@ void show(const Arguments& arguments) {
         if (device && !port.has(SOFTIB_A_STRICT)) {
             throw Error("{} is not an RDMA device", *device);
         }
-        // Each of a device's ports says the same.
+        // Every port of a device reports the same mode, so only port 1 is listed.
         if (port.has(SOFTIB_A_STRICT) && port.number(SOFTIB_A_PORT) == 1) {
             const bool strict = port.number(SOFTIB_A_STRICT) != 0;
             Entry entry{.line =

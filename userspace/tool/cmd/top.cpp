@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib top`
+// `softib top`: shows the traffic of ports, on the full screen or as plain tables.
 #include <algorithm>
 #include <utility>
 
@@ -13,7 +13,7 @@
 namespace softib {
 namespace {
 
-// The two latest snapshots.
+// Takes snapshots, and keeps the latest two to compare.
 class Sampler {
 public:
     explicit Sampler(std::optional<std::string> node)
@@ -56,7 +56,7 @@ void show_live(Sampler& sampler, double interval) {
     }
 }
 
-// A count of zero has no end.
+// If `count` is zero, this prints tables until the process is ended.
 void print_tables(Sampler& sampler, double interval, unsigned count, bool as_json) {
     for (uint64_t done = 0; count == 0 || done < count; done++) {
         sleep_until(seconds_now() + interval);

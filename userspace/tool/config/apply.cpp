@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Runs the steps of a configuration file, and undoes them in reverse order.
 #include "config/apply.hpp"
 
 #include <net/if.h>
@@ -15,7 +16,7 @@
 namespace softib {
 namespace {
 
-// Keeps these signals pending, so that there is time to undo.
+// Blocks the terminating signals, so that completed steps can be undone before the process ends.
 class BlockedSignals {
 public:
     BlockedSignals() {
@@ -88,7 +89,8 @@ void remove_created(Module& module, const Step& step) {
     }
 }
 
-// Undoes the first `count` steps, last first. It reports each failure, goes on, and counts them.
+// Undoes the first `count` steps, last first. Reports each failure, continues after it, and returns
+// the number of failures.
 size_t undo(const Config& config, size_t count) {
     Module module;
     size_t failures = 0;

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-// Makes and removes what a configuration file describes.
+// Creates and removes the nodes, devices and fabrics that a configuration file describes.
 #pragma once
 
 #include "config/parse.hpp"
 
 namespace softib {
 
-// An Error unless each netdev that the file names exists.
+// Throws Error unless every netdev that the file names exists.
 void require_netdevs(const Config& config);
 
-// All or nothing, also when a signal asks the tool to end.
+// Runs every step. If one fails or a terminating signal arrives, removes what was created.
 void bring_up(const Config& config);
 
-// Passes over what is not there.
+// Removes what the file describes, and skips what does not exist.
 void take_down(const Config& config);
 
 }  // namespace softib

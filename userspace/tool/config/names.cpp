@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Collects the names that a configuration file creates, and checks each reference to one.
 #include "config/names.hpp"
 
 #include "cli/values.hpp"
@@ -30,8 +31,9 @@ void add_fabric_node_names(Names& names, const Step& step) {
     }
 }
 
-// A change to any other node would outlast a failure, and `config down`. The module's own switch
-// may be a cable's far end, since that cable goes with the near end.
+// A line may change only nodes that the file creates, because no other change could be undone. The
+// exception is a cable to the module's own switch "local": it is removed with the node at its other
+// end.
 void check_references(const Names& names, const Arguments& arguments, bool has_local_switch) {
     for (const std::string key : {"NAME", "ROUTER", "PORT", "to"}) {
         const auto value = arguments.find(key);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+// Parses each line of a configuration file as a `softib` or `rdma` command, and checks its
+// arguments.
 #include "config/parse.hpp"
 
 #include <algorithm>
@@ -18,7 +20,7 @@
 namespace softib {
 namespace {
 
-// A verb belongs in the file if removing the file's nodes undoes it.
+// Keeps only the verbs that the file may use: those that removing the file's nodes undoes.
 Command with_config_verbs(Command object) {
     std::erase_if(object.subcommands, [](const Command& verb) {
         return verb.name != "add" && verb.name != "set" && verb.name != "up";
@@ -51,7 +53,7 @@ void check_arguments(const Invocation& invocation) {
     }
 }
 
-// Not rehearsed, because it would read its file.
+// `fabric up` is not checked with check_arguments(), because the verb would read its topology file.
 void check_fabric_step(Step& step, const std::string& source) {
     Arguments& arguments = step.invocation.arguments;
     const std::string file = arguments.text("FILE");
@@ -99,9 +101,9 @@ bool has_blank_or_quote_lookalike(std::string_view text) {
     return false;
 }
 
-// A description or a file's name may hold any character, so a line that is valid as it stands
-// keeps its lookalikes. Whether a netdev exists is not known yet, but no name of one has blanks
-// or quotes.
+// Parses the line without replacing its lookalikes, because a description or a file name may hold
+// any character. Returns nothing if the line is then invalid. A netdev's name with a lookalike of a
+// blank or a quote counts as invalid, since the netdev cannot be looked up yet.
 std::optional<Step> parse_literally(size_t number, std::string_view line,
                                     const std::string& source) {
     try {
@@ -113,7 +115,7 @@ std::optional<Step> parse_literally(size_t number, std::string_view line,
     }
 }
 
-// `ascii` is `line` with its lookalikes replaced. One in a comment deserves no warning.
+// Warns of the first lookalike outside a comment. `ascii` is `line` with its lookalikes replaced.
 void warn_of_kept_lookalike(Config& config, size_t number, std::string_view line,
                             std::string_view ascii) {
     const std::string_view command = without_comment(line);

@@ -9,14 +9,14 @@ namespace softib {
 
 constexpr size_t max_config_bytes = size_t{1} << 20;
 
-// What a line makes. An HCA is the same however it was made.
+// The type of object that a line creates. `rdma link add` and `softib hca add` both create an Hca.
 enum class ObjectType { Nothing, Hca, Switch, Router, RoceLink, Fabric };
 
 struct Step {
     size_t line;
     Invocation invocation;
     ObjectType creates = ObjectType::Nothing;
-    std::string name = {};  // of the product
+    std::string name = {};  // of the object that is created
 };
 
 struct Config {
@@ -35,8 +35,8 @@ struct Config {
     }
 };
 
-// Checks each line by itself, and throws Error at the first fault. It opens no file and asks the
-// kernel nothing. Topology files are taken to lie beside `source`.
+// Checks each line by itself, and throws Error at the first invalid one. It opens no file and sends
+// no request to the kernel. A relative path of a topology file starts at the directory of `source`.
 Config parse_config(std::string_view bytes, const std::string& source);
 
 Config read_config_file(const std::string& path);

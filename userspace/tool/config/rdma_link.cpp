@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Checks the arguments of `rdma link add`, and adds and deletes devices over RDMA netlink.
 #include "config/rdma_link.hpp"
 
 #include <linux/netlink.h>
@@ -27,9 +28,11 @@ void add(const Arguments& arguments) {
         throw UsageError("an HCA's name has at most {} characters, unlike {}",
                          SOFTIB_MAX_DEVICE_NAME, quote(name));
     }
+    // Only checks the netdev's name, as for softib's own verbs.
     Request unsent = new_request(SOFTIB_CMD_UNSPEC);
     put_settings(unsent, arguments);
 
+    // Loads the module, which registers the link types. A dry run stops here.
     const Module loaded;
     const int error =
         netlink::Socket(NETLINK_RDMA).request(netlink::rdma_link_add(name, type, netdev)).error;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// `rdma link add` and `rdma link delete`, spoken to the RDMA core as iproute2 would.
+// `rdma link add` and `rdma link delete` for configuration files, without running rdma(8).
 #pragma once
 
 #include "cli/command.hpp"
@@ -8,10 +8,10 @@ namespace softib {
 
 constexpr std::string_view roce_link_type = "softib_roce";
 
-// The part of rdma(8) that a configuration file may use.
+// The command tree for the part of rdma(8) that a configuration file may use.
 Command rdma_program();
 
-// Leaves alone another driver's device, and a name that nothing has.
+// Does nothing if no device has this name, or if the device belongs to another driver.
 void delete_rdma_link(const std::string& name);
 
 }  // namespace softib

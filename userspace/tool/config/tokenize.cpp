@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The quoting and comment rules of a configuration file, which are a subset of the shell's.
 #include "config/tokenize.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ void reject_shell_characters(std::string_view text, std::string_view characters)
     }
 }
 
-// Takes a quoted or a bare stretch of a word from the front of `rest`.
+// Removes one quoted or unquoted part of a word from the front of `rest`, and returns its text.
 std::string_view take_word_part(std::string_view& rest) {
     const char mark = rest[0];
     if (mark != '\'' && mark != '"') {

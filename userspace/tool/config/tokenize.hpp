@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Splits a line of a configuration file into words.
 #pragma once
 
 #include <string>
@@ -7,11 +8,11 @@
 
 namespace softib {
 
-// Splits a line as a shell would, with its quotes and comments. Whatever a shell would expand or
-// act on is an Error, so a line never means one thing here and another when it is typed.
+// Splits a line as a shell would, with quotes and comments. Throws Error at any character that a
+// shell would expand or interpret, so that a line means the same here as when it is typed.
 std::vector<std::string> split_words(std::string_view line);
 
-// The part of a line that split_words() takes its words from.
+// Returns `line` without its comment.
 std::string_view without_comment(std::string_view line);
 
 }  // namespace softib

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+// Runs the checks of the fabric in order.
 #include "doctor/checks.hpp"
 
 namespace softib {
 
-// Causes come before their effects.
+// The order of the checks puts a problem before the problems that it can cause.
 void check_fabric(const Host& host, const Snapshot& before, const Snapshot& after,
                   Findings& findings) {
     check_ports(host, after, findings);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// doctor's judgments. Each looks only at its arguments.
+// The checks of `softib doctor`. Each reads only its arguments, and adds what it finds to
+// `findings`.
 #pragma once
 
 #include "doctor/findings.hpp"
@@ -11,7 +12,8 @@ namespace softib {
 
 void check_installation(const Host& host, Findings& findings);
 
-// All that follow. `after` has the forwarding tables, and both have the QPs.
+// Runs all the checks declared below. `after` must have the forwarding tables, and both snapshots
+// must have the QPs.
 void check_fabric(const Host& host, const Snapshot& before, const Snapshot& after,
                   Findings& findings);
 
@@ -23,7 +25,7 @@ void check_credit_loops(const Subnet& subnet, Findings& findings);
 void check_counters(const Activity& activity, Findings& findings);
 void check_receive_queues(const Snapshot& before, const Snapshot& after, Findings& findings);
 
-// Makes a running opensm read its files again, and sweep.
+// The command that makes a running opensm reread its files and sweep the subnet.
 constexpr const char* reload_opensm = "kill -HUP $(pidof opensm)";
 
 }  // namespace softib

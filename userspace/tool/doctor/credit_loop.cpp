@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-// A packet holds the credit of one channel while it waits for the next. If those dependencies
-// form a cycle, load can stop every channel in it.
+// Finds credit loops. A packet holds the credit of one channel while it waits for the next. If
+// those dependencies form a cycle, load can deadlock every channel in it.
 //
-// The routes of connected QPs are known with their lanes. Beyond those, any two end ports may talk
-// on SL 0, unless the SA gives them another: that shows in no table of the fabric.
+// The routes and lanes of connected QPs are known. All other traffic is assumed to use SL 0 between
+// any two end ports, because no table in the fabric shows which SL the SA gives to a path.
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -14,11 +14,13 @@
 namespace softib {
 namespace {
 
+// The channel dependency graph.
 class Dependencies {
 public:
     explicit Dependencies(const Snapshot& now) : now_(now), first_(now.nodes.size()) {}
 
-    // Follows the packets for `dlid` on SL 0, until they join a route that was followed before.
+    // Adds the route to `dlid` on SL 0, up to the point where it joins a route that was added
+    // before.
     void follow(PortId ingress, unsigned dlid) {
         std::optional<size_t> held;
         for (std::optional<PortId> at = ingress; at;) {
@@ -45,7 +47,7 @@ public:
         }
     }
 
-    // In order. Empty if there is none.
+    // Returns the channels of one cycle in order, or nothing if the graph has no cycle.
     std::vector<Channel> find_cycle() const {
         std::vector<Mark> marks(vertices_.size(), Mark::Unvisited);
         for (size_t root = 0; root < vertices_.size(); root++) {
@@ -81,9 +83,9 @@ private:
         }
     }
 
-    // Depth first, with a stack of its own: a path may cross every switch.
+    // A depth-first search. It does not recurse, because a path may cross every switch.
     std::vector<Channel> search(size_t root, std::vector<Mark>& marks) const {
-        std::vector<std::pair<size_t, size_t>> path{{root, 0}};  // with the edges tried
+        std::vector<std::pair<size_t, size_t>> path{{root, 0}};  // each vertex and its edges tried
         while (!path.empty()) {
             auto& [vertex, tried] = path.back();
             if (marks[vertex] == Mark::Done || tried == vertices_[vertex].next.size()) {
@@ -108,11 +110,12 @@ private:
     }
 
     const Snapshot& now_;
-    std::vector<std::map<unsigned, size_t>> first_;  // for each node and lane
+    std::vector<std::map<unsigned, size_t>> first_;  // index of port 1, by node and VL
     std::vector<Vertex> vertices_;
 };
 
-// Where traffic enters the switches. Ports of one switch with the same tables count once.
+// The switch ports at which traffic enters the fabric. Of the ports of one switch that have the
+// same SL-to-VL tables, only one is returned.
 std::vector<PortId> find_ingress_ports(const Subnet& subnet) {
     const Snapshot& now = subnet.now;
     std::set<std::pair<size_t, std::vector<uint8_t>>> seen;
@@ -127,7 +130,8 @@ std::vector<PortId> find_ingress_ports(const Subnet& subnet) {
     return ingress_ports;
 }
 
-// Routes to the switches themselves carry too little to count, and loop in many a sound fat tree.
+// Routes to the LIDs of switches are left out. They carry little traffic, and form cycles in many
+// fat trees that work well.
 void add_default_routes(const Subnet& subnet, Dependencies& dependencies) {
     std::set<unsigned> switch_lids;
     size_t lids = 0;
@@ -147,7 +151,8 @@ void add_default_routes(const Subnet& subnet, Dependencies& dependencies) {
     }
 }
 
-// Returns whether there is a cycle. `when` says what traffic makes it.
+// Reports a cycle if there is one, and returns whether there is. `when` describes the traffic that
+// causes it.
 bool report_cycle(const Snapshot& now, const Dependencies& dependencies, std::string_view when,
                   Findings& findings) {
     std::vector<std::string> places;

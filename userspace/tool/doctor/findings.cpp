@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Merges doctor's problems, and formats them as text and as JSON.
 #include "doctor/findings.hpp"
 
 #include <algorithm>

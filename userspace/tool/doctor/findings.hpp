@@ -14,12 +14,12 @@ struct Problem {
     std::string kind;                 // a word that Documentation/guide/troubleshooting.md explains
     std::vector<std::string> places;  // devices or ports; none for the installation
     std::string text;
-    std::string command;  // that mends it, or else shows more
+    std::string command;  // a command that fixes the problem, or else shows more about it
 };
 
 class Findings {
 public:
-    // One that differs from an earlier one only in its places joins that.
+    // If an earlier problem differs only in its places, the places are added to that one.
     void add(Problem problem);
 
     const std::vector<Problem>& problems() const { return problems_; }

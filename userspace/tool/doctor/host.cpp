@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Inspects the installed module, the limit on locked memory, and the host's netdevs.
 #include "doctor/host.hpp"
 
 #include <ifaddrs.h>
@@ -32,7 +33,8 @@ std::string installed_module(const std::string& kernel) {
     return "";
 }
 
-// By the linker's hash, which stripping and signing keep. What cannot be read does not differ.
+// Compares the GNU build IDs, which stripping and signing do not change. Returns false if either
+// cannot be read.
 bool differs_from_loaded(const std::string& file) {
     const std::string note = contents_of("/sys/module/softib/notes/.note.gnu.build-id");
     const auto lacks_note = [&](const std::string& image) {
@@ -47,11 +49,12 @@ bool differs_from_loaded(const std::string& file) {
             return result && result->succeeded && lacks_note(result->output);
         }
     }
-    // The note comes early, and debugging information may follow by the megabyte.
+    // Try the first MiB first: the note is near the start, and megabytes of debug information may
+    // follow.
     return lacks_note(contents_of(file, 1 << 20)) && lacks_note(contents_of(file));
 }
 
-// Trying tells whether CAP_IPC_LOCK lifts the limit, which in a user namespace it does not.
+// Calls mlock2() to find out whether CAP_IPC_LOCK lifts the limit. In a user namespace it does not.
 std::optional<uint64_t> low_lock_limit() {
     rlimit limit{};
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= recommended_locked_bytes) {
@@ -67,7 +70,7 @@ std::optional<uint64_t> low_lock_limit() {
     return locked ? std::nullopt : std::optional<uint64_t>(limit.rlim_cur);
 }
 
-// Not from sysfs, which may be that of another network namespace.
+// Uses getifaddrs(), because the mounted sysfs may be that of another network namespace.
 std::set<std::string> netdevs_down() {
     std::set<std::string> names;
     ifaddrs* list = nullptr;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What doctor learns of this machine by other ways than the module's netlink family.
+// The state of the host that doctor collects without the module's netlink family.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +16,17 @@ constexpr uint64_t recommended_locked_bytes = 64 << 20;
 
 struct ModuleInfo {
     std::string kernel = {};
-    std::string file = {};  // that modprobe would load; empty if there is none
+    std::string file = {};  // the file that modprobe would load; empty if there is none
     bool loaded = false;
     bool differs = false;  // the loaded module is not that file
-    bool too_old = false;  // it lacks commands of this tool
+    bool too_old = false;  // the loaded module lacks commands that this tool sends
 };
 
 struct DeviceInfo {
     std::string name;
-    std::string file = {};  // under /dev; empty without ib_uverbs
-    int file_error = 0;     // the errno of using that file
-    bool listed = false;    // by libibverbs
+    std::string file = {};  // its uverbs file in /dev; empty without ib_uverbs
+    int file_error = 0;     // the errno of access() on that file
+    bool listed = false;    // ibv_get_device_list() returns it
     int open_error = 0;
 };
 
@@ -34,7 +34,7 @@ struct ProviderInfo {
     std::string library_error = {};  // why libibverbs cannot be loaded
     std::string driver_directory = {};
     bool registered = false;
-    std::string file = {};  // that libibverbs looks for
+    std::string file = {};  // the provider's path that libibverbs looks for
     bool present = false;
     std::string other_file = {};  // a provider for another ABI
     std::string load_error = {};
@@ -45,12 +45,14 @@ struct ProviderInfo {
 struct Host {
     ModuleInfo module = {};
     ProviderInfo provider = {};
-    std::optional<uint64_t> low_lock_limit = {};  // if it keeps this process from locking amply
+    // RLIMIT_MEMLOCK, if it keeps this process from locking recommended_locked_bytes.
+    std::optional<uint64_t> low_lock_limit = {};
     std::set<std::string> netdevs_down = {};
-    std::map<std::string, std::string> ipoib = {};  // for a NODE/N, an interface on it that is up
+    // By NODE/N, an IPoIB interface on that port that is up.
+    std::map<std::string, std::string> ipoib = {};
 };
 
-// These load no module, so `too_old` is left to whoever asks it something.
+// These do not load the module. The caller sets `too_old`, which takes a netlink request to find.
 ProviderInfo inspect_provider(const std::vector<std::string>& devices);
 Host inspect_host(const std::vector<std::string>& devices);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The module, the provider and the limit on locked memory.
+// Checks the module, the provider and the limit on locked memory.
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -38,7 +38,7 @@ void check_module(const ModuleInfo& module, Findings& findings) {
     }
 }
 
-// Returns whether libibverbs can find and load it.
+// Returns whether libibverbs can find and load the provider.
 bool check_provider(const ProviderInfo& provider, Findings& findings) {
     Problem problem{"provider_missing", {}, "", install};
     if (!provider.library_error.empty()) {
@@ -103,7 +103,7 @@ void check_device(const DeviceInfo& device, const std::string& error_text, Findi
 void check_installation(const Host& host, Findings& findings) {
     check_module(host.module, findings);
 
-    // A provider that works is sound, wherever libibverbs found it.
+    // If libibverbs lists a device, the provider works, and its location need not be checked.
     const ProviderInfo& provider = host.provider;
     if (std::ranges::any_of(provider.devices, &DeviceInfo::listed) ||
         check_provider(provider, findings)) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Lanes that are in use, but carry nothing. One that nobody uses may have no weight.
+// Finds SLs that map to no operational VL, and VLs that are in use but have no arbitration weight.
+// A VL that is not in use needs no weight.
 #include <algorithm>
 #include <set>
 
@@ -8,7 +9,7 @@
 namespace softib {
 namespace {
 
-// Those that SL 0 takes. Every program and every management packet uses it by default.
+// Adds the VLs that SL 0 maps to, because SL 0 is the default of programs and management packets.
 void add_default_lanes(const Subnet& subnet, std::map<PortId, std::set<unsigned>>& used) {
     const Snapshot& now = subnet.now;
     for (const PortId ingress : subnet.ports) {
@@ -29,7 +30,8 @@ void add_default_lanes(const Subnet& subnet, std::map<PortId, std::set<unsigned>
     }
 }
 
-// Datagrams, and packets from other hosts, show only by waiting. On a device, a QP must own them.
+// Whether packets wait on the channel, which is the only sign of datagrams and of traffic from
+// other hosts. On a device, one of its QPs must also be waiting for a weight.
 bool has_packets(const Snapshot& now, Channel channel) {
     const LiveNode& node = now.nodes[channel.port.node];
     return now.at(channel.port).lanes[channel.vl].waiting &&

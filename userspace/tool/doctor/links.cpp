@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Why a port is not Active.
+// Explains why a port is not Active: its cable, its peer, or the lack of a subnet manager.
 #include <algorithm>
 
 #include "doctor/checks.hpp"
@@ -51,7 +51,8 @@ Problem explain_network_cable(const Host& host, const Snapshot& now, PortId port
     return problem;
 }
 
-// An SMP cannot cross the dead link, so it must start on this side.
+// The command that enables the port. An SMP cannot cross the disabled link, so it must be sent from
+// this side.
 std::string enable_port_command(const Snapshot& now, PortId port_id) {
     const LiveNode& node = now.nodes[port_id.node];
     if (node.device) {
@@ -73,7 +74,8 @@ std::optional<Problem> explain_down(const Host& host, const Snapshot& now, PortI
         return Problem{
             "no_peer", {name}, "Its cable is pulled.", "softib cable plug " + shell_word(name)};
     }
-    // If it is down otherwise, its other end is disabled, or a fault is set: those are reported.
+    // Any other cable in memory is down because its peer is disabled or a fault is set. Both of
+    // those are reported separately.
     if (cable.medium == SOFTIB_MEDIUM_MEMORY) {
         return std::nullopt;
     }
@@ -88,7 +90,8 @@ std::string start_opensm_command(const Subnet& subnet) {
                : "opensm --daemon --guid " + guid_text(subnet.now.at(*device).guid);
 }
 
-// One on another host may have gone too, but that does not show here.
+// Whether the port was never configured, or the local port at its SM LID no longer runs an SM.
+// Whether an SM on another host still runs cannot be seen from here.
 bool lacks_sm(const Subnet& subnet, const LivePort& port) {
     const auto sm_port = subnet.owner_of(port.sm_lid);
     return port.unmanaged || (sm_port && !subnet.now.at(*sm_port).is_sm);
@@ -106,7 +109,7 @@ void check_ports(const Host& host, const Snapshot& now, Findings& findings) {
                           "A fault is set, on purpose. 'softib fault show' describes it.",
                           "softib fault clear " + shell_word(node.name)});
         }
-        // A second port without a cable is usual.
+        // Only a node with no cable at all is reported, because an unused second port is common.
         if (port_id.port == 1 && !node.is_switch() &&
             std::ranges::none_of(node.ports, [](const auto& p) { return p.cable.has_value(); })) {
             findings.add({"no_peer",

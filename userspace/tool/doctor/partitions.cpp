@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// P_Keys that cannot do what they were given for. Ports that are kept apart are no problem by
-// themselves: that is what partitions are for.
+// Finds partitions without a full member, and connected QPs whose P_Keys do not match. Ports in
+// different partitions are not a problem by themselves.
 #include <algorithm>
 
 #include "doctor/checks.hpp"
@@ -46,7 +46,7 @@ void check_members(const Subnet& subnet, Findings& findings) {
     }
 }
 
-// The QPs of connections, by port and number.
+// The connected QPs, by port and QPN.
 using QpIndex = std::map<std::pair<PortId, uint32_t>, const QpStatus*>;
 
 void check_connection(const Subnet& subnet, const QpIndex& index, const Connection& connection,

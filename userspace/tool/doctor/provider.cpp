@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// Tries the provider as a verbs program would. libibverbs is loaded at run time, because the tool
-// must work without it, and is used in a child, because a provider that does not fit may crash.
+// Loads the provider and opens each device, as a verbs program would. libibverbs is loaded with
+// dlopen(), because the tool must work without it. It is called in a child process, because an
+// incompatible provider may crash.
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
@@ -20,7 +21,8 @@ namespace {
 
 constexpr unsigned timeout_seconds = 60;
 
-// libibverbs has its search paths built in, as C strings.
+// Finds the absolute path that contains `part` in the library's image. libibverbs has its search
+// paths compiled in as C strings.
 std::string path_in(std::string_view image, std::string_view part) {
     for (size_t at = image.find(part); at != std::string::npos; at = image.find(part, at + 1)) {
         const size_t start = image.rfind('\0', at) + 1;
@@ -122,7 +124,7 @@ void try_devices(void* library, ProviderInfo& info) {
     }
 }
 
-// A provider that loads but refuses this libibverbs says so.
+// Returns the error of dlopen(), or anything that the provider prints as it loads.
 std::string try_loading(const std::string& file) {
     const auto load = [&] {
         if (!dlopen(file.c_str(), RTLD_NOW)) {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+// Divides a snapshot into subnets, and follows routes through the switches' LFTs and SL-to-VL
+// tables.
 #include "doctor/subnet.hpp"
 
 #include <algorithm>
@@ -6,10 +8,12 @@
 namespace softib {
 namespace {
 
-// The module drops a packet after as many, so a route that loops ends too.
+// The module drops a packet after this many hops. The limit also ends the walk of a route that
+// loops.
 constexpr size_t max_hops = 255;
 
-// Spreads along cables and through switches, but not through HCAs and routers.
+// A breadth-first search from `start` along cables and through switches, but not through HCAs or
+// routers.
 void add_reachable_ports(Subnet& subnet, PortId start, size_t index,
                          std::map<PortId, size_t>& subnet_of) {
     const Snapshot& now = subnet.now;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-// The ports that share LIDs and a subnet manager, as far as this host has them.
+// Subnets, which are sets of ports that share LIDs and a subnet manager, and the routes within
+// them. Only the ports on this host are known.
 #pragma once
 
 #include "watch/snapshot.hpp"
 
 namespace softib {
 
-// A lane on which packets leave a port.
+// One VL of one egress port.
 struct Channel {
     PortId port;
     unsigned vl;
@@ -22,20 +23,22 @@ struct Connection {
 
 struct Subnet {
     const Snapshot& now;
-    std::vector<PortId> ports = {};      // whose links are up
-    std::vector<PortId> end_ports = {};  // those of HCAs and routers
+    std::vector<PortId> ports = {};      // all ports whose links are up
+    std::vector<PortId> end_ports = {};  // the subset that belongs to HCAs and routers
     std::vector<Connection> connections = {};
-    bool is_local = true;  // no wire leads to another host
+    bool is_local = true;  // no cable leads to another host
 
     std::optional<PortId> owner_of(unsigned lid) const;
 };
 
 std::vector<Subnet> find_subnets(const Snapshot& now);
 
-// How a switch sends on what enters it at `entry`. The lane may be one that is not operational.
+// The channel on which a switch forwards a packet that arrives at `ingress`, if it does. The VL may
+// be one that is not operational.
 std::optional<Channel> forward(const Snapshot& now, PortId ingress, unsigned dlid, unsigned sl);
 
-// The channels of a connection's requests, up to where they arrive, leave this host or are dropped.
+// The channels that a connection's requests cross, until they arrive, leave this host or are
+// dropped.
 std::vector<Channel> route_of(const Snapshot& now, const Connection& connection);
 
 bool is_operational(const Snapshot& now, Channel channel);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What goes wrong while doctor watches. Old errors stay in the counters for good, and say nothing
-// of the present.
+// Finds error counters that rise, and QPs that run out of receives, during doctor's interval. Older
+// errors are ignored, because the counters are never cleared.
 #include <algorithm>
 
 #include "doctor/checks.hpp"
@@ -10,7 +10,7 @@ namespace softib {
 namespace {
 
 struct Advice {
-    std::string_view counters;  // with a space on each side of each
+    std::string_view counters;  // counter names, each with a space before and after it
     const char* kind;
     const char* text;
     const char* command;  // {node} and {port} are filled in
@@ -51,7 +51,8 @@ const Advice* advice_for(const std::string& counter) {
     return found == advice.end() ? &general : found;
 }
 
-// A busy cable resends now and then without any loss.
+// A busy cable retransmits a few frames even without loss, so resends count only above 2% of
+// frames.
 bool indicates_problem(const std::string& counter, const Counters& deltas) {
     return is_error(counter) || (counter == "cable_resends" &&
                                  value_of(deltas, counter) > value_of(deltas, "tx_frames") / 50);
@@ -68,7 +69,7 @@ void check_port(const Activity& activity, PortId port_id, Findings& findings) {
         }
     }
     for (const auto& [entry, list] : lists) {
-        // `port show` knows no RoCE device.
+        // `softib port show` does not list RoCE devices.
         const char* command =
             node.roce && entry == &general ? "rdma statistic show link {port}" : entry->command;
         findings.add(
@@ -97,7 +98,7 @@ void check_receive_queues(const Snapshot& before, const Snapshot& after, Finding
     }
     for (const QpStatus& qp : after.qps) {
         const auto old = earlier.find({qp.device, qp.qpn});
-        // The count wraps. It goes back only if another QP has taken the number.
+        // The count wraps. It decreases only if a new QP has reused the QPN.
         const auto misses = static_cast<int32_t>(
             qp.recv_misses && old != earlier.end() ? *qp.recv_misses - old->second : 0);
         if (misses <= 0) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Chooses the DOT attributes of the graph and of each vertex and edge.
 #include "draw/dot.hpp"
 
 #include <algorithm>
@@ -15,7 +16,7 @@ constexpr const char* red = "#d62728";
 constexpr const char* orange = "#e08a00";
 constexpr const char* blue = "#1f6fd0";
 
-// Graphviz would take a backslash for an escape, and an ampersand for an entity.
+// Escapes quotes, backslashes and ampersands, which Graphviz would otherwise interpret.
 std::string escape(const std::string& line) {
     std::string text;
     for (const char c : escape_controls(line)) {
@@ -72,7 +73,7 @@ public:
     }
 
 private:
-    // A large tree lies on its side, where its many boxes stack and their names stay level.
+    // A large tree is laid out from left to right, so that its many vertices form columns.
     std::string settings() const {
         const char* layout = "layout=neato, overlap=scale";
         const char* anchors = "";
@@ -92,7 +93,8 @@ private:
             layout, is_dense ? "#80808050" : "#909090", anchors);
     }
 
-    // Among hundreds of lines, nobody could tell whose label is which.
+    // Lists the highlighted cables below a large graph, where labels on the edges would be
+    // unreadable.
     std::string legend() const {
         if (layout_.in_full() || layout_.highlights().empty()) {
             return "";
@@ -137,7 +139,8 @@ private:
     std::string line_attributes(const CableStatus& status) const {
         std::string text;
         const uint64_t load = load_of(status);
-        // Old errors have no colour: bringing a fabric up leaves a few on many cables.
+        // Errors from before the interval get no colour, because starting a fabric causes a few on
+        // many cables.
         if (const int severity = severity_of(status); severity > 1 || load != 0) {
             const char* colour = std::array{blue, blue, orange, red}[severity];
             const double share =
@@ -148,7 +151,8 @@ private:
         if (status.state != PortState::Active) {
             text += "style=dashed, ";
         }
-        // An arrow for each way that carries a good part of the load.
+        // Draw an arrow for each direction that carries more than a quarter of the busier one's
+        // rate.
         const bool forward = status.forward_rate > load / 4;
         const bool backward = status.backward_rate > load / 4;
         if (forward || backward) {
@@ -173,7 +177,7 @@ private:
         }
         if (!label.empty()) {
             for (std::string& line : label) {
-                line = fmt::format(" {} ", line);  // clear of the line
+                line = fmt::format(" {} ", line);  // padding, to keep the text off the edge
             }
             attributes += "label=" + literal(label) + ", ";
         }
@@ -184,7 +188,7 @@ private:
         return fmt::format("  n{} -- n{} [{}];\n", cable.a.node, cable.b.node, attributes);
     }
 
-    // An HCA's port 1 goes without saying.
+    // Port 1 of an HCA gets no label.
     std::string port_label(const char* attribute, PortId end) const {
         const bool obvious = end.port == 0 || (end.port == 1 && layout_.is_hca(end.node));
         return obvious ? "" : fmt::format("{}={}, ", attribute, end.port);

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-// A drawing in the language of Graphviz.
+// Writes a drawing in Graphviz's DOT language, and converts that to SVG.
 #pragma once
 
 #include "draw/drawing.hpp"
 
 namespace softib {
 
-// Unless it is to be drawn `in_full`, a large fabric has one box for the quiet HCAs of each
-// switch, one line for parallel cables, and labels only where there is most to see.
+// Unless `in_full` is set, a large fabric is simplified: the idle HCAs of each switch share one
+// vertex, parallel cables share one edge, and only the highlighted cables have labels.
 std::string to_dot(const Drawing& drawing, bool in_full);
 
-// Runs Graphviz.
+// Runs dot(1).
 std::string to_svg(const std::string& dot);
 
 }  // namespace softib

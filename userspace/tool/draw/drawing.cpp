@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Builds the graph of a fabric from snapshots or from a topology, and writes it as JSON.
 #include "draw/drawing.hpp"
 
 #include <algorithm>
@@ -35,7 +36,7 @@ CableStatus status_of(const Activity& activity, PortId near) {
     return status;
 }
 
-// Adds a box for it, unless another wire has.
+// Returns the far end of a cable that leaves this host, and adds its vertex if there is none yet.
 PortId far_end(Drawing& drawing, std::map<std::string, size_t>& known, const LiveCable& cable) {
     Vertex vertex{.name = cable.netdev + cable.address, .kind = Vertex::Network};
     if (cable.peer_guid != 0) {

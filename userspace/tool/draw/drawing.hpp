@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What `softib fabric draw` knows, of a running fabric or of a topology file.
+// The graph that `softib fabric draw` shows, of a running fabric or of a topology file.
 #pragma once
 
 #include "cli/json.hpp"
@@ -10,11 +10,12 @@ namespace softib {
 struct Vertex {
     std::string name;
     std::string description = {};
-    // A Remote is a node of another host. A Network is what a wire without a known peer ends in.
+    // A Remote is a node on another host. A Network is the netdev or the address at which an
+    // Ethernet or UDP cable without a known peer ends.
     enum Kind { Hca, Switch, Router, Remote, Network } kind = Hca;
 };
 
-// From both ends, where both are known.
+// The state and traffic of a cable, combined from both of its ports if both are on this host.
 struct CableStatus {
     PortState state = PortState::Active;
     bool pulled = false;
@@ -27,10 +28,10 @@ struct CableStatus {
 };
 
 struct Edge {
-    PortId a;  // the index of a box; a Network has port 0
+    PortId a;  // `node` is the index of a vertex; a Network has port 0
     PortId b;
-    std::string carrier = {};                // of a wire
-    std::optional<CableStatus> status = {};  // a file has none
+    std::string carrier = {};                // the netdev or the peer's address
+    std::optional<CableStatus> status = {};  // absent for a topology file
 };
 
 struct Drawing {

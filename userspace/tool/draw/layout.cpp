@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+// Ranks the vertices of a drawing, picks the cables to highlight, and merges idle HCAs and parallel
+// cables.
 #include "draw/layout.hpp"
 
 #include <algorithm>
@@ -55,7 +57,8 @@ Layout::Layout(const Drawing& drawing, bool in_full)
     fold_hcas();
 }
 
-// The hops from the nearest HCA. In a tree no cable joins two switches of one height.
+// A vertex's height is its distance in hops from the nearest HCA. The graph counts as a tree if no
+// cable joins two switches of the same height.
 void Layout::measure_heights() {
     heights_.assign(neighbors_.size(), SIZE_MAX);
     std::vector<size_t> queue;
@@ -95,7 +98,7 @@ void Layout::choose_highlights() {
     }
 }
 
-// The first quiet HCA of a switch stands in for the others.
+// Merges the HCAs that have the same neighbours and no highlighted cable into the first of them.
 void Layout::fold_hcas() {
     std::set<size_t> kept;
     for (const size_t cable : highlights_) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Looks up the types and names of nodes, over netlink and in sysfs.
 #include "module/nodes.hpp"
 
 #include "util/files.hpp"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Queries about nodes that several commands share.
 #pragma once
 
 #include <set>
@@ -8,16 +9,16 @@
 
 namespace softib {
 
-// With its article.
+// "a switch", "a router" or "an HCA".
 std::string_view node_type_phrase(uint64_t type);
 
-// Asks the module. It is an Error if there is no such node.
+// Queries the module. Throws Error if there is no such node.
 softib_node_type type_of(Module& module, const std::string& name);
 
-// Of every driver.
+// The names of the RDMA devices of all drivers.
 std::vector<std::string> rdma_devices();
 
-// Those that a new node cannot have.
+// The names of all nodes and RDMA devices, none of which a new node can have.
 std::set<std::string> names_in_use(Module& module);
 
 }  // namespace softib

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Reads the status of QPs from the module, and matches connected QPs with their peers.
 #include "module/qp_status.hpp"
 
 #include <algorithm>
@@ -6,7 +7,8 @@
 namespace softib {
 namespace {
 
-// Whether `from` sends to `to`, as far as the module tells. It gives no address on RoCE.
+// Whether the destination QPN and DLID of `from` are those of `to`. The module reports no address
+// for a RoCE QP, so only the QPN is compared there.
 bool is_connected_to(const QpStatus& from, const QpStatus& to, std::span<const PortLids> ports) {
     const auto owns_dlid = [&](const PortLids& port) {
         return port.device == to.device && port.port == to.port &&

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the module knows of each QP. softib-debug.h describes the fields.
+// The status of QPs, as the module reports it. softib-debug.h describes the fields.
 #pragma once
 
 #include <span>
@@ -18,15 +18,16 @@ struct QpStatus {
     using Number = std::optional<uint32_t>;
 
     std::string device;
-    uint8_t port = 0;  // zero until it has one
+    uint8_t port = 0;  // zero until the QP is assigned a port
     uint32_t qpn = 0;
     QpType type = QpType::rc;
     Number pid;
     bool gone = false;
     std::string cause;       // empty without an error
-    std::string cause_text;  // empty also without privilege
+    std::string cause_text;  // also empty if the caller lacks CAP_NET_ADMIN
 
-    // A QP that is gone is in Error, and of the rest has only its peer's address.
+    // For a destroyed QP (`gone`), the state is Error, and only `dest_qpn` and `dlid` are set
+    // below.
     QpState state = QpState::error;
     softib_wait wait = SOFTIB_WAIT_NOTHING;
     bool kernel = false;
@@ -50,11 +51,11 @@ struct QpStatus {
     Number recv_misses;
 };
 
-// By default, every QP of every device.
+// Without `device` and `qpn`, returns every QP of every device.
 std::vector<QpStatus> read_qps(Module& module, const std::optional<std::string>& device = {},
                                std::optional<uint32_t> qpn = {});
 
-// A port that answers to LIDs.
+// The range of LIDs that a port owns.
 struct PortLids {
     std::string device;
     uint8_t port;
@@ -62,7 +63,7 @@ struct PortLids {
     uint8_t lmc;
 };
 
-// The other end of a connected QP, if just one of `qps` can be that. Otherwise null.
+// Returns the peer of a connected QP if exactly one of `qps` matches, and otherwise null.
 const QpStatus* find_peer(const QpStatus& qp, std::span<const QpStatus> qps,
                           std::span<const PortLids> ports);
 

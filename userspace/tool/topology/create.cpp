@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sends the netlink requests that create a fabric's nodes and cables, and then commits it.
 #include "topology/create.hpp"
 
 #include <unistd.h>
@@ -14,7 +15,7 @@
 namespace softib {
 namespace {
 
-// A terminal gets one line that changes, and a log a line each time.
+// Prints progress. On a terminal it rewrites one line; otherwise it prints a line each second.
 class Progress {
 public:
     Progress() = default;
@@ -88,7 +89,8 @@ Request cable_request(const Plan& plan, const Cable& cable) {
 
 void add_nodes(Module& module, const Plan& plan, Progress& progress) {
     const auto& nodes = plan.topology.nodes;
-    // Each switch would hand out the same LIDs, and a router needs prefixes.
+    // Self-start is turned off for such a fabric: each switch would assign the same LIDs, and a
+    // router needs subnet prefixes from an SM.
     const bool needs_sm =
         plan.topology.count(NodeType::Switch) > 1 || plan.topology.count(NodeType::Router) > 0;
     for (size_t i = 0; i < nodes.size(); i++) {
@@ -143,7 +145,8 @@ void create_fabric(Module& module, const Plan& plan) {
         add_cables(module, plan, progress);
         module.change(fabric_request(SOFTIB_CMD_FABRIC_COMMIT, plan));
     } catch (const std::exception&) {
-        // Closing the socket would do this too, but perhaps only after the command has ended.
+        // Closing the socket also removes an uncommitted fabric, but possibly after the tool has
+        // exited.
         try {
             module.change(fabric_request(SOFTIB_CMD_FABRIC_DEL, plan));
         } catch (const Error& error) {

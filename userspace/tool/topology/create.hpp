@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Builds a planned fabric in the module.
+// Creates a planned fabric in the module, for `softib fabric up`.
 #pragma once
 
 #include "module/module.hpp"
@@ -7,7 +7,7 @@
 
 namespace softib {
 
-// All or nothing. Shows progress on standard error once it has taken a second.
+// Creates the whole fabric or nothing. After the first second it shows progress on standard error.
 void create_fabric(Module& module, const Plan& plan);
 
 }  // namespace softib

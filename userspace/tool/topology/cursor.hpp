@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The tokenizer of the topology file parser.
 #pragma once
 
 #include <algorithm>
@@ -69,7 +70,8 @@ private:
         return advance(std::find_if_not(rest_.begin(), rest_.end(), belongs) - rest_.begin());
     }
 
-    // Web pages leave no-break spaces behind, and joined files their byte-order marks.
+    // The length of the blank at the front, or 0. Blanks include the no-break spaces of text copied
+    // from web pages, and the byte-order marks inside concatenated files.
     size_t blank_bytes() const {
         if (rest_.empty() || is_blank(rest_[0])) {
             return rest_.empty() ? 0 : 1;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Computes the nodes and cables of each shape of `softib fabric generate`.
 #include "topology/generate.hpp"
 
 #include <algorithm>
@@ -48,7 +49,7 @@ public:
         return added;
     }
 
-    // On the first ports of the switch.
+    // Adds `count` HCAs, cabled to the lowest ports of the switch.
     void add_hcas(size_t to_switch, unsigned count) {
         for (unsigned port = 1; port <= count; port++) {
             connect({to_switch, port}, {add(NodeType::Hca, fmt::format("hca{}", hcas_++), 1), 1});
@@ -73,8 +74,8 @@ unsigned divide_up(unsigned a, unsigned b) {
     return (a + b - 1) / b;
 }
 
-// The fewest parents that take every uplink of `children` in equal bundles, as ftree demands.
-// There are at least two, so that the fabric survives the loss of one.
+// The fewest parent switches that take all uplinks of `children` in equal bundles, as opensm's
+// ftree routing requires. There are at least two, so that the fabric survives the loss of one.
 unsigned parents_needed(unsigned children, unsigned uplinks, unsigned parent_ports) {
     unsigned parents = 2;
     while (uplinks % parents != 0 || uplinks / parents * children > parent_ports) {
@@ -172,7 +173,8 @@ Topology generate(const FatTree& tree, const Style& style) {
     Builder builder(style);
     const Switches leaves =
         checked_levels(tree) == 2 ? add_two_levels(builder, tree) : add_three_levels(builder, tree);
-    // Spread evenly: ftree would take a leaf without HCAs for a switch of a higher level.
+    // Spread the HCAs evenly, because opensm's ftree routing would treat a leaf without HCAs as a
+    // switch of a higher level.
     for (size_t i = 0; i < leaves.size(); i++) {
         builder.add_hcas(leaves[i],
                          tree.hcas / leaves.size() + (i < tree.hcas % leaves.size() ? 1 : 0));

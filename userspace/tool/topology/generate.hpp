@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Regular fabrics. A shape that cannot be built, or is past the limits, throws UsageError.
+// Generates fat trees, tori, rings and chains. A shape that cannot be built, or that exceeds the
+// limits, throws UsageError.
 #pragma once
 
 #include "topology/topology.hpp"
@@ -7,7 +8,7 @@
 namespace softib {
 
 struct Style {
-    std::string prefix = {};  // of every name and description
+    std::string prefix = {};  // starts every node's name and description
     Rate rate = {Width::X4, Speed::Edr};
 };
 

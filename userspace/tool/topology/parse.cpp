@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The syntax of a topology file, line by line.
+// Parses the lines of a topology file, in the syntax of ibnetdiscover or of ibsim.
 #include <array>
 #include <bit>
 #include <limits>
@@ -30,7 +30,7 @@ std::optional<NodeType> node_type(std::string_view word) {
     return is_any_of(word, {"rt", "router"}) ? std::optional(NodeType::Router) : std::nullopt;
 }
 
-// Knows switchguid, caguid, rtguid and ibsim's hcaguids.
+// The node type for the keys switchguid, caguid, rtguid and ibsim's hcaguids.
 std::optional<NodeType> guid_setting_type(std::string_view key) {
     for (const std::string_view suffix : {"guid", "guids"}) {
         const size_t stem = key.size() - suffix.size();
@@ -41,7 +41,8 @@ std::optional<NodeType> guid_setting_type(std::string_view key) {
     return std::nullopt;
 }
 
-// ibnetdiscover names a node "S-0002c90200400000". Gives 0 for any other name.
+// The GUID in a name of ibnetdiscover's form, such as "S-0002c90200400000", or 0 for any other
+// name.
 Guid guid_in_name(std::string_view name) {
     if (name.size() != 18 || name[1] != '-' || !is_any_of(name.substr(0, 1), {"S", "H", "R"})) {
         return 0;
@@ -50,12 +51,13 @@ Guid guid_in_name(std::string_view name) {
 }
 
 bool starts_port_line(Cursor line) {
-    // The shell announces a finished job as "[1]+ Done".
+    // A captured terminal session may hold a shell's job notice, such as "[1]+ Done".
     return line.take('[') && !line.digits().empty() && line.take(']') && !line.at('+') &&
            !line.at('-');
 }
 
-// Such a line is never skipped, because the fabric would silently lack a part.
+// Whether the line looks like a damaged node or port record. Skipping one would silently drop part
+// of the fabric, so it is an error.
 bool resembles_record(Cursor line) {
     const size_t peer_port = line.rest().find("\"[");
     if (peer_port != npos && Cursor(line.rest().substr(peer_port + 2)).at_digit()) {
@@ -89,7 +91,8 @@ std::string without_colours(std::string_view text) {
     return result.append(text);
 }
 
-// For a line whose node name is in typographic quotes: its description is quoted likewise.
+// Replaces typographic double quotes. It is used if the node's name has them, since the description
+// on the same line then has them too.
 std::string with_straight_quotes(std::string_view text) {
     std::string result;
     while (!text.empty()) {
@@ -112,8 +115,8 @@ bool is_heading_or_log(std::string_view line) {
     return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
 }
 
-// ibnetdiscover escapes nothing, so a description runs to the last quote that a sequel follows,
-// or else to the last quote of all.
+// Finds the quote that closes a description. ibnetdiscover does not escape quotes, so this is the
+// last one that is followed by one of `continuations`, or else the last one of all.
 size_t closing_quote(std::string_view comment,
                      std::initializer_list<std::string_view> continuations) {
     constexpr size_t max_continuation_bytes = 32;
@@ -132,7 +135,8 @@ bool says_enhanced_port0(std::string_view comment) {
     return replace_lookalikes(comment).find("enhanced port 0") != npos;
 }
 
-// ibsim's masks of what a port has enabled, as in PortInfo. A link runs at the best of them.
+// ibsim's masks of enabled widths and speeds, encoded as in PortInfo. A link runs at the highest of
+// each.
 struct Masks {
     uint64_t width = 0;
     uint64_t speed = 0;
@@ -158,12 +162,12 @@ struct Masks {
     }
 };
 
-// What the settings so far say about the next node of one type.
+// The GUID that earlier settings, such as caguid=, assign to the next node of one type.
 struct GuidSeries {
     Guid base = 0;
     Guid next = 0;
     Guid port0 = 0;
-    size_t line = 0;  // 0 once a node has used the setting
+    size_t line = 0;  // the line of the setting, or 0 once a node has used it
 };
 
 class Parser {
@@ -229,7 +233,8 @@ private:
     }
 
     void skip(const Cursor& line) {
-        // Colour codes, or a no-break space of Latin-1, must not make a record pass for stray text.
+        // A record that is unreadable because of colour codes or a Latin-1 no-break space is an
+        // error, and must not be skipped as stray text.
         const std::string_view hint = encoding_hint(line.rest());
         if (!hint.empty() && starts_statement(blank_controls(without_colours(line.rest())))) {
             fail("cannot read {}{}", quote(line.rest()), hint);
@@ -248,7 +253,8 @@ private:
         }
     }
 
-    // Text above and below the records is a terminal's. Between them it deserves a word.
+    // Text before the first record or after the last is ignored as the rest of a terminal session.
+    // Text between records gets a warning.
     void warn_of_stray_text() {
         if (stray_line_) {
             diagnostics_.warn(std::exchange(stray_line_, 0), "ignored {}", quote(stray_text_));
@@ -425,7 +431,8 @@ private:
         parsed_.nodes.push_back(std::move(entry));
     }
 
-    // Reads "[3]", and the "[ext 12]" that grouping adds: the label on a chassis.
+    // Reads "[3]", and skips the "[ext 12]" that ibnetdiscover's grouping adds for the port's label
+    // on a chassis.
     unsigned port_number(Cursor& line) const {
         close(line, '[');
         const unsigned port = number(line, "a port number", max_node_ports);
@@ -438,7 +445,8 @@ private:
         return port;
     }
 
-    // Takes "4xQDR". ibnetdiscover writes question marks for a part that it does not know.
+    // Parses a rate such as "4xQDR". ibnetdiscover writes question marks for an unknown width or
+    // speed.
     std::optional<Rate> parse_rate(std::string_view word) {
         const size_t digits = word.find_first_not_of("0123456789");
         size_t split = 2;
@@ -514,7 +522,7 @@ private:
     Node next_node_;
     std::array<GuidSeries, 3> series_;
     Masks default_masks_;
-    std::vector<size_t> port_lines_;  // where each port of the latest node was named
+    std::vector<size_t> port_lines_;  // the line of each port of the latest node, or 0
     size_t stray_line_ = 0;
     std::string_view stray_text_;
 };

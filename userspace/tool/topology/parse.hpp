@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The reader's two halves: parse_lines() takes down what each line says, and resolve() checks
-// the lines against each other.
+// The two passes of the topology reader: parse_lines() records what each line says, and resolve()
+// checks the lines against each other.
 #pragma once
 
 #include "topology/read.hpp"
@@ -41,7 +41,7 @@ struct NodeLine {
     size_t line;
     size_t guid_line;
     Node node;
-    Guid next_in_series;  // what ibsim would count on to from an earlier node's GUID, or 0
+    Guid next_in_series;  // the GUID that ibsim would derive from an earlier node's, or 0
 };
 
 struct PortLine {
@@ -54,7 +54,7 @@ struct PortLine {
     Rate rate = {};
 };
 
-// Refers to the text that it was parsed from.
+// Holds views of the text that it was parsed from.
 struct ParsedFile {
     std::vector<NodeLine> nodes;
     std::vector<PortLine> ports;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Chooses the names of a fabric and its nodes, and the HCAs that become RDMA devices.
 #include "topology/plan.hpp"
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 namespace softib {
 namespace {
 
-// ibnetdiscover's "H-0002c90300a1b2c0" is a GUID, and nobody's choice of a name.
+// Whether ibnetdiscover generated the name from a GUID, as in "H-0002c90300a1b2c0".
 bool is_guid_label(std::string_view name) {
     return name.size() == 18 && name[1] == '-' && parse_number(name.substr(2), 16);
 }
@@ -24,7 +25,8 @@ bool can_keep_name(const Node& node) {
            (node.type != NodeType::Hca || node.name.size() <= SOFTIB_MAX_DEVICE_NAME);
 }
 
-// The HCAs that `word` means, in the first of its senses that fits any.
+// The HCAs that `word` matches. It is tried as a node name, a name in the file, a description and a
+// GUID, and the first kind that matches any HCA decides.
 std::vector<size_t> find_hcas(const Topology& topology, const std::vector<std::string>& names,
                               std::string_view word) {
     const auto& nodes = topology.nodes;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Reads a topology file, decodes it, and runs the parser's two passes.
 #include "topology/read.hpp"
 
 #include "topology/parse.hpp"

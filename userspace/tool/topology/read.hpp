@@ -13,10 +13,10 @@ constexpr size_t max_line_bytes = 4096;
 
 using WarningSink = std::function<void(std::string_view)>;
 
-// Throws Error at the first fault. Errors and warnings start with "SOURCE: line N: ".
+// Throws Error at the first invalid line. Errors and warnings start with "SOURCE: line N: ".
 Topology read_topology(std::string_view bytes, const std::string& source, const WarningSink& warn);
 
-// What messages call the file at `path`.
+// The name that messages use for the file at `path`.
 std::string topology_source(const std::string& path);
 
 // The path "-" is standard input.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Joins the lines of a topology file into a fabric, and finds their contradictions.
+// Builds a Topology from the parsed lines of a file, and reports lines that contradict each other.
 #include <algorithm>
 #include <unordered_map>
 
@@ -98,7 +98,7 @@ private:
         return {found->second, entry.peer_port};
     }
 
-    // The cable that an earlier line put in `end`, which must lead to `peer`.
+    // The cable that an earlier line attached to `end`, if any. Fails unless it leads to `peer`.
     std::optional<size_t> cable_at(PortId end, PortId peer, size_t line) const {
         const std::optional<size_t> index = cable_at_port_[end.node][end.port];
         if (index) {
@@ -113,7 +113,8 @@ private:
         return index;
     }
 
-    // A link may retrain while it is being discovered, so ends that differ are no contradiction.
+    // A link may retrain during discovery, so its two ends may report different rates. That is only
+    // a warning.
     template <typename Part>
     void merge(std::optional<Part>& known, std::optional<Part> stated, size_t line,
                size_t earlier) {
@@ -147,7 +148,8 @@ private:
         set_port_guid(peer, entry.peer_guid, entry.line);
     }
 
-    // The file does not state these, so they give way to any GUID that it does.
+    // Assigns the GUIDs that ibsim would derive by counting up, except those that the file
+    // explicitly gives to another node or port.
     void continue_guid_series() {
         for (size_t index = 0; index < topology_.nodes.size(); index++) {
             Node& node = topology_.nodes[index];
@@ -165,7 +167,7 @@ private:
     std::unordered_map<std::string_view, size_t> by_name_;
     std::unordered_map<Guid, size_t> by_guid_;
     std::unordered_map<Guid, GuidOwner> port_guid_owners_;
-    std::vector<std::vector<std::optional<size_t>>> cable_at_port_;  // the cable, by node and port
+    std::vector<std::vector<std::optional<size_t>>> cable_at_port_;  // by node and port
     std::vector<size_t> cable_lines_;
 };
 

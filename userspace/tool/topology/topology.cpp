@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Assigns missing GUIDs, and converts node types, widths and speeds to and from their names.
 #include "topology/topology.hpp"
 
 #include <algorithm>
@@ -40,10 +41,10 @@ uint32_t stable_hash(std::string_view text, uint32_t hash = 2166136261) {
 
 class GuidPool {
 public:
-    // False if it is taken, or is the zero that means "none".
+    // Returns false if the GUID is already reserved, or is zero.
     bool reserve(Guid guid) { return guid != 0 && taken_.insert(guid).second; }
 
-    // The low byte is the port's number, which leaves room for a node's ports after its own GUID.
+    // The low byte is the port number, so that a node's port GUIDs can follow its node GUID.
     Guid generate(std::string_view name, unsigned port) {
         for (unsigned attempt = 0;; attempt++) {
             const Guid hash = stable_hash(name, stable_hash(std::to_string(attempt)));

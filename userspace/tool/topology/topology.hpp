@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A fabric as a plan: nodes, and the cables between their ports.
+// The description of a fabric that is read from a file or generated: its nodes and cables.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +21,11 @@ using Guid = uint64_t;
 
 enum class NodeType { Switch, Hca, Router };
 
-// Both are in rising order.
+// The values of each of these enums are in ascending order.
 enum class Width { X1, X2, X4, X8, X12 };
 enum class Speed { Sdr, Ddr, Qdr, Fdr10, Fdr, Edr, Hdr, Ndr, Xdr };
 
-// A part is empty where the file does not tell.
+// A member is empty if the file does not give it.
 struct Rate {
     std::optional<Width> width;
     std::optional<Speed> speed;
@@ -35,7 +35,7 @@ struct Rate {
 
 struct Node {
     NodeType type = NodeType::Hca;
-    std::string name = {};         // what the file's cables call it; unique
+    std::string name = {};         // the unique name by which the file's cables refer to it
     std::string description = {};  // any bytes but NUL
     unsigned ports = 0;
     Guid guid = 0;
@@ -74,14 +74,14 @@ struct Topology {
     bool operator==(const Topology&) const = default;
 };
 
-// Fills in each GUID that is zero or absent with one that nothing else has. A node's depends on
-// its name, not on its place, so that it survives edits to the file.
+// Replaces each zero or missing GUID with a unique one. A node's GUID is derived from its name, and
+// not from its position, so that it stays the same when the file is edited.
 void assign_missing_guids(Topology& topology);
 
-// Also for JSON, many readers of which round numbers to 53 bits.
+// JSON output uses this string too, because many JSON readers round numbers to 53 bits.
 std::string guid_text(Guid guid);
 
-// Between a type and the module's code for it.
+// These convert between NodeType and the module's enum softib_node_type.
 softib_node_type code_of(NodeType type);
 NodeType node_type_for(uint64_t code);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Formats the nodes and cables of a topology as ibnetdiscover's lines and as JSON.
 #include "topology/write.hpp"
 
 #include <algorithm>
@@ -47,7 +48,7 @@ std::string port_label(const Node& node, unsigned port) {
                             : fmt::format("[{}]({:x}) ", port, node.port_guid(port));
 }
 
-// The line of end a. LIDs are 0, as they are before a subnet manager has run.
+// The port line for `cable.a`. LIDs are 0, as they are before a subnet manager has run.
 std::string port_line(const Topology& topology, const Cable& cable) {
     const Node& node = topology.nodes[cable.a.node];
     const Node& peer = topology.nodes[cable.b.node];

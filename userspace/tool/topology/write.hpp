@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Writes a topology in ibnetdiscover's format, as JSON, or as a one-line summary.
 #pragma once
 
 #include "cli/json.hpp"
@@ -10,7 +11,7 @@ namespace softib {
 std::string summary(const Topology& topology);
 Json summary_json(const Topology& topology);
 
-// In ibnetdiscover's format, which has no place for names or for the GUIDs of uncabled ports.
+// Uses ibnetdiscover's format, which omits node names and the GUIDs of ports without a cable.
 std::string to_text(const Topology& topology);
 
 // The summary, with every node and cable.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A file descriptor that closes itself.
 #pragma once
 
 #include <unistd.h>
@@ -10,7 +11,8 @@
 
 namespace softib {
 
-// Owns what the system call named `call` returned. Its failure is an Error.
+// `number` is the result of the system call named `call`. The constructor throws Error if it is
+// negative.
 class Descriptor {
 public:
     Descriptor(int number, std::string_view call) : number_(number) {

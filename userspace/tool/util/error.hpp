@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The exceptions that end a command with a message for the user.
 #pragma once
 
 #include <stdexcept>
@@ -15,7 +16,7 @@ public:
         : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-// A fault in the command line, which ends the command with status 2.
+// A mistake in the command line, which ends the command with status 2.
 class UsageError : public Error {
 public:
     using Error::Error;

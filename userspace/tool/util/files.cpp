@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Reads files and directories, with a limit on size and with errors that name the file.
 #include "util/files.hpp"
 
 #include <unistd.h>

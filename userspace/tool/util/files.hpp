@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Reads whole files and lists directories.
 #pragma once
 
 #include <cstdint>
@@ -8,15 +9,15 @@
 
 namespace softib {
 
-// These stop soon after `limit` bytes, so that even an endless stream ends. A failure is an Error
-// that starts with the file's name.
+// These stop reading soon after `limit` bytes, so that an endless stream ends too. On failure they
+// throw an Error that starts with the file's name.
 std::string read_stream(std::FILE* file, const std::string& name, size_t limit);
 std::string read_file(const std::string& path, size_t limit);
 
-// For files that may well be absent. What cannot be read is empty.
+// These are for files that may be absent. They return an empty result if reading fails.
 std::string contents_of(const std::string& path, size_t limit = SIZE_MAX);
 std::string first_line_of(const std::string& path);
-// Their names.
+// The names of the directory's entries.
 std::vector<std::string> entries_of(const std::string& directory);
 bool exists(const std::string& path);
 

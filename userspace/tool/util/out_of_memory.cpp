@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The handlers that report a failed allocation.
 #include "util/out_of_memory.hpp"
 
 #include <unistd.h>

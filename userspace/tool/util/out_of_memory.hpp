@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Turns a failed allocation into a message that names the file being processed.
 #pragma once
 
 #include <new>
@@ -7,7 +8,7 @@
 
 namespace softib {
 
-// It is no Error, so that code which passes over an unreadable file does not pass over this.
+// This is not an Error, so that code which ignores an unreadable file does not ignore it.
 class OutOfMemory : public std::runtime_error {
 public:
     explicit OutOfMemory(const std::string& file) : std::runtime_error(file + ": Out of memory") {}
@@ -37,11 +38,11 @@ auto working_on(const std::string& file, Action action) {
     }
 }
 
-// What to tell the user, to whom the name of a C++ type says nothing.
+// The message for `error`: "out of memory" for std::bad_alloc, and otherwise what().
 const char* message_of(const std::exception& error);
 
-// The destructor of a JSON value allocates, and no exception can leave it. After this call, a
-// failure in such a place ends the tool with the usual message and status 1, instead of an abort.
+// Makes an allocation failure that reaches std::terminate() end the tool with the usual message and
+// status 1. That happens in the destructor of a JSON value, which allocates but cannot throw.
 void report_uncaught_out_of_memory();
 
 }  // namespace softib

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Starts child processes whose standard streams are files in memory.
 #include "util/subprocess.hpp"
 
 #include <spawn.h>
@@ -15,7 +16,7 @@
 namespace softib {
 namespace {
 
-// Unlike a pipe it never fills, so neither process waits for the other.
+// A memfd. Unlike a pipe it never fills up, so neither process blocks on the other.
 class MemoryFile : public Descriptor {
 public:
     explicit MemoryFile(std::string_view bytes = {})

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Escapes, quotes, splits and parses strings, and prints the tool's messages.
 #include "util/text.hpp"
 
 #include <algorithm>

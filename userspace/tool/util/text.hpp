@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Users' text is any bytes. These keep it from acting on a terminal or on a file's syntax.
+// String helpers. Users' text may hold any bytes, so several of these make it safe to print on a
+// terminal or to write into a file.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +15,16 @@ namespace softib {
 // Spells control characters, and bytes that are not UTF-8, as \xNN.
 std::string escape_controls(std::string_view text);
 
-// Puts a space in place of each such byte, for formats that have no escapes.
+// Replaces each byte that escape_controls() would escape with a space, for formats without escapes.
 std::string blank_controls(std::string_view text);
 
 // The longest prefix of at most `bytes` that splits no character.
 std::string_view truncate(std::string_view text, size_t bytes);
 
-// In quotes, and shortened to suit a message.
+// Puts `text` in double quotes, and shortens it to suit a message.
 std::string quote(std::string_view text);
 
-// For a command that the user may paste into a shell.
+// Quotes `text` for a command that the user may paste into a shell.
 std::string shell_word(std::string_view text);
 
 bool equal_ignoring_case(std::string_view a, std::string_view b);
@@ -45,7 +46,7 @@ std::string join(const auto& items, std::string_view separator, Name name = {}) 
 // "1 node", or "2 nodes".
 std::string counted(uint64_t count, std::string_view noun);
 
-// `names` starts at the code 0, and has null in its gaps.
+// Returns names[code], or the code in decimal if that is null or out of range.
 std::string name_or_number(std::initializer_list<const char*> names, uint64_t code);
 
 // The whole of `text` as a number. A leading 0x makes it hexadecimal.
@@ -54,7 +55,7 @@ std::optional<uint64_t> parse_number(std::string_view text, int base = 10);
 // Writes "softib: MESSAGE" to standard error, escaped.
 void report(std::string_view message);
 
-// It is an Error if standard output has not taken all that was printed.
+// Flushes standard output, and throws Error if that fails.
 void flush_output();
 
 }  // namespace softib

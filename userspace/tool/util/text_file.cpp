@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Decodes a text file, splits it into lines, and finds the lookalikes of ASCII characters.
 #include "util/text_file.hpp"
 
 #include <iconv.h>
@@ -52,7 +53,7 @@ bool is_ascii(char c) {
     return static_cast<unsigned char>(c) < 0x80;
 }
 
-// Takes what precedes the first CR or Unicode line separator from `rest`, and that character too.
+// Returns the text before the first CR or Unicode line separator, and removes both from `rest`.
 std::string_view take_until_break(std::string_view& rest) {
     constexpr std::array<std::string_view, 4> breaks{"\r", "\u0085", "\u2028", "\u2029"};
     const std::string_view text = rest;

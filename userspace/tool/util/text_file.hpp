@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// What configuration and topology files share: the forms in which editors save text, and the
-// characters that word processors and web pages put in place of ASCII ones.
+// Text handling that configuration and topology files share: encodings, line ends, and the
+// characters that word processors and web pages substitute for ASCII ones.
 #pragma once
 
 #include <functional>
@@ -30,16 +30,16 @@ struct Lookalike {
     bool is_quote() const { return ascii == "\"" || ascii == "'"; }
 };
 
-// The one that `text` starts with, or null.
+// The lookalike at the start of `text`, or null.
 const Lookalike* lookalike_at(std::string_view text);
 
-// Where the typographic quotation that `text` starts with has its closing quote, or npos.
+// If `text` starts with a typographic quote, the offset of the closing quote. Otherwise npos.
 size_t typographic_quote_end(std::string_view text);
 
 // Puts ASCII in place of each lookalike, except between quotes of either kind.
 std::string replace_lookalikes(std::string_view line);
 
-// To be added to a message about `line`. It is empty unless the line has colour codes, or bytes
+// A hint to append to an error about `line`. It is empty unless the line has colour codes, or bytes
 // that are not printable UTF-8.
 std::string_view encoding_hint(std::string_view line);
 

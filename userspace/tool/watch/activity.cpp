@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Computes rates and counter deltas from two snapshots, and classifies counters as errors.
 #include "watch/activity.hpp"
 
 #include <algorithm>
@@ -6,7 +7,8 @@
 namespace softib {
 namespace {
 
-// Segments are shared, resends cross their acknowledgments, and multicast reaches outsiders.
+// Some drops are normal and are not counted: other stations share the Ethernet segment, a
+// retransmission can cross its ACK, and multicast reaches ports that are not members.
 bool is_drop(std::string_view counter) {
     constexpr std::array<std::string_view, 5> harmless{"drop_frame_foreign", "drop_frame_stranger",
                                                        "drop_frame_duplicate",
@@ -14,7 +16,7 @@ bool is_drop(std::string_view counter) {
     return counter.starts_with("drop_") && std::ranges::count(harmless, counter) == 0;
 }
 
-// No counter goes back, unless another node has taken the name.
+// Counters never decrease, so a decrease means that a new node has taken the old one's name.
 bool is_same_port(const LivePort& before, const LivePort& after) {
     return std::ranges::all_of(before.counters, [&](const auto& counter) {
         return value_of(after.counters, counter.first) >= counter.second;
@@ -76,7 +78,7 @@ uint64_t value_of(const Counters& counters, std::string_view name) {
 }
 
 bool is_error(std::string_view counter) {
-    // pkey_violations only repeats drops.
+    // pkey_violations is left out, because a drop counter counts the same packets.
     constexpr std::array<std::string_view, 6> others{
         "link_downed",        "rc_timeouts",     "rc_sequence_naks_received",
         "rc_error_naks_sent", "mkey_violations", "cc_key_violations"};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What happened between two snapshots.
+// The traffic and errors of each port between two snapshots.
 #pragma once
 
 #include "watch/snapshot.hpp"
@@ -16,13 +16,13 @@ struct PortActivity {
     uint64_t tx_rate = 0;
     uint64_t rx_rate = 0;
     unsigned stalled = 0;  // percent of the time
-    uint64_t retries = 0;  // packets that RC sent again, and frames that the cable did
+    uint64_t retries = 0;  // RC packets and cable frames that were retransmitted
     uint64_t drops = 0;
     Counters deltas = {};
     std::vector<LaneActivity> lanes = {};
 };
 
-// Refers to `after`, whose ports it describes.
+// Describes the ports of `after`, and keeps a reference to it.
 class Activity {
 public:
     Activity(const Snapshot& before, const Snapshot& after);
@@ -39,11 +39,11 @@ private:
 
 uint64_t value_of(const Counters& counters, std::string_view name);
 
-// Whether the counter stands still on a sound fabric, however busy.
+// Whether the counter stays constant on a healthy fabric under any load.
 bool is_error(std::string_view counter);
 uint64_t count_errors(const Counters& counters);
 
-// With three digits and a multiple of 1000, or of 1024, as in 96.3M.
+// Formats a number with three digits and a prefix for powers of 1000 or 1024, as in 96.3M.
 std::string abbreviate(uint64_t number, unsigned multiple = 1000);
 
 }  // namespace softib

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Parses the `interval` keyword, and reads and waits on the monotonic clock.
 #include "watch/interval.hpp"
 
 #include <charconv>

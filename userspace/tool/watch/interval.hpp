@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The time between two snapshots.
+// The `interval` keyword of top, doctor and fabric draw, and the clock that times their snapshots.
 #pragma once
 
 #include "cli/command.hpp"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Builds a snapshot from the module's netlink dumps.
 #include "watch/snapshot.hpp"
 
 #include <algorithm>
@@ -71,7 +72,8 @@ void read_status(const Reply& status, LivePort& port) {
     port.lanes = to_lanes(status);
 }
 
-// Nodes may come and go between the dumps. What belongs to no known port is left out.
+// Adds replies to a snapshot. Nodes may be added or removed between dumps, so a reply for an
+// unknown port is ignored.
 class Reader {
 public:
     explicit Reader(Snapshot& snapshot) : snapshot_(snapshot) {
@@ -145,7 +147,7 @@ private:
         }
     }
 
-    // It is no node of the fabric, so only its status tells of it.
+    // A RoCE device is not a node of the fabric, so it appears only in the status dump.
     void add_roce_device(const Reply& reply) {
         const LivePort port{.state = static_cast<PortState>(reply.number(SOFTIB_A_STATE)),
                             .cable = LiveCable{.medium = SOFTIB_MEDIUM_ETHERNET,
@@ -167,7 +169,7 @@ private:
     std::map<std::string, size_t, std::less<>> by_name_;
 };
 
-// A wire may have both ends on this host.
+// Finds the peers of Ethernet and UDP cables whose two ends are both on this host.
 void link_local_peers(Snapshot& snapshot) {
     std::map<std::pair<Guid, unsigned>, PortId> by_guid;
     for (const PortId port_id : snapshot.port_ids()) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The running fabric at one moment, as plain data. top, draw and doctor look at nothing else.
+// The state of the running fabric at one moment, as plain data. It is the only view of the fabric
+// that top, fabric draw and doctor have.
 #pragma once
 
 #include <array>
@@ -14,13 +15,13 @@ constexpr unsigned data_lanes = 15;
 constexpr unsigned service_levels = 16;
 constexpr unsigned block_bytes = 64;
 
-// The values are PortInfo's.
+// The values are those of PortInfo's PortState.
 enum class PortState : uint8_t { Down = 1, Init, Armed, Active };
 
-// One that is absent is zero.
+// Counter values by name. A counter that is absent is zero.
 using Counters = std::map<std::string, uint64_t, std::less<>>;
 
-// softib-debug.h describes these. Amounts are in blocks.
+// The state of one VL, as softib-debug.h describes it. Amounts are in blocks of `block_bytes`.
 struct Lane {
     bool weighted = true;
     bool waiting = false;
@@ -33,8 +34,8 @@ struct Lane {
 
 struct LiveCable {
     softib_medium medium = SOFTIB_MEDIUM_MEMORY;
-    std::optional<PortId> peer = {};  // if that is in this snapshot
-    Guid peer_guid = 0;               // on a wire, while the link is up
+    std::optional<PortId> peer = {};  // if the peer is in this snapshot
+    Guid peer_guid = 0;               // of an Ethernet or UDP cable whose link is up
     unsigned peer_port = 0;
     Guid pinned_guid = 0;
     uint32_t fabric_number = 0;
@@ -58,8 +59,9 @@ struct LivePort {
     bool crowded = false;
     bool faulty = false;
     std::vector<uint16_t> pkeys = {};
-    std::vector<Lane> lanes = {};  // the operational ones
-    // The lane of each SL. On a switch, of what enters here, for each exit from 0.
+    std::vector<Lane> lanes = {};  // the operational data VLs
+    // The VL of each SL. A switch port has one such table for each egress port, from port 0, which
+    // applies to packets that arrive here.
     std::vector<uint8_t> sl2vl = {};
     Counters counters = {};
 
@@ -77,7 +79,7 @@ struct LiveNode {
     unsigned lid = 0;
     std::string netdev = {};  // the netdev on which a switch offers its ports
     std::vector<LivePort> ports = {};
-    std::vector<uint8_t> lft = {};  // a switch's port for each LID
+    std::vector<uint8_t> lft = {};  // a switch's linear forwarding table: the egress port by LID
 
     bool is_switch() const { return type == NodeType::Switch; }
 };
@@ -90,21 +92,22 @@ struct Snapshot {
     const LivePort& at(PortId port_id) const { return nodes[port_id.node].ports[port_id.port - 1]; }
     LivePort& at(PortId port_id) { return nodes[port_id.node].ports[port_id.port - 1]; }
     std::vector<PortId> port_ids() const;
-    // NODE/N
+    // The port's name, NODE/N.
     std::string name(PortId port_id) const;
-    // That of the peer, or its GUID if it is on another host. Empty without one.
+    // The peer as NODE/N, or as GUID/N if it is on another host. Empty if there is no peer.
     std::string peer_name(PortId port_id) const;
-    // Whether nobody expects a link here: the port has no cable, or is a switch's open offer.
+    // Whether no link is expected: the port has no cable, or it is a free port that a switch offers
+    // on its netdev.
     bool is_unused(PortId port_id) const;
 };
 
-// As in sysfs.
+// The state's name as sysfs spells it.
 std::string_view name_of(PortState state);
 
-// Nodes, cables, lanes and counters.
+// Reads the nodes, cables, lanes and counters from the module.
 Snapshot take_snapshot(Module& module);
 
-// Adds the switches' tables.
+// Adds the switches' LFTs and SL-to-VL tables to a snapshot.
 void read_forwarding(Module& module, Snapshot& snapshot);
 
 }  // namespace softib

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sorts the ports for `softib top`, and formats them as plain text, for a terminal, and as JSON.
 #include "watch/table.hpp"
 
 #include <algorithm>
@@ -38,7 +39,7 @@ bool lacks_credit(const Lane& lane) {
     return lane.waiting && !lane.credited;
 }
 
-// A deadlocked port moves nothing, and is the one to look at.
+// A deadlocked port sends nothing, so sorting by rate alone would put it last.
 bool has_problem(const LivePort& port, const PortActivity& activity) {
     return activity.drops != 0 || (activity.stalled != 0 && activity.tx_rate == 0) ||
            std::ranges::any_of(port.lanes, lacks_weight);
@@ -116,7 +117,7 @@ Row port_row(const Activity& all, PortId port_id) {
     return row;
 }
 
-// A port's only lane shares its row. RoCE has no lanes to speak of.
+// Adds the port's row, and a row for each VL in use if there are several. A RoCE port shows no VLs.
 void add_rows(std::vector<Row>& rows, const Activity& all, PortId port_id) {
     const LivePort& port = all.now().at(port_id);
     rows.push_back(port_row(all, port_id));
@@ -179,7 +180,7 @@ std::string totals(const Activity& activity, const std::vector<PortId>& ports) {
                        abbreviate(per_second(drops, activity)));
 }
 
-// No character is wider than it has bytes, so nothing wraps.
+// Truncates by bytes. No character takes more columns than it has bytes, so the line never wraps.
 std::string styled(std::string_view text, TextStyle style, size_t columns) {
     std::string line(truncate(text, columns));
     if (style == TextStyle::Reverse) {
@@ -258,7 +259,7 @@ std::string table_text(const Activity& activity, const std::vector<PortId>& port
 
 std::vector<std::string> table_lines(const Activity& activity, const std::vector<PortId>& ports,
                                      ScreenSize screen_size) {
-    constexpr size_t frame = 3;  // the totals, the heading and the foot
+    constexpr size_t frame = 3;  // lines for the totals, the heading and the footer
     const std::vector<Row> rows =
         rows_of(activity, ports, std::max(screen_size.rows, frame) - frame);
     const std::vector<std::string> aligned = align(rows);

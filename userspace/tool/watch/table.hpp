@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What `softib top` shows of one interval.
+// The table that `softib top` shows for one interval.
 #pragma once
 
 #include "cli/json.hpp"
@@ -12,13 +12,13 @@ struct ScreenSize {
     size_t rows;
 };
 
-// Those that have a cable, of one node or of all. Ports in trouble lead, and then the busiest.
+// The ports in use, of one node or of all. Ports with a problem come first, and then the busiest.
 std::vector<PortId> rank_ports(const Activity& activity, const std::optional<std::string>& node);
 
 // Every port, as plain text.
 std::string table_text(const Activity& activity, const std::vector<PortId>& ports);
 
-// As many as fit, with a terminal's attributes.
+// The lines of a full screen, with as many ports as fit, and with ANSI styles.
 std::vector<std::string> table_lines(const Activity& activity, const std::vector<PortId>& ports,
                                      ScreenSize screen_size);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Switches the terminal's screen and modes, and handles keys and signals for `softib top`.
 #include "watch/terminal.hpp"
 
 #include <poll.h>
@@ -14,7 +15,8 @@
 namespace softib {
 namespace {
 
-// They stay blocked to the end, so that a second SIGINT cannot cut the restoring short.
+// Blocks the signals and returns a signalfd for them. They are never unblocked, so that a second
+// SIGINT cannot interrupt the restoring of the terminal.
 int intercept_signals() {
     sigset_t set;
     sigemptyset(&set);
@@ -25,7 +27,7 @@ int intercept_signals() {
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-// Past stdio, which would write each line by itself and so flicker.
+// Bypasses stdio, whose line buffering would make the screen flicker.
 void send(std::string_view bytes) {
     for (ssize_t sent = 1; !bytes.empty() && sent > 0;) {
         sent = write(STDOUT_FILENO, bytes.data(), bytes.size());
@@ -69,7 +71,7 @@ void Terminal::leave() const {
 
 ScreenSize Terminal::screen_size() {
     winsize size{};
-    // A serial line does not know.
+    // A serial line reports no size.
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {
         return {80, 24};
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The whole screen of the terminal on standard output, given back as it was found.
+// Full-screen output on the terminal of standard output. The destructor restores the terminal.
 #pragma once
 
 #include <termios.h>
@@ -13,7 +13,7 @@ class Terminal {
 public:
     enum class Event { Time, Repaint, Quit };
 
-    // Whether standard output is one, and can move its cursor.
+    // Whether standard output is a terminal that can move its cursor.
     static bool is_present();
 
     Terminal();
@@ -22,7 +22,7 @@ public:
     static ScreenSize screen_size();
     static void show(const std::vector<std::string>& lines);
 
-    // Returns at `deadline`, a time of seconds_now(), unless the user does something first.
+    // Waits until `deadline`, a value of seconds_now(), or until a signal or the key q arrives.
     Event wait(double deadline);
 
 private:
