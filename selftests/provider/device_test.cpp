@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The verbs of devices, PDs and MRs, and those that the provider lacks.
+// Tests the verbs of devices, PDs and MRs, and that unsupported verbs fail.
 #include <endian.h>
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -167,7 +167,8 @@ TEST_F(DeviceTest, ImportedObjectsAreTheSameOnesAndOutliveTheImport) {
     EXPECT_EQ(ibv_dealloc_pd(pd.release()), 0);
 }
 
-// An event holds a pointer, which means nothing in the process that opened the device.
+// An event holds a pointer into the importing process, so it must not go to the process that opened
+// the device.
 TEST_F(DeviceTest, ImporterGetsTheEventsOfItsOwnQueues) {
     const auto imported = own(ibv_import_device(dup(context->cmd_fd)), ibv_close_device);
     const auto own_pd = own(ibv_alloc_pd(imported.get()), ibv_dealloc_pd);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// ibv_wr_*(), extended CQs, windows, XRC, and thread and parent domains.
+// Tests ibv_wr_*(), extended CQs, MWs, XRC, and thread and parent domains.
 #include <fcntl.h>
 #include <rdma/softib-abi.h>
 
@@ -152,7 +152,7 @@ TEST_F(ExtendedTest, RdmaAndAtomicsReachTheirAddress) {
               (std::array<std::uint64_t, 6>{0, 6, 5, 6, 5, 6}));
 }
 
-// rdma-core 44 brought the first, and 45 the second.
+// rdma-core 44 added wr_atomic_write, and rdma-core 45 added wr_flush.
 template <class Qp>
 concept HasAtomicWrite = requires(Qp qp) {
     qp.wr_atomic_write;
@@ -234,7 +234,8 @@ TEST_F(ExtendedTest, Type1WindowGetsANewKeyWithEachBindThatIsPosted) {
     EXPECT_EQ(ibv_dereg_mr(mr.release()), 0);
 }
 
-// Only a free window can be bound, so each bind proves the invalidation before it.
+// Only an unbound type 2 MW can be bound, so each successful bind proves that the invalidation
+// before it worked.
 TEST_F(ExtendedTest, Type2WindowIsFreedByEitherInvalidation) {
     connect(extended_request(IBV_QPT_RC, kAllOfRc));
     const auto mw = own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw);

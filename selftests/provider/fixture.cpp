@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Opens the device, and creates, connects and posts to the QPs of the provider's tests.
 #include "fixture.hpp"
 
 #include <poll.h>

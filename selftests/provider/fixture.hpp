@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The fixture of the provider's tests that need a device.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -51,7 +52,7 @@ protected:
     ibv_qp_init_attr_ex extended_request(ibv_qp_type type, std::uint64_t operations = 0) const;
     Handle<ibv_srq> create_srq() const;
 
-    // One transition. A QP without a peer is connected to itself.
+    // Makes one state transition. A QP without a peer is connected to itself.
     int move_to(ibv_qp* qp, ibv_qp_state state, const ibv_qp* peer = nullptr) const;
     void make_ready(ibv_qp* qp, const ibv_qp* peer = nullptr) const;
     Handle<ibv_qp> create_ready_qp(ibv_qp_type type = IBV_QPT_RC) const;

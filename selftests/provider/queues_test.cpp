@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The verbs of CQs, QPs, SRQs and AHs.
+// Tests the verbs of CQs, QPs, SRQs and AHs.
 #include <chrono>
 #include <cstring>
 #include <future>

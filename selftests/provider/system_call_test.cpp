@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Which system calls the provider makes, and what it does when they fail.
+// Tests which system calls the provider makes, and what it does when they fail.
 #include <rdma/ib_user_verbs.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Traces system calls with seccomp's user notifications.
 #include "system_call_tracer.hpp"
 
 #include <linux/filter.h>
@@ -56,7 +57,7 @@ SystemCalls trace(const std::function<void()>& body, const Interceptor& intercep
             in_body = false;
         }
     });
-    while (listener == 0) {  // to wake us, the worker would need a system call
+    while (listener == 0) {  // spin, because waking this thread would take a system call
         std::this_thread::yield();
     }
     if (listener < 0) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Records the system calls of a function, and can make them fail.
 #pragma once
 
 #include <linux/seccomp.h>
@@ -10,7 +11,7 @@ namespace softib::test {
 
 using SystemCalls = std::vector<long>;
 
-// Sees a call before it runs. Returns zero to let it run, or an errno to fail it with.
+// Called before each system call. Returns zero to let it run, or an errno to fail it with.
 using Interceptor = std::function<int(const seccomp_data&)>;
 
 // Runs `body` in a thread of its own, and returns the numbers of the system calls that it made.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Offers the provider to libibverbs when it loads this library.
+// Registers the provider with libibverbs when this library is loaded.
 #include <rdma/softib-abi.h>
 
 #include "util/object.hpp"

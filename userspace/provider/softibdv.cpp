@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// The functions of softibdv.h.
+// The direct verbs that softibdv.h declares.
 #pragma GCC visibility push(default)
 #include <infiniband/softibdv.h>
 #pragma GCC visibility pop

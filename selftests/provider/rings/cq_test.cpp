@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests polling, arming, purging and resizing a CQ's ring, without a device.
 #include "rings/cq.hpp"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A stand-in for the module's side of a ring, for tests without a device.
 #pragma once
 
 #include <unistd.h>
@@ -29,7 +30,8 @@ public:
 
     std::uint32_t pending() const { return producer() - consumer(); }
 
-    // The module's side of a resize, to this ring from `old`. It refuses the step `refused`.
+    // Returns a command that resizes `old` to this ring, as the module would. It fails the step
+    // `refused`.
     auto resize_from(ModuleRing& old, int refused = -1) {
         return [this, &old, refused](softib_resize_req request, softib_resize_resp& offer) {
             if (static_cast<int>(request.step) == refused) {

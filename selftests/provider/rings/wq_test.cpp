@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests posting to the SQ, RQ and SRQ rings, and the batches of ibv_wr_*(), without a device.
 #include "rings/wq.hpp"
 
 #include <gtest/gtest.h>

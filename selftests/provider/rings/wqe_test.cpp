@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Tests how work requests are checked and written as WQEs.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -19,7 +20,8 @@ ibv_sge sge_of(std::string_view text) {
     return {reinterpret_cast<std::uintptr_t>(text.data()), std::uint32_t(text.size()), 0};
 }
 
-// One dirty entry of exactly the size its format declares, so that ASan sees any excess.
+// Holds one WQE, filled with garbage and of exactly the size that its writer declares, so that ASan
+// detects a write past it.
 template <class Writer>
 class WqeWriterTest : public testing::Test {
 protected:

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// The kernel has two forms of ibv_ah_attr, with the same field names: one for AHs, whose route
-// is a member, and one for QPs, where it is not.
+// Copies address attributes between ibv_ah_attr and the kernel's two forms of it. The field names
+// are the same in all three, but the kernel's form for QPs has the GRH fields at its top level.
 #pragma once
 
 #include <infiniband/verbs.h>

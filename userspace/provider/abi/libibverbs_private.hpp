@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// What the provider needs of libibverbs' private ABI, for which no header is shipped.
-// libibverbs.cmake lists the releases that these layouts hold for, and says which one is built
-// against. A mistake here is silent: selftests/provider calls every verb through the installed
-// library to catch one.
+// The parts of libibverbs' private ABI that the provider uses; distributions ship no header for it.
+// libibverbs.cmake lists the releases for which these layouts are valid, and selects one. The
+// compiler cannot detect a mistake here, so selftests/provider calls every verb through the
+// installed library.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -22,14 +22,15 @@ constexpr int kLastRelease = SOFTIB_RDMA_CORE_LAST;
 template <std::size_t kCount>
 using Unused = std::array<void*, kCount>;
 
-// The same, in that release and later ones. Under [[no_unique_address]], nothing in earlier ones.
+// Unused fields that exist only from release kRelease on. With [[no_unique_address]], they take no
+// space in earlier releases.
 struct Absent {};
 template <int kRelease, std::size_t kCount = 1>
 using Since = std::conditional_t<kFirstRelease >= kRelease, Unused<kCount>, Absent>;
 
 struct Device {
     ibv_device device;
-    Unused<16> library_state;  // more than libibverbs uses
+    Unused<16> library_state;  // private to libibverbs, and larger than it needs
 };
 
 struct Mr {
@@ -47,11 +48,12 @@ struct Qp {
         ibv_qp qp;
         ibv_qp_ex extended;
     };
-    // Starts with flags such as kIsExtended. They move when ibv_qp_ex grows: hence the room.
+    // Private to libibverbs. It starts with flags such as kIsExtended, and is oversized because
+    // those move when ibv_qp_ex grows.
     Unused<8> library_state;
 };
 
-// One entry of a table that ends with a zeroed one.
+// One entry of the table of devices that the provider matches. A zeroed entry ends the table.
 struct Match {
     static constexpr std::uint8_t kByDriverId = 3;
 
@@ -74,7 +76,7 @@ struct Driver {
     void (*free_device)(Device*);
 };
 
-// One slot a verb, in alphabetical order. libibverbs answers EOPNOTSUPP for an empty slot.
+// One slot for each verb, in alphabetical order. libibverbs returns EOPNOTSUPP for an empty slot.
 // Slots are numbered as in rdma-core 39.
 struct Verbs {
     Unused<1> slot_0;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Reads the release of rdma-core from the file name of the loaded libibverbs.
 #include "abi/libibverbs_release.hpp"
 
 #include <dlfcn.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Encodes uverbs commands and methods, and sends them to the kernel.
 #include "abi/uverbs.hpp"
 
 #include <sys/ioctl.h>
@@ -26,7 +27,8 @@ Method invocation(std::uint32_t command, Input request, Output response, Output 
 
 Method& Method::input(std::uint16_t id, Input bytes) {
     std::uint64_t data = reinterpret_cast<std::uintptr_t>(bytes.data());
-    if (bytes.size() <= sizeof data) {  // short input travels in place of its address
+    // The ABI passes up to 8 bytes inline, in place of the pointer.
+    if (bytes.size() <= sizeof data) {
         std::memcpy(&data, bytes.data(), bytes.size());
     }
     return add(id, bytes.size(), data);
@@ -82,7 +84,8 @@ int destroy(const ibv_context* context, std::uint32_t command, Input request, Ou
     return error == EIO && abi::verbs_allow_disassociate_destroy ? 0 : error;
 }
 
-// By write(), which hands back the module's errno unchanged; the ioctl reserves one for itself.
+// Uses write(), which returns the module's errno unchanged. The ioctl path reserves one errno for
+// its own use.
 int get_context(int command_fd, std::uint32_t ring_abi, ib_uverbs_get_context_resp& response) {
     constexpr std::size_t kWord = 4;
     struct {

@@ -28,8 +28,9 @@ Output out(T& response) {
     return std::as_writable_bytes(std::span(&response, 1));
 }
 
-// One ioctl. Queues are made this way, since only so can they name the descriptor for their
-// events: a plain command would send an importer's events to the process that opened the device.
+// One uverbs ioctl method. CQs, QPs and SRQs are created with methods, because only a method can
+// name the descriptor for their events. With a write command, an importing process's events would
+// go to the process that opened the device.
 class Method {
 public:
     Method(std::uint16_t object, std::uint16_t method) : object_(object), method_(method) {}
@@ -43,17 +44,17 @@ public:
         return input(id, in(value));
     }
 
-    // The pointer that an object's events carry.
+    // Adds the pointer that the kernel returns in the object's events.
     Method& user_handle(std::uint16_t id, const void* object) {
         return value(id, std::uint64_t{reinterpret_cast<std::uintptr_t>(object)});
     }
 
-    // Takes a handle or a descriptor.
+    // Adds an object's handle or a file descriptor.
     Method& object(std::uint16_t id, std::int64_t handle) { return add(id, 0, handle); }
 
     int run(const ibv_context* context);
 
-    // Runs a method that makes the object named by attribute `id`.
+    // Runs a method that creates an object, and returns its handle from attribute `id`.
     int create(const ibv_context* context, std::uint16_t id, std::uint32_t& handle);
 
 private:
@@ -69,7 +70,7 @@ private:
     std::uint16_t count_ = 0;
 };
 
-// The `response` field of a request is not read: leave it zero.
+// Runs a write command. The kernel does not read the request's `response` field; leave it zero.
 int execute(const ibv_context* context, std::uint32_t command, Input request, Output response = {},
             Output module_response = {});
 
@@ -81,7 +82,7 @@ int resize(const ibv_context* context, std::uint32_t command, Input request, Out
 // `response` is then left as it was.
 int destroy(const ibv_context* context, std::uint32_t command, Input request, Output response = {});
 
-// The first command on a descriptor.
+// Sends GET_CONTEXT, which must be the first command on the descriptor.
 int get_context(int command_fd, std::uint32_t ring_abi, ib_uverbs_get_context_resp& response);
 
 }  // namespace softib::uverbs

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Polls, arms and purges a CQ's ring, and converts CQEs to ibv_wc.
 #include "rings/cq.hpp"
 
 #include <algorithm>
@@ -27,7 +28,7 @@ struct PendingCqes {
     std::uint32_t count;
     std::uint32_t flags;
 
-    // Why there is nothing to take, or zero if the ring is only empty.
+    // The errno of a dead or overrun ring, or zero.
     int error() const {
         if (flags & SOFTIB_RING_DEAD) {
             return EIO;
@@ -37,7 +38,7 @@ struct PendingCqes {
 };
 
 inline PendingCqes pending_cqes(const Ring& ring) {
-    // Flags first, so that the completions which precede a final flag are all seen.
+    // Read the flags first, so that every CQE written before the ring died or overran is counted.
     const std::uint32_t flags = ring.flags().load(std::memory_order_acquire);
     const std::uint32_t consumer = ring.consumer().load(std::memory_order_relaxed);
     return {consumer, ring.producer().load(std::memory_order_acquire) - consumer, flags};
@@ -69,7 +70,7 @@ int CompletionQueue::lock_and_start_poll(softib_cqe& cqe) {
     return error;
 }
 
-// The entry is free at once, since the caller may post more work before it ends the poll.
+// The CQE is released at once, because the caller may post more work before it ends the poll.
 int CompletionQueue::next_poll(softib_cqe& cqe) {
     const PendingCqes pending = pending_cqes(ring_);
     if (pending.count == 0) {
@@ -83,16 +84,18 @@ int CompletionQueue::next_poll(softib_cqe& cqe) {
 void CompletionQueue::arm(bool solicited_only) {
     const std::lock_guard guard(resize_mutex_);
     ring_.arm().fetch_or(solicited_only ? SOFTIB_CQ_ARM_SOLICITED : SOFTIB_CQ_ARM_NEXT);
-    // Either the caller's next poll sees a completion, or the module sees the request.
+    // This fence pairs with one in the module: either the caller's next poll sees a new CQE, or the
+    // module sees that the CQ is armed.
     std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
-// The producer is the module's, so the survivors move up to it and the consumer follows them.
+// Only the module may write the producer index. So the remaining CQEs are moved towards the
+// producer, and the consumer index advances past the freed slots.
 void CompletionQueue::purge(std::uint32_t qp_num) {
     const std::lock_guard guard(mutex_);
     const PendingCqes pending = pending_cqes(ring_);
     std::uint32_t oldest_kept = pending.consumer + pending.count;
-    // Indices that the program has spoilt must not make this take minutes.
+    // Limit the loop to the ring's size, in case the program has corrupted the indices.
     const std::uint32_t oldest = oldest_kept - std::min(pending.count, ring_.entries());
     for (std::uint32_t index = oldest_kept; index != oldest;) {
         const softib_cqe cqe = ring_.at<softib_cqe>(--index);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The consumer's side of a CQ's ring of CQEs, which the module fills.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -11,7 +12,7 @@
 
 namespace softib {
 
-// The consuming end of a completion ring. Only mapping and resizing make system calls.
+// Polling and arming make no system call.
 class CompletionQueue {
 public:
     int map(int fd, const softib_ring_info& info, Threads threads = Threads::kMany) {
@@ -22,7 +23,7 @@ public:
         return error;
     }
 
-    // See Ring::map_successor().
+    // Replaces the ring. Ring::map_resized() describes `command`.
     template <class Command>
     int resize(int fd, Command command) {
         const std::lock_guard polls(mutex_);
@@ -39,7 +40,8 @@ public:
         return 0;
     }
 
-    // Returns the number of completions, or a negative errno once a broken ring is empty.
+    // Returns the number of completions. Once a dead or overrun ring is empty, it returns -EIO or
+    // -EOVERFLOW.
     int poll(std::span<ibv_wc> wcs) {
         if (is_empty()) [[likely]] {
             return 0;
@@ -47,8 +49,9 @@ public:
         return lock_and_poll(wcs);
     }
 
-    // One completion at a time. These return zero, ENOENT, or the errno of a broken ring.
-    // If start_poll() succeeds, the queue stays locked until end_poll().
+    // The extended polling API, which takes one CQE at a time. These return zero, ENOENT if the
+    // ring is empty, or the errno of a dead or overrun ring. If start_poll() succeeds, the queue
+    // stays locked until end_poll().
     int start_poll(softib_cqe& cqe) { return is_empty() ? ENOENT : lock_and_start_poll(cqe); }
     int next_poll(softib_cqe& cqe);
     void end_poll() { mutex_.unlock(); }
@@ -59,8 +62,8 @@ public:
     void purge(std::uint32_t qp_num);
 
 private:
-    // Takes no lock, and so reads the one header that no resize unmaps. That ring is dead after a
-    // resize, and every poll then takes the lock.
+    // The lock-free check of an idle poll. It reads the first ring's header, which stays mapped
+    // after a resize. That ring is then marked dead, so every later poll takes the lock.
     bool is_empty() const {
         using Word = Ring::Word;
         const std::uint32_t flags = Word(first_header_->flags).load(std::memory_order_acquire);
@@ -74,10 +77,11 @@ private:
 
     softib_ring_header* first_header_ = nullptr;
     Ring ring_;
-    QueueMutex mutex_;  // guards the consumer, and the entries from there to the producer
-    // Keeps the ring in place for arm(), which a thread may call while it holds the other.
+    QueueMutex mutex_;  // guards the consumer index and the CQEs not yet polled
+    // Keeps resize() from replacing the ring during arm(). arm() cannot take mutex_, because a
+    // thread may call it between start_poll() and end_poll().
     QueueMutex resize_mutex_;
-    Ring first_ring_;  // after a resize
+    Ring first_ring_;  // keeps first_header_ mapped after a resize
 };
 
 }  // namespace softib

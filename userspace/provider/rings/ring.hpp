@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// A ring of WQEs or CQEs in memory that is shared with the module. softib-abi.h defines the layout.
 #pragma once
 
 #include <rdma/softib-abi.h>
@@ -14,7 +15,7 @@
 
 namespace softib {
 
-// The mapping of one ring that is shared with the module.
+// Owns the mapping of one ring.
 class Ring {
 public:
     using Word = std::atomic_ref<std::uint32_t>;
@@ -47,8 +48,9 @@ public:
         return 0;
     }
 
-    // Maps the ring that takes another's place. `command(step, response)` is the verb that resizes.
-    // The other ring is intact after a failure, and dead after a success.
+    // Resizes a ring in two steps: the module offers a new ring, which this maps, and then the
+    // resize is committed. `command(step, response)` sends the resizing verb. The old ring is
+    // unchanged after a failure, and marked dead after a success.
     template <class Command>
     int map_resized(int fd, std::size_t entry_size, Command command) {
         softib_resize_resp offer{};
@@ -61,7 +63,7 @@ public:
         return command(softib_resize_req{SOFTIB_RESIZE_COMMIT, 0}, offer);
     }
 
-    // Gives back every page but the header's.
+    // Unmaps every page except the one with the header.
     void unmap_entries() {
         const std::size_t page = sysconf(_SC_PAGESIZE);
         if (size_ > page &&

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The producer's side of the SQ, RQ and SRQ rings: posts WQEs, and tells when to ring the doorbell.
 #pragma once
 
 #include <mutex>
@@ -11,16 +12,16 @@ namespace softib {
 
 struct PostResult {
     int error;
-    bool needs_doorbell;  // possible with an error too: earlier requests of the list stand
+    bool needs_doorbell;  // can be set with an error too, if earlier WRs were posted
 };
 
-// The producing end of a send or receive ring. `Format` checks a request and writes its entry.
+// A ring of WQEs. `Writer` checks a WR and writes its WQE.
 template <class Writer>
 class WorkQueue {
 public:
     using Wr = typename Writer::Wr;
 
-    // Returns zero or an errno. The queue starts closed.
+    // Returns zero or an errno. The queue is disabled until set_enabled().
     int map(int fd, const softib_ring_info& info, std::uint32_t capacity, const Writer& writer,
             Threads threads = Threads::kMany) {
         if (capacity > info.entries) {
@@ -32,7 +33,7 @@ public:
         return ring_.map(fd, info, writer.wqe_size());
     }
 
-    // For an SRQ, which may fill its whole ring. See Ring::map_successor().
+    // Resizes an SRQ, whose capacity is its whole ring. Ring::map_resized() describes `command`.
     template <class Command>
     int resize(int fd, Command command, std::uint32_t& capacity) {
         const std::lock_guard guard(mutex_);
@@ -45,19 +46,21 @@ public:
         return 0;
     }
 
-    // Once this has closed the queue, no post is under way. Without a ring it never opens.
+    // A disabled queue fails every post, and no post is in progress once this has disabled it. A
+    // queue without a ring cannot be enabled.
     void set_enabled(bool enabled) {
         const std::lock_guard guard(mutex_);
         enabled_ = enabled && ring_.header();
     }
 
-    // Reads the ring outside the lock, and so does not go with resize().
+    // Posts a list of WRs. It reads the ring's flags outside the lock, so it must not be used on a
+    // queue that can be resized.
     PostResult post(Wr* wr, Wr** bad_wr) {
         const int error = publish(wr, bad_wr);
         return {error, wr != (error ? *bad_wr : nullptr) && doorbell_requested()};
     }
 
-    // As post(), for a ring that has no doorbell.
+    // As post(), but without checking for a doorbell, which an SRQ does not have.
     int publish(Wr* wr, Wr** bad_wr) {
         const std::lock_guard guard(mutex_);
         int error = post_error();
@@ -88,7 +91,8 @@ protected:
         return ring_.flags().load(std::memory_order_relaxed) & SOFTIB_RING_DEAD ? EIO : 0;
     }
 
-    // Reads the module's cache line only when the ring looks full.
+    // The consumer index is cached, so that the module's cache line is read only when the ring
+    // looks full.
     bool has_space(std::uint32_t producer) {
         if (producer - known_consumer_ >= capacity_) {
             known_consumer_ = ring_.consumer().load(std::memory_order_acquire);
@@ -96,7 +100,8 @@ protected:
         return producer - known_consumer_ < capacity_;
     }
 
-    // The module sets the flag, fences, and reads the producer again: one side sees the other.
+    // Before the module stops polling the ring, it sets the flag, fences, and rereads the producer
+    // index. With the fence here, either it sees the new WQE or this sees the flag.
     bool doorbell_requested() const {
         std::atomic_thread_fence(std::memory_order_seq_cst);
         return ring_.flags().load(std::memory_order_relaxed) & SOFTIB_RING_NEED_DOORBELL;
@@ -104,7 +109,7 @@ protected:
 
     Ring ring_;
     Writer writer_{};
-    QueueMutex mutex_;  // guards what follows, and the producer
+    QueueMutex mutex_;  // guards the members below, and the producer index
 
 private:
     std::uint32_t capacity_ = 0;
@@ -112,8 +117,8 @@ private:
     bool enabled_ = false;
 };
 
-// A send ring that also takes batches, whose requests are built in place and a step at a time.
-// The module sees all of a batch or none of it: after an error, the other steps do nothing.
+// An SQ that also supports the batches of ibv_wr_*(), whose WQEs are built in place by several
+// calls. The module sees all of a batch or none of it. After an error, later calls do nothing.
 class SendQueue : public WorkQueue<SendWqeWriter> {
 public:
     using Wqe = SendWqeWriter::Wqe;
@@ -145,7 +150,7 @@ public:
         batch_.lacks_address = writer_.needs_address(wqe);
     }
 
-    // Applies a step of SendFormat to the newest request.
+    // Applies a setter of SendWqeWriter to the WQE that add() began last.
     template <auto kSetter, class... Arguments>
     void set(const Arguments&... arguments) {
         if (!batch_.error &&
@@ -182,7 +187,7 @@ private:
         }
     }
 
-    // The batch's error, now that its newest request is finished.
+    // Checks that the current WQE has its address, and returns the batch's error.
     int finish_wqe() {
         if (!batch_.error && batch_.lacks_address) {
             batch_.error = EINVAL;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Checks work requests (WRs), and writes them as send and receive WQEs.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -17,7 +18,7 @@ namespace softib {
 
 using SgList = std::span<const ibv_sge>;
 
-// A negative count comes out larger than any limit.
+// The cast makes a negative num_sge larger than any limit.
 template <class Wr>
 std::size_t sge_count(const Wr& wr) {
     return static_cast<unsigned>(wr.num_sge);
@@ -31,7 +32,7 @@ void write_sg_list(Wqe& wqe, SgList sg_list) {
     }
 }
 
-// Turns receive requests into ring entries.
+// Writes receive WQEs.
 struct RecvWqeWriter {
     using Wr = ibv_recv_wr;
     using Wqe = softib_recv_wqe;
@@ -88,8 +89,8 @@ constexpr Opcodes opcodes_of(ibv_qp_type type) {
     }
 }
 
-// Writes send entries. An entry is begun, and then given its parts in any order: by write() for
-// ibv_post_send(), or one call at a time for ibv_wr_*(). Each step says whether it was valid.
+// Writes send WQEs: with write() for ibv_post_send(), or with begin() and then the setters in any
+// order for ibv_wr_*(). begin() and each setter return whether their arguments are valid.
 class SendWqeWriter {
 public:
     using Wr = ibv_send_wr;
@@ -111,7 +112,8 @@ public:
             return EINVAL;
         }
         write_header(wqe, wr.opcode, wr.wr_id, wr.send_flags);
-        // As on ConnectX and rxe, what UD or UC cannot do is posted, and completes in error.
+        // As on ConnectX and rxe, an opcode that UD or UC does not support is posted, and completes
+        // in error.
         if (!is_one_of(wr.opcode, opcodes_)) {
             return 0;
         }
@@ -125,7 +127,7 @@ public:
         return is_one_of(opcode, opcodes_);
     }
 
-    // Whether the request goes nowhere until set_datagram_target() or set_srq_number().
+    // Whether the WQE is incomplete without set_ud_addr() or set_xrc_srqn().
     bool needs_address(const Wqe& wqe) const {
         return qp_type_ == IBV_QPT_UD ||
                (qp_type_ == IBV_QPT_XRC_SEND && !is_one_of(wqe, kLocalOpcodes));
@@ -144,7 +146,7 @@ public:
         return qp_type_ == IBV_QPT_XRC_SEND;
     }
 
-    // Immediate data, or the key to invalidate.
+    // Sets the immediate data, or the rkey to invalidate.
     static bool set_imm_or_rkey(Wqe& wqe, std::uint32_t value) {
         wqe.key = value;
         return true;
@@ -179,14 +181,16 @@ public:
         return true;
     }
 
-    // Only the low byte of a key is the user's to choose. Unbinding needs no region.
+    // The user chooses only the low byte of the new rkey. A bind of length zero unbinds the MW, and
+    // needs no MR.
     static bool set_bind(Wqe& wqe, ibv_mw* mw, std::uint32_t key, const ibv_mw_bind_info& info) {
         constexpr std::uint32_t kUserKeyMask = 0xff;
         if (!mw || (!info.mr && info.length != 0)) {
             return false;
         }
         wqe.key = (mw->rkey & ~kUserKeyMask) | (key & kUserKeyMask);
-        // ibv_alloc_mw(3) has programs hand this field to their peers. bind_mw() sets a type 1's.
+        // Programs pass mw->rkey to their peers, as ibv_alloc_mw(3) describes, so it is updated
+        // here. For a type 1 MW, bind_mw() updates it.
         if (mw->type == IBV_MW_TYPE_2) {
             mw->rkey = wqe.key;
         }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// The device's clock is CLOCK_MONOTONIC, in nanoseconds.
+// The device's clock, which is CLOCK_MONOTONIC in nanoseconds, for completion timestamps.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,8 @@ inline std::uint64_t device_time() {
     return nanoseconds(CLOCK_MONOTONIC);
 }
 
-// The kernel's two clocks differ by an offset that changes only when the date is set.
+// Converts a timestamp to CLOCK_REALTIME. The offset between the two clocks changes only when the
+// date is set.
 inline std::uint64_t to_wallclock(std::uint64_t timestamp) {
     const std::uint64_t age = device_time() - timestamp;
     return nanoseconds(CLOCK_REALTIME) - age;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's locks, which need only libc.
 #pragma once
 
 #include <pthread.h>
@@ -20,9 +21,11 @@ private:
     pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
 };
 
-// A thread domain, or a single-threaded CQ, is the user's promise that threads take turns.
+// kOne is for a thread domain or a single-threaded CQ, where the user guarantees that only one
+// thread uses a queue at a time.
 enum class Threads : bool { kMany, kOne };
 
+// A mutex that does nothing for Threads::kOne.
 class QueueMutex {
 public:
     void set_threads(Threads threads) { threads_ = threads; }

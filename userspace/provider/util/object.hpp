@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// The life of a verbs object, without exceptions and without libstdc++'s allocator.
+// Allocates and frees verbs objects, without exceptions and without libstdc++'s allocator.
 #pragma once
 
 #include <pthread.h>
@@ -13,7 +13,7 @@
 namespace softib {
 
 struct Dispose {
-    // Keeps errno, which a failing verb has set by the time it unwinds.
+    // Preserves errno, because a failing verb sets it before its objects are freed.
     template <class T>
     void operator()(T* object) const {
         const int error = errno;
@@ -35,13 +35,14 @@ Owned<T> allocate() {
     return Owned<T>(memory ? std::construct_at(static_cast<T*>(memory)) : nullptr);
 }
 
-// How a verb that returns a pointer fails.
+// Sets errno and returns null, for a verb that returns a pointer.
 inline std::nullptr_t fail(int error) {
     errno = error;
     return nullptr;
 }
 
-// An event points at its CQ, QP or SRQ, which must therefore outlive the event's acknowledgment.
+// Waits until the program has acknowledged every event that the kernel reported. An event points at
+// its CQ, QP or SRQ, which therefore must not be freed sooner.
 template <class Object>
 void wait_for_event_acks(Object& object, const std::uint32_t& acknowledged,
                          std::uint32_t reported) {

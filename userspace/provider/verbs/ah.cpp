@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Creates and destroys address handles.
 #include "verbs/ah.hpp"
 
 #include <rdma/softib-abi.h>

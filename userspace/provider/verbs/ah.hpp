@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's address handle (AH).
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -8,7 +9,7 @@
 namespace softib {
 
 struct Ah : ibv_ah {
-    std::uint32_t number;  // names it in a send ring
+    std::uint32_t number;  // identifies the AH in a UD send WQE
 };
 
 }  // namespace softib

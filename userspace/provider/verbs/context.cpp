@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Opens and imports a device's context, and installs the provider's table of verbs.
 #include "verbs/context.hpp"
 
 #include <rdma/softib-abi.h>
@@ -82,8 +83,8 @@ void explain_ring_abi_mismatch(const ibv_device* device) {
                  device->name, SOFTIB_RING_ABI_VERSION);
 }
 
-// An upgrade can change libibverbs' layouts but not its private ABI, and it then still loads this
-// provider. Each verb would reach another's function.
+// An upgrade can change libibverbs' layouts without changing its private ABI version. It then still
+// loads this provider, and would call the wrong function for each verb.
 bool is_libibverbs_supported(const ibv_device* device) {
     const int release = loaded_rdma_core_release().value_or(abi::kFirstRelease);
     if (release >= abi::kFirstRelease && release <= abi::kLastRelease) {
@@ -96,7 +97,7 @@ bool is_libibverbs_supported(const ibv_device* device) {
     return false;
 }
 
-// `greet` is the context's first command.
+// `first_command` sends the context's first command to the kernel, which checks the ring ABI.
 template <class FirstCommand>
 verbs_context* make_context(ibv_device* device, int command_fd, FirstCommand first_command) {
     if (!is_libibverbs_supported(device)) {
@@ -134,7 +135,7 @@ verbs_context* alloc_context(ibv_device* device, int command_fd, void* /*private
     });
 }
 
-// libibverbs then gives the context an event descriptor of its own.
+// libibverbs allocates the descriptor for asynchronous events after this returns.
 verbs_context* import_context(ibv_device* device, int command_fd) {
     return make_context(device, command_fd, [](ibv_context& context) {
         return uverbs::Method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT)

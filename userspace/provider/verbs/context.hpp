@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's state for an open device.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -12,8 +13,8 @@ struct Context : verbs_context {
         return *static_cast<Context*>(verbs_get_ctx(context));
     }
 
-    // Keeps a new QP from taking the number of one whose completions are still to be purged.
-    // It is not global, so that a forked child finds it free in the contexts that it opens.
+    // Keeps a new QP from reusing the QPN of a destroyed QP whose CQEs are not yet purged. The
+    // mutex is not global, so that it is unlocked in any context that a forked child opens.
     Mutex qp_number_mutex;
 };
 

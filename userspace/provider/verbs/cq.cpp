@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Creates, resizes, polls, arms and destroys CQs.
 #include "verbs/cq.hpp"
 
 #include <rdma/ib_user_ioctl_verbs.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's completion queue (CQ).
 #pragma once
 
 #include "rings/cq.hpp"
@@ -6,13 +7,13 @@
 
 namespace softib {
 
-// ibv_cq_ex starts as ibv_cq does, so one object serves as either.
+// ibv_cq_ex starts with the same fields as ibv_cq, so one object serves as both.
 struct Cq : ibv_cq_ex {
     static Cq& from(ibv_cq_ex* cq) { return *static_cast<Cq*>(cq); }
     static Cq& from(ibv_cq* cq) { return from(reinterpret_cast<ibv_cq_ex*>(cq)); }
 
     CompletionQueue queue;
-    softib_cqe current;  // what ibv_wc_read_*() read
+    softib_cqe current;  // the CQE that ibv_wc_read_*() return fields of
     Ref<Pd> parent_domain;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Queries the attributes of a device and its ports, and the device's clock.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -26,7 +27,7 @@ void copy_identity(ibv_device_attr& to, const ib_uverbs_query_device_resp& from)
     to.local_ca_ack_delay = from.local_ca_ack_delay;
 }
 
-// Left zero: reliable datagrams, raw QPs and FMRs, which Linux does not have.
+// The limits for RD, raw QPs and FMRs stay zero, because Linux does not support those.
 void copy_limits(ibv_device_attr& to, const ib_uverbs_query_device_resp& from) {
     to.max_pkeys = from.max_pkeys;
     to.max_pd = static_cast<int>(from.max_pd);
@@ -87,7 +88,8 @@ int query_rt_values(ibv_context* /*context*/, ibv_values_ex* values) {
         return EOPNOTSUPP;
     }
     if (values->comp_mask) {
-        // As with cards, tv_nsec is the whole count, to compare with a completion's timestamp.
+        // As with hardware providers, tv_nsec holds the whole count, which compares with a
+        // completion's timestamp.
         values->raw_clock = {0, static_cast<long>(device_time())};
     }
     return 0;

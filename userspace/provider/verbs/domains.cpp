@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Protection, thread, parent and XRC domains.
+// Allocates, imports and frees protection, thread, parent and XRC domains.
 #include "verbs/domains.hpp"
 
 #include "abi/uverbs.hpp"
@@ -72,8 +72,8 @@ int dealloc_td(ibv_td* td) {
     return 0;
 }
 
-// Allocators supply the buffers that a provider shares with its device. Here the module makes all
-// of those, so they are accepted and never called.
+// Custom allocators are accepted but never called. They are for buffers that a provider shares with
+// its device, and the module allocates all of those.
 ibv_pd* alloc_parent_domain(ibv_context* context, ibv_parent_domain_init_attr* attr) {
     if (attr->comp_mask &
         ~(IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)) {

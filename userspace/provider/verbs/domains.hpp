@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's protection, thread, parent and XRC domains.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -11,7 +12,7 @@
 
 namespace softib {
 
-// The kernel knows nothing of thread and parent domains, so their users are counted here.
+// The kernel does not know of thread and parent domains, so the provider counts references to them.
 struct PutRef {
     template <class Domain>
     void operator()(Domain* domain) const {
@@ -36,12 +37,12 @@ struct Td : ibv_td {
 
 // A protection domain, or a parent domain with the handle of the one that it extends.
 struct Pd : ibv_pd {
-    Ref<Pd> base;  // of a parent domain only
+    Ref<Pd> base;  // the PD that a parent domain extends; null in a plain PD
     Ref<Td> td;
     std::atomic<unsigned> refcount;
 };
 
-// Empty unless `pd` is a parent domain.
+// Takes a reference if `pd` is a parent domain, and otherwise returns null.
 inline Ref<Pd> get_parent_domain(ibv_pd* pd) {
     auto* self = static_cast<Pd*>(pd);
     return get_ref(self && self->base ? self : nullptr);
@@ -59,7 +60,7 @@ struct Xrcd : ibv_xrcd {
     std::uint32_t handle;
 };
 
-// A handle means nothing outside its own context.
+// A kernel handle is valid only in the context that created it.
 template <class Object>
 bool belongs_to(const ibv_context* context, const Object* object) {
     return object && object->context == context;

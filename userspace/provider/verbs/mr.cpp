@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Memory regions and windows.
+// Registers, imports and frees memory regions (MRs), and allocates and frees memory windows (MWs).
 #include "abi/uverbs.hpp"
 #include "util/object.hpp"
 #include "verbs/domains.hpp"
@@ -8,7 +8,7 @@
 namespace softib {
 
 ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova, int access) {
-    if (access & IBV_ACCESS_ON_DEMAND) {  // for which Linux 6.1 would say EINVAL
+    if (access & IBV_ACCESS_ON_DEMAND) {  // Linux 6.1 would return EINVAL
         return fail(EOPNOTSUPP);
     }
     auto verbs_mr = allocate<abi::Mr>();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Creation and destruction of QPs.
+// Creates, opens and destroys QPs, and maps their SQ and RQ.
 #include "verbs/qp.hpp"
 
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -12,11 +12,12 @@
 namespace softib {
 namespace {
 
-// Which of the other objects a type of QP works with.
+// Whether a QP of this type has a PD and a send CQ.
 bool sends(ibv_qp_type type) {
     return opcodes_of(type) != 0;
 }
 
+// Whether a QP of this type has a receive CQ.
 bool receives(ibv_qp_type type) {
     return sends(type) && type != IBV_QPT_XRC_SEND;
 }
@@ -59,7 +60,7 @@ Owned<Qp> allocate_qp(ibv_context* context, ibv_qp_type type, void* user_context
     return self;
 }
 
-// What the type has no use for is ignored, and stays null.
+// Copies the PD, the CQs and the SRQ from `attr`. Those that the QP's type does not use stay null.
 void set_related_objects(Qp& self, const ibv_qp_init_attr_ex& attr) {
     if (sends(attr.qp_type)) {
         self.qp.pd = attr.pd;
@@ -141,7 +142,7 @@ int map_rings(Qp& self, const ib_uverbs_qp_cap& cap, const softib_create_qp_resp
     }
     if (!error && has_recv_ring(self.qp)) {
         error = self.rq.map(fd, rings.recv_ring, cap.max_recv_wr, {cap.max_recv_sge}, threads);
-        // Programs written on ConnectX fill a new QP before they move it to Init.
+        // ConnectX allows posting receives in the Reset state, and programs rely on that.
         self.rq.set_enabled(true);
     }
     return error;

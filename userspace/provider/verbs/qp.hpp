@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The provider's queue pair (QP).
 #pragma once
 
 #include "abi/libibverbs_private.hpp"
@@ -20,7 +21,7 @@ struct Qp : abi::Qp {
         }
     }
 
-    // A queue that the QP lacks stays unmapped, and so closed.
+    // A queue that the QP's type lacks is never mapped, so posting to it fails.
     SendQueue sq;
     WorkQueue<RecvWqeWriter> rq;
     Ref<Pd> parent_domain;
@@ -30,14 +31,14 @@ struct Qp : abi::Qp {
     ibv_qp_state known_state = IBV_QPS_RESET;
 };
 
-// Returns EOPNOTSUPP unless the device can do all of `operations`, a mask of IBV_QP_EX_WITH_*,
-// on this type of QP. Otherwise the QP gains the functions behind ibv_wr_*().
+// Installs the functions of ibv_wr_*(). Returns EOPNOTSUPP unless the device supports all of
+// `operations`, a mask of IBV_QP_EX_WITH_*, on this type of QP.
 int init_wr_ops(Qp& self, std::uint64_t operations);
 
-// Tells the module that the send ring has new entries. Fails when the device is gone.
+// Tells the module that the SQ has new WQEs. Fails if the device has been removed.
 int ring_send_doorbell(const ibv_qp* qp);
 
-// ibv_qp_cap and two of the kernel's structures name these alike.
+// Copies between ibv_qp_cap and the two kernel structures that have the same field names.
 template <class To, class From>
 void copy_qp_cap(To& to, const From& from) {
     to.max_send_wr = from.max_send_wr;

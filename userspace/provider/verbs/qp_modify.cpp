@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Modifying and querying QPs, their multicast groups, and what a state allows a user to post.
+// Modifies and queries QPs, and attaches them to multicast groups. A QP's state decides whether its
+// SQ and RQ accept WRs.
 #include <utility>
 
 #include "abi/ah_attr.hpp"
@@ -10,7 +11,7 @@
 namespace softib {
 namespace {
 
-// The attributes that the kernel's plain commands carry.
+// The attributes that the non-extended MODIFY_QP and QUERY_QP commands carry.
 constexpr int kKnownAttributes = (IBV_QP_DEST_QPN << 1) - 1;
 
 template <class To, class From>
@@ -67,8 +68,8 @@ void enter_state(Qp& self, ibv_qp_state state) {
     self.sq.set_enabled(state != IBV_QPS_RESET && state != IBV_QPS_INIT && state != IBV_QPS_RTR);
 }
 
-// The queues close first: a request published after the module has emptied the rings would
-// survive into the QP's next life.
+// The queues are disabled first. Otherwise a WQE posted after the module has emptied the rings
+// would still be there when the QP is next used.
 int reset(Qp& self, const ibv_qp_attr& attr, int mask) {
     const ibv_qp_state before = self.known_state;
     enter_state(self, IBV_QPS_RESET);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Posting to QPs, and the doorbell.
+// ibv_post_send(), ibv_post_recv() and ibv_bind_mw(), and the doorbell that wakes the module.
 #include "abi/uverbs.hpp"
 #include "verbs/qp.hpp"
 #include "verbs/verbs.hpp"
@@ -21,7 +21,7 @@ struct RecvDoorbell {
     using Response = ib_uverbs_post_recv_resp;
 };
 
-// A post of no requests. The kernel checks their size all the same.
+// A doorbell is a POST_SEND or POST_RECV command without WRs. The kernel still checks wqe_size.
 template <class Doorbell>
 int ring_doorbell(const ibv_qp* qp) {
     typename Doorbell::Request request{};
@@ -36,7 +36,8 @@ template <class Doorbell, class Queue, class Wr>
 int post(const ibv_qp* qp, Queue& queue, Wr* wr, Wr** bad_wr) {
     const PostResult result = queue.post(wr, bad_wr);
     if (result.needs_doorbell) {
-        // This fails when the device is gone, and then none of the list will run.
+        // The doorbell fails only if the device has been removed, and then none of the WRs will
+        // run.
         if (const int error = ring_doorbell<Doorbell>(qp)) {
             *bad_wr = wr;
             return error;

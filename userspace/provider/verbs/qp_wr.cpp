@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// The functions behind ibv_wr_*().
+// The functions of ibv_qp_ex, which implement ibv_wr_*().
 #include <cstring>
 
 #include "verbs/qp.hpp"
@@ -58,7 +58,7 @@ void add_bind(ibv_qp_ex* qp, ibv_mw* mw, Key key, const ibv_mw_bind_info* info) 
 }
 
 void add_tso(ibv_qp_ex* qp, void* /*header*/, std::uint16_t /*size*/, std::uint16_t /*mss*/) {
-    sq_of(qp).add(IBV_WR_TSO, 0, 0);  // which no QP takes, so that the batch fails
+    sq_of(qp).add(IBV_WR_TSO, 0, 0);  // no QP supports TSO, so the batch fails
 }
 
 void add_atomic_write(ibv_qp_ex* qp, Key rkey, Address address, const void* value) {
@@ -102,8 +102,9 @@ int complete(ibv_qp_ex* qp) {
     return result.needs_doorbell ? ring_send_doorbell(&qp->qp_base) : result.error;
 }
 
-// ibv_qp_ex gained two functions within one private ABI, and libibverbs keeps its flags just past
-// the last. So the library that is loaded decides the layout, whichever header was compiled.
+// wr_atomic_write and wr_flush were appended to ibv_qp_ex without a new private ABI version, and
+// libibverbs keeps its flags just after the last function. So the layout depends on the library
+// that is loaded, and not on the header that was compiled.
 constexpr std::size_t kAppendedOpsOffset = offsetof(ibv_qp_ex, wr_abort) + sizeof(void*);
 
 template <class Value>
@@ -112,6 +113,7 @@ void store_appended(abi::Qp& self, std::size_t slot, Value value) {
     std::memcpy(slots + slot * sizeof(void*), &value, sizeof value);
 }
 
+// Writes the flag at `slot`, and returns whether libibverbs reads its flags from there.
 bool mark_extended(abi::Qp& self, std::size_t slot) {
     store_appended(self, slot, abi::Qp::kIsExtended);
     return ibv_qp_to_qp_ex(&self.qp);
@@ -123,15 +125,15 @@ Opcodes init_appended_ops(abi::Qp& self) {
         return opcode_set(SOFTIB_WR_ATOMIC_WRITE, SOFTIB_WR_FLUSH);
     }
     store_appended(self, 0, &add_atomic_write);
-    if (mark_extended(self, 1)) {  // 44
+    if (mark_extended(self, 1)) {  // rdma-core 44
         return opcode_set(SOFTIB_WR_FLUSH);
     }
     store_appended(self, 1, &add_flush);
     return mark_extended(self, 2) ? 0 : ~Opcodes{0};
 }
 
-// An operation's bit in IBV_QP_EX_WITH_* is that of its opcode, but for these. Older kernels know
-// neither, and older headers name neither the operations nor the device's capabilities.
+// An operation's bit in IBV_QP_EX_WITH_* is that of its opcode, except for these two. They are
+// given as numbers because older headers lack them, and older kernels support neither.
 struct AppendedOperation {
     std::uint64_t flag;
     softib_send_opcode opcode;

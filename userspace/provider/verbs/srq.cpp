@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Creates, resizes, queries and destroys shared receive queues (SRQs), and posts to them.
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #include "abi/uverbs.hpp"
@@ -15,7 +16,7 @@ struct Srq : ibv_srq {
 
     WorkQueue<RecvWqeWriter> queue;
     bool is_xrc;
-    std::uint32_t number;  // of an XRC SRQ only
+    std::uint32_t number;  // the SRQ number, for XRC only
     Ref<Pd> parent_domain;
 };
 

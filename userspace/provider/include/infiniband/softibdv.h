@@ -23,7 +23,7 @@ struct softibdv_context {
 #define SOFTIBDV_WC_VERIFY ((enum ibv_wc_opcode)135)
 #define SOFTIBDV_VERIFY_MISMATCH 1U
 
-/* Each returns zero or an errno, which is EOPNOTSUPP for another maker's device. */
+/* Each returns zero or an errno, which is EOPNOTSUPP for another driver's device. */
 
 int softibdv_query_device(struct ibv_context* context, struct softibdv_context* attributes);
 int softibdv_wr_verify(struct ibv_qp_ex* qp, uint32_t rkey, uint64_t remote_addr, uint32_t length,
