@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// A QP that is its own peer verifies a buffer, before and after a bit flips.
+// An example of softib's direct verbs: a QP that is connected to itself runs VERIFY on a buffer,
+// before and after one of its bits is flipped.
 //
 //     g++ -std=c++20 verify.cpp -o verify -lsoftibdv -libverbs -lz && ./verify ib0
 #include <infiniband/softibdv.h>

@@ -5,8 +5,8 @@
 //   ethernet serve SOCKET...          holds a guest's end for each SOCKET, and joins them
 //   ethernet attach SOCKET COMMAND... runs COMMAND with that end as descriptor 3
 //
-// Two guests share one pair, and no frame passes through this program. More meet at its bridge.
-// The server keeps every end open, so a guest can be killed and started again.
+// Two guests share one pair, and no frame passes through this program. With more guests it
+// is a bridge. The server keeps every end open, so a guest can be killed and started again.
 
 #include <linux/if_ether.h>
 #include <poll.h>
@@ -31,7 +31,7 @@ namespace {
 
 constexpr int guest_descriptor = 3;
 constexpr size_t max_frame_bytes = 65536;
-// What waits for a guest that is slow or paused. Beyond it, frames are dropped.
+// The most frames that are queued for a slow or paused guest. Further ones are dropped.
 constexpr size_t queue_limit = 4096;
 constexpr int receive_budget = 64;
 
@@ -69,7 +69,7 @@ public:
     DescriptorMessage(const DescriptorMessage&) = delete;
     DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
-    // A client that has gone is no error of the server's.
+    // Errors are ignored, because the client may have exited.
     void send(int socket) { sendmsg(socket, &header_, MSG_NOSIGNAL); }
 
     int receive(int socket) {
@@ -151,7 +151,8 @@ private:
         std::deque<std::string> queue;
     };
 
-    // A guest that boots gets none of the frames that were sent before.
+    // Sends the guest's end of the socket pair to a client. Queued frames are discarded first, so
+    // that a guest does not receive frames from before it booted.
     void send_guest_end(Port& port) {
         const int client = checked(accept(port.listener, nullptr, nullptr), "accept");
         port.queue.clear();
@@ -171,7 +172,8 @@ private:
         }
     }
 
-    // A group address is never a source, so it is never learnt, and goes to all.
+    // A learning bridge. A multicast address is never a source, so it is never learnt and is
+    // flooded.
     void forward(Port& source, std::string_view frame) {
         learnt_[std::string(frame.substr(ETH_ALEN, ETH_ALEN))] = &source;
         const auto known = learnt_.find(std::string(frame.substr(0, ETH_ALEN)));
@@ -195,7 +197,8 @@ private:
     std::vector<char> buffer_ = std::vector<char>(max_frame_bytes);
 };
 
-// The socket is still open, so the end that arrives is never the guest's descriptor already.
+// The connected socket takes descriptor 3 and stays open, so the received descriptor is never 3
+// already, and dup2() always clears its close-on-exec flag.
 void attach(const std::string& path, char** command) {
     close(guest_descriptor);
     const int end = DescriptorMessage().receive(open_socket(path, ::connect));

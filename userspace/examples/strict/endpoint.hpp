@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// An RC QP with all that it needs. The examples beside this file each have one bug, which shows
-// after `softib strict set ib0 on`. Nothing here has one.
+// An RC QP with its PD and CQs, for the examples in this directory. Each example has one bug, which
+// shows after `softib strict set ib0 on`. This file has none.
 //
 //     g++ -std=c++20 reused_buffer.cpp -o example -libverbs && ./example ib0
 #pragma once
@@ -12,7 +12,8 @@
 #include <cstdlib>
 #include <cstring>
 
-// A program that is held up at the right moment gets away with a race, but not every time.
+// A race can go unnoticed once, if the program is descheduled at the right moment, so the examples
+// repeat it.
 inline constexpr int rounds = 100;
 
 [[noreturn]] inline void fail(const char* what, const char* why) {
@@ -32,7 +33,7 @@ Object* checked(Object* object, const char* what) {
     return object;
 }
 
-// The kernel frees its objects when the program ends.
+// Nothing is destroyed explicitly: the kernel frees the objects when the program exits.
 struct Endpoint {
     static constexpr uint32_t buffer_bytes = 1 << 16;
     static constexpr int all_rights = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
@@ -64,7 +65,7 @@ struct Endpoint {
         qp = checked(ibv_create_qp(pd, &wanted), "ibv_create_qp");
     }
 
-    // It waits for ever for a receive or an acknowledgement, and allows one READ at a time.
+    // Connects with infinite RNR retries, no ACK timeout, and one outstanding READ.
     void connect(const Endpoint& peer) const {
         ibv_port_attr port{};
         check(ibv_query_port(peer.context, 1, &port), "ibv_query_port");
@@ -92,7 +93,7 @@ struct Endpoint {
                                IBV_QP_MAX_QP_RD_ATOMIC);
     }
 
-    // Registered, and full of zeros.
+    // Returns a registered buffer that is filled with zeros.
     ibv_mr* new_buffer(int rights = all_rights) const {
         void* memory = checked(std::calloc(1, buffer_bytes), "calloc");
         return checked(ibv_reg_mr(pd, memory, buffer_bytes, rights), "ibv_reg_mr");

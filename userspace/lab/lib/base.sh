@@ -50,7 +50,7 @@ quiet_step() {
 	return 1
 }
 
-# Like quiet_step, for what is known to take long.
+# As quiet_step, but prints TITLE first. It is for steps that are known to take long.
 slow_step() {
 	say "$1"
 	quiet_step "$@"

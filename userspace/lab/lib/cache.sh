@@ -7,8 +7,8 @@ recipe_hash() {
 	grep -Ev '^\s*(#|$)' | sha256sum | cut -c -12
 }
 
-# cached DIRECTORY BUILDER: unless DIRECTORY exists, BUILDER fills the draft
-# that it is given, which takes that name only when it is complete.
+# cached DIRECTORY BUILDER: unless DIRECTORY exists, calls BUILDER to fill a temporary directory,
+# which is renamed to DIRECTORY only when it is complete.
 cached() {
 	local entry=$1 builder=$2 draft=$1.draft
 

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The verdict on the guests' kernels.
+# Checks the guests' kernel logs for warnings, crashes and memory leaks.
 
 KERNEL_ERRORS='\bBUG\b|WARNING|KASAN:|UBSAN:|ODEBUG:|Oops|Kernel panic|Call Trace:|lockdep is turned off'
 KERNEL_ERRORS+='|turning off the locking|blocked for more than|rcu.*stall|soft lockup|unreferenced object'
 KERNEL_ERRORS+='|unregister_netdevice: waiting|kmemleak.*disabled'
-# After these a kernel may hold locks for ever, so nothing waits for it.
+# After one of these the kernel may never release its locks, so the lab does not wait for the guest.
 CRASHES='Oops|Kernel panic|kernel BUG at|BUG: (KASAN|kernel NULL|unable to handle)|general protection fault'
 KERNEL_ERRORS+="|$CRASHES"
 
-# describe_kernel_error LOG: the first fault's own line, and the first functions that its report names.
+# describe_kernel_error LOG: prints the first error's line, and the first functions in its report.
 describe_kernel_error() {
 	grep -aE -m 1 -A 60 "$KERNEL_ERRORS" "$1" | awk '
 		{ sub(/^\[[ 0-9.]+\] */, ""); sub(/\r$/, "") }
@@ -35,8 +35,8 @@ has_crashed() {
 	grep -aqE "$CRASHES" "$SOFTIB_LAB"/?.log
 }
 
-# await_crash [CONDITION]: returns a second after a kernel has crashed, when its report is whole,
-# or after CONDITION holds.
+# await_crash [CONDITION]: waits until a kernel has crashed or CONDITION holds, and then one more
+# second, so that the crash report is complete.
 # shellcheck disable=SC2120
 await_crash() {
 	until has_crashed || "${1:-false}"; do
@@ -46,7 +46,8 @@ await_crash() {
 	sleep 1
 }
 
-# Prints a line for each failure, and for a checker that has ended. Reports go to standard error.
+# Prints a line for each failure, and one if lockdep has turned itself off. The kernel's reports go
+# to standard error.
 check_guest() {
 	local name=$1 log=$SOFTIB_LAB/$1.log failed=0
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Copies a guest's log, without the headlines of two reports that are Linux's own.
-# Every other line stays, so a fault that is printed in the midst of one still shows.
+# Copies a guest's log, but replaces the headlines of two known reports that Linux itself causes.
+# Every other line stays, so an error that is printed in the middle of such a report still shows.
 
 # When an insertion into the radix tree of a device's verbs fails half-way, its nodes are lost.
 function is_uverbs_leak() {

@@ -10,7 +10,8 @@
 
 BOOT_SECONDS=300
 BOOT_ATTEMPTS=3
-# What makes a process end with the one that started it, in a lab that must not outlive its shell.
+# A command prefix that kills a process when its parent exits. It is set for a lab that must not
+# outlive its shell.
 WITH_PARENT=()
 
 # start_process NAME COMMAND...: in a session of its own, and for no longer than the lab may live.
@@ -86,7 +87,8 @@ ssh_environment() {
 		NSS_WRAPPER_GROUP=/etc/group)
 }
 
-# The serial port now and then loses a wake-up. Keep-alives end such a stall, and never the link.
+# Opens the SSH master connection. The serial port occasionally loses a wake-up; keep-alives end
+# such a stall, and their limit is so high that they never close the connection.
 guest_open_ssh() {
 	POLL_SECONDS=0.02 wait_until "$BOOT_SECONDS" boot_has_ended "$1" && guest_is_serving "$1" &&
 		env "${SSH_ENVIRONMENT[@]}" setsid -w timeout "$BOOT_SECONDS" \
@@ -125,7 +127,7 @@ guest_ssh() {
 
 guest_exec() {
 	[[ ! -t 0 ]] || exec </dev/null
-	# The shell stays to turn a death by signal into a status.
+	# The trailing exit keeps the remote shell alive, so that it turns a death by signal into a status.
 	guest_ssh "$1" -T "$(quoted "${@:2}"); exit"
 }
 

@@ -16,8 +16,8 @@ native_probe() {
 	) </dev/null 2>&1
 }
 
-# A guest's memory is a file without a name, and a guest dies when that file cannot grow.
-# Sets NATIVE_MEMORY_DIRECTORY, and the caller's variable probed.
+# A guest's memory is an unlinked file, and the guest dies if that file cannot grow. This sets
+# NATIVE_MEMORY_DIRECTORY, and stores the output of native_probe in the caller's variable probed.
 select_memory_directory() {
 	local directory free_mib reasons=
 

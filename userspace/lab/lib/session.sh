@@ -3,12 +3,12 @@
 # A session: guests on a managed fabric, a command or a shell in guest a, and the end of them all.
 # `softib-lab` and `make shell` are sessions.
 
-# As env(1) and timeout(1) do, to tell these from the command's own failure.
+# The statuses that timeout(1) and env(1) use, which tell the lab's failures from the command's.
 TIMED_OUT=124
 LAB_FAILED=125
 
 SCRIPTS_IN_GUEST=/.lab/scripts
-# The longest that booting, joining and the closing check take together.
+# The most time that booting, setting up the fabric and the final check take together.
 SET_UP_SECONDS=900
 
 TIME_LIMIT=86400
@@ -114,7 +114,7 @@ write_settings() {
 	head -c $((64 * 1024 * 1024 + 1)) -- "$TOPOLOGY" >"$settings/topology/${TOPOLOGY##*/}"
 }
 
-# run_script GUEST SCRIPT ARGUMENT...: a script says itself why it fails.
+# run_script GUEST SCRIPT ARGUMENT...: runs a script of guest/, which prints its own errors.
 run_script() (
 	SSH_SECONDS=$BOOT_SECONDS guest_exec "$1" "$SCRIPTS_IN_GUEST/$2" "${@:3}"
 )
@@ -159,7 +159,7 @@ a_guest_is_gone() {
 	return 1
 }
 
-# Sets RESULT, once the command has ended, its time is over, or a guest has.
+# Runs the command, and sets RESULT when it ends, when its time is over, or when a guest dies.
 run_command() {
 	local job timer first
 
@@ -176,7 +176,8 @@ run_command() {
 	fi
 }
 
-# run_session LAY_LAYER: that function makes the directory, or the link, whose path it is given.
+# run_session MAKE_LAYER: runs a whole session. MAKE_LAYER is a function that creates, at the path
+# that it is given, the directory or link that guests see on top of their root.
 run_session() {
 	LIFETIME=$((TIME_LIMIT + SET_UP_SECONDS))
 	WITH_PARENT=(setpriv --pdeathsig KILL)
