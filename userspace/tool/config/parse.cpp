@@ -155,15 +155,11 @@ bool starts_command(std::string_view text) {
 }  // namespace
 
 Config parse_config(std::string_view bytes, const std::string& source) {
-    constexpr std::string_view byte_order_mark = "\ufeff";
     if (bytes.size() > max_config_bytes) {
         throw Error("{}: larger than the limit of {} MiB", source, max_config_bytes >> 20);
     }
     std::string storage;
-    std::string_view text = decode(bytes, source, storage);
-    if (text.starts_with(byte_order_mark)) {
-        text.remove_prefix(byte_order_mark.size());
-    }
+    const std::string_view text = decode(bytes, source, storage);
     Config config{.source = source};
     for_each_line(text, starts_command, [&](size_t number, std::string_view line) {
         try {

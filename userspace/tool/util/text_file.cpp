@@ -87,17 +87,13 @@ std::string_view trim_carriage_returns(std::string_view line) {
     return line.substr(0, line.find_last_not_of('\r') + 1);
 }
 
-}  // namespace
-
-std::string_view decode(std::string_view bytes, const std::string& source, std::string& storage) {
-    if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) {
-        return bytes;
-    }
-    storage.resize(bytes.size() / 2 * 3);
+// iconv takes the byte order from the byte-order mark, and drops the mark.
+std::string utf16_to_utf8(std::string_view bytes, const std::string& source) {
+    std::string text(bytes.size() / 2 * 3, '\0');
     char* in = const_cast<char*>(bytes.data());
-    char* out = storage.data();
+    char* out = text.data();
     size_t in_left = bytes.size();
-    size_t out_left = storage.size();
+    size_t out_left = text.size();
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if (converter == reinterpret_cast<iconv_t>(-1)) {
         throw Error("{}: cannot convert from UTF-16: {}", source, std::strerror(errno));
@@ -107,8 +103,19 @@ std::string_view decode(std::string_view bytes, const std::string& source, std::
     if (in_left != 0) {
         throw Error("{}: invalid UTF-16 at byte {}", source, bytes.size() - in_left);
     }
-    storage.resize(storage.size() - out_left);
-    return storage;
+    text.resize(text.size() - out_left);
+    return text;
+}
+
+}  // namespace
+
+std::string_view decode(std::string_view bytes, const std::string& source, std::string& storage) {
+    constexpr std::string_view utf8_mark = "\ufeff";
+    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+        storage = utf16_to_utf8(bytes, source);
+        bytes = storage;
+    }
+    return bytes.substr(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0);
 }
 
 void for_each_line(std::string_view text, bool (*starts_statement)(std::string_view),

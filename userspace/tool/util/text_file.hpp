@@ -9,8 +9,8 @@
 
 namespace softib {
 
-// Gives UTF-16 that has a byte-order mark as UTF-8, which `storage` then holds. Any other bytes
-// are given as they are.
+// Returns a file's text without its byte-order mark. UTF-16, which must have one, is converted to
+// UTF-8 in `storage`. Other files are not validated, because a description may hold any bytes.
 std::string_view decode(std::string_view bytes, const std::string& source, std::string& storage);
 
 // Calls `visit` with each line and its number, which starts at 1. LF ends a line, and so does CR
