@@ -3,30 +3,37 @@
 obj-m += softib.o
 
 softib-objects := main.o
-softib-objects += $(addprefix fabric/,cabling.o capture.o client.o dump.o element.o identity.o \
-	netlink.o netlink_cable.o netlink_dump.o netlink_fabric.o netlink_fault.o \
-	netlink_forwarding.o netlink_node.o netlink_qos.o netlink_qp.o netlink_route.o \
-	netlink_status.o offer.o rdma_link.o realm.o roce_link.o subject.o)
-softib-objects += $(addprefix verbs/,ah.o charge.o context.o cq.o device.o fast_mr.o herald.o \
-	ipoib.o leaving.o mapping.o mr.o multicast.o mw.o poll.o port.o post.o qp.o qp_attr.o \
-	srq.o)
-softib-objects += $(addprefix transport/,atomic.o becn.o binding.o blame.o build.o cause.o \
-	completer.o cq.o datagram.o dcqcn.o groups.o hca.o keepalive.o linger.o local.o memory.o \
-	migration.o path.o piggyback.o placement.o qp.o qp_state.o recv_queue.o replier.o \
-	requester.o resources.o responder.o ring.o scatter.o segment.o send_queue.o sender.o \
-	smp.o srq.o strict.o throttle.o timeout.o uc.o verify.o victim.o wait.o window.o work.o)
+softib-objects += $(addprefix fabric/,netlink_dump.o)
+softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o fault.o \
+	forwarding.o netlink.o node.o qos.o qp.o route.o status.o subject.o)
+softib-objects += $(addprefix fabric/topology/,cable.o client.o identity.o net.o node.o \
+	offer.o rdma_link.o roce_link.o)
+softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o fast_mr.o ipoib.o \
+	memlock.o mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o \
+	removal.o srq.o)
+softib-objects += $(addprefix transport/,blame.o build.o keepalive.o linger.o local.o \
+	migration.o multicast.o path.o piggyback.o placement.o qp.o qp_state.o receive.o replier.o \
+	scatter.o segment.o send.o smp.o uc.o ud.o wait.o)
+softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)
+softib-objects += $(addprefix transport/diag/,inject.o qp_status.o strict.o)
+softib-objects += $(addprefix transport/mr/,bind.o mr.o)
+softib-objects += $(addprefix transport/queue/,cq.o ring.o rq.o sq.o srq.o wr_opcode.o)
+softib-objects += $(addprefix transport/rc/,atomic.o completer.o requester.o resources.o \
+	responder.o retry.o verify.o)
 softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
-softib-objects += $(addprefix switch/,attendant.o exit.o forward.o marking.o switch.o)
-softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o forwarding.o limits.o mad.o \
-	pma.o port_info.o sma.o switch_info.o trap.o)
-softib-objects += $(addprefix roce/,groups.o listener.o receive.o roce.o send.o train.o)
-softib-objects += $(addprefix link/,arbiter.o cable.o deframer.o drop_frame.o drop_report.o \
-	fault.o fault_check.o floors.o frame.o framer.o lanes.o patch.o port.o rate.o retry.o \
-	store.o tamper.o training.o transmit.o watch.o)
-softib-objects += $(addprefix carrier/,ethernet.o inbox.o tap.o udp.o)
+softib-objects += $(addprefix switch/,egress.o forward.o mad.o marking.o switch.o)
+softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o forwarding.o mad.o \
+	pma.o port_info.o qos.o sma.o switch_info.o trap.o)
+softib-objects += $(addprefix roce/,gso.o listener.o multicast.o receive.o roce.o send.o)
+softib-objects += $(addprefix link/,drop_frame.o floors.o frame.o retry.o watch.o)
+softib-objects += $(addprefix link/cable/,cable.o mem_cable.o receive.o send.o training.o)
+softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
+softib-objects += $(addprefix link/port/,arbiter.o buffer.o drop_report.o port.o rate.o \
+	receive.o send.o)
+softib-objects += $(addprefix carrier/,endpoint.o ethernet.o inbox.o udp.o)
 softib-objects += $(addprefix engine/,engine.o runner.o)
-softib-objects += $(addprefix wire/,aeth.o crc.o crc32.o crc32_fold.o opaque.o opcode.o packet.o \
-	roce.o)
+softib-objects += $(addprefix wire/,aeth.o crc.o crc32.o crc32_fold.o opaque.o opcode.o \
+	packet.o roce.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))
 
 ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

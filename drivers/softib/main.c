@@ -3,7 +3,7 @@
 #include <net/genetlink.h>
 #include <rdma/rdma_netlink.h>
 
-#include "fabric/fabric.h"
+#include "fabric/topology/topology.h"
 #include "verbs/charge.h"
 #include "wire/crc32.h"
 

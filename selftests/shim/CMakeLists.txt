@@ -3,7 +3,7 @@
 find_package(ZLIB REQUIRED)
 
 set(driver ${PROJECT_SOURCE_DIR}/drivers/softib)
-file(GLOB sources CONFIGURE_DEPENDS
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   ${driver}/wire/*.c ${driver}/link/*.c ${driver}/mgmt/*.c ${driver}/switch/*.c
   ${driver}/router/*.c ${driver}/transport/*.c)
 list(REMOVE_ITEM sources ${driver}/wire/crc32.c)

@@ -5,7 +5,7 @@
 
 #include <linux/netdevice.h>
 
-#include "carrier/tap.h"
+#include "carrier/endpoint.h"
 
 struct softib_segment;
 

@@ -5,7 +5,7 @@
 
 #include <linux/in6.h>
 
-#include "carrier/tap.h"
+#include "carrier/endpoint.h"
 
 struct softib_udp_peer {
 	struct in6_addr address;	/* IPv4 is mapped into it */

@@ -2,7 +2,7 @@
 /* Shows nodes, ports, routes and fabrics. */
 #include <net/ipv6.h>
 
-#include "fabric/dump.h"
+#include "fabric/netlink/dump.h"
 
 static bool put_u64(struct sk_buff *skb, enum softib_attr type, u64 value)
 {

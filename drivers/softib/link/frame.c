@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
 
-#include "link/frame.h"
+#include "link/cable/frame.h"
 #include "wire/crc32.h"
 
 static const u16 header_len[SOFTIB_FRAME_TYPES] = {

@@ -2,7 +2,7 @@
 #ifndef SOFTIB_LINK_FRAMING_H
 #define SOFTIB_LINK_FRAMING_H
 
-#include "link/cable.h"
+#include "link/cable/cable.h"
 
 /* True if a packet of any size can now be written without failing. */
 bool softib_framer_reserve(struct softib_cable *cable);

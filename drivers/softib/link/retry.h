@@ -2,7 +2,7 @@
 #ifndef SOFTIB_LINK_RETRY_H
 #define SOFTIB_LINK_RETRY_H
 
-#include "link/cable.h"
+#include "link/cable/cable.h"
 
 /* Sends a data frame, and keeps it until the peer has it. */
 void softib_retry_send(struct softib_cable *cable, struct softib_frame *frame,

@@ -7,7 +7,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "link/counters.h"
+#include "link/port/counters.h"
 
 #ifndef SOFTIB_REASON_LEN
 #define SOFTIB_REASON_LEN 32

@@ -2,7 +2,7 @@
 #ifndef SOFTIB_LINK_TRAINING_H
 #define SOFTIB_LINK_TRAINING_H
 
-#include "link/cable.h"
+#include "link/cable/cable.h"
 
 /* Enters Polling, with a new session. */
 void softib_training_restart(struct softib_cable *cable);

@@ -2,7 +2,7 @@
 #ifndef SOFTIB_LINK_WATCH_H
 #define SOFTIB_LINK_WATCH_H
 
-#include "link/cable.h"
+#include "link/cable/cable.h"
 
 /* A frame came from the peer; with @progress, it brought an ack or credit. */
 void softib_watch_heard(struct softib_cable *cable, bool progress);

@@ -3,7 +3,7 @@
 #ifndef SOFTIB_MGMT_AGENT_H
 #define SOFTIB_MGMT_AGENT_H
 
-#include "link/port.h"
+#include "link/port/port.h"
 #include "mgmt/congestion.h"
 #include "mgmt/forwarding.h"
 #include "mgmt/mad.h"

@@ -3,7 +3,7 @@
 #ifndef SOFTIB_MGMT_TRAP_H
 #define SOFTIB_MGMT_TRAP_H
 
-#include "link/port.h"
+#include "link/port/port.h"
 #include "mgmt/mad.h"
 
 enum softib_news {

@@ -15,7 +15,7 @@
 #include <linux/netdevice.h>
 
 #include "carrier/inbox.h"
-#include "link/port.h"
+#include "link/port/port.h"
 
 struct softib_listener;
 

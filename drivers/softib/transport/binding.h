@@ -3,7 +3,7 @@
 #ifndef SOFTIB_TRANSPORT_BINDING_H
 #define SOFTIB_TRANSPORT_BINDING_H
 
-#include "transport/memory.h"
+#include "transport/mr/mr.h"
 
 /* @claim has the new key and rights of the window, or of the fast region. */
 bool softib_bind_window(struct softib_keys *keys, const struct softib_claim *claim,

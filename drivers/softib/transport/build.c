@@ -2,8 +2,8 @@
 /* Builds a QP's next packet: its address, then what its service or congestion has to say. */
 #include "transport/datagram.h"
 #include "transport/dcqcn.h"
-#include "transport/rc.h"
-#include "transport/throttle.h"
+#include "transport/rc/rc.h"
+#include "transport/cc/cc.h"
 #include "transport/uc.h"
 
 static __always_inline bool build_transport(struct softib_qp *qp, struct softib_packet *packet)

@@ -3,10 +3,10 @@
 #ifndef SOFTIB_TRANSPORT_HCA_H
 #define SOFTIB_TRANSPORT_HCA_H
 
-#include "link/port.h"
+#include "link/port/port.h"
 #include "mgmt/agent.h"
-#include "transport/groups.h"
-#include "transport/memory.h"
+#include "transport/multicast.h"
+#include "transport/mr/mr.h"
 #include "transport/path.h"
 #include "transport/scatter.h"
 

@@ -7,7 +7,7 @@
  * rxe fails a QP that gets an ACK in the middle of a READ response. So on RoCE none is sent.
  * Instead every turn ends after one packet, and each responder soon gets to make progress.
  */
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 /* A quarter of the shortest time that a requester waits without knowing why. */
 #define INTERVAL	(32 * NSEC_PER_MSEC)

@@ -7,7 +7,7 @@
 #include <linux/minmax.h>
 #include <linux/time64.h>
 
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 #define BURST		4
 #define MIN_LINGER	(20 * NSEC_PER_USEC)

@@ -4,7 +4,7 @@
  * owns no PSN, and completes in its turn.
  */
 #include "transport/binding.h"
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 static bool carry_out(struct softib_qp *qp, const struct softib_send_wqe *wqe)
 {

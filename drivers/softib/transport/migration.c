@@ -4,7 +4,7 @@
  * packets, and is armed once its peer's show the same. Then either side may
  * move, and the other follows at the first packet with MigReq set.
  */
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 void softib_migrate(struct softib_qp *qp)
 {

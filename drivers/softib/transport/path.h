@@ -5,8 +5,8 @@
 
 #include <linux/xarray.h>
 
-#include "link/port.h"
-#include "transport/memory.h"
+#include "link/port/port.h"
+#include "transport/mr/mr.h"
 
 struct softib_path {
 	u16 dlid;

@@ -7,7 +7,7 @@
  */
 #include <linux/time64.h>
 
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 #define MIN_STREAK	4
 #define MAX_DOUBTS	8

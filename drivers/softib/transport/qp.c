@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
 
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 /* Numbers are reused late, so that a stale packet finds no new QP. */
 #define ORDINARY_QPNS	XA_LIMIT(0x10, SOFTIB_24_BITS - 1)

@@ -23,11 +23,11 @@
 #define SOFTIB_TRANSPORT_QP_H
 
 #include "mgmt/trap.h"
-#include "transport/cq.h"
+#include "transport/queue/cq.h"
 #include "transport/hca.h"
-#include "transport/recv_queue.h"
-#include "transport/resources.h"
-#include "transport/send_queue.h"
+#include "transport/queue/rq.h"
+#include "transport/rc/resources.h"
+#include "transport/queue/sq.h"
 
 /* PSNs here are 32-bit counters: see wire/serial.h. */
 struct softib_requester {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7

@@ -3,7 +3,7 @@
  * Builds what the responder owes: the answers to READs and atomics in order,
  * then one acknowledgment for everything since the last.
  */
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 /* By the packet's place: 1 if it is the first, plus 2 if it is the last. */
 static const u8 response_opcodes[] = {

@@ -3,7 +3,7 @@
 #ifndef SOFTIB_TRANSPORT_SCATTER_H
 #define SOFTIB_TRANSPORT_SCATTER_H
 
-#include "transport/memory.h"
+#include "transport/mr/mr.h"
 #include "wire/headers.h"
 #include "wire/words.h"
 

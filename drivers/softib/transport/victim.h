@@ -3,7 +3,7 @@
 #ifndef SOFTIB_TRANSPORT_VICTIM_H
 #define SOFTIB_TRANSPORT_VICTIM_H
 
-#include "link/port.h"
+#include "link/port/port.h"
 
 u32 softib_victim_sender(struct softib_port *port);
 void softib_victim_fail_request(struct softib_port *port, enum ib_wc_status status);

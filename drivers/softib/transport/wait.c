@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a QP waits for. Looking changes nothing. */
-#include "transport/rc.h"
+#include "transport/rc/rc.h"
 
 static enum softib_wait wait_in_line(const struct softib_qp *qp)
 {

@@ -7,7 +7,7 @@
 
 #include "transport/qp.h"
 #include "verbs/device.h"
-#include "verbs/mapping.h"
+#include "verbs/mmap.h"
 
 struct softib_ib_pd {
 	struct ib_pd ibpd;

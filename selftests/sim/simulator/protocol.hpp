@@ -8,13 +8,13 @@
 extern "C" {
 #include <linux/slab.h>
 
-#include "link/cable.h"
-#include "link/patch.h"
+#include "link/cable/cable.h"
+#include "link/cable/mem_cable.h"
 #include "router/router.h"
 #include "transport/binding.h"
 #include "transport/dcqcn.h"
 #include "transport/qp.h"
-#include "transport/throttle.h"
+#include "transport/cc/cc.h"
 #include "wire/aeth.h"
 #include "wire/crc.h"
 #include "wire/serial.h"

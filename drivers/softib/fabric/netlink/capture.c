@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A capture is a buffer that a node's engine fills and one socket empties. The
+ * engine never waits for the reader: what finds no room is counted.
+ */
+#include <linux/kfifo.h>
+#include <linux/vmalloc.h>
+
+#include "fabric/netlink/netlink.h"
+#include "wire/crc.h"
+
+/* A flow-control packet has two such words, and then its CRC. */
+#define FLOW_VL		GENMASK(15, 12)
+#define FLOW_COUNTER	GENMASK(11, 0)
+
+struct capture {
+	struct list_head node;
+	struct net *net;
+	u32 reader;		/* its netlink port */
+	unsigned long subject;
+	bool has_flow_control;
+
+	struct softib_monitor monitor;
+	struct kfifo records;
+	void *memory;
+	atomic64_t dropped;
+	bool has_ended;
+	struct {
+		struct softib_record header;
+		u8 bytes[SOFTIB_MAX_OVERHEAD + SOFTIB_MTU + SOFTIB_ICRC_LEN];
+	} next;			/* the engine's */
+};
+
+/* It comes before the locks of the subjects. */
+static DEFINE_MUTEX(captures_lock);
+/* The list changes under both locks, so that a socket without a capture needs only this one. */
+static DEFINE_SPINLOCK(list_lock);
+static LIST_HEAD(captures);
+
+static struct capture *capture_of(const struct softib_port *port)
+{
+	return container_of(port->monitor, struct capture, monitor);
+}
+
+static bool has_room(struct capture *capture, u32 length)
+{
+	if (length <= sizeof(capture->next.bytes) &&
+	    sizeof(capture->next.header) + length <= kfifo_avail(&capture->records))
+		return true;
+	atomic64_inc(&capture->dropped);
+	return false;
+}
+
+static void append(const struct softib_port *port, enum softib_record_kind kind,
+		   enum softib_direction direction, u32 length)
+{
+	struct capture *capture = capture_of(port);
+
+	capture->next.header = (struct softib_record){
+		.time = ktime_get_real_ns(),
+		.length = length,
+		.kind = kind,
+		.direction = direction,
+		.port = port->number,
+	};
+	kfifo_in(&capture->records, &capture->next, sizeof(capture->next.header) + length);
+}
+
+static void record_packet(const struct softib_port *port, enum softib_direction direction,
+			  const struct softib_packet *packet)
+{
+	static const u8 kinds[] = {
+		[SOFTIB_FRAMING_IB]		= SOFTIB_RECORD_IB,
+		[SOFTIB_FRAMING_ROCE_V1]	= SOFTIB_RECORD_ROCE_V1,
+		[SOFTIB_FRAMING_IPV4]		= SOFTIB_RECORD_IPV4,
+		[SOFTIB_FRAMING_IPV6]		= SOFTIB_RECORD_IPV6,
+	};
+	struct capture *capture = capture_of(port);
+
+	if (!has_room(capture, packet->length))
+		return;
+	softib_write_any_packet(packet, capture->next.bytes);
+	append(port, kinds[packet->ethernet.framing], direction, packet->length);
+}
+
+static void record_credit(const struct softib_port *port, enum softib_direction direction, u8 vl,
+			  u32 fctbs, u32 fccl)
+{
+	struct capture *capture = capture_of(port);
+	const __be16 words[] = {
+		cpu_to_be16(fctbs & FLOW_COUNTER),
+		cpu_to_be16(FIELD_PREP(FLOW_VL, vl) | (fccl & FLOW_COUNTER)),
+	};
+
+	if (!capture->has_flow_control || !has_room(capture, sizeof(words)))
+		return;
+	memcpy(capture->next.bytes, words, sizeof(words));
+	append(port, SOFTIB_RECORD_FLOW_CONTROL, direction, sizeof(words));
+}
+
+static void end(struct capture *capture)
+{
+	/* The reader that sees this sees every record. */
+	smp_store_release(&capture->has_ended, true);
+}
+
+/* A node's ports all go in one turn. */
+static void note_port_gone(const struct softib_port *port)
+{
+	end(capture_of(port));
+}
+
+static struct capture *find(const struct net *net, u32 reader)
+{
+	struct capture *capture;
+
+	list_for_each_entry(capture, &captures, node) {
+		if (net_eq(capture->net, net) && capture->reader == reader)
+			return capture;
+	}
+	return NULL;
+}
+
+static int attach(struct capture *capture, struct softib_subject *subject,
+		  struct netlink_ext_ack *extack)
+{
+	softib_for_named_ports(number, subject) {
+		if (softib_subject_port(subject, number)->monitor)
+			return softib_refuse(extack, -EBUSY, "that port is being captured already");
+	}
+	capture->subject = subject->index;
+	softib_runner_lock(subject->runner);
+	softib_for_named_ports(number, subject)
+		softib_subject_port(subject, number)->monitor = &capture->monitor;
+	softib_runner_unlock(subject->runner);
+	return 0;
+}
+
+/* The node may be gone, and another have its index. */
+static void detach(struct capture *capture)
+{
+	struct softib_subject subject;
+
+	softib_subjects_lock();
+	if (softib_subject_from(&subject, capture->net, capture->subject)) {
+		softib_runner_lock(subject.runner);
+		softib_for_named_ports(number, &subject) {
+			struct softib_port *port = softib_subject_port(&subject, number);
+
+			if (port->monitor == &capture->monitor)
+				port->monitor = NULL;
+		}
+		softib_runner_unlock(subject.runner);
+	}
+	softib_subjects_unlock();
+	end(capture);
+}
+
+static void free_capture(struct capture *capture)
+{
+	vfree(capture->memory);
+	kfree(capture);
+}
+
+static void remove_capture(struct capture *capture)
+{
+	detach(capture);
+	spin_lock(&list_lock);
+	list_del(&capture->node);
+	spin_unlock(&list_lock);
+	free_capture(capture);
+}
+
+static struct capture *alloc_capture(struct genl_info *info)
+{
+	struct capture *capture = kzalloc(sizeof(*capture), GFP_KERNEL);
+
+	if (!capture)
+		return NULL;
+	capture->net = genl_info_net(info);
+	capture->reader = info->snd_portid;
+	capture->has_flow_control = info->attrs[SOFTIB_A_FLOW_CONTROL];
+	capture->monitor = (struct softib_monitor){ record_packet, record_credit, note_port_gone };
+	capture->memory = __vmalloc(SOFTIB_CAPTURE_BUFFER, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (capture->memory && !kfifo_init(&capture->records, capture->memory,
+					   SOFTIB_CAPTURE_BUFFER))
+		return capture;
+	free_capture(capture);
+	return NULL;
+}
+
+static int start(struct sk_buff *skb, struct genl_info *info)
+{
+	struct softib_subject subject;
+	struct capture *capture;
+	int err;
+
+	if (!netlink_capable(skb, CAP_NET_RAW))
+		return softib_refuse(info->extack, -EPERM, "capturing needs CAP_NET_RAW");
+	capture = alloc_capture(info);
+	if (!capture)
+		return -ENOMEM;
+	softib_subjects_lock();
+	err = softib_subject_named(&subject, capture->net, info->attrs, info->extack) ?:
+	      attach(capture, &subject, info->extack);
+	softib_subjects_unlock();
+	if (err) {
+		free_capture(capture);
+		return err;
+	}
+	spin_lock(&list_lock);
+	list_add(&capture->node, &captures);
+	spin_unlock(&list_lock);
+	return 0;
+}
+
+/* The link's CRC is worked out here, where it holds up no packet. False without room. */
+static bool put_record(struct sk_buff *skb, struct capture *capture)
+{
+	struct softib_record header;
+	struct nlattr *attr;
+	u32 len, crc_len;
+	u8 *bytes;
+
+	if (kfifo_out_peek(&capture->records, &header, sizeof(header)) != sizeof(header))
+		return false;
+	len = header.length;
+	crc_len = header.kind == SOFTIB_RECORD_IB || header.kind == SOFTIB_RECORD_FLOW_CONTROL ?
+		  SOFTIB_VCRC_LEN : 0;
+	header.length += crc_len;
+	if (skb->len + nla_total_size(sizeof(header) + header.length) > SOFTIB_CAPTURE_REPLY)
+		return false;
+	attr = nla_reserve(skb, SOFTIB_A_RECORD, sizeof(header) + header.length);
+	if (!attr || !kfifo_out(&capture->records, nla_data(attr), sizeof(header) + len))
+		return false;
+
+	memcpy(nla_data(attr), &header, sizeof(header));
+	bytes = nla_data(attr) + sizeof(header);
+	if (crc_len) {
+		__le16 crc = softib_vcrc(bytes, len);
+
+		memcpy(bytes + len, &crc, sizeof(crc));
+	}
+	return true;
+}
+
+static int read_records(struct capture *capture, struct genl_info *info)
+{
+	/* Pairs with the release in end(). */
+	bool is_over = smp_load_acquire(&capture->has_ended) && kfifo_is_empty(&capture->records);
+	struct sk_buff *reply = genlmsg_new(SOFTIB_CAPTURE_REPLY - SZ_1K, GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &softib_family, 0, SOFTIB_CMD_CAPTURE_READ);
+	if (!header || (is_over && nla_put_flag(reply, SOFTIB_A_ENDED)) ||
+	    nla_put_u64_64bit(reply, SOFTIB_A_DROPPED, atomic64_read(&capture->dropped),
+			      SOFTIB_A_PAD)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	while (put_record(reply, capture))
+		cond_resched();
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+int softib_capture_command(struct sk_buff *skb, struct genl_info *info)
+{
+	u8 command = info->genlhdr->cmd;
+	struct capture *capture;
+	int err = 0;
+
+	mutex_lock(&captures_lock);
+	capture = find(genl_info_net(info), info->snd_portid);
+	if (command == SOFTIB_CMD_CAPTURE_NEW)
+		err = capture ? softib_refuse(info->extack, -EBUSY, "this socket has a capture") :
+				start(skb, info);
+	else if (!capture)
+		err = softib_refuse(info->extack, -ENOENT, "this socket has no capture");
+	else if (command == SOFTIB_CMD_CAPTURE_STOP)
+		detach(capture);
+	else
+		err = read_records(capture, info);
+	mutex_unlock(&captures_lock);
+	return err;
+}
+
+void softib_capture_forget(const struct net *net, u32 reader)
+{
+	struct capture *capture;
+
+	spin_lock(&list_lock);
+	capture = find(net, reader);
+	spin_unlock(&list_lock);
+	if (!capture)
+		return;
+	/* Only the closing of its socket removes a capture, so it is still there. */
+	mutex_lock(&captures_lock);
+	remove_capture(capture);
+	mutex_unlock(&captures_lock);
+}
+
+void softib_captures_exit(void)
+{
+	while (!list_empty(&captures))
+		remove_capture(list_first_entry(&captures, struct capture, node));
+}

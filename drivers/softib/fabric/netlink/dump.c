@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/netlink/dump.h"
+
+void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &softib_family,
+			   NLM_F_MULTI, request->cmd);
+}
+
+int softib_dump_end(struct sk_buff *skb, void *header, bool lacks_room)
+{
+	if (lacks_room) {
+		genlmsg_cancel(skb, header);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return 0;
+}
+
+int softib_dump_result(const struct sk_buff *skb, int err)
+{
+	return err == -EMSGSIZE && skb->len ? skb->len : err;
+}
+
+int softib_dump_message(struct softib_dump *dump, softib_filler *fill, const void *item)
+{
+	struct sk_buff *skb = dump->skb;
+	void *header = softib_dump_begin(skb, dump->cb);
+
+	lockdep_assert_held(&dump->subject.runner->lock);
+	if (!header)
+		return -EMSGSIZE;
+	return softib_dump_end(skb, header,
+			       nla_put_string(skb, SOFTIB_A_NODE, dump->subject.name) ||
+			       nla_put_u8(skb, SOFTIB_A_TYPE, dump->subject.node->type) ||
+			       fill(dump, item));
+}
+
+int softib_dump_ports(struct softib_dump *dump, softib_filler *fill)
+{
+	struct softib_subject *subject = &dump->subject;
+
+	softib_for_named_ports(number, subject) {
+		int err;
+
+		if (number < dump->position->item)
+			continue;
+		dump->position->item = number;
+		softib_runner_lock(subject->runner);
+		err = softib_dump_message(dump, fill, &subject->node->ports[number - 1]);
+		softib_runner_unlock(subject->runner);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+bool softib_put_netdev(struct sk_buff *skb, const struct net_device *netdev)
+{
+	char name[IFNAMSIZ];
+
+	/* A rename may be under way. */
+	strscpy(name, netdev->name, sizeof(name));
+	return nla_put_string(skb, SOFTIB_A_NETDEV, name);
+}
+
+bool softib_put_counters(struct sk_buff *skb, struct softib_port *port, bool with_zeros)
+{
+	struct nlattr *nest = nla_nest_start(skb, SOFTIB_A_COUNTERS);
+
+	if (!nest)
+		return true;
+	softib_port_count_stall(port);
+	for (int i = 0; i < SOFTIB_COUNTERS; i++) {
+		if (!with_zeros && !port->counters[i])
+			continue;
+		if (nla_put_string(skb, SOFTIB_A_COUNTER_NAME, softib_counter_names[i]) ||
+		    nla_put_u64_64bit(skb, SOFTIB_A_COUNTER_VALUE, port->counters[i], SOFTIB_A_PAD))
+			return true;
+	}
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+static int show_named(struct softib_dump *dump, softib_shower *show, bool with_roce)
+{
+	int err = softib_subject_named(&dump->subject, sock_net(dump->skb->sk), dump->attrs,
+				       dump->cb->extack);
+
+	if (err)
+		return err;
+	if (!dump->subject.element && !with_roce)
+		return softib_refuse(dump->cb->extack, -ENODEV, "no node has that name");
+	return show(dump);
+}
+
+static int show_each(struct softib_dump *dump, softib_shower *show, bool with_roce)
+{
+	const struct nlattr *port = dump->attrs[SOFTIB_A_PORT];
+	struct softib_position *position = dump->position;
+	struct softib_subject *subject = &dump->subject;
+
+	while (softib_subject_from(subject, sock_net(dump->skb->sk), position->index) &&
+	       (subject->element || with_roce)) {
+		int err;
+
+		if (subject->index != position->index)
+			*position = (struct softib_position){ .index = subject->index };
+		if (port) {
+			subject->first_port = nla_get_u8(port);
+			subject->last_port = min(subject->last_port, subject->first_port);
+		}
+		err = show(dump);
+		if (err)
+			return err;
+		*position = (struct softib_position){ .index = subject->index + 1 };
+	}
+	return 0;
+}
+
+static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show,
+		    bool with_roce)
+{
+	struct nlattr *attrs[SOFTIB_A_MAX + 1];
+	struct softib_dump dump = { skb, cb, attrs, (struct softib_position *)cb->ctx };
+	int err;
+
+	BUILD_BUG_ON(sizeof(*dump.position) > sizeof(cb->ctx));
+	err = genlmsg_parse(cb->nlh, &softib_family, attrs, SOFTIB_A_MAX, softib_family.policy,
+			    cb->extack);
+	if (err)
+		return err;
+	softib_subjects_lock();
+	err = (attrs[SOFTIB_A_NODE] ? show_named : show_each)(&dump, show, with_roce);
+	softib_subjects_unlock();
+	return softib_dump_result(skb, err);
+}
+
+int softib_dump_subjects(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show)
+{
+	return dump_all(skb, cb, show, true);
+}
+
+int softib_dump_elements(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show)
+{
+	return dump_all(skb, cb, show, false);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the commands that show things share. Each put function returns true if it lacks room. */
+#ifndef SOFTIB_NETLINK_DUMP_H
+#define SOFTIB_NETLINK_DUMP_H
+
+#include "fabric/netlink/netlink.h"
+
+/* Where a dump goes on. */
+struct softib_position {
+	unsigned long index;
+	unsigned long item;	/* a port, a route, or the like */
+};
+
+struct softib_dump {
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+	struct nlattr **attrs;
+	struct softib_position *position;
+	struct softib_subject subject;
+};
+
+/* Shows the subject, from the position's item on. -EMSGSIZE if it is to be called again. */
+typedef int softib_shower(struct softib_dump *dump);
+/* Fills one message, as the engine's owner. */
+typedef bool softib_filler(struct softib_dump *dump, const void *item);
+
+/* Shows the subject that NODE names, or else each one. */
+int softib_dump_subjects(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show);
+/* Likewise, but knows no RoCE device. */
+int softib_dump_elements(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show);
+/* A message of NODE, TYPE and what @fill adds. The caller owns the engine. */
+int softib_dump_message(struct softib_dump *dump, softib_filler *fill, const void *item);
+/* One for each port that was asked for, which is the item. */
+int softib_dump_ports(struct softib_dump *dump, softib_filler *fill);
+
+void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);
+int softib_dump_end(struct sk_buff *skb, void *header, bool lacks_room);
+int softib_dump_result(const struct sk_buff *skb, int err);
+
+bool softib_put_netdev(struct sk_buff *skb, const struct net_device *netdev);
+bool softib_put_counters(struct sk_buff *skb, struct softib_port *port, bool with_zeros);
+
+static inline bool softib_put_flag(struct sk_buff *skb, int type, bool is_set)
+{
+	return is_set && nla_put_flag(skb, type);
+}
+
+#endif

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sets, shows and clears faults. */
+#include <linux/random.h>
+
+#include "fabric/netlink/dump.h"
+
+#define OPCODES_LEN	sizeof_field(struct softib_fault_spec, opcodes)
+
+const struct nla_policy softib_fault_policy[SOFTIB_FAULT_A_MAX + 1] = {
+	[SOFTIB_FAULT_A_KIND]		= NLA_POLICY_RANGE(NLA_U32, SOFTIB_FAULT_LOSS,
+							   SOFTIB_FAULT_FATAL),
+	[SOFTIB_FAULT_A_BELOW]		= { .type = NLA_FLAG },
+	[SOFTIB_FAULT_A_CHANCE]		= NLA_POLICY_MIN(NLA_U32, 1),
+	[SOFTIB_FAULT_A_NTH]		= NLA_POLICY_MIN(NLA_U32, 1),
+	[SOFTIB_FAULT_A_SEED]		= { .type = NLA_U32 },
+	[SOFTIB_FAULT_A_QPN]		= { .type = NLA_U32 },
+	[SOFTIB_FAULT_A_OPCODES]	= NLA_POLICY_EXACT_LEN(OPCODES_LEN),
+	[SOFTIB_FAULT_A_VL]		= NLA_POLICY_MAX(NLA_U32, SOFTIB_VL15),
+	[SOFTIB_FAULT_A_TIME]		= NLA_POLICY_MIN(NLA_U32, 1),
+	[SOFTIB_FAULT_A_PERIOD]		= NLA_POLICY_MIN(NLA_U32, 1),
+	[SOFTIB_FAULT_A_VALUE]		= { .type = NLA_U32 },
+};
+
+static u32 get_u32(const struct nlattr *attr, u32 otherwise)
+{
+	return attr ? nla_get_u32(attr) : otherwise;
+}
+
+static int read_spec(const struct softib_change *change, struct softib_fault_spec *spec)
+{
+	struct nlattr *attrs[SOFTIB_FAULT_A_MAX + 1];
+	int err = nla_parse_nested(attrs, SOFTIB_FAULT_A_MAX, change->attrs[SOFTIB_A_FAULT],
+				   softib_fault_policy, change->extack);
+
+	if (err)
+		return err;
+	*spec = (struct softib_fault_spec){
+		.kind = get_u32(attrs[SOFTIB_FAULT_A_KIND], 0),
+		.below = attrs[SOFTIB_FAULT_A_BELOW],
+		.chance = get_u32(attrs[SOFTIB_FAULT_A_CHANCE], 0),
+		.nth = get_u32(attrs[SOFTIB_FAULT_A_NTH], 0),
+		.seed = get_u32(attrs[SOFTIB_FAULT_A_SEED], get_random_u32()),
+		.qpn = get_u32(attrs[SOFTIB_FAULT_A_QPN], SOFTIB_ANY),
+		.vl = get_u32(attrs[SOFTIB_FAULT_A_VL], SOFTIB_ANY),
+		.time = get_u32(attrs[SOFTIB_FAULT_A_TIME], 0),
+		.period = get_u32(attrs[SOFTIB_FAULT_A_PERIOD], 0),
+		.value = get_u32(attrs[SOFTIB_FAULT_A_VALUE], 0),
+	};
+	if (attrs[SOFTIB_FAULT_A_OPCODES])
+		nla_memcpy(spec->opcodes, attrs[SOFTIB_FAULT_A_OPCODES], OPCODES_LEN);
+
+	if (!spec->kind)
+		return softib_refuse(change->extack, -EINVAL, "a fault needs a kind");
+	if (spec->chance > SOFTIB_FAULT_ALWAYS)
+		return softib_refuse(change->extack, -EINVAL, "a chance is 100% at most");
+	if (attrs[SOFTIB_FAULT_A_QPN] && spec->qpn > SOFTIB_24_BITS)
+		return softib_refuse(change->extack, -EINVAL, "a QP number has 24 bits");
+	if (attrs[SOFTIB_FAULT_A_OPCODES] && !softib_fault_names_opcodes(spec))
+		return softib_refuse(change->extack, -EINVAL, "the set of opcodes is empty");
+	return 0;
+}
+
+/* An empty set of faults does nothing, so one that a later refusal leaves behind is harmless. */
+static int provide_faults(struct softib_subject *subject)
+{
+	softib_for_named_ports(number, subject) {
+		struct softib_port *port = softib_subject_port(subject, number);
+		struct softib_faults *faults;
+
+		if (port->faults)
+			continue;
+		faults = kzalloc(sizeof(*faults), GFP_KERNEL);
+		if (!faults)
+			return -ENOMEM;
+		softib_runner_lock(subject->runner);
+		softib_faults_attach(port, faults);
+		softib_runner_unlock(subject->runner);
+	}
+	return 0;
+}
+
+static const char *find_objection(struct softib_subject *subject,
+				  const struct softib_fault_spec *spec)
+{
+	softib_for_named_ports(number, subject) {
+		const struct softib_port *port = softib_subject_port(subject, number);
+		const char *why = softib_fault_objection(port, spec);
+
+		if (why)
+			return why;
+	}
+	if (spec->kind == SOFTIB_FAULT_EVENT && spec->qpn != SOFTIB_ANY &&
+	    !softib_fault_awaits_packets(spec) && !xa_load(&subject->device->hca.qps, spec->qpn))
+		return "no QP has that number";
+	return NULL;
+}
+
+int softib_fault_new(const struct softib_change *change, struct softib_subject *subject)
+{
+	struct softib_fault_spec spec;
+	int err = read_spec(change, &spec);
+	const char *why;
+
+	if (err)
+		return err;
+	/* It is the whole device's, and so happens once. */
+	if (spec.kind == SOFTIB_FAULT_FATAL && !softib_fault_awaits_packets(&spec))
+		subject->last_port = subject->first_port;
+	err = provide_faults(subject);
+	if (err)
+		return err;
+
+	softib_runner_lock(subject->runner);
+	why = find_objection(subject, &spec);
+	softib_for_named_ports(number, subject) {
+		if (!why)
+			softib_fault_set(softib_subject_port(subject, number), &spec);
+	}
+	softib_runner_unlock(subject->runner);
+	if (!why)
+		return 0;
+	change->extack->_msg = why;
+	return -EINVAL;
+}
+
+int softib_fault_del(const struct softib_change *change, struct softib_subject *subject)
+{
+	softib_runner_lock(subject->runner);
+	softib_for_named_ports(number, subject)
+		softib_faults_clear(softib_subject_port(subject, number),
+				    softib_attr(change, SOFTIB_A_FAULT_KIND, 0));
+	softib_runner_unlock(subject->runner);
+	return 0;
+}
+
+static bool put_unless(struct sk_buff *skb, enum softib_fault_attr type, u32 value, u32 absent)
+{
+	return value != absent && nla_put_u32(skb, type, value);
+}
+
+static bool put_spec(struct sk_buff *skb, const struct softib_fault_spec *spec)
+{
+	return nla_put_u32(skb, SOFTIB_FAULT_A_KIND, spec->kind) ||
+	       softib_put_flag(skb, SOFTIB_FAULT_A_BELOW, spec->below) ||
+	       put_unless(skb, SOFTIB_FAULT_A_CHANCE, spec->chance, 0) ||
+	       put_unless(skb, SOFTIB_FAULT_A_NTH, spec->nth, 0) ||
+	       nla_put_u32(skb, SOFTIB_FAULT_A_SEED, spec->seed) ||
+	       put_unless(skb, SOFTIB_FAULT_A_QPN, spec->qpn, SOFTIB_ANY) ||
+	       put_unless(skb, SOFTIB_FAULT_A_VL, spec->vl, SOFTIB_ANY) ||
+	       put_unless(skb, SOFTIB_FAULT_A_TIME, spec->time, 0) ||
+	       put_unless(skb, SOFTIB_FAULT_A_PERIOD, spec->period, 0) ||
+	       ((spec->kind == SOFTIB_FAULT_COMPLETION || spec->kind == SOFTIB_FAULT_EVENT) &&
+		nla_put_u32(skb, SOFTIB_FAULT_A_VALUE, spec->value)) ||
+	       (softib_fault_names_opcodes(spec) &&
+		nla_put(skb, SOFTIB_FAULT_A_OPCODES, OPCODES_LEN, spec->opcodes));
+}
+
+/* The item is the port's number times SOFTIB_MAX_FAULTS, plus the fault's index. */
+static bool put_fault(struct softib_dump *dump, const void *item)
+{
+	const struct softib_fault *fault = item;
+	struct sk_buff *skb = dump->skb;
+	struct nlattr *nest;
+
+	if (nla_put_u8(skb, SOFTIB_A_PORT, dump->position->item / SOFTIB_MAX_FAULTS))
+		return true;
+	nest = nla_nest_start(skb, SOFTIB_A_FAULT);
+	if (!nest || put_spec(skb, &fault->spec) ||
+	    nla_put_u64_64bit(skb, SOFTIB_FAULT_A_SEEN, fault->seen, SOFTIB_FAULT_A_PAD) ||
+	    nla_put_u64_64bit(skb, SOFTIB_FAULT_A_HITS, fault->hits, SOFTIB_FAULT_A_PAD))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+static int show_faults(struct softib_dump *dump)
+{
+	struct softib_subject *subject = &dump->subject;
+	unsigned long *item = &dump->position->item;
+	int err = 0;
+
+	*item = max_t(unsigned long, *item, subject->first_port * SOFTIB_MAX_FAULTS);
+	softib_runner_lock(subject->runner);
+	while (!err && *item / SOFTIB_MAX_FAULTS <= subject->last_port) {
+		const struct softib_faults *faults =
+			softib_subject_port(subject, *item / SOFTIB_MAX_FAULTS)->faults;
+		u32 index = *item % SOFTIB_MAX_FAULTS;
+
+		if (faults && index < faults->count)
+			err = softib_dump_message(dump, put_fault, &faults->list[index]);
+		*item += !err;
+	}
+	softib_runner_unlock(subject->runner);
+	return err;
+}
+
+int softib_fault_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_subjects(skb, cb, show_faults);
+}

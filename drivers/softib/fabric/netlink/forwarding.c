@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shows a switch's tables. */
+#include "fabric/netlink/dump.h"
+
+#define TABLE_PAGES	(SOFTIB_LID_MULTICAST / SOFTIB_UNICAST_PAGE)
+
+static bool put_exits(struct softib_dump *dump, const void *item)
+{
+	const struct softib_forwarding *tables = item;
+	u32 lid = dump->position->item * SOFTIB_UNICAST_PAGE;
+
+	return nla_put_u16(dump->skb, SOFTIB_A_LID, lid) ||
+	       nla_put(dump->skb, SOFTIB_A_EXITS,
+		       min_t(u32, tables->unicast_top + 1 - lid, SOFTIB_UNICAST_PAGE),
+		       tables->unicast[dump->position->item]);
+}
+
+static bool put_sl_maps(struct softib_dump *dump, const void *item)
+{
+	const struct softib_forwarding *tables = item;
+	u8 in = dump->position->item - TABLE_PAGES + 1;
+	struct nlattr *maps;
+	u8 *vl;
+
+	if (nla_put_u8(dump->skb, SOFTIB_A_PORT, in))
+		return true;
+	maps = nla_reserve(dump->skb, SOFTIB_A_SL_MAPS, (tables->port_count + 1) * SOFTIB_SLS);
+	if (!maps)
+		return true;
+	vl = nla_data(maps);
+	for (int out = 0; out <= tables->port_count; out++) {
+		for (u8 sl = 0; sl < SOFTIB_SLS; sl++)
+			*vl++ = softib_sl_map_vl(softib_sl_map(tables, in, out), sl);
+	}
+	return false;
+}
+
+/* The items are the pages of the unicast table, and then the ports. */
+static int show_forwarding(struct softib_dump *dump)
+{
+	const struct softib_forwarding *tables = dump->subject.node->forwarding;
+	unsigned long *item = &dump->position->item;
+	int err = 0;
+
+	if (!tables)
+		return dump->attrs[SOFTIB_A_NODE] ?
+		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a switch") : 0;
+	softib_runner_lock(dump->subject.runner);
+	while (!err && *item < TABLE_PAGES + tables->port_count) {
+		if (*item >= TABLE_PAGES)
+			err = softib_dump_message(dump, put_sl_maps, tables);
+		else if (tables->unicast[*item] &&
+			 *item * SOFTIB_UNICAST_PAGE <= tables->unicast_top)
+			err = softib_dump_message(dump, put_exits, tables);
+		*item += !err;
+	}
+	softib_runner_unlock(dump->subject.runner);
+	return err;
+}
+
+int softib_forwarding_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_subjects(skb, cb, show_forwarding);
+}
+
+/* The maps of the largest switch are more than a dump gets by default. */
+int softib_forwarding_dump_start(struct netlink_callback *cb)
+{
+	cb->min_dump_alloc = SZ_8K;
+	return 0;
+}

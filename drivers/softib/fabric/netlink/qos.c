@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The commands that set ceilings and floors. */
+#include "fabric/netlink/netlink.h"
+
+static int set_ceiling(const struct softib_change *change, struct softib_port *port)
+{
+	u64 ceiling = softib_attr(change, SOFTIB_A_CEILING, 0);
+
+	if (!softib_is_rate(ceiling))
+		return softib_refuse(change->extack, -ERANGE, "the lowest rate is 8 kbit/s");
+	if (!change->attrs[SOFTIB_A_SL])
+		softib_port_set_ceiling(port, ceiling);
+	else if (port->sl_paces)
+		softib_port_set_sl_ceiling(port, softib_attr(change, SOFTIB_A_SL, 0), ceiling);
+	else
+		return softib_refuse(change->extack, -EOPNOTSUPP,
+				     "only an HCA that is a device has ceilings for SLs");
+	return 0;
+}
+
+static int set_floor(const struct softib_change *change, struct softib_port *port)
+{
+	u8 percent[SOFTIB_DATA_VLS];
+
+	memcpy(percent, port->floors.percent, sizeof(percent));
+	percent[softib_attr(change, SOFTIB_A_VL, 0)] = softib_attr(change, SOFTIB_A_FLOOR, 0);
+	if (!softib_floors_set(&port->floors, percent))
+		return softib_refuse(change->extack, -ERANGE,
+				     "the port's floors would add up to more than 100% of its link");
+	softib_task_schedule(&port->transmitter);
+	return 0;
+}
+
+int softib_limit_set(const struct softib_change *change)
+{
+	struct softib_element *element;
+	struct softib_port *port;
+	u8 number;
+	int err;
+
+	element = softib_named_port(change, &number);
+	if (!element)
+		return -ENODEV;
+	port = softib_element_port(element, number)->port;
+	softib_runner_lock(element->runner);
+	err = change->attrs[SOFTIB_A_FLOOR] ? set_floor(change, port) : set_ceiling(change, port);
+	softib_runner_unlock(element->runner);
+	softib_task_run_now(&port->transmitter);
+	return err;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The commands that change a router's routes. */
+#include "fabric/netlink/netlink.h"
+
+static struct softib_element *named_router(const struct softib_change *change)
+{
+	struct softib_element *element =
+		softib_named_element(change->realm, change->attrs[SOFTIB_A_NODE], change->extack);
+
+	if (element && !element->router)
+		return softib_refuse(change->extack, NULL, "that node is not a router");
+	return element;
+}
+
+static int read_route(const struct softib_change *change, struct softib_route *route)
+{
+	const struct nlattr *gateway = change->attrs[SOFTIB_A_GATEWAY];
+
+	route->prefix = softib_attr(change, SOFTIB_A_PREFIX, 0);
+	route->length = softib_attr(change, SOFTIB_A_PREFIX_LENGTH, 0);
+	if (route->prefix & ~softib_prefix_mask(route->length))
+		return softib_refuse(change->extack, -EINVAL,
+				     "the prefix has bits set beyond its length");
+	if (!softib_prefix_is_routable(route->prefix))
+		return softib_refuse(change->extack, -EINVAL,
+				     "link-local and multicast GIDs are never routed");
+	if (!gateway)
+		return 0;
+	nla_memcpy(&route->gateway, gateway, sizeof(route->gateway));
+	if (!route->gateway.guid || !softib_prefix_is_routable(be64_to_cpu(route->gateway.prefix)))
+		return softib_refuse(change->extack, -EINVAL,
+				     "a gateway is a router port's GID, with its subnet's own prefix");
+	return 0;
+}
+
+static int change_route(const struct softib_change *change, bool adds)
+{
+	struct softib_element *element = named_router(change);
+	struct softib_route route = {};
+	int err = element ? read_route(change, &route) : -ENODEV;
+
+	if (err)
+		return err;
+	softib_runner_lock(element->runner);
+	err = adds ? softib_route_add(element->router, &route) :
+		     softib_route_remove(element->router, route.prefix, route.length);
+	softib_runner_unlock(element->runner);
+
+	if (err == -EEXIST)
+		NL_SET_ERR_MSG(change->extack, "the router has a route to that prefix");
+	else if (err == -ENOSPC)
+		NL_SET_ERR_MSG(change->extack, "a router has 256 routes at most");
+	else if (err)
+		NL_SET_ERR_MSG(change->extack, "no such route was added");
+	return err;
+}
+
+int softib_route_new(const struct softib_change *change)
+{
+	return change_route(change, true);
+}
+
+int softib_route_del(const struct softib_change *change)
+{
+	return change_route(change, false);
+}

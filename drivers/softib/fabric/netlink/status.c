@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shows what a card hides: the lanes and the management of each port. */
+#include <rdma/ib_mad.h>
+
+#include "fabric/netlink/dump.h"
+
+static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
+{
+	u32 credits[SOFTIB_DATA_VLS], sent[SOFTIB_DATA_VLS];
+	u32 received[SOFTIB_DATA_VLS], held[SOFTIB_DATA_VLS];
+	u16 all = BIT(SOFTIB_DATA_VLS) - 1;
+
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		const struct softib_lane *lane = &port->lanes.lane[vl];
+		bool has_credit = softib_before(lane->fctbs, lane->fccl) &&
+				  !(port->lanes.withheld & BIT(vl));
+
+		credits[vl] = has_credit ? lane->fccl - lane->fctbs : 0;
+		sent[vl] = lane->fctbs;
+		received[vl] = lane->abr;
+		held[vl] = lane->held_blocks;
+	}
+	return nla_put_u32(skb, SOFTIB_STATUS_A_DATA_VLS, port->data_vls) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_WEIGHTED, softib_port_weighted_vls(port) & all) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_WAITING, port->waiting_lanes & all) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_CREDITED, port->lanes.credited & all) ||
+	       nla_put(skb, SOFTIB_STATUS_A_CREDITS, sizeof(credits), credits) ||
+	       nla_put(skb, SOFTIB_STATUS_A_SENT, sizeof(sent), sent) ||
+	       nla_put(skb, SOFTIB_STATUS_A_RECEIVED, sizeof(received), received) ||
+	       nla_put(skb, SOFTIB_STATUS_A_HELD, sizeof(held), held);
+}
+
+static bool put_management(struct sk_buff *skb, const struct softib_node *node,
+			   const struct softib_managed_port *managed)
+{
+	const struct softib_managed_port *home = node->port0 ?: managed;
+	const struct softib_port *port = managed->port;
+
+	return softib_put_flag(skb, SOFTIB_STATUS_A_UNMANAGED, !port->is_roce && !home->sm_lid) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_SM_LID, home->sm_lid) ||
+	       softib_put_flag(skb, SOFTIB_STATUS_A_IS_SM, home->capabilities & IB_PORT_SM) ||
+	       softib_put_flag(skb, SOFTIB_STATUS_A_ENFORCES,
+			       managed->enforces_inbound || managed->enforces_outbound) ||
+	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, softib_port_pkey_count(port) * sizeof(u16),
+		       port->pkeys) ||
+	       (!node->forwarding &&
+		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->sl_to_vl));
+}
+
+static bool is_crowded_out(const struct softib_subject *subject, u8 number)
+{
+	const struct softib_wire *wire =
+		subject->element ? softib_jack(subject->element, number)->wire : NULL;
+
+	return wire && softib_cable_is_crowded_out(&wire->cable);
+}
+
+static bool put_status(struct softib_dump *dump, const void *item)
+{
+	const struct softib_subject *subject = &dump->subject;
+	const struct softib_managed_port *managed = item;
+	struct softib_port *port = managed->port;
+	struct sk_buff *skb = dump->skb;
+	struct nlattr *nest;
+
+	if (nla_put_u8(skb, SOFTIB_A_PORT, port->number) ||
+	    nla_put_u8(skb, SOFTIB_A_STATE, port->state) || softib_put_counters(skb, port, false) ||
+	    (subject->device && nla_put_u8(skb, SOFTIB_A_STRICT, subject->device->is_strict)) ||
+	    (port->is_roce && softib_put_netdev(skb, subject->device->roce->netdev)))
+		return true;
+	nest = nla_nest_start(skb, SOFTIB_A_STATUS);
+	if (!nest || put_lanes(skb, port) || put_management(skb, subject->node, managed) ||
+	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
+	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
+	    softib_put_flag(skb, SOFTIB_STATUS_A_CROWDED, is_crowded_out(subject, port->number)))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
+}
+
+static int show_status(struct softib_dump *dump)
+{
+	return softib_dump_ports(dump, put_status);
+}
+
+int softib_status_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_subjects(skb, cb, show_status);
+}

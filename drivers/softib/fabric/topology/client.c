@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The driver is a client of its own devices. Only a client hears of
+ * `rdma dev set name`, and of a removal before the MAD layer does.
+ */
+#include "fabric/topology/topology.h"
+
+static int watch_own_device(struct ib_device *ibdev)
+{
+	if (ibdev->ops.driver_id != SOFTIB_DRIVER_ID)
+		return -EOPNOTSUPP;
+	softib_device_arrive(softib_device_of(ibdev));
+	return 0;
+}
+
+static void prepare_removal(struct ib_device *ibdev, void *data)
+{
+	softib_device_leave(softib_device_of(ibdev));
+}
+
+static void follow_rename(struct ib_device *ibdev, void *data)
+{
+	if (softib_device_of(ibdev)->roce)
+		return;
+	mutex_lock(&softib_topology_lock);
+	softib_element_rename(softib_device_of(ibdev)->creator, dev_name(&ibdev->dev));
+	mutex_unlock(&softib_topology_lock);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = watch_own_device,
+	.remove = prepare_removal,
+	.rename = follow_rename,
+};
+
+int softib_client_init(void)
+{
+	return ib_register_client(&client);
+}
+
+/* No device may be left: this would race with its removal, which then waits for no client. */
+void softib_client_exit(void)
+{
+	ib_unregister_client(&client);
+}

@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What users make: HCAs, switches and routers ("elements"), their cables, and
+ * named fabrics of them. Each network namespace has its own.
+ *
+ *   realm.c         a namespace's share, the locks, and clearing up
+ *   element.c       HCAs, switches and routers
+ *   identity.c      their names, GUIDs and descriptions
+ *   cabling.c       cables
+ *   offer.c         the ports that a switch offers on a segment
+ *   rdma_link.c     `rdma link add`
+ *   roce_link.c     likewise, for RoCE; it has a lock of its own
+ *   client.c        what the RDMA core tells of either kind
+ *   subject.c       finds either kind, for the commands that watch and break
+ *   netlink*.c      the softib tool
+ *   dump.c          what its commands that show things share
+ *   capture.c       records packets for it
+ *
+ * All of it is guarded by the topology lock, which comes before RTNL and any
+ * runner. The RDMA core calls in with its own locks held, so the topology lock
+ * is dropped around calls to it, and no element pointer survives that. The admin
+ * lock is held across a whole change, and so keeps realms and fabrics alive.
+ */
+#ifndef SOFTIB_TOPOLOGY_TOPOLOGY_H
+#define SOFTIB_TOPOLOGY_TOPOLOGY_H
+
+#include <linux/netlink.h>
+#include <linux/xarray.h>
+
+#include "carrier/ethernet.h"
+#include "carrier/udp.h"
+#include "link/cable/cable.h"
+#include "link/cable/mem_cable.h"
+#include "router/router.h"
+#include "verbs/device.h"
+
+/* Says why, and evaluates to @err. */
+#define softib_refuse(extack, err, text) \
+	({ NL_SET_ERR_MSG(extack, text); err; })
+
+struct softib_realm {
+	struct list_head node;
+	struct net *net;
+	struct softib_runner runner;	/* of all that may be cabled in memory */
+	struct xarray elements;
+	struct list_head fabrics;
+};
+
+struct softib_fabric {
+	struct list_head node;
+	char name[SOFTIB_MAX_NAME + 1];
+	u32 node_count;
+	bool pending;
+	/* While it is pending: the socket that must commit it, and whether that has closed. */
+	struct list_head pending_node;
+	const struct net *net;
+	u32 builder;
+	bool abandoned;
+};
+
+/* A cable over a carrier. */
+struct softib_wire {
+	struct softib_cable cable;
+	struct softib_tap *tap;
+	struct softib_segment *segment;	/* NULL over UDP */
+};
+
+/* What is plugged into a port: a patch cable, a wire, or nothing. */
+struct softib_jack {
+	struct softib_element *peer;
+	struct softib_patch_end patch;
+	struct softib_wire *wire;
+};
+
+struct softib_element {
+	struct softib_realm *realm;
+	struct softib_fabric *fabric;
+	u32 index;
+	char name[SOFTIB_MAX_NAME + 1];
+	struct hlist_node by_name;
+	struct hlist_node by_guid;
+
+	struct softib_runner *runner;
+	struct softib_node *node;
+	struct softib_device *device;	/* if NULL, @sw is in use */
+	struct softib_switch sw;
+	struct softib_router *router;	/* NULL unless @sw is the body of one */
+	bool automatic;			/* it goes with its last cable */
+
+	struct softib_segment *offer;
+	u32 offer_fabric;
+	u32 wire_count;
+	struct softib_jack jacks[];	/* port n is jacks[n - 1] */
+};
+
+/* Zero and NULL stand for the defaults. */
+struct softib_element_spec {
+	const char *name;
+	enum softib_node_type type;
+	u8 port_count;
+	u64 guid;
+	u64 system_guid;
+	const void *port_guids;
+	char description[SOFTIB_DESCRIPTION_LEN];
+	struct softib_fabric *fabric;
+	bool no_self_start;
+	bool is_device;
+	struct net_device *netdev;	/* the device's, or that of the switch's offer */
+};
+
+/* Whom a wire pairs with. */
+struct softib_wire_spec {
+	u32 fabric;
+	u64 pinned_guid;
+	bool offered;
+};
+
+int softib_realms_init(void);
+/* Before any device goes with the module. */
+void softib_realms_condemn(void);
+void softib_realms_exit(void);
+int softib_client_init(void);
+void softib_client_exit(void);
+void softib_rdma_link_init(void);
+void softib_rdma_link_exit(void);
+int softib_roce_link_init(void);
+void softib_roce_link_exit(void);
+int softib_netlink_init(void);
+void softib_netlink_exit(void);
+
+/* realm.c */
+extern struct mutex softib_topology_lock;
+/* Takes both locks. */
+void softib_change_begin(void);
+void softib_change_end(void);
+struct softib_realm *softib_realm_find(const struct net *net);
+/* Makes it if need be. NULL without memory. */
+struct softib_realm *softib_realm_get(struct net *net);
+/* Has offers renewed, and what is gone or abandoned removed. From any context. */
+void softib_realms_tend(void);
+void softib_realms_tend_later(void);
+/* Makes a fabric that is pending. NULL without memory. */
+struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder);
+void softib_fabric_end_pending(struct softib_fabric *fabric);
+/* Has the fabrics removed that a socket leaves pending as it closes. Takes no mutex. */
+void softib_fabrics_abandon(const struct net *net, u32 builder);
+struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name);
+/* Drops the topology lock. */
+void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric);
+
+/* rdma_link.c. Runs either kind of `rdma link add`, and logs the cause of a refusal. */
+int softib_link_add(const char *name, struct net_device *netdev,
+		    int (*add)(const char *name, struct net *net, struct net_device *netdev,
+			       struct netlink_ext_ack *extack));
+
+/* roce_link.c */
+extern struct mutex softib_adapters_lock;
+/* The first device in @net from *@serial on, whose own it leaves there. NULL if none is. */
+struct softib_device *softib_roce_device_from(const struct net *net, unsigned long *serial);
+
+/* element.c */
+/* For a device of either kind, with no lock held. A failure calls its @removed. */
+int softib_register_or_free(struct softib_device *device, const char *name,
+			    struct net_device *netdev, struct netlink_ext_ack *extack);
+/* Drops the topology lock. */
+struct softib_element *softib_element_add(struct softib_realm *realm,
+					  const struct softib_element_spec *spec,
+					  struct netlink_ext_ack *extack);
+/* Drops the topology lock. */
+void softib_element_remove(struct softib_element *element);
+
+/* identity.c */
+int softib_check_name(const char *name, struct netlink_ext_ack *extack);
+int softib_check_guid(const struct softib_realm *realm, u64 guid, struct netlink_ext_ack *extack);
+u64 softib_invent_guid(const struct softib_element_spec *spec);
+void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name);
+/* Between these two, the element can be found, and its name and GUID are taken. */
+void softib_identity_give(struct softib_element *element, const struct softib_element_spec *spec);
+void softib_identity_release(struct softib_element *element);
+struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name);
+void softib_element_rename(struct softib_element *element, const char *name);
+int softib_element_set_guid(struct softib_element *element, u64 guid,
+			    struct netlink_ext_ack *extack);
+void softib_element_describe(struct softib_element *element,
+			     const char description[SOFTIB_DESCRIPTION_LEN]);
+
+/* cabling.c. A port number of zero asks for the first free one, and is replaced. */
+int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack *extack);
+int softib_cable_patch(struct softib_element *a, u8 *number_a, struct softib_element *b,
+		       u8 *number_b, struct netlink_ext_ack *extack);
+int softib_cable_to_segment(struct softib_element *element, u8 *number,
+			    struct softib_segment *segment, const struct softib_wire_spec *spec,
+			    struct netlink_ext_ack *extack);
+int softib_cable_over_udp(struct softib_element *element, u8 *number,
+			  const struct softib_udp_peer *peer, const struct softib_wire_spec *spec,
+			  struct netlink_ext_ack *extack);
+void softib_cable_remove(struct softib_element *element, u8 number);
+/* The caller owns the engine. */
+void softib_wire_choose(struct softib_wire *wire, u32 fabric, u64 pinned_guid);
+
+/* offer.c */
+/* Fails for lack of memory, and is then tried again later. */
+int softib_offer_renew(struct softib_element *element);
+void softib_offer_withdraw(struct softib_element *element);
+/* True for an offered port that nobody has taken. */
+bool softib_offer_is_open(struct softib_element *element, u8 number);
+
+static inline u8 softib_spec_port_count(const struct softib_element_spec *spec)
+{
+	static const u8 defaults[] = {
+		[SOFTIB_NODE_HCA] = 1, [SOFTIB_NODE_SWITCH] = 36, [SOFTIB_NODE_ROUTER] = 2,
+	};
+
+	return spec->port_count ?: defaults[spec->type];
+}
+
+static inline struct softib_jack *softib_jack(struct softib_element *element, u8 number)
+{
+	return &element->jacks[number - 1];
+}
+
+static inline bool softib_jack_is_empty(const struct softib_jack *jack)
+{
+	return !jack->peer && !jack->wire;
+}
+
+static inline struct softib_managed_port *
+softib_element_port(const struct softib_element *element, u8 number)
+{
+	return &element->node->ports[number - 1];
+}
+
+/* An HCA on a netdev runs beside the others, and so keeps its cable for life. */
+static inline bool softib_element_runs_alone(const struct softib_element *element)
+{
+	return element->runner != &element->realm->runner;
+}
+
+#define softib_for_each_port(number, element) \
+	for (u8 number = 1; (number) <= (element)->node->port_count; (number)++)
+
+#endif

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The cable's frames. Documentation/internals/cable.md explains each field. */
+#ifndef SOFTIB_CABLE_FRAME_H
+#define SOFTIB_CABLE_FRAME_H
+
+#include <linux/bits.h>
+
+#include "carrier/carrier.h"
+#include "link/port/counters.h"
+#include "wire/headers.h"
+
+#define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
+#define SOFTIB_CABLE_VERSION	2
+#define SOFTIB_MIN_FRAME	1280
+#define SOFTIB_MAX_FRAME	9216
+/* The most data frames that may be unacknowledged. */
+#define SOFTIB_WINDOW		1024
+
+enum softib_frame_type {
+	SOFTIB_FRAME_HELLO,
+	SOFTIB_FRAME_GOODBYE,
+	SOFTIB_FRAME_STATUS,
+	SOFTIB_FRAME_DATA,
+	SOFTIB_FRAME_DROPS,
+	SOFTIB_FRAME_TYPES
+};
+
+/*
+ * Each type's header starts with this. @check is the complemented CRC-32 of the
+ * rest of that header, from @magic on. @session is the receiver's in a hello
+ * (zero for anybody), and the XOR of both ends' in all other frames.
+ */
+struct softib_frame_header {
+	__be32 check;
+	__be16 magic;
+	u8 version;
+	u8 type;
+	__be16 length;		/* of the frame, without the carrier's padding */
+	__be16 flags;
+	__be32 session;
+} __packed;
+
+#define SOFTIB_HELLO_CABLED	BIT(0)	/* to the receiver */
+#define SOFTIB_HELLO_TAKEN	BIT(1)	/* cabled to somebody else */
+#define SOFTIB_HELLO_SELF_START	BIT(2)
+
+struct softib_hello {
+	struct softib_frame_header header;
+	__be64 guid;
+	__be32 session;		/* the sender's */
+	__be32 fabric;
+	__be16 mtu;
+	u8 node_type;
+	u8 port_number;
+	__be64 wanted;		/* the only GUID that it will pair with, or zero */
+} __packed;
+
+/* A goodbye is the bare header. */
+
+#define SOFTIB_STATUS_PROBE	BIT(0)	/* answer at once */
+#define SOFTIB_STATUS_STAYS	BIT(1)	/* do not leave me for a switch */
+
+struct softib_lane_status {
+	__be32 fctbs;
+	__be32 fccl;
+} __packed;
+
+struct softib_status {
+	struct softib_frame_header header;
+	__be32 serial;		/* counts every status and data frame sent */
+	__be32 echo;		/* the newest serial received */
+	__be32 next_seq;	/* the frame before which each FCTBS stands */
+	__be32 ack;		/* the first frame not yet received */
+	u8 held[SOFTIB_WINDOW / 8];	/* bit n: frame ack + n is here */
+	struct softib_lane_status lanes[SOFTIB_DATA_VLS];
+} __packed;
+
+#define SOFTIB_DATA_INITIALIZE	BIT(0)	/* return to the Initialize state */
+#define SOFTIB_DATA_MORE	BIT(1)	/* another follows, unasked */
+
+/* Packets follow, back to back. The first and the last may be partial. */
+struct softib_data {
+	struct softib_frame_header header;
+	__be32 serial;
+	__be32 seq;
+	__be32 ack;
+	__be32 fccl;		/* of lane @credit_vl */
+	__be16 continued;	/* bytes that belong to an earlier frame's packet */
+	u8 credit_vl;
+	u8 reserved;
+} __packed;
+
+#define SOFTIB_DROPS_PER_FRAME	16
+
+/* A struct softib_drop_report. */
+struct softib_drop_entry {
+	__be16 slid;
+	__be16 dlid;
+	__be32 dest_qpn;
+	__be32 psn;
+	u8 hops;		/* zero: this entry is unused */
+	u8 reserved[3];
+} __packed;
+
+struct softib_drops {
+	struct softib_frame_header header;
+	struct softib_drop_entry entries[SOFTIB_DROPS_PER_FRAME];
+} __packed;
+
+static inline struct softib_frame_header *
+softib_frame_header(const struct softib_frame *frame)
+{
+	return (struct softib_frame_header *)frame->data;
+}
+
+static inline struct softib_data *
+softib_frame_data(const struct softib_frame *frame)
+{
+	return (struct softib_data *)frame->data;
+}
+
+/* Completes the header of a frame whose own fields and @len are set. */
+void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
+		       u16 flags, u32 session);
+/* The channel of a frame that is not yet checked: see struct softib_carrier. */
+u32 softib_frame_channel(const struct softib_frame *frame);
+/* Trims a sound frame to its length; else says why to drop it in @reason. */
+bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason);
+
+#endif

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Nothing is lost in memory, so this needs no frames: only states and credits. */
+#include "link/cable/mem_cable.h"
+
+/* 32 KiB, as in hardware: credit returns at once, so more would only add delay. */
+#define LANE_BLOCKS	512
+
+static struct softib_patch_end *end_of(struct softib_link *link)
+{
+	return container_of(link, struct softib_patch_end, link);
+}
+
+static void join(struct softib_port *port, struct softib_port *other)
+{
+	const struct softib_identity peer = softib_port_identity(other);
+
+	port->peer = other;
+	softib_port_link_up(port);
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
+		softib_lanes_grant(&port->lanes, vl, softib_lanes_advertise(&other->lanes, vl));
+	if (port->self_start && other->self_start)
+		softib_port_self_start(port, &peer);
+}
+
+static u64 patch_transmit(struct softib_link *link)
+{
+	struct softib_patch_end *end = end_of(link);
+
+	if (!end->port->peer) {
+		if (!softib_port_may_train(end->port) || !softib_port_may_train(end->other))
+			return SOFTIB_NEVER;
+		join(end->port, end->other);
+		join(end->other, end->port);
+	}
+	return softib_port_send(end->port);
+}
+
+static void patch_initialize(struct softib_link *link)
+{
+	softib_port_set_state(end_of(link)->other, IB_PORT_INIT);
+}
+
+static void part(struct softib_port *port, const char *why)
+{
+	port->peer = NULL;
+	if (port->node_type == SOFTIB_NODE_HCA)
+		port->ops->report(port, why);
+	softib_port_link_down(port);
+}
+
+static void patch_retrain(struct softib_link *link, const char *why)
+{
+	struct softib_patch_end *end = end_of(link);
+
+	if (!end->port->peer)
+		return;
+	part(end->port, why);
+	part(end->other, why);
+}
+
+static const struct softib_link_ops patch_ops = {
+	.transmit = patch_transmit,
+	.initialize = patch_initialize,
+	.retrain = patch_retrain,
+};
+
+static void plug_end(struct softib_patch_end *end, struct softib_port *port,
+		     struct softib_port *other)
+{
+	*end = (struct softib_patch_end){ { .ops = &patch_ops }, port, other };
+	port->link = &end->link;
+	port->lanes.buffer_blocks = LANE_BLOCKS;
+}
+
+void softib_patch_plug(struct softib_patch_end *a, struct softib_port *port_a,
+		       struct softib_patch_end *b, struct softib_port *port_b)
+{
+	plug_end(a, port_a, port_b);
+	plug_end(b, port_b, port_a);
+	softib_task_schedule(&port_a->transmitter);
+}
+
+void softib_patch_unplug(struct softib_patch_end *end)
+{
+	patch_retrain(&end->link, "link is down: the cable is being removed");
+	end->port->link = NULL;
+	end->other->link = NULL;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A patch cable joins two ports of one engine, in memory. */
+#ifndef SOFTIB_CABLE_MEM_CABLE_H
+#define SOFTIB_CABLE_MEM_CABLE_H
+
+#include "link/port/port.h"
+
+struct softib_patch_end {
+	struct softib_link link;
+	struct softib_port *port;
+	struct softib_port *other;
+};
+
+/* Each port has one end. */
+void softib_patch_plug(struct softib_patch_end *a, struct softib_port *port_a,
+		       struct softib_patch_end *b, struct softib_port *port_b);
+/* Unplugs both ends. */
+void softib_patch_unplug(struct softib_patch_end *end);
+
+#endif

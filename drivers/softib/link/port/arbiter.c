@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/string.h>
+
+#include "link/port/arbiter.h"
+
+#define DEFAULT_WEIGHT		255
+
+void softib_arbiter_load(struct softib_arbiter_table *table,
+			 const struct softib_arbiter_entry *entries)
+{
+	table->served = 0;
+	for (int i = 0; i < SOFTIB_ARBITER_ENTRIES; i++) {
+		table->entries[i].vl = entries[i].vl & 0xf;
+		table->entries[i].weight = entries[i].weight;
+		if (entries[i].weight)
+			table->served |= BIT(table->entries[i].vl);
+	}
+	table->position = 0;
+	table->weight_left = entries[0].weight;
+}
+
+void softib_arbiter_init(struct softib_arbiter *arbiter)
+{
+	struct softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES] = {};
+
+	for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		entries[vl].vl = vl;
+		entries[vl].weight = DEFAULT_WEIGHT;
+	}
+	memset(arbiter, 0, sizeof(*arbiter));
+	softib_arbiter_load(&arbiter->low, entries);
+}
+
+/* The table serves at least one VL of @ready, so this ends within a round. */
+static int pick_from(struct softib_arbiter_table *table, u16 ready)
+{
+	const struct softib_arbiter_entry *entry = &table->entries[table->position];
+
+	/* A lone VL need not go round to find its own entry again. */
+	if (ready == BIT(entry->vl) && table->weight_left <= 0)
+		table->weight_left = entry->weight;
+	while (table->weight_left <= 0 ||
+	       !(ready & BIT(table->entries[table->position].vl))) {
+		table->position = (table->position + 1) % SOFTIB_ARBITER_ENTRIES;
+		table->weight_left = table->entries[table->position].weight;
+	}
+	return table->entries[table->position].vl;
+}
+
+static bool low_is_due(const struct softib_arbiter *arbiter)
+{
+	return arbiter->high_limit != SOFTIB_HIGH_LIMIT_UNLIMITED &&
+	       arbiter->high_bytes > arbiter->high_limit * SOFTIB_HIGH_LIMIT_UNIT;
+}
+
+int softib_arbiter_choose(struct softib_arbiter *arbiter, u16 ready)
+{
+	bool high = ready & arbiter->high.served;
+	bool low = ready & arbiter->low.served;
+
+	if (!high && !low)
+		return -1;
+	arbiter->picked_high = high && !(low && low_is_due(arbiter));
+	return pick_from(arbiter->picked_high ? &arbiter->high : &arbiter->low,
+			 ready);
+}

@@ -1,0 +1,348 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A port is where a node (above) meets a link (below). The node owns it.
+ *
+ *   port.c      its states
+ *   transmit.c  its packets
+ */
+#ifndef SOFTIB_PORT_PORT_H
+#define SOFTIB_PORT_PORT_H
+
+#include <linux/string.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/softib-netlink.h>
+
+#include "engine/engine.h"
+#include "link/port/arbiter.h"
+#include "link/port/counters.h"
+#include "link/port/drop_report.h"
+#include "link/floors.h"
+#include "link/port/lanes.h"
+#include "link/port/monitor.h"
+#include "link/port/pace.h"
+#include "wire/opaque.h"
+
+#define SOFTIB_PKEYS		32
+#define SOFTIB_GIDS		8
+#define SOFTIB_DEFAULT_PREFIX	0xfe80000000000000ULL
+/* After the sixteen VLs: what is sent here is thrown away. */
+#define SOFTIB_LANE_DISCARD	16
+/* And here wait the packets to an HCA port's own LID. */
+#define SOFTIB_LANE_LOOPBACK	17
+#define SOFTIB_MIN_RATE		8000
+#define SOFTIB_FLAP_NEWS	"link is down: a fault has taken it down"
+
+/* RoCE has no LIDs. These stand in for them, and never show. */
+#define SOFTIB_ROCE_LID_OWN	1
+#define SOFTIB_ROCE_LID_OTHER	2
+
+struct softib_faults;
+struct softib_link;
+struct softib_mad;
+struct softib_managed_port;
+struct softib_port;
+struct softib_station;
+
+/**
+ * struct softib_port_ops - the node, as its link sees it
+ * @pull: the next packet for @lane, or NULL when none waits any more.
+ * @sent: the packet pulled last has been copied or discarded.
+ * @receive: takes a valid packet, or holds it with softib_lanes_hold(). Or it
+ *	sets the packet's VL and returns a port that can pass it on at once.
+ * @take_drop_report: returns the port by which the report is to go on, or NULL. Optional.
+ * @event: an attribute of the port has changed.
+ * @link_changed: the link has come up or gone down. Optional.
+ * @report: a sentence for the log.
+ * @send_smp: sends a trap, routed by LID. It may be lost.
+ * @sender: the QP of the packet pulled last. This and the next two serve faults,
+ *	and only a device has them.
+ * @fail_request: in place of @sent, ends that packet's request with @status.
+ * @force_event: raises an event, with what follows from it. False if it is for a
+ *	QP, and @qpn names none.
+ */
+struct softib_port_ops {
+	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
+	void (*sent)(struct softib_port *port);
+	struct softib_port *(*receive)(struct softib_port *port, struct softib_packet *packet);
+	struct softib_port *(*take_drop_report)(struct softib_port *port,
+						const struct softib_drop_report *report);
+	void (*event)(struct softib_port *port, enum ib_event_type type);
+	void (*link_changed)(struct softib_port *port);
+	void (*report)(struct softib_port *port, const char *text);
+	void (*send_smp)(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad);
+	u32 (*sender)(struct softib_port *port);
+	void (*fail_request)(struct softib_port *port, enum ib_wc_status status);
+	bool (*force_event)(struct softib_port *port, u32 qpn, enum ib_event_type type);
+};
+
+/**
+ * struct softib_link_ops - the link, as its port sees it
+ * @transmit: trains, or sends what waits. Returns when it is next due.
+ * @initialize: returns the other end to the Initialize state.
+ * @retrain: takes the link down, because of @why.
+ * @reserve: true if @write cannot fail. A link in memory has neither.
+ * @write: copies a packet, which leaves by the next @transmit.
+ * @write_frame: sends a frame that a fault has held back. Only a cable has frames.
+ * @write_drop_report: copies a report, which leaves by the next @transmit. Only a cable has it.
+ */
+struct softib_link_ops {
+	u64 (*transmit)(struct softib_link *link);
+	void (*initialize)(struct softib_link *link);
+	void (*retrain)(struct softib_link *link, const char *why);
+	bool (*reserve)(struct softib_link *link);
+	void (*write)(struct softib_link *link, const struct softib_packet *packet);
+	void (*write_frame)(struct softib_link *link, const struct kvec *bytes,
+			    const struct softib_station *to);
+	void (*write_drop_report)(struct softib_link *link,
+				  const struct softib_drop_report *report);
+};
+
+struct softib_link {
+	const struct softib_link_ops *ops;
+	bool has_room;		/* the last reservation still stands */
+};
+
+/* What management asks of the link, which acts in its next turn. */
+enum softib_link_request {
+	SOFTIB_LINK_NO_REQUEST,
+	SOFTIB_LINK_INITIALIZE,		/* both ends return to Initialize */
+	SOFTIB_LINK_POLL,		/* train anew */
+	SOFTIB_LINK_DISABLE,
+};
+
+/* What the ends of a link know of each other. */
+struct softib_identity {
+	u64 guid;
+	u8 node_type;		/* enum softib_node_type */
+	u8 number;
+};
+
+struct softib_port {
+	const struct softib_port_ops *ops;
+	struct softib_link *link;	/* NULL while nothing is plugged in */
+	struct softib_port *peer;	/* while a link in memory is up */
+	struct softib_engine *engine;
+	struct softib_task transmitter;
+	u32 waiting_lanes;	/* the node may have a packet for these */
+	u64 stalled_since;	/* one of them has had no credit; else NEVER */
+	struct softib_managed_port *managed;	/* NULL if no agent looks after it */
+	struct softib_monitor *monitor;		/* NULL unless it is being captured */
+	struct softib_faults *faults;		/* NULL until it has had one */
+	struct softib_task *loopback;		/* of an HCA: pulls from that lane */
+
+	u64 cable_rate;		/* bits a second; each is zero if there is none */
+	u64 ceiling;
+	struct softib_pace pace;	/* to the lower of them */
+	struct softib_pace *sl_paces;	/* one for each SL, if packets start here */
+	u8 width;		/* lanes; it and @speed are only reported */
+	u8 speed;		/* enum softib_speed */
+
+	enum ib_port_state state;
+	enum ib_port_phys_state phys_state;
+	enum softib_link_request request;
+	u64 request_at;
+	bool pulled;		/* by the user, out of its socket */
+	bool flapped;		/* likewise, by a fault */
+	bool is_faulty;		/* @faults has stepped in */
+	bool self_start;	/* until a subnet manager has been here */
+	bool is_roce;
+	bool in_use;		/* by an application */
+
+	u64 guid;
+	u64 alias_guids[SOFTIB_GIDS - 1];	/* zero until assigned */
+	u64 gid_prefix;
+	u8 node_type;		/* enum softib_node_type */
+	u8 number;
+	u16 lid;
+	u8 lmc;
+	u8 data_vls;		/* how many are operational */
+	enum ib_mtu mtu;
+	u8 sl_to_vl[SOFTIB_SLS];
+	u16 pkeys[SOFTIB_PKEYS];
+	struct softib_arbiter arbiter;
+	struct softib_floors floors;
+	struct softib_lanes lanes;
+
+	u64 counters[SOFTIB_COUNTERS];
+};
+
+/* @port is zeroed. */
+void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
+		      struct softib_engine *engine, const struct softib_identity *identity);
+/* No link is left. */
+void softib_port_stop(struct softib_port *port);
+void softib_port_set_state(struct softib_port *port, enum ib_port_state state);
+void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc);
+void softib_port_set_pulled(struct softib_port *port, bool pulled);
+/* These three take what softib_is_rate() allows. */
+void softib_port_set_rate(struct softib_port *port, u64 rate);
+void softib_port_set_ceiling(struct softib_port *port, u64 ceiling);
+void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling);
+bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid);
+/* Trains the link anew, if there is one. @why goes to the log if it was up. */
+void softib_port_retrain(struct softib_port *port, const char *why);
+/* Brings the count of time without credit up to date. */
+void softib_port_count_stall(struct softib_port *port);
+void softib_port_drop(struct softib_port *port, enum softib_counter reason);
+/* Counts a packet that the parser has refused. */
+void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict);
+/* The index of a P_Key in the port's table that matches @pkey, or -1. */
+int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
+/* True if a packet for @vl, which is open, need not wait. */
+bool softib_port_can_pass(struct softib_port *port, u8 vl);
+
+/* These are for links. */
+
+/* A RoCE port has one lane, whose credit its link renews with each packet. */
+void softib_port_make_roce(struct softib_port *port);
+void softib_port_renew_roce_credit(struct softib_port *port);
+void softib_port_link_up(struct softib_port *port);
+void softib_port_link_down(struct softib_port *port);
+/* Both ends may start by themselves. False if this pair cannot. */
+bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer);
+/* Sends what waits, within the budget. Returns when pacing next allows more. */
+u64 softib_port_send(struct softib_port *port);
+/* Empties the lanes that cannot send, so that their senders finish or fail. */
+void softib_port_discard(struct softib_port *port);
+/* A valid packet has arrived. Takes it as far as it can go without waiting. */
+void softib_port_deliver(struct softib_port *port, struct softib_packet *packet);
+
+static inline struct softib_identity softib_port_identity(const struct softib_port *port)
+{
+	return (struct softib_identity){ port->guid, port->node_type, port->number };
+}
+
+static inline u64 softib_port_guid(const struct softib_port *port, u8 index)
+{
+	return index ? port->alias_guids[index - 1] : port->guid;
+}
+
+static inline bool softib_port_is_up(const struct softib_port *port)
+{
+	return port->phys_state == IB_PORT_PHYS_STATE_LINK_UP;
+}
+
+static inline bool softib_port_may_train(const struct softib_port *port)
+{
+	return !port->pulled && !port->flapped && port->phys_state != IB_PORT_PHYS_STATE_DISABLED;
+}
+
+/* The set of VLs that carry packets in the port's present state. */
+static inline u16 softib_port_open_vls(const struct softib_port *port)
+{
+	if (port->state == IB_PORT_DOWN)
+		return 0;
+	if (port->state != IB_PORT_ACTIVE)
+		return BIT(SOFTIB_VL15);
+	return BIT(SOFTIB_VL15) | (BIT(port->data_vls) - 1);
+}
+
+/* The data VLs that are ever served. */
+static inline u16 softib_port_weighted_vls(const struct softib_port *port)
+{
+	return softib_arbiter_served(&port->arbiter) | port->floors.lanes;
+}
+
+static inline void softib_count(struct softib_port *port,
+				enum softib_counter counter)
+{
+	port->counters[counter]++;
+}
+
+static inline void softib_port_show(const struct softib_port *port, enum softib_direction direction,
+				    const struct softib_packet *packet)
+{
+	if (unlikely(port->monitor))
+		port->monitor->packet(port, direction, packet);
+}
+
+static inline void softib_port_show_credit(const struct softib_port *port,
+					   enum softib_direction direction, u8 vl, u32 fctbs,
+					   u32 fccl)
+{
+	if (unlikely(port->monitor))
+		port->monitor->credit(port, direction, vl, fctbs, fccl);
+}
+
+/* For the node that @packet ends at. Returns it parsed, or counts why not and returns NULL. */
+static inline const struct softib_packet *
+softib_port_open_packet(struct softib_port *port, const struct softib_packet *packet,
+			struct softib_opened *opened)
+{
+	enum softib_verdict verdict;
+
+	if (likely(!packet->is_opaque))
+		return packet;
+	softib_engine_spend(port->engine, packet->length);
+	verdict = softib_opaque_open(packet, opened);
+	if (verdict)
+		softib_port_refuse(port, verdict);
+	return verdict ? NULL : &opened->packet;
+}
+
+/* The node has a packet for @lane. */
+static inline void softib_port_wake(struct softib_port *port, u8 lane)
+{
+	port->waiting_lanes |= BIT(lane);
+	softib_task_schedule(&port->transmitter);
+}
+
+static inline u8 softib_port_lane(const struct softib_port *port, u8 sl)
+{
+	u8 vl = port->sl_to_vl[sl];
+
+	return vl < port->data_vls ? vl : SOFTIB_LANE_DISCARD;
+}
+
+static inline u16 softib_port_path_mask(const struct softib_port *port)
+{
+	return BIT(port->lmc) - 1;
+}
+
+static inline bool softib_port_owns_lid(const struct softib_port *port, u16 lid)
+{
+	return port->lid && !((lid ^ port->lid) & ~softib_port_path_mask(port));
+}
+
+static inline bool softib_is_rate(u64 rate)
+{
+	return !rate || rate >= SOFTIB_MIN_RATE;
+}
+
+/* Neither link-local nor multicast. */
+static inline bool softib_prefix_is_routable(u64 prefix)
+{
+	return prefix >> 54 != SOFTIB_DEFAULT_PREFIX >> 54 && prefix >> 56 != 0xff;
+}
+
+static inline bool softib_lid_is_multicast(u16 lid)
+{
+	return lid >= SOFTIB_LID_MULTICAST && lid != SOFTIB_LID_PERMISSIVE;
+}
+
+static inline u32 softib_mtu_shift(enum ib_mtu mtu)
+{
+	return 7 + mtu;
+}
+
+/* A link knows only the length in the LRH, and so allows for the longest headers. */
+static inline bool softib_port_carries(const struct softib_port *port,
+				       const struct softib_packet *packet)
+{
+	return packet->length <= BIT(softib_mtu_shift(port->mtu)) + SOFTIB_MAX_OVERHEAD;
+}
+
+static inline bool softib_pkeys_match(u16 a, u16 b)
+{
+	u16 partition = a & ~SOFTIB_PKEY_FULL_MEMBER;
+
+	return partition && partition == (b & ~SOFTIB_PKEY_FULL_MEMBER) &&
+	       ((a | b) & SOFTIB_PKEY_FULL_MEMBER);
+}
+
+static inline u16 softib_port_pkey_count(const struct softib_port *port)
+{
+	return port->is_roce ? 1 : SOFTIB_PKEYS;
+}
+
+#endif

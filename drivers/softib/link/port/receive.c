@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
+
+#include "link/port/port.h"
+#include "link/store.h"
+#include "wire/serial.h"
+
+/* Room for 400 SMPs. */
+#define VL15_BLOCKS	2048
+
+static struct softib_port *port_of(struct softib_lanes *lanes)
+{
+	return container_of(lanes, struct softib_port, lanes);
+}
+
+static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
+{
+	const struct softib_lane *lane = &lanes->lane[vl];
+
+	return lane->abr + lanes->buffer_blocks - lane->held_blocks;
+}
+
+/* In memory no flow-control packet travels, but a capture sees what one would say. */
+static noinline void show_grant(const struct softib_port *port, u8 vl, u32 limit)
+{
+	softib_port_show_credit(port, SOFTIB_SENT, vl, port->lanes.lane[vl].fctbs, limit);
+	softib_port_show_credit(port->peer, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].fctbs, limit);
+}
+
+static __always_inline void note_limit(struct softib_lanes *lanes, u8 vl)
+{
+	const struct softib_lane *lane = &lanes->lane[vl];
+	struct softib_port *peer = port_of(lanes)->peer;
+	u32 limit = limit_of(lanes, vl);
+
+	if (peer) {
+		bool starved = !(peer->lanes.credited & BIT(vl));
+
+		if (softib_lanes_grant(&peer->lanes, vl, limit) &&
+		    unlikely(port_of(lanes)->monitor || peer->monitor))
+			show_grant(port_of(lanes), vl, limit);
+		if (starved && (peer->waiting_lanes & peer->lanes.credited & BIT(vl)))
+			softib_task_schedule(&peer->transmitter);
+	} else if (softib_before(lane->advertised, limit)) {
+		lanes->changed |= BIT(vl);
+		if (limit - lane->advertised >= lanes->buffer_blocks / 4 ||
+		    !softib_credit_suffices(lane->advertised, lane->abr))
+			lanes->urgent |= BIT(vl);
+	}
+}
+
+u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl)
+{
+	if (lanes->changed & BIT(vl))
+		softib_port_show_credit(port_of(lanes), SOFTIB_SENT, vl, lanes->lane[vl].fctbs,
+					limit_of(lanes, vl));
+	lanes->changed &= ~BIT(vl);
+	lanes->urgent &= ~BIT(vl);
+	lanes->lane[vl].advertised = limit_of(lanes, vl);
+	return lanes->lane[vl].advertised;
+}
+
+void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs)
+{
+	lanes->lane[vl].abr = fctbs;
+	note_limit(lanes, vl);
+}
+
+struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
+				      const struct softib_packet *packet)
+{
+	struct softib_lane *lane = &lanes->lane[packet->vl];
+	u32 blocks = softib_blocks(packet->length);
+	bool is_smp = packet->vl == SOFTIB_VL15;
+	struct softib_held *held;
+
+	if (lane->held_blocks + blocks > (is_smp ? VL15_BLOCKS : lanes->buffer_blocks)) {
+		softib_port_drop(port_of(lanes), is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_OVERRUN);
+		return NULL;
+	}
+	held = softib_store_alloc(sizeof(*held) + packet->payload_len);
+	if (!held) {
+		softib_port_drop(port_of(lanes), SOFTIB_DROP_NO_MEMORY);
+		return NULL;
+	}
+	softib_spans_read(packet->payload, held->payload, packet->payload_len);
+	held->lanes = lanes;
+	held->vl = packet->vl;
+	held->users = 1;
+	held->span.iov_base = held->payload;
+	held->span.iov_len = packet->payload_len;
+	held->packet = *packet;
+	held->packet.payload = &held->span;
+	held->packet.spans = 1;
+	lane->held_blocks += blocks;
+	return held;
+}
+
+void softib_lanes_release(struct softib_held *held)
+{
+	struct softib_lanes *lanes = held->lanes;
+
+	if (--held->users)
+		return;
+	lanes->lane[held->vl].held_blocks -= softib_blocks(held->packet.length);
+	if (held->vl != SOFTIB_VL15 && port_of(lanes)->link && softib_port_is_up(port_of(lanes)))
+		note_limit(lanes, held->vl);
+	if (lanes->urgent)
+		softib_task_schedule(&port_of(lanes)->transmitter);
+	softib_store_free(held, sizeof(*held) + held->span.iov_len);
+}
+
+struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
+					 struct softib_packet *packet)
+{
+	struct softib_port *port = port_of(lanes), *exit = NULL;
+	u8 vl = packet->vl;
+
+	if (vl == SOFTIB_VL15)
+		return port->ops->receive(port, packet);
+
+	lanes->lane[vl].abr += softib_blocks(packet->length);
+	if (port->state < IB_PORT_ARMED)
+		softib_port_drop(port, SOFTIB_DROP_PORT_STATE);
+	else if (vl >= port->data_vls)
+		softib_port_drop(port, SOFTIB_DROP_VL);
+	else
+		exit = port->ops->receive(port, packet);
+	note_limit(lanes, vl);
+	return exit;
+}
+
+void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls)
+{
+	if (vls == lanes->withheld)
+		return;
+	lanes->withheld = vls;
+	lanes->credited = 0;
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
+		softib_lanes_update(lanes, vl);
+	softib_task_schedule(&port_of(lanes)->transmitter);
+}
+
+void softib_lanes_reset(struct softib_lanes *lanes)
+{
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
+		lanes->lane[vl] = (struct softib_lane){
+			.held_blocks = lanes->lane[vl].held_blocks,
+		};
+	lanes->credited = 0;
+	lanes->changed = 0;
+	lanes->urgent = 0;
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "link/rate.h"
+#include "transport/cc/cc.h"
+
+/* A byte takes this many 2^-16 ns at 1 Mbit/s. */
+#define BYTE_TIME_AT_MEGABIT	(8000U << SOFTIB_PACE_SHIFT)
+
+void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling)
+{
+	qp->throttle = (struct softib_throttle){ .index = qp->throttle.index };
+	softib_pace_set(&qp->throttle.pace, ceiling);
+	softib_task_schedule(&qp->task);
+}
+
+/* A paced cable stands for a link of the rate that the port reports, slowed down. */
+static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
+{
+	u32 reported = softib_link_rate(port->width, port->speed);
+	u32 wanted = softib_static_rate(code);
+
+	if (!port->cable_rate || !wanted || wanted >= reported)
+		return 0;
+	return div_u64(div64_u64(8ULL * NSEC_PER_SEC * length, port->cable_rate) * reported,
+		       wanted);
+}
+
+static u64 congested_time(const struct softib_port *port, u16 entry, u32 length)
+{
+	u64 byte_time = port->pace.byte_time ?:
+			BYTE_TIME_AT_MEGABIT / softib_link_rate(port->width, port->speed);
+	u64 time = byte_time * length >> SOFTIB_PACE_SHIFT;
+	u64 delay = (time >> FIELD_GET(SOFTIB_CCT_SHIFT, entry)) *
+		    FIELD_GET(SOFTIB_CCT_MULTIPLIER, entry);
+
+	return delay ? time + delay : 0;
+}
+
+void softib_throttle_charge(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_port *port = softib_qp_port(qp);
+	const struct softib_congestion_settings *settings = softib_reactions(port);
+	struct softib_pace *own = &qp->throttle.pace, *level = &port->sl_paces[packet->sl];
+	u64 own_time = max(softib_pace_time(own, packet->length),
+			   static_rate_time(port, qp->path.static_rate, packet->length));
+	u64 level_time = softib_pace_time(level, packet->length);
+
+	if (settings) {
+		u64 *time = settings->is_by_sl ? &level_time : &own_time;
+
+		*time = max(*time, congested_time(port, softib_becn_delay(qp), packet->length));
+	}
+	softib_pace_trim(level, softib_qp_now(qp), SOFTIB_PACE_SLACK);
+	level->free_at += level_time;
+	/* It may make up for a wait in line, with one turn. */
+	softib_pace_trim(own, softib_qp_now(qp),
+			 SOFTIB_PACE_SLACK + own_time * (SOFTIB_TURN_BYTES / packet->length));
+	own->free_at += own_time;
+	qp->throttle.held_until = max(qp->throttle.held_until, own->free_at);
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "transport/rc/rc.h"
+#include "transport/victim.h"
+#include "wire/serial.h"
+
+static const struct softib_cause on_purpose = { .kind = SOFTIB_CAUSE_FAULT };
+
+u32 softib_victim_sender(struct softib_port *port)
+{
+	const struct softib_qp *qp = softib_hca_port_of(port)->hca->sender;
+
+	return qp ? qp->number : SOFTIB_QPN_SMI;
+}
+
+/* An unreliable QP has only one request under way. */
+static u32 index_of_sent(const struct softib_qp *qp)
+{
+	u32 index = qp->sq.completed;
+
+	while (softib_qp_is_reliable(qp) &&
+	       softib_before(softib_sq_request(&qp->sq, index)->end_psn, qp->requester.next_psn))
+		index++;
+	return index;
+}
+
+void softib_victim_fail_request(struct softib_port *port, enum ib_wc_status status)
+{
+	struct softib_qp *qp = softib_hca_port_of(port)->hca->sender;
+	u32 index = index_of_sent(qp);
+	struct softib_request *request = softib_sq_request(&qp->sq, index);
+
+	softib_qp_blame(qp, &(struct softib_cause){
+		.kind = SOFTIB_CAUSE_FAULT,
+		.culprit = SOFTIB_CULPRIT_REQUEST,
+		.status = status,
+		.wr_id = request->wr_id,
+	});
+	/* As with any local error, nothing follows it and it completes in its turn. */
+	request->status = status;
+	qp->sq.next = index;
+	softib_completer_settle(qp);
+}
+
+static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)
+{
+	if (type == IB_EVENT_CQ_ERR) {
+		if (qp->sq.cq)
+			softib_cq_overrun(qp->sq.cq);
+		return qp->sq.cq;
+	}
+	softib_qp_event(qp, type);
+	if (type != IB_EVENT_COMM_EST && type != IB_EVENT_PATH_MIG_ERR)
+		softib_qp_abort(qp, &on_purpose);
+	return true;
+}
+
+/* The event follows when all QPs are in Error, so that none that answers it is failed too. */
+void softib_victim_fail_all(struct softib_task *task)
+{
+	struct softib_hca *hca = container_of(task, struct softib_hca, fatal.task);
+	struct softib_fatal *fatal = &hca->fatal;
+	struct softib_qp *qp;
+
+	if (!fatal->port_number)
+		return;
+	for (; (qp = xa_find(&hca->qps, &fatal->next_qpn, ULONG_MAX, XA_PRESENT));
+	     fatal->next_qpn++) {
+		if (task->engine->budget <= 0)
+			return;
+		softib_engine_spend(task->engine, 0);
+		if (qp->state != IB_QPS_RESET)
+			softib_qp_abort(qp, &on_purpose);
+	}
+	hca->ops->port_event(hca, fatal->port_number, IB_EVENT_DEVICE_FATAL);
+	fatal->port_number = 0;
+}
+
+bool softib_victim_force_event(struct softib_port *port, u32 qpn, enum ib_event_type type)
+{
+	struct softib_hca *hca = softib_hca_port_of(port)->hca;
+	struct softib_qp *qp;
+
+	/* The events of QPs and CQs come first. */
+	if (type < IB_EVENT_DEVICE_FATAL) {
+		qp = xa_load(&hca->qps, qpn);
+		return qp && softib_qp_port(qp) == port && force_on_qp(qp, type);
+	}
+	if (type != IB_EVENT_DEVICE_FATAL) {
+		hca->ops->port_event(hca, port->number, type);
+	} else if (!hca->fatal.port_number) {
+		hca->fatal.port_number = port->number;
+		hca->fatal.next_qpn = 0;
+		softib_task_schedule(&hca->fatal.task);
+	}
+	return true;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Why a QP has failed, in more detail than a completion's status can give. */
+#ifndef SOFTIB_DIAG_QP_ERROR_H
+#define SOFTIB_DIAG_QP_ERROR_H
+
+#include <linux/kernel.h>
+
+#define SOFTIB_CAUSE_TEXT	256
+
+#define SOFTIB_FOR_EACH_CAUSE(X)			\
+	X(KEY_UNKNOWN,		key_unknown)		\
+	X(KEY_VACANT,		key_vacant)		\
+	X(KEY_DOMAIN,		key_domain)		\
+	X(KEY_RIGHT,		key_right)		\
+	X(KEY_WINDOW,		key_window)		\
+	X(KEY_RANGE,		key_range)		\
+	X(QP_RIGHT,		qp_right)		\
+	X(MISALIGNED,		misaligned)		\
+	X(TOO_MANY_READS,	too_many_reads)		\
+	X(BAD_PACKET,		bad_packet)		\
+	X(NO_SRQ,		no_srq)			\
+	X(INVALIDATE,		invalidate)		\
+	X(RECEIVE_SHORT,	receive_short)		\
+	X(MALFORMED,		malformed)		\
+	X(LENGTH,		length)			\
+	X(BINDING,		binding)		\
+	X(RETRIES,		retries)		\
+	X(RNR_RETRIES,		rnr_retries)		\
+	X(REMOTE_ACCESS,	remote_access)		\
+	X(REMOTE_INVALID,	remote_invalid)		\
+	X(REMOTE_OPERATION,	remote_operation)	\
+	X(BAD_RESPONSE,		bad_response)		\
+	X(CQ_OVERRUN,		cq_overrun)		\
+	X(DEREGISTERED,		deregistered)		\
+	X(FAULT,		fault)			\
+	X(MODIFIED,		modified)
+
+#define SOFTIB_CAUSE_ID(id, name)	SOFTIB_CAUSE_##id,
+
+enum softib_cause_kind {
+	SOFTIB_CAUSE_NONE,
+	SOFTIB_FOR_EACH_CAUSE(SOFTIB_CAUSE_ID)
+	SOFTIB_CAUSES
+};
+
+enum softib_culprit {
+	SOFTIB_CULPRIT_QP,
+	SOFTIB_CULPRIT_REQUEST,
+	SOFTIB_CULPRIT_RECEIVE,
+	SOFTIB_CULPRIT_PEER,
+};
+
+/* A kind uses only the fields that its sentence names. */
+struct softib_cause {
+	u8 kind;		/* enum softib_cause_kind */
+	u8 culprit;		/* enum softib_culprit */
+	u8 status;		/* that a request is to complete with */
+	u16 access;
+	u32 key;
+	u32 length;
+	u64 wr_id;
+	u64 iova;
+	u64 base;		/* of the region */
+	u64 limit;		/* its length, or whatever else was exceeded */
+};
+
+extern const char *const softib_cause_names[SOFTIB_CAUSES];
+
+void softib_cause_describe(const struct softib_cause *cause, char text[SOFTIB_CAUSE_TEXT]);
+
+#endif

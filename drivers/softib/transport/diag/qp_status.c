@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Puts causes into words: a subject, and what was wrong with it. */
+#include "transport/mr/mr.h"
+
+#define CAUSE_NAME(id, name)	#name,
+
+const char *const softib_cause_names[SOFTIB_CAUSES] = { "none", SOFTIB_FOR_EACH_CAUSE(CAUSE_NAME) };
+
+static const char *const predicates[SOFTIB_CAUSES] = {
+	[SOFTIB_CAUSE_KEY_UNKNOWN] = "no region or window has that key",
+	[SOFTIB_CAUSE_KEY_VACANT] = "that key has been invalidated, or was never bound",
+	[SOFTIB_CAUSE_KEY_DOMAIN] = "that key belongs to another protection domain",
+	[SOFTIB_CAUSE_KEY_WINDOW] = "that key is a window's, which serves only its own peer",
+	[SOFTIB_CAUSE_BAD_PACKET] =
+		"had a packet of the wrong size or order, as happens when the path MTUs differ",
+	[SOFTIB_CAUSE_MALFORMED] =
+		"has an opcode, flag, list or address handle that this QP cannot take, or was changed after it was posted",
+	[SOFTIB_CAUSE_LENGTH] =
+		"has a wrong length: a message has 2 GiB at most, a datagram one MTU, and an atomic 8 bytes",
+	[SOFTIB_CAUSE_BINDING] =
+		"could not bind, register or invalidate: its key is unknown or in use, or the region lacks the range or the right",
+	[SOFTIB_CAUSE_RETRIES] =
+		"was never acknowledged: the peer QP is gone or not in RTR, the link is down, or the address, P_Key or PSN is wrong",
+	[SOFTIB_CAUSE_RNR_RETRIES] =
+		"found no receive posted at the peer, and ran out of RNR retries",
+	[SOFTIB_CAUSE_REMOTE_INVALID] =
+		"was invalid to the peer: its QP lacks the right, its receive is too short, or the address is misaligned",
+	[SOFTIB_CAUSE_REMOTE_OPERATION] = "met a receive at the peer that has a wrong key or list",
+	[SOFTIB_CAUSE_BAD_RESPONSE] = "got a response of the wrong kind or size",
+	[SOFTIB_CAUSE_CQ_OVERRUN] = "lost a completion, because its CQ was full",
+	[SOFTIB_CAUSE_FAULT] = "was failed on purpose, by a fault that `softib fault set` ordered",
+	[SOFTIB_CAUSE_MODIFIED] = "was moved to Error by its owner",
+};
+
+static const char *right_name(u32 access)
+{
+	if (access & IB_ACCESS_LOCAL_WRITE)
+		return "LOCAL_WRITE";
+	if (access & IB_ACCESS_REMOTE_WRITE)
+		return "REMOTE_WRITE";
+	if (access & IB_ACCESS_REMOTE_READ)
+		return "REMOTE_READ";
+	if (access & IB_ACCESS_REMOTE_ATOMIC)
+		return "REMOTE_ATOMIC";
+	return access & SOFTIB_ACCESS_FLUSH_PERSISTENT ? "FLUSH_PERSISTENT" : "FLUSH_GLOBAL";
+}
+
+static int write_subject(const struct softib_cause *cause, char *text, size_t size)
+{
+	switch (cause->culprit) {
+	case SOFTIB_CULPRIT_REQUEST:
+		return scnprintf(text, size, "The request with wr_id %llu ", cause->wr_id);
+	case SOFTIB_CULPRIT_RECEIVE:
+		return scnprintf(text, size, "The receive with wr_id %llu ", cause->wr_id);
+	case SOFTIB_CULPRIT_PEER:
+		return scnprintf(text, size, "The peer's request ");
+	default:
+		return scnprintf(text, size, "The QP ");
+	}
+}
+
+static int write_claim(const struct softib_cause *cause, char *text, size_t size)
+{
+	bool is_remote = cause->culprit == SOFTIB_CULPRIT_PEER ||
+			 cause->kind == SOFTIB_CAUSE_REMOTE_ACCESS;
+
+	return scnprintf(text, size, "named %u bytes at 0x%llx with %s 0x%x, but ", cause->length,
+			 cause->iova, is_remote ? "rkey" : "lkey", cause->key);
+}
+
+static int write_predicate(const struct softib_cause *cause, char *text, size_t size)
+{
+	switch (cause->kind) {
+	case SOFTIB_CAUSE_KEY_RIGHT:
+		return scnprintf(text, size, "that key lacks the right IBV_ACCESS_%s",
+				 right_name(cause->access));
+	case SOFTIB_CAUSE_KEY_RANGE:
+		return scnprintf(text, size, "that key's range is %llu bytes at 0x%llx",
+				 cause->limit, cause->base);
+	case SOFTIB_CAUSE_REMOTE_ACCESS:
+		return scnprintf(text, size, "the peer refused the key, the range or the right");
+	case SOFTIB_CAUSE_QP_RIGHT:
+		return scnprintf(text, size, "needs IBV_ACCESS_%s, which qp_access_flags lacks",
+				 right_name(cause->access));
+	case SOFTIB_CAUSE_MISALIGNED:
+		return scnprintf(text, size, "was an atomic at 0x%llx, which is not aligned to 8",
+				 cause->iova);
+	case SOFTIB_CAUSE_TOO_MANY_READS:
+		return scnprintf(text, size, "was a READ or atomic beyond max_dest_rd_atomic, %llu",
+				 cause->limit);
+	case SOFTIB_CAUSE_NO_SRQ:
+		return scnprintf(text, size, "named SRQ %u, which is not in this XRC domain",
+				 cause->key);
+	case SOFTIB_CAUSE_INVALIDATE:
+		return scnprintf(text, size, "was to invalidate rkey 0x%x, which it may not",
+				 cause->key);
+	case SOFTIB_CAUSE_RECEIVE_SHORT:
+		return scnprintf(text, size, "has room for %llu bytes, and %u or more arrived",
+				 cause->limit, cause->length);
+	case SOFTIB_CAUSE_DEREGISTERED:
+		return scnprintf(text, size, "still named lkey 0x%x when that was deregistered",
+				 cause->key);
+	default:
+		return scnprintf(text, size, "%s", predicates[cause->kind]);
+	}
+}
+
+void softib_cause_describe(const struct softib_cause *cause, char text[SOFTIB_CAUSE_TEXT])
+{
+	int len = write_subject(cause, text, SOFTIB_CAUSE_TEXT);
+
+	if (cause->kind <= SOFTIB_CAUSE_KEY_RANGE || cause->kind == SOFTIB_CAUSE_REMOTE_ACCESS)
+		len += write_claim(cause, text + len, SOFTIB_CAUSE_TEXT - len);
+	len += write_predicate(cause, text + len, SOFTIB_CAUSE_TEXT - len);
+	scnprintf(text + len, SOFTIB_CAUSE_TEXT - len, ".");
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keys, and the one way from a key and a range to memory. */
+#ifndef SOFTIB_MR_MR_H
+#define SOFTIB_MR_MR_H
+
+#include <linux/string.h>
+#include <linux/uio.h>
+#include <linux/xarray.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/softib-abi.h>
+
+#include "transport/diag/qp_error.h"
+#include "transport/limits.h"
+
+/* Takes a kernel address as it is. No region has this key. */
+#define SOFTIB_DMA_KEY		0x100
+
+/* Pages are no smaller than the MTU, so a scatter entry touches two at most. */
+#define SOFTIB_MIN_PAGE_SHIFT	12
+#define SOFTIB_MAX_SPANS	(2 * SOFTIB_MAX_SGE)
+
+struct softib_pd {
+	bool privileged;	/* a kernel user's, who may use the DMA key */
+};
+
+/* Rights that older kernels have no name for. */
+#define SOFTIB_ACCESS_FLUSH_GLOBAL	BIT(8)
+#define SOFTIB_ACCESS_FLUSH_PERSISTENT	BIT(9)
+#define SOFTIB_ACCESS_REMOTE		(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+					 IB_ACCESS_REMOTE_ATOMIC)
+
+enum softib_region_kind {
+	SOFTIB_REGION_PINNED,
+	SOFTIB_REGION_FAST,	/* registered by a work request */
+	SOFTIB_WINDOW_1,
+	SOFTIB_WINDOW_2,
+};
+
+/* What a fast registration will take. The engine reads it only then. */
+struct softib_page_list {
+	u32 count;
+	u32 first_offset;
+	u8 page_shift;
+	void **pages;
+};
+
+/* What a key names: a memory region, or a window on one. */
+struct softib_region {
+	const struct softib_pd *pd;
+	u32 key;
+	u32 access;		/* enum ib_access_flags */
+	u64 iova;
+	u64 length;
+	u64 first_offset;	/* of @iova in @pages */
+	u8 page_shift;
+	u8 kind;		/* enum softib_region_kind */
+	bool vacant;		/* not registered, or not bound */
+	void **pages;
+
+	u32 windows;				/* that are bound to it */
+	u32 qpn;				/* that a window of type 2 serves */
+	struct softib_region *parent;		/* of a bound window */
+	const struct softib_page_list *staged;	/* of a fast region */
+};
+
+/* Who shows which key, and for what. */
+struct softib_claim {
+	const struct softib_pd *pd;
+	u32 qpn;
+	u32 key;
+	u32 access;
+};
+
+struct softib_keys {
+	struct xarray regions;
+	const struct softib_region *recent;
+	struct softib_cause refusal;	/* why the latest check failed */
+};
+
+/* The memory of one packet's payload. It is borrowed until the pass ends. */
+struct softib_spans {
+	u32 count;
+	struct kvec span[SOFTIB_MAX_SPANS];
+};
+
+/* A scatter list, checked for nothing but its size. */
+struct softib_sge_list {
+	const struct softib_pd *pd;
+	const struct softib_sge *sge;
+	u32 count;
+};
+
+void softib_keys_init(struct softib_keys *keys);
+/* Gives @region a key, and publishes it. May sleep; needs no ownership. */
+int softib_keys_add(struct softib_keys *keys, struct softib_region *region);
+void softib_keys_remove(struct softib_keys *keys, const struct softib_region *region);
+
+/* What has the index of @key, whatever its low byte, if it lies in @pd. */
+struct softib_region *softib_keys_find(struct softib_keys *keys, const struct softib_pd *pd,
+				       u32 key);
+
+/* True if @claim holds for all of the range. */
+bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
+		       u64 iova, u32 len);
+
+/* These two check likewise, and fill @spans. @len is at most the MTU and a word. */
+bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *claim,
+		       u64 iova, u32 len, struct softib_spans *spans);
+bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
+		      u32 offset, u32 len, u32 access, struct softib_spans *spans);
+
+/* A key's low byte is left to its user, as InfiniBand has it. */
+static inline u32 softib_key_index(u32 key)
+{
+	return key >> 8;
+}
+
+static inline bool softib_region_holds(const struct softib_region *region, u64 iova, u64 len)
+{
+	return iova >= region->iova && len <= region->length &&
+	       iova - region->iova <= region->length - len;
+}
+
+static inline u64 softib_sge_total(const struct softib_sge *sge, u32 count)
+{
+	u64 total = 0;
+
+	while (count--)
+		total += sge++->length;
+	return total;
+}
+
+/* Most lists have one entry, which needs no call. Only the copy may be read afterwards. */
+static inline void softib_sge_copy(struct softib_sge *to, const struct softib_sge *from, u32 count)
+{
+	if (count == 1)
+		*to = *from;
+	else
+		memcpy(to, from, count * sizeof(*to));
+	barrier();
+}
+
+#endif

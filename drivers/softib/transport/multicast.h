@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The multicast groups to which an HCA's QPs are attached. */
+#ifndef SOFTIB_TRANSPORT_MULTICAST_H
+#define SOFTIB_TRANSPORT_MULTICAST_H
+
+#include <linux/list.h>
+
+#include "transport/limits.h"
+#include "wire/headers.h"
+
+#define SOFTIB_GROUP_BUCKETS	64
+
+struct softib_qp;
+
+struct softib_member {
+	struct softib_qp *qp;
+	u32 attachments;	/* the core wants a detach for each attach */
+};
+
+struct softib_group {
+	struct list_head node;
+	struct softib_gid gid;
+	u16 lid;
+	u32 member_count;
+	struct softib_member members[SOFTIB_MAX_GROUP_QPS];
+};
+
+struct softib_groups {
+	struct list_head buckets[SOFTIB_GROUP_BUCKETS];
+	u32 count;
+};
+
+void softib_groups_init(struct softib_groups *groups);
+struct softib_group *softib_groups_find(struct softib_groups *groups,
+					const struct softib_gid *gid, u16 lid);
+/* @group is from kzalloc(), with its addresses filled in. It is kept or freed. */
+int softib_groups_attach(struct softib_groups *groups, struct softib_group *group,
+			 struct softib_qp *qp);
+int softib_groups_detach(struct softib_groups *groups, const struct softib_gid *gid, u16 lid,
+			 const struct softib_qp *qp);
+
+#endif

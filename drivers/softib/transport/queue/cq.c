@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/minmax.h>
+#include <linux/time64.h>
+#include <rdma/ib_verbs.h>
+
+#include "transport/queue/cq.h"
+
+/* Reads the poller's cache line only when the ring looks full. */
+static bool has_room(struct softib_cq *cq)
+{
+	if (cq->producer - cq->known_consumer < cq->ring.entries - cq->slack)
+		return true;
+	/* Pairs with the poller's release: it is done with those entries. */
+	cq->known_consumer = smp_load_acquire(&cq->ring.header->consumer);
+	return cq->producer - cq->known_consumer < cq->ring.entries - cq->slack;
+}
+
+static bool disarm(struct softib_cq *cq, bool solicited)
+{
+	u32 wanted = SOFTIB_CQ_ARM_NEXT | (solicited ? SOFTIB_CQ_ARM_SOLICITED : 0);
+
+	/* The poller fences between arming and polling: one side sees the other. */
+	smp_mb();
+	return (READ_ONCE(cq->ring.header->arm) & wanted) && xchg(&cq->ring.header->arm, 0);
+}
+
+void softib_cq_hurry(struct softib_cq *cq)
+{
+	if (!cq->moderation.waiting)
+		return;
+	cq->moderation.waiting = 0;
+	cq->ops->notify(cq);
+}
+
+static void notify_in_time(struct softib_cq *cq)
+{
+	struct softib_moderation *moderation = &cq->moderation;
+
+	if (++moderation->waiting == moderation->count || !moderation->period) {
+		softib_cq_hurry(cq);
+	} else if (moderation->waiting == 1) {
+		moderation->due = cq->task.engine->now + moderation->period;
+		softib_task_run_by(&cq->task, moderation->due);
+	}
+}
+
+static __always_inline void show(struct softib_cq *cq, u32 producer, bool solicited)
+{
+	/* The entries and the data that they report come first. */
+	smp_store_release(&cq->ring.header->producer, producer);
+	if (disarm(cq, solicited) || cq->moderation.waiting)
+		notify_in_time(cq);
+}
+
+/* Until the last solicited entry shows, any that comes before it may raise its event. */
+static void show_late(struct softib_cq *cq, u32 shown)
+{
+	bool solicited = cq->solicited_end - shown - 1 < cq->producer - shown;
+
+	show(cq, cq->lag.reached, solicited);
+}
+
+void softib_cq_show_all(struct softib_cq *cq)
+{
+	u32 shown;
+
+	if (!cq || !cq->lag.due)
+		return;
+	shown = cq->lag.reached;
+	cq->lag = (struct softib_lag){ .reached = cq->producer };
+	show_late(cq, shown);
+}
+
+static void run(struct softib_task *task)
+{
+	struct softib_cq *cq = container_of(task, struct softib_cq, task);
+	u32 shown = cq->lag.reached;
+
+	if (softib_lag_catch_up(&cq->lag, task->engine->now))
+		show_late(cq, shown);
+	if (cq->is_strict && cq->lag.reached != cq->producer)
+		softib_lag_aim(&cq->lag, task, cq->producer);
+
+	if (task->engine->now >= cq->moderation.due)
+		softib_cq_hurry(cq);
+	else if (cq->moderation.waiting)
+		softib_task_run_by(task, cq->moderation.due);
+}
+
+void softib_cq_overrun(struct softib_cq *cq)
+{
+	if (cq->ring.flags & SOFTIB_RING_OVERRUN)
+		return;
+	softib_cq_show_all(cq);
+	softib_ring_set_flag(&cq->ring, SOFTIB_RING_OVERRUN);
+	cq->ops->overrun(cq);
+}
+
+bool softib_cq_push(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
+{
+	if ((cq->ring.flags & SOFTIB_RING_OVERRUN) || !has_room(cq)) {
+		softib_cq_overrun(cq);
+		return false;
+	}
+
+	if (cq->has_timestamps)
+		cqe->timestamp = cq->ops->clock();
+	*(struct softib_cqe *)softib_ring_entry(&cq->ring, cq->producer++) = *cqe;
+	solicited |= cqe->status != IB_WC_SUCCESS;
+	if (likely(!cq->is_strict)) {
+		show(cq, cq->producer, solicited);
+		return true;
+	}
+	if (solicited)
+		cq->solicited_end = cq->producer;
+	softib_lag_aim(&cq->lag, &cq->task, cq->producer);
+	return true;
+}
+
+void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds)
+{
+	softib_cq_hurry(cq);
+	cq->moderation.count = count;
+	cq->moderation.period = (u64)microseconds * NSEC_PER_USEC;
+}
+
+struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct softib_ring *to)
+{
+	u32 consumer = READ_ONCE(cq->ring.header->consumer);
+
+	return (struct softib_resize){ .to = to, .users_index = consumer, .next = consumer };
+}
+
+int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
+{
+	u32 consumer = resize->users_index;
+	int err;
+
+	softib_cq_show_all(cq);
+	if (consumer - cq->known_consumer > cq->producer - cq->known_consumer)
+		return -EINVAL;
+	err = softib_ring_move(cq->task.engine, resize, &cq->ring, consumer, cq->producer);
+	if (err)
+		return err;
+	cq->known_consumer = consumer;
+	cq->slack = 0;
+	swap(cq->ring, *resize->to);
+	/* A poller that looks without its lock must not take the old ring for empty. */
+	softib_ring_close(resize->to);
+	return 0;
+}
+
+void softib_cq_init(struct softib_cq *cq, struct softib_engine *engine)
+{
+	softib_task_init(&cq->task, engine, run);
+}
+
+void softib_cq_destroy(struct softib_cq *cq)
+{
+	softib_task_cancel(&cq->task);
+	softib_ring_close(&cq->ring);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SOFTIB_QUEUE_SQ_H
+#define SOFTIB_QUEUE_SQ_H
+
+#include "transport/queue/delayed_index.h"
+#include "transport/mr/mr.h"
+#include "transport/queue/ring.h"
+#include "transport/queue/wr_opcode.h"
+
+struct softib_qp;
+
+/* What is kept of a request from its start to its completion. */
+struct softib_request {
+	u64 wr_id;
+	u32 length;
+	u32 first_psn;
+	u32 end_psn;
+	u32 consumer_number;	/* how many before it consume a receive */
+	u8 opcode;		/* enum softib_send_opcode */
+	u8 flags;
+	u8 status;		/* a local error, reported when its turn comes */
+};
+
+struct softib_masked_list {
+	struct softib_sge result;
+	struct softib_wqe_atomic masks;
+};
+
+/* A checked copy of a ring entry. */
+struct softib_send_copy {
+	u32 index;
+	bool valid;
+	u8 status;
+	u32 length;
+	struct softib_send_wqe wqe;
+	union {
+		struct softib_sge sge[SOFTIB_MAX_SGE];
+		u8 data[SOFTIB_MAX_INLINE];
+		struct softib_masked_list masked;
+	};
+};
+
+struct softib_send_queue {
+	struct softib_ring ring;	/* an XRC target has none */
+	struct softib_cq *cq;
+	u32 max_sge;
+	u32 max_inline;
+	bool signal_all;
+	bool is_strict;
+
+	/* Ring indices, in rising order. */
+	u32 completed;
+	u32 next;		/* being sent; it goes back */
+	u32 started;
+
+	u32 window;		/* how many may be started: a power of two */
+	struct softib_request *requests;
+	struct softib_send_copy sending;
+	struct softib_send_copy reading;	/* the READ being answered */
+	struct softib_lag lag;		/* if strict: how far it may read */
+};
+
+int softib_sq_init(struct softib_send_queue *sq);
+void softib_sq_destroy(struct softib_send_queue *sq);
+void softib_sq_reset(struct softib_send_queue *sq);
+
+void softib_sq_load(const struct softib_qp *qp, u32 index, struct softib_send_copy *copy);
+/* Likewise, but asks for a doorbell before it gives up. */
+const struct softib_send_copy *softib_sq_peek_or_await(struct softib_qp *qp);
+
+/* Completes the oldest request. */
+void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status);
+/* For UC and UD: fails the oldest request, and enters SQE. */
+void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status);
+/* False if the budget has ended first. */
+bool softib_sq_flush(struct softib_qp *qp);
+
+static inline u32 softib_sq_stride(u32 max_sge, u32 max_inline)
+{
+	return sizeof(struct softib_send_wqe) +
+	       max_t(u32, max_sge * sizeof(struct softib_sge), ALIGN(max_inline, 16));
+}
+
+static inline struct softib_request *
+softib_sq_request(const struct softib_send_queue *sq, u32 index)
+{
+	return &sq->requests[index & (sq->window - 1)];
+}
+
+static inline bool softib_sq_is_signalled(const struct softib_send_queue *sq,
+					  const struct softib_request *request)
+{
+	return sq->signal_all || (request->flags & SOFTIB_SEND_SIGNALED);
+}
+
+static inline bool softib_sq_is_idle(const struct softib_send_queue *sq)
+{
+	return sq->completed == sq->started;
+}
+
+static inline bool softib_sq_is_full(const struct softib_send_queue *sq)
+{
+	return sq->started - sq->completed == sq->window;
+}
+
+/* Asks for a doorbell. True if a request has been posted after all. */
+static inline bool softib_sq_await(struct softib_send_queue *sq)
+{
+	return softib_ring_await(&sq->ring, sq->completed, sq->started);
+}
+
+static inline bool softib_sq_holds(const struct softib_send_copy *copy, u32 index)
+{
+	return copy->valid && copy->index == index;
+}
+
+static inline struct softib_request *softib_sq_start(struct softib_send_queue *sq)
+{
+	struct softib_request *request = softib_sq_request(sq, sq->started++);
+
+	request->wr_id = sq->sending.wqe.wr_id;
+	request->length = sq->sending.length;
+	request->opcode = sq->sending.wqe.opcode;
+	request->flags = sq->sending.wqe.flags;
+	request->status = sq->sending.status;
+	return request;
+}
+
+#endif

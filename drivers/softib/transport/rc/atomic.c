@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The requests that change one aligned word, with the CPU's own atomics. */
+#include "transport/rc/rc.h"
+
+static u8 find_word(struct softib_qp *qp, const struct softib_claim *claim, u64 iova, u64 **word)
+{
+	struct softib_spans *spans = &qp->hca->scatter.to;
+
+	if (!(qp->attr.access & claim->access))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, claim->access);
+	if (iova % sizeof(u64))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_MISALIGNED, iova);
+	if (!softib_map_remote(&qp->hca->keys, claim, iova, sizeof(u64), spans))
+		return SOFTIB_NAK_ACCESS;
+	*word = spans->span[0].iov_base;
+	/* A region that starts at zero need not be aligned as its addresses are. */
+	if ((uintptr_t)*word % sizeof(u64))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_MISALIGNED, iova);
+	return SOFTIB_ACK;
+}
+
+static u64 outcome(const struct softib_packet *packet, u64 old)
+{
+	bool is_masked = packet->traits & BIT(SOFTIB_ATOMIC_MASKS);
+	u64 compare_mask = is_masked ? be64_to_cpu(packet->atomic_masks.compare) : U64_MAX;
+	u64 mask = is_masked ? be64_to_cpu(packet->atomic_masks.swap_add) : 0;
+	u64 operand = be64_to_cpu(packet->atomic_eth.swap_add);
+
+	/* No carry leaves a bit that the mask has. */
+	if ((packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_FETCH_ADD)
+		return ((old & ~mask) + (operand & ~mask)) ^ ((old ^ operand) & mask);
+	if ((old ^ be64_to_cpu(packet->atomic_eth.compare)) & compare_mask)
+		return old;
+	return is_masked ? (old & ~mask) | (operand & mask) : operand;
+}
+
+static void remember(struct softib_qp *qp, u64 original)
+{
+	struct softib_responder *responder = &qp->responder;
+
+	responder->next_atomic++;
+	responder->atomic_count = min_t(u32, responder->atomic_count + 1, qp->resources.size);
+	*softib_responder_atomic(qp, 1) =
+		(struct softib_atomic_result){ original, responder->expected_psn };
+}
+
+bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original)
+{
+	/* The newest first, since PSNs come round again. */
+	for (u32 age = 1; age <= qp->responder.atomic_count; age++) {
+		const struct softib_atomic_result *result = softib_responder_atomic(qp, age);
+
+		if (result->psn == psn) {
+			*original = result->original;
+			return true;
+		}
+	}
+	return false;
+}
+
+u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	const struct softib_claim claim =
+		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->atomic_eth.rkey),
+				  IB_ACCESS_REMOTE_ATOMIC);
+	u64 *word, old;
+	u8 syndrome;
+
+	syndrome = find_word(qp, &claim, be64_to_cpu(packet->atomic_eth.va), &word);
+	if (syndrome)
+		return syndrome;
+	do {
+		old = READ_ONCE(*word);
+	} while (cmpxchg64(word, old, outcome(packet, old)) != old);
+	remember(qp, old);
+	return SOFTIB_ACK;
+}
+
+u8 softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	const struct softib_claim claim =
+		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey),
+				  IB_ACCESS_REMOTE_WRITE);
+	u64 *word, value;
+	u8 syndrome;
+
+	if (packet->payload_len != sizeof(value) ||
+	    be32_to_cpu(packet->reth.length) != sizeof(value))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
+	syndrome = find_word(qp, &claim, be64_to_cpu(packet->reth.va), &word);
+	if (syndrome)
+		return syndrome;
+	softib_spans_read(packet->payload, &value, sizeof(value));
+	/* Whoever sees the word sees all that was written before it. */
+	smp_store_release(word, value);
+	return SOFTIB_ACK;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * When a requester's ACK timer ends. Silence may mean only that the peer's host is descheduled, so
+ * the timer has a floor. A keepalive from a responder that is behind extends it. A report that a
+ * request has been dropped cuts it to the time that the program has set.
+ */
+#include "transport/rc/rc.h"
+#include "wire/serial.h"
+
+/* 134 ms. Cards too have a floor, and software is descheduled for longer. */
+#define MIN_TIMEOUT_EXPONENT	15
+/* A bucket has so many QPs when the HCA is full. A program can crowd one further. */
+#define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
+
+static u64 time_of(u8 exponent)
+{
+	return 4096ULL << exponent;
+}
+
+static u64 ack_timeout(const struct softib_qp *qp)
+{
+	return time_of(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_EXPONENT));
+}
+
+void softib_requester_start_resend_timer(struct softib_qp *qp)
+{
+	qp->window.resend_at = softib_qp_now(qp) + softib_window_resend_delay(qp);
+	softib_task_run_by(&qp->task, qp->window.resend_at);
+}
+
+void softib_requester_restart_ack_timer(struct softib_qp *qp)
+{
+	struct softib_requester *requester = &qp->requester;
+
+	requester->ack_deadline = 0;
+	qp->window.resend_at = 0;
+	if (!qp->attr.timeout || !softib_before(requester->acked_psn, requester->asked_psn))
+		return;
+	requester->waiting_since = softib_qp_now(qp);
+	requester->ack_deadline = requester->waiting_since + ack_timeout(qp);
+	softib_task_run_by(&qp->task, requester->ack_deadline);
+	if (softib_qp_may_lose(qp))
+		softib_requester_start_resend_timer(qp);
+}
+
+/*
+ * The responder's next keepalive comes after as long again as it has been silent. No retry is
+ * given back, so a path that passes ACKs and loses READ responses still ends in RETRY_EXC.
+ */
+void softib_timeout_note_keepalive(struct softib_qp *qp)
+{
+	const struct softib_request *oldest = softib_sq_request(&qp->sq, qp->sq.completed);
+	struct softib_requester *requester = &qp->requester;
+	u64 now = softib_qp_now(qp);
+
+	if (requester->ack_deadline && !softib_qp_may_lose(qp) &&
+	    softib_work_is(oldest->opcode, SOFTIB_WORK_ANSWERED))
+		requester->ack_deadline =
+			now + ack_timeout(qp) + 2 * (now - requester->waiting_since);
+}
+
+static struct list_head *bucket_of(struct softib_hca *hca, u16 dlid, u32 dest_qpn)
+{
+	return &hca->qps_by_peer[(dest_qpn + 31 * dlid) % SOFTIB_PEER_BUCKETS];
+}
+
+void softib_timeout_index_qp(struct softib_qp *qp)
+{
+	list_del_init(&qp->by_peer);
+	if (softib_qp_is_reliable(qp) && qp->attr.timeout && !softib_qp_may_lose(qp))
+		list_add_tail(&qp->by_peer, bucket_of(qp->hca, qp->path.dlid, qp->attr.dest_qpn));
+}
+
+static bool awaits_ack_of(const struct softib_qp *qp, const struct softib_port *port,
+			  const struct softib_drop_report *report)
+{
+	const struct softib_requester *requester = &qp->requester;
+	u32 psn = softib_unwrap24(report->psn, requester->acked_psn);
+
+	return softib_qp_port(qp) == port && qp->path.dlid == report->dlid &&
+	       qp->attr.dest_qpn == report->dest_qpn && requester->ack_deadline &&
+	       psn - requester->acked_psn < requester->asked_psn - requester->acked_psn;
+}
+
+struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
+						    const struct softib_drop_report *report)
+{
+	struct softib_hca *hca = softib_hca_port_of(port)->hca;
+	struct softib_qp *qp;
+	u32 searched = 0;
+
+	list_for_each_entry(qp, bucket_of(hca, report->dlid, report->dest_qpn), by_peer) {
+		if (searched++ == MAX_SEARCH)
+			break;
+		if (!awaits_ack_of(qp, port, report))
+			continue;
+		qp->requester.ack_deadline = qp->requester.waiting_since +
+					     time_of(qp->attr.timeout);
+		softib_task_run_by(&qp->task, qp->requester.ack_deadline);
+	}
+	softib_engine_spend(hca->engine, searched * sizeof(*report));
+	return NULL;
+}

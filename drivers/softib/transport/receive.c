@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks that a packet is meant for this HCA, and finds its QP. */
+#include "transport/datagram.h"
+#include "transport/dcqcn.h"
+#include "transport/rc/rc.h"
+#include "transport/cc/cc.h"
+#include "transport/uc.h"
+#include "transport/victim.h"
+
+static bool is_addressed_to(const struct softib_port *port,
+			    const struct softib_packet *packet)
+{
+	if (packet->dlid == SOFTIB_LID_PERMISSIVE)
+		return packet->dest_qpn == SOFTIB_QPN_SMI;
+	if (packet->slid == SOFTIB_LID_PERMISSIVE && packet->dest_qpn != SOFTIB_QPN_SMI)
+		return false;
+	return softib_port_owns_lid(port, packet->dlid) &&
+	       (!packet->global || port->is_roce || softib_port_owns_gid(port, &packet->grh.dgid));
+}
+
+static struct softib_qp *find_qp(struct softib_hca_port *port, u32 qpn)
+{
+	struct softib_hca *hca = port->hca;
+
+	if (qpn <= SOFTIB_QPN_GSI)
+		return port->special[qpn];
+	if (!hca->recent_qp || hca->recent_qp->number != qpn)
+		hca->recent_qp = xa_load(&hca->qps, qpn);
+	return hca->recent_qp;
+}
+
+static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
+{
+	const struct softib_port *port = softib_qp_port(qp);
+
+	if (qp->type == IB_QPT_SMI)
+		return true;
+	if (qp->type == IB_QPT_GSI)
+		return softib_port_match_pkey(port, pkey) >= 0;
+	return softib_pkeys_match(port->pkeys[qp->attr.pkey_index], pkey);
+}
+
+static bool admits_opcode(const struct softib_qp *qp, const struct softib_packet *packet)
+{
+	/* A MAD has no immediate data. */
+	if (softib_opcode_service(packet->opcode) == qp->service)
+		return !softib_is_special_qp(qp->type) || !(packet->traits & BIT(SOFTIB_IMMDT));
+	if (softib_is_roce(packet))
+		return packet->opcode == SOFTIB_OPCODE_ROCE_CNP && qp->service != SOFTIB_UD;
+	return packet->opcode == SOFTIB_OPCODE_CNP && packet->becn;
+}
+
+/* True if the transport is to see @packet. */
+static __always_inline bool hear_congestion(struct softib_qp *qp,
+					    const struct softib_packet *packet)
+{
+	return likely(!packet->fecn && !packet->becn) || softib_is_roce(packet) ||
+	       !softib_becn_hear(qp, packet);
+}
+
+/* True if @qp may take @packet. If not, the drop has been counted. */
+static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp *qp,
+				  const struct softib_packet *packet)
+{
+	if (qp->state < IB_QPS_RTR ||
+	    (qp->state == IB_QPS_ERR && !softib_responder_owes_nak(qp, packet)))
+		softib_port_drop(&port->port, SOFTIB_DROP_QP_STATE);
+	else if (!admits_opcode(qp, packet))
+		softib_port_drop(&port->port, SOFTIB_DROP_OPCODE);
+	else if (qp->alternate.state == IB_MIG_ARMED && !packet->armed &&
+		 !softib_follow_migration(qp, &port->port, packet))
+		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
+	else if (qp->port != port)
+		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
+	else if (!admits_pkey(qp, packet->pkey))
+		softib_qp_refuse_key(qp, SOFTIB_DROP_PKEY, packet);
+	else if (qp->service != SOFTIB_UD && !softib_path_admits(&qp->path, &port->port, packet))
+		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
+	else
+		return true;
+	return false;
+}
+
+static __always_inline void deliver_connected(struct softib_qp *qp,
+					      const struct softib_packet *packet)
+{
+	if (softib_is_roce(packet) ? softib_dcqcn_hear(qp, packet) : !hear_congestion(qp, packet))
+		return;
+	if (qp->alternate.leads || qp->alternate.state == IB_MIG_REARM)
+		softib_migration_hear(qp, packet);
+	if (qp->service == SOFTIB_UC)
+		softib_uc_receive(qp, packet);
+	else
+		softib_rc_receive(qp, packet);
+}
+
+static __always_inline void deliver(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	if (qp->service != SOFTIB_UD)
+		deliver_connected(qp, packet);
+	else if (hear_congestion(qp, packet))
+		softib_datagram_receive(qp, packet);
+}
+
+bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_packet *packet,
+			  const struct softib_qp *except)
+{
+	const struct softib_group *group = NULL;
+
+	if (packet->global && packet->dest_qpn == SOFTIB_QPN_MULTICAST)
+		group = softib_groups_find(&port->hca->groups, &packet->grh.dgid, packet->dlid);
+	for (u32 i = 0; group && i < group->member_count; i++) {
+		struct softib_qp *qp = group->members[i].qp;
+
+		softib_engine_spend(port->hca->engine, packet->length);
+		if (qp != except && qp->port == port && admit(port, qp, packet))
+			deliver(qp, packet);
+	}
+	return group;
+}
+
+/* False if @packet has been dropped before it reached a QP. */
+static bool take(struct softib_hca_port *port, const struct softib_packet *packet)
+{
+	struct softib_qp *qp;
+
+	softib_engine_spend(port->hca->engine, 0);
+	if (softib_lid_is_multicast(packet->dlid)) {
+		if (softib_hca_multicast(port, packet, NULL))
+			return true;
+		softib_port_drop(&port->port, SOFTIB_DROP_NO_GROUP);
+		return false;
+	}
+
+	qp = find_qp(port, packet->dest_qpn);
+	if (!is_addressed_to(&port->port, packet)) {
+		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
+	} else if ((packet->vl == SOFTIB_VL15) != (packet->dest_qpn == SOFTIB_QPN_SMI)) {
+		softib_port_drop(&port->port, SOFTIB_DROP_VL);
+	} else if (!qp) {
+		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
+	} else if (admit(port, qp, packet)) {
+		deliver(qp, packet);
+		return true;
+	}
+	return false;
+}
+
+static struct softib_port *receive(struct softib_port *port, struct softib_packet *arrived)
+{
+	struct softib_hca_port *hca_port = softib_hca_port_of(port);
+	const struct softib_packet *packet =
+		softib_port_open_packet(port, arrived, &hca_port->hca->incoming);
+
+	if (packet && !take(hca_port, packet))
+		softib_port_report_incoming(port, packet);
+	return NULL;
+}
+
+/* The payload goes from region to region, and needs no CRC. */
+static void loop_back(struct softib_task *task)
+{
+	struct softib_port *port = &container_of(task, struct softib_hca_port, loopback)->port;
+	struct softib_packet *packet;
+
+	while (port->engine->budget > 0 && (packet = port->ops->pull(port, SOFTIB_LANE_LOOPBACK))) {
+		softib_count(port, SOFTIB_LOOPBACK_PACKETS);
+		softib_engine_spend(port->engine, packet->length);
+		softib_port_show(port, SOFTIB_LOOPED, packet);
+		if (!take(softib_hca_port_of(port), packet))
+			softib_port_report_outgoing(port, packet);
+		port->ops->sent(port);
+	}
+}
+
+static void event(struct softib_port *port, enum ib_event_type type)
+{
+	struct softib_hca *hca = softib_hca_port_of(port)->hca;
+
+	if (type == IB_EVENT_PORT_ACTIVE)
+		hca->ops->report(hca, port->number, "port is Active");
+	hca->ops->port_event(hca, port->number, type);
+}
+
+static void report(struct softib_port *port, const char *text)
+{
+	struct softib_hca *hca = softib_hca_port_of(port)->hca;
+
+	hca->ops->report(hca, port->number, text);
+}
+
+static const struct softib_port_ops port_ops = {
+	.pull = softib_sender_pull,
+	.sent = softib_sender_sent,
+	.receive = receive,
+	.take_drop_report = softib_timeout_take_drop_report,
+	.event = event,
+	.report = report,
+	.send_smp = softib_sender_send_smp,
+	.sender = softib_victim_sender,
+	.fail_request = softib_victim_fail_request,
+	.force_event = softib_victim_force_event,
+};
+
+void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
+{
+	const struct softib_identity identity = { guid, SOFTIB_NODE_HCA, number };
+	struct softib_hca_port *port = &hca->ports[number - 1];
+
+	port->hca = hca;
+	softib_port_init(&port->port, &port_ops, hca->engine, &identity);
+	softib_task_init(&port->loopback, hca->engine, loop_back);
+	softib_task_init(&port->releaser, hca->engine, softib_sender_release);
+	port->port.sl_paces = port->sl_paces;
+	port->port.loopback = &port->loopback;
+	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
+		INIT_LIST_HEAD(&port->senders[lane]);
+	for (int lane = 0; lane <= SOFTIB_LANE_LOOPBACK; lane++)
+		INIT_LIST_HEAD(&port->keepalives[lane]);
+}
+
+void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
+		     struct softib_engine *engine, struct softib_hca_port *ports,
+		     u8 port_count)
+{
+	hca->ops = ops;
+	hca->engine = engine;
+	hca->ports = ports;
+	hca->port_count = port_count;
+	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	xa_init_flags(&hca->srqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	softib_groups_init(&hca->groups);
+	softib_keys_init(&hca->keys);
+	softib_ahs_init(&hca->ahs);
+	for (int i = 0; i < SOFTIB_PEER_BUCKETS; i++)
+		INIT_LIST_HEAD(&hca->qps_by_peer[i]);
+	INIT_LIST_HEAD(&hca->ack_holders);
+	softib_task_init(&hca->fatal.task, engine, softib_victim_fail_all);
+}
+
+void softib_hca_destroy(struct softib_hca *hca)
+{
+	for (int i = 0; i < hca->port_count; i++) {
+		softib_task_cancel(&hca->ports[i].loopback);
+		softib_task_cancel(&hca->ports[i].releaser);
+		softib_port_stop(&hca->ports[i].port);
+	}
+	softib_task_cancel(&hca->fatal.task);
+	xa_destroy(&hca->qps);
+	xa_destroy(&hca->srqs);
+	xa_destroy(&hca->keys.regions);
+	xa_destroy(&hca->ahs.table);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/vmalloc.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "verbs/charge.h"
+#include "verbs/mmap.h"
+
+struct softib_mapping {
+	struct rdma_user_mmap_entry entry;
+	void *memory;
+	struct softib_charge *charge;
+};
+
+static struct softib_mapping *mapping_of(struct rdma_user_mmap_entry *entry)
+{
+	return container_of(entry, struct softib_mapping, entry);
+}
+
+static void *alloc_memory(const struct softib_ring *ring, gfp_t gfp)
+{
+	return __vmalloc(PAGE_ALIGN(softib_ring_size(ring)), gfp | __GFP_ZERO | __GFP_NOWARN);
+}
+
+void softib_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	struct softib_mapping *mapping = mapping_of(entry);
+
+	if (mapping->charge)
+		softib_charge_end(mapping->charge, mapping->memory);
+	vfree(mapping->memory);
+	kfree(mapping);
+}
+
+static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
+			  struct softib_mapping **result)
+{
+	struct ib_ucontext *context =
+		container_of(udata, struct uverbs_attr_bundle, driver_udata)->context;
+	struct softib_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	int err = -ENOMEM;
+
+	if (!mapping)
+		return -ENOMEM;
+	mapping->charge = softib_charge_make(DIV_ROUND_UP(softib_ring_size(ring), PAGE_SIZE));
+	/* A user's cgroup pays for each page too. */
+	if (mapping->charge)
+		mapping->memory = alloc_memory(ring, GFP_KERNEL_ACCOUNT);
+	if (mapping->memory)
+		err = rdma_user_mmap_entry_insert(context, &mapping->entry, softib_ring_size(ring));
+	if (err) {
+		softib_mmap_free(&mapping->entry);
+		return err;
+	}
+	ring->header = mapping->memory;
+	*result = mapping;
+	return 0;
+}
+
+int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
+		      struct ib_udata *udata, struct softib_mapping **mapping)
+{
+	ring->entries = roundup_pow_of_two(entries ?: 1);
+	ring->stride = stride;
+	if (udata)
+		return alloc_for_user(ring, udata, mapping);
+	ring->header = alloc_memory(ring, GFP_KERNEL);
+	return ring->header ? 0 : -ENOMEM;
+}
+
+void softib_ring_free(struct softib_ring *ring, struct softib_mapping *mapping)
+{
+	if (mapping)
+		rdma_user_mmap_entry_remove(&mapping->entry);
+	else
+		vfree(ring->header);
+}
+
+struct softib_ring_info softib_ring_describe(const struct softib_ring *ring,
+					     const struct softib_mapping *mapping)
+{
+	if (!mapping)
+		return (struct softib_ring_info){};
+	return (struct softib_ring_info){
+		.mmap_offset = rdma_user_mmap_get_offset(&mapping->entry),
+		.mmap_size = mapping->entry.npages << PAGE_SHIFT,
+		.entries = ring->entries,
+		.stride = ring->stride,
+	};
+}
+
+int softib_read_resize_step(struct ib_udata *udata)
+{
+	struct softib_resize_req request;
+	int err;
+
+	/* No kernel user resizes a queue. */
+	if (!udata)
+		return -EOPNOTSUPP;
+	err = softib_read_request(udata, &request, sizeof(request));
+	if (err)
+		return err;
+	return request.reserved || request.step > SOFTIB_RESIZE_COMMIT ? -EOPNOTSUPP : request.step;
+}
+
+void softib_offer_free(struct softib_offer *offer)
+{
+	softib_ring_close(&offer->ring);
+	softib_ring_free(&offer->ring, offer->mapping);
+}
+
+int softib_offer_make(struct softib_offer *offer, struct softib_runner *runner, u32 entries,
+		      u32 stride, struct ib_udata *udata)
+{
+	struct softib_resize_resp response;
+	struct softib_offer other = {};
+	int err;
+
+	err = softib_ring_alloc(&other.ring, entries, stride, udata, &other.mapping);
+	if (err)
+		return err;
+	response.ring = softib_ring_describe(&other.ring, other.mapping);
+	err = softib_respond(udata, &response, sizeof(response));
+	if (!err) {
+		softib_runner_lock(runner);
+		swap(*offer, other);
+		softib_runner_unlock(runner);
+	}
+	softib_offer_free(&other);
+	return err;
+}
+
+/* The mapping takes its own page references, and so outlives the device. */
+int softib_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
+	int err = 0;
+
+	/* The core has checked that the mapping is shared, and of the entry's size. */
+	if (!entry)
+		return -EINVAL;
+	for (size_t offset = 0; !err && offset < entry->npages << PAGE_SHIFT; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page(mapping_of(entry)->memory + offset));
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+int softib_read_request(struct ib_udata *udata, void *request, size_t size)
+{
+	if (udata->inlen < size)
+		return -EINVAL;
+	if (ib_copy_from_udata(request, udata, size))
+		return -EFAULT;
+	return ib_is_udata_cleared(udata, size, udata->inlen - size) ? 0 : -EOPNOTSUPP;
+}
+
+int softib_respond(struct ib_udata *udata, const void *response, size_t size)
+{
+	if (udata->outlen < size)
+		return -EINVAL;
+	if (!ib_is_udata_cleared(udata, 0, udata->inlen))
+		return -EOPNOTSUPP;
+	return ib_copy_to_udata(udata, (void *)response, size);
+}
