@@ -3,7 +3,30 @@
 #ifndef SOFTIB_CARRIER_ENDPOINT_H
 #define SOFTIB_CARRIER_ENDPOINT_H
 
-#include "carrier/inbox.h"
+#include <linux/skbuff.h>
+#include <net/dst.h>
+
+#include "carrier/carrier.h"
+#include "engine/engine.h"
+
+struct softib_inbox {
+	struct softib_task *receiver;	/* set before anything is delivered */
+	struct sk_buff_head arrived;
+	struct sk_buff_head taken;	/* the engine's share of @arrived */
+	atomic_t losses[SOFTIB_LOSSES];
+};
+
+void softib_inbox_init(struct softib_inbox *inbox);
+void softib_inbox_purge(struct softib_inbox *inbox);
+/* Takes over @skb, or counts one as lost if it is NULL. */
+void softib_inbox_deliver(struct softib_inbox *inbox, struct sk_buff *skb);
+void softib_inbox_count_loss(struct softib_inbox *inbox, enum softib_loss cause);
+
+/* The rest is for the receiver, which must go on until it finds nothing. */
+
+struct sk_buff *softib_inbox_take(struct softib_inbox *inbox);
+/* How many since the last call. */
+u32 softib_inbox_take_losses(struct softib_inbox *inbox, enum softib_loss cause);
 
 struct softib_tap;
 
@@ -42,5 +65,24 @@ struct softib_tap {
 void softib_tap_init(struct softib_tap *tap, const struct softib_medium_ops *ops);
 /* Makes @skb a frame from @source. NULL, with @skb freed, if that fails. */
 struct softib_frame *softib_tap_prepare(struct sk_buff *skb, const void *source);
+
+/* Where the bytes beyond the head lie, if they can be read there. Else NULL. */
+static inline void *softib_skb_only_fragment(const struct sk_buff *skb)
+{
+	const struct skb_shared_info *shared = skb_shinfo(skb);
+
+	if (IS_ENABLED(CONFIG_HIGHMEM) || shared->nr_frags != 1 ||
+	    skb_frag_size(shared->frags) != skb->data_len || skb_has_shared_frag(skb))
+		return NULL;
+	return skb_frag_address_safe(shared->frags);
+}
+
+/* A buffer that may be kept for long must not keep anything else. */
+static inline void softib_skb_detach(struct sk_buff *skb)
+{
+	skb_orphan(skb);
+	skb_dst_drop(skb);
+	nf_reset_ct(skb);
+}
 
 #endif

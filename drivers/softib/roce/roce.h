@@ -14,7 +14,7 @@
 
 #include <linux/netdevice.h>
 
-#include "carrier/inbox.h"
+#include "carrier/endpoint.h"
 #include "link/port/port.h"
 
 struct softib_listener;

@@ -5,10 +5,9 @@
 
 #include "link/port/port.h"
 #include "mgmt/agent.h"
-#include "transport/multicast.h"
 #include "transport/mr/mr.h"
+#include "transport/multicast.h"
 #include "transport/path.h"
-#include "transport/scatter.h"
 
 /* A throttled SL has a line of its own, so that it holds up no other on its VL. */
 #define SOFTIB_LANE_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
@@ -158,6 +157,8 @@ void softib_sender_release(struct softib_task *task);
 /* Gives a copy to each QP of its group on @port. False if there is no such group. */
 bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_packet *packet,
 			  const struct softib_qp *except);
+struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_packet *arrived);
+void softib_hca_loop_back(struct softib_task *task);
 
 static inline struct softib_hca_port *softib_hca_port_of(struct softib_port *port)
 {

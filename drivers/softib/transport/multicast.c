@@ -2,7 +2,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "transport/multicast.h"
+#include "transport/qp.h"
 
 void softib_groups_init(struct softib_groups *groups)
 {

@@ -6,49 +6,6 @@
 /* Numbers are reused late, so that a stale packet finds no new QP. */
 #define ORDINARY_QPNS	XA_LIMIT(0x10, SOFTIB_24_BITS - 1)
 
-static void run(struct softib_task *task)
-{
-	struct softib_qp *qp = container_of(task, struct softib_qp, task);
-
-	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
-		softib_qp_blame(qp, &(struct softib_cause){ .kind = SOFTIB_CAUSE_CQ_OVERRUN });
-		softib_qp_event(qp, IB_EVENT_QP_FATAL);
-		softib_qp_fail(qp);
-	}
-	if (qp->type == IB_QPT_GSI)
-		softib_piggyback_release_all(qp->hca);
-	softib_piggyback_check_timer(qp);
-	softib_keepalive_check_timer(qp);
-	softib_qp_flush(qp);
-	if (softib_qp_is_reliable(qp) && qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR) {
-		softib_requester_check_timers(qp);
-		softib_responder_check_credit(qp);
-	}
-	if (qp->service != SOFTIB_UD)
-		softib_run_local_requests(qp);
-	softib_sender_wake(qp);
-}
-
-bool softib_qp_hurry(struct softib_qp *qp)
-{
-	if (!softib_piggyback_release(qp))
-		return false;
-	softib_sender_wake(qp);
-	return true;
-}
-
-void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
-			struct softib_cqe *cqe, bool solicited)
-{
-	cqe->owner = qp->owner;
-	cqe->qp_num = qp->number;
-	if (softib_cq_push(cq, cqe, solicited) || qp->lost_completion)
-		return;
-	/* The caller is in the middle of things, so the task fails the QP. */
-	qp->lost_completion = true;
-	softib_task_schedule(&qp->task);
-}
-
 static int reserve_number(struct softib_qp *qp)
 {
 	struct softib_hca *hca = qp->hca;
@@ -86,7 +43,7 @@ int softib_qp_init(struct softib_qp *qp)
 	INIT_LIST_HEAD(&qp->keepalive.node);
 	INIT_LIST_HEAD(&qp->by_peer);
 	INIT_LIST_HEAD(&qp->ack_holder);
-	softib_task_init(&qp->task, qp->hca->engine, run);
+	softib_task_init(&qp->task, qp->hca->engine, softib_qp_run);
 	err = softib_sq_init(&qp->sq);
 	if (err)
 		return err;

@@ -23,11 +23,11 @@
 #define SOFTIB_TRANSPORT_QP_H
 
 #include "mgmt/trap.h"
-#include "transport/queue/cq.h"
 #include "transport/hca.h"
+#include "transport/queue/cq.h"
 #include "transport/queue/rq.h"
-#include "transport/rc/resources.h"
 #include "transport/queue/sq.h"
+#include "transport/rc/resources.h"
 
 /* PSNs here are 32-bit counters: see wire/serial.h. */
 struct softib_requester {
@@ -255,10 +255,6 @@ bool softib_strict_check_departure(struct softib_qp *qp, const struct softib_reg
 
 /* The rest is for this room alone. */
 
-/* The QP is ready to send. False if it met an error instead. */
-bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet);
-/* The QP owes an answer. */
-void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet);
 /* Enters Error, and flushes both queues. What exceeds the budget is left to the task. */
 void softib_qp_fail(struct softib_qp *qp);
 /* Enters Error, and leaves all flushing to the task. */
@@ -287,6 +283,27 @@ bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *por
 			     const struct softib_packet *packet);
 /* @packet has come by the present path. */
 void softib_migration_hear(struct softib_qp *qp, const struct softib_packet *packet);
+
+/* True if a packet can be built. Its address is then in @qp->path. */
+bool softib_datagram_is_ready(struct softib_qp *qp);
+/* False if the request failed instead. */
+bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet);
+void softib_datagram_sent(struct softib_qp *qp, const struct softib_packet *packet);
+void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *packet);
+
+bool softib_uc_is_ready(struct softib_qp *qp);
+/* False if the request failed instead. */
+bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet);
+void softib_uc_sent(struct softib_qp *qp);
+void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet);
+
+u32 softib_victim_sender(struct softib_port *port);
+void softib_victim_fail_request(struct softib_port *port, enum ib_wc_status status);
+bool softib_victim_force_event(struct softib_port *port, u32 qpn, enum ib_event_type type);
+/* The task that carries out a fatal event. */
+void softib_victim_fail_all(struct softib_task *task);
+void softib_qp_run(struct softib_task *task);
+void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status);
 
 /* QP0 or QP1. */
 static inline bool softib_is_special_qp(enum ib_qp_type type)
@@ -333,52 +350,6 @@ static inline void softib_qp_event(struct softib_qp *qp, enum ib_event_type type
 static inline bool softib_qp_turn_ends(const struct softib_qp *qp, u32 payload_len)
 {
 	return qp->turn_left <= (int)(SOFTIB_FIXED_COST + payload_len);
-}
-
-/* The entry that would start next, in @sq->sending. NULL if none is posted. */
-static inline const struct softib_send_copy *softib_sq_peek(struct softib_qp *qp)
-{
-	struct softib_send_queue *sq = &qp->sq;
-
-	if (!softib_sq_holds(&sq->sending, sq->started)) {
-		if (!softib_ring_waiting(&sq->ring, sq->completed, sq->started) ||
-		    (unlikely(sq->is_strict) && !softib_strict_may_read(qp)))
-			return NULL;
-		if (sq->ring.flags & SOFTIB_RING_NEED_DOORBELL)
-			softib_qp_count(qp, SOFTIB_DOORBELLS);
-		softib_ring_mute(&sq->ring);
-		softib_sq_load(qp, sq->started, &sq->sending);
-	}
-	return &sq->sending;
-}
-
-/*
- * Brings a started request's entry into @copy, from the ring again if need be,
- * as a card does. False if its user has changed it meanwhile.
- */
-static inline bool softib_sq_recall(struct softib_qp *qp, u32 index, struct softib_send_copy *copy)
-{
-	const struct softib_request *request = softib_sq_request(&qp->sq, index);
-
-	if (!softib_sq_holds(copy, index))
-		softib_sq_load(qp, index, copy);
-	return copy->status == IB_WC_SUCCESS && copy->length == request->length &&
-	       copy->wqe.opcode == request->opcode;
-}
-
-static inline bool softib_sq_map(struct softib_qp *qp, struct softib_send_copy *copy, u32 offset,
-				 u32 len, u32 access, struct softib_spans *spans)
-{
-	const struct softib_sge_list list = { qp->pd, copy->sge, copy->wqe.count };
-
-	if (copy->wqe.flags & SOFTIB_SEND_INLINE) {
-		spans->span[0] = (struct kvec){ copy->data + offset, len };
-		spans->count = !!len;
-	} else if (!softib_map_local(&qp->hca->keys, &list, offset, len, access, spans)) {
-		softib_qp_blame_key(qp, SOFTIB_CULPRIT_REQUEST, copy->wqe.wr_id);
-		return false;
-	}
-	return true;
 }
 
 #endif

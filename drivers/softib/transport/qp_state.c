@@ -268,3 +268,14 @@ void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr)
 	attr->rnr_retry = qp->attr.rnr_retry;
 	attr->sq_psn = qp->requester.fresh_psn & SOFTIB_24_BITS;
 }
+
+void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status)
+{
+	if (!softib_qp_is_reliable(qp)) {
+		softib_sq_fail(qp, status);
+		return;
+	}
+	softib_sq_complete(qp, status);
+	softib_responder_fall_silent(qp);
+	softib_qp_fail(qp);
+}

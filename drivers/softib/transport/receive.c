@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks that a packet is meant for this HCA, and finds its QP. */
-#include "transport/datagram.h"
-#include "transport/dcqcn.h"
-#include "transport/rc/rc.h"
 #include "transport/cc/cc.h"
-#include "transport/uc.h"
-#include "transport/victim.h"
+#include "transport/rc/rc.h"
 
 static bool is_addressed_to(const struct softib_port *port,
 			    const struct softib_packet *packet)
@@ -81,6 +77,21 @@ static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp
 	return false;
 }
 
+static void rc_receive(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	bool is_response = packet->traits & SOFTIB_OP_RESPONSE;
+
+	/* An XRC QP is only half of an RC one. */
+	if (qp->type == (is_response ? IB_QPT_XRC_TGT : IB_QPT_XRC_INI))
+		softib_qp_drop(qp, SOFTIB_DROP_OPCODE);
+	else if (is_response)
+		softib_completer_receive(qp, packet);
+	else
+		softib_responder_receive(qp, packet);
+	if ((packet->traits & (SOFTIB_OP_RESPONSE | SOFTIB_OP_LAST)) || qp->responder.ack_due)
+		softib_sender_wake(qp);
+}
+
 static __always_inline void deliver_connected(struct softib_qp *qp,
 					      const struct softib_packet *packet)
 {
@@ -91,7 +102,7 @@ static __always_inline void deliver_connected(struct softib_qp *qp,
 	if (qp->service == SOFTIB_UC)
 		softib_uc_receive(qp, packet);
 	else
-		softib_rc_receive(qp, packet);
+		rc_receive(qp, packet);
 }
 
 static __always_inline void deliver(struct softib_qp *qp, const struct softib_packet *packet)
@@ -146,7 +157,7 @@ static bool take(struct softib_hca_port *port, const struct softib_packet *packe
 	return false;
 }
 
-static struct softib_port *receive(struct softib_port *port, struct softib_packet *arrived)
+struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_packet *arrived)
 {
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 	const struct softib_packet *packet =
@@ -158,7 +169,7 @@ static struct softib_port *receive(struct softib_port *port, struct softib_packe
 }
 
 /* The payload goes from region to region, and needs no CRC. */
-static void loop_back(struct softib_task *task)
+void softib_hca_loop_back(struct softib_task *task)
 {
 	struct softib_port *port = &container_of(task, struct softib_hca_port, loopback)->port;
 	struct softib_packet *packet;
@@ -171,83 +182,4 @@ static void loop_back(struct softib_task *task)
 			softib_port_report_outgoing(port, packet);
 		port->ops->sent(port);
 	}
-}
-
-static void event(struct softib_port *port, enum ib_event_type type)
-{
-	struct softib_hca *hca = softib_hca_port_of(port)->hca;
-
-	if (type == IB_EVENT_PORT_ACTIVE)
-		hca->ops->report(hca, port->number, "port is Active");
-	hca->ops->port_event(hca, port->number, type);
-}
-
-static void report(struct softib_port *port, const char *text)
-{
-	struct softib_hca *hca = softib_hca_port_of(port)->hca;
-
-	hca->ops->report(hca, port->number, text);
-}
-
-static const struct softib_port_ops port_ops = {
-	.pull = softib_sender_pull,
-	.sent = softib_sender_sent,
-	.receive = receive,
-	.take_drop_report = softib_timeout_take_drop_report,
-	.event = event,
-	.report = report,
-	.send_smp = softib_sender_send_smp,
-	.sender = softib_victim_sender,
-	.fail_request = softib_victim_fail_request,
-	.force_event = softib_victim_force_event,
-};
-
-void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
-{
-	const struct softib_identity identity = { guid, SOFTIB_NODE_HCA, number };
-	struct softib_hca_port *port = &hca->ports[number - 1];
-
-	port->hca = hca;
-	softib_port_init(&port->port, &port_ops, hca->engine, &identity);
-	softib_task_init(&port->loopback, hca->engine, loop_back);
-	softib_task_init(&port->releaser, hca->engine, softib_sender_release);
-	port->port.sl_paces = port->sl_paces;
-	port->port.loopback = &port->loopback;
-	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
-		INIT_LIST_HEAD(&port->senders[lane]);
-	for (int lane = 0; lane <= SOFTIB_LANE_LOOPBACK; lane++)
-		INIT_LIST_HEAD(&port->keepalives[lane]);
-}
-
-void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
-		     struct softib_engine *engine, struct softib_hca_port *ports,
-		     u8 port_count)
-{
-	hca->ops = ops;
-	hca->engine = engine;
-	hca->ports = ports;
-	hca->port_count = port_count;
-	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-	xa_init_flags(&hca->srqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-	softib_groups_init(&hca->groups);
-	softib_keys_init(&hca->keys);
-	softib_ahs_init(&hca->ahs);
-	for (int i = 0; i < SOFTIB_PEER_BUCKETS; i++)
-		INIT_LIST_HEAD(&hca->qps_by_peer[i]);
-	INIT_LIST_HEAD(&hca->ack_holders);
-	softib_task_init(&hca->fatal.task, engine, softib_victim_fail_all);
-}
-
-void softib_hca_destroy(struct softib_hca *hca)
-{
-	for (int i = 0; i < hca->port_count; i++) {
-		softib_task_cancel(&hca->ports[i].loopback);
-		softib_task_cancel(&hca->ports[i].releaser);
-		softib_port_stop(&hca->ports[i].port);
-	}
-	softib_task_cancel(&hca->fatal.task);
-	xa_destroy(&hca->qps);
-	xa_destroy(&hca->srqs);
-	xa_destroy(&hca->keys.regions);
-	xa_destroy(&hca->ahs.table);
 }

@@ -3,12 +3,17 @@
  * Whose turn it is. No packet waits in an HCA: QPs do, each on the lane of its
  * next packet, which is built when the link can take it.
  */
-#include "transport/datagram.h"
-#include "transport/rc/rc.h"
 #include "transport/cc/cc.h"
-#include "transport/uc.h"
+#include "transport/rc/rc.h"
 
 #define NO_LANE		(-1)
+
+/* A QP that a request has failed still sends the answers up to its NAK. */
+static __always_inline bool rc_is_ready(struct softib_qp *qp)
+{
+	return qp->responder.ack_due || qp->responder.read_count ||
+	       softib_requester_is_ready(qp);
+}
 
 static __always_inline bool is_ready(struct softib_qp *qp)
 {
@@ -22,7 +27,7 @@ static __always_inline bool is_ready(struct softib_qp *qp)
 	case SOFTIB_UC:
 		return softib_uc_is_ready(qp);
 	default:
-		return softib_rc_is_ready(qp);
+		return rc_is_ready(qp);
 	}
 }
 
@@ -165,6 +170,40 @@ static struct softib_packet *take_notice(struct softib_hca_port *port)
 	return build_own_smp(port->hca, &port->notice.smp);
 }
 
+static __always_inline void begin_packet(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_port *port = softib_qp_port(qp);
+
+	qp->hca->gather.count = 0;
+	packet->payload_len = 0;
+	packet->solicited = false;
+	packet->ack_request = false;
+	packet->fecn = false;
+	packet->becn = false;
+	packet->armed = qp->alternate.state != IB_MIG_MIGRATED && !qp->alternate.leads;
+	/* The port sets the VL of whatever leaves it. */
+	packet->vl = qp->type == IB_QPT_SMI ? SOFTIB_VL15 : 0;
+	packet->pkey = port->pkeys[qp->attr.pkey_index];
+	packet->dest_qpn = qp->attr.dest_qpn;
+	softib_path_address(&qp->path, port, packet);
+}
+
+static __always_inline void finish_packet(struct softib_qp *qp, struct softib_packet *packet)
+{
+	packet->psn &= SOFTIB_24_BITS;
+	packet->payload = qp->hca->gather.span;
+	packet->spans = qp->hca->gather.count;
+	softib_packet_seal(packet);
+}
+
+/* The QP owes an answer. */
+static void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+{
+	begin_packet(qp, packet);
+	softib_replier_build_keepalive(qp, packet);
+	finish_packet(qp, packet);
+}
+
 /* A keepalive counts towards no turn and no ceiling. False if none is needed any more. */
 static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *waiting)
 {
@@ -179,6 +218,93 @@ static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *w
 		}
 	}
 	return false;
+}
+
+static __always_inline bool is_requesters_turn(struct softib_qp *qp)
+{
+	struct softib_responder *responder = &qp->responder;
+
+	softib_piggyback_release(qp);
+	if (!responder->read_count)
+		return !responder->ack_due;
+	responder->answered_last = !(responder->answered_last &&
+				     softib_requester_is_ready(qp));
+	return !responder->answered_last;
+}
+
+static __always_inline bool rc_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	if (is_requesters_turn(qp))
+		return softib_requester_build(qp, packet);
+	return softib_replier_build(qp, packet);
+}
+
+static __always_inline bool build_transport(struct softib_qp *qp, struct softib_packet *packet)
+{
+	switch (qp->service) {
+	case SOFTIB_UD:
+		return softib_datagram_build(qp, packet);
+	case SOFTIB_UC:
+		return softib_uc_build(qp, packet);
+	default:
+		return rc_build(qp, packet);
+	}
+}
+
+/* A flow keeps one source port, by which switches spread flows over their links. */
+static u16 source_port(const struct softib_qp *qp, const struct softib_packet *packet)
+{
+	u32 flow = qp->path.flow_label ?: qp->number * 0x9e37 ^ packet->dest_qpn;
+
+	return 0xc000 | ((flow ^ flow >> 14) & 0x3fff);
+}
+
+static noinline bool build_roce(struct softib_qp *qp, struct softib_packet *packet)
+{
+	if (qp->owes_becn)
+		softib_dcqcn_build_cnp(qp, packet);
+	else if (!build_transport(qp, packet))
+		return false;
+	qp->owes_becn = false;
+	packet->ethernet.source_port = source_port(qp, packet);
+	if (qp->service == SOFTIB_UD || !packet->payload_len ||
+	    packet->ethernet.framing == SOFTIB_FRAMING_ROCE_V1)
+		return true;
+	if (!softib_packet_ecn(packet))
+		packet->grh.version_class_flow |=
+			cpu_to_be32(FIELD_PREP(SOFTIB_GRH_CLASS, SOFTIB_ECN_CAPABLE));
+	softib_dcqcn_charge(qp, packet->payload_len);
+	return true;
+}
+
+/* An acknowledgment that is due anyway carries it. */
+static noinline bool build_becn(struct softib_qp *qp, struct softib_packet *packet)
+{
+	qp->owes_becn = false;
+	packet->becn = true;
+	if (softib_responder_owes_only_ack(qp))
+		return softib_replier_build(qp, packet);
+	softib_becn_make_cnp(softib_qp_port(qp), packet);
+	return true;
+}
+
+static __always_inline bool build_content(struct softib_qp *qp, struct softib_packet *packet)
+{
+	if (softib_qp_port(qp)->is_roce)
+		return build_roce(qp, packet);
+	return unlikely(qp->owes_becn) ? build_becn(qp, packet) : build_transport(qp, packet);
+}
+
+/* The QP is ready to send. False if it met an error instead. */
+static bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	begin_packet(qp, packet);
+	if (!build_content(qp, packet))
+		return false;
+	finish_packet(qp, packet);
+	if (unlikely(softib_may_be_throttled(qp)) && !softib_is_special_qp(qp->type))
+		softib_throttle_charge(qp, packet);
+	return true;
 }
 
 static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
@@ -256,4 +382,37 @@ void softib_sender_sent(struct softib_port *port)
 		join_lane(qp, qp->lane);
 	else
 		qp->turn_left -= SOFTIB_FIXED_COST + hca->outgoing.payload_len;
+}
+
+/* Builds a QP's next packet: its address, then what its service or congestion has to say. */
+
+void softib_qp_run(struct softib_task *task)
+{
+	struct softib_qp *qp = container_of(task, struct softib_qp, task);
+
+	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
+		softib_qp_blame(qp, &(struct softib_cause){ .kind = SOFTIB_CAUSE_CQ_OVERRUN });
+		softib_qp_event(qp, IB_EVENT_QP_FATAL);
+		softib_qp_fail(qp);
+	}
+	if (qp->type == IB_QPT_GSI)
+		softib_piggyback_release_all(qp->hca);
+	softib_piggyback_check_timer(qp);
+	softib_keepalive_check_timer(qp);
+	softib_qp_flush(qp);
+	if (softib_qp_is_reliable(qp) && qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR) {
+		softib_requester_check_timers(qp);
+		softib_responder_check_credit(qp);
+	}
+	if (qp->service != SOFTIB_UD)
+		softib_run_local_requests(qp);
+	softib_sender_wake(qp);
+}
+
+bool softib_qp_hurry(struct softib_qp *qp)
+{
+	if (!softib_piggyback_release(qp))
+		return false;
+	softib_sender_wake(qp);
+	return true;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "transport/uc.h"
+#include "transport/rc/rc.h"
 
 /* One request is under way at a time, and SQD lets it finish. */
 bool softib_uc_is_ready(struct softib_qp *qp)

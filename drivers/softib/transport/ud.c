@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "mgmt/mad.h"
-#include "transport/datagram.h"
+#include "transport/queue/wqe.h"
 
 #define QKEY_USE_OWN	BIT(31)
 

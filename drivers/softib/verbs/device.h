@@ -3,13 +3,19 @@
 #ifndef SOFTIB_VERBS_DEVICE_H
 #define SOFTIB_VERBS_DEVICE_H
 
+#include <linux/ratelimit.h>
 #include <rdma/ib_verbs.h>
 
 #include "engine/runner.h"
 #include "mgmt/agent.h"
 #include "roce/roce.h"
 #include "transport/hca.h"
-#include "verbs/herald.h"
+
+struct softib_herald {
+	struct softib_task task;
+	struct ratelimit_state limit;
+	u32 postponed[SOFTIB_MAX_PORTS];	/* a bit for each enum ib_event_type */
+};
 
 enum softib_resource {
 	SOFTIB_PDS,
@@ -60,6 +66,12 @@ void softib_device_show_identity(struct softib_device *device);
 
 /* -ENOMEM at the limit that the device reports. */
 int softib_device_take(struct softib_device *device, enum softib_resource resource);
+
+void softib_herald_init(struct softib_herald *herald, struct softib_engine *engine,
+			u8 port_count);
+void softib_herald_announce(struct softib_hca *hca, u8 port_number, enum ib_event_type type);
+/* Announces what has been postponed. */
+void softib_herald_catch_up(struct softib_task *task);
 
 static inline void softib_device_return(struct softib_device *device,
 					enum softib_resource resource)

@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "verbs/charge.h"
+#include "verbs/mmap.h"
 
 #define SETTLE_INTERVAL	HZ
 

@@ -3,7 +3,6 @@
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "verbs/charge.h"
 #include "verbs/mmap.h"
 
 struct softib_mapping {

@@ -3,6 +3,7 @@
 #ifndef SOFTIB_VERBS_MMAP_H
 #define SOFTIB_VERBS_MMAP_H
 
+#include <linux/types.h>
 #include <rdma/ib_verbs.h>
 
 #include "engine/runner.h"
@@ -37,5 +38,15 @@ void softib_mmap_free(struct rdma_user_mmap_entry *entry);
 int softib_read_request(struct ib_udata *udata, void *request, size_t size);
 /* Refuses a command whose own part is not all zeros. */
 int softib_respond(struct ib_udata *udata, const void *response, size_t size);
+
+struct softib_charge;
+
+/* Charges the calling process. NULL if that passes its limit, too. */
+struct softib_charge *softib_charge_make(u32 pages);
+/* @memory, if any, is about to be freed. What is still mapped of it stays charged. */
+void softib_charge_end(struct softib_charge *charge, const void *memory);
+/* Refunds to the calling process the pages that it has let go of since. */
+void softib_charges_settle(void);
+void softib_charges_exit(void);
 
 #endif

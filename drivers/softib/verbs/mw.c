@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory windows. Work requests bind them. */
-#include "transport/binding.h"
 #include "verbs/objects.h"
 
 struct softib_ib_mw {

@@ -73,7 +73,7 @@ struct softib_ib_qp {
 extern const struct ib_device_ops softib_context_ops;
 extern const struct ib_device_ops softib_port_ops;
 extern const struct ib_device_ops softib_mr_ops;
-extern const struct ib_device_ops softib_fast_mr_ops;
+
 extern const struct ib_device_ops softib_mw_ops;
 extern const struct ib_device_ops softib_ah_ops;
 extern const struct ib_device_ops softib_cq_ops;
@@ -86,10 +86,6 @@ extern const struct ib_device_ops softib_post_ops;
 
 int softib_path_from_attr(struct softib_path *path, const struct rdma_ah_attr *attr);
 void softib_path_to_attr(const struct softib_path *path, struct rdma_ah_attr *attr);
-/* NULL at the limit, too. */
-struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd);
-/* Gives @mr its key. Frees it if that fails, or if @err says that its set-up has. */
-struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *mr, int err);
 /* Removes the completions of a kernel user's QP from its CQs. */
 void softib_purge_completions(const struct ib_qp *ibqp);
 /* The caller owns the engine. Sends the ACK that a QP owes, before it stops. */

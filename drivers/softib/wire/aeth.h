@@ -4,6 +4,7 @@
 #define SOFTIB_WIRE_AETH_H
 
 #include <linux/bitfield.h>
+#include <linux/bitops.h>
 #include <linux/kernel.h>
 
 #include "wire/headers.h"
@@ -22,11 +23,6 @@ enum softib_syndrome {
 
 #define SOFTIB_CREDITS_UNLIMITED	31
 
-/* The code of the largest count that does not exceed @credits. */
-u8 softib_credit_code(u32 credits);
-u32 softib_credit_count(u8 code);
-u32 softib_rnr_delay_us(u8 code);
-
 static inline struct softib_aeth softib_aeth(u8 syndrome, u32 msn)
 {
 	return (struct softib_aeth){
@@ -38,6 +34,37 @@ static inline struct softib_aeth softib_aeth(u8 syndrome, u32 msn)
 static inline u8 softib_aeth_syndrome(struct softib_aeth aeth)
 {
 	return FIELD_GET(SOFTIB_AETH_SYNDROME, be32_to_cpu(aeth.syndrome_msn));
+}
+
+/* Credits and RNR delays both count 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, ... */
+static inline u32 softib_aeth_series(u8 code)
+{
+	if (code < 2)
+		return code;
+	return (2 + code % 2) << (code / 2 - 1);
+}
+
+static inline u32 softib_credit_count(u8 code)
+{
+	return softib_aeth_series(code);
+}
+
+/* The code of the largest count that does not exceed @credits. */
+static inline u8 softib_credit_code(u32 credits)
+{
+	u32 top;
+
+	if (credits < 2)
+		return credits;
+	top = fls(credits) - 1;
+	return min_t(u32, 2 * top + (credits >> (top - 1) & 1),
+		     SOFTIB_CREDITS_UNLIMITED - 1);
+}
+
+/* Code zero is the longest delay: it stands for 32. */
+static inline u32 softib_rnr_delay_us(u8 code)
+{
+	return 10 * softib_aeth_series(code ?: 32);
 }
 
 #endif

@@ -8,6 +8,7 @@
 #include <linux/uio.h>
 
 #include "wire/aeth.h"
+#include "wire/crc32.h"
 #include "wire/headers.h"
 #include "wire/opcode.h"
 #include "wire/roce.h"
@@ -92,6 +93,16 @@ u32 softib_spans_length(const struct kvec *spans, u32 count);
 /* Copies the first @len bytes of @spans, which hold at least that many. */
 void softib_spans_read(const struct kvec *spans, void *to, u32 len);
 
+/*
+ * An ICRC begins with all of a packet's headers, or with more of it. It goes
+ * on with softib_crc32(), and ends as the four bytes to store.
+ */
+u32 softib_icrc_begin_ib(const u8 *start, u32 len);
+u32 softib_icrc_begin_roce(u8 framing, const u8 *start, u32 len);
+
+/* @packet runs from the LRH to the ICRC. */
+__le16 softib_vcrc(const u8 *packet, u32 len);
+
 static inline void softib_decode_lrh(struct softib_packet *packet, const struct softib_lrh *lrh)
 {
 	packet->vl = FIELD_GET(SOFTIB_LRH_VL, lrh->vl_version);
@@ -142,6 +153,11 @@ static inline u8 softib_packet_ecn(const struct softib_packet *packet)
 		return 0;
 	return FIELD_GET(SOFTIB_GRH_CLASS, be32_to_cpu(packet->grh.version_class_flow)) &
 	       SOFTIB_ECN_MASK;
+}
+
+static inline __le32 softib_icrc_end(u32 crc)
+{
+	return cpu_to_le32(~crc);
 }
 
 #endif

@@ -11,12 +11,11 @@ extern "C" {
 #include "link/cable/cable.h"
 #include "link/cable/mem_cable.h"
 #include "router/router.h"
-#include "transport/binding.h"
-#include "transport/dcqcn.h"
+#include "transport/mr/mr.h"
 #include "transport/qp.h"
 #include "transport/cc/cc.h"
 #include "wire/aeth.h"
-#include "wire/crc.h"
+#include "wire/packet.h"
 #include "wire/serial.h"
 }
 

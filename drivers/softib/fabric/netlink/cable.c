@@ -2,7 +2,7 @@
 /* The commands that change ports and cables. */
 #include <net/ipv6.h>
 
-#include "fabric/netlink/netlink.h"
+#include "fabric/netlink/dump.h"
 
 /* Fits an Ethernet of 1500 under IPv6, with room for a cloud's own tunnel. */
 #define DEFAULT_UDP_MTU	1400
@@ -17,8 +17,9 @@ static int check_settings(const struct softib_change *change, bool is_wire)
 		return softib_refuse(change->extack, -ERANGE, "the lowest rate is 8 kbit/s");
 	if (!is_wire &&
 	    (change->attrs[SOFTIB_A_FABRIC_NUMBER] || change->attrs[SOFTIB_A_PINNED_GUID]))
-		return softib_refuse(change->extack, -EINVAL,
-				     "only a cable over a netdev or UDP has a fabric number or a pinned peer");
+		return softib_refuse(
+			change->extack, -EINVAL,
+			"only a cable over a netdev or UDP has a fabric number or a pinned peer");
 	return 0;
 }
 
@@ -203,4 +204,91 @@ int softib_cable_del(const struct softib_change *change)
 	softib_cable_remove(element, number);
 	softib_realms_tend();
 	return 0;
+}
+
+static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
+{
+	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_UDP) ||
+	       (ipv6_addr_v4mapped(&peer->address) ?
+		nla_put_in_addr(skb, SOFTIB_A_ADDRESS, peer->address.s6_addr32[3]) :
+		nla_put_in6_addr(skb, SOFTIB_A_ADDRESS, &peer->address)) ||
+	       nla_put_u16(skb, SOFTIB_A_UDP_PORT, peer->port) ||
+	       nla_put_u16(skb, SOFTIB_A_LOCAL_UDP_PORT, peer->local_port) ||
+	       nla_put_u16(skb, SOFTIB_A_MTU, peer->mtu);
+}
+
+static bool put_medium(struct sk_buff *skb, const struct softib_wire *wire)
+{
+	if (!wire->segment)
+		return put_udp(skb, softib_udp_peer_of(wire->tap));
+	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_ETHERNET) ||
+	       softib_put_netdev(skb, softib_segment_netdev(wire->segment));
+}
+
+static bool put_wire(struct sk_buff *skb, const struct softib_wire *wire)
+{
+	const struct softib_cable *cable = &wire->cable;
+
+	return put_medium(skb, wire) || nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
+	       (cable->pinned_guid &&
+		softib_put_u64(skb, SOFTIB_A_PINNED_GUID, cable->pinned_guid)) ||
+	       (softib_port_is_up(cable->port) &&
+		(softib_put_u64(skb, SOFTIB_A_PEER_GUID, cable->peer.identity.guid) ||
+		 nla_put_u8(skb, SOFTIB_A_PEER_PORT, cable->peer.identity.number)));
+}
+
+static bool put_cable(struct sk_buff *skb, const struct softib_jack *jack,
+		      const struct softib_port *port)
+{
+	if ((port->cable_rate && softib_put_u64(skb, SOFTIB_A_RATE, port->cable_rate)) ||
+	    (port->pulled && nla_put_u8(skb, SOFTIB_A_PULLED, 1)))
+		return true;
+	if (jack->wire)
+		return put_wire(skb, jack->wire);
+	return jack->peer && (nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY) ||
+			      nla_put_string(skb, SOFTIB_A_PEER_NODE, jack->peer->name) ||
+			      nla_put_u8(skb, SOFTIB_A_PEER_PORT, jack->patch.other->number));
+}
+
+static bool put_limits(struct sk_buff *skb, const struct softib_port *port)
+{
+	u64 ceilings[SOFTIB_SLS] = {};
+
+	for (u8 sl = 0; port->sl_paces && sl < SOFTIB_SLS; sl++)
+		ceilings[sl] = port->sl_paces[sl].rate;
+	return (port->ceiling && softib_put_u64(skb, SOFTIB_A_CEILING, port->ceiling)) ||
+	       (memchr_inv(ceilings, 0, sizeof(ceilings)) &&
+		nla_put(skb, SOFTIB_A_SL_CEILINGS, sizeof(ceilings), ceilings)) ||
+	       (port->floors.lanes &&
+		nla_put(skb, SOFTIB_A_FLOORS, SOFTIB_DATA_VLS, port->floors.percent));
+}
+
+static bool put_port(struct softib_dump *dump, const void *item)
+{
+	struct softib_port *port = ((const struct softib_managed_port *)item)->port;
+	struct softib_element *element = dump->subject.element;
+	struct sk_buff *skb = dump->skb;
+	u8 number = port->number;
+
+	return nla_put_u8(skb, SOFTIB_A_PORT, number) ||
+	       softib_put_u64(skb, SOFTIB_A_GUID, port->guid) ||
+	       nla_put_u8(skb, SOFTIB_A_STATE, port->state) ||
+	       nla_put_u8(skb, SOFTIB_A_PHYS_STATE, port->phys_state) ||
+	       nla_put_u8(skb, SOFTIB_A_WIDTH, port->width) ||
+	       nla_put_u8(skb, SOFTIB_A_SPEED, port->speed) ||
+	       (port->lid && (nla_put_u16(skb, SOFTIB_A_LID, port->lid) ||
+			      nla_put_u8(skb, SOFTIB_A_LMC, port->lmc))) ||
+	       (element->router && softib_put_u64(skb, SOFTIB_A_PREFIX, port->gid_prefix)) ||
+	       put_cable(skb, softib_jack(element, number), port) || put_limits(skb, port) ||
+	       (dump->attrs[SOFTIB_A_NODE] && softib_put_counters(skb, port, true));
+}
+
+static int show_ports(struct softib_dump *dump)
+{
+	return softib_dump_ports(dump, put_port);
+}
+
+int softib_port_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_elements(skb, cb, show_ports);
 }

@@ -7,7 +7,6 @@
 #include <linux/vmalloc.h>
 
 #include "fabric/netlink/netlink.h"
-#include "wire/crc.h"
 
 /* A flow-control packet has two such words, and then its CRC. */
 #define FLOW_VL		GENMASK(15, 12)

@@ -45,4 +45,9 @@ static inline bool softib_put_flag(struct sk_buff *skb, int type, bool is_set)
 	return is_set && nla_put_flag(skb, type);
 }
 
+static inline bool softib_put_u64(struct sk_buff *skb, enum softib_attr type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, SOFTIB_A_PAD);
+}
+
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands for whole fabrics. */
-#include "fabric/netlink/netlink.h"
+#include "fabric/netlink/dump.h"
 
 int softib_fabric_new(const struct softib_change *change)
 {
@@ -43,4 +43,46 @@ int softib_fabric_del(const struct softib_change *change)
 		return -ENOENT;
 	softib_fabric_remove(change->realm, fabric);
 	return 0;
+}
+
+static int show_fabric(struct sk_buff *skb, struct netlink_callback *cb,
+		       const struct softib_fabric *fabric)
+{
+	void *header = softib_dump_begin(skb, cb);
+
+	if (!header)
+		return -EMSGSIZE;
+	return softib_dump_end(skb, header,
+			       nla_put_string(skb, SOFTIB_A_FABRIC, fabric->name) ||
+			       nla_put_u32(skb, SOFTIB_A_NODE_COUNT, fabric->node_count) ||
+			       softib_put_flag(skb, SOFTIB_A_PENDING, fabric->pending));
+}
+
+static int show_fabrics(struct sk_buff *skb, struct netlink_callback *cb,
+			const struct softib_realm *realm)
+{
+	struct softib_position *position = (struct softib_position *)cb->ctx;
+	const struct softib_fabric *fabric;
+	unsigned long index = 0;
+
+	list_for_each_entry(fabric, &realm->fabrics, node) {
+		if (index++ < position->index)
+			continue;
+		if (show_fabric(skb, cb, fabric))
+			return -EMSGSIZE;
+		position->index = index;
+	}
+	return 0;
+}
+
+int softib_fabric_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct softib_realm *realm;
+	int err;
+
+	mutex_lock(&softib_topology_lock);
+	realm = softib_realm_find(sock_net(skb->sk));
+	err = realm ? show_fabrics(skb, cb, realm) : 0;
+	mutex_unlock(&softib_topology_lock);
+	return softib_dump_result(skb, err);
 }

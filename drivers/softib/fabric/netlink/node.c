@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that change nodes. */
-#include "fabric/netlink/netlink.h"
+#include "fabric/netlink/dump.h"
 
 /* @description is zeroed. */
 static int read_description(const struct softib_change *change, char *description)
@@ -161,4 +161,39 @@ int softib_strict_set(const struct softib_change *change, struct softib_subject 
 		WRITE_ONCE(subject->device->was_strict, true);
 	WRITE_ONCE(subject->device->is_strict, is_strict);
 	return 0;
+}
+
+static bool put_node(struct softib_dump *dump, const void *item)
+{
+	const struct softib_element *element = item;
+	const struct softib_node *node = element->node;
+	u16 lid = softib_node_home(node, &node->ports[0])->port->lid;
+	struct sk_buff *skb = dump->skb;
+
+	return softib_put_u64(skb, SOFTIB_A_GUID, node->guid) ||
+	       softib_put_u64(skb, SOFTIB_A_SYSTEM_GUID, node->system_guid) ||
+	       nla_put(skb, SOFTIB_A_DESCRIPTION,
+		       strnlen(node->description, SOFTIB_DESCRIPTION_LEN), node->description) ||
+	       nla_put_u8(skb, SOFTIB_A_PORT_COUNT, node->port_count) ||
+	       (lid && nla_put_u16(skb, SOFTIB_A_LID, lid)) ||
+	       softib_put_flag(skb, SOFTIB_A_DEVICE, element->device) ||
+	       (element->fabric && nla_put_string(skb, SOFTIB_A_FABRIC, element->fabric->name)) ||
+	       (element->offer &&
+		(softib_put_netdev(skb, softib_segment_netdev(element->offer)) ||
+		 nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, element->offer_fabric)));
+}
+
+static int show_node(struct softib_dump *dump)
+{
+	int err;
+
+	softib_runner_lock(dump->subject.runner);
+	err = softib_dump_message(dump, put_node, dump->subject.element);
+	softib_runner_unlock(dump->subject.runner);
+	return err;
+}
+
+int softib_node_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_elements(skb, cb, show_node);
 }

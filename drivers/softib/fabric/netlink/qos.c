@@ -25,8 +25,9 @@ static int set_floor(const struct softib_change *change, struct softib_port *por
 	memcpy(percent, port->floors.percent, sizeof(percent));
 	percent[softib_attr(change, SOFTIB_A_VL, 0)] = softib_attr(change, SOFTIB_A_FLOOR, 0);
 	if (!softib_floors_set(&port->floors, percent))
-		return softib_refuse(change->extack, -ERANGE,
-				     "the port's floors would add up to more than 100% of its link");
+		return softib_refuse(
+			change->extack, -ERANGE,
+			"the port's floors would add up to more than 100% of its link");
 	softib_task_schedule(&port->transmitter);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that change a router's routes. */
-#include "fabric/netlink/netlink.h"
+#include "fabric/netlink/dump.h"
 
 static struct softib_element *named_router(const struct softib_change *change)
 {
@@ -28,8 +28,9 @@ static int read_route(const struct softib_change *change, struct softib_route *r
 		return 0;
 	nla_memcpy(&route->gateway, gateway, sizeof(route->gateway));
 	if (!route->gateway.guid || !softib_prefix_is_routable(be64_to_cpu(route->gateway.prefix)))
-		return softib_refuse(change->extack, -EINVAL,
-				     "a gateway is a router port's GID, with its subnet's own prefix");
+		return softib_refuse(
+			change->extack, -EINVAL,
+			"a gateway is a router port's GID, with its subnet's own prefix");
 	return 0;
 }
 
@@ -63,4 +64,65 @@ int softib_route_new(const struct softib_change *change)
 int softib_route_del(const struct softib_change *change)
 {
 	return change_route(change, false);
+}
+
+static bool put_subnet(struct sk_buff *skb, u64 prefix, u8 length, u8 number)
+{
+	return softib_put_u64(skb, SOFTIB_A_PREFIX, prefix) ||
+	       nla_put_u8(skb, SOFTIB_A_PREFIX_LENGTH, length) ||
+	       (number && nla_put_u8(skb, SOFTIB_A_PORT, number));
+}
+
+static bool put_own_route(struct softib_dump *dump, const void *item)
+{
+	const struct softib_port *port = item;
+
+	return put_subnet(dump->skb, port->gid_prefix, 64, port->number);
+}
+
+static bool put_added_route(struct softib_dump *dump, const void *item)
+{
+	const struct softib_route *route = item;
+	u8 number = softib_router_port_in(dump->subject.element->router,
+					  be64_to_cpu(route->gateway.prefix));
+
+	return put_subnet(dump->skb, route->prefix, route->length, number) ||
+	       nla_put(dump->skb, SOFTIB_A_GATEWAY, sizeof(route->gateway), &route->gateway);
+}
+
+/* The ports' own subnets come first. */
+static int show_route(struct softib_dump *dump, struct softib_router *router, u32 item)
+{
+	u8 port_count = dump->subject.node->port_count;
+	const struct softib_port *port;
+
+	if (item >= port_count)
+		return softib_dump_message(dump, put_added_route,
+					   &router->routes[item - port_count]);
+	port = softib_subject_port(&dump->subject, item + 1);
+	return softib_router_port_in(router, port->gid_prefix) == port->number ?
+	       softib_dump_message(dump, put_own_route, port) : 0;
+}
+
+static int show_routes(struct softib_dump *dump)
+{
+	struct softib_router *router = dump->subject.element->router;
+	unsigned long *item = &dump->position->item;
+	int err = 0;
+
+	if (!router)
+		return dump->attrs[SOFTIB_A_NODE] ?
+		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a router") : 0;
+	softib_runner_lock(dump->subject.runner);
+	while (!err && *item < dump->subject.node->port_count + router->route_count) {
+		err = show_route(dump, router, *item);
+		*item += !err;
+	}
+	softib_runner_unlock(dump->subject.runner);
+	return err;
+}
+
+int softib_route_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return softib_dump_elements(skb, cb, show_routes);
 }

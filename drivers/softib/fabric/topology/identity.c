@@ -46,8 +46,9 @@ int softib_check_name(const char *name, struct netlink_ext_ack *extack)
 		return softib_refuse(extack, -EINVAL, "a name must be more than nothing or dots");
 	for (; *name; name++) {
 		if (!isascii(*name) || !isgraph(*name) || strchr("/%", *name))
-			return softib_refuse(extack, -EINVAL,
-					     "a name is printable ASCII, with no space, '/' or '%'");
+			return softib_refuse(
+				extack, -EINVAL,
+				"a name is printable ASCII, with no space, '/' or '%'");
 	}
 	return 0;
 }

@@ -14,13 +14,16 @@
 #ifndef SOFTIB_CABLE_CABLE_H
 #define SOFTIB_CABLE_CABLE_H
 
-#include "link/fault/fault.h"
 #include "link/cable/frame.h"
+#include "link/fault/fault.h"
 
 /* The most frames that a packet can touch. */
 #define SOFTIB_PACKET_FRAMES \
 	(1 + DIV_ROUND_UP(SOFTIB_MAX_PACKET, \
 			  SOFTIB_MIN_FRAME - sizeof(struct softib_data)))
+
+/* With no data going the other way, every so many frames draw a status. */
+#define SOFTIB_ACK_EVERY	32
 
 /* Frames sent back to back share doorbells and interrupts below. */
 #define SOFTIB_BURST	64
@@ -145,9 +148,37 @@ void softib_cable_unplug(struct softib_cable *cable);
 
 /* The rest is for this room alone. */
 
-void softib_cable_up(struct softib_cable *cable);
 /* Starts training anew. @why goes to the log if the link was up. */
 void softib_cable_down(struct softib_cable *cable, const char *why);
+
+/* True if a packet of any size can now be written without failing. */
+bool softib_framer_reserve(struct softib_cable *cable);
+void softib_framer_write(struct softib_cable *cable,
+			 const struct softib_packet *packet);
+/* Takes over a frame that the peer has received, to fill it again. */
+void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *frame);
+void softib_framer_reset(struct softib_cable *cable);
+
+void softib_deframer_reset(struct softib_cable *cable);
+
+void softib_drop_frame_write(struct softib_cable *cable, const struct softib_drop_report *report);
+void softib_drop_frame_reset(struct softib_cable *cable);
+
+void softib_retry_reset(struct softib_cable *cable);
+
+/* Enters Polling, with a new session. */
+void softib_training_restart(struct softib_cable *cable);
+/* Sends a hello if one is due, and returns when the next will be. */
+u64 softib_training_run(struct softib_cable *cable);
+void softib_training_hear(struct softib_cable *cable,
+			  const struct softib_frame *frame);
+void softib_training_goodbye(struct softib_cable *cable,
+			     const struct softib_station *to, u32 token);
+/* The peer's status has come. An idle pair that has heard a switch parts here. */
+void softib_training_consider_switch(struct softib_cable *cable, bool peer_stays);
+
+void softib_cable_receive(struct softib_task *task);
+u64 softib_cable_transmit(struct softib_link *link);
 
 static inline bool softib_cable_is_up(const struct softib_cable *cable)
 {
@@ -210,6 +241,43 @@ static inline bool softib_cable_from_peer(const struct softib_cable *cable,
 					  const struct softib_frame *frame)
 {
 	return !memcmp(&frame->source, &cable->peer.station, sizeof(frame->source));
+}
+
+static inline u32 softib_retry_unacked(const struct softib_cable *cable)
+{
+	return cable->retry.next_seq - cable->retry.acked;
+}
+
+/* On a slow carrier a whole window would queue for longer than RC waits. */
+static inline u32 softib_retry_window(const struct softib_cable *cable)
+{
+	return cable->retry.is_slow ? SOFTIB_WINDOW / 2 : SOFTIB_WINDOW;
+}
+
+static inline struct softib_sent_frame *softib_sent_slot(struct softib_cable *cable, u32 seq)
+{
+	return &cable->retry.sent[seq % SOFTIB_WINDOW];
+}
+
+static inline struct softib_frame **softib_arrival_slot(struct softib_cable *cable, u32 seq)
+{
+	return &cable->retry.arrived[seq % SOFTIB_WINDOW];
+}
+
+static inline void softib_watch_restart(struct softib_cable *cable)
+{
+	cable->watch.since = cable->port->engine->now;
+	cable->watch.fruitless = 0;
+}
+
+static inline bool softib_cable_is_enabled(const struct softib_cable *cable)
+{
+	return cable->carrier_mtu && softib_port_may_train(cable->port);
+}
+
+static inline struct softib_cable *softib_cable_of(struct softib_link *link)
+{
+	return container_of(link, struct softib_cable, link);
 }
 
 #endif

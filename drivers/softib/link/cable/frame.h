@@ -3,10 +3,11 @@
 #ifndef SOFTIB_CABLE_FRAME_H
 #define SOFTIB_CABLE_FRAME_H
 
-#include <linux/bits.h>
+#include <linux/kernel.h>
 
 #include "carrier/carrier.h"
 #include "link/port/counters.h"
+#include "wire/crc32.h"
 #include "wire/headers.h"
 
 #define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
@@ -119,12 +120,45 @@ softib_frame_data(const struct softib_frame *frame)
 	return (struct softib_data *)frame->data;
 }
 
-/* Completes the header of a frame whose own fields and @len are set. */
-void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
-		       u16 flags, u32 session);
 /* The channel of a frame that is not yet checked: see struct softib_carrier. */
 u32 softib_frame_channel(const struct softib_frame *frame);
 /* Trims a sound frame to its length; else says why to drop it in @reason. */
 bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason);
+
+static inline u32 softib_frame_header_len(u8 type)
+{
+	static const u16 lens[SOFTIB_FRAME_TYPES] = {
+		[SOFTIB_FRAME_HELLO]	= sizeof(struct softib_hello),
+		[SOFTIB_FRAME_GOODBYE]	= sizeof(struct softib_frame_header),
+		[SOFTIB_FRAME_STATUS]	= sizeof(struct softib_status),
+		[SOFTIB_FRAME_DATA]	= sizeof(struct softib_data),
+		[SOFTIB_FRAME_DROPS]	= sizeof(struct softib_drops),
+	};
+
+	return lens[type];
+}
+
+static inline __be32 softib_frame_header_crc(const struct softib_frame *frame, u8 type)
+{
+	const u32 start = offsetof(struct softib_frame_header, magic);
+
+	return cpu_to_be32(~softib_crc32(~0U, frame->data + start,
+					 softib_frame_header_len(type) - start));
+}
+
+/* Completes the header of a frame whose own fields and @len are set. */
+static inline void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
+				     u16 flags, u32 session)
+{
+	struct softib_frame_header *header = softib_frame_header(frame);
+
+	header->magic = cpu_to_be16(SOFTIB_CABLE_MAGIC);
+	header->version = SOFTIB_CABLE_VERSION;
+	header->type = type;
+	header->length = cpu_to_be16(frame->len);
+	header->flags = cpu_to_be16(flags);
+	header->session = cpu_to_be32(session);
+	header->check = softib_frame_header_crc(frame, type);
+}
 
 #endif

@@ -1,11 +1,240 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Finds the packets in frames, and copies nothing. Each frame says where its
- * first packet starts, so a damaged length costs no more than that frame.
- */
 #include <linux/build_bug.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
 
-#include "link/framing.h"
+#include "link/cable/cable.h"
+
+#define SLOW_TRIP	(40 * NSEC_PER_MSEC)
+#define MAX_RESENDS	100
+
+u32 softib_frame_channel(const struct softib_frame *frame)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+
+	if (frame->len >= sizeof(*header) && header->type == SOFTIB_FRAME_HELLO)
+		return SOFTIB_EVERY_CHANNEL;
+	return frame->len < sizeof(*header) ? U32_MAX : be32_to_cpu(header->session);
+}
+
+static bool refuse(enum softib_counter *reason, enum softib_counter why)
+{
+	*reason = why;
+	return false;
+}
+
+static bool data_is_sound(const struct softib_frame *frame)
+{
+	const struct softib_data *data = softib_frame_data(frame);
+
+	return data->credit_vl < SOFTIB_DATA_VLS &&
+	       be16_to_cpu(data->continued) <= frame->len - sizeof(*data);
+}
+
+bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+	u32 length;
+
+	if (frame->len < sizeof(*header))
+		return refuse(reason, SOFTIB_DROP_FRAME_TRUNCATED);
+	if (be16_to_cpu(header->magic) != SOFTIB_CABLE_MAGIC)
+		return refuse(reason, SOFTIB_DROP_FRAME_FOREIGN);
+	if (header->version != SOFTIB_CABLE_VERSION)
+		return refuse(reason, SOFTIB_DROP_FRAME_VERSION);
+	if (header->type >= SOFTIB_FRAME_TYPES)
+		return refuse(reason, SOFTIB_DROP_FRAME_CORRUPT);
+
+	length = be16_to_cpu(header->length);
+	if (length > frame->len || length < softib_frame_header_len(header->type))
+		return refuse(reason, SOFTIB_DROP_FRAME_TRUNCATED);
+	frame->len = length;
+	if (header->check != softib_frame_header_crc(frame, header->type) ||
+	    (header->type == SOFTIB_FRAME_DATA && !data_is_sound(frame)))
+		return refuse(reason, SOFTIB_DROP_FRAME_CORRUPT);
+	return true;
+}
+
+static bool forget(struct softib_cable *cable, struct softib_sent_frame *sent)
+{
+	if (!sent->frame)
+		return false;
+	softib_framer_recycle(cable, sent->frame);
+	sent->frame = NULL;
+	return true;
+}
+
+static bool hear_ack(struct softib_cable *cable, u32 ack)
+{
+	struct softib_retry *retry = &cable->retry;
+
+	if (ack == retry->acked || ack - retry->acked > softib_retry_unacked(cable))
+		return false;
+	while (retry->acked != ack)
+		forget(cable, softib_sent_slot(cable, retry->acked++));
+	if (retry->timed_since && softib_before(retry->timed_seq, ack)) {
+		retry->is_slow = cable->port->engine->now - retry->timed_since > SLOW_TRIP;
+		retry->timed_since = 0;
+	}
+	return true;
+}
+
+static void hear_serial(struct softib_retry *retry, __be32 serial)
+{
+	if (softib_before(retry->echo, be32_to_cpu(serial)))
+		retry->echo = be32_to_cpu(serial);
+}
+
+static __always_inline bool hear_limit(struct softib_port *port, u8 vl, __be32 fccl)
+{
+	if (!softib_lanes_grant(&port->lanes, vl, be32_to_cpu(fccl)))
+		return false;
+	softib_port_show_credit(port, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].abr,
+				be32_to_cpu(fccl));
+	return true;
+}
+
+/* A new gap and a resent frame are news. An old gap is told again, lest its resend is lost. */
+static void consider_status(struct softib_retry *retry, u32 seq, u16 flags)
+{
+	if (seq != retry->frontier)
+		retry->status_due = true;
+	else if (seq != retry->expected)
+		retry->status_due |= !(flags & SOFTIB_DATA_MORE) || seq % SOFTIB_ACK_EVERY == 0;
+	if (seq - retry->expected < SOFTIB_WINDOW && !softib_before(seq, retry->frontier))
+		retry->frontier = seq + 1;
+}
+
+/* Takes over a data frame. True if it brought a new ack or credit. */
+static bool softib_retry_hear_data(struct softib_cable *cable, struct softib_frame *frame)
+{
+	const struct softib_data *data = softib_frame_data(frame);
+	struct softib_retry *retry = &cable->retry;
+	u16 flags = be16_to_cpu(data->header.flags);
+	u32 seq = be32_to_cpu(data->seq);
+	bool progress;
+
+	hear_serial(retry, data->serial);
+	progress = hear_ack(cable, be32_to_cpu(data->ack));
+	progress |= hear_limit(cable->port, data->credit_vl, data->fccl);
+
+	if (!(flags & SOFTIB_DATA_MORE))
+		retry->more_since = 0;
+	else if (!retry->more_since)
+		retry->more_since = cable->port->engine->now;
+
+	consider_status(retry, seq, flags);
+	if (seq - retry->expected >= SOFTIB_WINDOW || *softib_arrival_slot(cable, seq)) {
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
+		softib_cable_free(cable, frame);
+	} else {
+		*softib_arrival_slot(cable, seq) = frame;
+		retry->arrivals++;
+	}
+	return progress;
+}
+
+/* The next data frame in order, if it is here. */
+static struct softib_frame *softib_retry_next(struct softib_cable *cable)
+{
+	struct softib_frame **slot = softib_arrival_slot(cable, cable->retry.expected);
+	struct softib_frame *frame = *slot;
+
+	if (frame) {
+		*slot = NULL;
+		cable->retry.arrivals--;
+		cable->retry.expected++;
+	}
+	return frame;
+}
+
+static bool hear_credits(struct softib_cable *cable,
+			 const struct softib_status *status)
+{
+	bool in_order = be32_to_cpu(status->next_seq) == cable->retry.expected;
+	bool progress = false;
+
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		const struct softib_lane_status *lane = &status->lanes[vl];
+
+		progress |= hear_limit(cable->port, vl, lane->fccl);
+		if (in_order)
+			softib_lanes_resync(&cable->port->lanes, vl,
+					    be32_to_cpu(lane->fctbs));
+	}
+	return progress;
+}
+
+/* Notes which frames have arrived, and which are lost. The transmitter resends those. */
+static bool find_losses(struct softib_cable *cable, const struct softib_status *status)
+{
+	u32 echo = be32_to_cpu(status->echo);
+	bool progress = false;
+
+	for (u32 n = 0; n < softib_retry_unacked(cable); n++) {
+		struct softib_sent_frame *sent = softib_sent_slot(cable, cable->retry.acked + n);
+
+		if (status->held[n / 8] & BIT(n % 8)) {
+			progress |= forget(cable, sent);
+			continue;
+		}
+		if (!sent->frame || !softib_before(sent->serial, echo))
+			continue;
+		if (sent->resends == MAX_RESENDS) {
+			softib_cable_down(
+				cable,
+				"link is down: short frames reach the peer and long ones do not; check the MTU along the way");
+			return false;
+		}
+		sent->is_lost = true;
+		cable->retry.has_lost = true;
+		cable->retry.resend_seq = cable->retry.acked;
+	}
+	return progress;
+}
+
+/* Returns the same. May take the link down. */
+static bool softib_retry_hear_status(struct softib_cable *cable, const struct softib_status *status)
+{
+	u32 ack = be32_to_cpu(status->ack);
+	bool progress;
+
+	hear_serial(&cable->retry, status->serial);
+	if (be16_to_cpu(status->header.flags) & SOFTIB_STATUS_PROBE)
+		cable->retry.status_due = true;
+	progress = hear_credits(cable, status);
+	progress |= hear_ack(cable, ack);
+	/* If not, the status was overtaken. */
+	if (ack == cable->retry.acked)
+		progress |= find_losses(cable, status);
+	return progress;
+}
+
+/* A frame came from the peer; with @progress, it brought an ack or credit. */
+static void softib_watch_heard(struct softib_cable *cable, bool progress)
+{
+	cable->watch.unanswered = false;
+	cable->watch.silence = 0;
+	cable->watch.heard_at = cable->port->engine->now;
+	if (progress || cable->watch.awaited == SOFTIB_AWAIT_NOTHING)
+		softib_watch_restart(cable);
+}
+
+static void softib_drop_frame_read(struct softib_cable *cable, const struct softib_drops *drops)
+{
+	for (int i = 0; i < SOFTIB_DROPS_PER_FRAME && drops->entries[i].hops; i++) {
+		const struct softib_drop_entry *entry = &drops->entries[i];
+		const struct softib_drop_report report = {
+			.slid = be16_to_cpu(entry->slid),
+			.dlid = be16_to_cpu(entry->dlid),
+			.dest_qpn = be32_to_cpu(entry->dest_qpn),
+			.psn = be32_to_cpu(entry->psn) & SOFTIB_24_BITS,
+			.hops = entry->hops,
+		};
+
+		softib_port_receive_drop_report(cable->port, &report);
+	}
+}
 
 static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS, "each frame needs a span");
 
@@ -88,7 +317,8 @@ static bool start_packets(struct softib_cable *cable, struct softib_frame *frame
 	return false;
 }
 
-void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame)
+/* Takes over the next data frame in order, and delivers what ends in it. */
+static void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
 	struct kvec continued = {
@@ -99,4 +329,117 @@ void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame
 		return;
 	if (!start_packets(cable, frame, sizeof(*data) + continued.iov_len))
 		softib_cable_free(cable, frame);
+}
+
+static const char *carrier_news(u32 mtu)
+{
+	if (!mtu)
+		return "link is down: no carrier";
+	if (mtu < SOFTIB_MIN_FRAME)
+		return "link is down: the netdev's MTU is below 1280";
+	return "link is down: the netdev's MTU has changed";
+}
+
+static void follow_carrier(struct softib_cable *cable)
+{
+	u32 mtu = cable->carrier->ops->mtu(cable->carrier);
+	u32 usable = mtu < SOFTIB_MIN_FRAME ? 0 : min_t(u32, mtu, SOFTIB_MAX_FRAME);
+
+	if (usable == cable->carrier_mtu)
+		return;
+	cable->carrier_mtu = usable;
+	softib_port_retrain(cable->port, carrier_news(mtu));
+}
+
+static bool belongs_to_cable(const struct softib_cable *cable,
+			     const struct softib_frame *frame)
+{
+	return cable->port->phys_state != IB_PORT_PHYS_STATE_POLLING &&
+	       softib_cable_from_peer(cable, frame) &&
+	       be32_to_cpu(softib_frame_header(frame)->session) ==
+	       softib_cable_token(cable);
+}
+
+static void turn_away(struct softib_cable *cable, const struct softib_frame *frame,
+		      enum softib_counter reason)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+
+	softib_port_drop(cable->port, reason);
+	/* Its sender believes in a cable that is no more. */
+	if (header->type == SOFTIB_FRAME_STATUS)
+		softib_training_goodbye(cable, &frame->source,
+					be32_to_cpu(header->session));
+}
+
+static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+	enum softib_counter reason;
+
+	softib_count(cable->port, SOFTIB_RX_FRAMES);
+	if (!softib_frame_check(frame, &reason)) {
+		softib_port_drop(cable->port, reason);
+	} else if (!softib_cable_is_enabled(cable)) {
+		turn_away(cable, frame, SOFTIB_DROP_PORT_STATE);
+	} else if (header->type == SOFTIB_FRAME_HELLO) {
+		softib_training_hear(cable, frame);
+	} else if (!belongs_to_cable(cable, frame)) {
+		turn_away(cable, frame, SOFTIB_DROP_FRAME_STRANGER);
+	} else if (header->type == SOFTIB_FRAME_GOODBYE) {
+		softib_cable_down(cable, "link is down: the peer has left or restarted");
+	} else if (!softib_cable_is_up(cable)) {
+		/* It overtook the peer's hello, and will come again. */
+		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
+	} else if (header->type == SOFTIB_FRAME_DROPS) {
+		softib_drop_frame_read(cable, (void *)header);
+	} else if (header->type == SOFTIB_FRAME_STATUS) {
+		softib_watch_heard(cable, softib_retry_hear_status(cable, (void *)header));
+		softib_training_consider_switch(cable,
+						be16_to_cpu(header->flags) & SOFTIB_STATUS_STAYS);
+	} else {
+		softib_watch_heard(cable, softib_retry_hear_data(cable, frame));
+		return;
+	}
+	softib_cable_free(cable, frame);
+}
+
+static void read_frame(struct softib_cable *cable, struct softib_frame *frame)
+{
+	if (be16_to_cpu(softib_frame_header(frame)->flags) & SOFTIB_DATA_INITIALIZE)
+		softib_port_set_state(cable->port, IB_PORT_INIT);
+	softib_deframer_read(cable, frame);
+}
+
+static void count_losses(struct softib_cable *cable, enum softib_loss cause,
+			 enum softib_counter reason)
+{
+	for (u32 lost = cable->carrier->ops->take_losses(cable->carrier, cause); lost; lost--)
+		softib_port_drop(cable->port, reason);
+}
+
+void softib_cable_receive(struct softib_task *task)
+{
+	struct softib_cable *cable = container_of(task, struct softib_cable, receiver);
+	struct softib_port *port = cable->port;
+	struct softib_carrier *carrier = cable->carrier;
+
+	follow_carrier(cable);
+	count_losses(cable, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
+	count_losses(cable, SOFTIB_LOSS_STRANGER, SOFTIB_DROP_FRAME_STRANGER);
+
+	while (port->engine->budget > 0) {
+		struct softib_frame *frame = softib_retry_next(cable);
+
+		if (frame) {
+			read_frame(cable, frame);
+			continue;
+		}
+		frame = carrier->ops->receive(carrier);
+		if (!frame)
+			break;
+		softib_engine_spend(port->engine, frame->len);
+		hear_frame(cable, frame);
+	}
+	softib_task_schedule(&port->transmitter);
 }

@@ -1,11 +1,214 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lays packets into frames: one copy, and a CRC of that copy. */
+#include <linux/bitops.h>
+#include <linux/minmax.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 
-#include "link/framing.h"
-#include "link/retry.h"
-#include "wire/crc.h"
+#include "link/cable/cable.h"
 #include "wire/words.h"
+
+/* While more frames are sure to come, the answer waits for so many, or so long. */
+#define HOLD_FRAMES	128
+#define HOLD_TIME	(4 * NSEC_PER_MSEC)
+
+#define QUICK_INTERVAL	(2ULL * NSEC_PER_MSEC)
+/* Most cables lose nothing, and there a quick probe only costs a timer. */
+#define CALM_DOUBLINGS	3
+#define CALM_INTERVAL	(QUICK_INTERVAL << CALM_DOUBLINGS)
+#define WARY_TIME	(10ULL * NSEC_PER_SEC)
+#define QUICK_PROBES	8
+#define DOUBLINGS	8
+#define IDLE_INTERVAL	(1ULL * NSEC_PER_SEC)
+#define SILENCE_LIMIT	(10ULL * NSEC_PER_SEC)
+
+/*
+ * Link-level retry. Every transmission has a serial number of its own, and a
+ * status echoes the newest one received. A frame that is missing though a later
+ * transmission has arrived is lost: no round-trip estimate is needed, and a
+ * probe that was not needed resends nothing.
+ */
+
+static __be32 take_ack(struct softib_retry *retry)
+{
+	retry->ack_sent = retry->expected;
+	retry->more_since = 0;
+	return cpu_to_be32(retry->expected);
+}
+
+/* Fills in what is new with each transmission, and returns its serial. */
+static u32 stamp(struct softib_cable *cable, struct softib_frame *frame,
+		 u16 flags)
+{
+	struct softib_data *data = softib_frame_data(frame);
+	struct softib_lanes *lanes = &cable->port->lanes;
+	u16 news = lanes->urgent ?: lanes->changed;
+
+	data->serial = cpu_to_be32(++cable->retry.serial);
+	data->ack = take_ack(&cable->retry);
+	data->credit_vl = news ? __ffs(news) : 0;
+	data->fccl = cpu_to_be32(softib_lanes_advertise(lanes, data->credit_vl));
+	data->reserved = 0;
+	softib_frame_seal(frame, SOFTIB_FRAME_DATA, flags,
+			  softib_cable_token(cable));
+	return cable->retry.serial;
+}
+
+/* Sends a data frame, and keeps it until the peer has it. */
+static void softib_retry_send(struct softib_cable *cable, struct softib_frame *frame, u16 flags)
+{
+	u32 seq = cable->retry.next_seq++;
+
+	if (!cable->retry.timed_since && (flags & SOFTIB_DATA_MORE)) {
+		cable->retry.timed_seq = seq;
+		cable->retry.timed_since = cable->port->engine->now;
+	}
+	softib_frame_data(frame)->seq = cpu_to_be32(seq);
+	*softib_sent_slot(cable, seq) = (struct softib_sent_frame){
+		.frame = frame,
+		.serial = stamp(cable, frame, flags),
+	};
+	if (softib_cable_lets_go(cable, frame, &cable->peer.station))
+		cable->carrier->ops->send_kept(cable->carrier, frame, &cable->peer.station);
+}
+
+static void softib_watch_note_loss(struct softib_cable *cable)
+{
+	cable->watch.wary_until = cable->port->engine->now + WARY_TIME;
+}
+
+static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
+{
+	struct softib_frame *copy = softib_cable_alloc(cable, sent->frame->len);
+
+	if (!copy)
+		return;
+	memcpy(copy->data, sent->frame->data, copy->len);
+	sent->serial = stamp(cable, copy,
+			     be16_to_cpu(softib_frame_header(copy)->flags));
+	sent->resends++;
+	softib_watch_note_loss(cable);
+	softib_count(cable->port, SOFTIB_CABLE_RESENDS);
+	softib_cable_send(cable, copy, &cable->peer.station);
+}
+
+/* Resends the frames that statuses have shown to be lost, within the budget. */
+static void softib_retry_resend(struct softib_cable *cable)
+{
+	struct softib_engine *engine = cable->port->engine;
+	struct softib_retry *retry = &cable->retry;
+
+	if (likely(!retry->has_lost))
+		return;
+	if (softib_before(retry->resend_seq, retry->acked))
+		retry->resend_seq = retry->acked;
+	for (; retry->resend_seq != retry->next_seq; retry->resend_seq++) {
+		struct softib_sent_frame *sent = softib_sent_slot(cable, retry->resend_seq);
+
+		if (!sent->frame || !sent->is_lost)
+			continue;
+		if (engine->budget <= 0)
+			return;
+		/* Without memory, the next status finds it lost again. */
+		sent->is_lost = false;
+		resend(cable, sent);
+		softib_engine_spend(engine, sent->frame->len);
+	}
+	retry->has_lost = false;
+}
+
+static bool softib_retry_owes_status(const struct softib_cable *cable)
+{
+	const struct softib_retry *retry = &cable->retry;
+
+	return retry->status_due || cable->port->lanes.urgent ||
+	       retry->expected - retry->ack_sent >= SOFTIB_ACK_EVERY;
+}
+
+/* True while an answer would only be followed by a better one. */
+static bool softib_retry_acks_may_wait(const struct softib_cable *cable)
+{
+	const struct softib_retry *retry = &cable->retry;
+
+	if (retry->status_due || cable->port->lanes.urgent ||
+	    retry->expected - retry->ack_sent >= HOLD_FRAMES)
+		return false;
+	if (retry->more_since)
+		return cable->port->engine->now - retry->more_since < HOLD_TIME;
+	return softib_task_is_ready(&cable->receiver);
+}
+
+static void send_full(struct softib_cable *cable)
+{
+	struct softib_framer *framer = &cable->framer;
+
+	for (u32 i = 0; i < framer->fulls; i++)
+		softib_retry_send(cable, framer->full[i], SOFTIB_DATA_MORE);
+	framer->fulls = 0;
+}
+
+static void send_all(struct softib_cable *cable, u16 flags)
+{
+	send_full(cable);
+	softib_retry_send(cable, cable->framer.open, flags);
+	cable->framer.open = NULL;
+	cable->framer.pressing = false;
+}
+
+/* Sends the frames that have been written. */
+static void softib_framer_flush(struct softib_cable *cable)
+{
+	if (cable->framer.open)
+		send_all(cable, 0);
+}
+
+/* False if there was no memory for it. */
+static bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
+{
+	struct softib_retry *retry = &cable->retry;
+	struct softib_status *status;
+	struct softib_frame *frame;
+
+	/* FCTBS counts the packets that have been written. */
+	softib_framer_flush(cable);
+	frame = softib_cable_alloc(cable, sizeof(*status));
+	if (!frame)
+		return false;
+	status = (struct softib_status *)frame->data;
+	status->serial = cpu_to_be32(++retry->serial);
+	status->echo = cpu_to_be32(retry->echo);
+	status->next_seq = cpu_to_be32(retry->next_seq);
+	status->ack = take_ack(retry);
+	memset(status->held, 0, sizeof(status->held));
+	for (u32 n = 0, found = 0; found < retry->arrivals; n++) {
+		if (*softib_arrival_slot(cable, retry->expected + n)) {
+			status->held[n / 8] |= BIT(n % 8);
+			found++;
+		}
+	}
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		status->lanes[vl].fctbs = cpu_to_be32(cable->port->lanes.lane[vl].fctbs);
+		status->lanes[vl].fccl =
+			cpu_to_be32(softib_lanes_advertise(&cable->port->lanes, vl));
+	}
+	retry->status_due = false;
+	if (softib_cable_stays(cable))
+		flags |= SOFTIB_STATUS_STAYS;
+	softib_frame_seal(frame, SOFTIB_FRAME_STATUS, flags,
+			  softib_cable_token(cable));
+	softib_cable_send(cable, frame, &cable->peer.station);
+	return true;
+}
+
+void softib_retry_reset(struct softib_cable *cable)
+{
+	for (u32 seq = 0; seq < SOFTIB_WINDOW; seq++) {
+		if (softib_sent_slot(cable, seq)->frame)
+			softib_framer_recycle(cable, softib_sent_slot(cable, seq)->frame);
+		if (*softib_arrival_slot(cable, seq))
+			softib_cable_free(cable, *softib_arrival_slot(cable, seq));
+	}
+	memset(&cable->retry, 0, sizeof(cable->retry));
+}
 
 static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 {
@@ -33,7 +236,8 @@ void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *fram
 		softib_cable_free(cable, frame);
 }
 
-void softib_framer_trim(struct softib_cable *cable)
+/* Frees the empty frames. */
+static void softib_framer_trim(struct softib_cable *cable)
 {
 	while (cable->framer.spares)
 		softib_cable_free(cable, pop_spare(cable));
@@ -58,15 +262,6 @@ bool softib_framer_reserve(struct softib_cable *cable)
 	return true;
 }
 
-static void send_full(struct softib_cable *cable)
-{
-	struct softib_framer *framer = &cable->framer;
-
-	for (u32 i = 0; i < framer->fulls; i++)
-		softib_retry_send(cable, framer->full[i], SOFTIB_DATA_MORE);
-	framer->fulls = 0;
-}
-
 static void close_frame(struct softib_cable *cable)
 {
 	struct softib_framer *framer = &cable->framer;
@@ -75,20 +270,6 @@ static void close_frame(struct softib_cable *cable)
 		framer->full[framer->fulls++] = framer->open;
 	if (framer->fulls == SOFTIB_BURST)
 		send_full(cable);
-}
-
-static void send_all(struct softib_cable *cable, u16 flags)
-{
-	send_full(cable);
-	softib_retry_send(cable, cable->framer.open, flags);
-	cable->framer.open = NULL;
-	cable->framer.pressing = false;
-}
-
-void softib_framer_flush(struct softib_cable *cable)
-{
-	if (cable->framer.open)
-		send_all(cable, 0);
 }
 
 /* @left bytes of the packet being written are still to come. */
@@ -104,7 +285,8 @@ static void open_frame(struct softib_cable *cable, u32 left)
 	framer->open = frame;
 }
 
-void softib_framer_signal(struct softib_cable *cable, u16 flags)
+/* Sends a frame with no packets, only @flags. Needs a reservation. */
+static void softib_framer_signal(struct softib_cable *cable, u16 flags)
 {
 	open_frame(cable, 0);
 	send_all(cable, flags);
@@ -221,4 +403,160 @@ void softib_framer_reset(struct softib_cable *cable)
 	softib_framer_trim(cable);
 	framer->pressing = false;
 	framer->initialize_due = false;
+}
+
+/* Carries drop reports over a cable, in frames that are neither numbered nor resent. */
+
+/* Sends the reports that have been written. */
+static void softib_drop_frame_flush(struct softib_cable *cable)
+{
+	struct softib_frame *frame = cable->drops;
+
+	if (!frame)
+		return;
+	cable->drops = NULL;
+	/* The last ACKs of a QP that has gone arrive before the report that it has. */
+	softib_framer_flush(cable);
+	softib_frame_seal(frame, SOFTIB_FRAME_DROPS, 0, softib_cable_token(cable));
+	softib_cable_send(cable, frame, &cable->peer.station);
+}
+
+void softib_drop_frame_write(struct softib_cable *cable, const struct softib_drop_report *report)
+{
+	struct softib_drops *drops;
+
+	if (!cable->drops) {
+		cable->drops = softib_cable_alloc(cable, sizeof(*drops));
+		if (!cable->drops)
+			return;
+		memset(cable->drops->data, 0, sizeof(*drops));
+		cable->drop_count = 0;
+		softib_task_schedule(&cable->port->transmitter);
+	}
+	drops = (struct softib_drops *)cable->drops->data;
+	drops->entries[cable->drop_count++] = (struct softib_drop_entry){
+		.slid = cpu_to_be16(report->slid),
+		.dlid = cpu_to_be16(report->dlid),
+		.dest_qpn = cpu_to_be32(report->dest_qpn),
+		.psn = cpu_to_be32(report->psn),
+		.hops = report->hops,
+	};
+	if (cable->drop_count == SOFTIB_DROPS_PER_FRAME)
+		softib_drop_frame_flush(cable);
+}
+
+void softib_drop_frame_reset(struct softib_cable *cable)
+{
+	if (cable->drops)
+		softib_cable_free(cable, cable->drops);
+	cable->drops = NULL;
+}
+
+/*
+ * Probes the peer: quickly while an acknowledgment or credit is awaited, which
+ * repairs a lost tail, and slowly otherwise, which finds a dead peer.
+ */
+
+static u64 interval(const struct softib_watch *watch)
+{
+	if (watch->awaited == SOFTIB_AWAIT_NOTHING)
+		return watch->unanswered ? IDLE_INTERVAL / 4 : IDLE_INTERVAL;
+	if (watch->fruitless >= QUICK_PROBES + CALM_DOUBLINGS)
+		return QUICK_INTERVAL << min_t(u32, watch->fruitless - QUICK_PROBES, DOUBLINGS);
+	if (watch->since >= watch->wary_until)
+		return CALM_INTERVAL;
+	/* While the peer is heard, the answer is probably in the queue behind. */
+	return min(max(watch->heard_at, watch->since) - watch->since + QUICK_INTERVAL,
+		   CALM_INTERVAL);
+}
+
+static bool probe(struct softib_cable *cable)
+{
+	if (!softib_retry_send_status(cable, SOFTIB_STATUS_PROBE))
+		return false;
+	softib_count(cable->port, SOFTIB_CABLE_PROBES);
+	cable->watch.probe_due = false;
+	return true;
+}
+
+/* Probes if that is due, and returns when it next is. May take the link down. */
+static u64 softib_watch_run(struct softib_cable *cable, enum softib_awaited awaited)
+{
+	struct softib_watch *watch = &cable->watch;
+
+	if (awaited != watch->awaited) {
+		watch->awaited = awaited;
+		softib_watch_restart(cable);
+	}
+
+	if (awaited != SOFTIB_AWAIT_NOTHING)
+		watch->busy_at = cable->port->engine->now;
+	else if (cable->port->engine->now - watch->busy_at >= IDLE_INTERVAL / 2)
+		softib_framer_trim(cable);
+
+	if (cable->port->engine->now >= watch->since + interval(watch)) {
+		/* The interval counts, not the clock: a paused VM heard nothing. */
+		if (watch->unanswered)
+			watch->silence += interval(watch);
+		if (watch->silence >= SILENCE_LIMIT) {
+			softib_cable_down(cable,
+					  "link is down: the peer has not answered for 10 seconds");
+			return cable->port->engine->now;
+		}
+		watch->unanswered = probe(cable);
+		watch->fruitless++;
+		watch->since = cable->port->engine->now;
+	} else if (watch->probe_due) {
+		probe(cable);
+	}
+	return watch->since + interval(watch);
+}
+
+static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
+{
+	const struct softib_port *port = cable->port;
+	u32 waiting = port->waiting_lanes & softib_port_open_vls(port);
+
+	if (softib_retry_unacked(cable))
+		return SOFTIB_AWAIT_ACK;
+	/* Waiting for credit, or for memory, which the same timer retries. */
+	if ((waiting && !paced) || cable->framer.initialize_due)
+		return SOFTIB_AWAIT_CREDIT;
+	return SOFTIB_AWAIT_NOTHING;
+}
+
+/* Frames wait only for a turn that is sure to come. */
+static void finish_turn(struct softib_cable *cable)
+{
+	if (!cable->framer.pressing && softib_retry_acks_may_wait(cable))
+		return;
+	if (cable->port->engine->budget > 0)
+		softib_framer_flush(cable);
+	if (softib_retry_owes_status(cable))
+		softib_retry_send_status(cable, 0);
+}
+
+static u64 send_frames(struct softib_cable *cable)
+{
+	u64 pace_at, probe_at;
+
+	if (cable->framer.initialize_due && softib_framer_reserve(cable)) {
+		softib_framer_signal(cable, SOFTIB_DATA_INITIALIZE);
+		cable->framer.initialize_due = false;
+	}
+	softib_retry_resend(cable);
+	pace_at = softib_port_send(cable->port);
+	softib_drop_frame_flush(cable);
+	finish_turn(cable);
+	probe_at = softib_watch_run(cable, awaited(cable, pace_at != SOFTIB_NEVER));
+	return min(pace_at, probe_at);
+}
+
+u64 softib_cable_transmit(struct softib_link *link)
+{
+	struct softib_cable *cable = softib_cable_of(link);
+
+	if (softib_cable_is_up(cable))
+		return send_frames(cable);
+	return softib_cable_is_enabled(cable) ? softib_training_run(cable) : SOFTIB_NEVER;
 }

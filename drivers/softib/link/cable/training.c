@@ -6,13 +6,16 @@
 #include <linux/random.h>
 #include <linux/time64.h>
 
-#include "link/training.h"
+#include "link/cable/cable.h"
 
 #define EAGER_HELLOS		10
 #define EAGER_INTERVAL		(100 * NSEC_PER_MSEC)
 #define PATIENT_INTERVAL	NSEC_PER_SEC
 /* A switch that offers a port is heard at least once a second. */
 #define SWITCH_MEMORY		(3ULL * NSEC_PER_SEC)
+
+/* How long a third port is kept from taking a peer that is retraining. */
+#define LOYALTY		(2ULL * NSEC_PER_SEC)
 
 enum hint {
 	HINT_TAKEN,
@@ -168,6 +171,18 @@ static void propose(struct softib_cable *cable, const struct greeting *greeting)
 	cable->port->phys_state = IB_PORT_PHYS_STATE_PORT_CONFIGURATION_TRAINING;
 	cable->training.hellos = 0;
 	cable->training.hello_at = 0;
+}
+
+static void softib_cable_up(struct softib_cable *cable)
+{
+	struct softib_port *port = cable->port;
+
+	cable->framer.spares_wanted =
+		DIV_ROUND_UP(SOFTIB_MAX_PACKET, cable->mtu - (u32)sizeof(struct softib_data));
+	/* The first probe and its answer carry the first credits. */
+	cable->watch = (struct softib_watch){ .since = port->engine->now, .probe_due = true };
+	port->ops->report(port, "link is up");
+	softib_port_link_up(port);
 }
 
 static void join(struct softib_cable *cable, const struct greeting *greeting)
@@ -354,4 +369,22 @@ void softib_training_hear(struct softib_cable *cable,
 	/* Each of a switch's ports hears the hellos meant for all the others. */
 	else if (!on_switch(cable) || is_to_me(cable, &greeting))
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+}
+
+void softib_cable_down(struct softib_cable *cable, const char *why)
+{
+	struct softib_port *port = cable->port;
+
+	if (softib_cable_is_up(cable)) {
+		softib_training_goodbye(cable, &cable->peer.station,
+					softib_cable_token(cable));
+		softib_retry_reset(cable);
+		softib_framer_reset(cable);
+		softib_deframer_reset(cable);
+		softib_drop_frame_reset(cable);
+		cable->training.loyal_until = port->engine->now + LOYALTY;
+		port->ops->report(port, why);
+		softib_port_link_down(port);
+	}
+	softib_training_restart(cable);
 }

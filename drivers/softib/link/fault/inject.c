@@ -3,8 +3,8 @@
 #include <linux/slab.h>
 #include <linux/time64.h>
 
-#include "link/fault/fault.h"
 #include "link/cable/frame.h"
+#include "link/fault/fault.h"
 
 /* With so much held back, senders wait. Frames and SMPs cannot, and are lost at twice as much. */
 #define LIMBO_BYTES	(4 << 20)

@@ -39,6 +39,22 @@ void softib_arbiter_load(struct softib_arbiter_table *table,
 			 const struct softib_arbiter_entry *entries);
 int softib_arbiter_choose(struct softib_arbiter *arbiter, u16 ready);
 
+#define SOFTIB_WHOLE_LINK	100
+
+struct softib_floors {
+	u16 lanes;			/* that have one */
+	bool has_picked;		/* the lane of the packet at hand */
+	u8 percent[SOFTIB_DATA_VLS];
+	int owed[SOFTIB_DATA_VLS];	/* in hundredths of a byte */
+};
+
+/* False, with no change, if they add up past the link. */
+bool softib_floors_set(struct softib_floors *floors, const u8 percent[SOFTIB_DATA_VLS]);
+/* The lane of @ready that has a floor and is owed most, or -1. */
+int softib_floors_neediest(const struct softib_floors *floors, u16 ready);
+/* Lane @vl has sent @length bytes, while those of @ready wanted to. */
+void softib_floors_charge(struct softib_floors *floors, u16 ready, u8 vl, u32 length);
+
 /* The VLs that have a weight. */
 static inline u16 softib_arbiter_served(const struct softib_arbiter *arbiter)
 {

@@ -6,7 +6,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "link/store.h"
+#include "link/port/lanes.h"
 
 #define SHARE_OF_RAM	8
 

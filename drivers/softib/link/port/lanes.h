@@ -3,6 +3,8 @@
 #ifndef SOFTIB_PORT_LANES_H
 #define SOFTIB_PORT_LANES_H
 
+#include <linux/types.h>
+
 #include "link/port/arbiter.h"
 #include "wire/packet.h"
 #include "wire/serial.h"
@@ -37,8 +39,6 @@ struct softib_held {
 	u8 payload[];
 };
 
-/* Forgets all credit. What is held still takes up its buffer. */
-void softib_lanes_reset(struct softib_lanes *lanes);
 void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls);
 
 /* Counts a packet and hands it to the node, whose answer it returns. */
@@ -53,6 +53,10 @@ void softib_lanes_release(struct softib_held *held);
 void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs);
 /* The FCCL to send now. */
 u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl);
+
+/* Never sleeps. NULL if the store is full, too. */
+void *softib_store_alloc(size_t size);
+void softib_store_free(const void *memory, size_t size);
 
 /* A packet's size is unknown until it is pulled, so the largest must fit. */
 static inline bool softib_credit_suffices(u32 limit, u32 used)

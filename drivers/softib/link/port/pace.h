@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/time64.h>
+#include <linux/types.h>
 
 #define SOFTIB_PACE_SHIFT	16
 /* Timers are late. A sender may make up for this much, in a burst. */
@@ -16,6 +17,11 @@ struct softib_pace {
 	u64 byte_time;		/* in 2^-16 ns */
 	u64 free_at;
 };
+
+/* @speed is an enum softib_speed. */
+u32 softib_link_rate(u8 width, u8 speed);
+/* Zero for the port's own rate, and for a code that means nothing. */
+u32 softib_static_rate(u8 code);
 
 static inline void softib_pace_set(struct softib_pace *pace, u64 rate)
 {

@@ -3,65 +3,12 @@
 
 #include "link/fault/fault.h"
 
-#define CREATE_TRACE_POINTS
-#include "link/trace.h"
-
-#define COUNTER_NAME(id, name)	#name,
-
-const char *const softib_counter_names[SOFTIB_COUNTERS] = {
-	SOFTIB_FOR_EACH_COUNTER(COUNTER_NAME)
-};
-
-/* Time for the answer to leave, when an SMP asks to cut the link it came on. */
-#define REQUEST_DELAY	(100ULL * NSEC_PER_MSEC)
-
-void softib_port_retrain(struct softib_port *port, const char *why)
-{
-	if (port->link && !port->is_roce && port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
-		port->link->ops->retrain(port->link, why);
-	softib_task_schedule(&port->transmitter);
-}
-
-static void serve_request(struct softib_port *port)
-{
-	if (port->request == SOFTIB_LINK_INITIALIZE) {
-		if (port->link && softib_port_is_up(port))
-			port->link->ops->initialize(port->link);
-	} else {
-		bool disable = port->request == SOFTIB_LINK_DISABLE;
-
-		port->request_at = port->request_at ?: port->engine->now + REQUEST_DELAY;
-		if (port->engine->now < port->request_at) {
-			softib_task_run_by(&port->transmitter, port->request_at);
-			return;
-		}
-		softib_port_retrain(port, disable ? "link is down: disabled by management" :
-						    "link is down: reset by management");
-		port->phys_state = disable ? IB_PORT_PHYS_STATE_DISABLED :
-					     IB_PORT_PHYS_STATE_POLLING;
-	}
-	port->request = SOFTIB_LINK_NO_REQUEST;
-	port->request_at = 0;
-}
-
-static void transmit(struct softib_task *task)
-{
-	struct softib_port *port = container_of(task, struct softib_port, transmitter);
-
-	if (port->request)
-		serve_request(port);
-	if (port->link)
-		softib_task_run_by(task, port->link->ops->transmit(port->link));
-	softib_port_discard(port);
-	softib_port_count_stall(port);
-}
-
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
 		      struct softib_engine *engine, const struct softib_identity *identity)
 {
 	port->ops = ops;
 	port->engine = engine;
-	softib_task_init(&port->transmitter, engine, transmit);
+	softib_task_init(&port->transmitter, engine, softib_port_transmit);
 	port->stalled_since = SOFTIB_NEVER;
 	port->state = IB_PORT_DOWN;
 	port->phys_state = IB_PORT_PHYS_STATE_POLLING;
@@ -89,37 +36,6 @@ void softib_port_stop(struct softib_port *port)
 	softib_task_cancel(&port->transmitter);
 }
 
-void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
-{
-	enum ib_port_state old = port->state;
-
-	if (state == old)
-		return;
-	port->state = state;
-	softib_task_schedule(&port->transmitter);
-	if (state == IB_PORT_ACTIVE)
-		port->ops->event(port, IB_EVENT_PORT_ACTIVE);
-	else if (old == IB_PORT_ACTIVE)
-		port->ops->event(port, IB_EVENT_PORT_ERR);
-}
-
-void softib_port_set_pulled(struct softib_port *port, bool pulled)
-{
-	if (pulled == port->pulled)
-		return;
-	port->pulled = pulled;
-	softib_port_retrain(port, "link is down: the cable was pulled");
-}
-
-static void change_link(struct softib_port *port, enum ib_port_phys_state phys_state,
-			enum ib_port_state state)
-{
-	port->phys_state = phys_state;
-	softib_port_set_state(port, state);
-	if (port->ops->link_changed)
-		port->ops->link_changed(port);
-}
-
 void softib_port_make_roce(struct softib_port *port)
 {
 	port->is_roce = true;
@@ -137,41 +53,6 @@ void softib_port_renew_roce_credit(struct softib_port *port)
 	softib_lanes_grant(lanes, 0, lanes->lane[0].fctbs + lanes->buffer_blocks);
 }
 
-void softib_port_link_up(struct softib_port *port)
-{
-	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
-}
-
-void softib_port_link_down(struct softib_port *port)
-{
-	softib_lanes_reset(&port->lanes);
-	softib_count(port, SOFTIB_LINK_DOWNED);
-	change_link(port, IB_PORT_PHYS_STATE_POLLING, IB_PORT_DOWN);
-}
-
-/* An HCA takes the number of its switch port as its LID. A pair takes 1 and 2. */
-bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer)
-{
-	bool faces_switch = peer->node_type == SOFTIB_NODE_SWITCH;
-
-	if (port->node_type == SOFTIB_NODE_HCA)
-		softib_port_set_lid(port, faces_switch ? peer->number :
-					  port->guid < peer->guid ? 1 : 2, 0);
-	else if (faces_switch)
-		return false;
-	softib_port_set_state(port, IB_PORT_ACTIVE);
-	return true;
-}
-
-void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
-{
-	if (lid == port->lid && lmc == port->lmc)
-		return;
-	port->lid = lid;
-	port->lmc = lmc;
-	port->ops->event(port, IB_EVENT_LID_CHANGE);
-}
-
 bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid)
 {
 	u64 prefix = be64_to_cpu(gid->prefix), guid = be64_to_cpu(gid->guid);
@@ -183,24 +64,6 @@ bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gi
 			return true;
 	}
 	return false;
-}
-
-void softib_port_drop(struct softib_port *port, enum softib_counter reason)
-{
-	softib_count(port, reason);
-	trace_softib_drop(port->guid, reason);
-}
-
-void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict)
-{
-	static const enum softib_counter reasons[] = {
-		[SOFTIB_PACKET_BAD_LENGTH]	= SOFTIB_DROP_LENGTH,
-		[SOFTIB_PACKET_BAD_HEADER]	= SOFTIB_DROP_HEADER,
-		[SOFTIB_PACKET_BAD_OPCODE]	= SOFTIB_DROP_OPCODE,
-		[SOFTIB_PACKET_BAD_ICRC]	= SOFTIB_DROP_ICRC,
-	};
-
-	softib_port_drop(port, reasons[verdict]);
 }
 
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
@@ -216,4 +79,28 @@ int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
 		found = i;
 	}
 	return found;
+}
+
+static void renew_pace(struct softib_port *port)
+{
+	softib_pace_set(&port->pace, min_not_zero(port->cable_rate, port->ceiling));
+	port->pace.free_at = 0;
+	softib_task_schedule(&port->transmitter);
+}
+
+void softib_port_set_rate(struct softib_port *port, u64 rate)
+{
+	port->cable_rate = rate;
+	renew_pace(port);
+}
+
+void softib_port_set_ceiling(struct softib_port *port, u64 ceiling)
+{
+	port->ceiling = ceiling;
+	renew_pace(port);
+}
+
+void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling)
+{
+	softib_pace_set(&port->sl_paces[sl], ceiling);
 }

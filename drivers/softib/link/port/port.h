@@ -16,7 +16,6 @@
 #include "link/port/arbiter.h"
 #include "link/port/counters.h"
 #include "link/port/drop_report.h"
-#include "link/floors.h"
 #include "link/port/lanes.h"
 #include "link/port/monitor.h"
 #include "link/port/pace.h"
@@ -202,10 +201,10 @@ void softib_port_link_down(struct softib_port *port);
 bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer);
 /* Sends what waits, within the budget. Returns when pacing next allows more. */
 u64 softib_port_send(struct softib_port *port);
-/* Empties the lanes that cannot send, so that their senders finish or fail. */
-void softib_port_discard(struct softib_port *port);
 /* A valid packet has arrived. Takes it as far as it can go without waiting. */
 void softib_port_deliver(struct softib_port *port, struct softib_packet *packet);
+void softib_port_serve_request(struct softib_port *port);
+void softib_port_transmit(struct softib_task *task);
 
 static inline struct softib_identity softib_port_identity(const struct softib_port *port)
 {
@@ -343,6 +342,27 @@ static inline bool softib_pkeys_match(u16 a, u16 b)
 static inline u16 softib_port_pkey_count(const struct softib_port *port)
 {
 	return port->is_roce ? 1 : SOFTIB_PKEYS;
+}
+
+/* Returns the port that the packet has reached, or NULL if it is on a wire. */
+static __always_inline struct softib_port *softib_port_emit(struct softib_port *port,
+							    const struct softib_packet *packet)
+{
+	if (packet->vl != SOFTIB_VL15) {
+		softib_lanes_charge(&port->lanes, packet->vl, packet->length);
+		if (!(port->lanes.credited & BIT(packet->vl)))
+			softib_count(port, SOFTIB_CREDIT_STALLS);
+		if (port->pace.rate)
+			softib_pace_charge(&port->pace, port->engine->now, packet->length);
+	}
+	softib_count(port, SOFTIB_TX_PACKETS);
+	softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_TX_MULTICAST :
+								   SOFTIB_TX_UNICAST);
+	port->counters[SOFTIB_TX_BYTES] += packet->length;
+	softib_port_show(port, SOFTIB_SENT, packet);
+	if (!port->peer)
+		port->link->ops->write(port->link, packet);
+	return port->peer;
 }
 
 #endif

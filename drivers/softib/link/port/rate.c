@@ -2,7 +2,7 @@
 #include <linux/kernel.h>
 #include <rdma/softib-netlink.h>
 
-#include "link/rate.h"
+#include "link/port/pace.h"
 
 u32 softib_link_rate(u8 width, u8 speed)
 {

@@ -2,8 +2,6 @@
 #include <linux/bitops.h>
 
 #include "link/port/port.h"
-#include "link/store.h"
-#include "wire/serial.h"
 
 /* Room for 400 SMPs. */
 #define VL15_BLOCKS	2048
@@ -141,13 +139,21 @@ void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls)
 	softib_task_schedule(&port_of(lanes)->transmitter);
 }
 
-void softib_lanes_reset(struct softib_lanes *lanes)
+void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
 {
-	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
-		lanes->lane[vl] = (struct softib_lane){
-			.held_blocks = lanes->lane[vl].held_blocks,
-		};
-	lanes->credited = 0;
-	lanes->changed = 0;
-	lanes->urgent = 0;
+	while (port) {
+		struct softib_port *exit;
+
+		softib_count(port, SOFTIB_RX_PACKETS);
+		softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_RX_MULTICAST :
+									   SOFTIB_RX_UNICAST);
+		port->counters[SOFTIB_RX_BYTES] += packet->length;
+		softib_port_show(port, SOFTIB_RECEIVED, packet);
+		exit = softib_lanes_receive(&port->lanes, packet);
+		if (!exit)
+			return;
+		if (!exit->peer)
+			softib_task_schedule(&exit->transmitter);
+		port = softib_port_emit(exit, packet);
+	}
 }

@@ -6,30 +6,6 @@
 
 #include "link/port/port.h"
 
-static void renew_pace(struct softib_port *port)
-{
-	softib_pace_set(&port->pace, min_not_zero(port->cable_rate, port->ceiling));
-	port->pace.free_at = 0;
-	softib_task_schedule(&port->transmitter);
-}
-
-void softib_port_set_rate(struct softib_port *port, u64 rate)
-{
-	port->cable_rate = rate;
-	renew_pace(port);
-}
-
-void softib_port_set_ceiling(struct softib_port *port, u64 ceiling)
-{
-	port->ceiling = ceiling;
-	renew_pace(port);
-}
-
-void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling)
-{
-	softib_pace_set(&port->sl_paces[sl], ceiling);
-}
-
 static bool is_paced_out(const struct softib_port *port)
 {
 	return port->pace.free_at > port->engine->now;
@@ -40,27 +16,6 @@ static bool has_room(struct softib_port *port)
 	return port->peer || port->link->has_room || port->link->ops->reserve(port->link);
 }
 
-/* Returns the port that the packet has reached, or NULL if it is on a wire. */
-static __always_inline struct softib_port *emit(struct softib_port *port,
-						const struct softib_packet *packet)
-{
-	if (packet->vl != SOFTIB_VL15) {
-		softib_lanes_charge(&port->lanes, packet->vl, packet->length);
-		if (!(port->lanes.credited & BIT(packet->vl)))
-			softib_count(port, SOFTIB_CREDIT_STALLS);
-		if (port->pace.rate)
-			softib_pace_charge(&port->pace, port->engine->now, packet->length);
-	}
-	softib_count(port, SOFTIB_TX_PACKETS);
-	softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_TX_MULTICAST :
-								   SOFTIB_TX_UNICAST);
-	port->counters[SOFTIB_TX_BYTES] += packet->length;
-	softib_port_show(port, SOFTIB_SENT, packet);
-	if (!port->peer)
-		port->link->ops->write(port->link, packet);
-	return port->peer;
-}
-
 bool softib_port_can_pass(struct softib_port *port, u8 vl)
 {
 	u32 free_vls = port->lanes.credited & softib_port_weighted_vls(port);
@@ -68,25 +23,6 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl)
 	/* With no other VL ready, the arbiter would have no choice to make. */
 	return (free_vls & BIT(vl)) && !(port->waiting_lanes & free_vls) &&
 	       !is_paced_out(port) && !port->is_faulty && has_room(port);
-}
-
-void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
-{
-	while (port) {
-		struct softib_port *exit;
-
-		softib_count(port, SOFTIB_RX_PACKETS);
-		softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_RX_MULTICAST :
-									   SOFTIB_RX_UNICAST);
-		port->counters[SOFTIB_RX_BYTES] += packet->length;
-		softib_port_show(port, SOFTIB_RECEIVED, packet);
-		exit = softib_lanes_receive(&port->lanes, packet);
-		if (!exit)
-			return;
-		if (!exit->peer)
-			softib_task_schedule(&exit->transmitter);
-		port = emit(exit, packet);
-	}
 }
 
 static u16 ready_vls(const struct softib_port *port)
@@ -140,21 +76,9 @@ static void send_from(struct softib_port *port, u8 vl)
 	else if (vl != SOFTIB_VL15)
 		softib_arbiter_charge(&port->arbiter, packet->length);
 	softib_engine_spend(port->engine, packet->length);
-	if (emit(port, packet))
+	if (softib_port_emit(port, packet))
 		softib_port_deliver(port->peer, packet);
 	port->ops->sent(port);
-}
-
-void softib_port_count_stall(struct softib_port *port)
-{
-	u16 data_vls = softib_port_open_vls(port) & ~BIT(SOFTIB_VL15);
-	u64 now = port->engine->now;
-
-	if (port->stalled_since != SOFTIB_NEVER)
-		port->counters[SOFTIB_TX_WAIT] += div_u64(now, NSEC_PER_USEC) -
-						  div_u64(port->stalled_since, NSEC_PER_USEC);
-	port->stalled_since =
-		port->waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
 }
 
 u64 softib_port_send(struct softib_port *port)
@@ -166,7 +90,8 @@ u64 softib_port_send(struct softib_port *port)
 	return port->waiting_lanes && is_paced_out(port) ? port->pace.free_at : SOFTIB_NEVER;
 }
 
-void softib_port_discard(struct softib_port *port)
+/* Empties the lanes that cannot send, so that their senders finish or fail. */
+static void softib_port_discard(struct softib_port *port)
 {
 	u32 closed = ~(u32)softib_port_open_vls(port);
 
@@ -183,4 +108,16 @@ void softib_port_discard(struct softib_port *port)
 		softib_port_report_outgoing(port, packet);
 		port->ops->sent(port);
 	}
+}
+
+void softib_port_transmit(struct softib_task *task)
+{
+	struct softib_port *port = container_of(task, struct softib_port, transmitter);
+
+	if (port->request)
+		softib_port_serve_request(port);
+	if (port->link)
+		softib_task_run_by(task, port->link->ops->transmit(port->link));
+	softib_port_discard(port);
+	softib_port_count_stall(port);
 }

@@ -21,6 +21,11 @@ void softib_becn_make_cnp(struct softib_port *port, struct softib_packet *packet
 /* The entry of the congestion control table that applies to @qp now. */
 u16 softib_becn_delay(struct softib_qp *qp);
 
+/* True if @packet is a CNP, which needs nothing more. */
+bool softib_dcqcn_hear(struct softib_qp *qp, const struct softib_packet *packet);
+void softib_dcqcn_build_cnp(struct softib_qp *qp, struct softib_packet *packet);
+void softib_dcqcn_charge(struct softib_qp *qp, u32 length);
+
 /* NULL unless BECNs have an effect. */
 static inline struct softib_congestion_settings *softib_reactions(const struct softib_port *port)
 {

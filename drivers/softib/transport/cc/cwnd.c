@@ -8,7 +8,6 @@
 #include <linux/time64.h>
 
 #include "transport/rc/rc.h"
-#include "wire/serial.h"
 
 #define LOSSLESS_WINDOW	1024
 #define FIRST_WINDOW	64

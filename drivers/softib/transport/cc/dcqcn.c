@@ -6,7 +6,7 @@
  */
 #include <linux/minmax.h>
 
-#include "transport/dcqcn.h"
+#include "transport/cc/cc.h"
 
 #define PERIODS_A_SECOND	500
 #define PERIOD			(NSEC_PER_SEC / PERIODS_A_SECOND)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "link/rate.h"
 #include "transport/cc/cc.h"
 
 /* A byte takes this many 2^-16 ns at 1 Mbit/s. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/rc/rc.h"
-#include "transport/victim.h"
-#include "wire/serial.h"
 
 static const struct softib_cause on_purpose = { .kind = SOFTIB_CAUSE_FAULT };
 

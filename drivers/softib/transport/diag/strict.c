@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a strict QP does that others do not. Its late completions are in cq.c. */
 #include "transport/qp.h"
-#include "wire/serial.h"
 
 bool softib_strict_may_read(struct softib_qp *qp)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/string.h>
 
-#include "transport/binding.h"
+#include "transport/mr/mr.h"
 
 #define CHANGES_MEMORY	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 

@@ -11,6 +11,8 @@
 
 #include "transport/diag/qp_error.h"
 #include "transport/limits.h"
+#include "wire/headers.h"
+#include "wire/words.h"
 
 /* Takes a kernel address as it is. No region has this key. */
 #define SOFTIB_DMA_KEY		0x100
@@ -108,6 +110,35 @@ bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *clai
 		       u64 iova, u32 len, struct softib_spans *spans);
 bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
 		      u32 offset, u32 len, u32 access, struct softib_spans *spans);
+
+/* @claim has the new key and rights of the window, or of the fast region. */
+bool softib_bind_window(struct softib_keys *keys, const struct softib_claim *claim,
+			u32 region_key, u64 iova, u64 length);
+bool softib_register_fast(struct softib_keys *keys, const struct softib_claim *claim,
+			  u64 iova, u64 length);
+bool softib_invalidate(struct softib_keys *keys, const struct softib_claim *claim,
+		       bool by_peer);
+void softib_vacate(struct softib_region *region);
+
+struct softib_scatter {
+	struct softib_spans to;
+	u8 bounce[SOFTIB_MTU];	/* for a payload that overlaps @to */
+};
+
+/* The start of an aligned word whose rest comes in the next packet of a WRITE. */
+struct softib_partial_word {
+	u8 bytes[SOFTIB_WORD - 1];
+	u8 len;
+};
+
+/* Fills all of @scatter->to with the @len bytes of @from. */
+void softib_scatter(struct softib_scatter *scatter, const struct kvec *from, u32 len);
+/*
+ * As softib_scatter(), for a packet of a WRITE. @scatter->to starts with room for @partial. Unless
+ * the packet @is_last, bytes that end it in the middle of a word are left in @partial.
+ */
+void softib_scatter_write(struct softib_scatter *scatter, const struct kvec *from, u32 len,
+			  struct softib_partial_word *partial, bool is_last);
 
 /* A key's low byte is left to its user, as InfiniBand has it. */
 static inline u32 softib_key_index(u32 key)

@@ -3,7 +3,7 @@
 #include <linux/time64.h>
 #include <rdma/ib_verbs.h>
 
-#include "transport/queue/cq.h"
+#include "transport/qp.h"
 
 /* Reads the poller's cache line only when the ring looks full. */
 static bool has_room(struct softib_cq *cq)
@@ -159,4 +159,16 @@ void softib_cq_destroy(struct softib_cq *cq)
 {
 	softib_task_cancel(&cq->task);
 	softib_ring_close(&cq->ring);
+}
+
+void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
+			struct softib_cqe *cqe, bool solicited)
+{
+	cqe->owner = qp->owner;
+	cqe->qp_num = qp->number;
+	if (softib_cq_push(cq, cqe, solicited) || qp->lost_completion)
+		return;
+	/* The caller is in the middle of things, so the task fails the QP. */
+	qp->lost_completion = true;
+	softib_task_schedule(&qp->task);
 }

@@ -3,16 +3,6 @@
 
 #include "transport/queue/ring.h"
 
-bool softib_ring_await(struct softib_ring *ring, u32 consumer, u32 index)
-{
-	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL)) {
-		softib_ring_set_flag(ring, SOFTIB_RING_NEED_DOORBELL);
-		/* The poster fences between producer and flags: one side sees the other. */
-		smp_mb();
-	}
-	return softib_ring_waiting(ring, consumer, index);
-}
-
 u32 softib_ring_skip_all(struct softib_ring *ring)
 {
 	u32 producer;

@@ -26,8 +26,6 @@ struct softib_resize {
 	u32 next;		/* to be copied */
 };
 
-/* Asks for a doorbell, unless @index has been posted. True if it has. */
-bool softib_ring_await(struct softib_ring *ring, u32 consumer, u32 index);
 /* Drops what waits, and returns the new consumer. */
 u32 softib_ring_skip_all(struct softib_ring *ring);
 /*
@@ -87,6 +85,17 @@ static inline u32 softib_ring_waiting(const struct softib_ring *ring, u32 consum
 
 	/* A producer that makes no sense has posted nothing. */
 	return posted > ring->entries || posted < taken ? 0 : posted - taken;
+}
+
+/* Asks for a doorbell, unless @index has been posted. True if it has. */
+static inline bool softib_ring_await(struct softib_ring *ring, u32 consumer, u32 index)
+{
+	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL)) {
+		softib_ring_set_flag(ring, SOFTIB_RING_NEED_DOORBELL);
+		/* The poster fences between producer and flags: one side sees the other. */
+		smp_mb();
+	}
+	return softib_ring_waiting(ring, consumer, index);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include <linux/minmax.h>
 #include <linux/slab.h>
 
-#include "transport/qp.h"
+#include "transport/queue/wqe.h"
 
 #define MAX_WINDOW	256
 #define KNOWN_FLAGS	(SOFTIB_SEND_FENCE | SOFTIB_SEND_SIGNALED | \

@@ -3,114 +3,22 @@
 #include <linux/time64.h>
 
 #include "transport/rc/rc.h"
-#include "wire/serial.h"
-
-#define RNR_RETRY_FOREVER	7
-/* Endless retries wait 16 us at least, and twice as long each time, up to 2 ms. */
-#define RNR_BACKOFF_US		16U
-#define MAX_RNR_BACKOFF		7
-
-static struct softib_request *oldest(struct softib_qp *qp)
-{
-	return softib_sq_request(&qp->sq, qp->sq.completed);
-}
-
-static void fail_oldest(struct softib_qp *qp, enum ib_wc_status status)
-{
-	if (!softib_qp_is_reliable(qp)) {
-		softib_sq_fail(qp, status);
-		return;
-	}
-	softib_sq_complete(qp, status);
-	softib_responder_fall_silent(qp);
-	softib_qp_fail(qp);
-}
 
 static __always_inline bool awaits_no_peer(struct softib_qp *qp)
 {
 	return !softib_sq_is_idle(&qp->sq) &&
-	       (oldest(qp)->status || softib_work_is(oldest(qp)->opcode, SOFTIB_WORK_LOCAL));
+	       (softib_sq_oldest(qp)->status ||
+		softib_work_is(softib_sq_oldest(qp)->opcode, SOFTIB_WORK_LOCAL));
 }
 
 void softib_completer_settle(struct softib_qp *qp)
 {
 	while (awaits_no_peer(qp)) {
-		if (oldest(qp)->status)
-			fail_oldest(qp, oldest(qp)->status);
+		if (softib_sq_oldest(qp)->status)
+			softib_qp_fail_oldest(qp, softib_sq_oldest(qp)->status);
 		else
 			softib_sq_complete(qp, IB_WC_SUCCESS);
 	}
-}
-
-static void go_back(struct softib_qp *qp)
-{
-	struct softib_requester *requester = &qp->requester;
-
-	qp->sq.next = qp->sq.completed;
-	requester->next_psn = requester->acked_psn;
-	requester->asked_psn = requester->acked_psn;
-	requester->ack_deadline = 0;
-	requester->probing = false;
-	requester->recovering = true;
-	qp->window.resend_at = 0;
-	qp->window.timed_since = 0;
-}
-
-void softib_requester_start_over(struct softib_qp *qp)
-{
-	qp->requester.retries_left = qp->attr.retry_count;
-	if (!softib_sq_is_idle(&qp->sq))
-		go_back(qp);
-}
-
-static void retry(struct softib_qp *qp)
-{
-	if (softib_qp_may_lose(qp))
-		softib_window_note_loss(qp);
-	if (qp->requester.retries_left--)
-		go_back(qp);
-	else if (qp->alternate.state == IB_MIG_ARMED)
-		softib_migrate(qp);
-	else
-		fail_oldest(qp, IB_WC_RETRY_EXC_ERR);
-}
-
-/* One loss shows in every response behind it, and is worth one retry. */
-static void retry_once(struct softib_qp *qp)
-{
-	if (!qp->requester.recovering)
-		retry(qp);
-}
-
-/* RC's own timer runs on. */
-static void resend_early(struct softib_qp *qp)
-{
-	u64 ack_deadline = qp->requester.ack_deadline;
-
-	softib_qp_count(qp, SOFTIB_RC_EARLY_RESENDS);
-	softib_window_note_silence(qp);
-	go_back(qp);
-	qp->requester.ack_deadline = ack_deadline;
-}
-
-void softib_requester_check_timers(struct softib_qp *qp)
-{
-	struct softib_requester *requester = &qp->requester;
-	u64 now = softib_qp_now(qp);
-
-	if (requester->rnr_ends && now >= requester->rnr_ends)
-		requester->rnr_ends = 0;
-	if (requester->ack_deadline && now >= requester->ack_deadline) {
-		softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
-		retry(qp);
-	} else if (qp->window.resend_at && now >= qp->window.resend_at) {
-		resend_early(qp);
-	}
-	if (qp->state == IB_QPS_ERR)
-		return;
-	softib_task_run_by(&qp->task,
-			   requester->rnr_ends ?: requester->ack_deadline ?: SOFTIB_NEVER);
-	softib_task_run_by(&qp->task, qp->window.resend_at ?: SOFTIB_NEVER);
 }
 
 /* A peer that gives no credits is trusted with one more for each that it takes. */
@@ -129,7 +37,7 @@ static void note_consumed(struct softib_qp *qp)
 static __always_inline void advance(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
-	const struct softib_request *request = oldest(qp);
+	const struct softib_request *request = softib_sq_oldest(qp);
 
 	if (softib_qp_may_lose(qp))
 		softib_window_note_progress(qp, psn);
@@ -162,10 +70,10 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 static bool acknowledge(struct softib_qp *qp, u32 psn)
 {
 	while (qp->requester.acked_psn != psn && qp->state != IB_QPS_ERR) {
-		const struct softib_request *request = oldest(qp);
+		const struct softib_request *request = softib_sq_oldest(qp);
 
 		if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED)) {
-			retry_once(qp);
+			softib_requester_retry_once(qp);
 			return false;
 		}
 		advance(qp, softib_before(psn, request->end_psn) ? psn : request->end_psn);
@@ -186,39 +94,6 @@ static void take_credits(struct softib_requester *requester, u8 syndrome)
 		requester->consumer_limit = limit;
 }
 
-/* A card can retry every 10 us for ever. Here that would starve the receiver of its CPU. */
-static u64 rnr_delay(struct softib_qp *qp, u8 code)
-{
-	struct softib_requester *requester = &qp->requester;
-	u32 microseconds = softib_rnr_delay_us(code);
-
-	if (qp->attr.rnr_retry == RNR_RETRY_FOREVER) {
-		microseconds = max(microseconds, RNR_BACKOFF_US << requester->rnr_backoff);
-		requester->rnr_backoff = min(requester->rnr_backoff + 1, MAX_RNR_BACKOFF);
-	}
-	return (u64)microseconds * NSEC_PER_USEC;
-}
-
-static void hear_rnr(struct softib_qp *qp, u8 code)
-{
-	struct softib_requester *requester = &qp->requester;
-
-	softib_qp_count(qp, SOFTIB_RC_RNR_NAKS_RX);
-	if (requester->rnr_ends)
-		return;
-	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !requester->rnr_retries_left--) {
-		fail_oldest(qp, IB_WC_RNR_RETRY_EXC_ERR);
-		return;
-	}
-	go_back(qp);
-	/* The peer is there, so earlier timeouts are forgiven. */
-	requester->retries_left = qp->attr.retry_count;
-	requester->after_rnr = true;
-	requester->rnr_window = 1;
-	requester->rnr_ends = softib_qp_now(qp) + rnr_delay(qp, code);
-	softib_task_run_by(&qp->task, requester->rnr_ends);
-}
-
 static enum ib_wc_status nak_status(u8 syndrome)
 {
 	switch (syndrome) {
@@ -234,19 +109,19 @@ static enum ib_wc_status nak_status(u8 syndrome)
 static void hear_nak(struct softib_qp *qp, u8 syndrome)
 {
 	if ((syndrome & SOFTIB_SYNDROME_KIND) == SOFTIB_RNR_NAK) {
-		hear_rnr(qp, FIELD_GET(SOFTIB_SYNDROME_CODE, syndrome));
+		softib_requester_rcv_rnr_nak(qp, FIELD_GET(SOFTIB_SYNDROME_CODE, syndrome));
 	} else if (syndrome == SOFTIB_NAK_SEQUENCE) {
 		softib_qp_count(qp, SOFTIB_RC_SEQUENCE_NAKS_RX);
-		retry_once(qp);
+		softib_requester_retry_once(qp);
 	} else {
 		softib_qp_count(qp, SOFTIB_RC_ERROR_NAKS_RX);
-		fail_oldest(qp, nak_status(syndrome));
+		softib_qp_fail_oldest(qp, nak_status(syndrome));
 	}
 }
 
 static bool is_expected_answer(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
-	const struct softib_request *request = oldest(qp);
+	const struct softib_request *request = softib_sq_oldest(qp);
 	u32 left = request->length - softib_offset_of(qp, request, psn);
 
 	if (softib_work_is(request->opcode, SOFTIB_WORK_ATOMIC) ||
@@ -269,14 +144,14 @@ static enum ib_wc_status place_answer(struct softib_qp *qp, u32 psn,
 
 	if (!is_expected_answer(qp, psn, packet))
 		return IB_WC_BAD_RESP_ERR;
-	if (oldest(qp)->opcode == SOFTIB_WR_VERIFY) {
+	if (softib_sq_oldest(qp)->opcode == SOFTIB_WR_VERIFY) {
 		qp->requester.verified = original;
 		return IB_WC_SUCCESS;
 	}
 	if (!softib_sq_recall(qp, qp->sq.completed, &qp->sq.reading))
 		return IB_WC_LOC_QP_OP_ERR;
-	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, oldest(qp), psn), len,
-			   IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
+	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, softib_sq_oldest(qp), psn),
+			   len, IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
 		return IB_WC_LOC_PROT_ERR;
 	softib_scatter(&qp->hca->scatter, is_atomic ? &word : packet->payload, len);
 	return IB_WC_SUCCESS;
@@ -287,7 +162,7 @@ static void hear_answer(struct softib_qp *qp, u32 psn, const struct softib_packe
 	enum ib_wc_status status = place_answer(qp, psn, packet);
 
 	if (status) {
-		fail_oldest(qp, status);
+		softib_qp_fail_oldest(qp, status);
 		return;
 	}
 	advance(qp, psn + 1);

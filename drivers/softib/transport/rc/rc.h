@@ -17,11 +17,28 @@
 #ifndef SOFTIB_RC_RC_H
 #define SOFTIB_RC_RC_H
 
-#include "transport/connected.h"
+#include "transport/queue/wqe.h"
+#include "wire/aeth.h"
+
+/* Builds the packet of the next PSN, which belongs to the request at @qp->sq.next. */
+enum ib_wc_status softib_segment_build(struct softib_qp *qp, struct softib_packet *packet);
+
+/* For the QP's task, since they need no link. */
+void softib_run_local_requests(struct softib_qp *qp);
+void softib_local_request_waits(struct softib_qp *qp, const struct softib_send_copy *copy);
+
+/* Each of these three returns the syndrome that its packet has earned. */
+
+/* Checks that a request may come next, and has the right size for its place. */
+u8 softib_check_place(struct softib_qp *qp, const struct softib_packet *packet);
+/* An error that a receive reports has failed the QP. */
+u8 softib_place(struct softib_qp *qp, const struct softib_packet *packet);
+
+/* Notes why a request is invalid, where a key's refusal is noted. Returns its syndrome. */
+u8 softib_invalid_request(struct softib_qp *qp, enum softib_cause_kind kind, u64 detail);
 
 /* The send ring is empty. True if the engine will look again by itself. */
 bool softib_linger(struct softib_qp *qp);
-void softib_linger_note_request(struct softib_qp *qp);
 
 void softib_requester_start(struct softib_qp *qp, u32 psn);
 bool softib_requester_is_ready(struct softib_qp *qp);
@@ -44,8 +61,6 @@ u64 softib_window_resend_delay(const struct softib_qp *qp);
  */
 bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_packet *packet);
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet);
-/* Answers @psn with a fatal NAK, and fails the QP for the refusal noted last. */
-void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome);
 
 /* Both return a syndrome. */
 u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *packet);
@@ -65,12 +80,8 @@ void softib_responder_fall_silent(struct softib_qp *qp);
 /* Tells a starved peer of new receives. */
 void softib_responder_check_credit(struct softib_qp *qp);
 
-/* The responder has begun to owe answers, or sends a packet of them. */
-void softib_keepalive_restart(struct softib_qp *qp);
 void softib_keepalive_check_timer(struct softib_qp *qp);
 
-/* A message has ended. True if its ACK is to wait. */
-bool softib_piggyback_hold(struct softib_qp *qp);
 void softib_piggyback_note_reply(struct softib_qp *qp);
 void softib_piggyback_check_timer(struct softib_qp *qp);
 void softib_piggyback_release_all(struct softib_hca *hca);
@@ -90,6 +101,101 @@ void softib_timeout_note_keepalive(struct softib_qp *qp);
 void softib_timeout_index_qp(struct softib_qp *qp);
 struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
 						    const struct softib_drop_report *report);
+void softib_requester_retry_once(struct softib_qp *qp);
+void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code);
+
+static inline u32 softib_srq_number(const struct softib_packet *packet)
+{
+	return be32_to_cpu(packet->xrceth.srqn) & SOFTIB_24_BITS;
+}
+
+static inline u32 softib_path_mtu(const struct softib_qp *qp)
+{
+	return BIT(softib_mtu_shift(qp->attr.path_mtu));
+}
+
+static inline u32 softib_psn_shift(const struct softib_qp *qp, bool is_verify)
+{
+	return is_verify ? SOFTIB_VERIFY_SHIFT : softib_mtu_shift(qp->attr.path_mtu);
+}
+
+/* An empty message takes one too. */
+static inline u32 softib_psns_for(const struct softib_qp *qp, bool is_verify, u32 length)
+{
+	return length ? ((length - 1) >> softib_psn_shift(qp, is_verify)) + 1 : 1;
+}
+
+static inline u32 softib_offset_of(const struct softib_qp *qp,
+				   const struct softib_request *request, u32 psn)
+{
+	return (psn - request->first_psn) <<
+	       softib_psn_shift(qp, request->opcode == SOFTIB_WR_VERIFY);
+}
+
+static inline bool softib_consumes_receive(u8 opcode)
+{
+	return softib_work_is(opcode, SOFTIB_WORK_CONSUMES);
+}
+
+/* The first request that a QP hears in RTR may overtake its connection manager. */
+static inline void softib_note_established(struct softib_qp *qp)
+{
+	if (qp->state == IB_QPS_RTR && !qp->responder.established)
+		softib_qp_event(qp, IB_EVENT_COMM_EST);
+	qp->responder.established = true;
+}
+
+/* Starts the request that was peeked at, and gives it PSNs. */
+static inline struct softib_request *softib_segment_start(struct softib_qp *qp)
+{
+	struct softib_request *request = softib_sq_start(&qp->sq);
+	struct softib_requester *requester = &qp->requester;
+
+	request->first_psn = requester->free_psn;
+	if (!softib_work_is(request->opcode, SOFTIB_WORK_LOCAL))
+		requester->free_psn +=
+			softib_psns_for(qp, request->opcode == SOFTIB_WR_VERIFY, request->length);
+	request->end_psn = requester->free_psn;
+	return request;
+}
+
+/* A peer's claim to @key. For XRC, the PD is that of the SRQ. */
+static inline struct softib_claim softib_peer_claim(const struct softib_qp *qp, u32 srq_number,
+						    u32 key, u32 access)
+{
+	struct softib_claim claim = { qp->pd, qp->number, key, access };
+
+	if (qp->rq.xrcd) {
+		const struct softib_srq *srq = softib_srq_find(qp->hca, qp->rq.xrcd, srq_number);
+
+		claim.pd = srq ? srq->pd : NULL;
+	}
+	return claim;
+}
+
+/* A request has been carried out. */
+static inline void softib_note_placed(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_responder *responder = &qp->responder;
+
+	responder->message = packet->traits & SOFTIB_OP_MESSAGE;
+	if (!(packet->traits & SOFTIB_OP_LAST))
+		return;
+	responder->message = 0;
+	responder->received = 0;
+	responder->msn++;
+	/* The next post may be an answer, for which the peer waits. */
+	qp->linger.burst = 0;
+}
+
+/* True if @copy sends nothing. Sees to it that the task runs when it may. */
+static inline bool softib_leave_to_task(struct softib_qp *qp, const struct softib_send_copy *copy)
+{
+	if (!softib_work_is(copy->wqe.opcode, SOFTIB_WORK_LOCAL))
+		return false;
+	softib_local_request_waits(qp, copy);
+	return true;
+}
 
 static inline bool softib_qp_may_lose(const struct softib_qp *qp)
 {
@@ -114,13 +220,6 @@ static inline bool softib_responder_owes_only_ack(const struct softib_qp *qp)
 	return qp->responder.ack_due && !qp->responder.read_count;
 }
 
-/* A QP that a request has failed still sends the answers up to its NAK. */
-static inline bool softib_rc_is_ready(struct softib_qp *qp)
-{
-	return qp->responder.ack_due || qp->responder.read_count ||
-	       softib_requester_is_ready(qp);
-}
-
 /* True if an ACK is due afterwards. */
 static inline bool softib_piggyback_release(struct softib_qp *qp)
 {
@@ -128,40 +227,6 @@ static inline bool softib_piggyback_release(struct softib_qp *qp)
 		qp->responder.ack_due = true;
 	qp->piggyback.held_until = 0;
 	return qp->responder.ack_due;
-}
-
-static inline bool softib_is_requesters_turn(struct softib_qp *qp)
-{
-	struct softib_responder *responder = &qp->responder;
-
-	softib_piggyback_release(qp);
-	if (!responder->read_count)
-		return !responder->ack_due;
-	responder->answered_last = !(responder->answered_last &&
-				     softib_requester_is_ready(qp));
-	return !responder->answered_last;
-}
-
-static inline bool softib_rc_build(struct softib_qp *qp, struct softib_packet *packet)
-{
-	if (softib_is_requesters_turn(qp))
-		return softib_requester_build(qp, packet);
-	return softib_replier_build(qp, packet);
-}
-
-static inline void softib_rc_receive(struct softib_qp *qp, const struct softib_packet *packet)
-{
-	bool is_response = packet->traits & SOFTIB_OP_RESPONSE;
-
-	/* An XRC QP is only half of an RC one. */
-	if (qp->type == (is_response ? IB_QPT_XRC_TGT : IB_QPT_XRC_INI))
-		softib_qp_drop(qp, SOFTIB_DROP_OPCODE);
-	else if (is_response)
-		softib_completer_receive(qp, packet);
-	else
-		softib_responder_receive(qp, packet);
-	if ((packet->traits & (SOFTIB_OP_RESPONSE | SOFTIB_OP_LAST)) || qp->responder.ack_due)
-		softib_sender_wake(qp);
 }
 
 #endif

@@ -1,10 +1,228 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides whether a reliable request may go, and when to ask for an ACK. */
+#include <linux/minmax.h>
+#include <linux/time64.h>
+
 #include "transport/rc/rc.h"
-#include "wire/serial.h"
+
+#define BURST		4
+#define MIN_LINGER	(20 * NSEC_PER_USEC)
+#define MAX_LINGER	(2000 * NSEC_PER_USEC)
 
 /* More would make a duplicate look like a new request. */
 #define MAX_PSN_SPREAD	BIT(23)
+
+/*
+ * A lone post rings the doorbell, and goes at once. A program that posts on
+ * without waiting gets no doorbell: its posts pile up and share frames, and the
+ * engine looks again at the next ACK, or after what a doorbell costs.
+ */
+
+static bool has_seen_all_complete(const struct softib_send_queue *sq)
+{
+	const struct softib_request *last = softib_sq_request(sq, sq->started - 1);
+
+	return softib_sq_is_idle(sq) && softib_sq_is_signalled(sq, last) &&
+	       softib_cq_is_empty(sq->cq);
+}
+
+static void softib_linger_note_request(struct softib_qp *qp)
+{
+	struct softib_linger *linger = &qp->linger;
+
+	linger->burst = has_seen_all_complete(&qp->sq) ? 0 : min(linger->burst + 1, BURST);
+	linger->ends = 0;
+}
+
+bool softib_linger(struct softib_qp *qp)
+{
+	struct softib_linger *linger = &qp->linger;
+	u32 outstanding = qp->sq.started - qp->sq.completed;
+	u64 now = softib_qp_now(qp);
+
+	if (linger->burst < BURST && outstanding < BURST)
+		return false;
+	if (!linger->ends)
+		linger->ends = now + clamp_t(u64, qp->task.engine->doorbell_time,
+					     MIN_LINGER, MAX_LINGER);
+	if (now >= linger->ends) {
+		/* Otherwise the program may only be waiting for a completion. */
+		if (!outstanding)
+			linger->burst = 0;
+		return false;
+	}
+	softib_ring_mute(&qp->sq.ring);
+	softib_task_run_by(&qp->task, linger->ends);
+	return true;
+}
+
+static void write_atomic(struct softib_packet *packet, const struct softib_send_copy *copy)
+{
+	const struct softib_wqe_atomic *operands = &copy->wqe.atomic;
+	const struct softib_wqe_atomic *masks = &copy->masked.masks;
+	bool adds = (packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_FETCH_ADD;
+
+	packet->atomic_eth = (struct softib_atomic_eth){
+		.va = packet->reth.va,
+		.rkey = packet->reth.rkey,
+		.swap_add = cpu_to_be64(adds ? operands->compare_add : operands->swap),
+		.compare = cpu_to_be64(adds ? 0 : operands->compare_add),
+	};
+	if (!softib_work_is(copy->wqe.opcode, SOFTIB_WORK_MASKED))
+		return;
+	packet->atomic_masks.swap_add = cpu_to_be64(adds ? masks->compare_add : masks->swap);
+	packet->atomic_masks.compare = cpu_to_be64(adds ? 0 : masks->compare_add);
+}
+
+static void write_flush(struct softib_packet *packet, const struct softib_wqe_flush *flush)
+{
+	packet->reth.length = cpu_to_be32(flush->length);
+	packet->feth.selectivity_placement =
+		cpu_to_be32(FIELD_PREP(SOFTIB_FETH_SELECTIVITY, flush->selectivity) |
+			    FIELD_PREP(SOFTIB_FETH_PLACEMENT, flush->placement));
+}
+
+static void write_atomic_write(struct softib_packet *packet, struct softib_send_wqe *wqe,
+			       struct softib_spans *spans)
+{
+	packet->reth.length = cpu_to_be32(sizeof(wqe->atomic_write));
+	packet->payload_len = sizeof(wqe->atomic_write);
+	spans->span[0] = (struct kvec){ wqe->atomic_write, sizeof(wqe->atomic_write) };
+	spans->count = 1;
+}
+
+static void write_verify(struct softib_qp *qp, const struct softib_request *request,
+			 struct softib_packet *packet)
+{
+	u32 so_far = packet->psn == request->first_psn ? 0 : (u32)qp->requester.verified;
+
+	packet->verify_eth.so_far = cpu_to_be32(so_far);
+	packet->verify_eth.expected = cpu_to_be32(qp->sq.sending.wqe.verify.digest);
+}
+
+/* One packet asks for all the PSNs that the answer has left. */
+static void build_question(struct softib_qp *qp, const struct softib_request *request,
+			   struct softib_packet *packet)
+{
+	struct softib_send_copy *copy = &qp->sq.sending;
+
+	packet->opcode = qp->service | softib_works[request->opcode].operations[3];
+	if (softib_work_is(request->opcode, SOFTIB_WORK_ATOMIC))
+		write_atomic(packet, copy);
+	else if (request->opcode == SOFTIB_WR_FLUSH)
+		write_flush(packet, &copy->wqe.flush);
+	else if (request->opcode == SOFTIB_WR_ATOMIC_WRITE)
+		write_atomic_write(packet, &copy->wqe, &qp->hca->gather);
+	else if (request->opcode == SOFTIB_WR_VERIFY)
+		write_verify(qp, request, packet);
+	qp->requester.next_psn = request->end_psn;
+}
+
+static bool build_data(struct softib_qp *qp, const struct softib_request *request,
+		       u32 offset, struct softib_packet *packet)
+{
+	u32 len = min(request->length - offset, softib_path_mtu(qp));
+	bool last = packet->psn + 1 == request->end_psn;
+	struct softib_send_copy *copy = &qp->sq.sending;
+
+	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->hca->gather))
+		return false;
+	packet->opcode = qp->service | softib_works[request->opcode].operations[!offset + 2 * last];
+	packet->payload_len = len;
+	packet->immdt.data = copy->wqe.imm_data;
+	packet->ieth.rkey = cpu_to_be32(copy->wqe.key);
+	packet->solicited = last && (request->flags & SOFTIB_SEND_SOLICITED) &&
+			    softib_consumes_receive(request->opcode);
+	qp->requester.next_psn++;
+	return true;
+}
+
+enum ib_wc_status softib_segment_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_request *request = softib_sq_request(&qp->sq, qp->sq.next);
+	const struct softib_wqe_rdma *rdma = &qp->sq.sending.wqe.rdma;
+	u32 offset = softib_offset_of(qp, request, qp->requester.next_psn);
+
+	if (request->status)
+		return request->status;
+	if (!softib_sq_recall(qp, qp->sq.next, &qp->sq.sending))
+		return IB_WC_LOC_QP_OP_ERR;
+	packet->psn = qp->requester.next_psn;
+	packet->xrceth.srqn = cpu_to_be32(rdma->srq_number);
+	packet->reth.va = cpu_to_be64(rdma->remote_addr + offset);
+	packet->reth.rkey = cpu_to_be32(rdma->rkey);
+	packet->reth.length = cpu_to_be32(request->length - offset);
+	if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED))
+		build_question(qp, request, packet);
+	else if (!build_data(qp, request, offset, packet))
+		return IB_WC_LOC_PROT_ERR;
+	return IB_WC_SUCCESS;
+}
+
+/*
+ * A request that sends nothing runs once, when all before it have been sent. It
+ * owns no PSN, and completes in its turn.
+ */
+
+static bool execute_local(struct softib_qp *qp, const struct softib_send_wqe *wqe)
+{
+	const struct softib_claim claim = { qp->pd, qp->number, wqe->key, wqe->bind.access };
+	struct softib_keys *keys = &qp->hca->keys;
+
+	switch (wqe->opcode) {
+	case SOFTIB_WR_BIND_MW:
+		if (softib_bind_window(keys, &claim, wqe->rdma.rkey, wqe->rdma.remote_addr,
+				       wqe->bind.length))
+			return true;
+		if (softib_qp_is_reliable(qp))
+			qp->responder.failed_window = softib_key_index(wqe->key);
+		return false;
+	case SOFTIB_WR_REG_MR:
+		return softib_register_fast(keys, &claim, wqe->rdma.remote_addr, wqe->bind.length);
+	default:
+		return softib_invalidate(keys, &claim, false);
+	}
+}
+
+/* An earlier request may have to be sent again, so a fence waits for them all. */
+static bool may_run_local(const struct softib_qp *qp, const struct softib_send_copy *copy)
+{
+	return softib_work_is(copy->wqe.opcode, SOFTIB_WORK_LOCAL) &&
+	       (!(copy->wqe.flags & SOFTIB_SEND_FENCE) || softib_sq_is_idle(&qp->sq));
+}
+
+void softib_local_request_waits(struct softib_qp *qp, const struct softib_send_copy *copy)
+{
+	if (may_run_local(qp, copy))
+		softib_task_schedule(&qp->task);
+}
+
+static const struct softib_send_copy *peek_next(struct softib_qp *qp)
+{
+	const struct softib_send_queue *sq = &qp->sq;
+
+	if (qp->state != IB_QPS_RTS || !softib_ring_exists(&sq->ring) ||
+	    sq->next != sq->started || softib_sq_is_full(sq))
+		return NULL;
+	return softib_sq_peek(qp);
+}
+
+void softib_run_local_requests(struct softib_qp *qp)
+{
+	struct softib_engine *engine = qp->hca->engine;
+	const struct softib_send_copy *copy;
+
+	while (engine->budget > 0 && (copy = peek_next(qp)) && may_run_local(qp, copy)) {
+		struct softib_request *request = softib_segment_start(qp);
+
+		if (!request->status && !execute_local(qp, &copy->wqe))
+			request->status = IB_WC_MW_BIND_ERR;
+		if (!request->status)
+			qp->sq.next++;
+		softib_engine_spend(engine, 0);
+		softib_completer_settle(qp);
+	}
+}
 
 void softib_requester_start(struct softib_qp *qp, u32 psn)
 {

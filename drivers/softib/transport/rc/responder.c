@@ -1,10 +1,324 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Carries out RC requests, each exactly once and in order. */
+#include <linux/time64.h>
+
 #include "transport/rc/rc.h"
-#include "wire/serial.h"
+
+#define MIN_STREAK	4
+#define MAX_DOUBTS	8
+#define HOLD_REPLIES	16ULL
+#define MAX_REPLY_TIME	(1000 * NSEC_PER_USEC)
+#define MAX_HOLD	(4000 * NSEC_PER_USEC)
+#define HOLD_MARGIN	(20 * NSEC_PER_USEC)
+
+/* A quarter of the shortest time that a requester waits without knowing why. */
+#define KEEPALIVE_INTERVAL	(32 * NSEC_PER_MSEC)
 
 /* An ACK that lags by more than this could be taken for one that is ahead. */
 #define MAX_ANSWERED_PSNS	BIT(22)
+
+/*
+ * On a wire an acknowledgment costs a whole frame, and delays the reply behind
+ * it. So while a program answers each message at once, the ACK waits to share
+ * that answer's frame. A timer that fires costs as much as a frame, so the limit
+ * is generous, and each time that it is reached the program has more to prove.
+ */
+
+static bool crosses_wire(const struct softib_qp *qp)
+{
+	const struct softib_port *port = softib_qp_port(qp);
+
+	return !port->peer && !softib_port_owns_lid(port, qp->path.dlid);
+}
+
+/* A message has ended. True if its ACK is to wait. */
+static bool softib_piggyback_hold(struct softib_qp *qp)
+{
+	struct softib_piggyback *piggyback = &qp->piggyback;
+	u64 now = softib_qp_now(qp);
+
+	if (piggyback->received_at || !softib_sq_is_idle(&qp->sq))
+		piggyback->streak = 0;
+	piggyback->received_at = now;
+	if (piggyback->streak < MIN_STREAK << piggyback->doubts || !crosses_wire(qp))
+		return false;
+	piggyback->held_until =
+		now + min_t(u64, HOLD_REPLIES * piggyback->reply_time + HOLD_MARGIN, MAX_HOLD);
+	softib_task_run_by(&qp->task, piggyback->held_until);
+	if (list_empty(&qp->ack_holder))
+		list_add_tail(&qp->ack_holder, &qp->hca->ack_holders);
+	return true;
+}
+
+void softib_piggyback_note_reply(struct softib_qp *qp)
+{
+	struct softib_piggyback *piggyback = &qp->piggyback;
+	u64 took = softib_qp_now(qp) - piggyback->received_at;
+
+	piggyback->received_at = 0;
+	if (took > MAX_REPLY_TIME) {
+		piggyback->streak = 0;
+		return;
+	}
+	piggyback->streak = min(piggyback->streak + 1, MIN_STREAK << MAX_DOUBTS);
+	piggyback->reply_time = max_t(u32, took, piggyback->reply_time / 16 * 15);
+}
+
+void softib_piggyback_check_timer(struct softib_qp *qp)
+{
+	struct softib_piggyback *piggyback = &qp->piggyback;
+
+	if (!piggyback->held_until)
+		return;
+	if (softib_qp_now(qp) < piggyback->held_until) {
+		softib_task_run_by(&qp->task, piggyback->held_until);
+		return;
+	}
+	piggyback->doubts = piggyback->streak == MIN_STREAK << MAX_DOUBTS ?
+			    0 : min(piggyback->doubts + 1, MAX_DOUBTS);
+	piggyback->streak = 0;
+	softib_piggyback_release(qp);
+}
+
+/*
+ * Called before QP1 sends. A program may answer a message by connecting to its
+ * sender, which listens only once that message has completed. So a MAD must not
+ * overtake a held ACK.
+ */
+void softib_piggyback_release_all(struct softib_hca *hca)
+{
+	struct softib_qp *qp, *next;
+
+	list_for_each_entry_safe(qp, next, &hca->ack_holders, ack_holder) {
+		list_del_init(&qp->ack_holder);
+		softib_qp_hurry(qp);
+	}
+}
+
+/*
+ * A responder that owes READ responses may wait behind other QPs for longer than its peer's ACK
+ * timer runs. On InfiniBand it then repeats its last ACK, ahead of them all. Each such keepalive
+ * doubles the time to the next, so that keepalives cannot fill a link.
+ *
+ * rxe fails a QP that gets an ACK in the middle of a READ response. So on RoCE none is sent.
+ * Instead every turn ends after one packet, and each responder soon gets to make progress.
+ */
+
+/* The responder has begun to owe answers, or sends a packet of them. */
+static void softib_keepalive_restart(struct softib_qp *qp)
+{
+	qp->keepalive.silent_since = softib_qp_now(qp);
+	qp->keepalive.due = softib_qp_now(qp) + KEEPALIVE_INTERVAL;
+	softib_task_run_by(&qp->task, qp->keepalive.due);
+}
+
+void softib_keepalive_check_timer(struct softib_qp *qp)
+{
+	struct softib_keepalive *keepalive = &qp->keepalive;
+	u64 now = softib_qp_now(qp);
+
+	if (!qp->responder.read_count)
+		return;
+	if (now >= keepalive->due && softib_qp_port(qp)->is_roce) {
+		keepalive->due = now + KEEPALIVE_INTERVAL;
+		/* A QP that its own rate holds back gains nothing from others' short turns. */
+		if (!list_empty(&qp->sender))
+			qp->port->short_turns_until = now + 2 * KEEPALIVE_INTERVAL;
+	} else if (now >= keepalive->due) {
+		keepalive->due = now + (now - keepalive->silent_since);
+		softib_sender_queue_keepalive(qp);
+	}
+	softib_task_run_by(&qp->task, keepalive->due);
+}
+
+noinline u8 softib_invalid_request(struct softib_qp *qp, enum softib_cause_kind kind, u64 detail)
+{
+	/* Each kind reads one of these. */
+	qp->hca->keys.refusal = (struct softib_cause){
+		.kind = kind,
+		.access = detail,
+		.key = detail,
+		.iova = detail,
+		.limit = detail,
+	};
+	return SOFTIB_NAK_INVALID_REQUEST;
+}
+
+static bool fits_message(const struct softib_qp *qp, const struct softib_packet *packet)
+{
+	u32 continues = packet->traits & SOFTIB_OP_FIRST ? 0 : packet->traits & SOFTIB_OP_MESSAGE;
+
+	if (qp->responder.message != continues)
+		return false;
+	if (!(packet->traits & SOFTIB_OP_LAST))
+		return packet->payload_len == softib_path_mtu(qp);
+	return packet->payload_len <= softib_path_mtu(qp) && (packet->payload_len || !continues);
+}
+
+/* Every packet of a message names the same SRQ, which lies in the target's domain. */
+static bool select_srq(struct softib_qp *qp, u32 number)
+{
+	if (qp->responder.message && number != qp->rq.srq_number)
+		return false;
+	qp->rq.srq_number = number;
+	return softib_srq_find(qp->hca, qp->rq.xrcd, number);
+}
+
+u8 softib_check_place(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	if (!fits_message(qp, packet))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
+	if (qp->rq.xrcd && !select_srq(qp, softib_srq_number(packet)))
+		return softib_invalid_request(qp, SOFTIB_CAUSE_NO_SRQ, softib_srq_number(packet));
+	return SOFTIB_ACK;
+}
+
+static u8 softib_check_reth(struct softib_qp *qp, const struct softib_packet *packet, u32 access)
+{
+	const struct softib_claim claim = softib_peer_claim(qp, softib_srq_number(packet),
+							    be32_to_cpu(packet->reth.rkey), access);
+	u32 length = be32_to_cpu(packet->reth.length);
+
+	if (access & ~qp->attr.access)
+		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, access);
+	if (length > SOFTIB_MAX_MESSAGE)
+		return softib_invalid_request(qp, SOFTIB_CAUSE_LENGTH, 0);
+	/* An empty transfer needs no key. */
+	if (length &&
+	    !softib_keys_check(&qp->hca->keys, &claim, be64_to_cpu(packet->reth.va), length))
+		return SOFTIB_NAK_ACCESS;
+	return SOFTIB_ACK;
+}
+
+static void complete_receive(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_cqe cqe = {
+		.opcode = packet->traits & SOFTIB_OP_SEND ? IB_WC_RECV : IB_WC_RECV_RDMA_WITH_IMM,
+		.byte_len = qp->responder.received,
+		.src_qp = qp->attr.dest_qpn,
+		.slid = packet->slid,
+		.sl = packet->sl,
+	};
+
+	if (packet->traits & BIT(SOFTIB_IMMDT)) {
+		cqe.wc_flags = IB_WC_WITH_IMM;
+		cqe.imm_data = packet->immdt.data;
+	} else if (packet->traits & BIT(SOFTIB_IETH)) {
+		cqe.wc_flags = SOFTIB_WC_WITH_INV;
+		cqe.invalidated_rkey = be32_to_cpu(packet->ieth.rkey);
+	}
+	softib_rq_complete(qp, &cqe, packet->solicited);
+}
+
+/* The completion tells of the error, in place of an event. */
+static u8 fail_receive(struct softib_qp *qp, enum ib_wc_status status)
+{
+	softib_rq_fail(qp, status);
+	softib_qp_fail(qp);
+	if (status == IB_WC_REM_INV_REQ_ERR || status == IB_WC_LOC_ACCESS_ERR)
+		return SOFTIB_NAK_ACCESS;
+	return status == IB_WC_LOC_LEN_ERR ? SOFTIB_NAK_INVALID_REQUEST : SOFTIB_NAK_OPERATIONAL;
+}
+
+/* UC drops a message that is too long for its receive, which then serves the next. */
+static u8 take_receive(struct softib_qp *qp, u64 length)
+{
+	int err;
+
+	if (qp->service != SOFTIB_UC)
+		return softib_rq_take(qp) ? SOFTIB_ACK : SOFTIB_RNR_NAK;
+	err = softib_rq_take_for(qp, length);
+	if (err == -EMSGSIZE)
+		return SOFTIB_NAK_INVALID_REQUEST;
+	return err ? SOFTIB_RNR_NAK : SOFTIB_ACK;
+}
+
+static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	const struct softib_claim claim = softib_peer_claim(qp, softib_srq_number(packet),
+							    be32_to_cpu(packet->ieth.rkey), 0);
+
+	if (softib_invalidate(&qp->hca->keys, &claim, true))
+		return true;
+	softib_qp_blame(qp, &(struct softib_cause){
+		.kind = SOFTIB_CAUSE_INVALIDATE,
+		.culprit = SOFTIB_CULPRIT_PEER,
+		.key = claim.key,
+	});
+	return false;
+}
+
+static u8 place_send(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_responder *responder = &qp->responder;
+	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
+	enum ib_wc_status status;
+
+	if (syndrome)
+		return syndrome;
+	status = softib_rq_scatter(qp, responder->received, packet->payload,
+				   packet->payload_len);
+	if (status)
+		return fail_receive(qp, status);
+	if ((packet->traits & BIT(SOFTIB_IETH)) && !invalidate(qp, packet))
+		return fail_receive(qp, IB_WC_REM_INV_REQ_ERR);
+	responder->received += packet->payload_len;
+	if (packet->traits & SOFTIB_OP_LAST)
+		complete_receive(qp, packet);
+	return SOFTIB_ACK;
+}
+
+static u8 open_write(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	qp->responder.iova = be64_to_cpu(packet->reth.va);
+	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
+	qp->responder.length = be32_to_cpu(packet->reth.length);
+	qp->responder.partial.len = 0;
+	return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
+}
+
+static u8 place_write(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	struct softib_responder *responder = &qp->responder;
+	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number, responder->rkey,
+							    IB_ACCESS_REMOTE_WRITE);
+	bool has_immediate = packet->traits & BIT(SOFTIB_IMMDT);
+	u32 left = responder->length - responder->received;
+	struct softib_hca *hca = qp->hca;
+
+	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
+					      packet->payload_len >= left)
+		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
+	if (!softib_map_remote(&hca->keys, &claim,
+			       responder->iova + responder->received - responder->partial.len,
+			       responder->partial.len + packet->payload_len, &hca->scatter.to))
+		return SOFTIB_NAK_ACCESS;
+	if (has_immediate && !softib_rq_take(qp))
+		return SOFTIB_RNR_NAK;
+
+	softib_scatter_write(&hca->scatter, packet->payload, packet->payload_len,
+			     &responder->partial, packet->traits & SOFTIB_OP_LAST);
+	responder->received += packet->payload_len;
+	if (has_immediate)
+		complete_receive(qp, packet);
+	return SOFTIB_ACK;
+}
+
+u8 softib_place(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	u8 syndrome;
+
+	if (packet->traits & SOFTIB_OP_SEND)
+		return place_send(qp, packet);
+	syndrome = (packet->traits & SOFTIB_OP_FIRST ? open_write(qp, packet) : 0) ?:
+		   place_write(qp, packet);
+	if (likely(syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
+	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
+		return syndrome;
+	/* A packet with immediate data consumes a receive even when its R_Key is refused. */
+	softib_qp_blame_peer(qp);
+	return fail_receive(qp, IB_WC_LOC_ACCESS_ERR);
+}
 
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 {
@@ -14,7 +328,8 @@ static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 	responder->awaits_resend = true;
 }
 
-void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome)
+/* Answers @psn with a fatal NAK, and fails the QP for the refusal noted last. */
+static void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome)
 {
 	send_nak(&qp->responder, psn, syndrome);
 	if (qp->state == IB_QPS_ERR)
@@ -241,4 +556,201 @@ void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *
 		if (!responder->awaits_resend)
 			send_nak(responder, responder->expected_psn, SOFTIB_NAK_SEQUENCE);
 	}
+}
+
+/*
+ * Builds what the responder owes: the answers to READs and atomics in order,
+ * then one acknowledgment for everything since the last.
+ */
+
+/* By the packet's place: 1 if it is the first, plus 2 if it is the last. */
+static const u8 response_opcodes[] = {
+	SOFTIB_READ_RESPONSE_MIDDLE, SOFTIB_READ_RESPONSE_FIRST,
+	SOFTIB_READ_RESPONSE_LAST, SOFTIB_READ_RESPONSE_ONLY,
+};
+
+static u8 advertise_credit(struct softib_qp *qp)
+{
+	u32 credits;
+
+	/* What an SRQ holds is promised to no one. */
+	if (!softib_ring_exists(&qp->rq.ring))
+		return SOFTIB_ACK | SOFTIB_CREDITS_UNLIMITED;
+	credits = softib_rq_posted(&qp->rq);
+	if (!credits && !qp->responder.credit_owed && softib_rq_await(&qp->rq))
+		credits = softib_rq_posted(&qp->rq);
+	qp->responder.credit_owed = !credits;
+	if (credits && qp->state != IB_QPS_ERR)
+		softib_ring_mute(&qp->rq.ring);
+	return SOFTIB_ACK | softib_credit_code(credits);
+}
+
+void softib_responder_check_credit(struct softib_qp *qp)
+{
+	if (qp->responder.credit_owed && qp->state != IB_QPS_ERR && softib_rq_posted(&qp->rq))
+		qp->responder.ack_due = true;
+}
+
+static enum softib_counter nak_counter(u8 syndrome)
+{
+	if ((syndrome & SOFTIB_SYNDROME_KIND) == SOFTIB_RNR_NAK)
+		return SOFTIB_RC_RNR_NAKS_TX;
+	return syndrome == SOFTIB_NAK_SEQUENCE ? SOFTIB_RC_SEQUENCE_NAKS_TX :
+						 SOFTIB_RC_ERROR_NAKS_TX;
+}
+
+/*
+ * rxe completes a READ or an atomic whose last PSN an ACK names, even if the response was lost and
+ * its data never came. So on a RoCE wire an ACK names the last SEND or WRITE, as rxe's own do.
+ */
+static u32 last_acknowledged_psn(const struct softib_qp *qp)
+{
+	u32 psn = qp->responder.expected_psn - 1;
+
+	return softib_qp_may_lose(qp) ? psn - qp->responder.answered_psns : psn;
+}
+
+static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
+{
+	struct softib_responder *responder = &qp->responder;
+	u8 syndrome = responder->syndrome;
+
+	if (syndrome == SOFTIB_ACK) {
+		syndrome = advertise_credit(qp);
+		packet->psn = last_acknowledged_psn(qp);
+	} else {
+		softib_qp_count(qp, nak_counter(syndrome));
+		packet->psn = responder->nak_psn;
+	}
+	packet->opcode = qp->service | SOFTIB_ACKNOWLEDGE;
+	packet->aeth = softib_aeth(syndrome, responder->msn);
+	responder->ack_due = false;
+	responder->syndrome = SOFTIB_ACK;
+}
+
+static void retire_read(struct softib_responder *responder)
+{
+	responder->first_read++;
+	responder->read_count--;
+}
+
+/* The region went away while its READ was being answered. */
+static void abandon_read(struct softib_qp *qp, const struct softib_read *read)
+{
+	if (read->replay) {
+		retire_read(&qp->responder);
+		return;
+	}
+	qp->responder.read_count = 0;
+	softib_responder_refuse(qp, read->psn, SOFTIB_NAK_ACCESS);
+}
+
+static bool build_read_response(struct softib_qp *qp, struct softib_packet *packet)
+{
+	struct softib_read *read = softib_responder_read(qp, 0);
+	const struct softib_claim claim =
+		softib_peer_claim(qp, read->srq_number, read->rkey, IB_ACCESS_REMOTE_READ);
+	u32 len = min(read->left, softib_path_mtu(qp));
+	bool last = len == read->left;
+
+	if (!softib_map_remote(&qp->hca->keys, &claim, read->iova, len, &qp->hca->gather)) {
+		abandon_read(qp, read);
+		return false;
+	}
+	packet->opcode = qp->service | response_opcodes[!read->begun + 2 * last];
+	packet->payload_len = len;
+	packet->psn = read->psn++;
+	if (last || !read->begun)
+		packet->aeth = softib_aeth(advertise_credit(qp), read->msn);
+
+	read->begun = true;
+	read->iova += len;
+	read->left -= len;
+	if (last)
+		retire_read(&qp->responder);
+	return true;
+}
+
+static void build_atomic_ack(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_read *answer = softib_responder_read(qp, 0);
+
+	packet->opcode = qp->service | SOFTIB_ATOMIC_ACKNOWLEDGE;
+	packet->psn = answer->psn;
+	packet->aeth = softib_aeth(advertise_credit(qp), answer->msn);
+	packet->atomic_ack_eth.original = cpu_to_be64(answer->original);
+	retire_read(&qp->responder);
+}
+
+static bool build_verify_answer(struct softib_qp *qp, struct softib_packet *packet)
+{
+	struct softib_read *read = softib_responder_read(qp, 0);
+
+	if (!softib_verify_answer(qp, read, packet)) {
+		abandon_read(qp, read);
+		return false;
+	}
+	packet->aeth = softib_aeth(advertise_credit(qp), read->msn);
+	/* The work was a whole turn's, though the packet is small. */
+	qp->turn_left = 0;
+	if (!read->left)
+		retire_read(&qp->responder);
+	return true;
+}
+
+static bool build_answer(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_read *read = softib_responder_read(qp, 0);
+
+	if (read->is_verify)
+		return build_verify_answer(qp, packet);
+	if (!read->is_atomic)
+		return build_read_response(qp, packet);
+	build_atomic_ack(qp, packet);
+	return true;
+}
+
+bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet)
+{
+	if (!qp->responder.read_count) {
+		build_ack(qp, packet);
+		return true;
+	}
+	softib_keepalive_restart(qp);
+	return build_answer(qp, packet);
+}
+
+void softib_replier_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+{
+	const struct softib_read *read = softib_responder_read(qp, 0);
+
+	packet->opcode = qp->service | SOFTIB_ACKNOWLEDGE;
+	packet->psn = read->psn - 1;
+	packet->aeth = softib_aeth(advertise_credit(qp), read->msn - !read->replay);
+}
+
+/* A peer that keepalives have kept waiting learns that the answer will not come. */
+static void report_dropped_read(struct softib_qp *qp)
+{
+	struct softib_port *port = softib_qp_port(qp);
+	const struct softib_drop_report report = {
+		.slid = qp->path.dlid,
+		.dlid = softib_path_slid(&qp->path, port),
+		.dest_qpn = qp->number,
+		.psn = softib_responder_read(qp, 0)->psn & SOFTIB_24_BITS,
+	};
+
+	if (softib_port_owns_lid(port, report.slid))
+		softib_port_receive_drop_report(port, &report);
+	else
+		softib_port_send_drop_report(port, &report);
+}
+
+void softib_responder_fall_silent(struct softib_qp *qp)
+{
+	if (qp->responder.read_count)
+		report_dropped_read(qp);
+	qp->piggyback.held_until = 0;
+	qp->responder.ack_due = false;
+	qp->responder.read_count = 0;
 }

@@ -4,13 +4,19 @@
  * the timer has a floor. A keepalive from a responder that is behind extends it. A report that a
  * request has been dropped cuts it to the time that the program has set.
  */
+#include <linux/time64.h>
+
 #include "transport/rc/rc.h"
-#include "wire/serial.h"
 
 /* 134 ms. Cards too have a floor, and software is descheduled for longer. */
 #define MIN_TIMEOUT_EXPONENT	15
 /* A bucket has so many QPs when the HCA is full. A program can crowd one further. */
 #define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
+
+#define RNR_RETRY_FOREVER	7
+/* Endless retries wait 16 us at least, and twice as long each time, up to 2 ms. */
+#define RNR_BACKOFF_US		16U
+#define MAX_RNR_BACKOFF		7
 
 static u64 time_of(u8 exponent)
 {
@@ -100,4 +106,108 @@ struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));
 	return NULL;
+}
+
+static void go_back(struct softib_qp *qp)
+{
+	struct softib_requester *requester = &qp->requester;
+
+	qp->sq.next = qp->sq.completed;
+	requester->next_psn = requester->acked_psn;
+	requester->asked_psn = requester->acked_psn;
+	requester->ack_deadline = 0;
+	requester->probing = false;
+	requester->recovering = true;
+	qp->window.resend_at = 0;
+	qp->window.timed_since = 0;
+}
+
+void softib_requester_start_over(struct softib_qp *qp)
+{
+	qp->requester.retries_left = qp->attr.retry_count;
+	if (!softib_sq_is_idle(&qp->sq))
+		go_back(qp);
+}
+
+static void retry(struct softib_qp *qp)
+{
+	if (softib_qp_may_lose(qp))
+		softib_window_note_loss(qp);
+	if (qp->requester.retries_left--)
+		go_back(qp);
+	else if (qp->alternate.state == IB_MIG_ARMED)
+		softib_migrate(qp);
+	else
+		softib_qp_fail_oldest(qp, IB_WC_RETRY_EXC_ERR);
+}
+
+/* One loss shows in every response behind it, and is worth one retry. */
+void softib_requester_retry_once(struct softib_qp *qp)
+{
+	if (!qp->requester.recovering)
+		retry(qp);
+}
+
+/* RC's own timer runs on. */
+static void resend_early(struct softib_qp *qp)
+{
+	u64 ack_deadline = qp->requester.ack_deadline;
+
+	softib_qp_count(qp, SOFTIB_RC_EARLY_RESENDS);
+	softib_window_note_silence(qp);
+	go_back(qp);
+	qp->requester.ack_deadline = ack_deadline;
+}
+
+void softib_requester_check_timers(struct softib_qp *qp)
+{
+	struct softib_requester *requester = &qp->requester;
+	u64 now = softib_qp_now(qp);
+
+	if (requester->rnr_ends && now >= requester->rnr_ends)
+		requester->rnr_ends = 0;
+	if (requester->ack_deadline && now >= requester->ack_deadline) {
+		softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
+		retry(qp);
+	} else if (qp->window.resend_at && now >= qp->window.resend_at) {
+		resend_early(qp);
+	}
+	if (qp->state == IB_QPS_ERR)
+		return;
+	softib_task_run_by(&qp->task,
+			   requester->rnr_ends ?: requester->ack_deadline ?: SOFTIB_NEVER);
+	softib_task_run_by(&qp->task, qp->window.resend_at ?: SOFTIB_NEVER);
+}
+
+/* A card can retry every 10 us for ever. Here that would starve the receiver of its CPU. */
+static u64 rnr_delay(struct softib_qp *qp, u8 code)
+{
+	struct softib_requester *requester = &qp->requester;
+	u32 microseconds = softib_rnr_delay_us(code);
+
+	if (qp->attr.rnr_retry == RNR_RETRY_FOREVER) {
+		microseconds = max(microseconds, RNR_BACKOFF_US << requester->rnr_backoff);
+		requester->rnr_backoff = min(requester->rnr_backoff + 1, MAX_RNR_BACKOFF);
+	}
+	return (u64)microseconds * NSEC_PER_USEC;
+}
+
+void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code)
+{
+	struct softib_requester *requester = &qp->requester;
+
+	softib_qp_count(qp, SOFTIB_RC_RNR_NAKS_RX);
+	if (requester->rnr_ends)
+		return;
+	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !requester->rnr_retries_left--) {
+		softib_qp_fail_oldest(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	go_back(qp);
+	/* The peer is there, so earlier timeouts are forgiven. */
+	requester->retries_left = qp->attr.retry_count;
+	requester->after_rnr = true;
+	requester->rnr_window = 1;
+	requester->rnr_ends = softib_qp_now(qp) + rnr_delay(qp, code);
+	softib_task_run_by(&qp->task, requester->rnr_ends);
 }

@@ -5,7 +5,6 @@
  * requester sees progress, and a repeated request can begin in the middle.
  */
 #include "transport/rc/rc.h"
-#include "wire/crc32.h"
 
 static bool add_slice(struct softib_qp *qp, struct softib_read *read)
 {

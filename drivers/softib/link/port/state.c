@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/time64.h>
+
+#include "link/port/port.h"
+
+/* Time for the answer to leave, when an SMP asks to cut the link it came on. */
+#define REQUEST_DELAY	(100ULL * NSEC_PER_MSEC)
+
+void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
+{
+	enum ib_port_state old = port->state;
+
+	if (state == old)
+		return;
+	port->state = state;
+	softib_task_schedule(&port->transmitter);
+	if (state == IB_PORT_ACTIVE)
+		port->ops->event(port, IB_EVENT_PORT_ACTIVE);
+	else if (old == IB_PORT_ACTIVE)
+		port->ops->event(port, IB_EVENT_PORT_ERR);
+}
+
+void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
+{
+	if (lid == port->lid && lmc == port->lmc)
+		return;
+	port->lid = lid;
+	port->lmc = lmc;
+	port->ops->event(port, IB_EVENT_LID_CHANGE);
+}
+
+void softib_port_retrain(struct softib_port *port, const char *why)
+{
+	if (port->link && !port->is_roce && port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
+		port->link->ops->retrain(port->link, why);
+	softib_task_schedule(&port->transmitter);
+}
+
+void softib_port_serve_request(struct softib_port *port)
+{
+	if (port->request == SOFTIB_LINK_INITIALIZE) {
+		if (port->link && softib_port_is_up(port))
+			port->link->ops->initialize(port->link);
+	} else {
+		bool disable = port->request == SOFTIB_LINK_DISABLE;
+
+		port->request_at = port->request_at ?: port->engine->now + REQUEST_DELAY;
+		if (port->engine->now < port->request_at) {
+			softib_task_run_by(&port->transmitter, port->request_at);
+			return;
+		}
+		softib_port_retrain(port, disable ? "link is down: disabled by management" :
+						    "link is down: reset by management");
+		port->phys_state = disable ? IB_PORT_PHYS_STATE_DISABLED :
+					     IB_PORT_PHYS_STATE_POLLING;
+	}
+	port->request = SOFTIB_LINK_NO_REQUEST;
+	port->request_at = 0;
+}
+
+void softib_port_set_pulled(struct softib_port *port, bool pulled)
+{
+	if (pulled == port->pulled)
+		return;
+	port->pulled = pulled;
+	softib_port_retrain(port, "link is down: the cable was pulled");
+}
+
+static void change_link(struct softib_port *port, enum ib_port_phys_state phys_state,
+			enum ib_port_state state)
+{
+	port->phys_state = phys_state;
+	softib_port_set_state(port, state);
+	if (port->ops->link_changed)
+		port->ops->link_changed(port);
+}
+
+void softib_port_link_up(struct softib_port *port)
+{
+	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
+}
+
+/* Forgets all credit. What is held still takes up its buffer. */
+static void softib_lanes_reset(struct softib_lanes *lanes)
+{
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
+		lanes->lane[vl] = (struct softib_lane){
+			.held_blocks = lanes->lane[vl].held_blocks,
+		};
+	lanes->credited = 0;
+	lanes->changed = 0;
+	lanes->urgent = 0;
+}
+
+void softib_port_link_down(struct softib_port *port)
+{
+	softib_lanes_reset(&port->lanes);
+	softib_count(port, SOFTIB_LINK_DOWNED);
+	change_link(port, IB_PORT_PHYS_STATE_POLLING, IB_PORT_DOWN);
+}
+
+/* An HCA takes the number of its switch port as its LID. A pair takes 1 and 2. */
+bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer)
+{
+	bool faces_switch = peer->node_type == SOFTIB_NODE_SWITCH;
+
+	if (port->node_type == SOFTIB_NODE_HCA)
+		softib_port_set_lid(port, faces_switch ? peer->number :
+					  port->guid < peer->guid ? 1 : 2, 0);
+	else if (faces_switch)
+		return false;
+	softib_port_set_state(port, IB_PORT_ACTIVE);
+	return true;
+}
