@@ -24,16 +24,6 @@ static void cable_retrain(struct softib_link *link, const char *why)
 	softib_cable_down(softib_cable_of(link), why);
 }
 
-static bool cable_reserve(struct softib_link *link)
-{
-	return softib_framer_reserve(softib_cable_of(link));
-}
-
-static void cable_write(struct softib_link *link, const struct softib_packet *packet)
-{
-	softib_framer_write(softib_cable_of(link), packet);
-}
-
 static void cable_write_frame(struct softib_link *link, const struct kvec *bytes,
 			      const struct softib_station *to)
 {
@@ -46,20 +36,14 @@ static void cable_write_frame(struct softib_link *link, const struct kvec *bytes
 	cable->carrier->ops->send(cable->carrier, frame, to);
 }
 
-static void cable_write_drop_report(struct softib_link *link,
-				    const struct softib_drop_report *report)
-{
-	softib_drop_frame_write(softib_cable_of(link), report);
-}
-
 static const struct softib_link_ops cable_ops = {
 	.transmit = softib_cable_transmit,
 	.initialize = cable_initialize,
 	.retrain = cable_retrain,
-	.reserve = cable_reserve,
-	.write = cable_write,
+	.reserve = softib_framer_reserve,
+	.write = softib_framer_write,
 	.write_frame = cable_write_frame,
-	.write_drop_report = cable_write_drop_report,
+	.write_drop_report = softib_drop_frame_write,
 };
 
 void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,

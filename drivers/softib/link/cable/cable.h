@@ -152,19 +152,13 @@ void softib_cable_unplug(struct softib_cable *cable);
 void softib_cable_down(struct softib_cable *cable, const char *why);
 
 /* True if a packet of any size can now be written without failing. */
-bool softib_framer_reserve(struct softib_cable *cable);
-void softib_framer_write(struct softib_cable *cable,
+bool softib_framer_reserve(struct softib_link *link);
+void softib_framer_write(struct softib_link *link,
 			 const struct softib_packet *packet);
 /* Takes over a frame that the peer has received, to fill it again. */
 void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *frame);
-void softib_framer_reset(struct softib_cable *cable);
 
-void softib_deframer_reset(struct softib_cable *cable);
-
-void softib_drop_frame_write(struct softib_cable *cable, const struct softib_drop_report *report);
-void softib_drop_frame_reset(struct softib_cable *cable);
-
-void softib_retry_reset(struct softib_cable *cable);
+void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_report *report);
 
 /* Enters Polling, with a new session. */
 void softib_training_restart(struct softib_cable *cable);
@@ -278,6 +272,34 @@ static inline bool softib_cable_is_enabled(const struct softib_cable *cable)
 static inline struct softib_cable *softib_cable_of(struct softib_link *link)
 {
 	return container_of(link, struct softib_cable, link);
+}
+
+static inline void softib_deframer_reset(struct softib_cable *cable)
+{
+	struct softib_deframer *deframer = &cable->deframer;
+
+	while (deframer->pieces)
+		softib_cable_free(cable, deframer->frames[--deframer->pieces]);
+	deframer->missing = 0;
+}
+
+static inline struct softib_frame *softib_framer_pop_spare(struct softib_cable *cable)
+{
+	struct softib_framer *framer = &cable->framer;
+	struct softib_frame *frame = framer->spare;
+
+	cable->link.has_room = false;
+	framer->spare = frame->next;
+	framer->spares--;
+	return frame;
+}
+
+/* Frees the empty frames. */
+static /* Frees the empty frames. */
+static inline void softib_framer_trim(struct softib_cable *cable)
+{
+	while (cable->framer.spares)
+		softib_cable_free(cable, softib_framer_pop_spare(cable));
 }
 
 #endif

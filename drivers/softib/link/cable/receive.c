@@ -252,15 +252,6 @@ static __always_inline void deliver(struct softib_cable *cable, struct kvec *spa
 		softib_port_deliver(port, packet);
 }
 
-void softib_deframer_reset(struct softib_cable *cable)
-{
-	struct softib_deframer *deframer = &cable->deframer;
-
-	while (deframer->pieces)
-		softib_cable_free(cable, deframer->frames[--deframer->pieces]);
-	deframer->missing = 0;
-}
-
 static void keep_piece(struct softib_deframer *deframer,
 		       struct softib_frame *frame, struct kvec span)
 {

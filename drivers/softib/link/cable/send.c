@@ -199,33 +199,11 @@ static bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
 	return true;
 }
 
-void softib_retry_reset(struct softib_cable *cable)
-{
-	for (u32 seq = 0; seq < SOFTIB_WINDOW; seq++) {
-		if (softib_sent_slot(cable, seq)->frame)
-			softib_framer_recycle(cable, softib_sent_slot(cable, seq)->frame);
-		if (*softib_arrival_slot(cable, seq))
-			softib_cable_free(cable, *softib_arrival_slot(cable, seq));
-	}
-	memset(&cable->retry, 0, sizeof(cable->retry));
-}
-
 static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 {
 	frame->next = framer->spare;
 	framer->spare = frame;
 	framer->spares++;
-}
-
-static struct softib_frame *pop_spare(struct softib_cable *cable)
-{
-	struct softib_framer *framer = &cable->framer;
-	struct softib_frame *frame = framer->spare;
-
-	cable->link.has_room = false;
-	framer->spare = frame->next;
-	framer->spares--;
-	return frame;
 }
 
 void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *frame)
@@ -236,15 +214,9 @@ void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *fram
 		softib_cable_free(cable, frame);
 }
 
-/* Frees the empty frames. */
-static void softib_framer_trim(struct softib_cable *cable)
+bool softib_framer_reserve(struct softib_link *link)
 {
-	while (cable->framer.spares)
-		softib_cable_free(cable, pop_spare(cable));
-}
-
-bool softib_framer_reserve(struct softib_cable *cable)
-{
+	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_framer *framer = &cable->framer;
 
 	/* The full frames and the open one have no number yet. */
@@ -276,7 +248,7 @@ static void close_frame(struct softib_cable *cable)
 static void open_frame(struct softib_cable *cable, u32 left)
 {
 	struct softib_framer *framer = &cable->framer;
-	struct softib_frame *frame = pop_spare(cable);
+	struct softib_frame *frame = softib_framer_pop_spare(cable);
 
 	close_frame(cable);
 	frame->len = sizeof(struct softib_data);
@@ -373,8 +345,9 @@ static noinline void write_opaque_across(struct softib_cable *cable,
 	}
 }
 
-void softib_framer_write(struct softib_cable *cable, const struct softib_packet *packet)
+void softib_framer_write(struct softib_link *link, const struct softib_packet *packet)
 {
+	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_framer *framer = &cable->framer;
 
 	/* The LRH stays whole, so that the reader knows the length at once. */
@@ -389,20 +362,6 @@ void softib_framer_write(struct softib_cable *cable, const struct softib_packet 
 	} else {
 		write_across(cable, packet);
 	}
-}
-
-void softib_framer_reset(struct softib_cable *cable)
-{
-	struct softib_framer *framer = &cable->framer;
-
-	if (framer->open)
-		softib_cable_free(cable, framer->open);
-	framer->open = NULL;
-	while (framer->fulls)
-		softib_cable_free(cable, framer->full[--framer->fulls]);
-	softib_framer_trim(cable);
-	framer->pressing = false;
-	framer->initialize_due = false;
 }
 
 /* Carries drop reports over a cable, in frames that are neither numbered nor resent. */
@@ -421,8 +380,9 @@ static void softib_drop_frame_flush(struct softib_cable *cable)
 	softib_cable_send(cable, frame, &cable->peer.station);
 }
 
-void softib_drop_frame_write(struct softib_cable *cable, const struct softib_drop_report *report)
+void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_report *report)
 {
+	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_drops *drops;
 
 	if (!cable->drops) {
@@ -443,13 +403,6 @@ void softib_drop_frame_write(struct softib_cable *cable, const struct softib_dro
 	};
 	if (cable->drop_count == SOFTIB_DROPS_PER_FRAME)
 		softib_drop_frame_flush(cable);
-}
-
-void softib_drop_frame_reset(struct softib_cable *cable)
-{
-	if (cable->drops)
-		softib_cable_free(cable, cable->drops);
-	cable->drops = NULL;
 }
 
 /*
@@ -540,7 +493,7 @@ static u64 send_frames(struct softib_cable *cable)
 {
 	u64 pace_at, probe_at;
 
-	if (cable->framer.initialize_due && softib_framer_reserve(cable)) {
+	if (cable->framer.initialize_due && softib_framer_reserve(&cable->link)) {
 		softib_framer_signal(cable, SOFTIB_DATA_INITIALIZE);
 		cable->framer.initialize_due = false;
 	}

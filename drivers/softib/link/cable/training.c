@@ -371,6 +371,32 @@ void softib_training_hear(struct softib_cable *cable,
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
 }
 
+static void free_if_any(struct softib_cable *cable, struct softib_frame *frame)
+{
+	if (frame)
+		softib_cable_free(cable, frame);
+}
+
+/* Frees every frame that waits to be sent, acknowledged, filled or read. */
+static void purge_frames(struct softib_cable *cable)
+{
+	struct softib_framer *framer = &cable->framer;
+
+	for (u32 seq = 0; seq < SOFTIB_WINDOW; seq++) {
+		free_if_any(cable, cable->retry.sent[seq].frame);
+		free_if_any(cable, cable->retry.arrived[seq]);
+	}
+	while (framer->fulls)
+		softib_cable_free(cable, framer->full[--framer->fulls]);
+	free_if_any(cable, framer->open);
+	free_if_any(cable, cable->drops);
+	softib_framer_trim(cable);
+	softib_deframer_reset(cable);
+	memset(&cable->retry, 0, sizeof(cable->retry));
+	memset(framer, 0, sizeof(*framer));
+	cable->drops = NULL;
+}
+
 void softib_cable_down(struct softib_cable *cable, const char *why)
 {
 	struct softib_port *port = cable->port;
@@ -378,10 +404,7 @@ void softib_cable_down(struct softib_cable *cable, const char *why)
 	if (softib_cable_is_up(cable)) {
 		softib_training_goodbye(cable, &cable->peer.station,
 					softib_cable_token(cable));
-		softib_retry_reset(cable);
-		softib_framer_reset(cable);
-		softib_deframer_reset(cable);
-		softib_drop_frame_reset(cable);
+		purge_frames(cable);
 		cable->training.loyal_until = port->engine->now + LOYALTY;
 		port->ops->report(port, why);
 		softib_port_link_down(port);
