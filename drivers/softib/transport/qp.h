@@ -266,10 +266,9 @@ void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 
 /* Of these, the last one before the QP enters Error stands. */
 void softib_qp_blame(struct softib_qp *qp, const struct softib_cause *cause);
-/* A local key has just been refused. */
-void softib_qp_blame_key(struct softib_qp *qp, enum softib_culprit culprit, u64 wr_id);
-/* The peer's request has just been refused. */
-void softib_qp_blame_peer(struct softib_qp *qp);
+/* Records @err, from softib_sge_error(), as a local protection error of the WQE @wr_id. */
+void softib_qp_blame_key(struct softib_qp *qp, struct softib_cause err,
+			 enum softib_culprit culprit, u64 wr_id);
 void softib_qp_blame_oldest(struct softib_qp *qp, enum ib_wc_status status);
 void softib_qp_remember_failure(const struct softib_qp *qp);
 

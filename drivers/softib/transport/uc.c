@@ -58,7 +58,7 @@ void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 	}
 	responder->expected_psn = packet->psn + 1;
 
-	syndrome = softib_check_place(qp, packet) ?: softib_place(qp, packet);
+	syndrome = softib_place_unreliable(qp, packet);
 	if (syndrome == SOFTIB_ACK) {
 		softib_note_placed(qp, packet);
 		return;

@@ -55,6 +55,7 @@ struct softib_cause {
 	u8 kind;		/* enum softib_cause_kind */
 	u8 culprit;		/* enum softib_culprit */
 	u8 status;		/* that a request is to complete with */
+	u8 syndrome;		/* that the responder is to send; zero if all is well */
 	u16 access;
 	u32 key;
 	u32 length;

@@ -123,20 +123,13 @@ void softib_qp_blame(struct softib_qp *qp, const struct softib_cause *cause)
 		qp->cause = *cause;
 }
 
-void softib_qp_blame_key(struct softib_qp *qp, enum softib_culprit culprit, u64 wr_id)
+void softib_qp_blame_key(struct softib_qp *qp, struct softib_cause err,
+			 enum softib_culprit culprit, u64 wr_id)
 {
-	struct softib_cause *refusal = &qp->hca->keys.refusal;
-
-	refusal->culprit = culprit;
-	refusal->status = IB_WC_LOC_PROT_ERR;
-	refusal->wr_id = wr_id;
-	softib_qp_blame(qp, refusal);
-}
-
-void softib_qp_blame_peer(struct softib_qp *qp)
-{
-	qp->hca->keys.refusal.culprit = SOFTIB_CULPRIT_PEER;
-	softib_qp_blame(qp, &qp->hca->keys.refusal);
+	err.culprit = culprit;
+	err.status = IB_WC_LOC_PROT_ERR;
+	err.wr_id = wr_id;
+	softib_qp_blame(qp, &err);
 }
 
 static enum softib_cause_kind kind_of(enum ib_wc_status status)

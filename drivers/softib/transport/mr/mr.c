@@ -87,12 +87,12 @@ static enum softib_cause_kind flaw_of(const struct softib_region *region,
 	return serves(region, claim) ? SOFTIB_CAUSE_KEY_RANGE : SOFTIB_CAUSE_KEY_WINDOW;
 }
 
-/* Notes why, and returns false. @claim is a copy, so that callers keep theirs in registers. */
-static noinline bool refuse(struct softib_keys *keys, struct softib_claim claim, u64 iova, u32 len)
+struct softib_cause softib_key_error(struct softib_keys *keys, struct softib_claim claim, u64 iova,
+				     u32 len)
 {
 	const struct softib_region *region = look_up(keys, claim.key);
 
-	keys->refusal = (struct softib_cause){
+	return (struct softib_cause){
 		.kind = flaw_of(region, &claim),
 		.access = claim.access & ~(region ? region->access : 0),
 		.key = claim.key,
@@ -101,13 +101,12 @@ static noinline bool refuse(struct softib_keys *keys, struct softib_claim claim,
 		.base = region ? region->iova : 0,
 		.limit = region ? region->length : 0,
 	};
-	return false;
 }
 
 bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
 		       u64 iova, u32 len)
 {
-	return resolve(keys, claim, iova, len) || refuse(keys, *claim, iova, len);
+	return resolve(keys, claim, iova, len);
 }
 
 static void add_span(struct softib_spans *spans, void *base, u32 len)
@@ -148,14 +147,16 @@ bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *clai
 		       u64 iova, u32 len, struct softib_spans *spans)
 {
 	spans->count = 0;
-	return !len || map_range(keys, claim, iova, len, spans) || refuse(keys, *claim, iova, len);
+	return !len || map_range(keys, claim, iova, len, spans);
 }
 
-bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
-		      u32 offset, u32 len, u32 access, struct softib_spans *spans)
+/* Returns the SGE whose L_Key or range is invalid, or NULL. Takes what it maps off *@len. */
+static __always_inline const struct softib_sge *
+map_list(struct softib_keys *keys, const struct softib_sge_list *list, u32 offset, u32 *len,
+	 u32 access, struct softib_spans *spans)
 {
 	spans->count = 0;
-	for (u32 i = 0; len && i < list->count; i++) {
+	for (u32 i = 0; *len && i < list->count; i++) {
 		const struct softib_sge *sge = &list->sge[i];
 		const struct softib_claim claim = { list->pd, 0, sge->lkey, access };
 		u64 addr = sge->addr + offset;
@@ -165,15 +166,32 @@ bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *li
 			offset -= sge->length;
 			continue;
 		}
-		part = min(len, sge->length - offset);
+		part = min(*len, sge->length - offset);
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
 		else if (addr < sge->addr || !map_range(keys, &claim, addr, part, spans))
-			return refuse(keys, claim, sge->addr, sge->length);
+			return sge;
 		offset = 0;
-		len -= part;
+		*len -= part;
 	}
-	return !len;
+	return NULL;
+}
+
+bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list, u32 offset,
+		      u32 len, u32 access, struct softib_spans *spans)
+{
+	return !map_list(keys, list, offset, &len, access, spans) && !len;
+}
+
+struct softib_cause softib_sge_error(struct softib_keys *keys, const struct softib_sge_list *list,
+				     u32 offset, u32 len, u32 access, struct softib_spans *spans)
+{
+	const struct softib_sge *sge = map_list(keys, list, offset, &len, access, spans);
+
+	if (!sge)
+		return (struct softib_cause){ .kind = SOFTIB_CAUSE_LENGTH };
+	return softib_key_error(keys, (struct softib_claim){ list->pd, 0, sge->lkey, access },
+				sge->addr, sge->length);
 }
 
 /*

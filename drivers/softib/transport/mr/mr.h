@@ -76,7 +76,6 @@ struct softib_claim {
 struct softib_keys {
 	struct xarray regions;
 	const struct softib_region *recent;
-	struct softib_cause refusal;	/* why the latest check failed */
 };
 
 /* The memory of one packet's payload. It is borrowed until the pass ends. */
@@ -105,7 +104,13 @@ struct softib_region *softib_keys_find(struct softib_keys *keys, const struct so
 bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
 		       u64 iova, u32 len);
 
-/* These two check likewise, and fill @spans. @len is at most the MTU and a word. */
+/* Why @claim does not hold. It is a copy, so that callers keep theirs in registers. */
+struct softib_cause softib_key_error(struct softib_keys *keys, struct softib_claim claim, u64 iova,
+				     u32 len);
+/* Why softib_map_local() fails with these arguments. */
+struct softib_cause softib_sge_error(struct softib_keys *keys, const struct softib_sge_list *list,
+				     u32 offset, u32 len, u32 access, struct softib_spans *spans);
+/* These two check as softib_keys_check() does, and fill @spans. @len is at most the MTU plus 8. */
 bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *claim,
 		       u64 iova, u32 len, struct softib_spans *spans);
 bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,

@@ -100,7 +100,10 @@ enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 		return refuse_unfit(qp, offset + len);
 	if (!softib_map_local(&hca->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
 			      &hca->scatter.to)) {
-		softib_qp_blame_key(qp, SOFTIB_CULPRIT_RECEIVE, rq->wqe.wr_id);
+		softib_qp_blame_key(qp,
+				    softib_sge_error(&hca->keys, &list, offset, len,
+						     IB_ACCESS_LOCAL_WRITE, &hca->scatter.to),
+				    SOFTIB_CULPRIT_RECEIVE, rq->wqe.wr_id);
 		return IB_WC_LOC_PROT_ERR;
 	}
 	softib_scatter(&hca->scatter, from, len);

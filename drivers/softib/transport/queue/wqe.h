@@ -49,7 +49,9 @@ static inline bool softib_sq_map(struct softib_qp *qp, struct softib_send_copy *
 		spans->span[0] = (struct kvec){ copy->data + offset, len };
 		spans->count = !!len;
 	} else if (!softib_map_local(&qp->hca->keys, &list, offset, len, access, spans)) {
-		softib_qp_blame_key(qp, SOFTIB_CULPRIT_REQUEST, copy->wqe.wr_id);
+		softib_qp_blame_key(
+			qp, softib_sge_error(&qp->hca->keys, &list, offset, len, access, spans),
+			SOFTIB_CULPRIT_REQUEST, copy->wqe.wr_id);
 		return false;
 	}
 	return true;

@@ -2,21 +2,22 @@
 /* The requests that change one aligned word, with the CPU's own atomics. */
 #include "transport/rc/rc.h"
 
-static u8 find_word(struct softib_qp *qp, const struct softib_claim *claim, u64 iova, u64 **word)
+static struct softib_cause find_word(struct softib_qp *qp, const struct softib_claim *claim,
+				     u64 iova, u64 **word)
 {
 	struct softib_spans *spans = &qp->hca->scatter.to;
 
 	if (!(qp->attr.access & claim->access))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, claim->access);
+		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, claim->access);
 	if (iova % sizeof(u64))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_MISALIGNED, iova);
+		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
 	if (!softib_map_remote(&qp->hca->keys, claim, iova, sizeof(u64), spans))
-		return SOFTIB_NAK_ACCESS;
+		return softib_rkey_error(qp, *claim, iova, sizeof(u64));
 	*word = spans->span[0].iov_base;
 	/* A region that starts at zero need not be aligned as its addresses are. */
 	if ((uintptr_t)*word % sizeof(u64))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_MISALIGNED, iova);
-	return SOFTIB_ACK;
+		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
+	return softib_result(SOFTIB_ACK);
 }
 
 static u64 outcome(const struct softib_packet *packet, u64 old)
@@ -58,40 +59,41 @@ bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original)
 	return false;
 }
 
-u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *packet)
+struct softib_cause softib_atomic_carry_out(struct softib_qp *qp,
+					    const struct softib_packet *packet)
 {
 	const struct softib_claim claim =
 		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->atomic_eth.rkey),
 				  IB_ACCESS_REMOTE_ATOMIC);
 	u64 *word, old;
-	u8 syndrome;
+	struct softib_cause err;
 
-	syndrome = find_word(qp, &claim, be64_to_cpu(packet->atomic_eth.va), &word);
-	if (syndrome)
-		return syndrome;
+	err = find_word(qp, &claim, be64_to_cpu(packet->atomic_eth.va), &word);
+	if (err.syndrome)
+		return err;
 	do {
 		old = READ_ONCE(*word);
 	} while (cmpxchg64(word, old, outcome(packet, old)) != old);
 	remember(qp, old);
-	return SOFTIB_ACK;
+	return softib_result(SOFTIB_ACK);
 }
 
-u8 softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
+struct softib_cause softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	const struct softib_claim claim =
 		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey),
 				  IB_ACCESS_REMOTE_WRITE);
 	u64 *word, value;
-	u8 syndrome;
+	struct softib_cause err;
 
 	if (packet->payload_len != sizeof(value) ||
 	    be32_to_cpu(packet->reth.length) != sizeof(value))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
-	syndrome = find_word(qp, &claim, be64_to_cpu(packet->reth.va), &word);
-	if (syndrome)
-		return syndrome;
+		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
+	err = find_word(qp, &claim, be64_to_cpu(packet->reth.va), &word);
+	if (err.syndrome)
+		return err;
 	softib_spans_read(packet->payload, &value, sizeof(value));
 	/* Whoever sees the word sees all that was written before it. */
 	smp_store_release(word, value);
-	return SOFTIB_ACK;
+	return softib_result(SOFTIB_ACK);
 }

@@ -27,15 +27,15 @@ enum ib_wc_status softib_segment_build(struct softib_qp *qp, struct softib_packe
 void softib_run_local_requests(struct softib_qp *qp);
 void softib_local_request_waits(struct softib_qp *qp, const struct softib_send_copy *copy);
 
-/* Each of these three returns the syndrome that its packet has earned. */
+/* Checks and places a UC packet as an RC one would be. Returns the syndrome that RC would send. */
+u8 softib_place_unreliable(struct softib_qp *qp, const struct softib_packet *packet);
 
-/* Checks that a request may come next, and has the right size for its place. */
-u8 softib_check_place(struct softib_qp *qp, const struct softib_packet *packet);
-/* An error that a receive reports has failed the QP. */
-u8 softib_place(struct softib_qp *qp, const struct softib_packet *packet);
-
-/* Notes why a request is invalid, where a key's refusal is noted. Returns its syndrome. */
-u8 softib_invalid_request(struct softib_qp *qp, enum softib_cause_kind kind, u64 detail);
+struct softib_cause softib_atomic_carry_out(struct softib_qp *qp,
+					    const struct softib_packet *packet);
+struct softib_cause softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet);
+/* Builds the response for the next slice of @read. Fails if its MR has been deregistered. */
+struct softib_cause softib_verify_answer(struct softib_qp *qp, struct softib_read *read,
+					 struct softib_packet *packet);
 
 /* The send ring is empty. True if the engine will look again by itself. */
 bool softib_linger(struct softib_qp *qp);
@@ -62,15 +62,8 @@ u64 softib_window_resend_delay(const struct softib_qp *qp);
 bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_packet *packet);
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
-/* Both return a syndrome. */
-u8 softib_atomic_carry_out(struct softib_qp *qp, const struct softib_packet *packet);
-u8 softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet);
 /* What the atomic of @psn found in memory. False if that is forgotten. */
 bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original);
-
-/* Covers the next slice of @read. False if its memory has gone. */
-bool softib_verify_answer(struct softib_qp *qp, struct softib_read *read,
-			  struct softib_packet *packet);
 
 bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet);
 /* Repeats the ACK of all that precedes the oldest answer owed. */
@@ -227,6 +220,32 @@ static inline bool softib_piggyback_release(struct softib_qp *qp)
 		qp->responder.ack_due = true;
 	qp->piggyback.held_until = 0;
 	return qp->responder.ack_due;
+}
+
+/* A result with no cause to record: an ACK, an RNR NAK, or an error that a CQE has reported. */
+static inline struct softib_cause softib_result(u8 syndrome)
+{
+	return (struct softib_cause){ .syndrome = syndrome };
+}
+
+/* "Invalid Request". @detail fills each of the fields that some @kind reads. */
+static inline struct softib_cause softib_invalid_request(enum softib_cause_kind kind, u64 detail)
+{
+	return (struct softib_cause){
+		.kind = kind,
+		.syndrome = SOFTIB_NAK_INVALID_REQUEST,
+		.access = detail, .key = detail, .iova = detail, .limit = detail,
+	};
+}
+
+/* "Remote Access Error": the R_Key of @claim does not allow this range. */
+static inline struct softib_cause softib_rkey_error(struct softib_qp *qp, struct softib_claim claim,
+						    u64 iova, u32 len)
+{
+	struct softib_cause err = softib_key_error(&qp->hca->keys, claim, iova, len);
+
+	err.syndrome = SOFTIB_NAK_ACCESS;
+	return err;
 }
 
 #endif

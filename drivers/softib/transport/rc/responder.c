@@ -131,19 +131,6 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 	softib_task_run_by(&qp->task, keepalive->due);
 }
 
-noinline u8 softib_invalid_request(struct softib_qp *qp, enum softib_cause_kind kind, u64 detail)
-{
-	/* Each kind reads one of these. */
-	qp->hca->keys.refusal = (struct softib_cause){
-		.kind = kind,
-		.access = detail,
-		.key = detail,
-		.iova = detail,
-		.limit = detail,
-	};
-	return SOFTIB_NAK_INVALID_REQUEST;
-}
-
 static bool fits_message(const struct softib_qp *qp, const struct softib_packet *packet)
 {
 	u32 continues = packet->traits & SOFTIB_OP_FIRST ? 0 : packet->traits & SOFTIB_OP_MESSAGE;
@@ -164,30 +151,31 @@ static bool select_srq(struct softib_qp *qp, u32 number)
 	return softib_srq_find(qp->hca, qp->rq.xrcd, number);
 }
 
-u8 softib_check_place(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause check_place(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	if (!fits_message(qp, packet))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
+		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	if (qp->rq.xrcd && !select_srq(qp, softib_srq_number(packet)))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_NO_SRQ, softib_srq_number(packet));
-	return SOFTIB_ACK;
+		return softib_invalid_request(SOFTIB_CAUSE_NO_SRQ, softib_srq_number(packet));
+	return softib_result(SOFTIB_ACK);
 }
 
-static u8 softib_check_reth(struct softib_qp *qp, const struct softib_packet *packet, u32 access)
+static struct softib_cause check_reth(struct softib_qp *qp, const struct softib_packet *packet,
+				      u32 access)
 {
 	const struct softib_claim claim = softib_peer_claim(qp, softib_srq_number(packet),
 							    be32_to_cpu(packet->reth.rkey), access);
 	u32 length = be32_to_cpu(packet->reth.length);
+	u64 iova = be64_to_cpu(packet->reth.va);
 
 	if (access & ~qp->attr.access)
-		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, access);
+		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, access);
 	if (length > SOFTIB_MAX_MESSAGE)
-		return softib_invalid_request(qp, SOFTIB_CAUSE_LENGTH, 0);
+		return softib_invalid_request(SOFTIB_CAUSE_LENGTH, 0);
 	/* An empty transfer needs no key. */
-	if (length &&
-	    !softib_keys_check(&qp->hca->keys, &claim, be64_to_cpu(packet->reth.va), length))
-		return SOFTIB_NAK_ACCESS;
-	return SOFTIB_ACK;
+	if (length && !softib_keys_check(&qp->hca->keys, &claim, iova, length))
+		return softib_rkey_error(qp, claim, iova, length);
+	return softib_result(SOFTIB_ACK);
 }
 
 static void complete_receive(struct softib_qp *qp, const struct softib_packet *packet)
@@ -248,76 +236,85 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 	return false;
 }
 
-static u8 place_send(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause place_send(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
 	enum ib_wc_status status;
 
 	if (syndrome)
-		return syndrome;
+		return softib_result(syndrome);
 	status = softib_rq_scatter(qp, responder->received, packet->payload,
 				   packet->payload_len);
 	if (status)
-		return fail_receive(qp, status);
+		return softib_result(fail_receive(qp, status));
 	if ((packet->traits & BIT(SOFTIB_IETH)) && !invalidate(qp, packet))
-		return fail_receive(qp, IB_WC_REM_INV_REQ_ERR);
+		return softib_result(fail_receive(qp, IB_WC_REM_INV_REQ_ERR));
 	responder->received += packet->payload_len;
 	if (packet->traits & SOFTIB_OP_LAST)
 		complete_receive(qp, packet);
-	return SOFTIB_ACK;
+	return softib_result(SOFTIB_ACK);
 }
 
-static u8 open_write(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause open_write(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	qp->responder.iova = be64_to_cpu(packet->reth.va);
 	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
 	qp->responder.length = be32_to_cpu(packet->reth.length);
 	qp->responder.partial.len = 0;
-	return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
+	return check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
 }
 
-static u8 place_write(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause place_write(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number, responder->rkey,
 							    IB_ACCESS_REMOTE_WRITE);
 	bool has_immediate = packet->traits & BIT(SOFTIB_IMMDT);
 	u32 left = responder->length - responder->received;
+	u64 iova = responder->iova + responder->received - responder->partial.len;
+	u32 len = responder->partial.len + packet->payload_len;
 	struct softib_hca *hca = qp->hca;
 
 	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
 					      packet->payload_len >= left)
-		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
-	if (!softib_map_remote(&hca->keys, &claim,
-			       responder->iova + responder->received - responder->partial.len,
-			       responder->partial.len + packet->payload_len, &hca->scatter.to))
-		return SOFTIB_NAK_ACCESS;
+		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
+	if (!softib_map_remote(&hca->keys, &claim, iova, len, &hca->scatter.to))
+		return softib_rkey_error(qp, claim, iova, len);
 	if (has_immediate && !softib_rq_take(qp))
-		return SOFTIB_RNR_NAK;
+		return softib_result(SOFTIB_RNR_NAK);
 
 	softib_scatter_write(&hca->scatter, packet->payload, packet->payload_len,
 			     &responder->partial, packet->traits & SOFTIB_OP_LAST);
 	responder->received += packet->payload_len;
 	if (has_immediate)
 		complete_receive(qp, packet);
-	return SOFTIB_ACK;
+	return softib_result(SOFTIB_ACK);
 }
 
-u8 softib_place(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline struct softib_cause place(struct softib_qp *qp,
+						 const struct softib_packet *packet)
 {
-	u8 syndrome;
+	struct softib_cause err = {};
 
 	if (packet->traits & SOFTIB_OP_SEND)
 		return place_send(qp, packet);
-	syndrome = (packet->traits & SOFTIB_OP_FIRST ? open_write(qp, packet) : 0) ?:
-		   place_write(qp, packet);
-	if (likely(syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
+	if (packet->traits & SOFTIB_OP_FIRST)
+		err = open_write(qp, packet);
+	if (!err.syndrome)
+		err = place_write(qp, packet);
+	if (likely(err.syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
 	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
-		return syndrome;
-	/* A packet with immediate data consumes a receive even when its R_Key is refused. */
-	softib_qp_blame_peer(qp);
-	return fail_receive(qp, IB_WC_LOC_ACCESS_ERR);
+		return err;
+	/* C9-222.1: with immediate data, the receive WQE reports the error in place of an event. */
+	err.culprit = SOFTIB_CULPRIT_PEER;
+	softib_qp_blame(qp, &err);
+	return softib_result(fail_receive(qp, IB_WC_LOC_ACCESS_ERR));
+}
+
+u8 softib_place_unreliable(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	return check_place(qp, packet).syndrome ?: place(qp, packet).syndrome;
 }
 
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
@@ -328,15 +325,16 @@ static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 	responder->awaits_resend = true;
 }
 
-/* Answers @psn with a fatal NAK, and fails the QP for the refusal noted last. */
-static void softib_responder_refuse(struct softib_qp *qp, u32 psn, u8 syndrome)
+/* Sends a fatal NAK for @psn, and moves the QP to Error unless a CQE has done so. */
+static void refuse(struct softib_qp *qp, u32 psn, struct softib_cause err)
 {
-	send_nak(&qp->responder, psn, syndrome);
+	send_nak(&qp->responder, psn, err.syndrome);
 	if (qp->state == IB_QPS_ERR)
 		return;
-	softib_qp_blame_peer(qp);
-	softib_qp_event(qp, syndrome == SOFTIB_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
-							    IB_EVENT_QP_REQ_ERR);
+	err.culprit = SOFTIB_CULPRIT_PEER;
+	softib_qp_blame(qp, &err);
+	softib_qp_event(qp, err.syndrome == SOFTIB_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
+								IB_EVENT_QP_REQ_ERR);
 	softib_qp_fail(qp);
 }
 
@@ -396,9 +394,7 @@ static struct softib_read *add_read(struct softib_qp *qp)
 	return softib_responder_read(qp, qp->responder.read_count++);
 }
 
-/* Each of the next functions returns the syndrome that its packet has earned. */
-
-static u8 carry_out_flush(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause carry_out_flush(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	u32 feth = be32_to_cpu(packet->feth.selectivity_placement);
 	u32 selectivity = FIELD_GET(SOFTIB_FETH_SELECTIVITY, feth);
@@ -408,25 +404,29 @@ static u8 carry_out_flush(struct softib_qp *qp, const struct softib_packet *pack
 	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number,
 							    be32_to_cpu(packet->reth.rkey), access);
 	const struct softib_region *region;
+	u64 iova;
 
 	if (!access || placement > (SOFTIB_FLUSH_GLOBAL | SOFTIB_FLUSH_PERSISTENT) ||
 	    selectivity > SOFTIB_FLUSH_REGION)
-		return softib_invalid_request(qp, SOFTIB_CAUSE_BAD_PACKET, 0);
+		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	if (access & ~qp->attr.access)
-		return softib_invalid_request(qp, SOFTIB_CAUSE_QP_RIGHT, access & ~qp->attr.access);
+		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, access & ~qp->attr.access);
 	/* Earlier writes were the CPU's own: this makes them visible before the answer. */
 	smp_mb();
 	if (selectivity == SOFTIB_FLUSH_RANGE)
-		return softib_check_reth(qp, packet, access);
+		return check_reth(qp, packet, access);
 	region = softib_keys_find(&qp->hca->keys, claim.pd, claim.key);
-	return softib_keys_check(&qp->hca->keys, &claim, region ? region->iova : 0, 0) ?
-	       SOFTIB_ACK : SOFTIB_NAK_ACCESS;
+	iova = region ? region->iova : 0;
+	if (!softib_keys_check(&qp->hca->keys, &claim, iova, 0))
+		return softib_rkey_error(qp, claim, iova, 0);
+	return softib_result(SOFTIB_ACK);
 }
 
-static u8 carry_out_question(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause carry_out_question(struct softib_qp *qp,
+					      const struct softib_packet *packet)
 {
 	if (packet->traits & SOFTIB_OP_READ)
-		return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_READ);
+		return check_reth(qp, packet, IB_ACCESS_REMOTE_READ);
 	if (packet->traits & BIT(SOFTIB_ATOMIC_ETH))
 		return softib_atomic_carry_out(qp, packet);
 	if (packet->traits & BIT(SOFTIB_FETH))
@@ -434,20 +434,20 @@ static u8 carry_out_question(struct softib_qp *qp, const struct softib_packet *p
 	return softib_atomic_write(qp, packet);
 }
 
-static u8 carry_out(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_cause carry_out(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	u8 syndrome;
+	struct softib_cause err;
 
 	if (!(packet->traits & SOFTIB_OP_ANSWERED))
-		return softib_place(qp, packet);
+		return place(qp, packet);
 	if (!make_room_for_read(qp))
-		return softib_invalid_request(qp, SOFTIB_CAUSE_TOO_MANY_READS,
+		return softib_invalid_request(SOFTIB_CAUSE_TOO_MANY_READS,
 					      qp->attr.max_dest_reads);
-	syndrome = carry_out_question(qp, packet);
-	if (syndrome == SOFTIB_ACK)
+	err = carry_out_question(qp, packet);
+	if (!err.syndrome)
 		prepare_answer(qp, responder->expected_psn, packet, add_read(qp));
-	return syndrome;
+	return err;
 }
 
 static void advance(struct softib_qp *qp, const struct softib_packet *packet)
@@ -476,14 +476,16 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 static void hear_expected(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	u8 syndrome = softib_check_place(qp, packet) ?: carry_out(qp, packet);
+	struct softib_cause err = check_place(qp, packet);
 
-	if (syndrome == SOFTIB_ACK)
+	if (!err.syndrome)
+		err = carry_out(qp, packet);
+	if (!err.syndrome)
 		advance(qp, packet);
-	else if (syndrome == SOFTIB_RNR_NAK)
-		send_nak(responder, responder->expected_psn, syndrome | qp->attr.min_rnr_timer);
+	else if (err.syndrome == SOFTIB_RNR_NAK)
+		send_nak(responder, responder->expected_psn, err.syndrome | qp->attr.min_rnr_timer);
 	else
-		softib_responder_refuse(qp, responder->expected_psn, syndrome);
+		refuse(qp, responder->expected_psn, err);
 }
 
 /* The requester has gone back to @psn, and will ask for the later answers too. */
@@ -494,7 +496,7 @@ static void answer_again(struct softib_qp *qp, u32 psn, const struct softib_pack
 
 	/* It may be stale, and its region long gone: that is no error. */
 	if ((packet->traits & SOFTIB_OP_READ) &&
-	    softib_check_reth(qp, packet, IB_ACCESS_REMOTE_READ))
+	    check_reth(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
 		return;
 	if (psns_of(qp, packet) > responder->expected_psn - psn ||
 	    !prepare_answer(qp, psn, packet, &answer))
@@ -635,14 +637,15 @@ static void retire_read(struct softib_responder *responder)
 }
 
 /* The region went away while its READ was being answered. */
-static void abandon_read(struct softib_qp *qp, const struct softib_read *read)
+static void abandon_read(struct softib_qp *qp, const struct softib_read *read,
+			 struct softib_cause err)
 {
 	if (read->replay) {
 		retire_read(&qp->responder);
 		return;
 	}
 	qp->responder.read_count = 0;
-	softib_responder_refuse(qp, read->psn, SOFTIB_NAK_ACCESS);
+	refuse(qp, read->psn, err);
 }
 
 static bool build_read_response(struct softib_qp *qp, struct softib_packet *packet)
@@ -654,7 +657,7 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 	bool last = len == read->left;
 
 	if (!softib_map_remote(&qp->hca->keys, &claim, read->iova, len, &qp->hca->gather)) {
-		abandon_read(qp, read);
+		abandon_read(qp, read, softib_rkey_error(qp, claim, read->iova, len));
 		return false;
 	}
 	packet->opcode = qp->service | response_opcodes[!read->begun + 2 * last];
@@ -685,9 +688,10 @@ static void build_atomic_ack(struct softib_qp *qp, struct softib_packet *packet)
 static bool build_verify_answer(struct softib_qp *qp, struct softib_packet *packet)
 {
 	struct softib_read *read = softib_responder_read(qp, 0);
+	struct softib_cause err = softib_verify_answer(qp, read, packet);
 
-	if (!softib_verify_answer(qp, read, packet)) {
-		abandon_read(qp, read);
+	if (err.syndrome) {
+		abandon_read(qp, read, err);
 		return false;
 	}
 	packet->aeth = softib_aeth(advertise_credit(qp), read->msn);

@@ -6,7 +6,7 @@
  */
 #include "transport/rc/rc.h"
 
-static bool add_slice(struct softib_qp *qp, struct softib_read *read)
+static struct softib_cause add_slice(struct softib_qp *qp, struct softib_read *read)
 {
 	const struct softib_claim claim = softib_peer_claim(qp, 0, read->rkey,
 							    IB_ACCESS_REMOTE_READ);
@@ -19,7 +19,7 @@ static bool add_slice(struct softib_qp *qp, struct softib_read *read)
 		u32 len = min_t(u32, left, SOFTIB_MTU);
 
 		if (!softib_map_remote(&qp->hca->keys, &claim, read->iova, len, spans))
-			return false;
+			return softib_rkey_error(qp, claim, read->iova, len);
 		for (u32 i = 0; i < spans->count; i++)
 			crc = softib_crc32(crc, spans->span[i].iov_base, spans->span[i].iov_len);
 		read->iova += len;
@@ -27,21 +27,22 @@ static bool add_slice(struct softib_qp *qp, struct softib_read *read)
 		left -= len;
 	}
 	read->verify.so_far = ~crc;
-	return true;
+	return softib_result(SOFTIB_ACK);
 }
 
-bool softib_verify_answer(struct softib_qp *qp, struct softib_read *read,
-			  struct softib_packet *packet)
+struct softib_cause softib_verify_answer(struct softib_qp *qp, struct softib_read *read,
+					 struct softib_packet *packet)
 {
+	struct softib_cause err = add_slice(qp, read);
 	u64 result;
 
-	if (!add_slice(qp, read))
-		return false;
+	if (err.syndrome)
+		return err;
 	result = read->verify.so_far;
 	if (!read->left && read->verify.so_far != read->verify.expected)
 		result |= SOFTIB_VERIFY_DIFFERS;
 	packet->opcode = qp->service | SOFTIB_ATOMIC_ACKNOWLEDGE;
 	packet->psn = read->psn++;
 	packet->atomic_ack_eth.original = cpu_to_be64(result);
-	return true;
+	return err;
 }
