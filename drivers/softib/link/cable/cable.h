@@ -295,7 +295,6 @@ static inline struct softib_frame *softib_framer_pop_spare(struct softib_cable *
 }
 
 /* Frees the empty frames. */
-static /* Frees the empty frames. */
 static inline void softib_framer_trim(struct softib_cable *cable)
 {
 	while (cable->framer.spares)

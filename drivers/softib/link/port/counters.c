@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/math64.h>
-#include <linux/time64.h>
-
 #include "link/port/port.h"
 #include "link/trace.h"
 
@@ -27,16 +24,4 @@ void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict)
 	};
 
 	softib_port_drop(port, reasons[verdict]);
-}
-
-void softib_port_count_stall(struct softib_port *port)
-{
-	u16 data_vls = softib_port_open_vls(port) & ~BIT(SOFTIB_VL15);
-	u64 now = port->engine->now;
-
-	if (port->stalled_since != SOFTIB_NEVER)
-		port->counters[SOFTIB_TX_WAIT] += div_u64(now, NSEC_PER_USEC) -
-						  div_u64(port->stalled_since, NSEC_PER_USEC);
-	port->stalled_since =
-		port->waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
 }

@@ -121,3 +121,15 @@ void softib_port_transmit(struct softib_task *task)
 	softib_port_discard(port);
 	softib_port_count_stall(port);
 }
+
+void softib_port_count_stall(struct softib_port *port)
+{
+	u16 data_vls = softib_port_open_vls(port) & ~BIT(SOFTIB_VL15);
+	u64 now = port->engine->now;
+
+	if (port->stalled_since != SOFTIB_NEVER)
+		port->counters[SOFTIB_TX_WAIT] += div_u64(now, NSEC_PER_USEC) -
+						  div_u64(port->stalled_since, NSEC_PER_USEC);
+	port->stalled_since =
+		port->waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
+}
