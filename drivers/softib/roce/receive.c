@@ -124,7 +124,6 @@ static void read_frame(struct softib_roce *roce, struct sk_buff *skb)
 	const struct arrival *arrival = arrival_of(skb);
 	struct softib_packet *packet = &roce->packet;
 	enum softib_verdict verdict;
-	struct in6_addr dgid;
 	struct kvec spans[2];
 	u32 count = find_spans(skb, spans);
 
@@ -139,8 +138,6 @@ static void read_frame(struct softib_roce *roce, struct sk_buff *skb)
 		softib_port_refuse(roce->port, verdict);
 		return;
 	}
-	memcpy(&dgid, &packet->grh.dgid, sizeof(dgid));
-	packet->dlid = rdma_is_multicast_addr(&dgid) ? SOFTIB_LID_MULTICAST : SOFTIB_ROCE_LID_OWN;
 	packet->sl = arrival->sl;
 	packet->ethernet.vlan = arrival->vlan;
 	softib_port_deliver(roce->port, packet);

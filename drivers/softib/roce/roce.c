@@ -21,7 +21,6 @@ static void follow_netdev(struct softib_roce *roce)
 		return;
 	if (is_up) {
 		softib_port_link_up(port);
-		softib_port_renew_roce_credit(port);
 		softib_port_set_state(port, IB_PORT_ACTIVE);
 	} else {
 		__skb_queue_purge(&roce->burst);

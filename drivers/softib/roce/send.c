@@ -116,7 +116,6 @@ void softib_roce_write(struct softib_link *link, const struct softib_packet *pac
 	u32 headroom = LL_RESERVED_SPACE_EXTRA(roce->netdev, 2 * VLAN_HLEN);
 	struct sk_buff *skb;
 
-	softib_port_renew_roce_credit(roce->port);
 	roce->burst_packets++;
 	if (join_last(roce, packet))
 		return;

@@ -23,6 +23,7 @@ struct softib_path {
 	/* Only on RoCE, whose GID table is the core's. */
 	struct softib_gid sgid;
 	struct softib_ethernet ethernet;
+	bool dgid_is_own;
 };
 
 struct softib_ah {
@@ -66,6 +67,13 @@ static inline u16 softib_path_slid(const struct softib_path *path, const struct 
 	u16 mask = softib_port_path_mask(port);
 
 	return (port->lid & ~mask) | (path->path_bits & mask);
+}
+
+/* True if the path leads to @port itself, so that its packets are looped back. */
+static inline bool softib_path_is_loopback(const struct softib_path *path,
+					   const struct softib_port *port)
+{
+	return softib_port_owns_lid(port, path->dlid) || path->dgid_is_own;
 }
 
 /* Fills in the LRH and the GRH. */

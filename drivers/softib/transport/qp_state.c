@@ -59,7 +59,7 @@ void softib_qp_check_drained(struct softib_qp *qp)
 static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *attr,
 			 int mask)
 {
-	u32 last_pkey = softib_port_pkey_count(softib_qp_port(qp)) - 1;
+	u32 last_pkey = softib_qp_port(qp)->pkey_count - 1;
 	u32 most_dest_reads = softib_qp_is_reliable(qp) ? qp->resources.size : SOFTIB_MAX_READS;
 	u32 unknown_access = attr->qp_access_flags & ~(QP_ACCESS | IGNORED_ACCESS);
 	/* Neither rxe nor ConnectX refuses a value that is too wide for its field. */

@@ -10,8 +10,10 @@ static bool is_addressed_to(const struct softib_port *port,
 		return packet->dest_qpn == SOFTIB_QPN_SMI;
 	if (packet->slid == SOFTIB_LID_PERMISSIVE && packet->dest_qpn != SOFTIB_QPN_SMI)
 		return false;
-	return softib_port_owns_lid(port, packet->dlid) &&
-	       (!packet->global || port->is_roce || softib_port_owns_gid(port, &packet->grh.dgid));
+	/* On RoCE the link has checked the address. */
+	if (!softib_port_owns_lid(port, packet->dlid))
+		return softib_is_roce(packet);
+	return !packet->global || softib_port_owns_gid(port, &packet->grh.dgid);
 }
 
 static struct softib_qp *find_qp(struct softib_hca_port *port, u32 qpn)
@@ -136,7 +138,7 @@ static bool take(struct softib_hca_port *port, const struct softib_packet *packe
 	struct softib_qp *qp;
 
 	softib_engine_spend(port->hca->engine, 0);
-	if (softib_lid_is_multicast(packet->dlid)) {
+	if (softib_packet_is_multicast(packet)) {
 		if (softib_hca_multicast(port, packet, NULL))
 			return true;
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_GROUP);

@@ -37,7 +37,7 @@ static __always_inline int next_lane(struct softib_qp *qp)
 
 	if (!is_ready(qp))
 		return NO_LANE;
-	if (softib_port_owns_lid(port, qp->path.dlid))
+	if (softib_path_is_loopback(&qp->path, port))
 		return SOFTIB_LANE_LOOPBACK;
 	if (qp->type == IB_QPT_SMI)
 		return SOFTIB_VL15;
@@ -100,7 +100,7 @@ void softib_sender_wake(struct softib_qp *qp)
 void softib_sender_queue_keepalive(struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
-	u8 lane = softib_port_owns_lid(port, qp->path.dlid) ? SOFTIB_LANE_LOOPBACK :
+	u8 lane = softib_path_is_loopback(&qp->path, port) ? SOFTIB_LANE_LOOPBACK :
 							      softib_port_lane(port, qp->path.sl);
 
 	if (list_empty(&qp->keepalive.node))

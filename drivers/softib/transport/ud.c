@@ -74,7 +74,7 @@ bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet)
 void softib_datagram_sent(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	/* A switch sends no copy back to where it came from. */
-	if (softib_lid_is_multicast(packet->dlid))
+	if (softib_packet_is_multicast(packet))
 		softib_hca_multicast(qp->port, packet, qp->ignores_own_multicast ? qp : NULL);
 	softib_sq_complete(qp, IB_WC_SUCCESS);
 }

@@ -80,13 +80,12 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		/* They are atomic for CPUs too, but a card would not promise that. */
 		.atomic_cap = IB_ATOMIC_HCA,
 		.masked_atomic_cap = IB_ATOMIC_HCA,
-		.max_pkeys = SOFTIB_PKEYS,
+		.max_pkeys = softib_device_of(ibdev)->hca.ports->port.pkey_count,
 		.local_ca_ack_delay = ACK_DELAY_EXPONENT,
 	};
 	if (softib_device_of(ibdev)->roce) {
 		/* The core resolves no alternate path on Ethernet. */
 		attr->device_cap_flags &= ~IB_DEVICE_AUTO_PATH_MIG;
-		attr->max_pkeys = 1;
 		attr->masked_atomic_cap = IB_ATOMIC_NONE;
 	} else {
 		own.flags |= SOFTIB_DEVICE_VERIFY;

@@ -3,7 +3,7 @@
 
 static u16 group_lid(const struct softib_device *device, u16 lid)
 {
-	return device->roce ? SOFTIB_LID_MULTICAST : lid;
+	return device->roce ? 0 : lid;
 }
 
 static int attach(struct ib_qp *ibqp, const struct softib_gid *gid, u16 lid)

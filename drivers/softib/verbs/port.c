@@ -33,14 +33,12 @@ static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 number)
 
 static void describe_ethernet(struct ib_device *ibdev, struct ib_port_attr *attr)
 {
-	attr->lid = 0;
 	attr->subnet_prefix = 0;
 	attr->subnet_timeout = 0;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->port_cap_flags2 = 0;
 	attr->ip_gids = true;
 	attr->gid_tbl_len = ROCE_GIDS;
-	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
 	/* It fails only when the netdev is going, and the defaults then stand. */
 	ib_get_eth_speed(ibdev, 1, &attr->active_speed, &attr->active_width);
@@ -57,6 +55,7 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	attr->lid = port->lid;
 	attr->lmc = port->lmc;
 	attr->active_mtu = port->mtu;
+	attr->pkey_tbl_len = port->pkey_count;
 	attr->sm_lid = managed->sm_lid;
 	attr->sm_sl = managed->sm_sl;
 	attr->subnet_timeout = managed->subnet_timeout;
@@ -71,7 +70,6 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	attr->max_mtu = IB_MTU_4096;
 	attr->max_msg_sz = SOFTIB_MAX_MESSAGE;
 	attr->gid_tbl_len = SOFTIB_GIDS;
-	attr->pkey_tbl_len = SOFTIB_PKEYS;
 	attr->max_vl_num = SOFTIB_VL_CAP;
 	if (softib_device_of(ibdev)->roce)
 		describe_ethernet(ibdev, attr);
@@ -109,7 +107,7 @@ static int get_port_immutable(struct ib_device *ibdev, u32 number,
 		immutable->core_cap_flags |= RDMA_CORE_PORT_IBA_ROCE;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	immutable->gid_tbl_len = roce ? ROCE_GIDS : SOFTIB_GIDS;
-	immutable->pkey_tbl_len = roce ? 1 : SOFTIB_PKEYS;
+	immutable->pkey_tbl_len = softib_device_of(ibdev)->hca.ports->port.pkey_count;
 	return 0;
 }
 
@@ -129,7 +127,7 @@ static int query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gi
 
 static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 {
-	if (index >= softib_port_pkey_count(softib_device_of(ibdev)->node.ports->port))
+	if (index >= softib_device_of(ibdev)->node.ports->port->pkey_count)
 		return -EINVAL;
 	*pkey = lock_port(ibdev, number)->port->pkeys[index];
 	unlock_port(ibdev);

@@ -3,6 +3,8 @@
 #ifndef SOFTIB_WIRE_ROCE_H
 #define SOFTIB_WIRE_ROCE_H
 
+#include <linux/kernel.h>
+
 #include "wire/headers.h"
 
 #define SOFTIB_ROCE_UDP_PORT	4791
@@ -69,6 +71,13 @@ static inline u32 softib_network_len(u8 framing)
 static inline bool softib_is_ipv4(const u8 *header)
 {
 	return header[0] == 0x45;
+}
+
+/* An IPv6 multicast address, or an IPv4 one that is mapped into IPv6. */
+static inline bool softib_gid_is_multicast(const struct softib_gid *gid)
+{
+	return be64_to_cpu(gid->prefix) >> 56 == 0xff ||
+	       (!gid->prefix && be64_to_cpu(gid->guid) >> 28 == 0xffffe);
 }
 
 #endif

@@ -106,8 +106,7 @@ void LinkPeer::send(const Bytes& bytes, uint8_t framing, Input& input) {
         return;
     }
     if (port.is_roce) {
-        const bool is_multicast = be64toh(packet.grh.dgid.prefix) >> 56 == 0xff;
-        packet.dlid = is_multicast ? SOFTIB_LID_MULTICAST : SOFTIB_ROCE_LID_OWN;
+        packet.dlid = 0;
     }
     reconfigure(host_, [&] { softib_port_deliver(&port, &packet); });
 }

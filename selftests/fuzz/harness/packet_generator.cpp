@@ -20,7 +20,7 @@ void address(softib_packet& packet, Input& input, const VerbsUser& user, const Q
     packet.pkey = input.around<uint16_t>(SOFTIB_PKEY_DEFAULT);
     packet.dest_qpn = input.around(qp.number) & SOFTIB_24_BITS;
     if (qp.type == IB_QPT_UD && input.flag()) {
-        packet.dlid = VerbsUser::kGroupLid;
+        packet.dlid = user.group_lid();
         packet.global = true;
         packet.grh.dgid = user.group;
         packet.dest_qpn = SOFTIB_QPN_MULTICAST;

@@ -54,7 +54,7 @@ VerbsUser::VerbsUser(Simulation& sim, Input& input, HcaBase& hca, const Qp& remo
         framing_ = input.one_of({SOFTIB_FRAMING_IPV4, SOFTIB_FRAMING_IPV6, SOFTIB_FRAMING_ROCE_V1});
     }
     softib_path to_group = hca.path_to(hca, 0, true);
-    to_group.dlid = kGroupLid;
+    to_group.dlid = group_lid();
     to_group.dgid = group;
     for (const softib_path& path : {hca.path_to(remote_qp.node), hca.path_to(hca), to_group}) {
         add_address(path);
@@ -69,7 +69,7 @@ VerbsUser::VerbsUser(Simulation& sim, Input& input, HcaBase& hca, const Qp& remo
 
 VerbsUser::~VerbsUser() {
     for (const Queues& queues : queues_) {
-        softib_groups_detach(&hca_.core.groups, &group, kGroupLid, queues.qp);
+        softib_groups_detach(&hca_.core.groups, &group, group_lid(), queues.qp);
     }
 }
 
@@ -97,7 +97,7 @@ void VerbsUser::add_qp() {
     if (options.type == IB_QPT_UD) {
         auto* entry = static_cast<softib_group*>(kzalloc(sizeof(softib_group), GFP_KERNEL));
         entry->gid = group;
-        entry->lid = kGroupLid;
+        entry->lid = group_lid();
         softib_groups_attach(&hca_.core.groups, entry, &qp);
     }
 }

@@ -24,7 +24,7 @@ public:
     std::span<uint8_t> expose_ring();
     uint32_t srq_number() const { return xrc_srq_.number; }
 
-    static constexpr uint16_t kGroupLid = SOFTIB_LID_MULTICAST;
+    uint16_t group_lid() const { return hca_.port().is_roce ? 0 : SOFTIB_LID_MULTICAST; }
     const softib_gid group{htobe64(0xff12ULL << 48), htobe64(1)};
     MemoryRegions regions;
 

@@ -122,7 +122,6 @@ softib_path HcaBase::path_to(const HcaBase& other, uint8_t sl, bool global, int 
     }
     if (port().is_roce) {
         constexpr uint64_t kIpv4Mapped = 0xffff00000000;
-        path.dlid = SOFTIB_ROCE_LID_OTHER;
         path.global = true;
         path.sgid = {0, htobe64(kIpv4Mapped | port().guid)};
         path.dgid = {0, htobe64(kIpv4Mapped | other.port().guid)};

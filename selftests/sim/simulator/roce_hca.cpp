@@ -53,7 +53,6 @@ RoceHca::RoceHca(Simulation& sim, Network& network, uint32_t address)
         .write =
             [](softib_link* link, const softib_packet* packet) {
                 RoceHca& hca = *static_cast<Link*>(link)->hca;
-                softib_port_renew_roce_credit(&hca.port());
                 hca.network_.carry(*packet);
             },
         .write_frame = nullptr,
@@ -66,7 +65,6 @@ RoceHca::RoceHca(Simulation& sim, Network& network, uint32_t address)
     softib_port_make_roce(&port());
     port().link = &link_;
     softib_port_link_up(&port());
-    softib_port_renew_roce_credit(&port());
     softib_port_set_state(&port(), IB_PORT_ACTIVE);
     network.join(*this);
 }
@@ -89,7 +87,6 @@ void RoceHca::receive() {
             sim.fail(name + " cannot parse a packet");
             continue;
         }
-        packet.dlid = SOFTIB_ROCE_LID_OWN;
         softib_port_deliver(&port(), &packet);
     }
 }

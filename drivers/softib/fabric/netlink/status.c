@@ -13,7 +13,7 @@ static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
 		const struct softib_lane *lane = &port->lanes.lane[vl];
 		bool has_credit = softib_before(lane->fctbs, lane->fccl) &&
-				  !(port->lanes.withheld & BIT(vl));
+				  !((port->lanes.withheld | port->lanes.without_credits) & BIT(vl));
 
 		credits[vl] = has_credit ? lane->fccl - lane->fctbs : 0;
 		sent[vl] = lane->fctbs;
@@ -41,7 +41,7 @@ static bool put_management(struct sk_buff *skb, const struct softib_node *node,
 	       softib_put_flag(skb, SOFTIB_STATUS_A_IS_SM, home->capabilities & IB_PORT_SM) ||
 	       softib_put_flag(skb, SOFTIB_STATUS_A_ENFORCES,
 			       managed->enforces_inbound || managed->enforces_outbound) ||
-	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, softib_port_pkey_count(port) * sizeof(u16),
+	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, port->pkey_count * sizeof(u16),
 		       port->pkeys) ||
 	       (!node->forwarding &&
 		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->sl_to_vl));

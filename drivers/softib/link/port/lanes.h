@@ -23,6 +23,7 @@ struct softib_lane {
 struct softib_lanes {
 	u32 buffer_blocks;	/* of each lane */
 	u16 credited;		/* VLs that may send a packet of any size */
+	u16 without_credits;	/* VLs that have no flow control, and may always send */
 	u16 withheld;		/* those that a fault keeps out of that set */
 	u16 changed;		/* VLs whose limit the peer has yet to hear */
 	u16 urgent;		/* those that it should hear without delay */
@@ -66,7 +67,8 @@ static inline bool softib_credit_suffices(u32 limit, u32 used)
 
 static inline void softib_lanes_update(struct softib_lanes *lanes, u8 vl)
 {
-	if (softib_credit_suffices(lanes->lane[vl].fccl, lanes->lane[vl].fctbs))
+	if (softib_credit_suffices(lanes->lane[vl].fccl, lanes->lane[vl].fctbs) ||
+	    (lanes->without_credits & BIT(vl)))
 		lanes->credited |= BIT(vl) & ~lanes->withheld;
 	else
 		lanes->credited &= ~BIT(vl);

@@ -22,6 +22,7 @@ void softib_port_init(struct softib_port *port, const struct softib_port_ops *op
 	port->mtu = IB_MTU_4096;
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
 		port->sl_to_vl[sl] = sl % SOFTIB_DATA_VLS;
+	port->pkey_count = SOFTIB_PKEYS;
 	port->pkeys[0] = SOFTIB_PKEY_DEFAULT;
 	softib_arbiter_init(&port->arbiter);
 }
@@ -39,18 +40,10 @@ void softib_port_stop(struct softib_port *port)
 void softib_port_make_roce(struct softib_port *port)
 {
 	port->is_roce = true;
-	port->lid = SOFTIB_ROCE_LID_OWN;
+	port->pkey_count = 1;
 	port->data_vls = 1;
 	memset(port->sl_to_vl, 0, sizeof(port->sl_to_vl));
-	/* Any amount that two packets fit in. */
-	port->lanes.buffer_blocks = 1024;
-}
-
-void softib_port_renew_roce_credit(struct softib_port *port)
-{
-	struct softib_lanes *lanes = &port->lanes;
-
-	softib_lanes_grant(lanes, 0, lanes->lane[0].fctbs + lanes->buffer_blocks);
+	port->lanes.without_credits = BIT(0);
 }
 
 bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid)

@@ -31,10 +31,6 @@
 #define SOFTIB_MIN_RATE		8000
 #define SOFTIB_FLAP_NEWS	"link is down: a fault has taken it down"
 
-/* RoCE has no LIDs. These stand in for them, and never show. */
-#define SOFTIB_ROCE_LID_OWN	1
-#define SOFTIB_ROCE_LID_OTHER	2
-
 struct softib_faults;
 struct softib_link;
 struct softib_mad;
@@ -157,6 +153,7 @@ struct softib_port {
 	u8 data_vls;		/* how many are operational */
 	enum ib_mtu mtu;
 	u8 sl_to_vl[SOFTIB_SLS];
+	u8 pkey_count;
 	u16 pkeys[SOFTIB_PKEYS];
 	struct softib_arbiter arbiter;
 	struct softib_floors floors;
@@ -192,9 +189,8 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl);
 
 /* These are for links. */
 
-/* A RoCE port has one lane, whose credit its link renews with each packet. */
+/* A RoCE port has one lane, no LID and no link-level flow control. */
 void softib_port_make_roce(struct softib_port *port);
-void softib_port_renew_roce_credit(struct softib_port *port);
 void softib_port_link_up(struct softib_port *port);
 void softib_port_link_down(struct softib_port *port);
 /* Both ends may start by themselves. False if this pair cannot. */
@@ -319,6 +315,12 @@ static inline bool softib_lid_is_multicast(u16 lid)
 	return lid >= SOFTIB_LID_MULTICAST && lid != SOFTIB_LID_PERMISSIVE;
 }
 
+static inline bool softib_packet_is_multicast(const struct softib_packet *packet)
+{
+	return unlikely(softib_is_roce(packet)) ? softib_gid_is_multicast(&packet->grh.dgid) :
+						  softib_lid_is_multicast(packet->dlid);
+}
+
 static inline u32 softib_mtu_shift(enum ib_mtu mtu)
 {
 	return 7 + mtu;
@@ -339,11 +341,6 @@ static inline bool softib_pkeys_match(u16 a, u16 b)
 	       ((a | b) & SOFTIB_PKEY_FULL_MEMBER);
 }
 
-static inline u16 softib_port_pkey_count(const struct softib_port *port)
-{
-	return port->is_roce ? 1 : SOFTIB_PKEYS;
-}
-
 /* Returns the port that the packet has reached, or NULL if it is on a wire. */
 static __always_inline struct softib_port *softib_port_emit(struct softib_port *port,
 							    const struct softib_packet *packet)
@@ -356,7 +353,7 @@ static __always_inline struct softib_port *softib_port_emit(struct softib_port *
 			softib_pace_charge(&port->pace, port->engine->now, packet->length);
 	}
 	softib_count(port, SOFTIB_TX_PACKETS);
-	softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_TX_MULTICAST :
+	softib_count(port, softib_packet_is_multicast(packet) ? SOFTIB_TX_MULTICAST :
 								   SOFTIB_TX_UNICAST);
 	port->counters[SOFTIB_TX_BYTES] += packet->length;
 	softib_port_show(port, SOFTIB_SENT, packet);

@@ -145,7 +145,7 @@ void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
 		struct softib_port *exit;
 
 		softib_count(port, SOFTIB_RX_PACKETS);
-		softib_count(port, softib_lid_is_multicast(packet->dlid) ? SOFTIB_RX_MULTICAST :
+		softib_count(port, softib_packet_is_multicast(packet) ? SOFTIB_RX_MULTICAST :
 									   SOFTIB_RX_UNICAST);
 		port->counters[SOFTIB_RX_BYTES] += packet->length;
 		softib_port_show(port, SOFTIB_RECEIVED, packet);

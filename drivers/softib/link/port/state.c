@@ -31,7 +31,8 @@ void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
 
 void softib_port_retrain(struct softib_port *port, const char *why)
 {
-	if (port->link && !port->is_roce && port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
+	if (port->link && port->link->ops->retrain &&
+	    port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
 		port->link->ops->retrain(port->link, why);
 	softib_task_schedule(&port->transmitter);
 }
@@ -77,6 +78,7 @@ static void change_link(struct softib_port *port, enum ib_port_phys_state phys_s
 
 void softib_port_link_up(struct softib_port *port)
 {
+	port->lanes.credited |= port->lanes.without_credits & ~port->lanes.withheld;
 	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
 }
 

@@ -189,7 +189,7 @@ struct softib_failure softib_qp_failure(const struct softib_qp *qp)
 		.dest_qpn = qp->attr.dest_qpn,
 	};
 
-	if (failure.dest_qpn && !softib_qp_port(qp)->is_roce)
+	if (failure.dest_qpn)
 		failure.dlid = qp->path.dlid;
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		failure.cause = qp->cause;

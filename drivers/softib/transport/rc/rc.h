@@ -192,7 +192,7 @@ static inline bool softib_leave_to_task(struct softib_qp *qp, const struct softi
 
 static inline bool softib_qp_may_lose(const struct softib_qp *qp)
 {
-	return softib_qp_port(qp)->is_roce && qp->path.dlid != SOFTIB_ROCE_LID_OWN;
+	return softib_qp_port(qp)->is_roce && !qp->path.dgid_is_own;
 }
 
 /* The READ that is @n places behind the oldest. */

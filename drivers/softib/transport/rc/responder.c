@@ -28,7 +28,7 @@ static bool crosses_wire(const struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
-	return !port->peer && !softib_port_owns_lid(port, qp->path.dlid);
+	return !port->peer && !softib_path_is_loopback(&qp->path, port);
 }
 
 /* A message has ended. True if its ACK is to wait. */
@@ -744,7 +744,7 @@ static void report_dropped_read(struct softib_qp *qp)
 		.psn = softib_responder_read(qp, 0)->psn & SOFTIB_24_BITS,
 	};
 
-	if (softib_port_owns_lid(port, report.slid))
+	if (softib_path_is_loopback(&qp->path, port))
 		softib_port_receive_drop_report(port, &report);
 	else
 		softib_port_send_drop_report(port, &report);
