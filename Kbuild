@@ -4,9 +4,9 @@ obj-m += softib.o
 
 softib-objects := main.o trace.o
 softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o fault.o \
-	forwarding.o netlink.o node.o qos.o qp.o route.o status.o subject.o)
+	forwarding.o netlink.o node.o qos.o qp.o route.o status.o)
 softib-objects += $(addprefix fabric/topology/,cable.o client.o identity.o net.o node.o \
-	offer.o rdma_link.o roce_link.o)
+	offer.o rdma_link.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib.o memlock.o mmap.o \
 	mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o srq.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
@@ -21,12 +21,12 @@ softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
 softib-objects += $(addprefix switch/,egress.o forward.o mad.o marking.o switch.o)
 softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o forwarding.o mad.o \
 	pma.o port_info.o qos.o sma.o switch_info.o trap.o)
-softib-objects += $(addprefix roce/,gso.o listener.o multicast.o receive.o roce.o send.o)
+softib-objects += $(addprefix roce/,gso.o multicast.o receive.o roce.o send.o)
 softib-objects += $(addprefix link/cable/,cable.o mem_cable.o receive.o send.o training.o)
 softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
 softib-objects += $(addprefix link/port/,arbiter.o buffer.o counters.o drop_report.o \
 	port.o rate.o receive.o send.o state.o)
-softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o)
+softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o udp_socket.o)
 softib-objects += $(addprefix engine/,engine.o runner.o)
 softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opaque.o opcode.o packet.o \
 	roce.o)

@@ -24,9 +24,6 @@ static int __init softib_init(void)
 	err = softib_realms_init();
 	if (err)
 		goto err_client;
-	err = softib_roce_link_init();
-	if (err)
-		goto err_realms;
 	softib_rdma_link_init();
 	err = softib_netlink_init();
 	if (err)
@@ -35,8 +32,6 @@ static int __init softib_init(void)
 
 err_rdma_link:
 	softib_rdma_link_exit();
-	softib_roce_link_exit();
-err_realms:
 	softib_realms_exit();
 	softib_charges_exit();
 err_client:
@@ -51,8 +46,6 @@ static void __exit softib_exit(void)
 {
 	softib_netlink_exit();
 	softib_rdma_link_exit();
-	softib_realms_condemn();
-	softib_roce_link_exit();
 	softib_realms_exit();
 	softib_charges_exit();
 	softib_client_exit();

@@ -10,6 +10,7 @@ struct softib_segment {
 	struct packet_type packet_type;
 	netdevice_tracker tracker;
 	struct list_head taps;		/* those that listen; changed under RTNL */
+	struct softib_task *watcher;	/* changed under RTNL too */
 	unsigned int users;
 	bool gone;
 };
@@ -36,6 +37,13 @@ struct net_device *softib_segment_netdev(const struct softib_segment *segment)
 bool softib_segment_is_gone(const struct softib_segment *segment)
 {
 	return READ_ONCE(segment->gone);
+}
+
+void softib_segment_watch(struct softib_segment *segment, struct softib_task *task)
+{
+	rtnl_lock();
+	segment->watcher = task;
+	rtnl_unlock();
 }
 
 /* Takes over @skb, for any tap but its @sender. One that is nobody's goes to the first. */
@@ -223,6 +231,8 @@ static int follow_netdev(struct notifier_block *block, unsigned long event, void
 		return NOTIFY_BAD;
 	list_for_each_entry(tap, &segment->taps, node)
 		softib_task_run_soon(tap->inbox.receiver);
+	if (segment->watcher)
+		softib_task_run_soon(segment->watcher);
 	if (event == NETDEV_UNREGISTER) {
 		WRITE_ONCE(segment->gone, true);
 		ethernet_user->segment_gone();

@@ -27,6 +27,8 @@ struct softib_segment *softib_segment_get(struct net_device *netdev);
 void softib_segment_put(struct softib_segment *segment);
 struct net_device *softib_segment_netdev(const struct softib_segment *segment);
 bool softib_segment_is_gone(const struct softib_segment *segment);
+/* Has @task run after each event of the netdev. A segment has one such task, or NULL. */
+void softib_segment_watch(struct softib_segment *segment, struct softib_task *task);
 /* The tap keeps the segment until it is closed. NULL without memory. */
 struct softib_tap *softib_segment_tap(struct softib_segment *segment);
 

@@ -2,28 +2,17 @@
 #include <net/dst_cache.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
-#include <net/udp_tunnel.h>
 
 #include "carrier/udp.h"
+#include "carrier/udp_socket.h"
 #include "compat.h"
-
-struct listener {
-	struct list_head node;
-	struct socket *socket;
-	u16 port;
-	bool is_ipv4;
-	struct list_head taps;		/* those that listen, under RCU */
-	unsigned int users;
-};
 
 struct udp_tap {
 	struct softib_tap tap;
-	struct listener *listener;
+	struct softib_udp_socket *local;
 	struct softib_udp_peer peer;
 	struct dst_cache route;
 };
-
-static LIST_HEAD(listeners);
 
 static struct udp_tap *udp_of(struct softib_tap *tap)
 {
@@ -35,12 +24,12 @@ const struct softib_udp_peer *softib_udp_peer_of(struct softib_tap *tap)
 	return &udp_of(tap)->peer;
 }
 
-static struct softib_tap *find_tap(struct listener *listener, const struct in6_addr *address,
+static struct softib_tap *find_tap(struct softib_udp_socket *local, const struct in6_addr *address,
 				   u16 port)
 {
 	struct softib_tap *tap;
 
-	list_for_each_entry_rcu(tap, &listener->taps, node) {
+	list_for_each_entry_rcu(tap, &local->receivers, node) {
 		const struct softib_udp_peer *peer = &udp_of(tap)->peer;
 
 		if (peer->port == port && ipv6_addr_equal(&peer->address, address))
@@ -49,22 +38,22 @@ static struct softib_tap *find_tap(struct listener *listener, const struct in6_a
 	return NULL;
 }
 
-static struct softib_tap *tap_for(struct listener *listener, const struct sk_buff *skb)
+static struct softib_tap *tap_for(struct softib_udp_socket *local, const struct sk_buff *skb)
 {
 	struct in6_addr source;
 
-	if (listener->is_ipv4)
+	if (local->config.is_ipv4)
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &source);
 	else
 		source = ipv6_hdr(skb)->saddr;
-	return find_tap(listener, &source, ntohs(udp_hdr(skb)->source));
+	return find_tap(local, &source, ntohs(udp_hdr(skb)->source));
 }
 
 static int hear(struct sock *sk, struct sk_buff *skb)
 {
 	static const struct softib_station the_peer;
-	struct listener *listener = rcu_dereference_sk_user_data(sk);
-	struct softib_tap *tap = listener ? tap_for(listener, skb) : NULL;
+	struct softib_udp_socket *local = rcu_dereference_sk_user_data(sk);
+	struct softib_tap *tap = local ? tap_for(local, skb) : NULL;
 
 	if (tap) {
 		__skb_pull(skb, sizeof(struct udphdr));
@@ -72,7 +61,7 @@ static int hear(struct sock *sk, struct sk_buff *skb)
 		return 0;
 	}
 	kfree_skb(skb);
-	tap = listener ? list_first_or_null_rcu(&listener->taps, struct softib_tap, node) : NULL;
+	tap = local ? list_first_or_null_rcu(&local->receivers, struct softib_tap, node) : NULL;
 	if (tap)
 		softib_inbox_count_loss(&tap->inbox, SOFTIB_LOSS_STRANGER);
 	return 0;
@@ -87,7 +76,7 @@ static u32 udp_mtu(struct softib_tap *tap)
 
 static bool transmit_ipv4(struct udp_tap *udp, struct sk_buff *skb)
 {
-	struct sock *sk = udp->listener->socket->sk;
+	struct sock *sk = udp->local->socket->sk;
 	struct flowi4 flow = {
 		.flowi4_proto = IPPROTO_UDP,
 		.daddr = udp->peer.address.s6_addr32[3],
@@ -111,7 +100,7 @@ static bool transmit_ipv4(struct udp_tap *udp, struct sk_buff *skb)
 #if IS_ENABLED(CONFIG_IPV6)
 static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
 {
-	struct sock *sk = udp->listener->socket->sk;
+	struct sock *sk = udp->local->socket->sk;
 	struct flowi6 flow = {
 		.flowi6_proto = IPPROTO_UDP,
 		.daddr = udp->peer.address,
@@ -146,14 +135,14 @@ static void udp_transmit(struct softib_tap *tap, struct sk_buff *skb,
 	/* A path with a smaller MTU is slower, but works. */
 	skb->ignore_df = 1;
 	rcu_read_lock();
-	if (udp->listener->is_ipv4 ? !transmit_ipv4(udp, skb) : !transmit_ipv6(udp, skb))
+	if (udp->local->config.is_ipv4 ? !transmit_ipv4(udp, skb) : !transmit_ipv6(udp, skb))
 		kfree_skb(skb);
 	rcu_read_unlock();
 }
 
 static void udp_listen(struct softib_tap *tap)
 {
-	list_add_tail_rcu(&tap->node, &udp_of(tap)->listener->taps);
+	list_add_tail_rcu(&tap->node, &udp_of(tap)->local->receivers);
 }
 
 static void udp_deafen(struct softib_tap *tap)
@@ -162,23 +151,13 @@ static void udp_deafen(struct softib_tap *tap)
 	synchronize_rcu_expedited();
 }
 
-static void put_listener(struct listener *listener)
-{
-	if (--listener->users)
-		return;
-	list_del(&listener->node);
-	/* It waits for the datagrams that are being heard. */
-	udp_tunnel_sock_release(softib_tunnel_socket(listener->socket));
-	kfree(listener);
-}
-
 static void udp_close(struct softib_tap *tap)
 {
 	struct udp_tap *udp = udp_of(tap);
 
 	softib_inbox_purge(&tap->inbox);
 	dst_cache_destroy(&udp->route);
-	put_listener(udp->listener);
+	softib_udp_socket_put(udp->local);
 	kfree(udp);
 }
 
@@ -190,73 +169,42 @@ static const struct softib_medium_ops udp_ops = {
 	.close = udp_close,
 };
 
-static struct listener *create_listener(struct net *net, bool is_ipv4, u16 port)
+static struct softib_udp_socket *get_socket(struct net *net, const struct softib_udp_peer *peer)
 {
-	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
-	struct udp_tunnel_sock_cfg tunnel = {
-		.sk_user_data = listener,
-		.encap_type = 1,
-		.encap_rcv = hear,
+	const struct softib_udp_config config = {
+		.rcv = hear,
+		.port = peer->local_port,
+		.is_ipv4 = ipv6_addr_v4mapped(&peer->address),
+		.needs_checksum = true,
 	};
-	struct udp_port_cfg config = {
-		.family = is_ipv4 ? AF_INET : AF_INET6,
-		.local_udp_port = htons(port),
-		.use_udp_checksums = true,
-		.use_udp6_tx_checksums = true,
-		.use_udp6_rx_checksums = true,
-		.ipv6_v6only = true,
-	};
-	int err = listener ? udp_sock_create(net, &config, &listener->socket) : -ENOMEM;
+	struct softib_udp_socket *local = softib_udp_socket_get(net, config);
+	bool taken;
 
-	if (err) {
-		kfree(listener);
-		return ERR_PTR(err);
-	}
-	listener->port = port;
-	listener->is_ipv4 = is_ipv4;
-	listener->users = 1;
-	INIT_LIST_HEAD(&listener->taps);
-	setup_udp_tunnel_sock(net, softib_tunnel_socket(listener->socket), &tunnel);
-	list_add(&listener->node, &listeners);
-	return listener;
-}
-
-static struct listener *get_listener(struct net *net, const struct softib_udp_peer *peer)
-{
-	bool is_ipv4 = ipv6_addr_v4mapped(&peer->address), taken;
-	struct listener *listener;
-
-	if (!is_ipv4 && !IS_ENABLED(CONFIG_IPV6))
-		return ERR_PTR(-EAFNOSUPPORT);
-	list_for_each_entry(listener, &listeners, node) {
-		if (!net_eq(sock_net(listener->socket->sk), net) ||
-		    listener->is_ipv4 != is_ipv4 || listener->port != peer->local_port)
-			continue;
-		rcu_read_lock();
-		taken = find_tap(listener, &peer->address, peer->port);
-		rcu_read_unlock();
-		if (taken)
-			return ERR_PTR(-EEXIST);
-		listener->users++;
-		return listener;
-	}
-	return create_listener(net, is_ipv4, peer->local_port);
+	if (IS_ERR(local))
+		return local;
+	rcu_read_lock();
+	taken = find_tap(local, &peer->address, peer->port);
+	rcu_read_unlock();
+	if (!taken)
+		return local;
+	softib_udp_socket_put(local);
+	return ERR_PTR(-EEXIST);
 }
 
 struct softib_tap *softib_udp_tap(struct net *net, const struct softib_udp_peer *peer)
 {
-	struct listener *listener = get_listener(net, peer);
+	struct softib_udp_socket *local = get_socket(net, peer);
 	struct udp_tap *udp;
 
-	if (IS_ERR(listener))
-		return ERR_CAST(listener);
+	if (IS_ERR(local))
+		return ERR_CAST(local);
 	udp = kzalloc(sizeof(*udp), GFP_KERNEL);
 	if (!udp || dst_cache_init(&udp->route, GFP_KERNEL)) {
 		kfree(udp);
-		put_listener(listener);
+		softib_udp_socket_put(local);
 		return ERR_PTR(-ENOMEM);
 	}
-	udp->listener = listener;
+	udp->local = local;
 	udp->peer = *peer;
 	softib_tap_init(&udp->tap, &udp_ops);
 	udp->tap.headroom = LL_MAX_HEADER + sizeof(struct ipv6hdr) + sizeof(struct udphdr);

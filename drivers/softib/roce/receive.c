@@ -64,16 +64,36 @@ static bool is_own_v2(struct softib_roce *roce, struct sk_buff *skb)
 	return is_own_gid(roce, (union ib_gid *)&dgid, IB_GID_TYPE_ROCE_UDP_ENCAP, skb->dev);
 }
 
-void softib_roce_hear_v2(struct softib_roce *roce, struct sk_buff *skb)
+/* A port also has the addresses of the netdevs above its own, such as VLANs. */
+static struct softib_roce *find_port(struct softib_udp_socket *socket, struct net_device *netdev)
 {
-	if (!is_own_v2(roce, skb)) {
-		kfree_skb(skb);
-		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
-		return;
+	struct softib_roce *below = NULL;
+	struct softib_roce_socket *user;
+
+	list_for_each_entry_rcu(user, &socket->receivers, node) {
+		if (user->roce->netdev == netdev)
+			return user->roce;
+		if (netdev_has_upper_dev_all_rcu(user->roce->netdev, netdev))
+			below = user->roce;
 	}
-	/* The ICRC covers the IP header. */
-	__skb_push(skb, -skb_network_offset(skb));
-	hear(roce, skb);
+	return below;
+}
+
+int softib_roce_hear_v2(struct sock *sk, struct sk_buff *skb)
+{
+	struct softib_udp_socket *socket = rcu_dereference_sk_user_data(sk);
+	struct softib_roce *roce = socket ? find_port(socket, skb->dev) : NULL;
+
+	if (roce && is_own_v2(roce, skb)) {
+		/* The ICRC covers the IP header. */
+		__skb_push(skb, -skb_network_offset(skb));
+		hear(roce, skb);
+		return 0;
+	}
+	kfree_skb(skb);
+	if (roce)
+		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
+	return 0;
 }
 
 /* With no IP stack below, this trims Ethernet's padding, and checks the address. */

@@ -46,43 +46,38 @@ static const struct softib_link_ops roce_ops = {
 	.write = softib_roce_write,
 };
 
-int softib_roce_open(struct softib_roce *roce, struct net *net, struct net_device *netdev,
-		     bool speaks_v1)
+static int get_socket(struct softib_roce *roce, bool is_ipv4)
 {
-	int err;
+	const struct softib_udp_config config = {
+		.rcv = softib_roce_hear_v2,
+		.port = SOFTIB_ROCE_UDP_PORT,
+		.is_ipv4 = is_ipv4,
+	};
+	struct softib_udp_socket *socket = softib_udp_socket_get(roce->net, config);
 
-	roce->net = net;
-	roce->listener = softib_listener_get(net);
-	if (IS_ERR(roce->listener))
-		return PTR_ERR(roce->listener);
-	err = sock_create_kern(net, AF_INET, SOCK_DGRAM, 0, &roce->account);
-	if (err) {
-		softib_listener_put(roce->listener);
-		return err;
-	}
-	netdev_hold(netdev, &roce->tracker, GFP_KERNEL);
-	roce->netdev = netdev;
-	roce->speaks_v1 = speaks_v1;
-	roce->link.ops = &roce_ops;
-	softib_inbox_init(&roce->inbox);
-	__skb_queue_head_init(&roce->burst);
+	if (IS_ERR(socket))
+		return !is_ipv4 && PTR_ERR(socket) == -EAFNOSUPPORT ? 0 : PTR_ERR(socket);
+	roce->udp[!is_ipv4] = (struct softib_roce_socket){ .socket = socket, .roce = roce };
 	return 0;
 }
 
-void softib_roce_start(struct softib_roce *roce, struct softib_port *port, struct ib_device *ibdev)
+static void start(struct softib_roce *roce, struct softib_port *port)
 {
-	struct softib_runner *runner = runner_of(port);
-
-	roce->ibdev = ibdev;
+	softib_inbox_init(&roce->inbox);
+	__skb_queue_head_init(&roce->burst);
 	roce->inbox.receiver = &roce->receiver;
-	softib_runner_lock(runner);
+	roce->link.ops = &roce_ops;
+	softib_segment_watch(roce->segment, &port->transmitter);
+
+	softib_runner_lock(runner_of(port));
 	roce->port = port;
 	port->link = &roce->link;
 	softib_task_init(&roce->receiver, port->engine, softib_roce_receive);
 	follow_netdev(roce);
-	softib_runner_unlock(runner);
+	softib_runner_unlock(runner_of(port));
 
-	softib_listener_add(roce->listener, roce);
+	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
+		list_add_tail_rcu(&roce->udp[i].node, &roce->udp[i].socket->receivers);
 	if (!roce->speaks_v1)
 		return;
 	roce->v1.type = htons(ETH_P_IBOE);
@@ -91,14 +86,13 @@ void softib_roce_start(struct softib_roce *roce, struct softib_port *port, struc
 	dev_add_pack(&roce->v1);
 }
 
-void softib_roce_stop(struct softib_roce *roce)
+static void stop(struct softib_roce *roce)
 {
-	struct softib_runner *runner;
+	struct softib_runner *runner = runner_of(roce->port);
 
-	if (!roce->port)
-		return;
-	runner = runner_of(roce->port);
-	list_del_rcu(&roce->node);
+	softib_segment_watch(roce->segment, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
+		list_del_rcu(&roce->udp[i].node);
 	if (roce->speaks_v1)
 		__dev_remove_pack(&roce->v1);
 	synchronize_rcu_expedited();
@@ -107,13 +101,34 @@ void softib_roce_stop(struct softib_roce *roce)
 	softib_task_cancel(&roce->receiver);
 	roce->port->link = NULL;
 	softib_runner_unlock(runner);
-}
-
-void softib_roce_close(struct softib_roce *roce)
-{
 	softib_inbox_purge(&roce->inbox);
 	__skb_queue_purge(&roce->burst);
-	sock_release(roce->account);
-	softib_listener_put(roce->listener);
-	netdev_put(roce->netdev, &roce->tracker);
+}
+
+/* After a failure, softib_roce_unplug() releases what this has taken. */
+int softib_roce_plug(struct softib_roce *roce, struct softib_port *port, struct ib_device *ibdev)
+{
+	int err;
+
+	roce->ibdev = ibdev;
+	roce->segment = softib_segment_get(roce->netdev);
+	if (!roce->segment)
+		return -ENOMEM;
+	err = get_socket(roce, true) ?: get_socket(roce, false) ?:
+	      sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->account);
+	if (!err)
+		start(roce, port);
+	return err;
+}
+
+void softib_roce_unplug(struct softib_roce *roce)
+{
+	if (roce->port) {
+		stop(roce);
+		sock_release(roce->account);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
+		softib_udp_socket_put(roce->udp[i].socket);
+	if (roce->segment)
+		softib_segment_put(roce->segment);
 }

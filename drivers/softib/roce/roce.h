@@ -12,24 +12,27 @@
 #ifndef SOFTIB_ROCE_ROCE_H
 #define SOFTIB_ROCE_ROCE_H
 
-#include <linux/netdevice.h>
-
-#include "carrier/endpoint.h"
+#include "carrier/ethernet.h"
+#include "carrier/udp_socket.h"
 #include "link/port/port.h"
 
-struct softib_listener;
+/* A port's place on its namespace's IPv4 or IPv6 socket. */
+struct softib_roce_socket {
+	struct list_head node;
+	struct softib_udp_socket *socket;	/* NULL for IPv6 in a kernel that has none */
+	struct softib_roce *roce;
+};
 
 struct softib_roce {
 	struct softib_link link;
 	struct softib_port *port;
 	struct ib_device *ibdev;	/* whose GID table says what is ours */
 	struct net_device *netdev;
-	netdevice_tracker tracker;
 	struct net *net;
 	bool speaks_v1;
 
-	struct softib_listener *listener;
-	struct list_head node;		/* on the listener, under RCU */
+	struct softib_segment *segment;	/* holds @netdev, and follows its events */
+	struct softib_roce_socket udp[2];
 	struct packet_type v1;
 	struct softib_inbox inbox;
 	struct softib_task receiver;
@@ -41,16 +44,13 @@ struct softib_roce {
 	bool is_blocked;
 };
 
-/* These four may sleep, and their callers take turns. */
-
-/* @roce is zeroed. Fails with -EADDRINUSE if something else has the UDP port. */
-int softib_roce_open(struct softib_roce *roce, struct net *net, struct net_device *netdev,
-		     bool speaks_v1);
-/* Starts @port, once @ibdev is registered. */
-void softib_roce_start(struct softib_roce *roce, struct softib_port *port,
-		       struct ib_device *ibdev);
-void softib_roce_stop(struct softib_roce *roce);
-void softib_roce_close(struct softib_roce *roce);
+/*
+ * Makes @roce the link of @port, once @ibdev is registered. The caller has set @netdev, @net and
+ * @speaks_v1, and zeroed the rest. Fails with -EADDRINUSE if something else has the UDP port.
+ */
+int softib_roce_plug(struct softib_roce *roce, struct softib_port *port, struct ib_device *ibdev);
+/* Also takes one that was never plugged in. Both may sleep, and their callers serialize them. */
+void softib_roce_unplug(struct softib_roce *roce);
 
 /* These two may sleep. Each join needs its own leave. */
 int softib_roce_join(struct softib_roce *roce, const struct softib_gid *group);
@@ -58,12 +58,7 @@ void softib_roce_leave(struct softib_roce *roce, const struct softib_gid *group)
 
 /* The rest is for this room alone. */
 
-struct softib_listener *softib_listener_get(struct net *net);
-void softib_listener_put(struct softib_listener *listener);
-void softib_listener_add(struct softib_listener *listener, struct softib_roce *roce);
-
-/* Takes over @skb, whose data starts at its UDP header. */
-void softib_roce_hear_v2(struct softib_roce *roce, struct sk_buff *skb);
+int softib_roce_hear_v2(struct sock *sk, struct sk_buff *skb);
 int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
 			struct net_device *original);
 void softib_roce_receive(struct softib_task *task);

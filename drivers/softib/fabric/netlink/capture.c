@@ -16,7 +16,7 @@ struct capture {
 	struct list_head node;
 	struct net *net;
 	u32 reader;		/* its netlink port */
-	unsigned long subject;
+	u32 node_index;
 	bool has_flow_control;
 
 	struct softib_monitor monitor;
@@ -127,31 +127,34 @@ static int attach(struct capture *capture, struct softib_subject *subject,
 		if (softib_subject_port(subject, number)->monitor)
 			return softib_refuse(extack, -EBUSY, "that port is being captured already");
 	}
-	capture->subject = subject->index;
-	softib_runner_lock(subject->runner);
+	capture->node_index = subject->element->index;
+	softib_runner_lock(subject->element->runner);
 	softib_for_named_ports(number, subject)
 		softib_subject_port(subject, number)->monitor = &capture->monitor;
-	softib_runner_unlock(subject->runner);
+	softib_runner_unlock(subject->element->runner);
 	return 0;
 }
 
 /* The node may be gone, and another have its index. */
 static void detach(struct capture *capture)
 {
-	struct softib_subject subject;
+	struct softib_element *element;
+	struct softib_realm *realm;
 
-	softib_subjects_lock();
-	if (softib_subject_from(&subject, capture->net, capture->subject)) {
-		softib_runner_lock(subject.runner);
-		softib_for_named_ports(number, &subject) {
-			struct softib_port *port = softib_subject_port(&subject, number);
+	mutex_lock(&softib_topology_lock);
+	realm = softib_realm_find(capture->net);
+	element = realm ? xa_load(&realm->elements, capture->node_index) : NULL;
+	if (element) {
+		softib_runner_lock(element->runner);
+		softib_for_each_port(number, element) {
+			struct softib_port *port = softib_element_port(element, number)->port;
 
 			if (port->monitor == &capture->monitor)
 				port->monitor = NULL;
 		}
-		softib_runner_unlock(subject.runner);
+		softib_runner_unlock(element->runner);
 	}
-	softib_subjects_unlock();
+	mutex_unlock(&softib_topology_lock);
 	end(capture);
 }
 
@@ -199,10 +202,10 @@ static int start(struct sk_buff *skb, struct genl_info *info)
 	capture = alloc_capture(info);
 	if (!capture)
 		return -ENOMEM;
-	softib_subjects_lock();
+	mutex_lock(&softib_topology_lock);
 	err = softib_subject_named(&subject, capture->net, info->attrs, info->extack) ?:
 	      attach(capture, &subject, info->extack);
-	softib_subjects_unlock();
+	mutex_unlock(&softib_topology_lock);
 	if (err) {
 		free_capture(capture);
 		return err;

@@ -29,12 +29,12 @@ int softib_dump_message(struct softib_dump *dump, softib_filler *fill, const voi
 	struct sk_buff *skb = dump->skb;
 	void *header = softib_dump_begin(skb, dump->cb);
 
-	lockdep_assert_held(&dump->subject.runner->lock);
+	lockdep_assert_held(&dump->subject.element->runner->lock);
 	if (!header)
 		return -EMSGSIZE;
 	return softib_dump_end(skb, header,
-			       nla_put_string(skb, SOFTIB_A_NODE, dump->subject.name) ||
-			       nla_put_u8(skb, SOFTIB_A_TYPE, dump->subject.node->type) ||
+			       nla_put_string(skb, SOFTIB_A_NODE, dump->subject.element->name) ||
+			       nla_put_u8(skb, SOFTIB_A_TYPE, dump->subject.element->node->type) ||
 			       fill(dump, item));
 }
 
@@ -48,9 +48,9 @@ int softib_dump_ports(struct softib_dump *dump, softib_filler *fill)
 		if (number < dump->position->item)
 			continue;
 		dump->position->item = number;
-		softib_runner_lock(subject->runner);
-		err = softib_dump_message(dump, fill, &subject->node->ports[number - 1]);
-		softib_runner_unlock(subject->runner);
+		softib_runner_lock(subject->element->runner);
+		err = softib_dump_message(dump, fill, &subject->element->node->ports[number - 1]);
+		softib_runner_unlock(subject->element->runner);
 		if (err)
 			return err;
 	}
@@ -91,23 +91,30 @@ static int show_named(struct softib_dump *dump, softib_shower *show, bool with_r
 
 	if (err)
 		return err;
-	if (!dump->subject.element && !with_roce)
+	if (dump->subject.element->roce && !with_roce)
 		return softib_refuse(dump->cb->extack, -ENODEV, "no node has that name");
 	return show(dump);
 }
 
 static int show_each(struct softib_dump *dump, softib_shower *show, bool with_roce)
 {
+	struct softib_realm *realm = softib_realm_find(sock_net(dump->skb->sk));
 	const struct nlattr *port = dump->attrs[SOFTIB_A_PORT];
 	struct softib_position *position = dump->position;
 	struct softib_subject *subject = &dump->subject;
+	struct softib_element *element;
+	unsigned long index;
 
-	while (softib_subject_from(subject, sock_net(dump->skb->sk), position->index) &&
-	       (subject->element || with_roce)) {
+	if (!realm)
+		return 0;
+	xa_for_each_start(&realm->elements, index, element, position->index) {
 		int err;
 
-		if (subject->index != position->index)
-			*position = (struct softib_position){ .index = subject->index };
+		if (element->roce && !with_roce)
+			break;
+		if (index != position->index)
+			*position = (struct softib_position){ .index = index };
+		*subject = softib_subject_of(element);
 		if (port) {
 			subject->first_port = nla_get_u8(port);
 			subject->last_port = min(subject->last_port, subject->first_port);
@@ -115,7 +122,7 @@ static int show_each(struct softib_dump *dump, softib_shower *show, bool with_ro
 		err = show(dump);
 		if (err)
 			return err;
-		*position = (struct softib_position){ .index = subject->index + 1 };
+		*position = (struct softib_position){ .index = index + 1 };
 	}
 	return 0;
 }
@@ -132,9 +139,9 @@ static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_sho
 			    cb->extack);
 	if (err)
 		return err;
-	softib_subjects_lock();
+	mutex_lock(&softib_topology_lock);
 	err = (attrs[SOFTIB_A_NODE] ? show_named : show_each)(&dump, show, with_roce);
-	softib_subjects_unlock();
+	mutex_unlock(&softib_topology_lock);
 	return softib_dump_result(skb, err);
 }
 

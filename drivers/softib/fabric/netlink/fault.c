@@ -72,9 +72,9 @@ static int provide_faults(struct softib_subject *subject)
 		faults = kzalloc(sizeof(*faults), GFP_KERNEL);
 		if (!faults)
 			return -ENOMEM;
-		softib_runner_lock(subject->runner);
+		softib_runner_lock(subject->element->runner);
 		softib_faults_attach(port, faults);
-		softib_runner_unlock(subject->runner);
+		softib_runner_unlock(subject->element->runner);
 	}
 	return 0;
 }
@@ -90,7 +90,8 @@ static const char *find_objection(struct softib_subject *subject,
 			return why;
 	}
 	if (spec->kind == SOFTIB_FAULT_EVENT && spec->qpn != SOFTIB_ANY &&
-	    !softib_fault_awaits_packets(spec) && !xa_load(&subject->device->hca.qps, spec->qpn))
+	    !softib_fault_awaits_packets(spec) &&
+	    !xa_load(&subject->element->device->hca.qps, spec->qpn))
 		return "no QP has that number";
 	return NULL;
 }
@@ -110,13 +111,13 @@ int softib_fault_new(const struct softib_change *change, struct softib_subject *
 	if (err)
 		return err;
 
-	softib_runner_lock(subject->runner);
+	softib_runner_lock(subject->element->runner);
 	why = find_objection(subject, &spec);
 	softib_for_named_ports(number, subject) {
 		if (!why)
 			softib_fault_set(softib_subject_port(subject, number), &spec);
 	}
-	softib_runner_unlock(subject->runner);
+	softib_runner_unlock(subject->element->runner);
 	if (!why)
 		return 0;
 	change->extack->_msg = why;
@@ -125,11 +126,11 @@ int softib_fault_new(const struct softib_change *change, struct softib_subject *
 
 int softib_fault_del(const struct softib_change *change, struct softib_subject *subject)
 {
-	softib_runner_lock(subject->runner);
+	softib_runner_lock(subject->element->runner);
 	softib_for_named_ports(number, subject)
 		softib_faults_clear(softib_subject_port(subject, number),
 				    softib_attr(change, SOFTIB_A_FAULT_KIND, 0));
-	softib_runner_unlock(subject->runner);
+	softib_runner_unlock(subject->element->runner);
 	return 0;
 }
 
@@ -180,7 +181,7 @@ static int show_faults(struct softib_dump *dump)
 	int err = 0;
 
 	*item = max_t(unsigned long, *item, subject->first_port * SOFTIB_MAX_FAULTS);
-	softib_runner_lock(subject->runner);
+	softib_runner_lock(subject->element->runner);
 	while (!err && *item / SOFTIB_MAX_FAULTS <= subject->last_port) {
 		const struct softib_faults *faults =
 			softib_subject_port(subject, *item / SOFTIB_MAX_FAULTS)->faults;
@@ -190,7 +191,7 @@ static int show_faults(struct softib_dump *dump)
 			err = softib_dump_message(dump, put_fault, &faults->list[index]);
 		*item += !err;
 	}
-	softib_runner_unlock(subject->runner);
+	softib_runner_unlock(subject->element->runner);
 	return err;
 }
 

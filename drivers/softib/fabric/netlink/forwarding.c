@@ -38,14 +38,14 @@ static bool put_sl_maps(struct softib_dump *dump, const void *item)
 /* The items are the pages of the unicast table, and then the ports. */
 static int show_forwarding(struct softib_dump *dump)
 {
-	const struct softib_forwarding *tables = dump->subject.node->forwarding;
+	const struct softib_forwarding *tables = dump->subject.element->node->forwarding;
 	unsigned long *item = &dump->position->item;
 	int err = 0;
 
 	if (!tables)
 		return dump->attrs[SOFTIB_A_NODE] ?
 		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a switch") : 0;
-	softib_runner_lock(dump->subject.runner);
+	softib_runner_lock(dump->subject.element->runner);
 	while (!err && *item < TABLE_PAGES + tables->port_count) {
 		if (*item >= TABLE_PAGES)
 			err = softib_dump_message(dump, put_sl_maps, tables);
@@ -54,7 +54,7 @@ static int show_forwarding(struct softib_dump *dump)
 			err = softib_dump_message(dump, put_exits, tables);
 		*item += !err;
 	}
-	softib_runner_unlock(dump->subject.runner);
+	softib_runner_unlock(dump->subject.element->runner);
 	return err;
 }
 

@@ -71,7 +71,7 @@ struct softib_element *softib_named_element(const struct softib_realm *realm,
 					    const struct nlattr *attr,
 					    struct netlink_ext_ack *extack)
 {
-	struct softib_element *element = softib_element_find(realm, nla_data(attr));
+	struct softib_element *element = softib_element_find(realm, nla_data(attr), false);
 
 	if (!element)
 		NL_SET_ERR_MSG_ATTR(extack, attr, "no node has that name");
@@ -87,6 +87,28 @@ struct softib_element *softib_named_port(const struct softib_change *change, u8 
 	if (element && *number > element->node->port_count)
 		return softib_refuse(change->extack, NULL, "the node has no such port");
 	return element;
+}
+
+int softib_subject_named(struct softib_subject *subject, const struct net *net,
+			 struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	const struct softib_realm *realm = softib_realm_find(net);
+	const char *name = nla_data(attrs[SOFTIB_A_NODE]);
+	struct softib_element *element = softib_element_find(realm, name, false) ?:
+					 softib_element_find(realm, name, true);
+
+	if (!element) {
+		NL_SET_ERR_MSG_ATTR(extack, attrs[SOFTIB_A_NODE], "no node has that name");
+		return -ENODEV;
+	}
+	*subject = softib_subject_of(element);
+	if (!attrs[SOFTIB_A_PORT])
+		return 0;
+	if (nla_get_u8(attrs[SOFTIB_A_PORT]) > subject->last_port)
+		return softib_refuse(extack, -ENODEV, "the node has no such port");
+	subject->first_port = nla_get_u8(attrs[SOFTIB_A_PORT]);
+	subject->last_port = subject->first_port;
+	return 0;
 }
 
 struct softib_segment *softib_named_segment(const struct softib_change *change)
@@ -176,10 +198,10 @@ static int change_subject(const struct softib_change *change, struct genl_info *
 	struct softib_subject subject;
 	int err;
 
-	softib_subjects_lock();
+	mutex_lock(&softib_topology_lock);
 	err = softib_subject_named(&subject, genl_info_net(info), info->attrs, info->extack) ?:
 	      changes[info->genlhdr->cmd].run_on_subject(change, &subject);
-	softib_subjects_unlock();
+	mutex_unlock(&softib_topology_lock);
 	return err;
 }
 

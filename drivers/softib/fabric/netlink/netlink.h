@@ -5,10 +5,17 @@
 
 #include <net/genetlink.h>
 
-#include "fabric/netlink/subject.h"
+#include "fabric/topology/topology.h"
 
 extern struct genl_family softib_family;
 extern const struct nla_policy softib_fault_policy[SOFTIB_FAULT_A_MAX + 1];
+
+/* The node that a command names, and its named port or else all. Valid under the topology lock. */
+struct softib_subject {
+	struct softib_element *element;
+	u8 first_port;
+	u8 last_port;
+};
 
 /* A change, under both locks. */
 struct softib_change {
@@ -62,5 +69,23 @@ struct softib_segment *softib_named_segment(const struct softib_change *change);
 
 /* An unsigned attribute of any width, or @otherwise if it is absent. */
 u64 softib_attr(const struct softib_change *change, enum softib_attr type, u64 otherwise);
+
+/* Finds the node or RoCE device that NODE names, and narrows it to PORT. */
+int softib_subject_named(struct softib_subject *subject, const struct net *net,
+			 struct nlattr **attrs, struct netlink_ext_ack *extack);
+
+static inline struct softib_subject softib_subject_of(struct softib_element *element)
+{
+	return (struct softib_subject){ element, 1, element->node->port_count };
+}
+
+static inline struct softib_port *softib_subject_port(const struct softib_subject *subject,
+						      u8 number)
+{
+	return softib_element_port(subject->element, number)->port;
+}
+
+#define softib_for_named_ports(number, subject) \
+	for (u8 number = (subject)->first_port; (number) <= (subject)->last_port; (number)++)
 
 #endif

@@ -155,11 +155,11 @@ int softib_strict_set(const struct softib_change *change, struct softib_subject 
 {
 	bool is_strict = softib_attr(change, SOFTIB_A_STRICT, 0);
 
-	if (!subject->device)
+	if (!subject->element->device)
 		return softib_refuse(change->extack, -ENODEV, "only an RDMA device can be strict");
 	if (is_strict)
-		WRITE_ONCE(subject->device->was_strict, true);
-	WRITE_ONCE(subject->device->is_strict, is_strict);
+		WRITE_ONCE(subject->element->device->was_strict, true);
+	WRITE_ONCE(subject->element->device->is_strict, is_strict);
 	return 0;
 }
 
@@ -187,9 +187,9 @@ static int show_node(struct softib_dump *dump)
 {
 	int err;
 
-	softib_runner_lock(dump->subject.runner);
+	softib_runner_lock(dump->subject.element->runner);
 	err = softib_dump_message(dump, put_node, dump->subject.element);
-	softib_runner_unlock(dump->subject.runner);
+	softib_runner_unlock(dump->subject.element->runner);
 	return err;
 }
 

@@ -163,7 +163,7 @@ static int show_item(struct softib_dump *dump, struct softib_hca *hca)
 
 static int show_qps(struct softib_dump *dump)
 {
-	struct softib_device *device = dump->subject.device;
+	struct softib_device *device = dump->subject.element->device;
 
 	if (!device)
 		return dump->attrs[SOFTIB_A_NODE] ?

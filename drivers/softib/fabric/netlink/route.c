@@ -93,7 +93,7 @@ static bool put_added_route(struct softib_dump *dump, const void *item)
 /* The ports' own subnets come first. */
 static int show_route(struct softib_dump *dump, struct softib_router *router, u32 item)
 {
-	u8 port_count = dump->subject.node->port_count;
+	u8 port_count = dump->subject.element->node->port_count;
 	const struct softib_port *port;
 
 	if (item >= port_count)
@@ -113,12 +113,12 @@ static int show_routes(struct softib_dump *dump)
 	if (!router)
 		return dump->attrs[SOFTIB_A_NODE] ?
 		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a router") : 0;
-	softib_runner_lock(dump->subject.runner);
-	while (!err && *item < dump->subject.node->port_count + router->route_count) {
+	softib_runner_lock(dump->subject.element->runner);
+	while (!err && *item < dump->subject.element->node->port_count + router->route_count) {
 		err = show_route(dump, router, *item);
 		*item += !err;
 	}
-	softib_runner_unlock(dump->subject.runner);
+	softib_runner_unlock(dump->subject.element->runner);
 	return err;
 }
 

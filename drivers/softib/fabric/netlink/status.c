@@ -49,8 +49,7 @@ static bool put_management(struct sk_buff *skb, const struct softib_node *node,
 
 static bool is_crowded_out(const struct softib_subject *subject, u8 number)
 {
-	const struct softib_wire *wire =
-		subject->element ? softib_jack(subject->element, number)->wire : NULL;
+	const struct softib_wire *wire = softib_jack(subject->element, number)->wire;
 
 	return wire && softib_cable_is_crowded_out(&wire->cable);
 }
@@ -65,11 +64,12 @@ static bool put_status(struct softib_dump *dump, const void *item)
 
 	if (nla_put_u8(skb, SOFTIB_A_PORT, port->number) ||
 	    nla_put_u8(skb, SOFTIB_A_STATE, port->state) || softib_put_counters(skb, port, false) ||
-	    (subject->device && nla_put_u8(skb, SOFTIB_A_STRICT, subject->device->is_strict)) ||
-	    (port->is_roce && softib_put_netdev(skb, subject->device->roce->netdev)))
+	    (subject->element->device &&
+	     nla_put_u8(skb, SOFTIB_A_STRICT, subject->element->device->is_strict)) ||
+	    (port->is_roce && softib_put_netdev(skb, subject->element->device->roce->netdev)))
 		return true;
 	nest = nla_nest_start(skb, SOFTIB_A_STATUS);
-	if (!nest || put_lanes(skb, port) || put_management(skb, subject->node, managed) ||
+	if (!nest || put_lanes(skb, port) || put_management(skb, subject->element->node, managed) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_CROWDED, is_crowded_out(subject, port->number)))

@@ -20,8 +20,6 @@ static void prepare_removal(struct ib_device *ibdev, void *data)
 
 static void follow_rename(struct ib_device *ibdev, void *data)
 {
-	if (softib_device_of(ibdev)->roce)
-		return;
 	mutex_lock(&softib_topology_lock);
 	softib_element_rename(softib_device_of(ibdev)->creator, dev_name(&ibdev->dev));
 	mutex_unlock(&softib_topology_lock);

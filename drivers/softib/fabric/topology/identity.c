@@ -17,13 +17,15 @@ static u32 hash_text(const char *text, u32 seed)
 	return jhash(text, strlen(text), seed);
 }
 
-struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name)
+struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name,
+					   bool is_roce)
 {
 	struct softib_element *element;
 
 	lockdep_assert_held(&softib_topology_lock);
 	hash_for_each_possible(by_name, element, by_name, hash_text(name, 0)) {
-		if (element->realm == realm && !strcmp(element->name, name))
+		if (element->realm == realm && !!element->roce == is_roce &&
+		    !strcmp(element->name, name))
 			return element;
 	}
 	return NULL;
@@ -34,7 +36,7 @@ int softib_check_guid(const struct softib_realm *realm, u64 guid, struct netlink
 	const struct softib_element *element;
 
 	hash_for_each_possible(by_guid, element, by_guid, guid) {
-		if (element->realm == realm && element->node->guid == guid)
+		if (element->realm == realm && !element->roce && element->node->guid == guid)
 			return softib_refuse(extack, -EADDRINUSE, "another node has this GUID");
 	}
 	return 0;

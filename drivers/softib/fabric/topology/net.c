@@ -171,7 +171,7 @@ static bool has_lost_netdev(const struct softib_wire *wire)
 static void tend_element(struct softib_element *element)
 {
 	if (softib_element_runs_alone(element)) {
-		if (has_lost_netdev(softib_jack(element, 1)->wire))
+		if (softib_segment_is_gone(softib_element_segment(element)))
 			softib_element_remove(element);
 		return;
 	}
@@ -195,7 +195,7 @@ static void tend_realm(struct softib_realm *realm)
 			softib_fabric_remove(realm, fabric);
 	}
 	xa_for_each(&realm->elements, index, element) {
-		if (element->wire_count || element->offer)
+		if (element->wire_count || element->offer || element->roce)
 			tend_element(element);
 	}
 }
@@ -253,27 +253,20 @@ int softib_realms_init(void)
 
 	if (err)
 		return err;
-	/* So HCAs go before RoCE devices, whose removal would wait for their queries of the SA. */
 	err = register_pernet_device(&namespace_ops);
 	if (err)
 		softib_ethernet_exit();
 	return err;
 }
 
-void softib_realms_condemn(void)
+/* Nothing new can be made any more. */
+void softib_realms_exit(void)
 {
 	struct softib_realm *realm;
 
 	softib_change_begin();
 	list_for_each_entry(realm, &realms, node)
 		condemn_devices(realm, NULL);
-	softib_change_end();
-}
-
-/* Nothing new can be made any more. */
-void softib_realms_exit(void)
-{
-	softib_change_begin();
 	while (!list_empty(&realms))
 		remove_realm(list_first_entry(&realms, struct softib_realm, node));
 	softib_change_end();

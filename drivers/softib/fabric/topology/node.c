@@ -4,9 +4,17 @@
 
 #include "fabric/topology/topology.h"
 
+/* RoCE devices are listed last, and do not count towards the limit of nodes. */
+#define NODE_INDICES	XA_LIMIT(0, SOFTIB_MAX_NODES - 1)
+#define ROCE_INDICES	XA_LIMIT(SOFTIB_MAX_NODES, INT_MAX)
+
 static bool self_start = true;
 module_param(self_start, bool, 0644);
 MODULE_PARM_DESC(self_start, "New ports go Active without a subnet manager (default: 1)");
+
+static bool roce_v1;
+module_param(roce_v1, bool, 0644);
+MODULE_PARM_DESC(roce_v1, "New RoCE devices speak RoCE v1 beside v2 (default: 0)");
 
 static bool wants_own_runner(const struct softib_element_spec *spec)
 {
@@ -14,20 +22,21 @@ static bool wants_own_runner(const struct softib_element_spec *spec)
 }
 
 static int check_spec(const struct softib_realm *realm, const struct softib_element_spec *spec,
-		      struct netlink_ext_ack *extack)
+		      u64 guid, struct netlink_ext_ack *extack)
 {
 	int err = softib_check_name(spec->name, extack);
 
-	if (err)
+	/* The other rules are those of a subnet. */
+	if (err || spec->is_roce)
 		return err;
 	if (spec->is_device && strlen(spec->name) > SOFTIB_MAX_DEVICE_NAME)
 		return softib_refuse(extack, -ENAMETOOLONG,
 				     "opensm overlooks a device name of more than 19 characters");
 	if (spec->is_device && spec->port_count > SOFTIB_MAX_DEVICE_PORTS)
 		return softib_refuse(extack, -ERANGE, "a device has 8 ports at most");
-	if (softib_element_find(realm, spec->name))
+	if (softib_element_find(realm, spec->name, false))
 		return softib_refuse(extack, -EEXIST, "a node of that name exists");
-	return 0;
+	return softib_check_guid(realm, guid, extack);
 }
 
 static bool has_cable(struct softib_element *element)
@@ -41,6 +50,8 @@ static bool has_cable(struct softib_element *element)
 
 static void unplug_all(struct softib_element *element)
 {
+	if (element->roce)
+		softib_roce_unplug(element->roce);
 	softib_offer_withdraw(element);
 	softib_for_each_port(number, element) {
 		struct softib_element *peer = softib_jack(element, number)->peer;
@@ -58,6 +69,7 @@ static void free_element(struct softib_element *element)
 		kfree(element->runner);
 	}
 	xa_erase(&element->realm->elements, element->index);
+	kfree(element->roce);
 	kvfree(element->router);
 	kvfree(element);
 }
@@ -136,6 +148,14 @@ static int add_node(struct softib_element *element, const struct softib_element_
 		if (!element->router)
 			return -ENOMEM;
 	}
+	if (spec->is_roce) {
+		element->roce = kzalloc(sizeof(*element->roce), GFP_KERNEL);
+		if (!element->roce)
+			return -ENOMEM;
+		element->roce->net = element->realm->net;
+		element->roce->netdev = spec->netdev;
+		element->roce->speaks_v1 = READ_ONCE(roce_v1);
+	}
 	if (!spec->is_device) {
 		int err = softib_switch_init(&element->sw, &switch_ops, &element->runner->engine,
 					     spec->type, guid, port_count, starts);
@@ -148,6 +168,8 @@ static int add_node(struct softib_element *element, const struct softib_element_
 	element->device = softib_device_alloc(element->runner, guid, port_count, starts);
 	if (!element->device)
 		return -ENOMEM;
+	if (element->roce)
+		softib_device_make_roce(element->device, element->roce);
 	element->device->creator = element;
 	element->device->removed = device_removed;
 	element->node = &element->device->node;
@@ -165,7 +187,7 @@ static struct softib_element *create(struct softib_realm *realm,
 	if (!element)
 		return ERR_PTR(-ENOMEM);
 	err = xa_alloc(&realm->elements, &element->index, element,
-		       XA_LIMIT(0, SOFTIB_MAX_NODES - 1), GFP_KERNEL);
+		       spec->is_roce ? ROCE_INDICES : NODE_INDICES, GFP_KERNEL);
 	if (err) {
 		kvfree(element);
 		return ERR_PTR(err);
@@ -193,19 +215,6 @@ err:
 	return ERR_PTR(-ENOMEM);
 }
 
-int softib_register_or_free(struct softib_device *device, const char *name,
-			    struct net_device *netdev, struct netlink_ext_ack *extack)
-{
-	int err = softib_device_register(device, name, netdev);
-
-	if (!err)
-		return 0;
-	ib_dealloc_device(&device->ibdev);
-	if (err == -EEXIST)
-		return softib_refuse(extack, err, "an RDMA device of that name exists");
-	return softib_refuse(extack, err, "the RDMA core refused the device");
-}
-
 static struct softib_element *register_device(struct softib_element *element,
 					      const struct softib_element_spec *spec,
 					      struct netlink_ext_ack *extack)
@@ -216,10 +225,14 @@ static struct softib_element *register_device(struct softib_element *element,
 	int err;
 
 	mutex_unlock(&softib_topology_lock);
-	err = softib_register_or_free(device, spec->name, spec->netdev, extack);
-	mutex_lock(&softib_topology_lock);
+	err = softib_device_register(device, spec->name, spec->netdev);
 	if (err)
-		return ERR_PTR(err);
+		ib_dealloc_device(&device->ibdev);
+	mutex_lock(&softib_topology_lock);
+	if (err == -EEXIST)
+		return softib_refuse(extack, ERR_PTR(err), "an RDMA device of that name exists");
+	if (err)
+		return softib_refuse(extack, ERR_PTR(err), "the RDMA core refused the device");
 	/* Nothing else is made meanwhile, so the index is still this one's or free. */
 	return xa_load(&realm->elements, index) ?:
 	       softib_refuse(extack, ERR_PTR(-ENODEV), "the device was deleted meanwhile");
@@ -233,7 +246,7 @@ struct softib_element *softib_element_add(struct softib_realm *realm,
 	struct softib_element *element;
 	int err;
 
-	err = check_spec(realm, spec, extack) ?: softib_check_guid(realm, guid, extack);
+	err = check_spec(realm, spec, guid, extack);
 	if (err)
 		return ERR_PTR(err);
 	element = create(realm, spec, guid);

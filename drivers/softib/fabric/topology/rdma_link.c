@@ -3,6 +3,7 @@
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>
+#include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
 #include "fabric/topology/topology.h"
@@ -19,16 +20,21 @@ static u64 guid_of(const struct net_device *netdev)
 	return (mac >> 24) << 40 | middle << 24 | (mac & 0xffffff);
 }
 
-static int check_unused(struct softib_realm *realm, const struct net_device *netdev,
+/* A netdev may carry one device of each kind. */
+static int check_unused(struct softib_realm *realm, const struct net_device *netdev, bool is_roce,
 			struct netlink_ext_ack *extack)
 {
 	struct softib_element *element;
 	unsigned long index;
 
 	xa_for_each(&realm->elements, index, element) {
-		if (softib_element_runs_alone(element) &&
-		    softib_segment_netdev(softib_jack(element, 1)->wire->segment) == netdev)
-			return softib_refuse(extack, -EBUSY, "it already carries a softib device");
+		if (!softib_element_runs_alone(element) || !!element->roce != is_roce ||
+		    softib_segment_netdev(softib_element_segment(element)) != netdev)
+			continue;
+		if (is_roce)
+			return softib_refuse(extack, -EBUSY,
+					     "it already carries a softib_roce device");
+		return softib_refuse(extack, -EBUSY, "it already carries a softib device");
 	}
 	return 0;
 }
@@ -55,7 +61,7 @@ static int cable_to_local_switch(struct softib_element *hca, struct netlink_ext_
 		.type = SOFTIB_NODE_SWITCH,
 		.port_count = LOCAL_SWITCH_PORTS,
 	};
-	struct softib_element *sw = softib_element_find(hca->realm, LOCAL_SWITCH);
+	struct softib_element *sw = softib_element_find(hca->realm, LOCAL_SWITCH, false);
 	u8 hca_port = 1, switch_port = 0;
 
 	if (!sw) {
@@ -86,7 +92,8 @@ static int add_hca(const char *name, struct softib_realm *realm, struct net_devi
 	int err;
 
 	if (!is_local) {
-		err = softib_check_netdev(netdev, extack) ?: check_unused(realm, netdev, extack);
+		err = softib_check_netdev(netdev, extack) ?:
+			      check_unused(realm, netdev, false, extack);
 		if (err)
 			return err;
 		spec.guid = guid_of(netdev);
@@ -100,24 +107,43 @@ static int add_hca(const char *name, struct softib_realm *realm, struct net_devi
 	return err;
 }
 
-static int add_link(const char *name, struct net *net, struct net_device *netdev,
+static int add_roce(const char *name, struct softib_realm *realm, struct net_device *netdev,
 		    struct netlink_ext_ack *extack)
 {
-	struct softib_realm *realm;
+	struct softib_element_spec spec = {
+		.name = name,
+		.type = SOFTIB_NODE_HCA,
+		.no_self_start = true,
+		.is_device = true,
+		.is_roce = true,
+		.netdev = netdev,
+	};
+	struct softib_element *hca;
+	__be64 guid;
 	int err;
 
-	softib_change_begin();
-	realm = softib_realm_get(net);
-	err = realm ? add_hca(name, realm, netdev, extack) : -ENOMEM;
-	softib_change_end();
+	if (netdev->type != ARPHRD_ETHER)
+		return softib_refuse(extack, -EMEDIUMTYPE, "RoCE needs an Ethernet netdev");
+	err = check_unused(realm, netdev, true, extack);
+	if (err)
+		return err;
+	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
+	spec.guid = be64_to_cpu(guid);
+	hca = softib_element_add(realm, &spec, extack);
+	if (IS_ERR(hca))
+		return PTR_ERR(hca);
+	err = softib_roce_plug(hca->roce, &hca->device->hca.ports->port, &hca->device->ibdev);
+	if (err == -EADDRINUSE)
+		NL_SET_ERR_MSG(extack, "UDP port 4791 is in use: if rdma_rxe is loaded, unload it");
+	if (err)
+		softib_element_remove(hca);
 	return err;
 }
 
-int softib_link_add(const char *name, struct net_device *netdev,
-		    int (*add)(const char *name, struct net *net, struct net_device *netdev,
-			       struct netlink_ext_ack *extack))
+static int add_link(const char *name, struct net_device *netdev, typeof(add_hca) add)
 {
 	struct netlink_ext_ack extack = {};
+	struct softib_realm *realm;
 	struct net *net;
 	int err;
 
@@ -126,7 +152,10 @@ int softib_link_add(const char *name, struct net_device *netdev,
 	net = maybe_get_net(dev_net(netdev));
 	rcu_read_unlock();
 	if (net) {
-		err = add(name, net, netdev, &extack);
+		softib_change_begin();
+		realm = softib_realm_get(net);
+		err = realm ? add(name, realm, netdev, &extack) : -ENOMEM;
+		softib_change_end();
 		put_net(net);
 	} else {
 		err = softib_refuse(&extack, -ENODEV, "its namespace is being removed");
@@ -138,22 +167,27 @@ int softib_link_add(const char *name, struct net_device *netdev,
 	return err;
 }
 
-static int newlink(const char *name, struct net_device *netdev)
+static int ib_newlink(const char *name, struct net_device *netdev)
 {
-	return softib_link_add(name, netdev, add_link);
+	return add_link(name, netdev, add_hca);
 }
 
-static struct rdma_link_ops link_ops = {
-	.type = "softib",
-	.newlink = newlink,
-};
+static int roce_newlink(const char *name, struct net_device *netdev)
+{
+	return add_link(name, netdev, add_roce);
+}
+
+static struct rdma_link_ops ib_link_ops = { .type = "softib", .newlink = ib_newlink };
+static struct rdma_link_ops roce_link_ops = { .type = "softib_roce", .newlink = roce_newlink };
 
 void softib_rdma_link_init(void)
 {
-	rdma_link_register(&link_ops);
+	rdma_link_register(&ib_link_ops);
+	rdma_link_register(&roce_link_ops);
 }
 
 void softib_rdma_link_exit(void)
 {
-	rdma_link_unregister(&link_ops);
+	rdma_link_unregister(&roce_link_ops);
+	rdma_link_unregister(&ib_link_ops);
 }

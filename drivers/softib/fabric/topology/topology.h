@@ -83,6 +83,7 @@ struct softib_element {
 	struct softib_runner *runner;
 	struct softib_node *node;
 	struct softib_device *device;	/* if NULL, @sw is in use */
+	struct softib_roce *roce;	/* the link of a RoCE device, which takes no cable */
 	struct softib_switch sw;
 	struct softib_router *router;	/* NULL unless @sw is the body of one */
 	bool automatic;			/* it goes with its last cable */
@@ -105,6 +106,7 @@ struct softib_element_spec {
 	struct softib_fabric *fabric;
 	bool no_self_start;
 	bool is_device;
+	bool is_roce;
 	struct net_device *netdev;	/* the device's, or that of the switch's offer */
 };
 
@@ -116,15 +118,11 @@ struct softib_wire_spec {
 };
 
 int softib_realms_init(void);
-/* Before any device goes with the module. */
-void softib_realms_condemn(void);
 void softib_realms_exit(void);
 int softib_client_init(void);
 void softib_client_exit(void);
 void softib_rdma_link_init(void);
 void softib_rdma_link_exit(void);
-int softib_roce_link_init(void);
-void softib_roce_link_exit(void);
 int softib_netlink_init(void);
 void softib_netlink_exit(void);
 
@@ -148,20 +146,7 @@ struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char 
 /* Drops the topology lock. */
 void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric);
 
-/* rdma_link.c. Runs either kind of `rdma link add`, and logs the cause of a refusal. */
-int softib_link_add(const char *name, struct net_device *netdev,
-		    int (*add)(const char *name, struct net *net, struct net_device *netdev,
-			       struct netlink_ext_ack *extack));
-
-/* roce_link.c */
-extern struct mutex softib_adapters_lock;
-/* The first device in @net from *@serial on, whose own it leaves there. NULL if none is. */
-struct softib_device *softib_roce_device_from(const struct net *net, unsigned long *serial);
-
 /* element.c */
-/* For a device of either kind, with no lock held. A failure calls its @removed. */
-int softib_register_or_free(struct softib_device *device, const char *name,
-			    struct net_device *netdev, struct netlink_ext_ack *extack);
 /* Drops the topology lock. */
 struct softib_element *softib_element_add(struct softib_realm *realm,
 					  const struct softib_element_spec *spec,
@@ -177,7 +162,9 @@ void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const 
 /* Between these two, the element can be found, and its name and GUID are taken. */
 void softib_identity_give(struct softib_element *element, const struct softib_element_spec *spec);
 void softib_identity_release(struct softib_element *element);
-struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name);
+/* A RoCE device is no part of a fabric, and may share its name with a switch or a router. */
+struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name,
+					   bool is_roce);
 void softib_element_rename(struct softib_element *element, const char *name);
 int softib_element_set_guid(struct softib_element *element, u64 guid,
 			    struct netlink_ext_ack *extack);
@@ -234,6 +221,12 @@ softib_element_port(const struct softib_element *element, u8 number)
 static inline bool softib_element_runs_alone(const struct softib_element *element)
 {
 	return element->runner != &element->realm->runner;
+}
+
+/* The netdev of an element that runs alone. */
+static inline struct softib_segment *softib_element_segment(struct softib_element *element)
+{
+	return element->roce ? element->roce->segment : softib_jack(element, 1)->wire->segment;
 }
 
 #define softib_for_each_port(number, element) \
