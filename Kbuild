@@ -3,8 +3,8 @@
 obj-m += softib.o
 
 softib-objects := main.o trace.o
-softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o fault.o \
-	forwarding.o netlink.o node.o qos.o qp.o route.o status.o)
+softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o family.o \
+	fault.o forwarding.o netlink-gen.o node.o qos.o qp.o request.o route.o status.o)
 softib-objects += $(addprefix fabric/topology/,cable.o client.o identity.o net.o node.o \
 	offer.o rdma_link.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib.o memlock.o mmap.o \
@@ -32,7 +32,8 @@ softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opaque.o opcode.o packe
 	roce.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))
 
-ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -I$(src) \
+	-D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # $(call softib-probe,NAME,HEADER,REGEX): defines HAVE_NAME for compat.h if the kernel's header
 # matches. Stable kernels backport, so version numbers do not tell.
@@ -47,5 +48,6 @@ softib-features += $(call softib-probe,UMEM_GET_VA,rdma/ib_umem.h,\*ib_umem_get_
 softib-features += $(call softib-probe,FAST_CRC32_LE,linux/crc32.h,\bcrc32_optimizations\b)
 softib-features += $(call softib-probe,TUNNEL_SK,net/udp_tunnel.h,tunnel_sock_release.struct sock\b)
 softib-features += $(call softib-probe,TUNNEL_FLAGS,net/udp_tunnel.h,tunnel_xmit_skb[^;]*ipcb_flags)
+softib-features += $(call softib-probe,GENL_SPLIT_OPS,net/genetlink.h,struct genl_split_ops\b)
 softib-features += $(call softib-probe,WQ_PERCPU,linux/workqueue.h,\bWQ_PERCPU\s*=)
 ccflags-y += $(softib-features)

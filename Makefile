@@ -32,6 +32,7 @@ On this machine (KVER=<release> and DESTDIR=<directory> are honoured):
   make uninstall  remove them
   make deb        build Debian packages, in $(BUILD)/deb
   make lab-deb    those, and softib-lab with its kernel
+  make netlink    generate the netlink family's C from its spec
   make clean      remove what was built
 
 In virtual machines, with all set-up done for you:
@@ -46,7 +47,7 @@ endef
 
 .PHONY: all module test-module provider user-config install install-module install-provider \
 	install-tests install-test-module uninstall deb lab-deb clean deps demo shell test test-install \
-	torture bench lint help
+	torture bench lint netlink help
 
 all: module provider
 
@@ -151,6 +152,9 @@ bench:
 
 lint:
 	@.ci/lint
+
+netlink:
+	@.ci/ynl-regen
 
 help:
 	@:$(info $(HELP))

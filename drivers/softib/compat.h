@@ -96,6 +96,14 @@ static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct ne
 #define SOFTIB_NETDEV_EVENT_OPS
 #endif
 
+/* Each netlink command is either a do or a dump, so the older table has the same rows. */
+#ifdef HAVE_GENL_SPLIT_OPS
+#define SOFTIB_GENL_OPS(table)		.split_ops = (table), .n_split_ops = ARRAY_SIZE(table)
+#else
+#define genl_split_ops			genl_ops
+#define SOFTIB_GENL_OPS(table)		.ops = (table), .n_ops = ARRAY_SIZE(table)
+#endif
+
 /* What the functions that set up and release a UDP tunnel's socket take. */
 #ifdef HAVE_TUNNEL_SK
 #define softib_tunnel_socket(socket)	((socket)->sk)

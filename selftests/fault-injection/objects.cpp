@@ -2,7 +2,7 @@
 #include "objects.hpp"
 
 #include <linux/netlink.h>
-#include <rdma/softib-debug.h>
+#include <rdma/softib-netlink.h>
 #include <sched.h>
 
 #include <memory>

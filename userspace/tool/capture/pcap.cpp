@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-capture.h>
 
 #include "util/error.hpp"
 

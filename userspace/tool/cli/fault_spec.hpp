@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-// A fault to inject, and its syntax on the command line. softib-debug.h describes the fields.
+// A fault to inject, and its syntax on the command line. softib.yaml describes the fields.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-netlink.h>
 
 #include "cli/command.hpp"
 

@@ -9,7 +9,7 @@
 #include <charconv>
 #include <cmath>
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-netlink.h>
 
 #include "util/error.hpp"
 #include "util/text.hpp"

@@ -29,7 +29,7 @@ void add(const Arguments& arguments) {
                          SOFTIB_MAX_DEVICE_NAME, quote(name));
     }
     // Only checks the netdev's name, as for softib's own verbs.
-    Request unsent = new_request(SOFTIB_CMD_UNSPEC);
+    Request unsent = new_request(SOFTIB_CMD_NODE_NEW);
     put_settings(unsent, arguments);
 
     // Loads the module, which registers the link types. A dry run stops here.

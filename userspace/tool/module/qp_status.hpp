@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-// The status of QPs, as the module reports it. softib-debug.h describes the fields.
+// The status of QPs, as the module reports it. softib.yaml describes the fields.
 #pragma once
 
 #include <span>
 #include <string>
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-netlink.h>
 
 #include "module/module.hpp"
 

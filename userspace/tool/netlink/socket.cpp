@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-capture.h>
 
 namespace softib::netlink {
 namespace {

@@ -21,7 +21,7 @@ enum class PortState : uint8_t { Down = 1, Init, Armed, Active };
 // Counter values by name. A counter that is absent is zero.
 using Counters = std::map<std::string, uint64_t, std::less<>>;
 
-// The state of one VL, as softib-debug.h describes it. Amounts are in blocks of `block_bytes`.
+// The state of one VL, as softib.yaml describes it. Amounts are in blocks of `block_bytes`.
 struct Lane {
     bool weighted = true;
     bool waiting = false;

@@ -57,7 +57,7 @@ static void apply_settings(const struct softib_change *change, struct softib_ele
 		softib_offer_renew(jack->peer);
 }
 
-int softib_port_set(const struct softib_change *change)
+static int port_set(const struct softib_change *change)
 {
 	const struct softib_jack *jack;
 	struct softib_element *element;
@@ -75,6 +75,12 @@ int softib_port_set(const struct softib_change *change)
 	if (!err)
 		apply_settings(change, element, number);
 	return err;
+}
+
+int softib_nl_port_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, port_set,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT));
 }
 
 static struct softib_wire_spec wire_spec(const struct softib_change *change)
@@ -172,7 +178,7 @@ static int check_medium(const struct softib_change *change, u8 medium)
 	return 0;
 }
 
-int softib_cable_new(const struct softib_change *change)
+static int cable_new(const struct softib_change *change)
 {
 	u8 number, medium = softib_attr(change, SOFTIB_A_MEDIUM, 0);
 	struct softib_element *element = softib_named_port(change, &number);
@@ -188,7 +194,13 @@ int softib_cable_new(const struct softib_change *change)
 	return err;
 }
 
-int softib_cable_del(const struct softib_change *change)
+int softib_nl_cable_new_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, cable_new,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_MEDIUM));
+}
+
+static int cable_del(const struct softib_change *change)
 {
 	struct softib_element *element;
 	u8 number;
@@ -204,6 +216,12 @@ int softib_cable_del(const struct softib_change *change)
 	softib_cable_remove(element, number);
 	softib_realms_tend();
 	return 0;
+}
+
+int softib_nl_cable_del_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, cable_del,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT));
 }
 
 static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
@@ -288,7 +306,7 @@ static int show_ports(struct softib_dump *dump)
 	return softib_dump_ports(dump, put_port);
 }
 
-int softib_port_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_port_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_elements(skb, cb, show_ports);
 }

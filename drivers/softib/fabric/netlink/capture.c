@@ -173,7 +173,7 @@ static void remove_capture(struct capture *capture)
 	free_capture(capture);
 }
 
-static struct capture *alloc_capture(struct genl_info *info)
+static struct capture *alloc_capture(struct genl_info *info, struct nlattr **attrs)
 {
 	struct capture *capture = kzalloc(sizeof(*capture), GFP_KERNEL);
 
@@ -181,7 +181,7 @@ static struct capture *alloc_capture(struct genl_info *info)
 		return NULL;
 	capture->net = genl_info_net(info);
 	capture->reader = info->snd_portid;
-	capture->has_flow_control = info->attrs[SOFTIB_A_FLOW_CONTROL];
+	capture->has_flow_control = attrs[SOFTIB_A_FLOW_CONTROL];
 	capture->monitor = (struct softib_monitor){ record_packet, record_credit, note_port_gone };
 	capture->memory = __vmalloc(SOFTIB_CAPTURE_BUFFER, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (capture->memory && !kfifo_init(&capture->records, capture->memory,
@@ -191,7 +191,7 @@ static struct capture *alloc_capture(struct genl_info *info)
 	return NULL;
 }
 
-static int start(struct sk_buff *skb, struct genl_info *info)
+static int start(struct sk_buff *skb, struct genl_info *info, struct nlattr **attrs)
 {
 	struct softib_subject subject;
 	struct capture *capture;
@@ -199,11 +199,11 @@ static int start(struct sk_buff *skb, struct genl_info *info)
 
 	if (!netlink_capable(skb, CAP_NET_RAW))
 		return softib_refuse(info->extack, -EPERM, "capturing needs CAP_NET_RAW");
-	capture = alloc_capture(info);
+	capture = alloc_capture(info, attrs);
 	if (!capture)
 		return -ENOMEM;
 	mutex_lock(&softib_topology_lock);
-	err = softib_subject_named(&subject, capture->net, info->attrs, info->extack) ?:
+	err = softib_subject_named(&subject, capture->net, attrs, info->extack) ?:
 	      attach(capture, &subject, info->extack);
 	mutex_unlock(&softib_topology_lock);
 	if (err) {
@@ -255,7 +255,7 @@ static int read_records(struct capture *capture, struct genl_info *info)
 
 	if (!reply)
 		return -ENOMEM;
-	header = genlmsg_put_reply(reply, info, &softib_family, 0, SOFTIB_CMD_CAPTURE_READ);
+	header = genlmsg_put_reply(reply, info, &softib_nl_family, 0, SOFTIB_CMD_CAPTURE_READ);
 	if (!header || (is_over && nla_put_flag(reply, SOFTIB_A_ENDED)) ||
 	    nla_put_u64_64bit(reply, SOFTIB_A_DROPPED, atomic64_read(&capture->dropped),
 			      SOFTIB_A_PAD)) {
@@ -268,25 +268,48 @@ static int read_records(struct capture *capture, struct genl_info *info)
 	return genlmsg_reply(reply, info);
 }
 
-int softib_capture_command(struct sk_buff *skb, struct genl_info *info)
+int softib_nl_capture_new_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	u8 command = info->genlhdr->cmd;
+	struct nlattr *attrs[SOFTIB_A_MAX + 1];
+	int err;
+
+	err = softib_nl_parse(info->nlhdr, attrs, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE), info->extack);
+	if (err)
+		return err;
+	mutex_lock(&captures_lock);
+	if (find(genl_info_net(info), info->snd_portid))
+		err = softib_refuse(info->extack, -EBUSY, "this socket has a capture");
+	else
+		err = start(skb, info, attrs);
+	mutex_unlock(&captures_lock);
+	return err;
+}
+
+static int stop_or_read(struct genl_info *info, bool stops)
+{
 	struct capture *capture;
 	int err = 0;
 
 	mutex_lock(&captures_lock);
 	capture = find(genl_info_net(info), info->snd_portid);
-	if (command == SOFTIB_CMD_CAPTURE_NEW)
-		err = capture ? softib_refuse(info->extack, -EBUSY, "this socket has a capture") :
-				start(skb, info);
-	else if (!capture)
+	if (!capture)
 		err = softib_refuse(info->extack, -ENOENT, "this socket has no capture");
-	else if (command == SOFTIB_CMD_CAPTURE_STOP)
+	else if (stops)
 		detach(capture);
 	else
 		err = read_records(capture, info);
 	mutex_unlock(&captures_lock);
 	return err;
+}
+
+int softib_nl_capture_stop_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return stop_or_read(info, true);
+}
+
+int softib_nl_capture_read_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return stop_or_read(info, false);
 }
 
 void softib_capture_forget(const struct net *net, u32 reader)

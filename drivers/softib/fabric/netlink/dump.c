@@ -5,7 +5,7 @@ void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
 
-	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &softib_family,
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &softib_nl_family,
 			   NLM_F_MULTI, request->cmd);
 }
 
@@ -135,8 +135,7 @@ static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_sho
 	int err;
 
 	BUILD_BUG_ON(sizeof(*dump.position) > sizeof(cb->ctx));
-	err = genlmsg_parse(cb->nlh, &softib_family, attrs, SOFTIB_A_MAX, softib_family.policy,
-			    cb->extack);
+	err = softib_nl_parse(cb->nlh, attrs, NULL, cb->extack);
 	if (err)
 		return err;
 	mutex_lock(&softib_topology_lock);

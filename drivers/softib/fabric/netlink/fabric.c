@@ -2,7 +2,7 @@
 /* The commands for whole fabrics. */
 #include "fabric/netlink/dump.h"
 
-int softib_fabric_new(const struct softib_change *change)
+static int fabric_new(const struct softib_change *change)
 {
 	const char *name = nla_data(change->attrs[SOFTIB_A_FABRIC]);
 	struct softib_fabric *fabric = softib_fabric_find(change->realm, name);
@@ -17,13 +17,18 @@ int softib_fabric_new(const struct softib_change *change)
 	return softib_fabric_add(change->realm, name, change->sender) ? 0 : -ENOMEM;
 }
 
+int softib_nl_fabric_new_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, fabric_new, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
+}
+
 static struct softib_fabric *named_fabric(const struct softib_change *change)
 {
 	return softib_fabric_find(change->realm, nla_data(change->attrs[SOFTIB_A_FABRIC])) ?:
 	       softib_refuse(change->extack, NULL, "no fabric has that name");
 }
 
-int softib_fabric_commit(const struct softib_change *change)
+static int fabric_commit(const struct softib_change *change)
 {
 	struct softib_fabric *fabric = named_fabric(change);
 
@@ -35,7 +40,12 @@ int softib_fabric_commit(const struct softib_change *change)
 	return 0;
 }
 
-int softib_fabric_del(const struct softib_change *change)
+int softib_nl_fabric_commit_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, fabric_commit, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
+}
+
+static int fabric_del(const struct softib_change *change)
 {
 	struct softib_fabric *fabric = named_fabric(change);
 
@@ -43,6 +53,11 @@ int softib_fabric_del(const struct softib_change *change)
 		return -ENOENT;
 	softib_fabric_remove(change->realm, fabric);
 	return 0;
+}
+
+int softib_nl_fabric_del_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, fabric_del, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
 }
 
 static int show_fabric(struct sk_buff *skb, struct netlink_callback *cb,
@@ -75,7 +90,7 @@ static int show_fabrics(struct sk_buff *skb, struct netlink_callback *cb,
 	return 0;
 }
 
-int softib_fabric_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_fabric_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	const struct softib_realm *realm;
 	int err;

@@ -6,21 +6,6 @@
 
 #define OPCODES_LEN	sizeof_field(struct softib_fault_spec, opcodes)
 
-const struct nla_policy softib_fault_policy[SOFTIB_FAULT_A_MAX + 1] = {
-	[SOFTIB_FAULT_A_KIND]		= NLA_POLICY_RANGE(NLA_U32, SOFTIB_FAULT_LOSS,
-							   SOFTIB_FAULT_FATAL),
-	[SOFTIB_FAULT_A_BELOW]		= { .type = NLA_FLAG },
-	[SOFTIB_FAULT_A_CHANCE]		= NLA_POLICY_MIN(NLA_U32, 1),
-	[SOFTIB_FAULT_A_NTH]		= NLA_POLICY_MIN(NLA_U32, 1),
-	[SOFTIB_FAULT_A_SEED]		= { .type = NLA_U32 },
-	[SOFTIB_FAULT_A_QPN]		= { .type = NLA_U32 },
-	[SOFTIB_FAULT_A_OPCODES]	= NLA_POLICY_EXACT_LEN(OPCODES_LEN),
-	[SOFTIB_FAULT_A_VL]		= NLA_POLICY_MAX(NLA_U32, SOFTIB_VL15),
-	[SOFTIB_FAULT_A_TIME]		= NLA_POLICY_MIN(NLA_U32, 1),
-	[SOFTIB_FAULT_A_PERIOD]		= NLA_POLICY_MIN(NLA_U32, 1),
-	[SOFTIB_FAULT_A_VALUE]		= { .type = NLA_U32 },
-};
-
 static u32 get_u32(const struct nlattr *attr, u32 otherwise)
 {
 	return attr ? nla_get_u32(attr) : otherwise;
@@ -30,7 +15,7 @@ static int read_spec(const struct softib_change *change, struct softib_fault_spe
 {
 	struct nlattr *attrs[SOFTIB_FAULT_A_MAX + 1];
 	int err = nla_parse_nested(attrs, SOFTIB_FAULT_A_MAX, change->attrs[SOFTIB_A_FAULT],
-				   softib_fault_policy, change->extack);
+				   NULL, change->extack);
 
 	if (err)
 		return err;
@@ -96,7 +81,7 @@ static const char *find_objection(struct softib_subject *subject,
 	return NULL;
 }
 
-int softib_fault_new(const struct softib_change *change, struct softib_subject *subject)
+static int fault_new(const struct softib_change *change, struct softib_subject *subject)
 {
 	struct softib_fault_spec spec;
 	int err = read_spec(change, &spec);
@@ -124,7 +109,13 @@ int softib_fault_new(const struct softib_change *change, struct softib_subject *
 	return -EINVAL;
 }
 
-int softib_fault_del(const struct softib_change *change, struct softib_subject *subject)
+int softib_nl_fault_new_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_target(info, fault_new,
+				       SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_FAULT));
+}
+
+static int fault_del(const struct softib_change *change, struct softib_subject *subject)
 {
 	softib_runner_lock(subject->element->runner);
 	softib_for_named_ports(number, subject)
@@ -132,6 +123,11 @@ int softib_fault_del(const struct softib_change *change, struct softib_subject *
 				    softib_attr(change, SOFTIB_A_FAULT_KIND, 0));
 	softib_runner_unlock(subject->element->runner);
 	return 0;
+}
+
+int softib_nl_fault_del_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_target(info, fault_del, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
 }
 
 static bool put_unless(struct sk_buff *skb, enum softib_fault_attr type, u32 value, u32 absent)
@@ -195,7 +191,7 @@ static int show_faults(struct softib_dump *dump)
 	return err;
 }
 
-int softib_fault_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_fault_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_subjects(skb, cb, show_faults);
 }

@@ -58,13 +58,13 @@ static int show_forwarding(struct softib_dump *dump)
 	return err;
 }
 
-int softib_forwarding_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_forwarding_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_subjects(skb, cb, show_forwarding);
 }
 
 /* The maps of the largest switch are more than a dump gets by default. */
-int softib_forwarding_dump_start(struct netlink_callback *cb)
+int softib_nl_forwarding_get_start(struct netlink_callback *cb)
 {
 	cb->min_dump_alloc = SZ_8K;
 	return 0;

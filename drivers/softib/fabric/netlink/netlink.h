@@ -3,12 +3,10 @@
 #ifndef SOFTIB_NETLINK_NETLINK_H
 #define SOFTIB_NETLINK_NETLINK_H
 
-#include <net/genetlink.h>
-
+#include "fabric/netlink/netlink-gen.h"
 #include "fabric/topology/topology.h"
 
-extern struct genl_family softib_family;
-extern const struct nla_policy softib_fault_policy[SOFTIB_FAULT_A_MAX + 1];
+extern struct genl_family softib_nl_family;
 
 /* The node that a command names, and its named port or else all. Valid under the topology lock. */
 struct softib_subject {
@@ -17,7 +15,7 @@ struct softib_subject {
 	u8 last_port;
 };
 
-/* A change, under both locks. */
+/* A request that changes something. */
 struct softib_change {
 	struct softib_realm *realm;
 	struct nlattr **attrs;
@@ -25,38 +23,24 @@ struct softib_change {
 	u32 sender;
 };
 
-int softib_node_new(const struct softib_change *change);
-int softib_node_set(const struct softib_change *change);
-int softib_node_del(const struct softib_change *change);
-int softib_port_set(const struct softib_change *change);
-int softib_cable_new(const struct softib_change *change);
-int softib_cable_del(const struct softib_change *change);
-int softib_fabric_new(const struct softib_change *change);
-int softib_fabric_commit(const struct softib_change *change);
-int softib_fabric_del(const struct softib_change *change);
-int softib_limit_set(const struct softib_change *change);
-int softib_route_new(const struct softib_change *change);
-int softib_route_del(const struct softib_change *change);
-/* These three run while subjects are locked instead, and have no realm. */
-int softib_strict_set(const struct softib_change *change, struct softib_subject *subject);
-int softib_fault_new(const struct softib_change *change, struct softib_subject *subject);
-int softib_fault_del(const struct softib_change *change, struct softib_subject *subject);
+/* The attributes without which a command is refused, which a YNL spec cannot express. */
+#define SOFTIB_NL_REQUIRED(...)	((const u16[]){ __VA_ARGS__, 0 })
 
-int softib_capture_command(struct sk_buff *skb, struct genl_info *info);
+/* Fills the SOFTIB_A_MAX + 1 entries of @attrs. @required may be NULL. */
+int softib_nl_parse(const struct nlmsghdr *header, struct nlattr **attrs, const u16 *required,
+		    struct netlink_ext_ack *extack);
+/* Calls @run under the admin lock and the topology lock. */
+int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_change *),
+			      const u16 *required);
+/* Calls @run under the topology lock alone, so that no removal holds it up. It gets no @realm. */
+int softib_nl_change_target(struct genl_info *info,
+			    int (*run)(const struct softib_change *, struct softib_subject *),
+			    const u16 *required);
+
 /* A socket has closed. */
 void softib_capture_forget(const struct net *net, u32 reader);
 /* No command and no socket's end can come any more. */
 void softib_captures_exit(void);
-
-int softib_node_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_port_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_route_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_fabric_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_status_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_forwarding_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_forwarding_dump_start(struct netlink_callback *cb);
-int softib_qp_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int softib_fault_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* The node that @attr names. NULL, and a message, if there is none. */
 struct softib_element *softib_named_element(const struct softib_realm *realm,

@@ -56,7 +56,7 @@ static int read_spec(const struct softib_change *change, struct softib_element_s
 	return check_guid(change) ?: read_description(change, spec->description);
 }
 
-int softib_node_new(const struct softib_change *change)
+static int add_node(const struct softib_change *change)
 {
 	struct softib_element_spec spec = {};
 	struct softib_segment *offer = NULL;
@@ -83,6 +83,12 @@ int softib_node_new(const struct softib_change *change)
 	if (err)
 		softib_element_remove(element);
 	return err;
+}
+
+int softib_nl_node_new_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, add_node,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_TYPE));
 }
 
 static struct softib_element *named_node(const struct softib_change *change)
@@ -113,7 +119,7 @@ static void set_fabric_number(struct softib_element *element, u32 fabric)
 	softib_runner_unlock(element->runner);
 }
 
-int softib_node_set(const struct softib_change *change)
+static int set_node(const struct softib_change *change)
 {
 	struct softib_element *element = named_node(change);
 	char description[SOFTIB_DESCRIPTION_LEN] = {};
@@ -139,7 +145,12 @@ int softib_node_set(const struct softib_change *change)
 	return 0;
 }
 
-int softib_node_del(const struct softib_change *change)
+int softib_nl_node_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, set_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
+}
+
+static int del_node(const struct softib_change *change)
 {
 	struct softib_element *element = named_node(change);
 
@@ -151,7 +162,12 @@ int softib_node_del(const struct softib_change *change)
 	return 0;
 }
 
-int softib_strict_set(const struct softib_change *change, struct softib_subject *subject)
+int softib_nl_node_del_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, del_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
+}
+
+static int strict_set(const struct softib_change *change, struct softib_subject *subject)
 {
 	bool is_strict = softib_attr(change, SOFTIB_A_STRICT, 0);
 
@@ -161,6 +177,12 @@ int softib_strict_set(const struct softib_change *change, struct softib_subject 
 		WRITE_ONCE(subject->element->device->was_strict, true);
 	WRITE_ONCE(subject->element->device->is_strict, is_strict);
 	return 0;
+}
+
+int softib_nl_strict_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_target(info, strict_set,
+				       SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_STRICT));
 }
 
 static bool put_node(struct softib_dump *dump, const void *item)
@@ -193,7 +215,7 @@ static int show_node(struct softib_dump *dump)
 	return err;
 }
 
-int softib_node_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_node_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_elements(skb, cb, show_node);
 }

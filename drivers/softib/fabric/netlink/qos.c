@@ -32,7 +32,7 @@ static int set_floor(const struct softib_change *change, struct softib_port *por
 	return 0;
 }
 
-int softib_limit_set(const struct softib_change *change)
+static int limit_set(const struct softib_change *change)
 {
 	struct softib_element *element;
 	struct softib_port *port;
@@ -48,4 +48,18 @@ int softib_limit_set(const struct softib_change *change)
 	softib_runner_unlock(element->runner);
 	softib_task_run_now(&port->transmitter);
 	return err;
+}
+
+int softib_nl_floor_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, limit_set,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT,
+							    SOFTIB_A_VL, SOFTIB_A_FLOOR));
+}
+
+int softib_nl_ceiling_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return softib_nl_change_topology(info, limit_set,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT,
+							    SOFTIB_A_CEILING));
 }

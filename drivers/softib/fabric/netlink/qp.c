@@ -181,7 +181,7 @@ static int show_qps(struct softib_dump *dump)
 	return 0;
 }
 
-int softib_qp_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_subjects(skb, cb, show_qps);
 }

@@ -34,7 +34,7 @@ static int read_route(const struct softib_change *change, struct softib_route *r
 	return 0;
 }
 
-static int change_route(const struct softib_change *change, bool adds)
+static int change_route(const struct softib_change *change)
 {
 	struct softib_element *element = named_router(change);
 	struct softib_route route = {};
@@ -43,7 +43,7 @@ static int change_route(const struct softib_change *change, bool adds)
 	if (err)
 		return err;
 	softib_runner_lock(element->runner);
-	err = adds ? softib_route_add(element->router, &route) :
+	err = route.gateway.guid ? softib_route_add(element->router, &route) :
 		     softib_route_remove(element->router, route.prefix, route.length);
 	softib_runner_unlock(element->runner);
 
@@ -56,14 +56,19 @@ static int change_route(const struct softib_change *change, bool adds)
 	return err;
 }
 
-int softib_route_new(const struct softib_change *change)
+int softib_nl_route_del_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return change_route(change, true);
+	return softib_nl_change_topology(info, change_route,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PREFIX,
+							    SOFTIB_A_PREFIX_LENGTH));
 }
 
-int softib_route_del(const struct softib_change *change)
+int softib_nl_route_new_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return change_route(change, false);
+	return softib_nl_change_topology(info, change_route,
+					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PREFIX,
+							    SOFTIB_A_PREFIX_LENGTH,
+							    SOFTIB_A_GATEWAY));
 }
 
 static bool put_subnet(struct sk_buff *skb, u64 prefix, u8 length, u8 number)
@@ -122,7 +127,7 @@ static int show_routes(struct softib_dump *dump)
 	return err;
 }
 
-int softib_route_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_route_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_elements(skb, cb, show_routes);
 }

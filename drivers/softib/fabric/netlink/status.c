@@ -83,7 +83,7 @@ static int show_status(struct softib_dump *dump)
 	return softib_dump_ports(dump, put_status);
 }
 
-int softib_status_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int softib_nl_status_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return softib_dump_subjects(skb, cb, show_status);
 }

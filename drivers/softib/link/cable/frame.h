@@ -4,6 +4,7 @@
 #define SOFTIB_CABLE_FRAME_H
 
 #include <linux/kernel.h>
+#include <rdma/softib-netlink.h>
 
 #include "carrier/carrier.h"
 #include "link/port/counters.h"
@@ -12,8 +13,6 @@
 
 #define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
 #define SOFTIB_CABLE_VERSION	2
-#define SOFTIB_MIN_FRAME	1280
-#define SOFTIB_MAX_FRAME	9216
 /* The most data frames that may be unacknowledged. */
 #define SOFTIB_WINDOW		1024
 

@@ -3,7 +3,7 @@
 #ifndef SOFTIB_PORT_MONITOR_H
 #define SOFTIB_PORT_MONITOR_H
 
-#include <rdma/softib-debug.h>
+#include <rdma/softib-capture.h>
 
 #include "wire/packet.h"
 
