@@ -5,8 +5,8 @@ obj-m += softib.o
 softib-objects := main.o trace.o
 softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o family.o \
 	fault.o forwarding.o netlink-gen.o node.o qos.o qp.o request.o route.o status.o)
-softib-objects += $(addprefix fabric/topology/,cable.o client.o identity.o net.o node.o \
-	offer.o rdma_link.o)
+softib-objects += $(addprefix fabric/topology/,cable.o client.o fabric.o gc.o identity.o \
+	net.o node.o offer.o rdma_link.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib.o memlock.o mmap.o \
 	mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o srq.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \

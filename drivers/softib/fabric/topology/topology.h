@@ -128,6 +128,10 @@ void softib_netlink_exit(void);
 
 /* realm.c */
 extern struct mutex softib_topology_lock;
+extern struct list_head softib_realms;
+extern unsigned int softib_pernet_id;
+extern struct delayed_work softib_gc_work;
+bool *softib_has_had_realm(const struct net *net);
 /* Takes both locks. */
 void softib_change_begin(void);
 void softib_change_end(void);
@@ -137,6 +141,12 @@ struct softib_realm *softib_realm_get(struct net *net);
 /* Has offers renewed, and what is gone or abandoned removed. From any context. */
 void softib_realms_tend(void);
 void softib_realms_tend_later(void);
+
+/* fabric.c */
+/* Begins the removal of the devices of @fabric, or of all devices if that is NULL. */
+void softib_condemn_devices(struct softib_realm *realm, const struct softib_fabric *fabric);
+/* Removes the nodes of @fabric, or those of no fabric if that is NULL. Drops the topology lock. */
+void softib_remove_elements(struct softib_realm *realm, const struct softib_fabric *fabric);
 /* Makes a fabric that is pending. NULL without memory. */
 struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder);
 void softib_fabric_end_pending(struct softib_fabric *fabric);
