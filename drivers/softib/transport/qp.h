@@ -28,6 +28,7 @@
 #include "transport/queue/rq.h"
 #include "transport/queue/sq.h"
 #include "transport/rc/resources.h"
+#include "transport/trace.h"
 
 /* PSNs here are 32-bit counters: see wire/serial.h. */
 struct softib_requester {
@@ -313,6 +314,13 @@ static inline bool softib_is_special_qp(enum ib_qp_type type)
 static inline struct softib_port *softib_qp_port(const struct softib_qp *qp)
 {
 	return &qp->port->port;
+}
+
+static inline void softib_qp_set_state(struct softib_qp *qp, enum ib_qp_state state)
+{
+	if (state != qp->state)
+		trace_softib_qp_state(softib_qp_port(qp)->guid, qp->number, qp->state, state);
+	qp->state = state;
 }
 
 static inline bool softib_qp_is_reliable(const struct softib_qp *qp)

@@ -15,7 +15,7 @@ static void enter_error(struct softib_qp *qp)
 		softib_rq_fail(qp, IB_WC_WR_FLUSH_ERR);
 	if (qp->state != IB_QPS_ERR && qp->rq.srq)
 		softib_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
-	qp->state = IB_QPS_ERR;
+	softib_qp_set_state(qp, IB_QPS_ERR);
 	qp->draining = false;
 }
 
@@ -206,7 +206,7 @@ static void enter(struct softib_qp *qp, enum ib_qp_state state, bool notify_drai
 	}
 	if (state == IB_QPS_RESET || qp->state == IB_QPS_SQE)
 		qp->cause = (struct softib_cause){};
-	qp->state = state;
+	softib_qp_set_state(qp, state);
 	qp->draining = state == IB_QPS_SQD;
 	if (state == IB_QPS_RESET) {
 		reset(qp);

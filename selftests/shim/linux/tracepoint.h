@@ -5,7 +5,11 @@
 
 #include <linux/types.h>
 
+#ifdef __cplusplus
+#define TP_PROTO(...)	...
+#else
 #define TP_PROTO(...)	__VA_ARGS__
+#endif
 #define TRACE_EVENT(name, prototype, ...) \
 	static inline void trace_##name(prototype) {}
 

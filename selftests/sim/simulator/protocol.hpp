@@ -11,11 +11,8 @@ extern "C" {
 #include "link/cable/cable.h"
 #include "link/cable/mem_cable.h"
 #include "router/router.h"
-#include "transport/mr/mr.h"
-#include "transport/qp.h"
 #include "transport/cc/cc.h"
-#include "wire/aeth.h"
-#include "wire/packet.h"
+#include "transport/queue/wqe.h"
 #include "wire/serial.h"
 }
 

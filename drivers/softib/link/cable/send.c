@@ -88,6 +88,7 @@ static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
 	sent->resends++;
 	softib_watch_note_loss(cable);
 	softib_count(cable->port, SOFTIB_CABLE_RESENDS);
+	trace_softib_cable_resend(cable->port->guid, cable->port->number, cable->retry.resend_seq);
 	softib_cable_send(cable, copy, &cable->peer.station);
 }
 

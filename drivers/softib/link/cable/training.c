@@ -173,6 +173,12 @@ static void propose(struct softib_cable *cable, const struct greeting *greeting)
 	cable->training.hello_at = 0;
 }
 
+static void report_state(struct softib_port *port, const char *message)
+{
+	trace_softib_cable_state(port->guid, port->number, message);
+	port->ops->report(port, message);
+}
+
 static void softib_cable_up(struct softib_cable *cable)
 {
 	struct softib_port *port = cable->port;
@@ -181,7 +187,7 @@ static void softib_cable_up(struct softib_cable *cable)
 		DIV_ROUND_UP(SOFTIB_MAX_PACKET, cable->mtu - (u32)sizeof(struct softib_data));
 	/* The first probe and its answer carry the first credits. */
 	cable->watch = (struct softib_watch){ .since = port->engine->now, .probe_due = true };
-	port->ops->report(port, "link is up");
+	report_state(port, "link is up");
 	softib_port_link_up(port);
 }
 
@@ -406,7 +412,7 @@ void softib_cable_down(struct softib_cable *cable, const char *why)
 					softib_cable_token(cable));
 		purge_frames(cable);
 		cable->training.loyal_until = port->engine->now + LOYALTY;
-		port->ops->report(port, why);
+		report_state(port, why);
 		softib_port_link_down(port);
 	}
 	softib_training_restart(cable);

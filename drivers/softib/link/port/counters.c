@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link/port/port.h"
-#include "link/trace.h"
 
 #define COUNTER_NAME(id, name)	#name,
 

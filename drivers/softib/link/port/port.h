@@ -19,6 +19,7 @@
 #include "link/port/lanes.h"
 #include "link/port/monitor.h"
 #include "link/port/pace.h"
+#include "link/trace.h"
 #include "wire/opaque.h"
 
 #define SOFTIB_PKEYS		32
@@ -247,6 +248,7 @@ static inline void softib_count(struct softib_port *port,
 static inline void softib_port_show(const struct softib_port *port, enum softib_direction direction,
 				    const struct softib_packet *packet)
 {
+	trace_softib_packet(port->guid, port->number, direction, packet);
 	if (unlikely(port->monitor))
 		port->monitor->packet(port, direction, packet);
 }

@@ -166,6 +166,7 @@ void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 {
 	cqe->owner = qp->owner;
 	cqe->qp_num = qp->number;
+	trace_softib_completion(softib_qp_port(qp)->guid, cqe);
 	if (softib_cq_push(cq, cqe, solicited) || qp->lost_completion)
 		return;
 	/* The caller is in the middle of things, so the task fails the QP. */

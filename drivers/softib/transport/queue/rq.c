@@ -45,9 +45,11 @@ static bool peek(struct softib_recv_queue *rq, const struct softib_srq *srq)
 	return true;
 }
 
-static void take(struct softib_recv_queue *rq, struct softib_srq *srq)
+static void take(struct softib_qp *qp, struct softib_srq *srq)
 {
-	rq->taken = true;
+	trace_softib_post_recv(softib_qp_port(qp)->guid, qp->number, qp->rq.wqe.wr_id,
+			       qp->rq.capacity);
+	qp->rq.taken = true;
 	if (srq)
 		softib_srq_consume(srq);
 }
@@ -57,7 +59,7 @@ bool softib_rq_take(struct softib_qp *qp)
 	struct softib_srq *srq = find_srq(qp);
 
 	if (!qp->rq.taken && peek(&qp->rq, srq))
-		take(&qp->rq, srq);
+		take(qp, srq);
 	return qp->rq.taken;
 }
 
@@ -70,7 +72,7 @@ int softib_rq_take_for(struct softib_qp *qp, u64 length)
 	if (!rq->malformed && length > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
 		return -EMSGSIZE;
 	if (!rq->taken)
-		take(rq, rq->srq);
+		take(qp, rq->srq);
 	return 0;
 }
 

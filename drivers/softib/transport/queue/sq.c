@@ -155,7 +155,7 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status)
 {
 	softib_sq_complete(qp, status);
-	qp->state = IB_QPS_SQE;
+	softib_qp_set_state(qp, IB_QPS_SQE);
 	qp->draining = false;
 	/* Flushing is left to the task, whose work is budgeted. */
 	softib_task_schedule(&qp->task);

@@ -2,8 +2,8 @@
 #ifndef SOFTIB_QUEUE_SQ_H
 #define SOFTIB_QUEUE_SQ_H
 
-#include "transport/queue/delayed_index.h"
 #include "transport/mr/mr.h"
+#include "transport/queue/delayed_index.h"
 #include "transport/queue/ring.h"
 #include "transport/queue/wr_opcode.h"
 
@@ -112,18 +112,6 @@ static inline bool softib_sq_await(struct softib_send_queue *sq)
 static inline bool softib_sq_holds(const struct softib_send_copy *copy, u32 index)
 {
 	return copy->valid && copy->index == index;
-}
-
-static inline struct softib_request *softib_sq_start(struct softib_send_queue *sq)
-{
-	struct softib_request *request = softib_sq_request(sq, sq->started++);
-
-	request->wr_id = sq->sending.wqe.wr_id;
-	request->length = sq->sending.length;
-	request->opcode = sq->sending.wqe.opcode;
-	request->flags = sq->sending.wqe.flags;
-	request->status = sq->sending.status;
-	return request;
 }
 
 #endif

@@ -57,4 +57,19 @@ static inline bool softib_sq_map(struct softib_qp *qp, struct softib_send_copy *
 	return true;
 }
 
+static inline struct softib_request *softib_sq_start(struct softib_send_queue *sq)
+{
+	struct softib_request *request = softib_sq_request(sq, sq->started++);
+	const struct softib_qp *qp = container_of(sq, struct softib_qp, sq);
+
+	request->wr_id = sq->sending.wqe.wr_id;
+	request->length = sq->sending.length;
+	request->opcode = sq->sending.wqe.opcode;
+	request->flags = sq->sending.wqe.flags;
+	request->status = sq->sending.status;
+	trace_softib_post_send(softib_qp_port(qp)->guid, qp->number, request->wr_id,
+			       request->opcode, request->length);
+	return request;
+}
+
 #endif
