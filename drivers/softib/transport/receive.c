@@ -38,7 +38,8 @@ static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
 	return softib_pkeys_match(port->pkeys[qp->attr.pkey_index], pkey);
 }
 
-static bool admits_opcode(const struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline bool admits_opcode(const struct softib_qp *qp,
+					  const struct softib_packet *packet)
 {
 	/* A MAD has no immediate data. */
 	if (softib_opcode_service(packet->opcode) == qp->service)
@@ -79,7 +80,7 @@ static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp
 	return false;
 }
 
-static void rc_receive(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline void rc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	bool is_response = packet->traits & SOFTIB_OP_RESPONSE;
 

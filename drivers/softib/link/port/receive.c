@@ -108,8 +108,8 @@ void softib_lanes_release(struct softib_held *held)
 	softib_store_free(held, sizeof(*held) + held->span.iov_len);
 }
 
-struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
-					 struct softib_packet *packet)
+__always_inline struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
+							 struct softib_packet *packet)
 {
 	struct softib_port *port = port_of(lanes), *exit = NULL;
 	u8 vl = packet->vl;

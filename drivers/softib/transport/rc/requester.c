@@ -118,8 +118,8 @@ static void build_question(struct softib_qp *qp, const struct softib_request *re
 	qp->requester.next_psn = request->end_psn;
 }
 
-static bool build_data(struct softib_qp *qp, const struct softib_request *request,
-		       u32 offset, struct softib_packet *packet)
+static __always_inline bool build_data(struct softib_qp *qp, const struct softib_request *request,
+				       u32 offset, struct softib_packet *packet)
 {
 	u32 len = min(request->length - offset, softib_path_mtu(qp));
 	bool last = packet->psn + 1 == request->end_psn;
@@ -137,7 +137,8 @@ static bool build_data(struct softib_qp *qp, const struct softib_request *reques
 	return true;
 }
 
-enum ib_wc_status softib_segment_build(struct softib_qp *qp, struct softib_packet *packet)
+__always_inline enum ib_wc_status softib_segment_build(struct softib_qp *qp,
+						       struct softib_packet *packet)
 {
 	const struct softib_request *request = softib_sq_request(&qp->sq, qp->sq.next);
 	const struct softib_wqe_rdma *rdma = &qp->sq.sending.wqe.rdma;

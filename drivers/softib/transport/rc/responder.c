@@ -131,7 +131,8 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 	softib_task_run_by(&qp->task, keepalive->due);
 }
 
-static bool fits_message(const struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline bool fits_message(const struct softib_qp *qp,
+					 const struct softib_packet *packet)
 {
 	u32 continues = packet->traits & SOFTIB_OP_FIRST ? 0 : packet->traits & SOFTIB_OP_MESSAGE;
 
@@ -151,7 +152,8 @@ static bool select_srq(struct softib_qp *qp, u32 number)
 	return softib_srq_find(qp->hca, qp->rq.xrcd, number);
 }
 
-static struct softib_cause check_place(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline struct softib_cause check_place(struct softib_qp *qp,
+						       const struct softib_packet *packet)
 {
 	if (!fits_message(qp, packet))
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
@@ -236,7 +238,8 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 	return false;
 }
 
-static struct softib_cause place_send(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline struct softib_cause place_send(struct softib_qp *qp,
+						      const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
@@ -256,7 +259,8 @@ static struct softib_cause place_send(struct softib_qp *qp, const struct softib_
 	return softib_result(SOFTIB_ACK);
 }
 
-static struct softib_cause open_write(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline struct softib_cause open_write(struct softib_qp *qp,
+						      const struct softib_packet *packet)
 {
 	qp->responder.iova = be64_to_cpu(packet->reth.va);
 	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
@@ -265,7 +269,8 @@ static struct softib_cause open_write(struct softib_qp *qp, const struct softib_
 	return check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
 }
 
-static struct softib_cause place_write(struct softib_qp *qp, const struct softib_packet *packet)
+static __always_inline struct softib_cause place_write(struct softib_qp *qp,
+						       const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number, responder->rkey,
