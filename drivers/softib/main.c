@@ -21,7 +21,7 @@ static int __init softib_init(void)
 	err = softib_client_init();
 	if (err)
 		goto err_crc;
-	err = softib_realms_init();
+	err = softib_gc_init();
 	if (err)
 		goto err_client;
 	softib_rdma_link_init();
@@ -32,8 +32,8 @@ static int __init softib_init(void)
 
 err_rdma_link:
 	softib_rdma_link_exit();
-	softib_realms_exit();
-	softib_charges_exit();
+	softib_gc_exit();
+	softib_memlock_exit();
 err_client:
 	softib_client_exit();
 err_crc:
@@ -46,8 +46,8 @@ static void __exit softib_exit(void)
 {
 	softib_netlink_exit();
 	softib_rdma_link_exit();
-	softib_realms_exit();
-	softib_charges_exit();
+	softib_gc_exit();
+	softib_memlock_exit();
 	softib_client_exit();
 	softib_crc32_exit();
 	softib_workqueue_exit();

@@ -8,7 +8,7 @@ namespace softib::fuzz {
 using namespace sim;
 namespace {
 
-constexpr size_t kMostFrames = 2 * SOFTIB_WINDOW + SOFTIB_BURST + 2 * SOFTIB_PACKET_FRAMES;
+constexpr size_t kMostFrames = 2 * SOFTIB_MAX_UNACKED + SOFTIB_BURST + 2 * SOFTIB_PACKET_FRAMES;
 
 template <typename Header>
 Bytes bytes_of(const Header& header) {
@@ -25,7 +25,7 @@ public:
         const auto type =
             input_.one_of({SOFTIB_FRAME_DATA, SOFTIB_FRAME_DATA, SOFTIB_FRAME_DATA,
                            SOFTIB_FRAME_STATUS, SOFTIB_FRAME_STATUS, SOFTIB_FRAME_HELLO});
-        uint32_t session = softib_cable_token(&cable);
+        uint32_t session = softib_cable_id(&cable);
         Bytes bytes;
         if (type == SOFTIB_FRAME_HELLO) {
             bytes = hello(cable);
@@ -35,13 +35,13 @@ public:
         }
         softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}, nullptr};
         const uint16_t flags = input_.flag() ? 0 : input_.below(8);
-        softib_frame_seal(&frame, input_.below(64) == 63 ? SOFTIB_FRAME_GOODBYE : type, flags,
-                          input_.around(session));
+        softib_frame_finalize(&frame, input_.below(64) == 63 ? SOFTIB_FRAME_GOODBYE : type, flags,
+                              input_.around(session));
         if (input_.seldom()) {
             input_.edit(bytes, 2);
             bytes.resize(input_.around<uint16_t>(bytes.size()));
         }
-        softib_station source = cable.peer.station;
+        softib_carrier_addr source = cable.peer.addr;
         reinterpret_cast<uint8_t*>(&source)[0] ^= input_.seldom();
         end.nic.arrive(bytes, source);
     }
@@ -52,13 +52,14 @@ private:
     Bytes hello(const softib_cable& cable) {
         return bytes_of(softib_hello{
             .header = {},
-            .guid = htobe64(input_.one_of<u64>({cable.peer.identity.guid, 9, cable.port->guid, 0})),
+            .guid = htobe64(
+                input_.one_of<u64>({cable.peer.identity.guid, 9, cable.port->addr.guid, 0})),
             .session = near(input_.flag() ? cable.peer.session : 7),
             .fabric = near(0),
             .mtu = htobe16(input_.around<uint16_t>(SOFTIB_MIN_FRAME)),
             .node_type = input_.below(5),
             .port_number = input_.around<uint8_t>(1),
-            .wanted = htobe64(input_.one_of<u64>({0, 0, cable.port->guid, 9}))});
+            .wanted = htobe64(input_.one_of<u64>({0, 0, cable.port->addr.guid, 9}))});
     }
 
     Bytes status(const softib_cable& cable) {
@@ -85,7 +86,8 @@ private:
         Bytes frame = bytes_of(softib_data{
             .header = {},
             .serial = near(cable.retry.echo + 1),
-            .seq = near(cable.retry.expected + input_.one_of({0, 0, 0, 1, 2, SOFTIB_WINDOW - 1})),
+            .seq =
+                near(cable.retry.expected + input_.one_of({0, 0, 0, 1, 2, SOFTIB_MAX_UNACKED - 1})),
             .ack = near(cable.retry.acked),
             .fccl = near(cable.port->lanes.lane[0].fccl),
             .continued = htobe16(input_.around<uint16_t>(std::min(unsent_.size(), room))),

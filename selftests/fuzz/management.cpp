@@ -50,8 +50,8 @@ public:
         cable(west_.port(3), east_.port(3));
         cable(west_.port(4), stand_in_.port(1));
         cable(east_.port(2), hca_.port());
-        other_.port().lid = kEastPeer;
-        other_.port().gid_prefix = kEastPrefix;
+        other_.port().addr.lid = kEastPeer;
+        other_.port().addr.gid_prefix = kEastPrefix;
         user_ = &sim_.add<VerbsUser>(
             input, hca_, sim_.add<Qp>(other_, QpOptions{.entries = 1, .cq_entries = 1}));
         sim_.run_for(10 * kMicrosecond);
@@ -86,8 +86,8 @@ public:
 
 private:
     static void place(softib_managed_port& managed, uint16_t lid, uint64_t prefix) {
-        managed.port->lid = lid;
-        managed.port->gid_prefix = prefix;
+        managed.port->addr.lid = lid;
+        managed.port->addr.gid_prefix = prefix;
         managed.sm_lid = kWestPeer;
     }
 
@@ -100,13 +100,13 @@ private:
         }
     }
 
-    softib_mad_outcome ask(softib_node& node, softib_mad& mad) {
+    softib_mad_outcome ask(softib_managed_node& node, softib_mad& mad) {
         softib_mad_outcome outcome{};
         reconfigure(host_, [&] { outcome = softib_agent_process(&node, node.ports, &mad); });
         return outcome;
     }
 
-    softib_mad draw_get(const softib_node& node) {
+    softib_mad draw_get(const softib_managed_node& node) {
         softib_mad mad{};
         mad.base_version = input_.around<uint8_t>(SOFTIB_MAD_VERSION);
         mad.mgmt_class =
@@ -121,13 +121,13 @@ private:
         const uint32_t port = input_.below(6);
         mad.modifier = htobe32(input_.around(
             input_.one_of({0U, port, port << 16, 1 << 16 | port, 3 << 16 | port, 1 << 8 | port})));
-        const softib_managed_port& home = *softib_node_home(&node, node.ports);
+        const softib_managed_port& home = *softib_node_end_port(&node, node.ports);
         mad.mkey = htobe64(input_.around(is_congestion ? home.cc_key.key : home.mkey.key));
         return mad;
     }
 
     // A Set starts from the attribute's current value, since random bytes would seldom be valid.
-    softib_mad draw_mad(softib_node& node) {
+    softib_mad draw_mad(softib_managed_node& node) {
         softib_mad mad = draw_get(node);
         softib_mad reply = mad;
         ask(node, reply);
@@ -144,7 +144,7 @@ private:
     }
 
     void ask_directly() {
-        softib_node& node = *input_.any_of(nodes_);
+        softib_managed_node& node = *input_.any_of(nodes_);
         softib_mad mad = draw_mad(node);
         softib_mad before = mad;
         before.method = SOFTIB_METHOD_GET;
@@ -232,8 +232,8 @@ private:
     HostedHca& other_ = sim_.add<HostedHca>(host_, kEastPeer);
     std::array<LinkPeer*, 2> link_peers_{&sim_.add<LinkPeer>(host_, west_.port(1)),
                                          &sim_.add<LinkPeer>(host_, east_.port(4))};
-    std::array<softib_node*, 5> nodes_{&west_.node, &east_.node, &router_.node, &stand_in_.node,
-                                       &hca_.node};
+    std::array<softib_managed_node*, 5> nodes_{&west_.node, &east_.node, &router_.node,
+                                               &stand_in_.node, &hca_.node};
     VerbsUser* user_ = nullptr;
 };
 

@@ -27,7 +27,7 @@ void fuzz(Input& input) {
     Simulation sim;
     auto& host = sim.add<Node>("host");
     auto& hca = sim.add<HostedHca>(host, 1);
-    hca.port().lid = 1;
+    hca.port().addr.lid = 1;
     sim.add<LinkPeer>(host, hca.port());
     Qp& target = sim.add<Qp>(hca, QpOptions{.entries = 8, .cq_entries = 8});
     auto& user = sim.add<VerbsUser>(input, hca, target);

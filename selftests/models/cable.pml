@@ -16,10 +16,10 @@
 
 mtype = {
 	nothing,
-	probing,	/* softib_watch_run() */
+	probing,	/* run_prober() */
 	resync,		/* softib_lanes_resync() */
 	resync_order,	/* in_order, in hear_credits() */
-	duplicate_check	/* softib_retry_hear_data() */
+	duplicate_check	/* rcv_data() */
 };
 
 #ifndef WITHOUT

@@ -44,7 +44,7 @@ protected:
 
 TEST_F(Dcqcn, OneCnpHalvesTheRateWhichThenRecovers) {
     EXPECT_EQ(send_for(10), kFullSpeed);
-    EXPECT_TRUE(softib_dcqcn_hear(&qp, &cnp));
+    EXPECT_TRUE(softib_dcqcn_rcv(&qp, &cnp));
     EXPECT_NEAR(send_for(1), kFullSpeed / 2.0, 2);
     send_for(20);
     EXPECT_NEAR(send_for(10), kFullSpeed, 1);
@@ -55,7 +55,7 @@ TEST_F(Dcqcn, OneCnpHalvesTheRateWhichThenRecovers) {
 TEST_F(Dcqcn, SteadyCnpsSlowTheSenderButNeverStopIt) {
     send_for(10);
     for (int round = 0; round < 200; round++) {
-        softib_dcqcn_hear(&qp, &cnp);
+        softib_dcqcn_rcv(&qp, &cnp);
         send_for(1);
     }
     const double rate = send_for(10);
@@ -68,9 +68,9 @@ TEST_F(Dcqcn, MarksDrawOneCnpInEachInterval) {
     marked.ethernet.framing = SOFTIB_FRAMING_IPV4;
     marked.grh.version_class_flow = htobe32(SOFTIB_ECN_CONGESTED << 20);
     for (int step = 0; step < 100; step++) {
-        EXPECT_FALSE(softib_dcqcn_hear(&qp, &marked));
-        if (qp.owes_becn) {
-            qp.owes_becn = false;
+        EXPECT_FALSE(softib_dcqcn_rcv(&qp, &marked));
+        if (qp.becn_due) {
+            qp.becn_due = false;
             softib_dcqcn_build_cnp(&qp, &cnp);
         }
         engine.now += 50 * kMicrosecond;

@@ -83,7 +83,7 @@ protected:
 
     Lanes() {
         port.state = IB_PORT_ACTIVE;
-        port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+        port.phys.state = IB_PORT_PHYS_STATE_LINK_UP;
         port.link = &link;
         lanes.buffer_blocks = kBuffer;
     }
@@ -160,9 +160,9 @@ TEST_F(Lanes, EveryDropIsCountedAndReturnsItsCredit) {
 
 TEST(Port, PkeysMatchIfOneIsAFullMember) {
     RecordingPort port;
-    port.pkeys[1] = 0x0005;
-    port.pkeys[2] = 0x0006;
-    port.pkeys[3] = 0x8006;
+    port.addr.pkeys[1] = 0x0005;
+    port.addr.pkeys[2] = 0x0006;
+    port.addr.pkeys[3] = 0x8006;
     EXPECT_EQ(softib_port_match_pkey(&port, 0x7fff), 0);
     EXPECT_EQ(softib_port_match_pkey(&port, 0x8005), 1);
     EXPECT_EQ(softib_port_match_pkey(&port, 0x0005), -1);
@@ -181,7 +181,7 @@ TEST(Port, OwnsTheLidsThatItsLmcCovers) {
 
 Bytes sealed_frame(softib_frame_type type, Bytes bytes) {
     softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}, nullptr};
-    softib_frame_seal(&frame, type, 0x0102, 0x03040506);
+    softib_frame_finalize(&frame, type, 0x0102, 0x03040506);
     return bytes;
 }
 

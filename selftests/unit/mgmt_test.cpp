@@ -16,7 +16,7 @@ protected:
 
     Agent() {
         port.state = IB_PORT_INIT;
-        port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+        port.phys.state = IB_PORT_PHYS_STATE_LINK_UP;
         port.self_start = true;
         port.engine->now = kSecond;
         softib_managed_port_init(&managed, &port);
@@ -42,8 +42,8 @@ protected:
 
     RecordingPort port{kGuid};
     softib_managed_port managed{};
-    softib_node node{SOFTIB_NODE_HCA, 1,        kGuid + 1, kGuid + 2,
-                     "a \"node\"",    &managed, nullptr,   nullptr};
+    softib_managed_node node{SOFTIB_NODE_HCA, 1,        kGuid + 1, kGuid + 2,
+                             "a \"node\"",    &managed, nullptr,   nullptr};
 };
 
 using Sma = Agent;
@@ -101,8 +101,8 @@ TEST_F(Sma, PortInfoIsSetAndReadBack) {
         {IB_PORT_OVERRUN_ERR_F, 7},   {IB_PORT_MKEY_LEASE_F, 300}};
     set_port(fields).expect(fields);
     ask(smp_get(IB_ATTR_PORT_INFO)).expect(fields);
-    EXPECT_EQ(port.lid, 0x1230);
-    EXPECT_EQ(port.lmc, 2);
+    EXPECT_EQ(port.addr.lid, 0x1230);
+    EXPECT_EQ(port.addr.lmc, 2);
     EXPECT_EQ(port.mtu, IB_MTU_1024);
     EXPECT_EQ(managed.sm_lid, 0x77);
     EXPECT_EQ(managed.sm_sl, 9);
@@ -110,7 +110,7 @@ TEST_F(Sma, PortInfoIsSetAndReadBack) {
     EXPECT_EQ(managed.error_thresholds, 0x87);
     EXPECT_EQ(managed.mkey.lease_seconds, 300);
     EXPECT_EQ(port.data_vls, 4);
-    EXPECT_EQ(port.arbiter.high_limit, 6);
+    EXPECT_EQ(port.qos.arbiter.high_limit, 6);
     EXPECT_FALSE(port.self_start);
     EXPECT_EQ(port.events,
               (std::vector{IB_EVENT_LID_CHANGE, IB_EVENT_GID_CHANGE, IB_EVENT_SM_CHANGE}));
@@ -126,9 +126,9 @@ TEST_F(Sma, PortGoesThroughArmedToActiveAndBack) {
     EXPECT_EQ(std::ranges::count(port.events, IB_EVENT_PORT_ACTIVE), 1);
     EXPECT_EQ(set_port({{IB_PORT_STATE_F, 3}}).status(), IB_MAD_STS_INV_ATTR_VALUE);
     set_port({{IB_PORT_STATE_F, 1}}).expect({{IB_PORT_STATE_F, 2}});
-    EXPECT_EQ(port.request, SOFTIB_LINK_INITIALIZE);
+    EXPECT_EQ(port.phys.request, SOFTIB_LINK_INITIALIZE);
     set_port({{IB_PORT_PHYS_STATE_F, 3}});
-    EXPECT_EQ(port.request, SOFTIB_LINK_DISABLE);
+    EXPECT_EQ(port.phys.request, SOFTIB_LINK_DISABLE);
 }
 
 TEST_F(Sma, RefusedSetChangesNothing) {
@@ -156,15 +156,15 @@ TEST_F(Sma, TablesAreSetAndReadBack) {
             std::equal(table.begin(), table.end(), ask(smp_get(attribute, modifier)).data()));
     };
     write(IB_ATTR_PKEY_TBL, 0, {0x7f, 0xff, 0x80, 0x02});
-    EXPECT_EQ(port.pkeys[1], 0x8002);
+    EXPECT_EQ(port.addr.pkeys[1], 0x8002);
     EXPECT_EQ(port.events, std::vector{IB_EVENT_PKEY_CHANGE});
     write(IB_ATTR_SLVL_TABLE, 0, {0x3f});
     EXPECT_EQ(softib_port_lane(&port, 0), 3);
     EXPECT_EQ(softib_port_lane(&port, 1), SOFTIB_LANE_DISCARD);
     write(IB_ATTR_VL_ARBITRATION, 1 << 16, {2, 10, 5, 20});
     write(IB_ATTR_VL_ARBITRATION, 3 << 16, {7, 30});
-    EXPECT_EQ(port.arbiter.low.served, BIT(2) | BIT(5));
-    EXPECT_EQ(port.arbiter.high.served, BIT(7));
+    EXPECT_EQ(port.qos.arbiter.low.served, BIT(2) | BIT(5));
+    EXPECT_EQ(port.qos.arbiter.high.served, BIT(7));
 }
 
 TEST_F(Sma, AliasGuidsAreSetButNotTheFirstNorASecondBlock) {
@@ -225,9 +225,9 @@ TEST_F(Sma, RandomRequestsLeaveThePortSound) {
             mad.data()[random.between(0, 63)] = random.next();
         }
         ask(mad.with_mkey(managed.mkey.key));
-        ASSERT_TRUE(port.data_vls >= 1 && port.data_vls <= 15 && port.lid < 0xc000);
+        ASSERT_TRUE(port.data_vls >= 1 && port.data_vls <= 15 && port.addr.lid < 0xc000);
         ASSERT_TRUE(port.mtu >= IB_MTU_256 && port.mtu <= IB_MTU_4096);
-        ASSERT_LT(softib_arbiter_pick(&port.arbiter, random.next() & 0x7fff), 15);
+        ASSERT_LT(softib_arbiter_pick(&port.qos.arbiter, random.next() & 0x7fff), 15);
     }
 }
 
@@ -321,7 +321,7 @@ protected:
     void TearDown() override { softib_managed_port_stop(&managed); }
 
     void start_manager(Hca& hca) {
-        managed.sm_lid = hca.port().lid;
+        managed.sm_lid = hca.port().addr.lid;
         managed.sm_sl = 3;
         manager = &sim.add<Qp>(hca, QpOptions{.type = IB_QPT_SMI});
         manager->start_datagrams();
@@ -330,7 +330,7 @@ protected:
             manager->post_receive(offset, {slots->sge(offset, 512)});
         }
     }
-    void raise(softib_news news) {
+    void raise(softib_trap_reason news) {
         a.engine.now = sim.now();
         softib_trap_raise(&managed, news);
         a.wake();
@@ -339,7 +339,7 @@ protected:
         sim.run_for(wait);
         std::vector<Mad> traps;
         while (const auto cqe = manager->recv_cq.poll()) {
-            EXPECT_EQ(cqe->slid, a.port().lid);
+            EXPECT_EQ(cqe->slid, a.port().addr.lid);
             EXPECT_EQ(cqe->sl, 3);
             std::ranges::copy(slots->read(cqe->wr_id + sizeof(softib_grh), IB_MAD_SIZE),
                               traps.emplace_back(0, 0, 0).bytes.begin());
@@ -356,7 +356,7 @@ protected:
     static std::pair<int, int> change_flags(Mad trap) { return {trap.data()[15], trap.data()[21]}; }
 
     softib_managed_port managed{};
-    softib_node node{SOFTIB_NODE_HCA, 1, 1, 1, "", &managed, nullptr, nullptr};
+    softib_managed_node node{SOFTIB_NODE_HCA, 1, 1, 1, "", &managed, nullptr, nullptr};
     Qp* manager = nullptr;
     MemoryRegion* slots = nullptr;
 };
@@ -366,7 +366,7 @@ TEST_F(HcaTrap, TellsAManagerFarOrNearOfNewCapabilities) {
         if (is_near) {
             start_manager(a);
         }
-        raise(SOFTIB_NEWS_CAPABILITIES);
+        raise(SOFTIB_TRAP_CAPABILITIES);
         managed.capabilities ^= BIT(19);
         auto traps = traps_within(10 * kMillisecond);
         ASSERT_EQ(traps.size(), 1);
@@ -377,8 +377,8 @@ TEST_F(HcaTrap, TellsAManagerFarOrNearOfNewCapabilities) {
                          {IB_NOTICE_TYPE_F, 4},
                          {IB_NOTICE_PRODUCER_F, IB_NODE_CA},
                          {IB_NOTICE_TRAP_NUMBER_F, 144},
-                         {IB_NOTICE_ISSUER_LID_F, a.port().lid},
-                         {IB_NOTICE_DATA_144_LID_F, a.port().lid},
+                         {IB_NOTICE_ISSUER_LID_F, a.port().addr.lid},
+                         {IB_NOTICE_DATA_144_LID_F, a.port().addr.lid},
                          {IB_NOTICE_DATA_144_CAPMASK_F, managed.capabilities}});
         EXPECT_EQ(change_flags(traps[0]), std::pair(0, 0));
         repress(traps[0]);
@@ -388,9 +388,9 @@ TEST_F(HcaTrap, TellsAManagerFarOrNearOfNewCapabilities) {
 
 TEST_F(HcaTrap, RepeatsEachTrapUntilItsOwnRepressComes) {
     managed.mkey.key = 7;
-    raise(SOFTIB_NEWS_DESCRIPTION);
+    raise(SOFTIB_TRAP_DESCRIPTION);
     Mad older = traps_within(10 * kMillisecond).at(0);
-    raise(SOFTIB_NEWS_CAPABILITIES);
+    raise(SOFTIB_TRAP_CAPABILITIES);
     Mad newer = traps_within(10 * kMillisecond).at(0);
     EXPECT_EQ(change_flags(newer), std::pair(1, 1));
     repress(older.with_mkey(7));
@@ -399,7 +399,7 @@ TEST_F(HcaTrap, RepeatsEachTrapUntilItsOwnRepressComes) {
     repress(newer.with_mkey(7));
     EXPECT_EQ(traps_within(2 * kSecond).size(), 0);
 
-    raise(SOFTIB_NEWS_CAPABILITIES);
+    raise(SOFTIB_TRAP_CAPABILITIES);
     EXPECT_EQ(change_flags(traps_within(10 * kMillisecond).at(0)), std::pair(0, 0));
 }
 
@@ -421,8 +421,8 @@ TEST_F(HcaTrap, TellsOfWrongKeysOnceASecondAndNeverInPlaceOfOtherTraps) {
     };
     const auto details = [&](uint8_t high, uint8_t low) {
         const auto byte = [](uint32_t number) { return static_cast<uint8_t>(number); };
-        return Bytes{0,    byte(b.port().lid),
-                     0,    byte(a.port().lid),
+        return Bytes{0,    byte(b.port().addr.lid),
+                     0,    byte(a.port().addr.lid),
                      0,    0,
                      high, low,
                      0x20, 0,
@@ -431,20 +431,20 @@ TEST_F(HcaTrap, TellsOfWrongKeysOnceASecondAndNeverInPlaceOfOtherTraps) {
                      0,    byte(receiver.number)};
     };
     EXPECT_EQ(run_scenario(258), details(0x12, 0x34));
-    b.port().pkeys[0] = 0x8005;
+    b.port().addr.pkeys[0] = 0x8005;
     start_manager(a);
     EXPECT_EQ(run_scenario(257), details(0x80, 0x05));
     EXPECT_EQ(a.end.count(SOFTIB_PKEY_VIOLATIONS), 2);
-    raise(SOFTIB_NEWS_CAPABILITIES);
+    raise(SOFTIB_TRAP_CAPABILITIES);
     run_scenario(144);
 }
 
 TEST_F(HcaTrap, GivesUpAfterTenTriesAndNeedsAManager) {
-    raise(SOFTIB_NEWS_CAPABILITIES);
-    raise(SOFTIB_NEWS_DESCRIPTION);
+    raise(SOFTIB_TRAP_CAPABILITIES);
+    raise(SOFTIB_TRAP_DESCRIPTION);
     EXPECT_EQ(traps_within(8 * kSecond).size(), 10);
     managed.sm_lid = 0;
-    raise(SOFTIB_NEWS_CAPABILITIES);
+    raise(SOFTIB_TRAP_CAPABILITIES);
     sim.run_for(kSecond);
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 10);
 }

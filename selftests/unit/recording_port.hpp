@@ -36,13 +36,13 @@ struct RecordingPort : softib_port {
     void receive(const softib_packet& packet) {
         if (!holding) {
             payloads.push_back(payload_of(packet));
-        } else if (softib_held* copy = softib_lanes_hold(&lanes, &packet)) {
+        } else if (softib_rx_buf* copy = softib_lanes_hold(&lanes, &packet)) {
             held.push_back(copy);
         }
     }
 
     void release() {
-        for (softib_held* copy : held) {
+        for (softib_rx_buf* copy : held) {
             payloads.push_back(payload_of(copy->packet));
             softib_lanes_release(copy);
         }
@@ -51,7 +51,7 @@ struct RecordingPort : softib_port {
 
     softib_engine own_engine{};
     bool holding = false;
-    std::vector<softib_held*> held;
+    std::vector<softib_rx_buf*> held;
     std::vector<Bytes> payloads;
     std::vector<ib_event_type> events;
 };

@@ -13,8 +13,8 @@ TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
     auto& memory = sim.add<MemoryRegion>(a, 100, IB_ACCESS_REMOTE_READ);
     const auto [start, length, key] = memory.sge(0, 100);
     const auto admits = [&](u32 with, u64 at, u32 bytes, u32 access = 0) {
-        const softib_claim claim{&a.pd, 0, with, access};
-        return softib_keys_check(&a.core.keys, &claim, at, bytes);
+        const softib_mr_access claim{&a.pd, 0, with, access};
+        return softib_check_key(&a.core.mrs, &claim, at, bytes);
     };
     EXPECT_TRUE(admits(key, start, length, IB_ACCESS_REMOTE_READ));
     EXPECT_TRUE(admits(key, start + 99, 1));
@@ -26,8 +26,8 @@ TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
     for (int bit = 0; bit < 32; bit++) {
         EXPECT_FALSE(admits(key ^ BIT(bit), start, 1));
     }
-    const softib_claim foreign{&b.pd, 0, key, 0};
-    EXPECT_FALSE(softib_keys_check(&a.core.keys, &foreign, start, 1));
+    const softib_mr_access foreign{&b.pd, 0, key, 0};
+    EXPECT_FALSE(softib_check_key(&a.core.mrs, &foreign, start, 1));
     memory.deregister();
     EXPECT_FALSE(admits(key, start, 1));
 }
@@ -56,9 +56,9 @@ TEST_F(Keys, LongestListWithEveryEntryAcrossAPageBoundaryFits) {
     }
     const softib_sge_list list{&a.pd, sges.data(), SOFTIB_MAX_SGE};
     softib_spans spans{};
-    EXPECT_TRUE(softib_map_local(&a.core.keys, &list, 0, SOFTIB_MTU, 0, &spans));
+    EXPECT_TRUE(softib_map_sges(&a.core.mrs, &list, 0, SOFTIB_MTU, 0, &spans));
     EXPECT_EQ(spans.count, SOFTIB_MAX_SPANS);
-    EXPECT_FALSE(softib_map_local(&a.core.keys, &list, 1, SOFTIB_MTU, 0, &spans));
+    EXPECT_FALSE(softib_map_sges(&a.core.mrs, &list, 1, SOFTIB_MTU, 0, &spans));
 }
 
 TEST_F(Keys, ReadNeedsLocalWriteAccess) {
@@ -129,7 +129,7 @@ void corrupt_ring(Random& random, softib_ring& ring) {
 // Now and then turns a transfer into a request on a word, or on @window.
 SendWr vary(Random& random, SendWr send, BindableKey& window, softib_sge range) {
     if (random.chance(0.2)) {
-        return window.vacant ? window.bind_or_reg(range) : window.invalidate();
+        return window.is_free ? window.bind_or_reg(range) : window.invalidate();
     }
     if (random.chance(0.25)) {
         send.opcode = random.one_of<uint8_t>(
@@ -152,7 +152,7 @@ TEST_F(Rings, HostileContentsHarmNoOtherUser) {
     auto& other_users_mr = sim.add<MemoryRegion>(a, kSize);
     other_users_mr.region.pd = &other_domain;
     const Bytes before = other_users_mr.all();
-    auto& window = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
+    auto& window = sim.add<BindableKey>(a, SOFTIB_MW_TYPE_2);
 
     for (int round = 0; round < 1000; round++) {
         Qp& peer = round % 2 ? right : own;
@@ -180,7 +180,7 @@ TEST_F(Rings, HostileContentsHarmNoOtherUser) {
     }
     sim.run_for(kSecond);
     EXPECT_GT(softib_engine_due(&a.engine), sim.now());
-    EXPECT_TRUE(other_users_mr.all() == before && other_users_mr.region.windows == 0);
+    EXPECT_TRUE(other_users_mr.all() == before && other_users_mr.region.num_mw == 0);
     EXPECT_EQ(post_and_wait(request(SOFTIB_WR_RDMA_WRITE, kSize)), IB_WC_SUCCESS);
     EXPECT_TRUE(mrs_match(kSize));
 }
@@ -230,7 +230,7 @@ protected:
         for (uint64_t id = first; id < end; id++) {
             softib_cqe cqe{};
             cqe.wr_id = id;
-            EXPECT_TRUE(softib_cq_push(&cq, &cqe, false));
+            EXPECT_TRUE(softib_cq_write_cqe(&cq, &cqe, false));
         }
         a.wake();
     }
@@ -291,11 +291,11 @@ TEST_F(Completions, ResizeKeepsEntriesAndArmingAcrossTheWrapOfTheIndices) {
     }
     push(0, 4);
     softib_cqe extra{};
-    EXPECT_FALSE(softib_cq_push(&cq, &extra, false));
+    EXPECT_FALSE(softib_cq_write_cqe(&cq, &extra, false));
     // A CQ stays in the overrun state after a resize.
     EXPECT_TRUE(cq.resize(16));
     EXPECT_TRUE(cq.ring.header->flags & SOFTIB_RING_OVERRUN);
-    EXPECT_FALSE(softib_cq_push(&cq, &extra, false));
+    EXPECT_FALSE(softib_cq_write_cqe(&cq, &extra, false));
     EXPECT_EQ(cq.overruns, 1);
 }
 
@@ -462,9 +462,9 @@ TEST_F(Datagrams, QkeyMustMatchAndItsTopBitMeansTheSendersOwn) {
 
 TEST_F(Datagrams, AliasGuidsAndBothPrefixesAddressAPort) {
     constexpr uint64_t kPrefix = 0xfec0ULL << 48;
-    a.port().alias_guids[2] = 0xa3;
-    b.port().alias_guids[SOFTIB_GIDS - 2] = 0xb7;
-    a.port().gid_prefix = b.port().gid_prefix = kPrefix;
+    a.port().addr.alias_guids[2] = 0xa3;
+    b.port().addr.alias_guids[SOFTIB_GIDS - 2] = 0xb7;
+    a.port().addr.gid_prefix = b.port().addr.gid_prefix = kPrefix;
     to_b.path.global = true;
     to_b.path.sgid_index = 3;
     const auto arrives = [&](uint64_t prefix, uint64_t guid) {
@@ -473,7 +473,7 @@ TEST_F(Datagrams, AliasGuidsAndBothPrefixesAddressAPort) {
         ua.post(datagram(8));
         return statuses(ub.recv_cq) == Statuses{IB_WC_SUCCESS};
     };
-    EXPECT_TRUE(arrives(kPrefix, b.port().guid));
+    EXPECT_TRUE(arrives(kPrefix, b.port().addr.guid));
     EXPECT_TRUE(arrives(SOFTIB_DEFAULT_PREFIX, 0xb7));
     EXPECT_TRUE(arrives(kPrefix, 0xb7));
     EXPECT_EQ(be64toh(mr_b.word(offsetof(softib_grh, sgid.prefix))), kPrefix);
@@ -508,7 +508,7 @@ TEST_F(Datagrams, HandleOfAnotherDomainIsRefused) {
 }
 
 TEST_F(Datagrams, SlMappedToVl15IsDiscardedAndStillCompletes) {
-    a.end.port.sl_to_vl[0] = SOFTIB_VL15;
+    a.end.port.qos.sl_to_vl[0] = SOFTIB_VL15;
     ua.post(datagram(8));
     EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_SUCCESS});
     EXPECT_EQ(a.end.count(SOFTIB_DROP_TX), 1);

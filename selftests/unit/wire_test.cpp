@@ -30,7 +30,7 @@ struct Parsed {
     std::vector<Bytes> pieces;
     std::vector<kvec> spans;
     softib_packet packet{};
-    softib_verdict verdict;
+    softib_parse_result verdict;
 };
 
 Bytes from_hex(const std::string& hex) {

@@ -8,7 +8,7 @@
 struct softib_carrier;
 
 /* A station on the carrier. Others only copy and compare it. */
-struct softib_station {
+struct softib_carrier_addr {
 	u8 bytes[6];
 };
 
@@ -16,14 +16,14 @@ struct softib_station {
 
 enum softib_loss {
 	SOFTIB_LOSS_BACKLOG,
-	SOFTIB_LOSS_STRANGER,
+	SOFTIB_LOSS_UNKNOWN_PEER,
 	SOFTIB_LOSSES
 };
 
 struct softib_frame {
 	u8 *data;
 	u32 len;
-	struct softib_station source;	/* of a received frame */
+	struct softib_carrier_addr source;	/* of a received frame */
 	struct softib_frame *next;	/* for its holder's list */
 };
 
@@ -43,10 +43,10 @@ struct softib_carrier_ops {
 	struct softib_frame *(*alloc)(struct softib_carrier *carrier, u32 size);
 	void (*free)(struct softib_carrier *carrier, struct softib_frame *frame);
 	void (*send)(struct softib_carrier *carrier, struct softib_frame *frame,
-		     const struct softib_station *to);
+		     const struct softib_carrier_addr *to);
 	void (*send_kept)(struct softib_carrier *carrier,
 			  struct softib_frame *frame,
-			  const struct softib_station *to);
+			  const struct softib_carrier_addr *to);
 	bool (*reclaim)(struct softib_carrier *carrier, struct softib_frame *frame);
 	struct softib_frame *(*receive)(struct softib_carrier *carrier);
 	u32 (*take_losses)(struct softib_carrier *carrier, enum softib_loss cause);

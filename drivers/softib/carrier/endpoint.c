@@ -5,22 +5,22 @@
 /* Twice a cable's window, and some for its status frames. */
 #define MAX_BACKLOG	2112
 
-void softib_inbox_init(struct softib_inbox *inbox)
+void softib_rx_queue_init(struct softib_rx_queue *rx_queue)
 {
-	skb_queue_head_init(&inbox->arrived);
-	__skb_queue_head_init(&inbox->taken);
+	skb_queue_head_init(&rx_queue->arrived);
+	__skb_queue_head_init(&rx_queue->taken);
 }
 
-void softib_inbox_purge(struct softib_inbox *inbox)
+void softib_rx_queue_purge(struct softib_rx_queue *rx_queue)
 {
-	__skb_queue_purge(&inbox->arrived);
-	__skb_queue_purge(&inbox->taken);
+	__skb_queue_purge(&rx_queue->arrived);
+	__skb_queue_purge(&rx_queue->taken);
 }
 
-void softib_inbox_count_loss(struct softib_inbox *inbox, enum softib_loss cause)
+void softib_rx_queue_count_loss(struct softib_rx_queue *rx_queue, enum softib_loss cause)
 {
-	atomic_inc(&inbox->losses[cause]);
-	softib_task_run_soon(inbox->receiver);
+	atomic_inc(&rx_queue->losses[cause]);
+	softib_task_run_soon(rx_queue->receiver);
 }
 
 /* Returns the place of @skb in the queue, from 1. Zero if there is none for it. */
@@ -37,38 +37,38 @@ static u32 enqueue(struct sk_buff_head *queue, struct sk_buff *skb)
 	return place;
 }
 
-void softib_inbox_deliver(struct softib_inbox *inbox, struct sk_buff *skb)
+void softib_rx_queue_deliver(struct softib_rx_queue *rx_queue, struct sk_buff *skb)
 {
-	u32 place = skb ? enqueue(&inbox->arrived, skb) : 0;
+	u32 place = skb ? enqueue(&rx_queue->arrived, skb) : 0;
 
 	if (!place) {
 		kfree_skb(skb);
-		softib_inbox_count_loss(inbox, SOFTIB_LOSS_BACKLOG);
+		softib_rx_queue_count_loss(rx_queue, SOFTIB_LOSS_BACKLOG);
 	} else if (place == 1) {
-		softib_task_run_soon(inbox->receiver);
+		softib_task_run_soon(rx_queue->receiver);
 	}
 }
 
-struct sk_buff *softib_inbox_take(struct softib_inbox *inbox)
+struct sk_buff *softib_rx_queue_take(struct softib_rx_queue *rx_queue)
 {
-	if (skb_queue_empty(&inbox->taken) && !skb_queue_empty_lockless(&inbox->arrived)) {
-		spin_lock(&inbox->arrived.lock);
-		skb_queue_splice_init(&inbox->arrived, &inbox->taken);
-		spin_unlock(&inbox->arrived.lock);
+	if (skb_queue_empty(&rx_queue->taken) && !skb_queue_empty_lockless(&rx_queue->arrived)) {
+		spin_lock(&rx_queue->arrived.lock);
+		skb_queue_splice_init(&rx_queue->arrived, &rx_queue->taken);
+		spin_unlock(&rx_queue->arrived.lock);
 	}
-	return __skb_dequeue(&inbox->taken);
+	return __skb_dequeue(&rx_queue->taken);
 }
 
-u32 softib_inbox_take_losses(struct softib_inbox *inbox, enum softib_loss cause)
+u32 softib_rx_queue_take_losses(struct softib_rx_queue *rx_queue, enum softib_loss cause)
 {
-	atomic_t *losses = &inbox->losses[cause];
+	atomic_t *losses = &rx_queue->losses[cause];
 
 	return atomic_read(losses) ? atomic_xchg(losses, 0) : 0;
 }
 
-static struct softib_tap *tap_of(struct softib_carrier *carrier)
+static struct softib_endpoint *endpoint_of(struct softib_carrier *carrier)
 {
-	return container_of(carrier, struct softib_tap, carrier);
+	return container_of(carrier, struct softib_endpoint, carrier);
 }
 
 static struct softib_frame *frame_of(struct sk_buff *skb)
@@ -82,47 +82,49 @@ static struct sk_buff *skb_of(struct softib_frame *frame)
 	return (void *)frame - offsetof(struct sk_buff, cb);
 }
 
-static u32 tap_mtu(struct softib_carrier *carrier)
+static u32 endpoint_mtu(struct softib_carrier *carrier)
 {
-	return tap_of(carrier)->ops->mtu(tap_of(carrier));
+	return endpoint_of(carrier)->ops->mtu(endpoint_of(carrier));
 }
 
-static struct softib_frame *tap_alloc(struct softib_carrier *carrier, u32 size)
+static struct softib_frame *endpoint_alloc(struct softib_carrier *carrier, u32 size)
 {
-	const struct softib_tap *tap = tap_of(carrier);
+	const struct softib_endpoint *endpoint = endpoint_of(carrier);
 	struct sk_buff *skb;
 
-	skb = alloc_skb_fclone(tap->headroom + size + tap->tailroom, GFP_ATOMIC | __GFP_NOWARN);
+	skb = alloc_skb_fclone(endpoint->headroom + size + endpoint->tailroom,
+			       GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return NULL;
-	skb_reserve(skb, tap->headroom);
+	skb_reserve(skb, endpoint->headroom);
 	/* One flow, whose frames nobody need dissect. */
-	skb_set_hash(skb, tap->flow, PKT_HASH_TYPE_L4);
+	skb_set_hash(skb, endpoint->flow, PKT_HASH_TYPE_L4);
 	frame_of(skb)->data = skb->data;
 	return frame_of(skb);
 }
 
 /* An engine runs with softirqs off, so the next arrival can have this buffer's head. */
-static void tap_free(struct softib_carrier *carrier, struct softib_frame *frame)
+static void endpoint_free(struct softib_carrier *carrier, struct softib_frame *frame)
 {
 	napi_consume_skb(skb_of(frame), NAPI_POLL_WEIGHT);
 }
 
-static void transmit(struct softib_tap *tap, struct sk_buff *skb, const struct softib_station *to)
+static void transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
+		     const struct softib_carrier_addr *to)
 {
 	memset(skb->cb, 0, sizeof(struct softib_frame));
-	tap->ops->transmit(tap, skb, to);
+	endpoint->ops->transmit(endpoint, skb, to);
 }
 
-static void tap_send(struct softib_carrier *carrier, struct softib_frame *frame,
-		     const struct softib_station *to)
+static void endpoint_send(struct softib_carrier *carrier, struct softib_frame *frame,
+			  const struct softib_carrier_addr *to)
 {
 	skb_put(skb_of(frame), frame->len);
-	transmit(tap_of(carrier), skb_of(frame), to);
+	transmit(endpoint_of(carrier), skb_of(frame), to);
 }
 
-static void tap_send_kept(struct softib_carrier *carrier, struct softib_frame *frame,
-			  const struct softib_station *to)
+static void endpoint_send_kept(struct softib_carrier *carrier, struct softib_frame *frame,
+			       const struct softib_carrier_addr *to)
 {
 	struct sk_buff *skb = skb_of(frame);
 
@@ -131,10 +133,10 @@ static void tap_send_kept(struct softib_carrier *carrier, struct softib_frame *f
 	__skb_header_release(skb);
 	skb = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 	if (skb)
-		transmit(tap_of(carrier), skb, to);
+		transmit(endpoint_of(carrier), skb, to);
 }
 
-static bool tap_reclaim(struct softib_carrier *carrier, struct softib_frame *frame)
+static bool endpoint_reclaim(struct softib_carrier *carrier, struct softib_frame *frame)
 {
 	if (skb_cloned(skb_of(frame)))
 		return false;
@@ -142,35 +144,35 @@ static bool tap_reclaim(struct softib_carrier *carrier, struct softib_frame *fra
 	return true;
 }
 
-static struct softib_frame *tap_receive(struct softib_carrier *carrier)
+static struct softib_frame *endpoint_receive(struct softib_carrier *carrier)
 {
-	struct sk_buff *skb = softib_inbox_take(&tap_of(carrier)->inbox);
+	struct sk_buff *skb = softib_rx_queue_take(&endpoint_of(carrier)->rx_queue);
 
 	return skb ? frame_of(skb) : NULL;
 }
 
-static u32 tap_take_losses(struct softib_carrier *carrier, enum softib_loss cause)
+static u32 endpoint_take_losses(struct softib_carrier *carrier, enum softib_loss cause)
 {
-	return softib_inbox_take_losses(&tap_of(carrier)->inbox, cause);
+	return softib_rx_queue_take_losses(&endpoint_of(carrier)->rx_queue, cause);
 }
 
-static const struct softib_carrier_ops tap_ops = {
-	.mtu = tap_mtu,
-	.alloc = tap_alloc,
-	.free = tap_free,
-	.send = tap_send,
-	.send_kept = tap_send_kept,
-	.reclaim = tap_reclaim,
-	.receive = tap_receive,
-	.take_losses = tap_take_losses,
+static const struct softib_carrier_ops endpoint_ops = {
+	.mtu = endpoint_mtu,
+	.alloc = endpoint_alloc,
+	.free = endpoint_free,
+	.send = endpoint_send,
+	.send_kept = endpoint_send_kept,
+	.reclaim = endpoint_reclaim,
+	.receive = endpoint_receive,
+	.take_losses = endpoint_take_losses,
 };
 
-void softib_tap_init(struct softib_tap *tap, const struct softib_medium_ops *ops)
+void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops)
 {
-	tap->carrier.ops = &tap_ops;
-	tap->ops = ops;
-	tap->flow = get_random_u32() | 1;
-	softib_inbox_init(&tap->inbox);
+	endpoint->carrier.ops = &endpoint_ops;
+	endpoint->ops = ops;
+	endpoint->flow = get_random_u32() | 1;
+	softib_rx_queue_init(&endpoint->rx_queue);
 }
 
 /* Many drivers leave all of a frame in one fragment, where it can be read as well. */
@@ -183,7 +185,7 @@ static void *contiguous_data(struct sk_buff *skb)
 	return skb_linearize(skb) ? NULL : skb->data;
 }
 
-struct softib_frame *softib_tap_prepare(struct sk_buff *skb, const void *source)
+struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb, const void *source)
 {
 	struct softib_frame *frame = frame_of(skb);
 

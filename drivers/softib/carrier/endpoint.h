@@ -9,47 +9,47 @@
 #include "carrier/carrier.h"
 #include "engine/engine.h"
 
-struct softib_inbox {
+struct softib_rx_queue {
 	struct softib_task *receiver;	/* set before anything is delivered */
 	struct sk_buff_head arrived;
 	struct sk_buff_head taken;	/* the engine's share of @arrived */
 	atomic_t losses[SOFTIB_LOSSES];
 };
 
-void softib_inbox_init(struct softib_inbox *inbox);
-void softib_inbox_purge(struct softib_inbox *inbox);
+void softib_rx_queue_init(struct softib_rx_queue *rx_queue);
+void softib_rx_queue_purge(struct softib_rx_queue *rx_queue);
 /* Takes over @skb, or counts one as lost if it is NULL. */
-void softib_inbox_deliver(struct softib_inbox *inbox, struct sk_buff *skb);
-void softib_inbox_count_loss(struct softib_inbox *inbox, enum softib_loss cause);
+void softib_rx_queue_deliver(struct softib_rx_queue *rx_queue, struct sk_buff *skb);
+void softib_rx_queue_count_loss(struct softib_rx_queue *rx_queue, enum softib_loss cause);
 
 /* The rest is for the receiver, which must go on until it finds nothing. */
 
-struct sk_buff *softib_inbox_take(struct softib_inbox *inbox);
+struct sk_buff *softib_rx_queue_take(struct softib_rx_queue *rx_queue);
 /* How many since the last call. */
-u32 softib_inbox_take_losses(struct softib_inbox *inbox, enum softib_loss cause);
+u32 softib_rx_queue_take_losses(struct softib_rx_queue *rx_queue, enum softib_loss cause);
 
-struct softib_tap;
+struct softib_endpoint;
 
 /**
  * struct softib_medium_ops - what differs between Ethernet and UDP
  * @mtu: as in struct softib_carrier_ops.
  * @transmit: takes over @skb, which has room for the medium's headers.
- * @listen: starts to deliver frames, and to ring the receiver.
- * @deafen: stops that, and waits. Frames can still be sent.
+ * @start_rx: starts to deliver frames, and to ring the receiver.
+ * @stop_rx: stops that, and waits. Frames can still be sent.
  * @close: frees the tap.
  *
  * The last three may sleep, and their callers take turns.
  */
 struct softib_medium_ops {
-	u32 (*mtu)(struct softib_tap *tap);
-	void (*transmit)(struct softib_tap *tap, struct sk_buff *skb,
-			 const struct softib_station *to);
-	void (*listen)(struct softib_tap *tap);
-	void (*deafen)(struct softib_tap *tap);
-	void (*close)(struct softib_tap *tap);
+	u32 (*mtu)(struct softib_endpoint *endpoint);
+	void (*transmit)(struct softib_endpoint *endpoint, struct sk_buff *skb,
+			 const struct softib_carrier_addr *to);
+	void (*start_rx)(struct softib_endpoint *endpoint);
+	void (*stop_rx)(struct softib_endpoint *endpoint);
+	void (*close)(struct softib_endpoint *endpoint);
 };
 
-struct softib_tap {
+struct softib_endpoint {
 	struct softib_carrier carrier;
 	const struct softib_medium_ops *ops;
 	u32 headroom;
@@ -57,14 +57,14 @@ struct softib_tap {
 	u32 flow;
 
 	struct list_head node;		/* on the medium, under RCU */
-	struct softib_inbox inbox;
+	struct softib_rx_queue rx_queue;
 };
 
 /* The rest is for media. */
 
-void softib_tap_init(struct softib_tap *tap, const struct softib_medium_ops *ops);
+void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops);
 /* Makes @skb a frame from @source. NULL, with @skb freed, if that fails. */
-struct softib_frame *softib_tap_prepare(struct sk_buff *skb, const void *source);
+struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb, const void *source);
 
 /* Where the bytes beyond the head lie, if they can be read there. Else NULL. */
 static inline void *softib_skb_only_fragment(const struct sk_buff *skb)

@@ -9,14 +9,14 @@ struct softib_segment {
 	struct list_head node;
 	struct packet_type packet_type;
 	netdevice_tracker tracker;
-	struct list_head taps;		/* those that listen; changed under RTNL */
+	struct list_head endpoints;		/* those that listen; changed under RTNL */
 	struct softib_task *watcher;	/* changed under RTNL too */
 	unsigned int users;
 	bool gone;
 };
 
-struct segment_tap {
-	struct softib_tap tap;
+struct ethernet_endpoint {
+	struct softib_endpoint endpoint;
 	struct softib_segment *segment;
 };
 
@@ -24,9 +24,9 @@ static const struct softib_ethernet_user *ethernet_user;
 /* Under RTNL. */
 static LIST_HEAD(segments);
 
-static struct softib_segment *segment_of(struct softib_tap *tap)
+static struct softib_segment *segment_of(struct softib_endpoint *endpoint)
 {
-	return container_of(tap, struct segment_tap, tap)->segment;
+	return container_of(endpoint, struct ethernet_endpoint, endpoint)->segment;
 }
 
 struct net_device *softib_segment_netdev(const struct softib_segment *segment)
@@ -48,31 +48,31 @@ void softib_segment_watch(struct softib_segment *segment, struct softib_task *ta
 
 /* Takes over @skb, for any tap but its @sender. One that is nobody's goes to the first. */
 static void distribute(struct softib_segment *segment, struct sk_buff *skb, const u8 *source,
-		       const struct softib_tap *sender)
+		       const struct softib_endpoint *sender)
 {
-	const struct softib_frame *frame = softib_tap_prepare(skb, source);
+	const struct softib_frame *frame = softib_endpoint_prepare(skb, source);
 	u32 channel = frame ? ethernet_user->channel_of(frame) : U32_MAX;
-	struct softib_tap *tap, *chosen = NULL;
+	struct softib_endpoint *endpoint, *chosen = NULL;
 
 	rcu_read_lock();
-	list_for_each_entry_rcu(tap, &segment->taps, node) {
-		if (tap == sender)
+	list_for_each_entry_rcu(endpoint, &segment->endpoints, node) {
+		if (endpoint == sender)
 			continue;
 		if (chosen && channel == SOFTIB_EVERY_CHANNEL)
-			softib_inbox_deliver(&tap->inbox,
-					     skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN));
-		else if (!chosen || channel == READ_ONCE(tap->carrier.channel))
-			chosen = tap;
+			softib_rx_queue_deliver(&endpoint->rx_queue,
+						skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN));
+		else if (!chosen || channel == READ_ONCE(endpoint->carrier.channel))
+			chosen = endpoint;
 	}
 	if (chosen)
-		softib_inbox_deliver(&chosen->inbox, frame ? skb : NULL);
+		softib_rx_queue_deliver(&chosen->rx_queue, frame ? skb : NULL);
 	else if (frame)
 		consume_skb(skb);
 	rcu_read_unlock();
 }
 
-static int hear(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
-		struct net_device *original)
+static int rcv(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
+	       struct net_device *original)
 {
 	/* Frames of the VLANs and bridges above the netdev show up here too. */
 	if (netdev != type->dev || skb->pkt_type == PACKET_OTHERHOST) {
@@ -87,18 +87,18 @@ static int hear(struct sk_buff *skb, struct net_device *netdev, struct packet_ty
 	return NET_RX_SUCCESS;
 }
 
-static u32 ethernet_mtu(struct softib_tap *tap)
+static u32 ethernet_mtu(struct softib_endpoint *endpoint)
 {
-	const struct net_device *netdev = softib_segment_netdev(segment_of(tap));
+	const struct net_device *netdev = softib_segment_netdev(segment_of(endpoint));
 
 	return netif_running(netdev) && netif_carrier_ok(netdev) ? READ_ONCE(netdev->mtu) : 0;
 }
 
 /* A netdev does not hear itself, so frames between its own taps turn back here. */
-static void ethernet_transmit(struct softib_tap *tap, struct sk_buff *skb,
-			      const struct softib_station *to)
+static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
+			      const struct softib_carrier_addr *to)
 {
-	struct softib_segment *segment = segment_of(tap);
+	struct softib_segment *segment = segment_of(endpoint);
 	struct net_device *netdev = softib_segment_netdev(segment);
 	struct sk_buff *own = NULL;
 
@@ -107,7 +107,7 @@ static void ethernet_transmit(struct softib_tap *tap, struct sk_buff *skb,
 	else if (!memcmp(to->bytes, netdev->dev_addr, ETH_ALEN))
 		own = skb;
 	if (own)
-		distribute(segment, own, netdev->dev_addr, tap);
+		distribute(segment, own, netdev->dev_addr, endpoint);
 	if (own == skb)
 		return;
 
@@ -121,49 +121,49 @@ static void ethernet_transmit(struct softib_tap *tap, struct sk_buff *skb,
 		dev_queue_xmit(skb);
 }
 
-static void ethernet_listen(struct softib_tap *tap)
+static void ethernet_start_rx(struct softib_endpoint *endpoint)
 {
 	rtnl_lock();
-	list_add_tail_rcu(&tap->node, &segment_of(tap)->taps);
+	list_add_tail_rcu(&endpoint->node, &segment_of(endpoint)->endpoints);
 	rtnl_unlock();
 }
 
-static void ethernet_deafen(struct softib_tap *tap)
+static void ethernet_stop_rx(struct softib_endpoint *endpoint)
 {
 	rtnl_lock();
-	list_del_rcu(&tap->node);
+	list_del_rcu(&endpoint->node);
 	rtnl_unlock();
 	synchronize_rcu_expedited();
 }
 
-static void ethernet_close(struct softib_tap *tap)
+static void ethernet_close(struct softib_endpoint *endpoint)
 {
-	softib_inbox_purge(&tap->inbox);
-	softib_segment_put(segment_of(tap));
-	kfree(container_of(tap, struct segment_tap, tap));
+	softib_rx_queue_purge(&endpoint->rx_queue);
+	softib_segment_put(segment_of(endpoint));
+	kfree(container_of(endpoint, struct ethernet_endpoint, endpoint));
 }
 
 static const struct softib_medium_ops ethernet_ops = {
 	.mtu = ethernet_mtu,
 	.transmit = ethernet_transmit,
-	.listen = ethernet_listen,
-	.deafen = ethernet_deafen,
+	.start_rx = ethernet_start_rx,
+	.stop_rx = ethernet_stop_rx,
 	.close = ethernet_close,
 };
 
-struct softib_tap *softib_segment_tap(struct softib_segment *segment)
+struct softib_endpoint *softib_segment_endpoint(struct softib_segment *segment)
 {
 	struct net_device *netdev = softib_segment_netdev(segment);
-	struct segment_tap *own = kzalloc(sizeof(*own), GFP_KERNEL);
+	struct ethernet_endpoint *own = kzalloc(sizeof(*own), GFP_KERNEL);
 
 	if (!own)
 		return NULL;
 	own->segment = segment;
 	segment->users++;
-	softib_tap_init(&own->tap, &ethernet_ops);
-	own->tap.headroom = LL_RESERVED_SPACE(netdev);
-	own->tap.tailroom = netdev->needed_tailroom;
-	return &own->tap;
+	softib_endpoint_init(&own->endpoint, &ethernet_ops);
+	own->endpoint.headroom = LL_RESERVED_SPACE(netdev);
+	own->endpoint.tailroom = netdev->needed_tailroom;
+	return &own->endpoint;
 }
 
 static struct softib_segment *find(const struct net_device *netdev)
@@ -185,10 +185,10 @@ static struct softib_segment *create(struct net_device *netdev)
 	if (!segment)
 		return NULL;
 	netdev_hold(netdev, &segment->tracker, GFP_KERNEL);
-	INIT_LIST_HEAD(&segment->taps);
+	INIT_LIST_HEAD(&segment->endpoints);
 	segment->packet_type.type = htons(ETH_P_802_EX1);
 	segment->packet_type.dev = netdev;
-	segment->packet_type.func = hear;
+	segment->packet_type.func = rcv;
 	dev_add_pack(&segment->packet_type);
 	list_add(&segment->node, &segments);
 	return segment;
@@ -222,15 +222,15 @@ void softib_segment_put(struct softib_segment *segment)
 static int follow_netdev(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct softib_segment *segment = find(netdev_notifier_info_to_dev(info));
-	struct softib_tap *tap;
+	struct softib_endpoint *endpoint;
 
 	if (!segment)
 		return NOTIFY_DONE;
 	/* As a bond does for its first slave. Frames have room for no other header. */
 	if (event == NETDEV_PRE_TYPE_CHANGE)
 		return NOTIFY_BAD;
-	list_for_each_entry(tap, &segment->taps, node)
-		softib_task_run_soon(tap->inbox.receiver);
+	list_for_each_entry(endpoint, &segment->endpoints, node)
+		softib_task_run_soon(endpoint->rx_queue.receiver);
 	if (segment->watcher)
 		softib_task_run_soon(segment->watcher);
 	if (event == NETDEV_UNREGISTER) {

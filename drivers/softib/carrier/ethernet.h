@@ -30,6 +30,6 @@ bool softib_segment_is_gone(const struct softib_segment *segment);
 /* Has @task run after each event of the netdev. A segment has one such task, or NULL. */
 void softib_segment_watch(struct softib_segment *segment, struct softib_task *task);
 /* The tap keeps the segment until it is closed. NULL without memory. */
-struct softib_tap *softib_segment_tap(struct softib_segment *segment);
+struct softib_endpoint *softib_segment_endpoint(struct softib_segment *segment);
 
 #endif

@@ -7,38 +7,39 @@
 #include "carrier/udp_socket.h"
 #include "compat.h"
 
-struct udp_tap {
-	struct softib_tap tap;
+struct udp_endpoint {
+	struct softib_endpoint endpoint;
 	struct softib_udp_socket *local;
 	struct softib_udp_peer peer;
 	struct dst_cache route;
 };
 
-static struct udp_tap *udp_of(struct softib_tap *tap)
+static struct udp_endpoint *udp_of(struct softib_endpoint *endpoint)
 {
-	return container_of(tap, struct udp_tap, tap);
+	return container_of(endpoint, struct udp_endpoint, endpoint);
 }
 
-const struct softib_udp_peer *softib_udp_peer_of(struct softib_tap *tap)
+const struct softib_udp_peer *softib_udp_peer_of(struct softib_endpoint *endpoint)
 {
-	return &udp_of(tap)->peer;
+	return &udp_of(endpoint)->peer;
 }
 
-static struct softib_tap *find_tap(struct softib_udp_socket *local, const struct in6_addr *address,
-				   u16 port)
+static struct softib_endpoint *find_endpoint(struct softib_udp_socket *local,
+					     const struct in6_addr *address, u16 port)
 {
-	struct softib_tap *tap;
+	struct softib_endpoint *endpoint;
 
-	list_for_each_entry_rcu(tap, &local->receivers, node) {
-		const struct softib_udp_peer *peer = &udp_of(tap)->peer;
+	list_for_each_entry_rcu(endpoint, &local->receivers, node) {
+		const struct softib_udp_peer *peer = &udp_of(endpoint)->peer;
 
 		if (peer->port == port && ipv6_addr_equal(&peer->address, address))
-			return tap;
+			return endpoint;
 	}
 	return NULL;
 }
 
-static struct softib_tap *tap_for(struct softib_udp_socket *local, const struct sk_buff *skb)
+static struct softib_endpoint *endpoint_for(struct softib_udp_socket *local,
+					    const struct sk_buff *skb)
 {
 	struct in6_addr source;
 
@@ -46,35 +47,37 @@ static struct softib_tap *tap_for(struct softib_udp_socket *local, const struct 
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &source);
 	else
 		source = ipv6_hdr(skb)->saddr;
-	return find_tap(local, &source, ntohs(udp_hdr(skb)->source));
+	return find_endpoint(local, &source, ntohs(udp_hdr(skb)->source));
 }
 
-static int hear(struct sock *sk, struct sk_buff *skb)
+static int rcv(struct sock *sk, struct sk_buff *skb)
 {
-	static const struct softib_station the_peer;
+	static const struct softib_carrier_addr peer_addr;
 	struct softib_udp_socket *local = rcu_dereference_sk_user_data(sk);
-	struct softib_tap *tap = local ? tap_for(local, skb) : NULL;
+	struct softib_endpoint *endpoint = local ? endpoint_for(local, skb) : NULL;
 
-	if (tap) {
+	if (endpoint) {
 		__skb_pull(skb, sizeof(struct udphdr));
-		softib_inbox_deliver(&tap->inbox, softib_tap_prepare(skb, &the_peer) ? skb : NULL);
+		softib_rx_queue_deliver(&endpoint->rx_queue,
+					softib_endpoint_prepare(skb, &peer_addr) ? skb : NULL);
 		return 0;
 	}
 	kfree_skb(skb);
-	tap = local ? list_first_or_null_rcu(&local->receivers, struct softib_tap, node) : NULL;
-	if (tap)
-		softib_inbox_count_loss(&tap->inbox, SOFTIB_LOSS_STRANGER);
+	endpoint = local ? list_first_or_null_rcu(&local->receivers, struct softib_endpoint, node) :
+			   NULL;
+	if (endpoint)
+		softib_rx_queue_count_loss(&endpoint->rx_queue, SOFTIB_LOSS_UNKNOWN_PEER);
 	return 0;
 }
 
-static u32 udp_mtu(struct softib_tap *tap)
+static u32 udp_mtu(struct softib_endpoint *endpoint)
 {
-	return udp_of(tap)->peer.mtu;
+	return udp_of(endpoint)->peer.mtu;
 }
 
 /* These two return false, and leave @skb, if there is no route. */
 
-static bool transmit_ipv4(struct udp_tap *udp, struct sk_buff *skb)
+static bool transmit_ipv4(struct udp_endpoint *udp, struct sk_buff *skb)
 {
 	struct sock *sk = udp->local->socket->sk;
 	struct flowi4 flow = {
@@ -98,7 +101,7 @@ static bool transmit_ipv4(struct udp_tap *udp, struct sk_buff *skb)
 }
 
 #if IS_ENABLED(CONFIG_IPV6)
-static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
+static bool transmit_ipv6(struct udp_endpoint *udp, struct sk_buff *skb)
 {
 	struct sock *sk = udp->local->socket->sk;
 	struct flowi6 flow = {
@@ -121,16 +124,16 @@ static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
 	return true;
 }
 #else
-static bool transmit_ipv6(struct udp_tap *udp, struct sk_buff *skb)
+static bool transmit_ipv6(struct udp_endpoint *udp, struct sk_buff *skb)
 {
 	return false;
 }
 #endif
 
-static void udp_transmit(struct softib_tap *tap, struct sk_buff *skb,
-			 const struct softib_station *to)
+static void udp_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
+			 const struct softib_carrier_addr *to)
 {
-	struct udp_tap *udp = udp_of(tap);
+	struct udp_endpoint *udp = udp_of(endpoint);
 
 	/* A path with a smaller MTU is slower, but works. */
 	skb->ignore_df = 1;
@@ -140,22 +143,22 @@ static void udp_transmit(struct softib_tap *tap, struct sk_buff *skb,
 	rcu_read_unlock();
 }
 
-static void udp_listen(struct softib_tap *tap)
+static void udp_start_rx(struct softib_endpoint *endpoint)
 {
-	list_add_tail_rcu(&tap->node, &udp_of(tap)->local->receivers);
+	list_add_tail_rcu(&endpoint->node, &udp_of(endpoint)->local->receivers);
 }
 
-static void udp_deafen(struct softib_tap *tap)
+static void udp_stop_rx(struct softib_endpoint *endpoint)
 {
-	list_del_rcu(&tap->node);
+	list_del_rcu(&endpoint->node);
 	synchronize_rcu_expedited();
 }
 
-static void udp_close(struct softib_tap *tap)
+static void udp_close(struct softib_endpoint *endpoint)
 {
-	struct udp_tap *udp = udp_of(tap);
+	struct udp_endpoint *udp = udp_of(endpoint);
 
-	softib_inbox_purge(&tap->inbox);
+	softib_rx_queue_purge(&endpoint->rx_queue);
 	dst_cache_destroy(&udp->route);
 	softib_udp_socket_put(udp->local);
 	kfree(udp);
@@ -164,15 +167,15 @@ static void udp_close(struct softib_tap *tap)
 static const struct softib_medium_ops udp_ops = {
 	.mtu = udp_mtu,
 	.transmit = udp_transmit,
-	.listen = udp_listen,
-	.deafen = udp_deafen,
+	.start_rx = udp_start_rx,
+	.stop_rx = udp_stop_rx,
 	.close = udp_close,
 };
 
 static struct softib_udp_socket *get_socket(struct net *net, const struct softib_udp_peer *peer)
 {
 	const struct softib_udp_config config = {
-		.rcv = hear,
+		.rcv = rcv,
 		.port = peer->local_port,
 		.is_ipv4 = ipv6_addr_v4mapped(&peer->address),
 		.needs_checksum = true,
@@ -183,7 +186,7 @@ static struct softib_udp_socket *get_socket(struct net *net, const struct softib
 	if (IS_ERR(local))
 		return local;
 	rcu_read_lock();
-	taken = find_tap(local, &peer->address, peer->port);
+	taken = find_endpoint(local, &peer->address, peer->port);
 	rcu_read_unlock();
 	if (!taken)
 		return local;
@@ -191,10 +194,10 @@ static struct softib_udp_socket *get_socket(struct net *net, const struct softib
 	return ERR_PTR(-EEXIST);
 }
 
-struct softib_tap *softib_udp_tap(struct net *net, const struct softib_udp_peer *peer)
+struct softib_endpoint *softib_udp_endpoint(struct net *net, const struct softib_udp_peer *peer)
 {
 	struct softib_udp_socket *local = get_socket(net, peer);
-	struct udp_tap *udp;
+	struct udp_endpoint *udp;
 
 	if (IS_ERR(local))
 		return ERR_CAST(local);
@@ -206,7 +209,7 @@ struct softib_tap *softib_udp_tap(struct net *net, const struct softib_udp_peer 
 	}
 	udp->local = local;
 	udp->peer = *peer;
-	softib_tap_init(&udp->tap, &udp_ops);
-	udp->tap.headroom = LL_MAX_HEADER + sizeof(struct ipv6hdr) + sizeof(struct udphdr);
-	return &udp->tap;
+	softib_endpoint_init(&udp->endpoint, &udp_ops);
+	udp->endpoint.headroom = LL_MAX_HEADER + sizeof(struct ipv6hdr) + sizeof(struct udphdr);
+	return &udp->endpoint;
 }

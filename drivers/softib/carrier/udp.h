@@ -15,7 +15,7 @@ struct softib_udp_peer {
 };
 
 /* Taps with one local port share its socket. -EEXIST if one has this peer. */
-struct softib_tap *softib_udp_tap(struct net *net, const struct softib_udp_peer *peer);
-const struct softib_udp_peer *softib_udp_peer_of(struct softib_tap *tap);
+struct softib_endpoint *softib_udp_endpoint(struct net *net, const struct softib_udp_peer *peer);
+const struct softib_udp_peer *softib_udp_peer_of(struct softib_endpoint *endpoint);
 
 #endif

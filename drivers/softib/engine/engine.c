@@ -7,7 +7,7 @@ void softib_engine_init(struct softib_engine *engine)
 {
 	INIT_LIST_HEAD(&engine->ready);
 	timerqueue_init_head(&engine->timers);
-	init_llist_head(&engine->rung);
+	init_llist_head(&engine->kicked);
 }
 
 void softib_engine_enter(struct softib_engine *engine, u64 now)
@@ -24,23 +24,23 @@ void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 	timerqueue_init(&task->timer);
 }
 
-void softib_task_ring(struct softib_task *task)
+void softib_task_kick(struct softib_task *task)
 {
-	if (!test_and_set_bit(0, &task->rung))
-		llist_add(&task->rung_node, &task->engine->rung);
+	if (!test_and_set_bit(0, &task->kicked))
+		llist_add(&task->kicked_node, &task->engine->kicked);
 }
 
-static __always_inline void collect_rung(struct softib_engine *engine)
+static __always_inline void collect_kicked(struct softib_engine *engine)
 {
 	struct softib_task *task, *next;
 	struct llist_node *first;
 
-	if (llist_empty(&engine->rung))
+	if (llist_empty(&engine->kicked))
 		return;
-	first = llist_reverse_order(llist_del_all(&engine->rung));
-	llist_for_each_entry_safe(task, next, first, rung_node) {
+	first = llist_reverse_order(llist_del_all(&engine->kicked));
+	llist_for_each_entry_safe(task, next, first, kicked_node) {
 		/* Fully ordered: the task sees what each earlier ringer wrote. */
-		if (test_and_clear_bit(0, &task->rung))
+		if (test_and_clear_bit(0, &task->kicked))
 			softib_task_schedule(task);
 	}
 }
@@ -60,7 +60,7 @@ void softib_task_set_timer(struct softib_task *task, u64 deadline)
 
 void softib_task_cancel(struct softib_task *task)
 {
-	collect_rung(task->engine);
+	collect_kicked(task->engine);
 	list_del_init(&task->ready);
 	stop_timer(task);
 }
@@ -84,7 +84,7 @@ void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 
 	engine->now = now;
 	/* Arrivals go first: they may make a timeout needless. */
-	collect_rung(engine);
+	collect_kicked(engine);
 	collect_expired(engine, budget);
 
 	while (budget > 0 && !list_empty(&engine->ready)) {
@@ -94,7 +94,7 @@ void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 		list_del_init(&task->ready);
 		engine->budget = SOFTIB_TASK_BUDGET;
 		task->run(task);
-		collect_rung(engine);
+		collect_kicked(engine);
 		if (engine->budget <= 0)
 			softib_task_schedule(task);
 		budget -= SOFTIB_FIXED_COST + SOFTIB_TASK_BUDGET - engine->budget;
@@ -111,7 +111,7 @@ u64 softib_engine_due(struct softib_engine *engine)
 {
 	const struct timerqueue_node *timer = timerqueue_getnext(&engine->timers);
 
-	if (!list_empty(&engine->ready) || !llist_empty(&engine->rung))
+	if (!list_empty(&engine->ready) || !llist_empty(&engine->kicked))
 		return 0;
 	return timer ? (u64)timer->expires : SOFTIB_NEVER;
 }

@@ -31,7 +31,7 @@ struct softib_engine {
 	int budget;		/* of the running task */
 	struct list_head ready;
 	struct timerqueue_head timers;
-	struct llist_head rung;
+	struct llist_head kicked;
 };
 
 /* A task may run without cause. One that spends its budget runs again. */
@@ -40,8 +40,8 @@ struct softib_task {
 	struct softib_engine *engine;
 	struct list_head ready;
 	struct timerqueue_node timer;
-	struct llist_node rung_node;
-	unsigned long rung;
+	struct llist_node kicked_node;
+	unsigned long kicked;
 };
 
 void softib_engine_init(struct softib_engine *engine);
@@ -55,7 +55,7 @@ u64 softib_engine_due(struct softib_engine *engine);
 void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 		      void (*run)(struct softib_task *task));
 /* The only call here that needs no ownership. Its caller sees to a pass. */
-void softib_task_ring(struct softib_task *task);
+void softib_task_kick(struct softib_task *task);
 void softib_task_set_timer(struct softib_task *task, u64 deadline);
 /* Nobody may ring @task meanwhile. */
 void softib_task_cancel(struct softib_task *task);

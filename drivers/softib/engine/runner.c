@@ -3,7 +3,7 @@
 #include "engine/runner.h"
 
 /* Enough for a small message and its acknowledgment to get past others' bulk. */
-#define BRIEF_BUDGET	(2 * SOFTIB_TASK_BUDGET)
+#define SHORT_PASS_BUDGET	(2 * SOFTIB_TASK_BUDGET)
 
 /* How far ahead of their share of a CPU the engines may get. */
 #define SHARE_SLACK	(20 * NSEC_PER_MSEC)
@@ -14,7 +14,7 @@ struct workqueue_struct *softib_workqueue;
  * A backlog outranks other tasks, which are mostly programs that poll for it,
  * until engines have had three quarters of the CPU. Then it is their equal.
  */
-static struct workqueue_struct *backlog_queues[SOFTIB_RANKS];
+static struct workqueue_struct *backlog_queues[SOFTIB_PRIORITIES];
 static DEFINE_PER_CPU(u64, share_used_until);
 
 int softib_workqueue_init(void)
@@ -22,10 +22,11 @@ int softib_workqueue_init(void)
 	const unsigned int flags = WQ_MEM_RECLAIM | WQ_UNBOUND;
 
 	softib_workqueue = alloc_workqueue("softib", WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_PERCPU, 0);
-	backlog_queues[SOFTIB_RANK_HIGH] = alloc_workqueue("softib-high", flags | WQ_HIGHPRI, 0);
-	backlog_queues[SOFTIB_RANK_FAIR] = alloc_workqueue("softib-fair", flags, 0);
-	if (softib_workqueue && backlog_queues[SOFTIB_RANK_HIGH] &&
-	    backlog_queues[SOFTIB_RANK_FAIR])
+	backlog_queues[SOFTIB_PRIORITY_HIGH] =
+		alloc_workqueue("softib-high", flags | WQ_HIGHPRI, 0);
+	backlog_queues[SOFTIB_PRIORITY_NORMAL] = alloc_workqueue("softib-fair", flags, 0);
+	if (softib_workqueue && backlog_queues[SOFTIB_PRIORITY_HIGH] &&
+	    backlog_queues[SOFTIB_PRIORITY_NORMAL])
 		return 0;
 	softib_workqueue_exit();
 	return -ENOMEM;
@@ -33,15 +34,15 @@ int softib_workqueue_init(void)
 
 void softib_workqueue_exit(void)
 {
-	for (int rank = 0; rank < SOFTIB_RANKS; rank++) {
-		if (backlog_queues[rank])
-			destroy_workqueue(backlog_queues[rank]);
+	for (int priority = 0; priority < SOFTIB_PRIORITIES; priority++) {
+		if (backlog_queues[priority])
+			destroy_workqueue(backlog_queues[priority]);
 	}
 	if (softib_workqueue)
 		destroy_workqueue(softib_workqueue);
 }
 
-static void use_share(u64 start, u64 end)
+static void account_cpu_time(u64 start, u64 end)
 {
 	u64 until = max(__this_cpu_read(share_used_until), start) + div_u64(4 * (end - start), 3);
 
@@ -50,10 +51,10 @@ static void use_share(u64 start, u64 end)
 
 static void queue_backlog(struct softib_runner *runner)
 {
-	bool is_greedy = __this_cpu_read(share_used_until) > runner->engine.now + SHARE_SLACK;
-	enum softib_rank rank = is_greedy ? SOFTIB_RANK_FAIR : SOFTIB_RANK_HIGH;
+	bool over_share = __this_cpu_read(share_used_until) > runner->engine.now + SHARE_SLACK;
+	enum softib_priority priority = over_share ? SOFTIB_PRIORITY_NORMAL : SOFTIB_PRIORITY_HIGH;
 
-	queue_work(backlog_queues[rank], &runner->backlog[rank].work);
+	queue_work(backlog_queues[priority], &runner->backlog[priority].work);
 }
 
 static struct softib_runner *runner_of(const struct softib_task *task)
@@ -88,31 +89,31 @@ static void release(struct softib_runner *runner) __releases(&runner->lock)
 }
 
 /* Whoever rang a task and found the lock taken relies on this. */
-static void serve_latecomers(struct softib_runner *runner)
+static void recheck_kicked(struct softib_runner *runner)
 {
 	/* Pairs with the ringer's llist_add(), which comes before its trylock. */
 	smp_mb();
-	if (!llist_empty(&runner->engine.rung))
+	if (!llist_empty(&runner->engine.kicked))
 		tasklet_schedule(&runner->tasklet);
 }
 
-enum occasion {
-	OCCASION_DOORBELL,
-	OCCASION_SOFTIRQ,
-	OCCASION_BACKLOG,
+enum pass_context {
+	CONTEXT_DOORBELL,
+	CONTEXT_SOFTIRQ,
+	CONTEXT_BACKLOG,
 };
 
-static bool is_brief(const struct softib_engine *engine, enum occasion occasion)
+static bool needs_short_pass(const struct softib_engine *engine, enum pass_context context)
 {
 	/* A backlog has a worker on its way, and is not the ringer's to pay for. */
-	if (occasion == OCCASION_DOORBELL)
+	if (context == CONTEXT_DOORBELL)
 		return !list_empty(&engine->ready);
 	/* ksoftirqd is behind already, and has only an ordinary task's share. */
-	return occasion == OCCASION_SOFTIRQ &&
+	return context == CONTEXT_SOFTIRQ &&
 	       (current->flags & (PF_KTHREAD | PF_IDLE)) == PF_KTHREAD;
 }
 
-static void run_pass(struct softib_runner *runner, enum occasion occasion)
+static void run_pass(struct softib_runner *runner, enum pass_context context)
 {
 	struct softib_engine *engine = &runner->engine;
 	u64 end;
@@ -120,13 +121,14 @@ static void run_pass(struct softib_runner *runner, enum occasion occasion)
 	if (!spin_trylock(&runner->lock))
 		return;
 	softib_engine_run(engine, ktime_get_ns(),
-			  is_brief(engine, occasion) ? BRIEF_BUDGET : SOFTIB_PASS_BUDGET);
+			  needs_short_pass(engine, context) ? SHORT_PASS_BUDGET :
+							      SOFTIB_PASS_BUDGET);
 	end = ktime_get_ns();
-	use_share(engine->now, end);
-	if (occasion == OCCASION_DOORBELL)
+	account_cpu_time(engine->now, end);
+	if (context == CONTEXT_DOORBELL)
 		engine->doorbell_time = (7 * engine->doorbell_time + end - engine->now) / 8;
 	release(runner);
-	serve_latecomers(runner);
+	recheck_kicked(runner);
 }
 
 void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock)
@@ -139,7 +141,7 @@ void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock)
 void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock)
 {
 	release(runner);
-	serve_latecomers(runner);
+	recheck_kicked(runner);
 	local_bh_enable();
 }
 
@@ -150,28 +152,28 @@ void softib_runner_yield(struct softib_runner *runner) __must_hold(&runner->lock
 	softib_runner_lock(runner);
 }
 
-static void ring_and_run(struct softib_task *task, enum occasion occasion)
+static void kick_and_run(struct softib_task *task, enum pass_context context)
 {
 	local_bh_disable();
-	softib_task_ring(task);
-	run_pass(runner_of(task), occasion);
+	softib_task_kick(task);
+	run_pass(runner_of(task), context);
 	local_bh_enable();
 }
 
 void softib_task_run_now(struct softib_task *task)
 {
-	ring_and_run(task, OCCASION_DOORBELL);
+	kick_and_run(task, CONTEXT_DOORBELL);
 }
 
 void softib_task_run_soon(struct softib_task *task)
 {
-	softib_task_ring(task);
+	softib_task_kick(task);
 	tasklet_schedule(&runner_of(task)->tasklet);
 }
 
 static void run_in_tasklet(struct tasklet_struct *tasklet)
 {
-	run_pass(container_of(tasklet, struct softib_runner, tasklet), OCCASION_SOFTIRQ);
+	run_pass(container_of(tasklet, struct softib_runner, tasklet), CONTEXT_SOFTIRQ);
 }
 
 /* An owner that is in the way may be past the point where it would see this work. */
@@ -179,24 +181,24 @@ static void run_backlog(struct work_struct *work)
 {
 	struct softib_backlog *backlog = container_of(work, struct softib_backlog, work);
 
-	ring_and_run(&backlog->runner->nudge, OCCASION_BACKLOG);
+	kick_and_run(&backlog->runner->resume, CONTEXT_BACKLOG);
 }
 
 static enum hrtimer_restart run_on_time(struct hrtimer *timer)
 {
 	struct softib_runner *runner = container_of(timer, struct softib_runner, timer);
 
-	softib_task_ring(&runner->tick);
-	run_pass(runner, OCCASION_SOFTIRQ);
+	softib_task_kick(&runner->timer_task);
+	run_pass(runner, CONTEXT_SOFTIRQ);
 	return HRTIMER_NORESTART;
 }
 
-static void nudge(struct softib_task *task)
+static void resume(struct softib_task *task)
 {
 }
 
 /* This pass may have read the clock before the timer fired. */
-static void tick(struct softib_task *task)
+static void timer_task(struct softib_task *task)
 {
 	runner_of(task)->timer_due = SOFTIB_NEVER;
 }
@@ -205,13 +207,13 @@ void softib_runner_init(struct softib_runner *runner)
 {
 	softib_engine_init(&runner->engine);
 	runner->engine.clock = ktime_get_ns;
-	softib_task_init(&runner->tick, &runner->engine, tick);
-	softib_task_init(&runner->nudge, &runner->engine, nudge);
+	softib_task_init(&runner->timer_task, &runner->engine, timer_task);
+	softib_task_init(&runner->resume, &runner->engine, resume);
 	spin_lock_init(&runner->lock);
 	tasklet_setup(&runner->tasklet, run_in_tasklet);
-	for (int rank = 0; rank < SOFTIB_RANKS; rank++) {
-		runner->backlog[rank].runner = runner;
-		INIT_WORK(&runner->backlog[rank].work, run_backlog);
+	for (int priority = 0; priority < SOFTIB_PRIORITIES; priority++) {
+		runner->backlog[priority].runner = runner;
+		INIT_WORK(&runner->backlog[priority].work, run_backlog);
 	}
 	hrtimer_setup(&runner->timer, run_on_time, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	runner->timer_due = SOFTIB_NEVER;
@@ -226,7 +228,7 @@ void softib_runner_stop(struct softib_runner *runner)
 
 	/* Each of these may start only the ones after it. */
 	hrtimer_cancel(&runner->timer);
-	for (int rank = 0; rank < SOFTIB_RANKS; rank++)
-		cancel_work_sync(&runner->backlog[rank].work);
+	for (int priority = 0; priority < SOFTIB_PRIORITIES; priority++)
+		cancel_work_sync(&runner->backlog[priority].work);
 	tasklet_kill(&runner->tasklet);
 }

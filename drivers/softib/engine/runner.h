@@ -10,10 +10,10 @@
 
 #include "engine/engine.h"
 
-enum softib_rank {
-	SOFTIB_RANK_HIGH,
-	SOFTIB_RANK_FAIR,
-	SOFTIB_RANKS
+enum softib_priority {
+	SOFTIB_PRIORITY_HIGH,
+	SOFTIB_PRIORITY_NORMAL,
+	SOFTIB_PRIORITIES
 };
 
 /* Runs what a pass has left over. */
@@ -26,12 +26,12 @@ struct softib_runner {
 	struct softib_engine engine;
 	spinlock_t lock;		/* its holder owns the engine */
 	struct tasklet_struct tasklet;
-	struct softib_backlog backlog[SOFTIB_RANKS];
+	struct softib_backlog backlog[SOFTIB_PRIORITIES];
 	struct hrtimer timer;
 	u64 timer_due;
 	/* These tell a busy owner that the timer or the work has found it so. */
-	struct softib_task tick;
-	struct softib_task nudge;
+	struct softib_task timer_task;
+	struct softib_task resume;
 	bool stopped;
 };
 

@@ -56,7 +56,7 @@ static bool key_admits(struct softib_managed_port *managed, const struct softib_
 		mkey->protection = 0;
 		mkey->lease_ends = 0;
 	}
-	if (softib_knows_mkey(mkey, mad)) {
+	if (softib_mkey_matches(mkey, mad)) {
 		mkey->lease_ends = 0;
 		return true;
 	}
@@ -101,16 +101,17 @@ static void respond(struct softib_mad *mad, u16 status)
 static enum softib_mad_status serve_congestion(const struct softib_query *query,
 					       const struct softib_mad *mad)
 {
-	struct softib_managed_port *home = query->home;
+	struct softib_managed_port *end_port = query->end_port;
 
 	memset(query->log, 0, query->reply - query->log);
-	if (!home->congestion)
-		home->congestion = kzalloc(sizeof(*home->congestion), GFP_ATOMIC | __GFP_NOWARN);
-	return home->congestion ? serve(softib_cca_attributes, query, mad) : SOFTIB_MAD_BUSY;
+	if (!end_port->congestion)
+		end_port->congestion =
+			kzalloc(sizeof(*end_port->congestion), GFP_ATOMIC | __GFP_NOWARN);
+	return end_port->congestion ? serve(softib_cca_attributes, query, mad) : SOFTIB_MAD_BUSY;
 }
 
-static void answer(struct softib_node *node, struct softib_managed_port *ingress,
-		   struct softib_mad *mad)
+static void build_response(struct softib_managed_node *node, struct softib_managed_port *ingress,
+			   struct softib_mad *mad)
 {
 	bool congestion = mad->mgmt_class == SOFTIB_CLASS_CONGESTION;
 	bool subnet = !congestion && mad->mgmt_class != SOFTIB_CLASS_PERF;
@@ -118,11 +119,12 @@ static void answer(struct softib_node *node, struct softib_managed_port *ingress
 	const struct softib_query query = {
 		.node = node,
 		.ingress = ingress,
-		.home = softib_node_home(node, ingress),
+		.end_port = softib_node_end_port(node, ingress),
 		.class_version = congestion ? CONGESTION_VERSION : SOFTIB_MAD_VERSION,
 		.attribute = be16_to_cpu(mad->attribute),
 		.modifier = be32_to_cpu(mad->modifier),
-		.knows_mkey = softib_knows_mkey(&softib_node_home(node, ingress)->mkey, mad),
+		.mkey_matches =
+			softib_mkey_matches(&softib_node_end_port(node, ingress)->mkey, mad),
 		.request = request,
 		.reply = mad->data,
 		.log = (u8 *)mad + offsetof(struct softib_mad, route_slid),
@@ -135,7 +137,7 @@ static void answer(struct softib_node *node, struct softib_managed_port *ingress
 		     serve(subnet ? softib_sma_attributes : softib_pma_attributes, &query, mad));
 }
 
-bool softib_agent_refuse(struct softib_mad *mad)
+bool softib_agent_reject(struct softib_mad *mad)
 {
 	if (!softib_mad_is_request(mad))
 		return false;
@@ -143,7 +145,7 @@ bool softib_agent_refuse(struct softib_mad *mad)
 	return true;
 }
 
-enum softib_mad_outcome softib_agent_process(struct softib_node *node,
+enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 					     struct softib_managed_port *ingress,
 					     struct softib_mad *mad)
 {
@@ -155,12 +157,12 @@ enum softib_mad_outcome softib_agent_process(struct softib_node *node,
 	case SOFTIB_CLASS_DIRECTED:
 		if (be16_to_cpu(mad->attribute) == ATTRIBUTE_SM_INFO)
 			return SOFTIB_MAD_PASS;
-		if (!key_admits(softib_node_home(node, ingress), mad))
+		if (!key_admits(softib_node_end_port(node, ingress), mad))
 			return SOFTIB_MAD_CONSUMED;
-		softib_trap_hear(softib_node_home(node, ingress), mad);
+		softib_trap_rcv_repress(softib_node_end_port(node, ingress), mad);
 		break;
 	case SOFTIB_CLASS_CONGESTION:
-		if (!key_admits(softib_node_home(node, ingress), mad))
+		if (!key_admits(softib_node_end_port(node, ingress), mad))
 			return SOFTIB_MAD_CONSUMED;
 		break;
 	case SOFTIB_CLASS_PERF:
@@ -171,6 +173,6 @@ enum softib_mad_outcome softib_agent_process(struct softib_node *node,
 
 	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS)
 		return SOFTIB_MAD_CONSUMED;
-	answer(node, ingress, mad);
+	build_response(node, ingress, mad);
 	return SOFTIB_MAD_REPLY;
 }

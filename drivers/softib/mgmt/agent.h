@@ -60,7 +60,7 @@ struct softib_managed_port {
 	u64 counter_origin[SOFTIB_COUNTERS];
 };
 
-struct softib_node {
+struct softib_managed_node {
 	u8 type;		/* enum softib_node_type */
 	u8 port_count;
 	u64 guid;
@@ -84,23 +84,23 @@ void softib_managed_port_init(struct softib_managed_port *managed,
 void softib_managed_port_stop(struct softib_managed_port *managed);
 
 /* Turns a request that came in at @ingress into its reply, in place. */
-enum softib_mad_outcome softib_agent_process(struct softib_node *node,
+enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 					     struct softib_managed_port *ingress,
 					     struct softib_mad *mad);
 
 /* Turns a Get or Set that nobody here serves into its refusal. False for others. */
-bool softib_agent_refuse(struct softib_mad *mad);
+bool softib_agent_reject(struct softib_mad *mad);
 /* How PortInfo and the RDMA core encode a number of lanes. Zero if they cannot. */
 u8 softib_width_code(u8 width);
 
-static inline bool softib_knows_mkey(const struct softib_mkey *mkey, const struct softib_mad *mad)
+static inline bool softib_mkey_matches(const struct softib_mkey *mkey, const struct softib_mad *mad)
 {
 	return !mkey->key || mkey->key == be64_to_cpu(mad->mkey);
 }
 
 /* The port whose LID, GUID and M_Key apply to a request from @ingress. */
-static inline struct softib_managed_port *softib_node_home(const struct softib_node *node,
-							   struct softib_managed_port *ingress)
+static inline struct softib_managed_port *
+softib_node_end_port(const struct softib_managed_node *node, struct softib_managed_port *ingress)
 {
 	return node->port0 ? node->port0 : ingress;
 }

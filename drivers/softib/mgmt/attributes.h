@@ -6,13 +6,13 @@
 #include "mgmt/agent.h"
 
 struct softib_query {
-	struct softib_node *node;
+	struct softib_managed_node *node;
 	struct softib_managed_port *ingress;
-	struct softib_managed_port *home;
+	struct softib_managed_port *end_port;
 	u8 class_version;
 	u16 attribute;
 	u32 modifier;
-	bool knows_mkey;
+	bool mkey_matches;
 	const u8 *request;	/* the request's data */
 	u8 *reply;		/* zeroed */
 	u8 *log;		/* where a congestion log starts, before @reply */
@@ -54,7 +54,7 @@ static inline struct softib_managed_port *
 softib_query_port(const struct softib_query *query, u32 number)
 {
 	if (!number)
-		return query->home;
+		return query->end_port;
 	return number <= query->node->port_count ? &query->node->ports[number - 1] : NULL;
 }
 

@@ -17,11 +17,11 @@ enum congestion_field {
 	STARVATION_THRESHOLD	= SOFTIB_FIELD(560, 4),
 	SWITCH_MARKING_RATE	= SOFTIB_FIELD(592, 16),
 
-	EXIT_IS_VALID		= SOFTIB_FIELD(0, 1),
-	EXIT_STARVES		= SOFTIB_FIELD(1, 1),
-	EXIT_THRESHOLD		= SOFTIB_FIELD(4, 4),
-	EXIT_PACKET_SIZE	= SOFTIB_FIELD(8, 8),
-	EXIT_MARKING_RATE	= SOFTIB_FIELD(16, 16),
+	PORT_IS_VALID		= SOFTIB_FIELD(0, 1),
+	PORT_STARVES		= SOFTIB_FIELD(1, 1),
+	PORT_THRESHOLD		= SOFTIB_FIELD(4, 4),
+	PORT_PACKET_SIZE	= SOFTIB_FIELD(8, 8),
+	PORT_MARKING_RATE	= SOFTIB_FIELD(16, 16),
 
 	IS_BY_SL		= SOFTIB_FIELD(15, 1),
 	HCA_CONTROL_MAP		= SOFTIB_FIELD(16, 16),
@@ -38,8 +38,8 @@ enum congestion_field {
 #define SETS_STARVATION		BIT(3)
 #define SETS_MARKING_RATE	BIT(4)
 
-#define EXITS_IN_BLOCK		48
-#define EXIT_OFFSET(n)		(4 * (n))
+#define PORTS_IN_BLOCK		48
+#define PORT_OFFSET(n)		(4 * (n))
 #define REACTION_OFFSET(sl)	(4 + 8 * (sl))
 /* The victim mask is one big-endian number, after the control map. */
 #define VICTIM(number)		SOFTIB_FIELD(32 + 8 * SOFTIB_PORT_MASK_LEN - 1 - (number), 1)
@@ -60,43 +60,44 @@ static enum softib_mad_status info_get(const struct softib_query *query)
 static enum softib_mad_status timestamp_get(const struct softib_query *query)
 {
 	softib_field_put(query->reply, TIMESTAMP,
-			 softib_congestion_time(query->home->port->engine->now));
+			 softib_congestion_time(query->end_port->port->engine->now));
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status key_info_get(const struct softib_query *query)
 {
-	const struct softib_mkey *key = &query->home->cc_key;
+	const struct softib_mkey *key = &query->end_port->cc_key;
 
 	softib_field_put(query->reply, KEY, key->key);
 	softib_field_put(query->reply, KEY_PROTECTION, !!key->protection);
 	softib_field_put(query->reply, KEY_LEASE, key->lease_seconds);
 	softib_field_put_saturated(query->reply, KEY_VIOLATIONS,
-				   softib_counter_since_reset(query->home,
+				   softib_counter_since_reset(query->end_port,
 							      SOFTIB_CC_KEY_VIOLATIONS));
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status key_info_set(const struct softib_query *query)
 {
-	query->home->cc_key = (struct softib_mkey){
+	query->end_port->cc_key = (struct softib_mkey){
 		.key = softib_field_get(query->request, KEY),
 		.lease_seconds = softib_field_get(query->request, KEY_LEASE),
 		.protection = softib_field_get(query->request, KEY_PROTECTION) ?
 			      SOFTIB_KEY_GUARDS_GETS : 0,
 	};
 	if (!softib_field_get(query->request, KEY_VIOLATIONS))
-		softib_counter_reset(query->home, SOFTIB_CC_KEY_VIOLATIONS);
+		softib_counter_reset(query->end_port, SOFTIB_CC_KEY_VIOLATIONS);
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status switch_get(const struct softib_query *query)
 {
-	const struct softib_marking *common = &query->home->marking;
+	const struct softib_marking *common = &query->end_port->marking;
 
 	if (!query->node->port0)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
-	softib_field_put(query->reply, SWITCH_CONTROL_MAP, query->home->congestion->control_map);
+	softib_field_put(query->reply, SWITCH_CONTROL_MAP,
+			 query->end_port->congestion->control_map);
 	softib_field_put(query->reply, SWITCH_THRESHOLD, common->threshold);
 	softib_field_put(query->reply, SWITCH_PACKET_SIZE, common->least_blocks);
 	softib_field_put(query->reply, SWITCH_MARKING_RATE, common->spacing);
@@ -115,7 +116,7 @@ static enum softib_mad_status switch_set(const struct softib_query *query)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
 	if ((control & SETS_STARVATION) && softib_field_get(request, STARVATION_THRESHOLD))
 		return SOFTIB_MAD_BAD_VALUE;
-	query->home->congestion->control_map = control;
+	query->end_port->congestion->control_map = control;
 	for (u32 number = 0; number <= query->node->port_count; number++) {
 		struct softib_marking *marking = &softib_query_port(query, number)->marking;
 
@@ -131,88 +132,88 @@ static enum softib_mad_status switch_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
-static enum softib_mad_status check_exit_block(const struct softib_query *query)
+static enum softib_mad_status check_port_block(const struct softib_query *query)
 {
 	if (!query->node->port0)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
-	return query->modifier <= query->node->port_count / EXITS_IN_BLOCK ? SOFTIB_MAD_OK :
+	return query->modifier <= query->node->port_count / PORTS_IN_BLOCK ? SOFTIB_MAD_OK :
 									     SOFTIB_MAD_BAD_VALUE;
 }
 
 /* NULL for port 0, and past the last. */
-static struct softib_marking *exit_in_block(const struct softib_query *query, u32 n)
+static struct softib_marking *port_in_block(const struct softib_query *query, u32 n)
 {
-	u32 number = query->modifier * EXITS_IN_BLOCK + n;
+	u32 number = query->modifier * PORTS_IN_BLOCK + n;
 	struct softib_managed_port *managed = softib_query_port(query, number);
 
 	return number && managed ? &managed->marking : NULL;
 }
 
-static enum softib_mad_status exits_get(const struct softib_query *query)
+static enum softib_mad_status ports_get(const struct softib_query *query)
 {
-	enum softib_mad_status status = check_exit_block(query);
+	enum softib_mad_status status = check_port_block(query);
 
-	for (u32 n = 0; !status && n < EXITS_IN_BLOCK; n++) {
-		const struct softib_marking *marking = exit_in_block(query, n);
-		u8 *element = query->reply + EXIT_OFFSET(n);
+	for (u32 n = 0; !status && n < PORTS_IN_BLOCK; n++) {
+		const struct softib_marking *marking = port_in_block(query, n);
+		u8 *element = query->reply + PORT_OFFSET(n);
 
 		if (!marking)
 			continue;
-		softib_field_put(element, EXIT_IS_VALID, 1);
-		softib_field_put(element, EXIT_THRESHOLD, marking->threshold);
-		softib_field_put(element, EXIT_PACKET_SIZE, marking->least_blocks);
-		softib_field_put(element, EXIT_MARKING_RATE, marking->spacing);
+		softib_field_put(element, PORT_IS_VALID, 1);
+		softib_field_put(element, PORT_THRESHOLD, marking->threshold);
+		softib_field_put(element, PORT_PACKET_SIZE, marking->least_blocks);
+		softib_field_put(element, PORT_MARKING_RATE, marking->spacing);
 	}
 	return status;
 }
 
-static enum softib_mad_status exits_set(const struct softib_query *query)
+static enum softib_mad_status ports_set(const struct softib_query *query)
 {
-	enum softib_mad_status status = check_exit_block(query);
+	enum softib_mad_status status = check_port_block(query);
 
-	for (u32 n = 0; !status && n < EXITS_IN_BLOCK; n++) {
-		const u8 *element = query->request + EXIT_OFFSET(n);
+	for (u32 n = 0; !status && n < PORTS_IN_BLOCK; n++) {
+		const u8 *element = query->request + PORT_OFFSET(n);
 
-		if (softib_field_get(element, EXIT_IS_VALID) &&
-		    softib_field_get(element, EXIT_STARVES))
+		if (softib_field_get(element, PORT_IS_VALID) &&
+		    softib_field_get(element, PORT_STARVES))
 			status = SOFTIB_MAD_BAD_VALUE;
 	}
-	for (u32 n = 0; !status && n < EXITS_IN_BLOCK; n++) {
-		struct softib_marking *marking = exit_in_block(query, n);
-		const u8 *element = query->request + EXIT_OFFSET(n);
+	for (u32 n = 0; !status && n < PORTS_IN_BLOCK; n++) {
+		struct softib_marking *marking = port_in_block(query, n);
+		const u8 *element = query->request + PORT_OFFSET(n);
 
-		if (!marking || !softib_field_get(element, EXIT_IS_VALID))
+		if (!marking || !softib_field_get(element, PORT_IS_VALID))
 			continue;
-		marking->threshold = softib_field_get(element, EXIT_THRESHOLD);
-		marking->least_blocks = softib_field_get(element, EXIT_PACKET_SIZE);
-		marking->spacing = softib_field_get(element, EXIT_MARKING_RATE);
+		marking->threshold = softib_field_get(element, PORT_THRESHOLD);
+		marking->least_blocks = softib_field_get(element, PORT_PACKET_SIZE);
+		marking->spacing = softib_field_get(element, PORT_MARKING_RATE);
 	}
 	return status;
 }
 
 static enum softib_mad_status hca_get(const struct softib_query *query)
 {
-	const struct softib_congestion_settings *settings = query->home->congestion;
+	const struct softib_congestion_settings *settings = query->end_port->congestion;
 
 	if (!is_hca(query))
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
 	softib_field_put(query->reply, IS_BY_SL, settings->is_by_sl);
 	softib_field_put(query->reply, HCA_CONTROL_MAP, settings->control_map);
 	for (u8 sl = 0; sl < SOFTIB_SLS; sl++) {
-		const struct softib_reaction *reaction = &settings->reactions[sl];
+		const struct softib_ca_cong_entry *cong_entry = &settings->entries[sl];
 		u8 *entry = query->reply + REACTION_OFFSET(sl);
 
-		softib_field_put(entry, INDEX_TIMER, reaction->timer);
-		softib_field_put(entry, INDEX_INCREASE, reaction->increase);
-		softib_field_put(entry, INDEX_TRIGGER, reaction->trigger);
-		softib_field_put(entry, INDEX_LEAST, reaction->least);
+		softib_field_put(entry, INDEX_TIMER, cong_entry->timer);
+		softib_field_put(entry, INDEX_INCREASE, cong_entry->increase);
+		softib_field_put(entry, INDEX_TRIGGER, cong_entry->trigger);
+		softib_field_put(entry, INDEX_LEAST, cong_entry->least);
 	}
 	return SOFTIB_MAD_OK;
 }
 
 static enum softib_mad_status hca_set(const struct softib_query *query)
 {
-	struct softib_congestion_settings *settings = query->home->congestion;
+	struct softib_congestion_settings *settings = query->end_port->congestion;
 
 	if (!is_hca(query))
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
@@ -222,7 +223,7 @@ static enum softib_mad_status hca_set(const struct softib_query *query)
 		const u8 *entry = query->request + REACTION_OFFSET(sl);
 
 		if (settings->control_map & BIT(sl))
-			settings->reactions[sl] = (struct softib_reaction){
+			settings->entries[sl] = (struct softib_ca_cong_entry){
 				.timer = softib_field_get(entry, INDEX_TIMER),
 				.increase = softib_field_get(entry, INDEX_INCREASE),
 				.trigger = softib_field_get(entry, INDEX_TRIGGER),
@@ -241,7 +242,7 @@ static enum softib_mad_status check_table_block(const struct softib_query *query
 
 static enum softib_mad_status table_get(const struct softib_query *query)
 {
-	const struct softib_congestion_settings *settings = query->home->congestion;
+	const struct softib_congestion_settings *settings = query->end_port->congestion;
 	enum softib_mad_status status = check_table_block(query);
 
 	if (status)
@@ -255,7 +256,7 @@ static enum softib_mad_status table_get(const struct softib_query *query)
 
 static enum softib_mad_status table_set(const struct softib_query *query)
 {
-	struct softib_congestion_settings *settings = query->home->congestion;
+	struct softib_congestion_settings *settings = query->end_port->congestion;
 	u16 limit = softib_field_get(query->request, INDEX_LIMIT);
 	enum softib_mad_status status = check_table_block(query);
 
@@ -274,7 +275,7 @@ const struct softib_attribute softib_cca_attributes[] = {
 	{ 0x0012, key_info_get, key_info_set },
 	{ 0x0013, softib_congestion_log_get },
 	{ 0x0014, switch_get, switch_set },
-	{ 0x0015, exits_get, exits_set },
+	{ 0x0015, ports_get, ports_set },
 	{ 0x0016, hca_get, hca_set },
 	{ 0x0017, table_get, table_set },
 	{ 0x0018, timestamp_get },

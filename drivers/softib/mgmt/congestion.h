@@ -27,7 +27,7 @@ struct softib_marking {
 };
 
 /* How an HCA answers BECNs on one SL. */
-struct softib_reaction {
+struct softib_ca_cong_entry {
 	u16 timer;
 	u8 increase;
 	u8 trigger;
@@ -48,7 +48,7 @@ struct softib_congestion_event {
 struct softib_congestion_settings {
 	u32 control_map;	/* as last set */
 	bool is_by_sl;
-	struct softib_reaction reactions[SOFTIB_SLS];
+	struct softib_ca_cong_entry entries[SOFTIB_SLS];
 	u16 index_limit;	/* zero: BECNs have no effect */
 	u16 table[SOFTIB_CCT_BLOCKS * SOFTIB_CCT_BLOCK];
 

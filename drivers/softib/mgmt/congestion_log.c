@@ -49,7 +49,8 @@ static void write_marks(const struct softib_query *query, u32 time)
 		marking->has_marked = false;
 	}
 	for (u32 n = 0; n < SOFTIB_SWITCH_EVENTS; n++) {
-		const struct softib_congestion_event *event = &query->home->congestion->events[n];
+		const struct softib_congestion_event *event =
+			&query->end_port->congestion->events[n];
 		u8 *entry = query->log + MARK_OFFSET(n);
 
 		softib_field_put(entry, MARK_SLID, event->slid);
@@ -61,7 +62,7 @@ static void write_marks(const struct softib_query *query, u32 time)
 
 static void write_flows(const struct softib_query *query, u32 time)
 {
-	const struct softib_congestion_settings *settings = query->home->congestion;
+	const struct softib_congestion_settings *settings = query->end_port->congestion;
 
 	softib_field_put(query->log, LOG_TYPE, LOG_OF_HCA);
 	softib_field_put(query->log, TRIGGERED_SLS, settings->triggered_sls);
@@ -82,8 +83,8 @@ static void write_flows(const struct softib_query *query, u32 time)
 
 enum softib_mad_status softib_congestion_log_get(const struct softib_query *query)
 {
-	struct softib_congestion_settings *settings = query->home->congestion;
-	u32 time = softib_congestion_time(query->home->port->engine->now);
+	struct softib_congestion_settings *settings = query->end_port->congestion;
+	u32 time = softib_congestion_time(query->end_port->port->engine->now);
 
 	if (query->node->type == SOFTIB_NODE_ROUTER)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;

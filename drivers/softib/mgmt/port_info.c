@@ -105,9 +105,9 @@ static u8 with_slower(u8 code)
 
 static void put_rate(u8 *reply, const struct softib_managed_port *managed)
 {
-	u8 extended = speed_codes[managed->port->speed].extended;
-	u8 base = speed_codes[managed->port->speed].base;
-	u8 width = softib_width_code(managed->port->width);
+	u8 extended = speed_codes[managed->port->phys.speed].extended;
+	u8 base = speed_codes[managed->port->phys.speed].base;
+	u8 width = softib_width_code(managed->port->phys.width);
 
 	softib_field_put(reply, WIDTH_ACTIVE, width);
 	softib_field_put(reply, WIDTH_ENABLED, width | softib_width_code(1));
@@ -121,7 +121,7 @@ static void put_rate(u8 *reply, const struct softib_managed_port *managed)
 }
 
 /* A switch has one address, at port 0. */
-static bool is_switch_exit(const struct softib_port *port)
+static bool is_external_switch_port(const struct softib_port *port)
 {
 	return port->node_type == SOFTIB_NODE_SWITCH && port->number;
 }
@@ -141,13 +141,13 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 {
 	const struct softib_managed_port *managed =
 		softib_query_port(query, query->modifier & MODIFIER_PORT);
-	const struct softib_port *port, *home;
+	const struct softib_port *port, *end_port;
 	u8 *reply = query->reply;
 
 	if (!managed)
 		return SOFTIB_MAD_BAD_VALUE;
 	port = managed->port;
-	home = is_switch_exit(port) ? query->home->port : port;
+	end_port = is_external_switch_port(port) ? query->end_port->port : port;
 
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		softib_field_put(reply, constants[i].field, constants[i].value);
@@ -156,28 +156,28 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 					   softib_counter_since_reset(managed,
 								      violations[i].counter));
 	put_rate(reply, managed);
-	if (is_switch_exit(port)) {
+	if (is_external_switch_port(port)) {
 		softib_field_put(reply, VL_STALL_COUNT, managed->stall_count);
 		softib_field_put(reply, HOQ_LIFETIME, managed->hoq_lifetime);
 		softib_field_put(reply, ENFORCES_INBOUND, managed->enforces_inbound);
 		softib_field_put(reply, ENFORCES_OUTBOUND, managed->enforces_outbound);
 	}
-	if (query->knows_mkey || !managed->mkey.protection)
+	if (query->mkey_matches || !managed->mkey.protection)
 		softib_field_put(reply, MKEY, managed->mkey.key);
 	softib_field_put(reply, MKEY_LEASE, managed->mkey.lease_seconds);
 	softib_field_put(reply, MKEY_PROTECTION, managed->mkey.protection);
 	softib_field_put(reply, GUID_CAP, softib_guid_capacity(port));
-	softib_field_put(reply, GID_PREFIX, port->gid_prefix);
-	softib_field_put(reply, LID, home->lid);
-	softib_field_put(reply, LMC, home->lmc);
+	softib_field_put(reply, GID_PREFIX, port->addr.gid_prefix);
+	softib_field_put(reply, LID, end_port->addr.lid);
+	softib_field_put(reply, LMC, end_port->addr.lmc);
 	softib_field_put(reply, SM_LID, managed->sm_lid);
 	softib_field_put(reply, SM_SL, managed->sm_sl);
 	softib_field_put(reply, CAPABILITY_MASK, managed->capabilities);
 	softib_field_put(reply, LOCAL_PORT_NUM, query->ingress->port->number);
 	softib_field_put(reply, PORT_STATE, port->state);
-	softib_field_put(reply, PHYSICAL_STATE, port->phys_state);
+	softib_field_put(reply, PHYSICAL_STATE, port->phys.state);
 	softib_field_put(reply, NEIGHBOR_MTU, port->mtu);
-	softib_field_put(reply, VL_HIGH_LIMIT, port->arbiter.high_limit);
+	softib_field_put(reply, VL_HIGH_LIMIT, port->qos.arbiter.high_limit);
 	softib_field_put(reply, OPERATIONAL_VLS, code_from_vls(port->data_vls));
 	softib_field_put(reply, SUBNET_TIMEOUT, managed->subnet_timeout);
 	softib_field_put(reply, ERROR_THRESHOLDS, managed->error_thresholds);
@@ -217,23 +217,24 @@ static bool is_valid(const struct softib_managed_port *managed, const u8 *reques
 				      physical != IB_PORT_PHYS_STATE_DISABLED)))
 		return false;
 	return (!managed->port->number || may_enter(managed->port, state)) &&
-	       keeps_enabled(request, WIDTH_ENABLED, softib_width_code(managed->port->width)) &&
-	       keeps_enabled(request, SPEED_ENABLED, speed_codes[managed->port->speed].base) &&
+	       keeps_enabled(request, WIDTH_ENABLED,
+			     softib_width_code(managed->port->phys.width)) &&
+	       keeps_enabled(request, SPEED_ENABLED, speed_codes[managed->port->phys.speed].base) &&
 	       softib_field_get(request, LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, SM_LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, NEIGHBOR_MTU) <= IB_MTU_4096 &&
 	       softib_field_get(request, OPERATIONAL_VLS) <= SOFTIB_VL_CAP;
 }
 
-static void end_self_start(const struct softib_node *node, struct softib_port *port)
+static void end_self_start(const struct softib_managed_node *node, struct softib_port *port)
 {
 	port->self_start = false;
 	for (int i = 0; node->port0 && i < node->port_count; i++)
 		node->ports[i].port->self_start = false;
 }
 
-static void set_addresses(const struct softib_node *node, struct softib_managed_port *managed,
-			  const u8 *request)
+static void set_addresses(const struct softib_managed_node *node,
+			  struct softib_managed_port *managed, const u8 *request)
 {
 	u64 prefix = softib_field_get(request, GID_PREFIX);
 	u16 sm_lid = softib_field_get(request, SM_LID);
@@ -242,8 +243,8 @@ static void set_addresses(const struct softib_node *node, struct softib_managed_
 
 	softib_port_set_lid(port, softib_field_get(request, LID),
 			    softib_field_get(request, LMC));
-	if (prefix != port->gid_prefix) {
-		port->gid_prefix = prefix;
+	if (prefix != port->addr.gid_prefix) {
+		port->addr.gid_prefix = prefix;
 		port->ops->event(port, IB_EVENT_GID_CHANGE);
 	}
 	if (sm_lid != managed->sm_lid || sm_sl != managed->sm_sl) {
@@ -261,7 +262,7 @@ static void set_link(struct softib_port *port, const u8 *request)
 	u8 state = softib_field_get(request, PORT_STATE);
 
 	port->mtu = softib_field_get(request, NEIGHBOR_MTU) ?: port->mtu;
-	port->arbiter.high_limit = softib_field_get(request, VL_HIGH_LIMIT);
+	port->qos.arbiter.high_limit = softib_field_get(request, VL_HIGH_LIMIT);
 	if (vls != NO_CHANGE)
 		port->data_vls = vls_from_code(vls);
 
@@ -269,17 +270,17 @@ static void set_link(struct softib_port *port, const u8 *request)
 	if (!port->number)
 		return;
 	if (physical == IB_PORT_PHYS_STATE_DISABLED) {
-		port->request = SOFTIB_LINK_DISABLE;
+		port->phys.request = SOFTIB_LINK_DISABLE;
 	} else if (physical == IB_PORT_PHYS_STATE_POLLING) {
-		port->request = SOFTIB_LINK_POLL;
+		port->phys.request = SOFTIB_LINK_POLL;
 	} else if (state == IB_PORT_DOWN && port->state != IB_PORT_DOWN) {
 		/* The manager expects both ends in Initialize at once. */
 		softib_port_set_state(port, IB_PORT_INIT);
-		port->request = SOFTIB_LINK_INITIALIZE;
+		port->phys.request = SOFTIB_LINK_INITIALIZE;
 	} else if (state > IB_PORT_DOWN) {
 		softib_port_set_state(port, state);
 	}
-	softib_task_schedule(&port->transmitter);
+	softib_task_schedule(&port->tx.task);
 }
 
 static void set_end_port(const struct softib_query *query, struct softib_managed_port *managed)
@@ -293,7 +294,7 @@ static void set_end_port(const struct softib_query *query, struct softib_managed
 	set_addresses(query->node, managed, request);
 }
 
-static void set_switch_exit(struct softib_managed_port *managed, const u8 *request)
+static void set_external_port(struct softib_managed_port *managed, const u8 *request)
 {
 	managed->stall_count = softib_field_get(request, VL_STALL_COUNT);
 	managed->hoq_lifetime = softib_field_get(request, HOQ_LIFETIME);
@@ -310,8 +311,8 @@ enum softib_mad_status softib_port_info_set(const struct softib_query *query)
 	if (!managed || !is_valid(managed, request))
 		return SOFTIB_MAD_BAD_VALUE;
 
-	if (is_switch_exit(managed->port))
-		set_switch_exit(managed, request);
+	if (is_external_switch_port(managed->port))
+		set_external_port(managed, request);
 	else
 		set_end_port(query, managed);
 	for (size_t i = 0; i < ARRAY_SIZE(violations); i++) {

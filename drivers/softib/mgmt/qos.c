@@ -29,8 +29,8 @@ enum softib_mad_status softib_port_limits_get(const struct softib_query *query)
 
 	if (!port)
 		return SOFTIB_MAD_BAD_VALUE;
-	put_ceiling(query->reply, PORT_CEILING, port->ceiling);
-	memcpy(query->reply + FLOORS_OFFSET, port->floors.percent, SOFTIB_DATA_VLS);
+	put_ceiling(query->reply, PORT_CEILING, port->qos.ceiling);
+	memcpy(query->reply + FLOORS_OFFSET, port->qos.floors.percent, SOFTIB_DATA_VLS);
 	return SOFTIB_MAD_OK;
 }
 
@@ -40,7 +40,7 @@ enum softib_mad_status softib_port_limits_set(const struct softib_query *query)
 	struct softib_port *port = limited_port(query);
 
 	if (!port || !softib_is_rate(ceiling) ||
-	    !softib_floors_set(&port->floors, query->request + FLOORS_OFFSET))
+	    !softib_floors_set(&port->qos.floors, query->request + FLOORS_OFFSET))
 		return SOFTIB_MAD_BAD_VALUE;
 	softib_port_set_ceiling(port, ceiling);
 	return SOFTIB_MAD_OK;
@@ -50,7 +50,7 @@ static enum softib_mad_status check_levels(const struct softib_port *port)
 {
 	if (!port)
 		return SOFTIB_MAD_BAD_VALUE;
-	return port->sl_paces ? SOFTIB_MAD_OK : SOFTIB_MAD_BAD_ATTRIBUTE;
+	return port->qos.sl_paces ? SOFTIB_MAD_OK : SOFTIB_MAD_BAD_ATTRIBUTE;
 }
 
 enum softib_mad_status softib_sl_ceilings_get(const struct softib_query *query)
@@ -59,7 +59,7 @@ enum softib_mad_status softib_sl_ceilings_get(const struct softib_query *query)
 	enum softib_mad_status status = check_levels(port);
 
 	for (u8 sl = 0; !status && sl < SOFTIB_SLS; sl++)
-		put_ceiling(query->reply, softib_table_entry(sl, 32), port->sl_paces[sl].rate);
+		put_ceiling(query->reply, softib_table_entry(sl, 32), port->qos.sl_paces[sl].rate);
 	return status;
 }
 

@@ -30,7 +30,7 @@ static enum softib_mad_status description_get(const struct softib_query *query)
 
 static enum softib_mad_status node_info_get(const struct softib_query *query)
 {
-	const struct softib_node *node = query->node;
+	const struct softib_managed_node *node = query->node;
 	u8 *reply = query->reply;
 
 	softib_field_put(reply, BASE_VERSION, 1);
@@ -39,7 +39,7 @@ static enum softib_mad_status node_info_get(const struct softib_query *query)
 	softib_field_put(reply, NUM_PORTS, node->port_count);
 	softib_field_put(reply, SYSTEM_IMAGE_GUID, node->system_guid);
 	softib_field_put(reply, NODE_GUID, node->guid);
-	softib_field_put(reply, PORT_GUID, query->home->port->guid);
+	softib_field_put(reply, PORT_GUID, query->end_port->port->addr.guid);
 	softib_field_put(reply, PARTITION_CAP, SOFTIB_PKEYS);
 	softib_field_put(reply, DEVICE_ID, SOFTIB_DEVICE_ID);
 	softib_field_put(reply, REVISION, SOFTIB_REVISION);
@@ -55,14 +55,14 @@ static enum softib_mad_status guid_info_get(const struct softib_query *query)
 		return SOFTIB_MAD_BAD_VALUE;
 	for (int i = 0; i < SOFTIB_GIDS; i++)
 		softib_field_put(query->reply, softib_table_entry(i, 64),
-				 softib_port_guid(query->home->port, i));
+				 softib_port_guid(query->end_port->port, i));
 	return SOFTIB_MAD_OK;
 }
 
 /* The first entry is read-only, and a switch has no other. */
 static enum softib_mad_status guid_info_set(const struct softib_query *query)
 {
-	struct softib_port *port = query->home->port;
+	struct softib_port *port = query->end_port->port;
 	bool changed = false;
 
 	if (query->modifier)
@@ -70,8 +70,8 @@ static enum softib_mad_status guid_info_set(const struct softib_query *query)
 	for (int i = 1; i < softib_guid_capacity(port); i++) {
 		u64 guid = softib_field_get(query->request, softib_table_entry(i, 64));
 
-		changed |= guid != port->alias_guids[i - 1];
-		port->alias_guids[i - 1] = guid;
+		changed |= guid != port->addr.alias_guids[i - 1];
+		port->addr.alias_guids[i - 1] = guid;
 	}
 	if (changed)
 		port->ops->event(port, IB_EVENT_GID_CHANGE);
@@ -100,7 +100,7 @@ static enum softib_mad_status pkeys_get(const struct softib_query *query)
 	if (!port)
 		return SOFTIB_MAD_BAD_VALUE;
 	for (int i = 0; i < SOFTIB_PKEYS; i++)
-		softib_field_put(query->reply, softib_table_entry(i, 16), port->pkeys[i]);
+		softib_field_put(query->reply, softib_table_entry(i, 16), port->addr.pkeys[i]);
 	return SOFTIB_MAD_OK;
 }
 
@@ -114,8 +114,8 @@ static enum softib_mad_status pkeys_set(const struct softib_query *query)
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
 		u16 pkey = softib_field_get(query->request, softib_table_entry(i, 16));
 
-		changed |= pkey != port->pkeys[i];
-		port->pkeys[i] = pkey;
+		changed |= pkey != port->addr.pkeys[i];
+		port->addr.pkeys[i] = pkey;
 	}
 	if (changed)
 		port->ops->event(port, IB_EVENT_PKEY_CHANGE);
@@ -141,7 +141,7 @@ static enum softib_mad_status sl_to_vl_get(const struct softib_query *query)
 	}
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
 		softib_field_put(query->reply, softib_table_entry(sl, 4),
-				 query->ingress->port->sl_to_vl[sl]);
+				 query->ingress->port->qos.sl_to_vl[sl]);
 	return SOFTIB_MAD_OK;
 }
 
@@ -154,7 +154,7 @@ static enum softib_mad_status sl_to_vl_set(const struct softib_query *query)
 		return SOFTIB_MAD_OK;
 	}
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
-		query->ingress->port->sl_to_vl[sl] =
+		query->ingress->port->qos.sl_to_vl[sl] =
 			softib_field_get(query->request, softib_table_entry(sl, 4));
 	return SOFTIB_MAD_OK;
 }
@@ -172,9 +172,9 @@ static struct softib_arbiter_table *arbiter_table(const struct softib_query *que
 		return NULL;
 	switch (query->modifier >> 16) {
 	case ARBITER_BLOCK_LOW:
-		return &port->arbiter.low;
+		return &port->qos.arbiter.low;
 	case ARBITER_BLOCK_HIGH:
-		return &port->arbiter.high;
+		return &port->qos.arbiter.high;
 	default:
 		return NULL;
 	}
@@ -197,7 +197,7 @@ static enum softib_mad_status arbitration_set(const struct softib_query *query)
 	if (!table)
 		return SOFTIB_MAD_BAD_VALUE;
 	softib_arbiter_load(table, (const struct softib_arbiter_entry *)query->request);
-	softib_task_schedule(&arbiter_port(query)->transmitter);
+	softib_task_schedule(&arbiter_port(query)->tx.task);
 	return SOFTIB_MAD_OK;
 }
 

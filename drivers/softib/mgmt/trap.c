@@ -31,8 +31,8 @@ enum notice_field {
 	HAS_NEW_DESCRIPTION	= SOFTIB_FIELD(175, 1),
 	CAPABILITY_MASK2	= SOFTIB_FIELD(176, 16),
 
-	VIOLATOR_LID		= SOFTIB_FIELD(96, 16),
-	VICTIM_LID		= SOFTIB_FIELD(112, 16),
+	SOURCE_LID		= SOFTIB_FIELD(96, 16),
+	DESTINATION_LID		= SOFTIB_FIELD(112, 16),
 	BAD_KEY			= SOFTIB_FIELD(128, 32),
 	VALID_PARTS		= SOFTIB_FIELD(80, 16),
 	BAD_PKEY_AT_SWITCH	= SOFTIB_FIELD(128, 16),
@@ -61,8 +61,8 @@ static void write_violation(u8 *notice, const struct softib_managed_port *manage
 
 	softib_field_put(notice, NOTICE_TYPE, NOTICE_SECURITY);
 	softib_field_put(notice, TRAP_NUMBER, violation->trap);
-	softib_field_put(notice, VIOLATOR_LID, violation->slid);
-	softib_field_put(notice, VICTIM_LID, violation->dlid);
+	softib_field_put(notice, SOURCE_LID, violation->slid);
+	softib_field_put(notice, DESTINATION_LID, violation->dlid);
 	softib_field_put(notice, at_switch ? BAD_PKEY_AT_SWITCH : BAD_KEY, violation->key);
 	softib_field_put(flow, FLOW_SL, violation->sl);
 	softib_field_put(flow, FLOW_SOURCE_QPN, violation->source_qpn);
@@ -75,31 +75,31 @@ static void write_violation(u8 *notice, const struct softib_managed_port *manage
 	softib_field_put(notice, VALID_PARTS,
 			 VALID_ALWAYS | (violation->source_qpn ? VALID_SOURCE_QPN : 0) |
 			 (violation->global ? VALID_GIDS : 0));
-	softib_field_put(notice, ENFORCER_LID, managed->port->lid);
+	softib_field_put(notice, ENFORCER_LID, managed->port->addr.lid);
 	softib_field_put(notice, ENFORCER_PORT, violation->port_number);
 }
 
 static void write_notice(u8 *notice, const struct softib_managed_port *managed)
 {
 	const struct softib_port *port = managed->port;
-	bool is_renamed = managed->trap.news & SOFTIB_NEWS_DESCRIPTION;
+	bool is_renamed = managed->trap.reasons & SOFTIB_TRAP_DESCRIPTION;
 
 	softib_field_put(notice, IS_GENERIC, 1);
 	softib_field_put(notice, PRODUCER_TYPE, port->node_type);
-	softib_field_put(notice, ISSUER_LID, port->lid);
-	if (managed->trap.news == SOFTIB_NEWS_VIOLATION) {
+	softib_field_put(notice, ISSUER_LID, port->addr.lid);
+	if (managed->trap.reasons == SOFTIB_TRAP_VIOLATION) {
 		write_violation(notice, managed);
 		return;
 	}
-	if (managed->trap.news & SOFTIB_NEWS_LINK) {
+	if (managed->trap.reasons & SOFTIB_TRAP_LINK) {
 		softib_field_put(notice, NOTICE_TYPE, NOTICE_URGENT);
 		softib_field_put(notice, TRAP_NUMBER, TRAP_LINK_CHANGED);
-		softib_field_put(notice, SWITCH_LID, port->lid);
+		softib_field_put(notice, SWITCH_LID, port->addr.lid);
 		return;
 	}
 	softib_field_put(notice, NOTICE_TYPE, NOTICE_INFORMATIONAL);
 	softib_field_put(notice, TRAP_NUMBER, TRAP_LOCAL_CHANGE);
-	softib_field_put(notice, CHANGED_LID, port->lid);
+	softib_field_put(notice, CHANGED_LID, port->addr.lid);
 	softib_field_put(notice, CAPABILITY_MASK, managed->capabilities);
 	softib_field_put(notice, CAPABILITY_MASK2, SOFTIB_CAPABILITIES2);
 	softib_field_put(notice, HAS_OTHER_CHANGES, is_renamed);
@@ -141,13 +141,13 @@ void softib_trap_init(struct softib_managed_port *managed)
 	softib_task_init(&managed->trap.task, managed->port->engine, repeat_trap);
 }
 
-void softib_trap_raise(struct softib_managed_port *managed, enum softib_news news)
+void softib_trap_raise(struct softib_managed_port *managed, enum softib_trap_reason reason)
 {
 	struct softib_trap *trap = &managed->trap;
 
 	if (!managed->sm_lid)
 		return;
-	trap->news = news | (trap->tries_left ? trap->news : 0);
+	trap->reasons = reason | (trap->tries_left ? trap->reasons : 0);
 	trap->transaction++;
 	trap->tries_left = TRAP_TRIES;
 	trap->send_at = trap->task.engine->now + TRAP_DELAY;
@@ -155,7 +155,7 @@ void softib_trap_raise(struct softib_managed_port *managed, enum softib_news new
 }
 
 /* One a second is enough, and it never displaces news of the fabric. */
-void softib_trap_violation(struct softib_managed_port *home, struct softib_port *port,
+void softib_trap_violation(struct softib_managed_port *end_port, struct softib_port *port,
 			   enum softib_counter reason, const struct softib_packet *packet)
 {
 	bool is_qkey = reason == SOFTIB_DROP_QKEY;
@@ -164,13 +164,14 @@ void softib_trap_violation(struct softib_managed_port *home, struct softib_port 
 	softib_port_drop(port, reason);
 	if (!is_qkey)
 		softib_count(port, SOFTIB_PKEY_VIOLATIONS);
-	if (!home || home->trap.tries_left || port->engine->now < home->trap.next_violation_at)
+	if (!end_port || end_port->trap.tries_left ||
+	    port->engine->now < end_port->trap.next_violation_at)
 		return;
-	home->trap.next_violation_at = port->engine->now + VIOLATION_INTERVAL;
-	violation = &home->trap.violation;
+	end_port->trap.next_violation_at = port->engine->now + VIOLATION_INTERVAL;
+	violation = &end_port->trap.violation;
 	*violation = (struct softib_violation){
 		.trap = is_qkey ? TRAP_BAD_QKEY :
-			port == home->port ? TRAP_BAD_PKEY : TRAP_BAD_PKEY_AT_SWITCH,
+			port == end_port->port ? TRAP_BAD_PKEY : TRAP_BAD_PKEY_AT_SWITCH,
 		.slid = packet->slid,
 		.dlid = packet->dlid,
 		.sl = packet->sl,
@@ -185,10 +186,10 @@ void softib_trap_violation(struct softib_managed_port *home, struct softib_port 
 		violation->sgid = packet->grh.sgid;
 		violation->dgid = packet->grh.dgid;
 	}
-	softib_trap_raise(home, SOFTIB_NEWS_VIOLATION);
+	softib_trap_raise(end_port, SOFTIB_TRAP_VIOLATION);
 }
 
-void softib_trap_hear(struct softib_managed_port *managed, const struct softib_mad *mad)
+void softib_trap_rcv_repress(struct softib_managed_port *managed, const struct softib_mad *mad)
 {
 	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS &&
 	    be64_to_cpu(mad->transaction) == managed->trap.transaction)

@@ -6,11 +6,11 @@
 #include "link/port/port.h"
 #include "mgmt/mad.h"
 
-enum softib_news {
-	SOFTIB_NEWS_LINK		= BIT(0),	/* of a switch: trap 128 */
-	SOFTIB_NEWS_CAPABILITIES	= BIT(1),	/* of an HCA: trap 144 */
-	SOFTIB_NEWS_DESCRIPTION		= BIT(2),	/* likewise */
-	SOFTIB_NEWS_VIOLATION		= BIT(3),	/* traps 257 to 259 */
+enum softib_trap_reason {
+	SOFTIB_TRAP_LINK		= BIT(0),	/* of a switch: trap 128 */
+	SOFTIB_TRAP_CAPABILITIES	= BIT(1),	/* of an HCA: trap 144 */
+	SOFTIB_TRAP_DESCRIPTION		= BIT(2),	/* likewise */
+	SOFTIB_TRAP_VIOLATION		= BIT(3),	/* traps 257 to 259 */
 };
 
 /* A packet that had a wrong key. */
@@ -33,21 +33,21 @@ struct softib_trap {
 	u64 transaction;
 	u64 send_at;
 	u8 tries_left;
-	u8 news;
+	u8 reasons;
 	u64 next_violation_at;
 	struct softib_violation violation;
 };
 
 void softib_trap_init(struct softib_managed_port *managed);
 /* @managed is an end port: an HCA's, a router's, or port 0. */
-void softib_trap_raise(struct softib_managed_port *managed, enum softib_news news);
+void softib_trap_raise(struct softib_managed_port *managed, enum softib_trap_reason reason);
 /*
  * Counts a packet that @port drops for its P_Key or Q_Key, as @reason says, and has the end
- * port @home tell of it. That is NULL if no agent looks after the port.
+ * port @end_port tell of it. That is NULL if no agent looks after the port.
  */
-void softib_trap_violation(struct softib_managed_port *home, struct softib_port *port,
+void softib_trap_violation(struct softib_managed_port *end_port, struct softib_port *port,
 			   enum softib_counter reason, const struct softib_packet *packet);
 /* Stops the trap if @mad is its answer. */
-void softib_trap_hear(struct softib_managed_port *managed, const struct softib_mad *mad);
+void softib_trap_rcv_repress(struct softib_managed_port *managed, const struct softib_mad *mad);
 
 #endif

@@ -9,7 +9,7 @@
 
 #include "roce/roce.h"
 
-static u32 segment_len(const struct sk_buff *skb, u32 header_len)
+static u32 gso_size(const struct sk_buff *skb, u32 header_len)
 {
 	return skb_headlen(skb) - header_len;
 }
@@ -19,10 +19,10 @@ static bool has_room(const struct softib_roce *roce, const struct sk_buff *skb,
 		     const struct softib_packet *packet, u32 header_len)
 {
 	u32 most = min_t(u32, READ_ONCE(roce->netdev->gso_max_size), GSO_LEGACY_MAX_SIZE);
-	u32 followers = skb_shinfo(skb)->nr_frags;
+	u32 appended = skb_shinfo(skb)->nr_frags;
 
-	return packet->length <= skb_headlen(skb) && followers < MAX_SKB_FRAGS &&
-	       skb->data_len == followers * segment_len(skb, header_len) &&
+	return packet->length <= skb_headlen(skb) && appended < MAX_SKB_FRAGS &&
+	       skb->data_len == appended * gso_size(skb, header_len) &&
 	       skb_headroom(skb) + skb->len + packet->length < most;
 }
 
@@ -31,30 +31,30 @@ static bool shares_headers(const struct sk_buff *skb, struct softib_packet *pack
 	u8 header[sizeof(struct softib_grh) + sizeof(struct softib_udp)];
 	__be16 own_len = packet->grh.payload_len;
 
-	packet->grh.payload_len = cpu_to_be16(segment_len(skb, header_len));
+	packet->grh.payload_len = cpu_to_be16(gso_size(skb, header_len));
 	softib_roce_write_network(packet, header);
 	packet->grh.payload_len = own_len;
 	return !memcmp(header, skb->data, header_len);
 }
 
-bool softib_train_join(struct softib_roce *roce, struct sk_buff *skb,
+bool softib_gso_append(struct softib_roce *roce, struct sk_buff *skb,
 		       const struct softib_packet *packet)
 {
 	u32 header_len = softib_network_len(packet->ethernet.framing);
 	struct page_frag *space = &skb->sk->sk_frag;
 	u32 len = packet->length - header_len;
-	struct softib_packet follower;
+	struct softib_packet segment;
 
 	if (!has_room(roce, skb, packet, header_len))
 		return false;
-	follower = *packet;
-	if (!shares_headers(skb, &follower, header_len) ||
+	segment = *packet;
+	if (!shares_headers(skb, &segment, header_len) ||
 	    !skb_page_frag_refill(packet->length, space, GFP_ATOMIC | __GFP_NOWARN) ||
 	    space->size - space->offset < packet->length)
 		return false;
 
-	follower.ethernet.ip_id = skb_shinfo(skb)->nr_frags + 1;
-	softib_packet_write(&follower, page_address(space->page) + space->offset);
+	segment.ethernet.ip_id = skb_shinfo(skb)->nr_frags + 1;
+	softib_packet_write(&segment, page_address(space->page) + space->offset);
 	get_page(space->page);
 	skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, space->page, space->offset + header_len,
 			len, len);
@@ -64,7 +64,7 @@ bool softib_train_join(struct softib_roce *roce, struct sk_buff *skb,
 }
 
 /* Segmentation insists on a UDP checksum. */
-void softib_train_seal(struct sk_buff *skb, u8 framing)
+void softib_gso_finalize(struct sk_buff *skb, u8 framing)
 {
 	u32 header_len = softib_network_len(framing);
 	struct skb_shared_info *shared = skb_shinfo(skb);
@@ -72,7 +72,7 @@ void softib_train_seal(struct sk_buff *skb, u8 framing)
 	struct udphdr *udp;
 
 	shared->gso_type = SKB_GSO_UDP_L4;
-	shared->gso_size = segment_len(skb, header_len);
+	shared->gso_size = gso_size(skb, header_len);
 	shared->gso_segs = shared->nr_frags + 1;
 	skb_set_transport_header(skb, header_len - sizeof(*udp));
 	skb->ip_summed = CHECKSUM_PARTIAL;

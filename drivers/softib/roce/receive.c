@@ -7,29 +7,29 @@
 #include "roce/roce.h"
 
 /* What is known of a frame only while its netdev is held. */
-struct arrival {
+struct rx_cb {
 	u16 vlan;
 	u8 sl;
 	bool is_v1;
 };
 
-static struct arrival *arrival_of(struct sk_buff *skb)
+static struct rx_cb *rx_cb_of(struct sk_buff *skb)
 {
-	return (struct arrival *)skb->cb;
+	return (struct rx_cb *)skb->cb;
 }
 
-static void hear(struct softib_roce *roce, struct sk_buff *skb)
+static void rcv(struct softib_roce *roce, struct sk_buff *skb)
 {
 	bool is_tagged = is_vlan_dev(skb->dev);
 
-	*arrival_of(skb) = (struct arrival){
+	*rx_cb_of(skb) = (struct rx_cb){
 		.vlan = is_tagged ? SOFTIB_CQE_VLAN | vlan_dev_vlan_id(skb->dev) : 0,
 		/* The VLAN's ingress map has turned the tag's priority into this. */
 		.sl = is_tagged ? skb->priority & 7 : 0,
 		.is_v1 = skb->protocol == htons(ETH_P_IBOE),
 	};
 	softib_skb_detach(skb);
-	softib_inbox_deliver(&roce->inbox, skb);
+	softib_rx_queue_deliver(&roce->rx_queue, skb);
 }
 
 static bool is_own_gid(struct softib_roce *roce, const union ib_gid *dgid, enum ib_gid_type type,
@@ -79,7 +79,7 @@ static struct softib_roce *find_port(struct softib_udp_socket *socket, struct ne
 	return below;
 }
 
-int softib_roce_hear_v2(struct sock *sk, struct sk_buff *skb)
+int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb)
 {
 	struct softib_udp_socket *socket = rcu_dereference_sk_user_data(sk);
 	struct softib_roce *roce = socket ? find_port(socket, skb->dev) : NULL;
@@ -87,12 +87,12 @@ int softib_roce_hear_v2(struct sock *sk, struct sk_buff *skb)
 	if (roce && is_own_v2(roce, skb)) {
 		/* The ICRC covers the IP header. */
 		__skb_push(skb, -skb_network_offset(skb));
-		hear(roce, skb);
+		rcv(roce, skb);
 		return 0;
 	}
 	kfree_skb(skb);
 	if (roce)
-		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
+		softib_rx_queue_count_loss(&roce->rx_queue, SOFTIB_LOSS_UNKNOWN_PEER);
 	return 0;
 }
 
@@ -107,8 +107,8 @@ static bool is_own_v1(struct softib_roce *roce, struct sk_buff *skb)
 	       is_own_gid(roce, &dgid, IB_GID_TYPE_ROCE, skb->dev);
 }
 
-int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
-			struct net_device *original)
+int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
+		       struct net_device *original)
 {
 	struct softib_roce *roce = container_of(type, struct softib_roce, v1);
 
@@ -122,10 +122,10 @@ int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct p
 	/* The parser refuses one that is too short. */
 	if (pskb_may_pull(skb, sizeof(struct softib_grh)) && !is_own_v1(roce, skb)) {
 		kfree_skb(skb);
-		softib_inbox_count_loss(&roce->inbox, SOFTIB_LOSS_STRANGER);
+		softib_rx_queue_count_loss(&roce->rx_queue, SOFTIB_LOSS_UNKNOWN_PEER);
 		return NET_RX_DROP;
 	}
-	hear(roce, skb);
+	rcv(roce, skb);
 	return NET_RX_SUCCESS;
 }
 
@@ -141,9 +141,9 @@ static u32 find_spans(struct sk_buff *skb, struct kvec spans[2])
 
 static void read_frame(struct softib_roce *roce, struct sk_buff *skb)
 {
-	const struct arrival *arrival = arrival_of(skb);
+	const struct rx_cb *rx_cb = rx_cb_of(skb);
 	struct softib_packet *packet = &roce->packet;
-	enum softib_verdict verdict;
+	enum softib_parse_result result;
 	struct kvec spans[2];
 	u32 count = find_spans(skb, spans);
 
@@ -152,21 +152,21 @@ static void read_frame(struct softib_roce *roce, struct sk_buff *skb)
 		softib_port_drop(roce->port, SOFTIB_DROP_NO_MEMORY);
 		return;
 	}
-	verdict = arrival->is_v1 ? softib_parse_roce_v1(packet, spans, count) :
+	result = rx_cb->is_v1 ? softib_parse_roce_v1(packet, spans, count) :
 				   softib_parse_roce_v2(packet, spans, count);
-	if (verdict) {
-		softib_port_refuse(roce->port, verdict);
+	if (result) {
+		softib_port_drop_malformed(roce->port, result);
 		return;
 	}
-	packet->sl = arrival->sl;
-	packet->ethernet.vlan = arrival->vlan;
+	packet->sl = rx_cb->sl;
+	packet->ethernet.vlan = rx_cb->vlan;
 	softib_port_deliver(roce->port, packet);
 }
 
 static void count_losses(struct softib_roce *roce, enum softib_loss cause,
 			 enum softib_counter reason)
 {
-	for (u32 lost = softib_inbox_take_losses(&roce->inbox, cause); lost; lost--)
+	for (u32 lost = softib_rx_queue_take_losses(&roce->rx_queue, cause); lost; lost--)
 		softib_port_drop(roce->port, reason);
 }
 
@@ -176,8 +176,8 @@ void softib_roce_receive(struct softib_task *task)
 	struct sk_buff *skb;
 
 	count_losses(roce, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
-	count_losses(roce, SOFTIB_LOSS_STRANGER, SOFTIB_DROP_ADDRESS);
-	while (task->engine->budget > 0 && (skb = softib_inbox_take(&roce->inbox))) {
+	count_losses(roce, SOFTIB_LOSS_UNKNOWN_PEER, SOFTIB_DROP_ADDRESS);
+	while (task->engine->budget > 0 && (skb = softib_rx_queue_take(&roce->rx_queue))) {
 		softib_engine_spend(task->engine, skb->len);
 		read_frame(roce, skb);
 		napi_consume_skb(skb, NAPI_POLL_WEIGHT);

@@ -24,7 +24,7 @@ static void follow_netdev(struct softib_roce *roce)
 		softib_port_set_state(port, IB_PORT_ACTIVE);
 	} else {
 		__skb_queue_purge(&roce->burst);
-		port->ops->report(port, port->flapped ? SOFTIB_FLAP_NEWS :
+		port->ops->report(port, port->phys.flapped ? SOFTIB_FLAP_MESSAGE :
 					mtu ? "link is down: no carrier" :
 					      "link is down: the netdev's MTU is too small");
 		softib_port_link_down(port);
@@ -49,7 +49,7 @@ static const struct softib_link_ops roce_ops = {
 static int get_socket(struct softib_roce *roce, bool is_ipv4)
 {
 	const struct softib_udp_config config = {
-		.rcv = softib_roce_hear_v2,
+		.rcv = softib_roce_rcv_v2,
 		.port = SOFTIB_ROCE_UDP_PORT,
 		.is_ipv4 = is_ipv4,
 	};
@@ -63,11 +63,11 @@ static int get_socket(struct softib_roce *roce, bool is_ipv4)
 
 static void start(struct softib_roce *roce, struct softib_port *port)
 {
-	softib_inbox_init(&roce->inbox);
+	softib_rx_queue_init(&roce->rx_queue);
 	__skb_queue_head_init(&roce->burst);
-	roce->inbox.receiver = &roce->receiver;
+	roce->rx_queue.receiver = &roce->receiver;
 	roce->link.ops = &roce_ops;
-	softib_segment_watch(roce->segment, &port->transmitter);
+	softib_segment_watch(roce->segment, &port->tx.task);
 
 	softib_runner_lock(runner_of(port));
 	roce->port = port;
@@ -82,7 +82,7 @@ static void start(struct softib_roce *roce, struct softib_port *port)
 		return;
 	roce->v1.type = htons(ETH_P_IBOE);
 	roce->v1.dev = roce->netdev;
-	roce->v1.func = softib_roce_hear_v1;
+	roce->v1.func = softib_roce_rcv_v1;
 	dev_add_pack(&roce->v1);
 }
 
@@ -101,7 +101,7 @@ static void stop(struct softib_roce *roce)
 	softib_task_cancel(&roce->receiver);
 	roce->port->link = NULL;
 	softib_runner_unlock(runner);
-	softib_inbox_purge(&roce->inbox);
+	softib_rx_queue_purge(&roce->rx_queue);
 	__skb_queue_purge(&roce->burst);
 }
 
@@ -115,7 +115,7 @@ int softib_roce_plug(struct softib_roce *roce, struct softib_port *port, struct 
 	if (!roce->segment)
 		return -ENOMEM;
 	err = get_socket(roce, true) ?: get_socket(roce, false) ?:
-	      sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->account);
+	      sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->tx_socket);
 	if (!err)
 		start(roce, port);
 	return err;
@@ -125,7 +125,7 @@ void softib_roce_unplug(struct softib_roce *roce)
 {
 	if (roce->port) {
 		stop(roce);
-		sock_release(roce->account);
+		sock_release(roce->tx_socket);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
 		softib_udp_socket_put(roce->udp[i].socket);

@@ -34,11 +34,11 @@ struct softib_roce {
 	struct softib_segment *segment;	/* holds @netdev, and follows its events */
 	struct softib_roce_socket udp[2];
 	struct packet_type v1;
-	struct softib_inbox inbox;
+	struct softib_rx_queue rx_queue;
 	struct softib_task receiver;
 	struct softib_packet packet;
 
-	struct socket *account;		/* is charged for what waits in the netdev's queue */
+	struct socket *tx_socket;		/* is charged for what waits in the netdev's queue */
 	struct sk_buff_head burst;
 	u32 burst_packets;
 	bool is_blocked;
@@ -58,9 +58,9 @@ void softib_roce_leave(struct softib_roce *roce, const struct softib_gid *group)
 
 /* The rest is for this room alone. */
 
-int softib_roce_hear_v2(struct sock *sk, struct sk_buff *skb);
-int softib_roce_hear_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
-			struct net_device *original);
+int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb);
+int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
+		       struct net_device *original);
 void softib_roce_receive(struct softib_task *task);
 
 bool softib_roce_reserve(struct softib_link *link);
@@ -69,9 +69,9 @@ void softib_roce_write(struct softib_link *link, const struct softib_packet *pac
 u64 softib_roce_send(struct softib_roce *roce);
 
 /* False if @packet needs a buffer of its own. */
-bool softib_train_join(struct softib_roce *roce, struct sk_buff *skb,
+bool softib_gso_append(struct softib_roce *roce, struct sk_buff *skb,
 		       const struct softib_packet *packet);
-void softib_train_seal(struct sk_buff *skb, u8 framing);
+void softib_gso_finalize(struct sk_buff *skb, u8 framing);
 
 static inline struct softib_roce *softib_roce_of(struct softib_link *link)
 {

@@ -15,7 +15,7 @@
 #define MAX_QUEUED	(1024 * 1024)
 #define QUEUE_POLL	(200 * NSEC_PER_USEC)
 
-struct departure {
+struct tx_cb {
 	struct softib_ethernet ethernet;
 	u8 sl;
 };
@@ -30,7 +30,7 @@ bool softib_roce_reserve(struct softib_link *link)
 {
 	struct softib_roce *roce = softib_roce_of(link);
 
-	roce->is_blocked = sk_wmem_alloc_get(roce->account->sk) >= MAX_QUEUED;
+	roce->is_blocked = sk_wmem_alloc_get(roce->tx_socket->sk) >= MAX_QUEUED;
 	return !roce->is_blocked;
 }
 
@@ -56,25 +56,25 @@ static struct net_device *find_netdev(const struct softib_roce *roce, int ifinde
 
 static void transmit(struct softib_roce *roce, struct sk_buff *skb)
 {
-	const struct departure departure = *(struct departure *)skb->cb;
-	struct net_device *netdev = find_netdev(roce, departure.ethernet.ifindex);
-	u16 type = ether_types[departure.ethernet.framing];
+	const struct tx_cb tx_cb = *(struct tx_cb *)skb->cb;
+	struct net_device *netdev = find_netdev(roce, tx_cb.ethernet.ifindex);
+	u16 type = ether_types[tx_cb.ethernet.framing];
 
 	if (!netdev || skb_headlen(skb) > READ_ONCE(netdev->mtu)) {
 		softib_port_drop(roce->port, netdev ? SOFTIB_DROP_MTU : SOFTIB_DROP_TX);
 		kfree_skb(skb);
 		return;
 	}
-	memset(skb->cb, 0, sizeof(departure));
+	memset(skb->cb, 0, sizeof(tx_cb));
 	if (skb_is_nonlinear(skb))
-		softib_train_seal(skb, departure.ethernet.framing);
+		softib_gso_finalize(skb, tx_cb.ethernet.framing);
 	skb->dev = netdev;
 	skb->protocol = htons(type);
-	skb->priority = departure.sl;
-	skb_set_hash(skb, departure.ethernet.source_port, PKT_HASH_TYPE_L4);
+	skb->priority = tx_cb.sl;
+	skb_set_hash(skb, tx_cb.ethernet.source_port, PKT_HASH_TYPE_L4);
 	if (is_vlan_dev(netdev))
-		tag(skb, netdev, departure.sl);
-	if (dev_hard_header(skb, skb->dev, type, departure.ethernet.dest_mac, netdev->dev_addr,
+		tag(skb, netdev, tx_cb.sl);
+	if (dev_hard_header(skb, skb->dev, type, tx_cb.ethernet.dest_mac, netdev->dev_addr,
 			    skb->len) < 0) {
 		softib_port_drop(roce->port, SOFTIB_DROP_TX);
 		kfree_skb(skb);
@@ -96,18 +96,18 @@ static void send_burst(struct softib_roce *roce)
 }
 
 /* Segmentation in software would cost more than a train saves. */
-static bool join_last(struct softib_roce *roce, const struct softib_packet *packet)
+static bool append_to_last(struct softib_roce *roce, const struct softib_packet *packet)
 {
 	struct sk_buff *skb = skb_peek_tail(&roce->burst);
-	const struct departure *last;
+	const struct tx_cb *last;
 
 	if (!skb || !(READ_ONCE(roce->netdev->features) & NETIF_F_GSO_UDP_L4) ||
 	    packet->ethernet.framing == SOFTIB_FRAMING_ROCE_V1)
 		return false;
-	last = (struct departure *)skb->cb;
+	last = (struct tx_cb *)skb->cb;
 	return last->sl == packet->sl && last->ethernet.ifindex == packet->ethernet.ifindex &&
 	       ether_addr_equal_unaligned(last->ethernet.dest_mac, packet->ethernet.dest_mac) &&
-	       softib_train_join(roce, skb, packet);
+	       softib_gso_append(roce, skb, packet);
 }
 
 void softib_roce_write(struct softib_link *link, const struct softib_packet *packet)
@@ -117,7 +117,7 @@ void softib_roce_write(struct softib_link *link, const struct softib_packet *pac
 	struct sk_buff *skb;
 
 	roce->burst_packets++;
-	if (join_last(roce, packet))
+	if (append_to_last(roce, packet))
 		return;
 	skb = alloc_skb(headroom + packet->length + roce->netdev->needed_tailroom,
 			GFP_ATOMIC | __GFP_NOWARN);
@@ -128,8 +128,8 @@ void softib_roce_write(struct softib_link *link, const struct softib_packet *pac
 	skb_reserve(skb, headroom);
 	skb_reset_network_header(skb);
 	softib_packet_write(packet, skb_put(skb, packet->length));
-	*(struct departure *)skb->cb = (struct departure){ packet->ethernet, packet->sl };
-	skb_set_owner_w(skb, roce->account->sk);
+	*(struct tx_cb *)skb->cb = (struct tx_cb){ packet->ethernet, packet->sl };
+	skb_set_owner_w(skb, roce->tx_socket->sk);
 	__skb_queue_tail(&roce->burst, skb);
 }
 

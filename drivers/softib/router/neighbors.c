@@ -19,26 +19,26 @@ enum path_record_field {
 	SL		= SOFTIB_FIELD(876, 4),
 };
 
-#define MAX_QUESTIONS		4
-#define ANSWER_TIME		(500ULL * NSEC_PER_MSEC)
+#define MAX_QUERIES		4
+#define RESPONSE_TIMEOUT		(500ULL * NSEC_PER_MSEC)
 #define PATH_LIFETIME		(5ULL * NSEC_PER_SEC)
 /* Of each VL. An answer may need the link that they came by, so they cannot keep its credit. */
 #define WAITING_BLOCKS		16384
 
-struct waiter {
+struct entry {
 	struct list_head node;
 	struct softib_switch_port *ingress;
-	struct softib_held *held;
+	struct softib_rx_buf *buf;
 };
 
 static u64 now_of(const struct softib_router *router)
 {
-	return router->asker.engine->now;
+	return router->query_task.engine->now;
 }
 
-static void ask(struct softib_router *router, struct softib_neighbor *neighbor)
+static void send_query(struct softib_router *router, struct softib_neighbor *neighbor)
 {
-	struct softib_switch_port *exit = &router->sw->ports[neighbor->port_number];
+	struct softib_switch_port *egress = &router->sw->ports[neighbor->port_number];
 	struct softib_mad mad = {
 		.base_version = SOFTIB_MAD_VERSION,
 		.mgmt_class = SOFTIB_CLASS_ADMINISTRATION,
@@ -52,58 +52,58 @@ static void ask(struct softib_router *router, struct softib_neighbor *neighbor)
 	softib_field_put((u8 *)&mad, COMPONENTS, BY_DGID_AND_SGID);
 	softib_field_put((u8 *)&mad, DGID_PREFIX, be64_to_cpu(neighbor->gid.prefix));
 	softib_field_put((u8 *)&mad, DGID_GUID, be64_to_cpu(neighbor->gid.guid));
-	softib_field_put((u8 *)&mad, SGID_PREFIX, exit->port.gid_prefix);
-	softib_field_put((u8 *)&mad, SGID_GUID, exit->port.guid);
-	softib_attendant_ask_sa(exit, &mad);
-	neighbor->questions++;
-	neighbor->ask_at = now_of(router) + ANSWER_TIME;
+	softib_field_put((u8 *)&mad, SGID_PREFIX, egress->port.addr.gid_prefix);
+	softib_field_put((u8 *)&mad, SGID_GUID, egress->port.addr.guid);
+	softib_switch_query_sa(egress, &mad);
+	neighbor->queries++;
+	neighbor->query_at = now_of(router) + RESPONSE_TIMEOUT;
 }
 
-static void pass_on(struct softib_router *router, const struct softib_neighbor *neighbor,
-		    struct waiter *waiter)
+static void forward_queued(struct softib_router *router, const struct softib_neighbor *neighbor,
+			   struct entry *entry)
 {
 	int vl = -1;
 
 	if (neighbor->lid)
-		vl = softib_router_readdress(router, neighbor, &waiter->held->packet);
+		vl = softib_router_readdress(router, neighbor, &entry->buf->packet);
 	else
-		softib_port_drop(&waiter->ingress->port, SOFTIB_DROP_NO_NEIGHBOR);
+		softib_port_drop(&entry->ingress->port, SOFTIB_DROP_NO_NEIGHBOR);
 	if (vl >= 0)
-		softib_exit_enqueue(&router->sw->ports[neighbor->port_number], vl, waiter->ingress,
-				    waiter->held);
-	softib_lanes_release(waiter->held);
-	kfree(waiter);
+		softib_egress_enqueue(&router->sw->ports[neighbor->port_number], vl, entry->ingress,
+				      entry->buf);
+	softib_lanes_release(entry->buf);
+	kfree(entry);
 }
 
 /* If the SA is silent, what it said before stands. */
-static void stop_asking(struct softib_router *router, struct softib_neighbor *neighbor)
+static void end_query(struct softib_router *router, struct softib_neighbor *neighbor)
 {
-	struct waiter *waiter, *next;
+	struct entry *entry, *next;
 
-	list_del_init(&neighbor->asking);
-	list_for_each_entry_safe(waiter, next, &neighbor->waiting, node)
-		pass_on(router, neighbor, waiter);
+	list_del_init(&neighbor->querying);
+	list_for_each_entry_safe(entry, next, &neighbor->waiting, node)
+		forward_queued(router, neighbor, entry);
 	INIT_LIST_HEAD(&neighbor->waiting);
-	neighbor->ask_at = now_of(router) + (neighbor->lid ? PATH_LIFETIME : ANSWER_TIME);
+	neighbor->query_at = now_of(router) + (neighbor->lid ? PATH_LIFETIME : RESPONSE_TIMEOUT);
 }
 
-static void ask_all(struct softib_task *task)
+static void run_queries(struct softib_task *task)
 {
-	struct softib_router *router = container_of(task, struct softib_router, asker);
+	struct softib_router *router = container_of(task, struct softib_router, query_task);
 	struct softib_neighbor *neighbor, *next;
 
-	list_for_each_entry_safe(neighbor, next, &router->asking, asking) {
-		if (now_of(router) >= neighbor->ask_at && neighbor->questions == MAX_QUESTIONS) {
-			stop_asking(router, neighbor);
+	list_for_each_entry_safe(neighbor, next, &router->querying, querying) {
+		if (now_of(router) >= neighbor->query_at && neighbor->queries == MAX_QUERIES) {
+			end_query(router, neighbor);
 			continue;
 		}
-		if (now_of(router) >= neighbor->ask_at)
-			ask(router, neighbor);
-		softib_task_run_by(task, neighbor->ask_at);
+		if (now_of(router) >= neighbor->query_at)
+			send_query(router, neighbor);
+		softib_task_run_by(task, neighbor->query_at);
 	}
 }
 
-void softib_neighbors_hear(struct softib_switch_port *ingress, const struct softib_mad *mad)
+void softib_neighbors_rcv_path(struct softib_switch_port *ingress, const struct softib_mad *mad)
 {
 	struct softib_router *router = softib_router_of(ingress->sw);
 	u64 transaction = be64_to_cpu(mad->transaction);
@@ -111,75 +111,76 @@ void softib_neighbors_hear(struct softib_switch_port *ingress, const struct soft
 	struct softib_neighbor *neighbor;
 
 	neighbor = &router->neighbors[transaction & (ARRAY_SIZE(router->neighbors) - 1)];
-	if (list_empty(&neighbor->asking) || neighbor->serial != transaction >> 32 ||
+	if (list_empty(&neighbor->querying) || neighbor->serial != transaction >> 32 ||
 	    neighbor->port_number != ingress->port.number ||
 	    (be16_to_cpu(mad->status) & SOFTIB_MAD_BUSY))
 		return;
 	neighbor->lid = mad->status || lid >= SOFTIB_LID_MULTICAST ? 0 : lid;
 	neighbor->sl = softib_field_get((const u8 *)mad, SL);
-	stop_asking(router, neighbor);
+	end_query(router, neighbor);
 }
 
-static struct softib_neighbor *place_of(struct softib_router *router, u8 port_number,
-					const struct softib_gid *gid)
+static struct softib_neighbor *find_entry(struct softib_router *router, u8 port_number,
+					  const struct softib_gid *gid)
 {
 	u64 hash = be64_to_cpu(gid->guid) * 0x9e3779b97f4a7c15ULL;
 	u32 first = (u32)(hash >> 40) % SOFTIB_NEIGHBOR_SETS * SOFTIB_NEIGHBOR_WAYS;
-	struct softib_neighbor *stalest = NULL;
+	struct softib_neighbor *oldest = NULL;
 
 	for (u32 way = 0; way < SOFTIB_NEIGHBOR_WAYS; way++) {
 		struct softib_neighbor *entry = &router->neighbors[first + way];
 
 		if (entry->port_number == port_number && !memcmp(&entry->gid, gid, sizeof(*gid)))
 			return entry;
-		if (list_empty(&entry->asking) && (!stalest || entry->used_at < stalest->used_at))
-			stalest = entry;
+		if (list_empty(&entry->querying) && (!oldest || entry->used_at < oldest->used_at))
+			oldest = entry;
 	}
-	if (stalest) {
-		stalest->gid = *gid;
-		stalest->port_number = port_number;
-		stalest->lid = 0;
-		stalest->ask_at = 0;
+	if (oldest) {
+		oldest->gid = *gid;
+		oldest->port_number = port_number;
+		oldest->lid = 0;
+		oldest->query_at = 0;
 	}
-	return stalest;
+	return oldest;
 }
 
 struct softib_neighbor *softib_neighbor_find(struct softib_router *router, u8 port_number,
 					     const struct softib_gid *gid)
 {
-	struct softib_neighbor *neighbor = place_of(router, port_number, gid);
+	struct softib_neighbor *neighbor = find_entry(router, port_number, gid);
 
 	if (!neighbor)
 		return NULL;
 	neighbor->used_at = now_of(router);
-	if (list_empty(&neighbor->asking) && now_of(router) >= neighbor->ask_at) {
-		neighbor->questions = 0;
+	if (list_empty(&neighbor->querying) && now_of(router) >= neighbor->query_at) {
+		neighbor->queries = 0;
 		neighbor->serial = ++router->serial;
-		list_add_tail(&neighbor->asking, &router->asking);
-		softib_task_schedule(&router->asker);
+		list_add_tail(&neighbor->querying, &router->querying);
+		softib_task_schedule(&router->query_task);
 	}
 	return neighbor;
 }
 
-void softib_neighbor_await(struct softib_router *router, struct softib_neighbor *neighbor,
-			   struct softib_switch_port *ingress, const struct softib_packet *packet)
+void softib_neighbor_queue_packet(struct softib_router *router, struct softib_neighbor *neighbor,
+				  struct softib_switch_port *ingress,
+				  const struct softib_packet *packet)
 {
 	struct softib_lanes *own = &router->sw->ports[0].port.lanes;
-	struct waiter *waiter = NULL;
+	struct entry *entry = NULL;
 
 	/* The other half is for the node's own packets. */
-	if (neighbor && !list_empty(&neighbor->asking) &&
+	if (neighbor && !list_empty(&neighbor->querying) &&
 	    own->lane[packet->vl].held_blocks < own->buffer_blocks / 2)
-		waiter = kmalloc(sizeof(*waiter), GFP_ATOMIC | __GFP_NOWARN);
-	if (waiter)
-		waiter->held = softib_lanes_hold(own, packet);
-	if (!waiter || !waiter->held) {
-		kfree(waiter);
+		entry = kmalloc(sizeof(*entry), GFP_ATOMIC | __GFP_NOWARN);
+	if (entry)
+		entry->buf = softib_lanes_hold(own, packet);
+	if (!entry || !entry->buf) {
+		kfree(entry);
 		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_NEIGHBOR);
 		return;
 	}
-	waiter->ingress = ingress;
-	list_add_tail(&waiter->node, &neighbor->waiting);
+	entry->ingress = ingress;
+	list_add_tail(&entry->node, &neighbor->waiting);
 }
 
 void softib_neighbors_init(struct softib_router *router)
@@ -187,10 +188,10 @@ void softib_neighbors_init(struct softib_router *router)
 	struct softib_port *own = &router->sw->ports[0].port;
 
 	own->lanes.buffer_blocks = 2 * WAITING_BLOCKS;
-	softib_task_init(&router->asker, own->engine, ask_all);
-	INIT_LIST_HEAD(&router->asking);
+	softib_task_init(&router->query_task, own->engine, run_queries);
+	INIT_LIST_HEAD(&router->querying);
 	for (size_t i = 0; i < ARRAY_SIZE(router->neighbors); i++) {
-		INIT_LIST_HEAD(&router->neighbors[i].asking);
+		INIT_LIST_HEAD(&router->neighbors[i].querying);
 		INIT_LIST_HEAD(&router->neighbors[i].waiting);
 	}
 }
@@ -199,7 +200,7 @@ void softib_neighbors_stop(struct softib_router *router)
 {
 	struct softib_neighbor *neighbor, *next;
 
-	list_for_each_entry_safe(neighbor, next, &router->asking, asking)
-		stop_asking(router, neighbor);
-	softib_task_cancel(&router->asker);
+	list_for_each_entry_safe(neighbor, next, &router->querying, querying)
+		end_query(router, neighbor);
+	softib_task_cancel(&router->query_task);
 }

@@ -11,19 +11,19 @@ static bool is_own(const struct softib_port *port, const struct softib_packet *p
 int softib_router_readdress(struct softib_router *router, const struct softib_neighbor *neighbor,
 			    struct softib_packet *packet)
 {
-	struct softib_port *exit = &router->sw->ports[neighbor->port_number].port;
-	u8 vl = softib_port_lane(exit, neighbor->sl);
+	struct softib_port *egress = &router->sw->ports[neighbor->port_number].port;
+	u8 vl = softib_port_lane(egress, neighbor->sl);
 
-	if (exit->state != IB_PORT_ACTIVE || vl == SOFTIB_LANE_DISCARD) {
-		softib_port_drop(exit, SOFTIB_DROP_TX);
+	if (egress->state != IB_PORT_ACTIVE || vl == SOFTIB_LANE_DISCARD) {
+		softib_port_drop(egress, SOFTIB_DROP_TX);
 		return -1;
 	}
-	if (!softib_port_carries(exit, packet)) {
-		softib_port_drop(exit, SOFTIB_DROP_MTU);
+	if (!softib_port_carries(egress, packet)) {
+		softib_port_drop(egress, SOFTIB_DROP_MTU);
 		return -1;
 	}
 	packet->dlid = neighbor->lid;
-	packet->slid = exit->lid;
+	packet->slid = egress->addr.lid;
 	packet->sl = neighbor->sl;
 	packet->hops = 0;
 	packet->grh.hop_limit--;
@@ -46,26 +46,28 @@ static struct softib_port *forward(struct softib_switch_port *ingress, struct so
 	}
 	neighbor = softib_neighbor_find(router, number, &next_hop);
 	if (!neighbor || !neighbor->lid) {
-		softib_neighbor_await(router, neighbor, ingress, packet);
+		softib_neighbor_queue_packet(router, neighbor, ingress, packet);
 		return NULL;
 	}
 	vl = softib_router_readdress(router, neighbor, packet);
-	return vl < 0 ? NULL : softib_exit_take(&ingress->sw->ports[number], vl, ingress, packet);
+	return vl < 0 ? NULL :
+			softib_egress_pass_or_queue(&ingress->sw->ports[number], vl, ingress,
+						    packet);
 }
 
 static struct softib_port *receive(struct softib_switch_port *ingress, struct softib_packet *packet)
 {
 	if (!is_own(&ingress->port, packet))
 		return forward(ingress, packet);
-	softib_attendant_receive(ingress, packet);
+	softib_switch_rcv_mad(ingress, packet);
 	return NULL;
 }
 
 void softib_router_init(struct softib_router *router, struct softib_switch *sw)
 {
-	router->relay = (struct softib_relay){ receive, softib_neighbors_hear };
+	router->router_ops = (struct softib_router_ops){ receive, softib_neighbors_rcv_path };
 	router->sw = sw;
-	sw->relay = &router->relay;
+	sw->router_ops = &router->router_ops;
 	softib_neighbors_init(router);
 }
 

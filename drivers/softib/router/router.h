@@ -26,22 +26,22 @@ struct softib_neighbor {
 	u8 port_number;		/* zero if the entry is free */
 	u8 sl;
 	u16 lid;		/* zero until the SA has answered */
-	u8 questions;		/* that have had no answer */
+	u8 queries;		/* that have had no answer */
 	u32 serial;		/* of the latest */
-	u64 ask_at;
+	u64 query_at;
 	u64 used_at;
-	struct list_head asking;
+	struct list_head querying;
 	struct list_head waiting;	/* packets */
 };
 
 struct softib_router {
-	struct softib_relay relay;
+	struct softib_router_ops router_ops;
 	struct softib_switch *sw;
 	u32 route_count;
 	struct softib_route routes[SOFTIB_MAX_ROUTES];	/* the longest first */
 
-	struct softib_task asker;
-	struct list_head asking;
+	struct softib_task query_task;
+	struct list_head querying;
 	u32 serial;
 	struct softib_neighbor neighbors[SOFTIB_NEIGHBOR_SETS * SOFTIB_NEIGHBOR_WAYS];
 };
@@ -70,9 +70,10 @@ void softib_neighbors_stop(struct softib_router *router);
 struct softib_neighbor *softib_neighbor_find(struct softib_router *router, u8 port_number,
 					     const struct softib_gid *gid);
 /* Keeps a copy of @packet until @neighbor has a LID. */
-void softib_neighbor_await(struct softib_router *router, struct softib_neighbor *neighbor,
-			   struct softib_switch_port *ingress, const struct softib_packet *packet);
-void softib_neighbors_hear(struct softib_switch_port *ingress, const struct softib_mad *mad);
+void softib_neighbor_queue_packet(struct softib_router *router, struct softib_neighbor *neighbor,
+				  struct softib_switch_port *ingress,
+				  const struct softib_packet *packet);
+void softib_neighbors_rcv_path(struct softib_switch_port *ingress, const struct softib_mad *mad);
 
 /* Rewrites the LRH. Returns the VL at the exit, or a negative number once the drop is counted. */
 int softib_router_readdress(struct softib_router *router, const struct softib_neighbor *neighbor,
@@ -85,7 +86,7 @@ static inline u64 softib_prefix_mask(u8 length)
 
 static inline struct softib_router *softib_router_of(const struct softib_switch *sw)
 {
-	return container_of(sw->relay, struct softib_router, relay);
+	return container_of(sw->router_ops, struct softib_router, router_ops);
 }
 
 #endif

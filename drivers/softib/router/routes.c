@@ -44,7 +44,7 @@ u8 softib_router_port_in(const struct softib_router *router, u64 prefix)
 	for (int number = 1; number <= router->sw->node.port_count; number++) {
 		const struct softib_port *port = &router->sw->ports[number].port;
 
-		if (port->state == IB_PORT_ACTIVE && port->gid_prefix == prefix)
+		if (port->state == IB_PORT_ACTIVE && port->addr.gid_prefix == prefix)
 			return number;
 	}
 	return 0;

@@ -7,22 +7,22 @@
 #define STALL_LIFETIMES	8
 
 /* A lane's queue has each ingress's oldest packet, so that ingresses take turns. */
-struct waiter {
+struct entry {
 	struct list_head node;
 	struct list_head followers;	/* a ring of those from one ingress, in order */
 	const struct softib_switch_port *ingress;
-	struct softib_held *held;
+	struct softib_rx_buf *buf;
 	u64 since;
 };
 
-static u64 now_of(const struct softib_switch_port *exit)
+static u64 now_of(const struct softib_switch_port *egress)
 {
-	return exit->port.engine->now;
+	return egress->port.engine->now;
 }
 
-static struct waiter *head_of(struct softib_exit_lane *lane)
+static struct entry *head_of(struct softib_egress_lane *lane)
 {
-	return list_first_entry_or_null(&lane->queue, struct waiter, node);
+	return list_first_entry_or_null(&lane->queue, struct entry, node);
 }
 
 static u64 end_of_life(u64 since, u8 code)
@@ -30,187 +30,189 @@ static u64 end_of_life(u64 since, u8 code)
 	return code >= SOFTIB_LIFETIME_FOREVER ? SOFTIB_NEVER : since + (4096ULL << code);
 }
 
-static u64 hoq_deadline(struct softib_switch_port *exit, const struct softib_exit_lane *lane)
+static u64 hoq_deadline(struct softib_switch_port *egress, const struct softib_egress_lane *lane)
 {
-	return end_of_life(lane->head_since, softib_switch_managed(exit)->hoq_lifetime);
+	return end_of_life(lane->head_since, softib_switch_managed(egress)->hoq_lifetime);
 }
 
-static u64 switch_deadline(struct softib_switch_port *exit, struct softib_exit_lane *lane)
+static u64 switch_deadline(struct softib_switch_port *egress, struct softib_egress_lane *lane)
 {
-	const struct softib_forwarding *tables = exit->sw->node.forwarding;
+	const struct softib_forwarding *tables = egress->sw->node.forwarding;
 
 	return tables ? end_of_life(head_of(lane)->since, tables->lifetime) : SOFTIB_NEVER;
 }
 
-static void watch_head(struct softib_switch_port *exit, struct softib_exit_lane *lane)
+static void watch_head(struct softib_switch_port *egress, struct softib_egress_lane *lane)
 {
 	if (head_of(lane))
-		softib_task_run_by(&exit->reaper,
-				   min(hoq_deadline(exit, lane), switch_deadline(exit, lane)));
+		softib_task_run_by(&egress->lifetime_task,
+				   min(hoq_deadline(egress, lane), switch_deadline(egress, lane)));
 }
 
-static void remove_head(struct softib_switch_port *exit, struct softib_exit_lane *lane)
+static void remove_head(struct softib_switch_port *egress, struct softib_egress_lane *lane)
 {
-	struct waiter *waiter = head_of(lane);
+	struct entry *entry = head_of(lane);
 
-	list_del(&waiter->node);
-	if (!list_empty(&waiter->followers))
-		list_add_tail(&list_first_entry(&waiter->followers, struct waiter, followers)->node,
+	list_del(&entry->node);
+	if (!list_empty(&entry->followers))
+		list_add_tail(&list_first_entry(&entry->followers, struct entry, followers)->node,
 			      &lane->queue);
-	list_del(&waiter->followers);
-	lane->blocks -= softib_blocks(waiter->held->packet.length);
-	softib_lanes_release(waiter->held);
-	softib_store_free(waiter, sizeof(*waiter));
-	lane->head_since = now_of(exit);
+	list_del(&entry->followers);
+	lane->blocks -= softib_blocks(entry->buf->packet.length);
+	softib_lanes_release(entry->buf);
+	softib_buffer_free(entry, sizeof(*entry));
+	lane->head_since = now_of(egress);
 }
 
-static void line_up(struct softib_exit_lane *lane, struct waiter *waiter)
+static void add_entry(struct softib_egress_lane *lane, struct entry *entry)
 {
-	struct waiter *oldest;
+	struct entry *oldest;
 
 	list_for_each_entry(oldest, &lane->queue, node) {
-		if (oldest->ingress == waiter->ingress) {
-			list_add_tail(&waiter->followers, &oldest->followers);
+		if (oldest->ingress == entry->ingress) {
+			list_add_tail(&entry->followers, &oldest->followers);
 			return;
 		}
 	}
-	INIT_LIST_HEAD(&waiter->followers);
-	list_add_tail(&waiter->node, &lane->queue);
+	INIT_LIST_HEAD(&entry->followers);
+	list_add_tail(&entry->node, &lane->queue);
 }
 
-void softib_exit_enqueue(struct softib_switch_port *exit, u8 vl,
-			 const struct softib_switch_port *ingress, struct softib_held *held)
+void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
+			   const struct softib_switch_port *ingress, struct softib_rx_buf *buf)
 {
-	struct softib_exit_lane *lane = &exit->lanes[vl];
+	struct softib_egress_lane *lane = &egress->lanes[vl];
 	bool was_empty = list_empty(&lane->queue);
-	struct waiter *waiter;
+	struct entry *entry;
 
-	if (now_of(exit) < lane->stalled_until) {
-		softib_port_drop(&exit->port, SOFTIB_DROP_HOQ_LIFETIME);
+	if (now_of(egress) < lane->stalled_until) {
+		softib_port_drop(&egress->port, SOFTIB_DROP_HOQ_LIFETIME);
 		return;
 	}
-	waiter = softib_store_alloc(sizeof(*waiter));
-	if (!waiter) {
-		softib_port_drop(&exit->port, SOFTIB_DROP_NO_MEMORY);
+	entry = softib_buffer_alloc(sizeof(*entry));
+	if (!entry) {
+		softib_port_drop(&egress->port, SOFTIB_DROP_NO_MEMORY);
 		return;
 	}
-	held->users++;
-	waiter->ingress = ingress;
-	waiter->held = held;
-	lane->blocks += softib_blocks(held->packet.length);
-	waiter->since = now_of(exit);
-	line_up(lane, waiter);
-	softib_port_wake(&exit->port, vl);
+	buf->users++;
+	entry->ingress = ingress;
+	entry->buf = buf;
+	lane->blocks += softib_blocks(buf->packet.length);
+	entry->since = now_of(egress);
+	add_entry(lane, entry);
+	softib_port_wake(&egress->port, vl);
 	if (!was_empty)
 		return;
-	lane->head_since = now_of(exit);
+	lane->head_since = now_of(egress);
 	if (vl != SOFTIB_VL15)
-		watch_head(exit, lane);
+		watch_head(egress, lane);
 }
 
-void softib_exit_hold(struct softib_switch_port *exit, u8 vl,
-		      struct softib_switch_port *ingress, const struct softib_packet *packet)
+void softib_egress_queue_copy(struct softib_switch_port *egress, u8 vl,
+			      struct softib_switch_port *ingress,
+			      const struct softib_packet *packet)
 {
-	struct softib_held *held = softib_lanes_hold(&ingress->port.lanes, packet);
+	struct softib_rx_buf *buf = softib_lanes_hold(&ingress->port.lanes, packet);
 
-	if (!held)
+	if (!buf)
 		return;
-	softib_engine_spend(exit->port.engine, packet->payload_len);
-	softib_exit_enqueue(exit, vl, ingress, held);
-	softib_lanes_release(held);
+	softib_engine_spend(egress->port.engine, packet->payload_len);
+	softib_egress_enqueue(egress, vl, ingress, buf);
+	softib_lanes_release(buf);
 }
 
-struct softib_packet *softib_exit_pull(struct softib_port *port, u8 lane)
+struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane)
 {
-	struct softib_switch_port *exit = softib_switch_port_of(port);
-	struct waiter *waiter = head_of(&exit->lanes[lane]);
+	struct softib_switch_port *egress = softib_switch_port_of(port);
+	struct entry *entry = head_of(&egress->lanes[lane]);
 
-	if (!waiter)
+	if (!entry)
 		return NULL;
-	exit->sending_lane = lane;
+	egress->sending_lane = lane;
 	/* Other exits may share the copy, and the next hops write to this. */
-	exit->sw->outgoing = waiter->held->packet;
-	if (softib_switch_managed(exit)->marking.threshold)
-		softib_exit_mark(exit, lane, waiter->held, waiter->since);
-	return &exit->sw->outgoing;
+	egress->sw->outgoing = entry->buf->packet;
+	if (softib_switch_managed(egress)->marking.threshold)
+		softib_egress_mark(egress, lane, entry->buf, entry->since);
+	return &egress->sw->outgoing;
 }
 
-static void forget_if_empty(struct softib_switch_port *exit, u8 vl)
+static void forget_if_empty(struct softib_switch_port *egress, u8 vl)
 {
 	/* A fault may have packets of its own. */
-	if (list_empty(&exit->lanes[vl].queue) && !exit->port.is_faulty)
-		exit->port.waiting_lanes &= ~BIT(vl);
+	if (list_empty(&egress->lanes[vl].queue) && !egress->port.is_faulty)
+		egress->port.tx.waiting_lanes &= ~BIT(vl);
 }
 
-void softib_exit_sent(struct softib_port *port)
+void softib_egress_sent(struct softib_port *port)
 {
-	struct softib_switch_port *exit = softib_switch_port_of(port);
-	struct softib_exit_lane *lane = &exit->lanes[exit->sending_lane];
+	struct softib_switch_port *egress = softib_switch_port_of(port);
+	struct softib_egress_lane *lane = &egress->lanes[egress->sending_lane];
 
-	remove_head(exit, lane);
+	remove_head(egress, lane);
 	lane->timeouts = 0;
-	if (!(port->lanes.credited & BIT(exit->sending_lane)))
-		lane->starved_at = now_of(exit);
-	forget_if_empty(exit, exit->sending_lane);
-	if (exit->sending_lane != SOFTIB_VL15)
-		watch_head(exit, lane);
+	if (!(port->lanes.credited & BIT(egress->sending_lane)))
+		lane->starved_at = now_of(egress);
+	forget_if_empty(egress, egress->sending_lane);
+	if (egress->sending_lane != SOFTIB_VL15)
+		watch_head(egress, lane);
 }
 
-static void count_timeout(struct softib_switch_port *exit, struct softib_exit_lane *lane)
+static void count_timeout(struct softib_switch_port *egress, struct softib_egress_lane *lane)
 {
-	const struct softib_managed_port *managed = softib_switch_managed(exit);
+	const struct softib_managed_port *managed = softib_switch_managed(egress);
 
 	if (!managed->stall_count || ++lane->timeouts < managed->stall_count)
 		return;
 	lane->timeouts = 0;
-	lane->stalled_until = now_of(exit) +
+	lane->stalled_until = now_of(egress) +
 			      STALL_LIFETIMES * end_of_life(0, managed->hoq_lifetime);
 }
 
-static void reap_lane(struct softib_switch_port *exit, struct softib_exit_lane *lane)
+static void expire_lane(struct softib_switch_port *egress, struct softib_egress_lane *lane)
 {
-	while (head_of(lane) && exit->port.engine->budget > 0) {
+	while (head_of(lane) && egress->port.engine->budget > 0) {
 		enum softib_counter reason = SOFTIB_DROP_HOQ_LIFETIME;
 
-		if (now_of(exit) >= hoq_deadline(exit, lane))
-			count_timeout(exit, lane);
-		else if (now_of(exit) >= switch_deadline(exit, lane))
+		if (now_of(egress) >= hoq_deadline(egress, lane))
+			count_timeout(egress, lane);
+		else if (now_of(egress) >= switch_deadline(egress, lane))
 			reason = SOFTIB_DROP_SWITCH_LIFETIME;
-		else if (now_of(exit) >= lane->stalled_until)
+		else if (now_of(egress) >= lane->stalled_until)
 			break;
-		softib_port_drop(&exit->port, reason);
-		softib_engine_spend(exit->port.engine, 0);
-		remove_head(exit, lane);
+		softib_port_drop(&egress->port, reason);
+		softib_engine_spend(egress->port.engine, 0);
+		remove_head(egress, lane);
 	}
-	watch_head(exit, lane);
+	watch_head(egress, lane);
 }
 
 /* A packet that can leave is spared: it is late only because the host was busy. */
-static void reap(struct softib_task *task)
+static void expire(struct softib_task *task)
 {
-	struct softib_switch_port *exit = container_of(task, struct softib_switch_port, reaper);
+	struct softib_switch_port *egress =
+		container_of(task, struct softib_switch_port, lifetime_task);
 
-	if (exit->port.link && softib_port_is_up(&exit->port))
-		softib_port_send(&exit->port);
-	softib_task_schedule(&exit->port.transmitter);
+	if (egress->port.link && softib_port_is_up(&egress->port))
+		softib_port_send(&egress->port);
+	softib_task_schedule(&egress->port.tx.task);
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
-		reap_lane(exit, &exit->lanes[vl]);
-		forget_if_empty(exit, vl);
+		expire_lane(egress, &egress->lanes[vl]);
+		forget_if_empty(egress, vl);
 	}
 }
 
-void softib_exit_init(struct softib_switch_port *exit)
+void softib_egress_init(struct softib_switch_port *egress)
 {
-	softib_task_init(&exit->reaper, exit->port.engine, reap);
-	for (int vl = 0; vl < SOFTIB_EXIT_LANES; vl++)
-		INIT_LIST_HEAD(&exit->lanes[vl].queue);
+	softib_task_init(&egress->lifetime_task, egress->port.engine, expire);
+	for (int vl = 0; vl < SOFTIB_EGRESS_LANES; vl++)
+		INIT_LIST_HEAD(&egress->lanes[vl].queue);
 }
 
-void softib_exit_stop(struct softib_switch_port *exit)
+void softib_egress_stop(struct softib_switch_port *egress)
 {
-	for (int vl = 0; vl < SOFTIB_EXIT_LANES; vl++) {
-		while (head_of(&exit->lanes[vl]))
-			remove_head(exit, &exit->lanes[vl]);
+	for (int vl = 0; vl < SOFTIB_EGRESS_LANES; vl++) {
+		while (head_of(&egress->lanes[vl]))
+			remove_head(egress, &egress->lanes[vl]);
 	}
-	softib_task_cancel(&exit->reaper);
+	softib_task_cancel(&egress->lifetime_task);
 }

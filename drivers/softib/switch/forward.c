@@ -11,7 +11,7 @@
 static bool admits_inbound(const struct softib_port *port, u16 pkey)
 {
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
-		u16 entry = port->pkeys[i];
+		u16 entry = port->addr.pkeys[i];
 
 		if ((entry & ~SOFTIB_PKEY_FULL_MEMBER) &&
 		    (entry == pkey || entry == (pkey | SOFTIB_PKEY_FULL_MEMBER)))
@@ -20,19 +20,19 @@ static bool admits_inbound(const struct softib_port *port, u16 pkey)
 	return false;
 }
 
-static int refuse(struct softib_switch_port *port, enum softib_counter reason)
+static int drop(struct softib_switch_port *port, enum softib_counter reason)
 {
 	softib_port_drop(&port->port, reason);
 	return NO_VL;
 }
 
-/* The VL on which @packet leaves by @exit. If none, it has been counted. */
-static __always_inline int exit_vl(struct softib_switch_port *ingress,
-				   struct softib_switch_port *exit,
-				   const struct softib_packet *packet)
+/* The VL on which @packet leaves by @egress. If none, it has been counted. */
+static __always_inline int egress_vl(struct softib_switch_port *ingress,
+				     struct softib_switch_port *egress,
+				     const struct softib_packet *packet)
 {
 	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
-	const struct softib_port *port = &exit->port;
+	const struct softib_port *port = &egress->port;
 	u8 vl;
 
 	if (packet->vl == SOFTIB_VL15)
@@ -40,15 +40,15 @@ static __always_inline int exit_vl(struct softib_switch_port *ingress,
 	vl = softib_sl_map_vl(softib_sl_map(tables, ingress->port.number, port->number),
 			      packet->sl);
 	if (port->state != IB_PORT_ACTIVE)
-		return refuse(exit, SOFTIB_DROP_TX);
+		return drop(egress, SOFTIB_DROP_TX);
 	if (vl >= port->data_vls)
-		return refuse(ingress, SOFTIB_DROP_SL);
+		return drop(ingress, SOFTIB_DROP_SL);
 	if (!softib_port_carries(port, packet))
-		return refuse(exit, SOFTIB_DROP_MTU);
-	if (softib_switch_managed(exit)->enforces_outbound &&
+		return drop(egress, SOFTIB_DROP_MTU);
+	if (softib_switch_managed(egress)->enforces_outbound &&
 	    softib_port_match_pkey(port, packet->pkey) < 0) {
-		softib_trap_violation(exit->sw->node.port0, &exit->port, SOFTIB_DROP_TX_PARTITION,
-				      packet);
+		softib_trap_violation(egress->sw->node.port0, &egress->port,
+				      SOFTIB_DROP_TX_PARTITION, packet);
 		return NO_VL;
 	}
 	return vl;
@@ -70,58 +70,58 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 	int vl;
 
 	if (number == ingress->port.number)
-		vl = refuse(ingress, SOFTIB_DROP_LOOP);
+		vl = drop(ingress, SOFTIB_DROP_LOOP);
 	else if (number > sw->node.port_count)
-		vl = refuse(ingress, SOFTIB_DROP_NO_ROUTE);
+		vl = drop(ingress, SOFTIB_DROP_NO_ROUTE);
 	else
-		vl = exit_vl(ingress, &sw->ports[number], packet);
+		vl = egress_vl(ingress, &sw->ports[number], packet);
 	if (likely(vl != NO_VL))
-		return softib_exit_take(&sw->ports[number], vl, ingress, packet);
+		return softib_egress_pass_or_queue(&sw->ports[number], vl, ingress, packet);
 	softib_port_report_incoming(&ingress->port, packet);
 	return NULL;
 }
 
-static struct softib_port_set multicast_exits(const struct softib_switch_port *ingress, u16 dlid)
+static struct softib_port_set multicast_ports(const struct softib_switch_port *ingress, u16 dlid)
 {
 	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
 	const struct softib_port_set *listed = softib_multicast_ports(tables, dlid);
 	u8 fallback = tables->default_multicast[ingress->port.number ==
 						tables->default_multicast[0]];
-	struct softib_port_set exits = {};
+	struct softib_port_set ports_out = {};
 
 	if (listed && memchr_inv(listed, 0, sizeof(*listed)))
 		return *listed;
 	if (fallback && fallback <= tables->port_count)
-		exits.words[fallback / 16] = BIT(fallback % 16);
-	return exits;
+		ports_out.words[fallback / 16] = BIT(fallback % 16);
+	return ports_out;
 }
 
 /* One copy serves every exit, and holds its credit until the last has sent it. */
 static void multicast(struct softib_switch_port *ingress, const struct softib_packet *packet)
 {
-	const struct softib_port_set exits = multicast_exits(ingress, packet->dlid);
+	const struct softib_port_set ports_out = multicast_ports(ingress, packet->dlid);
 	struct softib_switch *sw = ingress->sw;
-	struct softib_held *held;
+	struct softib_rx_buf *buf;
 
-	if (!memchr_inv(&exits, 0, sizeof(exits))) {
+	if (!memchr_inv(&ports_out, 0, sizeof(ports_out))) {
 		softib_port_drop(&ingress->port, SOFTIB_DROP_NO_ROUTE);
 		return;
 	}
-	held = softib_lanes_hold(&ingress->port.lanes, packet);
-	if (!held)
+	buf = softib_lanes_hold(&ingress->port.lanes, packet);
+	if (!buf)
 		return;
 	for (int number = 1; number <= sw->node.port_count; number++) {
 		int vl;
 
-		if (!(exits.words[number / 16] & BIT(number % 16)) ||
+		if (!(ports_out.words[number / 16] & BIT(number % 16)) ||
 		    number == ingress->port.number)
 			continue;
 		softib_engine_spend(ingress->port.engine, 0);
-		vl = exit_vl(ingress, &sw->ports[number], packet);
+		vl = egress_vl(ingress, &sw->ports[number], packet);
 		if (vl != NO_VL)
-			softib_exit_enqueue(&sw->ports[number], vl, ingress, held);
+			softib_egress_enqueue(&sw->ports[number], vl, ingress, buf);
 	}
-	softib_lanes_release(held);
+	softib_lanes_release(buf);
 }
 
 static bool is_for_node(const struct softib_switch_port *ingress, u16 dlid)
@@ -146,10 +146,10 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 		softib_port_report_incoming(port, packet);
 		return NULL;
 	}
-	if (ingress->sw->relay && softib_port_owns_lid(port, packet->dlid))
-		return ingress->sw->relay->receive(ingress, packet);
+	if (ingress->sw->router_ops && softib_port_owns_lid(port, packet->dlid))
+		return ingress->sw->router_ops->receive(ingress, packet);
 	if (is_for_node(ingress, packet->dlid))
-		softib_attendant_receive(ingress, packet);
+		softib_switch_rcv_mad(ingress, packet);
 	else if (!ingress->sw->node.forwarding)
 		softib_port_drop(port, SOFTIB_DROP_ADDRESS);
 	else if (packet->hops++ == MAX_HOPS)

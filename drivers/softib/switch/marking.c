@@ -3,25 +3,26 @@
 #include "switch/switch.h"
 
 /* An exit that has lacked credit meanwhile only passes on the congestion of a later one. */
-static bool is_congested(const struct softib_marking *marking, const struct softib_exit_lane *lane,
-			 const struct softib_held *held, u64 since)
+static bool is_congested(const struct softib_marking *marking,
+			 const struct softib_egress_lane *lane, const struct softib_rx_buf *buf,
+			 u64 since)
 {
-	u32 step = held->lanes->buffer_blocks / SOFTIB_THRESHOLD_STEPS;
+	u32 step = buf->lanes->buffer_blocks / SOFTIB_THRESHOLD_STEPS;
 
-	return lane->blocks - softib_blocks(held->packet.length) >
+	return lane->blocks - softib_blocks(buf->packet.length) >
 	       (SOFTIB_THRESHOLD_STEPS - marking->threshold) * step &&
 	       (lane->starved_at < since || marking->marks_as_victim);
 }
 
-void softib_exit_mark(struct softib_switch_port *exit, u8 vl, const struct softib_held *held,
-		      u64 since)
+void softib_egress_mark(struct softib_switch_port *egress, u8 vl, const struct softib_rx_buf *buf,
+			u64 since)
 {
-	struct softib_marking *marking = &softib_switch_managed(exit)->marking;
-	struct softib_packet *packet = &exit->sw->outgoing;
+	struct softib_marking *marking = &softib_switch_managed(egress)->marking;
+	struct softib_packet *packet = &egress->sw->outgoing;
 	struct softib_congestion_event event;
 
 	if (vl == SOFTIB_VL15 || softib_blocks(packet->length) < marking->least_blocks ||
-	    !is_congested(marking, &exit->lanes[vl], held, since))
+	    !is_congested(marking, &egress->lanes[vl], buf, since))
 		return;
 	if (marking->unmarked < marking->spacing) {
 		marking->unmarked++;
@@ -30,12 +31,12 @@ void softib_exit_mark(struct softib_switch_port *exit, u8 vl, const struct softi
 	packet->fecn = true;
 	marking->unmarked = 0;
 	marking->has_marked = true;
-	softib_count(&exit->port, SOFTIB_FECNS_SET);
+	softib_count(&egress->port, SOFTIB_FECNS_SET);
 	event = (struct softib_congestion_event){
-		.time = softib_congestion_time(exit->port.engine->now),
+		.time = softib_congestion_time(egress->port.engine->now),
 		.slid = packet->slid,
 		.dlid = packet->dlid,
 		.sl = packet->sl,
 	};
-	softib_congestion_log(exit->sw->node.port0->congestion, &event);
+	softib_congestion_log(egress->sw->node.port0->congestion, &event);
 }

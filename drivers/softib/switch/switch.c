@@ -17,7 +17,7 @@ static void link_changed(struct softib_port *port)
 
 	if (sw->node.forwarding) {
 		sw->node.forwarding->port_state_changed = true;
-		softib_trap_raise(sw->node.port0, SOFTIB_NEWS_LINK);
+		softib_trap_raise(sw->node.port0, SOFTIB_TRAP_LINK);
 	}
 	sw->ops->link_changed(sw, port->number);
 }
@@ -30,14 +30,14 @@ static void report(struct softib_port *port, const char *text)
 }
 
 static const struct softib_port_ops port_ops = {
-	.pull = softib_exit_pull,
-	.sent = softib_exit_sent,
+	.pull = softib_egress_pull,
+	.sent = softib_egress_sent,
 	.receive = softib_forward,
 	.take_drop_report = softib_forward_drop_report,
 	.event = event,
 	.link_changed = link_changed,
 	.report = report,
-	.send_smp = softib_attendant_send,
+	.send_smp = softib_switch_send_smp,
 };
 
 /* Routes for HCAs that take their port's number as their LID. */
@@ -52,7 +52,7 @@ static int route_by_port_number(struct softib_switch *sw)
 		routes[number] = number;
 	routes[SOFTIB_SELF_STARTED_LID] = 0;
 	tables->unicast_top = SOFTIB_SELF_STARTED_LID;
-	sw->ports[0].port.lid = SOFTIB_SELF_STARTED_LID;
+	sw->ports[0].port.addr.lid = SOFTIB_SELF_STARTED_LID;
 	return 0;
 }
 
@@ -60,7 +60,7 @@ static int add_port0(struct softib_switch *sw, bool self_start)
 {
 	sw->node.port0 = &sw->managed[0];
 	sw->ports[0].port.state = IB_PORT_ACTIVE;
-	sw->ports[0].port.phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	sw->ports[0].port.phys.state = IB_PORT_PHYS_STATE_LINK_UP;
 	sw->node.forwarding = kzalloc(sizeof(*sw->node.forwarding), GFP_KERNEL);
 	if (!sw->node.forwarding ||
 	    softib_forwarding_init(sw->node.forwarding, sw->node.port_count))
@@ -77,7 +77,7 @@ int softib_switch_init(struct softib_switch *sw, const struct softib_switch_ops 
 	sw->managed = kvcalloc(port_count + 1, sizeof(*sw->managed), GFP_KERNEL);
 	if (!sw->ports || !sw->managed)
 		goto err;
-	sw->node = (struct softib_node){
+	sw->node = (struct softib_managed_node){
 		.type = type,
 		.port_count = port_count,
 		.guid = guid,
@@ -92,7 +92,7 @@ int softib_switch_init(struct softib_switch *sw, const struct softib_switch_ops 
 		softib_port_init(&port->port, &port_ops, engine, &identity);
 		port->port.self_start = self_start && type != SOFTIB_NODE_ROUTER;
 		softib_managed_port_init(&sw->managed[number], &port->port);
-		softib_exit_init(port);
+		softib_egress_init(port);
 	}
 	sw->ports[0].port.lanes.buffer_blocks = OWN_LANE_BLOCKS;
 	if (type != SOFTIB_NODE_SWITCH || !add_port0(sw, self_start))
@@ -105,7 +105,7 @@ err:
 void softib_switch_stop(struct softib_switch *sw)
 {
 	for (int number = 0; number <= sw->node.port_count; number++)
-		softib_exit_stop(&sw->ports[number]);
+		softib_egress_stop(&sw->ports[number]);
 	for (int number = 0; number <= sw->node.port_count; number++) {
 		softib_port_stop(&sw->ports[number].port);
 		softib_managed_port_stop(&sw->managed[number]);

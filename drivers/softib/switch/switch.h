@@ -17,7 +17,7 @@
 
 /* The LID of a switch that has started by itself. */
 #define SOFTIB_SELF_STARTED_LID	255
-#define SOFTIB_EXIT_LANES	(SOFTIB_VL15 + 1)
+#define SOFTIB_EGRESS_LANES	(SOFTIB_VL15 + 1)
 
 struct softib_switch;
 struct softib_switch_port;
@@ -29,14 +29,14 @@ struct softib_switch_ops {
 };
 
 /* Takes what comes to the LID of an end port, and the SA's answers. */
-struct softib_relay {
+struct softib_router_ops {
 	struct softib_port *(*receive)(struct softib_switch_port *ingress,
 				       struct softib_packet *packet);
-	void (*hear_sa)(struct softib_switch_port *ingress, const struct softib_mad *mad);
+	void (*rcv_sa_response)(struct softib_switch_port *ingress, const struct softib_mad *mad);
 };
 
 /* Packets wait here, but take up the buffers that they came in by. */
-struct softib_exit_lane {
+struct softib_egress_lane {
 	struct list_head queue;
 	u64 head_since;
 	u64 stalled_until;
@@ -48,21 +48,21 @@ struct softib_exit_lane {
 struct softib_switch_port {
 	struct softib_port port;
 	struct softib_switch *sw;
-	struct softib_task reaper;
+	struct softib_task lifetime_task;
 	u8 sending_lane;
-	struct softib_exit_lane lanes[SOFTIB_EXIT_LANES];
+	struct softib_egress_lane lanes[SOFTIB_EGRESS_LANES];
 };
 
 struct softib_switch {
 	const struct softib_switch_ops *ops;
-	struct softib_relay *relay;
-	struct softib_node node;
+	struct softib_router_ops *router_ops;
+	struct softib_managed_node node;
 	/* Port n is ports[n]. What the node itself sends comes in at port 0. */
 	struct softib_switch_port *ports;
 	struct softib_managed_port *managed;
 	/* One packet is under way at a time in each direction. */
 	struct softib_packet outgoing;
-	struct softib_opened incoming;
+	struct softib_parsed_packet incoming;
 };
 
 /* @sw is zeroed. May sleep, and needs no ownership. Every port gets @guid. */
@@ -82,39 +82,39 @@ struct softib_port *softib_forward_drop_report(struct softib_port *port,
 /* Sends a packet of the node's own by its DLID. */
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet);
 
-/* Adds a user to @held, which then waits on lane @vl. */
-void softib_exit_enqueue(struct softib_switch_port *exit, u8 vl,
-			 const struct softib_switch_port *ingress, struct softib_held *held);
+/* Adds a user to @buf, which then waits on lane @vl. */
+void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
+			   const struct softib_switch_port *ingress, struct softib_rx_buf *buf);
 /* Holds @packet in the buffer of @ingress, and queues it. */
-void softib_exit_hold(struct softib_switch_port *exit, u8 vl,
-		      struct softib_switch_port *ingress, const struct softib_packet *packet);
-struct softib_packet *softib_exit_pull(struct softib_port *port, u8 lane);
-void softib_exit_sent(struct softib_port *port);
-/* @held, which has waited @since, is about to leave as the switch's outgoing packet. */
-void softib_exit_mark(struct softib_switch_port *exit, u8 vl, const struct softib_held *held,
-		      u64 since);
-void softib_exit_init(struct softib_switch_port *exit);
-void softib_exit_stop(struct softib_switch_port *exit);
-
-void softib_attendant_receive(struct softib_switch_port *ingress,
+void softib_egress_queue_copy(struct softib_switch_port *egress, u8 vl,
+			      struct softib_switch_port *ingress,
 			      const struct softib_packet *packet);
-void softib_attendant_send(struct softib_port *port, u16 dlid, u8 sl,
-			   const struct softib_mad *mad);
-/* @exit is an end port. */
-void softib_attendant_ask_sa(struct softib_switch_port *exit, const struct softib_mad *mad);
+struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane);
+void softib_egress_sent(struct softib_port *port);
+/* @buf, which has waited @since, is about to leave as the switch's outgoing packet. */
+void softib_egress_mark(struct softib_switch_port *egress, u8 vl, const struct softib_rx_buf *buf,
+			u64 since);
+void softib_egress_init(struct softib_switch_port *egress);
+void softib_egress_stop(struct softib_switch_port *egress);
+
+void softib_switch_rcv_mad(struct softib_switch_port *ingress, const struct softib_packet *packet);
+void softib_switch_send_smp(struct softib_port *port, u16 dlid, u8 sl,
+			    const struct softib_mad *mad);
+/* @egress is an end port. */
+void softib_switch_query_sa(struct softib_switch_port *egress, const struct softib_mad *mad);
 
 /* Returns the exit if @packet can go on at once, and else holds it. */
-static __always_inline struct softib_port *softib_exit_take(struct softib_switch_port *exit, u8 vl,
-							    struct softib_switch_port *ingress,
-							    struct softib_packet *packet)
+static __always_inline struct softib_port *
+softib_egress_pass_or_queue(struct softib_switch_port *egress, u8 vl,
+			    struct softib_switch_port *ingress, struct softib_packet *packet)
 {
 	/* Only a packet that came in by a link has a caller to pass it on. */
-	if (ingress->port.number && softib_port_can_pass(&exit->port, vl)) {
-		exit->lanes[vl].timeouts = 0;
+	if (ingress->port.number && softib_port_can_pass(&egress->port, vl)) {
+		egress->lanes[vl].timeouts = 0;
 		packet->vl = vl;
-		return &exit->port;
+		return &egress->port;
 	}
-	softib_exit_hold(exit, vl, ingress, packet);
+	softib_egress_queue_copy(egress, vl, ingress, packet);
 	return NULL;
 }
 

@@ -18,16 +18,16 @@ static void report(struct softib_port *port, const char *text)
 }
 
 static const struct softib_port_ops port_ops = {
-	.pull = softib_sender_pull,
-	.sent = softib_sender_sent,
+	.pull = softib_hca_pull,
+	.sent = softib_hca_sent,
 	.receive = softib_hca_receive,
-	.take_drop_report = softib_timeout_take_drop_report,
+	.take_drop_report = softib_hca_rcv_drop_report,
 	.event = event,
 	.report = report,
-	.send_smp = softib_sender_send_smp,
-	.sender = softib_victim_sender,
-	.fail_request = softib_victim_fail_request,
-	.force_event = softib_victim_force_event,
+	.send_smp = softib_hca_send_smp,
+	.sender = softib_inject_sender_qpn,
+	.fail_request = softib_inject_wqe_error,
+	.force_event = softib_inject_event,
 };
 
 void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
@@ -38,11 +38,11 @@ void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
 	port->hca = hca;
 	softib_port_init(&port->port, &port_ops, hca->engine, &identity);
 	softib_task_init(&port->loopback, hca->engine, softib_hca_loop_back);
-	softib_task_init(&port->releaser, hca->engine, softib_sender_release);
-	port->port.sl_paces = port->sl_paces;
-	port->port.loopback = &port->loopback;
+	softib_task_init(&port->sl_task, hca->engine, softib_hca_release_sls);
+	port->port.qos.sl_paces = port->sl_paces;
+	port->port.tx.loopback = &port->loopback;
 	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
-		INIT_LIST_HEAD(&port->senders[lane]);
+		INIT_LIST_HEAD(&port->send_lists[lane]);
 	for (int lane = 0; lane <= SOFTIB_LANE_LOOPBACK; lane++)
 		INIT_LIST_HEAD(&port->keepalives[lane]);
 }
@@ -57,25 +57,25 @@ void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
 	hca->port_count = port_count;
 	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 	xa_init_flags(&hca->srqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-	softib_groups_init(&hca->groups);
-	softib_keys_init(&hca->keys);
-	softib_ahs_init(&hca->ahs);
+	softib_mcg_table_init(&hca->mcgs);
+	softib_mr_table_init(&hca->mrs);
+	softib_ah_table_init(&hca->ahs);
 	for (int i = 0; i < SOFTIB_PEER_BUCKETS; i++)
 		INIT_LIST_HEAD(&hca->qps_by_peer[i]);
-	INIT_LIST_HEAD(&hca->ack_holders);
-	softib_task_init(&hca->fatal.task, engine, softib_victim_fail_all);
+	INIT_LIST_HEAD(&hca->delayed_acks);
+	softib_task_init(&hca->fatal.task, engine, softib_inject_fatal);
 }
 
 void softib_hca_destroy(struct softib_hca *hca)
 {
 	for (int i = 0; i < hca->port_count; i++) {
 		softib_task_cancel(&hca->ports[i].loopback);
-		softib_task_cancel(&hca->ports[i].releaser);
+		softib_task_cancel(&hca->ports[i].sl_task);
 		softib_port_stop(&hca->ports[i].port);
 	}
 	softib_task_cancel(&hca->fatal.task);
 	xa_destroy(&hca->qps);
 	xa_destroy(&hca->srqs);
-	xa_destroy(&hca->keys.regions);
+	xa_destroy(&hca->mrs.by_index);
 	xa_destroy(&hca->ahs.table);
 }

@@ -13,10 +13,10 @@
 #define SOFTIB_LANE_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
 #define SOFTIB_HCA_LANES	(SOFTIB_LANE_OF_SL0 + SOFTIB_SLS)
 #define SOFTIB_TURN_BYTES	(64 * 1024)
-#define SOFTIB_FAILURES		16
+#define SOFTIB_FAILED_QPS		16
 #define SOFTIB_PEER_BUCKETS	256
 /* Twice the SMPs that opensm has under way. */
-#define SOFTIB_ANSWERS		8
+#define SOFTIB_SMP_RESPONSES		8
 
 struct softib_hca;
 struct softib_qp;
@@ -45,14 +45,14 @@ struct softib_own_smp {
 	u8 sl;
 };
 
-struct softib_notice {
+struct softib_pending_trap {
 	struct softib_own_smp smp;
 	u8 lane;
 	bool waits;
 };
 
-struct softib_answers {
-	struct softib_own_smp smps[SOFTIB_ANSWERS];	/* in a circle */
+struct softib_smp_responses {
+	struct softib_own_smp smps[SOFTIB_SMP_RESPONSES];	/* in a circle */
 	u8 first;
 	u8 count;
 };
@@ -61,31 +61,31 @@ struct softib_hca_port {
 	struct softib_port port;
 	struct softib_hca *hca;
 	struct softib_qp *special[2];		/* QP0 and QP1 */
-	struct list_head senders[SOFTIB_HCA_LANES];
+	struct list_head send_lists[SOFTIB_HCA_LANES];
 	struct list_head keepalives[SOFTIB_LANE_LOOPBACK + 1];	/* of QPs, by lane */
 	u64 short_turns_until;
 	struct softib_task loopback;
-	struct softib_notice notice;
+	struct softib_pending_trap trap;
 	struct softib_packet cnp;
 	bool cnp_waits;
 
 	struct softib_pace sl_paces[SOFTIB_SLS];
 	struct softib_cct_index sl_indices[SOFTIB_SLS];
 	u16 waiting_sls;		/* QPs may be in the lines of these */
-	u8 last_lines[SOFTIB_LANE_DISCARD + 1];	/* that had a turn on each lane */
-	struct softib_task releaser;
-	struct softib_answers answers;
+	u8 last_lists[SOFTIB_LANE_DISCARD + 1];	/* that had a turn on each lane */
+	struct softib_task sl_task;
+	struct softib_smp_responses smp_responses;
 };
 
 /* What is kept of a QP that has failed: its program often leaves at once. */
-struct softib_failure {
+struct softib_qp_summary {
 	u32 qpn;
 	u32 pid;
 	u32 dest_qpn;		/* zero unless it is connected */
 	u16 dlid;		/* and on RoCE */
 	u8 type;		/* enum ib_qp_type */
 	u8 port_number;
-	struct softib_cause cause;
+	struct softib_qp_error err;
 };
 
 /* A fatal event, while it fails the QPs in the order of their numbers. */
@@ -100,7 +100,7 @@ struct softib_hca {
 	struct softib_engine *engine;
 	struct softib_hca_port *ports;		/* port n is ports[n - 1] */
 	u8 port_count;
-	struct softib_node *node;		/* without one, QP0 gets every SMP */
+	struct softib_managed_node *node;		/* without one, QP0 gets every SMP */
 
 	struct xarray qps;
 	struct softib_qp *recent_qp;
@@ -108,22 +108,22 @@ struct softib_hca {
 	u32 next_qpn;
 	struct xarray srqs;
 	u32 next_srq_number;
-	struct softib_groups groups;
-	struct softib_keys keys;
-	struct softib_ahs ahs;
+	struct softib_mcg_table mcgs;
+	struct softib_mr_table mrs;
+	struct softib_ah_table ahs;
 	struct list_head qps_by_peer[SOFTIB_PEER_BUCKETS];
-	struct list_head ack_holders;	/* QPs that have held an ACK back since the last MAD */
+	struct list_head delayed_acks;	/* QPs that have held an ACK back since the last MAD */
 	struct softib_fatal fatal;
 
 	/* One packet is under way at a time in each direction. */
 	struct softib_qp *sender;	/* NULL for a packet of the HCA's own */
 	struct softib_packet outgoing;
-	struct softib_opened incoming;
+	struct softib_parsed_packet incoming;
 	struct softib_spans gather;
 	struct softib_scatter scatter;
 
-	struct softib_failure failures[SOFTIB_FAILURES];	/* the latest, in a circle */
-	u32 failure_count;
+	struct softib_qp_summary failed_qps[SOFTIB_FAILED_QPS];	/* the latest, in a circle */
+	u32 failed_qp_count;
 };
 
 /* @hca is zeroed. Each port then needs softib_hca_port_init(). */
@@ -137,23 +137,22 @@ void softib_hca_destroy(struct softib_hca *hca);
 /* The rest is for this room alone. */
 
 /* Queues @qp on the lane of its next packet, if it has one. */
-void softib_sender_wake(struct softib_qp *qp);
+void softib_qp_schedule_send(struct softib_qp *qp);
 /* Has @qp send a keepalive ahead of all QPs, and keep its place among them. */
-void softib_sender_queue_keepalive(struct softib_qp *qp);
+void softib_qp_schedule_keepalive(struct softib_qp *qp);
 /* Takes @qp out of its line. */
-void softib_sender_withdraw(struct softib_qp *qp);
-struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane);
-void softib_sender_sent(struct softib_port *port);
-void softib_sender_send_smp(struct softib_port *port, u16 dlid, u8 sl,
-			    const struct softib_mad *mad);
+void softib_qp_unschedule_send(struct softib_qp *qp);
+struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane);
+void softib_hca_sent(struct softib_port *port);
+void softib_hca_send_smp(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad);
 /* False if @request is for the owner of QP0. */
 bool softib_smp_serve(struct softib_hca_port *port, const struct softib_packet *request);
 /* One must be waiting. */
-struct softib_own_smp *softib_smp_take_answer(struct softib_hca_port *port);
+struct softib_own_smp *softib_smp_take_response(struct softib_hca_port *port);
 /* It replaces one that still waits. */
-void softib_sender_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp);
+void softib_hca_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp);
 /* Wakes the lanes of throttled SLs when their time comes. */
-void softib_sender_release(struct softib_task *task);
+void softib_hca_release_sls(struct softib_task *task);
 /* Gives a copy to each QP of its group on @port. False if there is no such group. */
 bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_packet *packet,
 			  const struct softib_qp *except);

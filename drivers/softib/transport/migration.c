@@ -10,15 +10,15 @@ void softib_migrate(struct softib_qp *qp)
 {
 	const struct softib_alternate *alternate = &qp->alternate;
 
-	softib_sender_withdraw(qp);
+	softib_qp_unschedule_send(qp);
 	qp->port = &qp->hca->ports[alternate->path.port_number - 1];
 	qp->path = alternate->path;
 	qp->attr.pkey_index = alternate->pkey_index;
 	qp->attr.timeout = alternate->timeout;
-	qp->alternate = (struct softib_alternate){ .leads = true };
-	softib_timeout_index_qp(qp);
+	qp->alternate = (struct softib_alternate){ .awaits_peer = true };
+	softib_qp_hash_by_peer(qp);
 	if (softib_qp_is_reliable(qp)) {
-		softib_requester_start_over(qp);
+		softib_requester_resend_all(qp);
 		/* With no request to carry MigReq, the peer would have to run out of retries. */
 		qp->responder.ack_due = qp->type != IB_QPT_XRC_INI;
 	}
@@ -31,7 +31,7 @@ static bool came_by(const struct softib_path *path, u16 pkey_index,
 		    const struct softib_port *port, const struct softib_packet *packet)
 {
 	return port->number == path->port_number && softib_path_admits(path, port, packet) &&
-	       softib_pkeys_match(port->pkeys[pkey_index], packet->pkey) &&
+	       softib_pkeys_match(port->addr.pkeys[pkey_index], packet->pkey) &&
 	       !((packet->dlid ^ path->path_bits) & softib_port_path_mask(port));
 }
 
@@ -39,9 +39,9 @@ bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *por
 			     const struct softib_packet *packet)
 {
 	if (!came_by(&qp->alternate.path, qp->alternate.pkey_index, port, packet)) {
-		if (!qp->alternate.has_complained)
+		if (!qp->alternate.reported_error)
 			softib_qp_event(qp, IB_EVENT_PATH_MIG_ERR);
-		qp->alternate.has_complained = true;
+		qp->alternate.reported_error = true;
 		return false;
 	}
 	softib_migrate(qp);
@@ -49,7 +49,7 @@ bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *por
 }
 
 /* A program may rearm at once, but MigReq stays set until the peer has followed. */
-void softib_migration_hear(struct softib_qp *qp, const struct softib_packet *packet)
+void softib_migration_rcv(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_alternate *alternate = &qp->alternate;
 
@@ -57,7 +57,7 @@ void softib_migration_hear(struct softib_qp *qp, const struct softib_packet *pac
 	if (!packet->armed ||
 	    (packet->sl == qp->path.sl &&
 	     came_by(&qp->path, qp->attr.pkey_index, softib_qp_port(qp), packet)))
-		alternate->leads = false;
-	if (packet->armed && !alternate->leads && alternate->state == IB_MIG_REARM)
+		alternate->awaits_peer = false;
+	if (packet->armed && !alternate->awaits_peer && alternate->state == IB_MIG_REARM)
 		alternate->state = IB_MIG_ARMED;
 }

@@ -8,35 +8,35 @@
 #include "transport/limits.h"
 #include "wire/headers.h"
 
-#define SOFTIB_GROUP_BUCKETS	64
+#define SOFTIB_MCG_BUCKETS	64
 
 struct softib_qp;
 
-struct softib_member {
+struct softib_mcg_member {
 	struct softib_qp *qp;
 	u32 attachments;	/* the core wants a detach for each attach */
 };
 
-struct softib_group {
+struct softib_mcg {
 	struct list_head node;
 	struct softib_gid gid;
 	u16 lid;
 	u32 member_count;
-	struct softib_member members[SOFTIB_MAX_GROUP_QPS];
+	struct softib_mcg_member members[SOFTIB_MAX_GROUP_QPS];
 };
 
-struct softib_groups {
-	struct list_head buckets[SOFTIB_GROUP_BUCKETS];
+struct softib_mcg_table {
+	struct list_head buckets[SOFTIB_MCG_BUCKETS];
 	u32 count;
 };
 
-void softib_groups_init(struct softib_groups *groups);
-struct softib_group *softib_groups_find(struct softib_groups *groups,
-					const struct softib_gid *gid, u16 lid);
+void softib_mcg_table_init(struct softib_mcg_table *table);
+struct softib_mcg *softib_mcg_find(struct softib_mcg_table *table, const struct softib_gid *gid,
+				   u16 lid);
 /* @group is from kzalloc(), with its addresses filled in. It is kept or freed. */
-int softib_groups_attach(struct softib_groups *groups, struct softib_group *group,
-			 struct softib_qp *qp);
-int softib_groups_detach(struct softib_groups *groups, const struct softib_gid *gid, u16 lid,
-			 const struct softib_qp *qp);
+int softib_mcg_attach(struct softib_mcg_table *table, struct softib_mcg *group,
+		      struct softib_qp *qp);
+int softib_mcg_detach(struct softib_mcg_table *table, const struct softib_gid *gid, u16 lid,
+		      const struct softib_qp *qp);
 
 #endif

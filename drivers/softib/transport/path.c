@@ -1,46 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/path.h"
 
-void softib_ahs_init(struct softib_ahs *ahs)
+void softib_ah_table_init(struct softib_ah_table *handles)
 {
-	xa_init_flags(&ahs->table, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
-	ahs->next_number = 0;
+	xa_init_flags(&handles->table, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+	handles->next_number = 0;
 }
 
-int softib_ahs_add(struct softib_ahs *ahs, struct softib_ah *ah, gfp_t gfp)
+int softib_ah_table_add(struct softib_ah_table *handles, struct softib_ah *ah, gfp_t gfp)
 {
 	unsigned long flags;
 	int err;
 
-	xa_lock_irqsave(&ahs->table, flags);
-	err = __xa_alloc_cyclic(&ahs->table, &ah->number, ah, xa_limit_32b,
-				&ahs->next_number, gfp);
-	xa_unlock_irqrestore(&ahs->table, flags);
+	xa_lock_irqsave(&handles->table, flags);
+	err = __xa_alloc_cyclic(&handles->table, &ah->number, ah, xa_limit_32b,
+				&handles->next_number, gfp);
+	xa_unlock_irqrestore(&handles->table, flags);
 	return min(err, 0);
 }
 
-void softib_ahs_remove(struct softib_ahs *ahs, const struct softib_ah *ah)
+void softib_ah_table_remove(struct softib_ah_table *handles, const struct softib_ah *ah)
 {
 	unsigned long flags;
 
-	xa_lock_irqsave(&ahs->table, flags);
-	__xa_erase(&ahs->table, ah->number);
-	xa_unlock_irqrestore(&ahs->table, flags);
+	xa_lock_irqsave(&handles->table, flags);
+	__xa_erase(&handles->table, ah->number);
+	xa_unlock_irqrestore(&handles->table, flags);
 }
 
-bool softib_ahs_find(struct softib_ahs *ahs, const struct softib_pd *pd,
-		     u32 number, struct softib_path *path)
+bool softib_ah_table_find(struct softib_ah_table *handles, const struct softib_pd *pd, u32 number,
+			  struct softib_path *path)
 {
 	const struct softib_ah *ah;
 	unsigned long flags;
 	bool found;
 
-	xa_lock_irqsave(&ahs->table, flags);
-	ah = xa_load(&ahs->table, number);
+	xa_lock_irqsave(&handles->table, flags);
+	ah = xa_load(&handles->table, number);
 	found = ah && ah->pd == pd;
 	if (found)
 		*path = ah->path;
-	xa_unlock_irqrestore(&ahs->table, flags);
+	xa_unlock_irqrestore(&handles->table, flags);
 	return found;
 }
 
@@ -58,7 +58,7 @@ void softib_path_write_grh(const struct softib_path *path, const struct softib_p
 	};
 	/* A RoCE path's index is into the core's table of GIDs, which is longer than the port's. */
 	if (!port->is_roce) {
-		packet->grh.sgid.prefix = cpu_to_be64(port->gid_prefix);
+		packet->grh.sgid.prefix = cpu_to_be64(port->addr.gid_prefix);
 		packet->grh.sgid.guid = cpu_to_be64(softib_port_guid(port, path->sgid_index));
 		return;
 	}
@@ -72,7 +72,7 @@ static bool is_on_subnet(const struct softib_port *port, const struct softib_gid
 {
 	u64 prefix = be64_to_cpu(gid->prefix);
 
-	return prefix == port->gid_prefix || prefix == SOFTIB_DEFAULT_PREFIX;
+	return prefix == port->addr.gid_prefix || prefix == SOFTIB_DEFAULT_PREFIX;
 }
 
 bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,

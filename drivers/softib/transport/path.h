@@ -33,17 +33,17 @@ struct softib_ah {
 };
 
 /* Handles come and go in any context, so this table has its own lock. */
-struct softib_ahs {
+struct softib_ah_table {
 	struct xarray table;
 	u32 next_number;
 };
 
-void softib_ahs_init(struct softib_ahs *ahs);
-int softib_ahs_add(struct softib_ahs *ahs, struct softib_ah *ah, gfp_t gfp);
-void softib_ahs_remove(struct softib_ahs *ahs, const struct softib_ah *ah);
+void softib_ah_table_init(struct softib_ah_table *handles);
+int softib_ah_table_add(struct softib_ah_table *handles, struct softib_ah *ah, gfp_t gfp);
+void softib_ah_table_remove(struct softib_ah_table *handles, const struct softib_ah *ah);
 /* Copies the path of a handle in @pd. */
-bool softib_ahs_find(struct softib_ahs *ahs, const struct softib_pd *pd,
-		     u32 number, struct softib_path *path);
+bool softib_ah_table_find(struct softib_ah_table *handles, const struct softib_pd *pd, u32 number,
+			  struct softib_path *path);
 
 void softib_path_write_grh(const struct softib_path *path, const struct softib_port *port,
 			   struct softib_packet *packet);
@@ -66,7 +66,7 @@ static inline u16 softib_path_slid(const struct softib_path *path, const struct 
 {
 	u16 mask = softib_port_path_mask(port);
 
-	return (port->lid & ~mask) | (path->path_bits & mask);
+	return (port->addr.lid & ~mask) | (path->path_bits & mask);
 }
 
 /* True if the path leads to @port itself, so that its packets are looped back. */
@@ -83,7 +83,7 @@ static inline void softib_path_address(const struct softib_path *path,
 	packet->dlid = path->dlid;
 	packet->sl = path->sl;
 	packet->slid = softib_path_slid(path, port);
-	if (!port->lid || path->dlid == SOFTIB_LID_PERMISSIVE)
+	if (!port->addr.lid || path->dlid == SOFTIB_LID_PERMISSIVE)
 		packet->slid = SOFTIB_LID_PERMISSIVE;
 	packet->global = path->global;
 	if (path->global)

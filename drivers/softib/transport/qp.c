@@ -39,19 +39,19 @@ int softib_qp_init(struct softib_qp *qp)
 
 	qp->service = service_of(qp->type);
 	qp->state = IB_QPS_RESET;
-	INIT_LIST_HEAD(&qp->sender);
+	INIT_LIST_HEAD(&qp->send_node);
 	INIT_LIST_HEAD(&qp->keepalive.node);
 	INIT_LIST_HEAD(&qp->by_peer);
-	INIT_LIST_HEAD(&qp->ack_holder);
+	INIT_LIST_HEAD(&qp->delayed_ack_node);
 	softib_task_init(&qp->task, qp->hca->engine, softib_qp_run);
 	err = softib_sq_init(&qp->sq);
 	if (err)
 		return err;
 	if (softib_qp_is_reliable(qp))
-		err = softib_resources_alloc(&qp->resources, SOFTIB_USUAL_READS);
+		err = softib_resp_resources_alloc(&qp->resp_resources, SOFTIB_DEFAULT_RD_ATOMIC);
 	err = err ?: reserve_number(qp);
 	if (err) {
-		softib_resources_free(&qp->resources);
+		softib_resp_resources_free(&qp->resp_resources);
 		softib_sq_destroy(&qp->sq);
 	}
 	return err;
@@ -86,16 +86,16 @@ void softib_qp_destroy(struct softib_qp *qp)
 	} else if (qp->port->special[qp->number] == qp) {
 		qp->port->special[qp->number] = NULL;
 	}
-	softib_qp_remember_failure(qp);
-	softib_cq_show_all(qp->sq.cq);
-	softib_cq_show_all(qp->rq.cq);
-	softib_responder_fall_silent(qp);
+	softib_qp_save_failure(qp);
+	softib_cq_publish_all(qp->sq.cq);
+	softib_cq_publish_all(qp->rq.cq);
+	softib_responder_drop_responses(qp);
 	list_del(&qp->by_peer);
-	list_del(&qp->ack_holder);
-	softib_sender_withdraw(qp);
+	list_del(&qp->delayed_ack_node);
+	softib_qp_unschedule_send(qp);
 	softib_task_cancel(&qp->task);
 	softib_ring_close(&qp->sq.ring);
 	softib_ring_close(&qp->rq.ring);
-	softib_resources_free(&qp->resources);
+	softib_resp_resources_free(&qp->resp_resources);
 	softib_sq_destroy(&qp->sq);
 }

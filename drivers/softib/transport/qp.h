@@ -34,8 +34,8 @@
 struct softib_requester {
 	u32 acked_psn;		/* the first not acknowledged */
 	u32 next_psn;		/* the next to send; it goes back */
-	u32 fresh_psn;		/* the first never sent */
-	u32 asked_psn;		/* acknowledgment was requested up to here */
+	u32 unsent_psn;		/* the first never sent */
+	u32 ack_requested_psn;		/* acknowledgment was requested up to here */
 	u32 free_psn;		/* the first that no request owns */
 
 	/* These count the requests that consume a receive. */
@@ -44,12 +44,12 @@ struct softib_requester {
 	u32 consumer_limit;
 	bool credits_unlimited;
 	bool after_rnr;		/* the next consumer probes, whatever the credit */
-	u16 rnr_window;		/* stands in for credits after an RNR NAK; else zero */
+	u16 rnr_limit;		/* stands in for credits after an RNR NAK; else zero */
 	u8 rnr_backoff;
 	bool probing;		/* nothing follows until all is acknowledged */
 
 	bool recovering;	/* went back, and has seen no progress since */
-	u8 reads;		/* requests that are ANSWERED, started and not completed */
+	u8 rd_atomic;		/* requests that are ANSWERED, started and not completed */
 	u8 retries_left;
 	u8 rnr_retries_left;
 	u64 verified;		/* the latest answer to a VERIFY */
@@ -59,13 +59,13 @@ struct softib_requester {
 };
 
 /* How much a requester may have unacknowledged. It changes only where packets get lost. */
-struct softib_window {
+struct softib_cwnd {
 	u32 size;		/* in packets */
 	u32 threshold;		/* up to here it doubles with each round trip */
 	u32 growth;		/* packets acknowledged towards the next step */
 	u32 timed_psn;
 	u64 timed_since;	/* zero while no packet is timed */
-	u32 round_trip;
+	u32 rtt;
 	u8 backoff;
 	u64 resend_at;
 };
@@ -86,7 +86,7 @@ struct softib_dcqcn {
 	u32 period_bytes;
 	u64 recent_rate;	/* of the period before */
 	u16 alpha;		/* how congested the path has lately been */
-	u16 calm_periods;
+	u16 periods_without_cnp;
 };
 
 struct softib_responder {
@@ -105,38 +105,38 @@ struct softib_responder {
 	bool ack_due;
 	u8 syndrome;
 	u32 nak_psn;
-	u32 answered_psns;	/* taken by READs and atomics since the last SEND or WRITE */
-	bool credit_owed;	/* has advertised none */
-	u32 failed_window;	/* the index of its key, if a bind has failed the QP */
+	u32 rd_atomic_psns;	/* taken by READs and atomics since the last SEND or WRITE */
+	bool advertised_none;	/* has advertised none */
+	u32 failed_mw_index;	/* the index of its key, if a bind has failed the QP */
 
-	u8 first_read;		/* these four index the QP's resources */
-	u8 read_count;
+	u8 res_head;		/* these four index the QP's resources */
+	u8 res_count;
 	u8 next_atomic;
 	u8 atomic_count;
-	bool answered_last;	/* READ responses and requests take turns */
+	bool response_was_last;	/* READ responses and requests take turns */
 };
 
 struct softib_alternate {
 	enum ib_mig_state state;
 	bool is_loaded;
-	bool has_complained;	/* of a MigReq off this path */
-	bool leads;		/* has migrated, and the peer has yet to follow */
+	bool reported_error;	/* of a MigReq off this path */
+	bool awaits_peer;		/* has migrated, and the peer has yet to follow */
 	u8 timeout;
 	u16 pkey_index;
 	struct softib_path path;
 };
 
-struct softib_linger {
+struct softib_doorbell_batch {
 	u64 ends;		/* zero until the ring is found empty */
 	u8 burst;		/* posts in a row that waited for nothing */
 };
 
-struct softib_piggyback {
+struct softib_delayed_ack {
 	u64 received_at;	/* of a message that has had no reply; else zero */
 	u64 held_until;		/* zero unless its ACK is waiting */
 	u32 reply_time;
-	u16 streak;		/* messages in a row that had a quick reply */
-	u8 doubts;		/* holds that ended with no reply */
+	u16 prompt_replies;		/* messages in a row that had a quick reply */
+	u8 backoff;		/* holds that ended with no reply */
 };
 
 struct softib_keepalive {
@@ -153,7 +153,7 @@ struct softib_ring_search {
 };
 
 struct softib_key_search {
-	struct softib_ring_search requests;
+	struct softib_ring_search sends;
 	struct softib_ring_search receives;
 };
 
@@ -167,8 +167,8 @@ struct softib_qp_attr {
 	u8 retry_count;
 	u8 rnr_retry;
 	u8 min_rnr_timer;
-	u8 max_reads;
-	u8 max_dest_reads;
+	u8 max_rd_atomic;
+	u8 max_dest_rd_atomic;
 	bool notify_drained;
 };
 
@@ -186,30 +186,30 @@ struct softib_qp {
 	enum ib_qp_state state;
 	bool draining;
 	bool lost_completion;
-	bool owes_becn;
+	bool becn_due;
 	struct softib_qp_attr attr;
 	struct softib_path path;	/* UD: that of the request at hand */
 	struct softib_alternate alternate;
 
 	struct softib_task task;	/* its doorbells and its timers */
 	struct list_head by_peer;	/* in the HCA's table, if drops are reported to it */
-	struct list_head ack_holder;
-	struct list_head sender;
+	struct list_head delayed_ack_node;
+	struct list_head send_node;
 	u8 lane;
 	int turn_left;
 
 	struct softib_send_queue sq;
 	struct softib_recv_queue rq;
 	struct softib_requester requester;
-	struct softib_window window;
+	struct softib_cwnd cwnd;
 	struct softib_responder responder;
-	struct softib_resources resources;	/* of a reliable QP */
+	struct softib_resp_resources resp_resources;	/* of a reliable QP */
 	struct softib_throttle throttle;
 	struct softib_dcqcn dcqcn;
-	struct softib_linger linger;
-	struct softib_piggyback piggyback;
+	struct softib_doorbell_batch batch;
+	struct softib_delayed_ack delayed_ack;
 	struct softib_keepalive keepalive;
-	struct softib_cause cause;
+	struct softib_qp_error error;
 };
 
 /*
@@ -223,13 +223,13 @@ int softib_qp_publish(struct softib_qp *qp);
 void softib_qp_destroy(struct softib_qp *qp);
 
 /* The QP may be about to stop. True if it owes an ACK, which a pass will send. */
-bool softib_qp_hurry(struct softib_qp *qp);
+bool softib_qp_flush_ack(struct softib_qp *qp);
 
 /*
  * Before max_dest_rd_atomic is set, the QP needs resources for it. It takes @resources if they
  * are larger than its own, and leaves there what the caller is to free.
  */
-void softib_qp_grow_resources(struct softib_qp *qp, struct softib_resources *resources);
+void softib_qp_grow_resources(struct softib_qp *qp, struct softib_resp_resources *resources);
 /*
  * The transition and its mask are legal. All of it applies, or nothing. A QP that is to leave SQE
  * has been flushed.
@@ -239,42 +239,42 @@ int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int ma
 /* Flushes what waits in a QP in Error or SQE. False if the budget has ended first. */
 bool softib_qp_flush(struct softib_qp *qp);
 /* Enters Error for a cause that is none of its traffic's. It answers nothing more. */
-void softib_qp_abort(struct softib_qp *qp, const struct softib_cause *cause);
+void softib_qp_abort(struct softib_qp *qp, const struct softib_qp_error *err);
 /* @ceiling is what softib_is_rate() allows. It outlasts a reset. */
 void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling);
 /* Fills in all but the addresses and the capacities. */
 void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr);
 enum softib_wait softib_qp_wait(const struct softib_qp *qp);
 /* Its cause has no kind unless it has failed. */
-struct softib_failure softib_qp_failure(const struct softib_qp *qp);
+struct softib_qp_summary softib_qp_summarize(const struct softib_qp *qp);
 /*
- * @region has been deregistered. A strict QP that still names it is reported, and fails. False if
+ * @mr has been deregistered. A strict QP that still names it is reported, and fails. False if
  * the budget has ended first: call it again with the same @search, which starts zeroed.
  */
-bool softib_strict_check_departure(struct softib_qp *qp, const struct softib_region *region,
-				   struct softib_key_search *search);
+bool softib_strict_check_dereg(struct softib_qp *qp, const struct softib_mr *mr,
+			       struct softib_key_search *search);
 
 /* The rest is for this room alone. */
 
 /* Enters Error, and flushes both queues. What exceeds the budget is left to the task. */
 void softib_qp_fail(struct softib_qp *qp);
 /* Enters Error, and leaves all flushing to the task. */
-void softib_qp_fail_gently(struct softib_qp *qp);
+void softib_qp_fail_deferred(struct softib_qp *qp);
 void softib_qp_check_drained(struct softib_qp *qp);
 /* The one way to a CQ. */
 void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 			struct softib_cqe *cqe, bool solicited);
 
 /* Of these, the last one before the QP enters Error stands. */
-void softib_qp_blame(struct softib_qp *qp, const struct softib_cause *cause);
+void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err);
 /* Records @err, from softib_sge_error(), as a local protection error of the WQE @wr_id. */
-void softib_qp_blame_key(struct softib_qp *qp, struct softib_cause err,
-			 enum softib_culprit culprit, u64 wr_id);
-void softib_qp_blame_oldest(struct softib_qp *qp, enum ib_wc_status status);
-void softib_qp_remember_failure(const struct softib_qp *qp);
+void softib_qp_set_lkey_error(struct softib_qp *qp, struct softib_qp_error err,
+			      enum softib_err_source source, u64 wr_id);
+void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status);
+void softib_qp_save_failure(const struct softib_qp *qp);
 
 /* A request is posted. True if it has waited long enough; else the task will run then. */
-bool softib_strict_may_read(struct softib_qp *qp);
+bool softib_strict_may_fetch(struct softib_qp *qp);
 
 /* Moves to the alternate path, which is armed. */
 void softib_migrate(struct softib_qp *qp);
@@ -282,14 +282,14 @@ void softib_migrate(struct softib_qp *qp);
 bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *port,
 			     const struct softib_packet *packet);
 /* @packet has come by the present path. */
-void softib_migration_hear(struct softib_qp *qp, const struct softib_packet *packet);
+void softib_migration_rcv(struct softib_qp *qp, const struct softib_packet *packet);
 
 /* True if a packet can be built. Its address is then in @qp->path. */
-bool softib_datagram_is_ready(struct softib_qp *qp);
+bool softib_ud_is_ready(struct softib_qp *qp);
 /* False if the request failed instead. */
-bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet);
-void softib_datagram_sent(struct softib_qp *qp, const struct softib_packet *packet);
-void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *packet);
+bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet);
+void softib_ud_sent(struct softib_qp *qp, const struct softib_packet *packet);
+void softib_ud_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
 bool softib_uc_is_ready(struct softib_qp *qp);
 /* False if the request failed instead. */
@@ -297,11 +297,11 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet);
 void softib_uc_sent(struct softib_qp *qp);
 void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
-u32 softib_victim_sender(struct softib_port *port);
-void softib_victim_fail_request(struct softib_port *port, enum ib_wc_status status);
-bool softib_victim_force_event(struct softib_port *port, u32 qpn, enum ib_event_type type);
+u32 softib_inject_sender_qpn(struct softib_port *port);
+void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status);
+bool softib_inject_event(struct softib_port *port, u32 qpn, enum ib_event_type type);
 /* The task that carries out a fatal event. */
-void softib_victim_fail_all(struct softib_task *task);
+void softib_inject_fatal(struct softib_task *task);
 void softib_qp_run(struct softib_task *task);
 void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status);
 
@@ -319,7 +319,7 @@ static inline struct softib_port *softib_qp_port(const struct softib_qp *qp)
 static inline void softib_qp_set_state(struct softib_qp *qp, enum ib_qp_state state)
 {
 	if (state != qp->state)
-		trace_softib_qp_state(softib_qp_port(qp)->guid, qp->number, qp->state, state);
+		trace_softib_qp_state(softib_qp_port(qp)->addr.guid, qp->number, qp->state, state);
 	qp->state = state;
 }
 
@@ -343,8 +343,8 @@ static inline void softib_qp_drop(struct softib_qp *qp, enum softib_counter reas
 	softib_port_drop(softib_qp_port(qp), reason);
 }
 
-static inline void softib_qp_refuse_key(struct softib_qp *qp, enum softib_counter reason,
-					const struct softib_packet *packet)
+static inline void softib_qp_key_violation(struct softib_qp *qp, enum softib_counter reason,
+					   const struct softib_packet *packet)
 {
 	softib_trap_violation(softib_qp_port(qp)->managed, softib_qp_port(qp), reason, packet);
 }

@@ -33,18 +33,18 @@ void softib_qp_fail(struct softib_qp *qp)
 		softib_task_schedule(&qp->task);
 }
 
-void softib_qp_fail_gently(struct softib_qp *qp)
+void softib_qp_fail_deferred(struct softib_qp *qp)
 {
 	enter_error(qp);
 	softib_task_schedule(&qp->task);
 }
 
-void softib_qp_abort(struct softib_qp *qp, const struct softib_cause *cause)
+void softib_qp_abort(struct softib_qp *qp, const struct softib_qp_error *err)
 {
-	softib_qp_blame(qp, cause);
-	qp->owes_becn = false;
-	softib_responder_fall_silent(qp);
-	softib_qp_fail_gently(qp);
+	softib_qp_set_error(qp, err);
+	qp->becn_due = false;
+	softib_responder_drop_responses(qp);
+	softib_qp_fail_deferred(qp);
 }
 
 void softib_qp_check_drained(struct softib_qp *qp)
@@ -59,8 +59,9 @@ void softib_qp_check_drained(struct softib_qp *qp)
 static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *attr,
 			 int mask)
 {
-	u32 last_pkey = softib_qp_port(qp)->pkey_count - 1;
-	u32 most_dest_reads = softib_qp_is_reliable(qp) ? qp->resources.size : SOFTIB_MAX_READS;
+	u32 last_pkey = softib_qp_port(qp)->addr.pkey_count - 1;
+	u32 max_dest_rd_atomic = softib_qp_is_reliable(qp) ? qp->resp_resources.size :
+							     SOFTIB_MAX_RD_ATOMIC;
 	u32 unknown_access = attr->qp_access_flags & ~(QP_ACCESS | IGNORED_ACCESS);
 	/* Neither rxe nor ConnectX refuses a value that is too wide for its field. */
 	int strict = qp->sq.is_strict ? mask : 0;
@@ -78,8 +79,8 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 		{ strict & IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER_CODE },
 		{ strict & IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
 		{ strict & IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
-		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SOFTIB_MAX_READS },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, most_dest_reads },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, SOFTIB_MAX_RD_ATOMIC },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, max_dest_rd_atomic },
 		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, qp->hca->port_count },
 		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, last_pkey },
 		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIMER_CODE },
@@ -123,7 +124,7 @@ static void set_alternate(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 		alternate->pkey_index = attr->alt_pkey_index;
 		alternate->timeout = attr->alt_timeout;
 		alternate->is_loaded = true;
-		alternate->has_complained = false;
+		alternate->reported_error = false;
 	}
 	if (!(mask & IB_QP_PATH_MIG_STATE))
 		return;
@@ -149,7 +150,7 @@ static void set_responder(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 	if (mask & IB_QP_MIN_RNR_TIMER)
 		qp->attr.min_rnr_timer = attr->min_rnr_timer & MAX_TIMER_CODE;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
-		qp->attr.max_dest_reads = attr->max_dest_rd_atomic;
+		qp->attr.max_dest_rd_atomic = attr->max_dest_rd_atomic;
 	if (mask & IB_QP_RQ_PSN)
 		qp->responder.expected_psn = attr->rq_psn;
 }
@@ -159,9 +160,9 @@ static void set_requester(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 	if (mask & IB_QP_TIMEOUT)
 		qp->attr.timeout = attr->timeout;
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
-		qp->attr.max_reads = attr->max_rd_atomic;
+		qp->attr.max_rd_atomic = attr->max_rd_atomic;
 	if (mask & IB_QP_SQ_PSN)
-		softib_requester_start(qp, attr->sq_psn);
+		softib_requester_init(qp, attr->sq_psn);
 	if (mask & IB_QP_RETRY_CNT) {
 		qp->attr.retry_count = min_t(u8, attr->retry_cnt, MAX_RETRIES);
 		qp->requester.retries_left = qp->attr.retry_count;
@@ -176,36 +177,36 @@ static void reset(struct softib_qp *qp)
 {
 	softib_sq_reset(&qp->sq);
 	softib_rq_reset(&qp->rq);
-	softib_cq_show_all(qp->sq.cq);
-	softib_cq_show_all(qp->rq.cq);
+	softib_cq_publish_all(qp->sq.cq);
+	softib_cq_publish_all(qp->rq.cq);
 	qp->lost_completion = false;
 	qp->attr = (struct softib_qp_attr){};
 	qp->path = (struct softib_path){};
 	qp->alternate = (struct softib_alternate){};
-	qp->linger = (struct softib_linger){};
-	qp->piggyback = (struct softib_piggyback){};
+	qp->batch = (struct softib_doorbell_batch){};
+	qp->delayed_ack = (struct softib_delayed_ack){};
 	qp->requester = (struct softib_requester){};
-	qp->window = (struct softib_window){};
+	qp->cwnd = (struct softib_cwnd){};
 	qp->dcqcn = (struct softib_dcqcn){};
 	qp->throttle.index = (struct softib_cct_index){};
 	qp->throttle.held_until = 0;
-	qp->owes_becn = false;
+	qp->becn_due = false;
 	memset(&qp->responder, 0, sizeof(qp->responder));
 }
 
 static void enter(struct softib_qp *qp, enum ib_qp_state state, bool notify_drained)
 {
-	static const struct softib_cause modified = { .kind = SOFTIB_CAUSE_MODIFIED };
+	static const struct softib_qp_error modified = { .kind = SOFTIB_CAUSE_MODIFIED };
 
 	if (state == qp->state && state != IB_QPS_RESET)
 		return;
 	if (state == IB_QPS_ERR) {
 		/* In SQE, the request that failed says more. */
-		softib_qp_abort(qp, qp->state == IB_QPS_SQE ? &qp->cause : &modified);
+		softib_qp_abort(qp, qp->state == IB_QPS_SQE ? &qp->error : &modified);
 		return;
 	}
 	if (state == IB_QPS_RESET || qp->state == IB_QPS_SQE)
-		qp->cause = (struct softib_cause){};
+		qp->error = (struct softib_qp_error){};
 	softib_qp_set_state(qp, state);
 	qp->draining = state == IB_QPS_SQD;
 	if (state == IB_QPS_RESET) {
@@ -231,14 +232,14 @@ int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int ma
 
 	/* Here the QP is still on its path, by which its peer learns of this. */
 	if (state == IB_QPS_RESET)
-		softib_responder_fall_silent(qp);
-	softib_sender_withdraw(qp);
+		softib_responder_drop_responses(qp);
+	softib_qp_unschedule_send(qp);
 	set_addressing(qp, attr, mask, path);
 	set_responder(qp, attr, mask);
 	set_requester(qp, attr, mask);
 	set_alternate(qp, attr, mask, alternate);
 	enter(qp, state, (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify);
-	softib_timeout_index_qp(qp);
+	softib_qp_hash_by_peer(qp);
 	softib_task_schedule(&qp->task);
 	return 0;
 }
@@ -260,13 +261,13 @@ void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr)
 	attr->path_mtu = qp->attr.path_mtu ?: softib_qp_port(qp)->mtu;
 	attr->qp_access_flags = qp->attr.access;
 	attr->min_rnr_timer = qp->attr.min_rnr_timer;
-	attr->max_dest_rd_atomic = qp->attr.max_dest_reads;
+	attr->max_dest_rd_atomic = qp->attr.max_dest_rd_atomic;
 	attr->rq_psn = qp->responder.expected_psn & SOFTIB_24_BITS;
 	attr->timeout = qp->attr.timeout;
-	attr->max_rd_atomic = qp->attr.max_reads;
+	attr->max_rd_atomic = qp->attr.max_rd_atomic;
 	attr->retry_cnt = qp->attr.retry_count;
 	attr->rnr_retry = qp->attr.rnr_retry;
-	attr->sq_psn = qp->requester.fresh_psn & SOFTIB_24_BITS;
+	attr->sq_psn = qp->requester.unsent_psn & SOFTIB_24_BITS;
 }
 
 void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status)
@@ -276,6 +277,6 @@ void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status)
 		return;
 	}
 	softib_sq_complete(qp, status);
-	softib_responder_fall_silent(qp);
+	softib_responder_drop_responses(qp);
 	softib_qp_fail(qp);
 }

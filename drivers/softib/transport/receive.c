@@ -35,7 +35,7 @@ static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
 		return true;
 	if (qp->type == IB_QPT_GSI)
 		return softib_port_match_pkey(port, pkey) >= 0;
-	return softib_pkeys_match(port->pkeys[qp->attr.pkey_index], pkey);
+	return softib_pkeys_match(port->addr.pkeys[qp->attr.pkey_index], pkey);
 }
 
 static __always_inline bool admits_opcode(const struct softib_qp *qp,
@@ -50,11 +50,10 @@ static __always_inline bool admits_opcode(const struct softib_qp *qp,
 }
 
 /* True if the transport is to see @packet. */
-static __always_inline bool hear_congestion(struct softib_qp *qp,
-					    const struct softib_packet *packet)
+static __always_inline bool rcv_congestion(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	return likely(!packet->fecn && !packet->becn) || softib_is_roce(packet) ||
-	       !softib_becn_hear(qp, packet);
+	       !softib_becn_rcv(qp, packet);
 }
 
 /* True if @qp may take @packet. If not, the drop has been counted. */
@@ -62,7 +61,7 @@ static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp
 				  const struct softib_packet *packet)
 {
 	if (qp->state < IB_QPS_RTR ||
-	    (qp->state == IB_QPS_ERR && !softib_responder_owes_nak(qp, packet)))
+	    (qp->state == IB_QPS_ERR && !softib_responder_naks_in_error(qp, packet)))
 		softib_port_drop(&port->port, SOFTIB_DROP_QP_STATE);
 	else if (!admits_opcode(qp, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_OPCODE);
@@ -72,7 +71,7 @@ static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp
 	else if (qp->port != port)
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
 	else if (!admits_pkey(qp, packet->pkey))
-		softib_qp_refuse_key(qp, SOFTIB_DROP_PKEY, packet);
+		softib_qp_key_violation(qp, SOFTIB_DROP_PKEY, packet);
 	else if (qp->service != SOFTIB_UD && !softib_path_admits(&qp->path, &port->port, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
 	else
@@ -92,16 +91,16 @@ static __always_inline void rc_receive(struct softib_qp *qp, const struct softib
 	else
 		softib_responder_receive(qp, packet);
 	if ((packet->traits & (SOFTIB_OP_RESPONSE | SOFTIB_OP_LAST)) || qp->responder.ack_due)
-		softib_sender_wake(qp);
+		softib_qp_schedule_send(qp);
 }
 
 static __always_inline void deliver_connected(struct softib_qp *qp,
 					      const struct softib_packet *packet)
 {
-	if (softib_is_roce(packet) ? softib_dcqcn_hear(qp, packet) : !hear_congestion(qp, packet))
+	if (softib_is_roce(packet) ? softib_dcqcn_rcv(qp, packet) : !rcv_congestion(qp, packet))
 		return;
-	if (qp->alternate.leads || qp->alternate.state == IB_MIG_REARM)
-		softib_migration_hear(qp, packet);
+	if (qp->alternate.awaits_peer || qp->alternate.state == IB_MIG_REARM)
+		softib_migration_rcv(qp, packet);
 	if (qp->service == SOFTIB_UC)
 		softib_uc_receive(qp, packet);
 	else
@@ -112,17 +111,17 @@ static __always_inline void deliver(struct softib_qp *qp, const struct softib_pa
 {
 	if (qp->service != SOFTIB_UD)
 		deliver_connected(qp, packet);
-	else if (hear_congestion(qp, packet))
-		softib_datagram_receive(qp, packet);
+	else if (rcv_congestion(qp, packet))
+		softib_ud_receive(qp, packet);
 }
 
 bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_packet *packet,
 			  const struct softib_qp *except)
 {
-	const struct softib_group *group = NULL;
+	const struct softib_mcg *group = NULL;
 
 	if (packet->global && packet->dest_qpn == SOFTIB_QPN_MULTICAST)
-		group = softib_groups_find(&port->hca->groups, &packet->grh.dgid, packet->dlid);
+		group = softib_mcg_find(&port->hca->mcgs, &packet->grh.dgid, packet->dlid);
 	for (u32 i = 0; group && i < group->member_count; i++) {
 		struct softib_qp *qp = group->members[i].qp;
 
@@ -134,7 +133,7 @@ bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_pack
 }
 
 /* False if @packet has been dropped before it reached a QP. */
-static bool take(struct softib_hca_port *port, const struct softib_packet *packet)
+static bool dispatch(struct softib_hca_port *port, const struct softib_packet *packet)
 {
 	struct softib_qp *qp;
 
@@ -164,9 +163,9 @@ struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_p
 {
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 	const struct softib_packet *packet =
-		softib_port_open_packet(port, arrived, &hca_port->hca->incoming);
+		softib_port_parse_packet(port, arrived, &hca_port->hca->incoming);
 
-	if (packet && !take(hca_port, packet))
+	if (packet && !dispatch(hca_port, packet))
 		softib_port_report_incoming(port, packet);
 	return NULL;
 }
@@ -180,8 +179,8 @@ void softib_hca_loop_back(struct softib_task *task)
 	while (port->engine->budget > 0 && (packet = port->ops->pull(port, SOFTIB_LANE_LOOPBACK))) {
 		softib_count(port, SOFTIB_LOOPBACK_PACKETS);
 		softib_engine_spend(port->engine, packet->length);
-		softib_port_show(port, SOFTIB_LOOPED, packet);
-		if (!take(softib_hca_port_of(port), packet))
+		softib_port_capture(port, SOFTIB_LOOPED, packet);
+		if (!dispatch(softib_hca_port_of(port), packet))
 			softib_port_report_outgoing(port, packet);
 		port->ops->sent(port);
 	}

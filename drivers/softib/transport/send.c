@@ -11,19 +11,19 @@
 /* A QP that a request has failed still sends the answers up to its NAK. */
 static __always_inline bool rc_is_ready(struct softib_qp *qp)
 {
-	return qp->responder.ack_due || qp->responder.read_count ||
+	return qp->responder.ack_due || qp->responder.res_count ||
 	       softib_requester_is_ready(qp);
 }
 
 static __always_inline bool is_ready(struct softib_qp *qp)
 {
-	if (unlikely(qp->owes_becn))
+	if (unlikely(qp->becn_due))
 		return true;
 	if (softib_throttle_holds(qp))
-		return softib_responder_owes_only_ack(qp);
+		return softib_responder_has_only_ack(qp);
 	switch (qp->service) {
 	case SOFTIB_UD:
-		return softib_datagram_is_ready(qp);
+		return softib_ud_is_ready(qp);
 	case SOFTIB_UC:
 		return softib_uc_is_ready(qp);
 	default:
@@ -54,16 +54,16 @@ static void wake_lane(struct softib_hca_port *port, int lane)
 		softib_task_schedule(&port->loopback);
 	} else {
 		port->waiting_sls |= BIT(lane - SOFTIB_LANE_OF_SL0);
-		softib_task_schedule(&port->releaser);
+		softib_task_schedule(&port->sl_task);
 	}
 }
 
-void softib_sender_release(struct softib_task *task)
+void softib_hca_release_sls(struct softib_task *task)
 {
-	struct softib_hca_port *port = container_of(task, struct softib_hca_port, releaser);
+	struct softib_hca_port *port = container_of(task, struct softib_hca_port, sl_task);
 
 	for (u8 sl = 0; sl < SOFTIB_SLS; sl++) {
-		if (list_empty(&port->senders[SOFTIB_LANE_OF_SL0 + sl]))
+		if (list_empty(&port->send_lists[SOFTIB_LANE_OF_SL0 + sl]))
 			port->waiting_sls &= ~BIT(sl);
 		else if (port->sl_paces[sl].free_at > task->engine->now)
 			softib_task_run_by(task, port->sl_paces[sl].free_at);
@@ -74,30 +74,30 @@ void softib_sender_release(struct softib_task *task)
 
 static void join_lane(struct softib_qp *qp, int lane)
 {
-	list_del_init(&qp->sender);
+	list_del_init(&qp->send_node);
 	if (lane == NO_LANE)
 		return;
 	qp->lane = lane;
 	qp->turn_left = SOFTIB_TURN_BYTES;
-	list_add_tail(&qp->sender, &qp->port->senders[lane]);
+	list_add_tail(&qp->send_node, &qp->port->send_lists[lane]);
 	wake_lane(qp->port, lane);
 }
 
-void softib_sender_wake(struct softib_qp *qp)
+void softib_qp_schedule_send(struct softib_qp *qp)
 {
-	if (list_empty(&qp->sender)) {
+	if (list_empty(&qp->send_node)) {
 		softib_pace_trim(&qp->throttle.pace, softib_qp_now(qp), SOFTIB_PACE_SLACK);
 		join_lane(qp, next_lane(qp));
 	}
 	/* An acknowledgment jumps the queue, and earns its QP nothing more. */
-	if (!list_empty(&qp->sender) && softib_responder_owes_only_ack(qp) &&
-	    !list_is_first(&qp->sender, &qp->port->senders[qp->lane])) {
-		list_move(&qp->sender, &qp->port->senders[qp->lane]);
+	if (!list_empty(&qp->send_node) && softib_responder_has_only_ack(qp) &&
+	    !list_is_first(&qp->send_node, &qp->port->send_lists[qp->lane])) {
+		list_move(&qp->send_node, &qp->port->send_lists[qp->lane]);
 		qp->turn_left = 0;
 	}
 }
 
-void softib_sender_queue_keepalive(struct softib_qp *qp)
+void softib_qp_schedule_keepalive(struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 	u8 lane = softib_path_is_loopback(&qp->path, port) ? SOFTIB_LANE_LOOPBACK :
@@ -109,37 +109,37 @@ void softib_sender_queue_keepalive(struct softib_qp *qp)
 }
 
 /* A lane without credit or weight is not pulled from, and so would never be found empty. */
-void softib_sender_withdraw(struct softib_qp *qp)
+void softib_qp_unschedule_send(struct softib_qp *qp)
 {
 	struct softib_hca_port *port = qp->port;
 
 	list_del_init(&qp->keepalive.node);
-	if (list_empty(&qp->sender))
+	if (list_empty(&qp->send_node))
 		return;
-	list_del_init(&qp->sender);
-	if (qp->lane < SOFTIB_VL15 && list_empty(&port->senders[qp->lane]) && !port->cnp_waits &&
+	list_del_init(&qp->send_node);
+	if (qp->lane < SOFTIB_VL15 && list_empty(&port->send_lists[qp->lane]) && !port->cnp_waits &&
 	    list_empty(&port->keepalives[qp->lane]) && !port->waiting_sls &&
 	    !port->port.is_faulty) {
-		port->port.waiting_lanes &= ~BIT(qp->lane);
-		softib_task_schedule(&port->port.transmitter);
+		port->port.tx.waiting_lanes &= ~BIT(qp->lane);
+		softib_task_schedule(&port->port.tx.task);
 	}
 }
 
-void softib_sender_send_smp(struct softib_port *port, u16 dlid, u8 sl,
-			    const struct softib_mad *mad)
+void softib_hca_send_smp(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad)
 {
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 	u8 lane = softib_port_owns_lid(port, dlid) ? SOFTIB_LANE_LOOPBACK : SOFTIB_VL15;
 
-	hca_port->notice = (struct softib_notice){ { *mad, dlid, port->lid, sl }, lane, true };
+	hca_port->trap =
+		(struct softib_pending_trap){ { *mad, dlid, port->addr.lid, sl }, lane, true };
 	wake_lane(hca_port, lane);
 }
 
-void softib_sender_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp)
+void softib_hca_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp)
 {
 	port->cnp = *cnp;
 	port->cnp_waits = true;
-	softib_packet_seal(&port->cnp);
+	softib_packet_finalize(&port->cnp);
 	wake_lane(port, softib_port_lane(&port->port, cnp->sl));
 }
 
@@ -160,14 +160,14 @@ static struct softib_packet *build_own_smp(struct softib_hca *hca, struct softib
 	hca->outgoing.dlid = smp->dlid;
 	hca->outgoing.slid = smp->slid;
 	hca->outgoing.sl = smp->sl;
-	softib_packet_seal(&hca->outgoing);
+	softib_packet_finalize(&hca->outgoing);
 	return &hca->outgoing;
 }
 
-static struct softib_packet *take_notice(struct softib_hca_port *port)
+static struct softib_packet *take_trap(struct softib_hca_port *port)
 {
-	port->notice.waits = false;
-	return build_own_smp(port->hca, &port->notice.smp);
+	port->trap.waits = false;
+	return build_own_smp(port->hca, &port->trap.smp);
 }
 
 static __always_inline void begin_packet(struct softib_qp *qp, struct softib_packet *packet)
@@ -180,10 +180,10 @@ static __always_inline void begin_packet(struct softib_qp *qp, struct softib_pac
 	packet->ack_request = false;
 	packet->fecn = false;
 	packet->becn = false;
-	packet->armed = qp->alternate.state != IB_MIG_MIGRATED && !qp->alternate.leads;
+	packet->armed = qp->alternate.state != IB_MIG_MIGRATED && !qp->alternate.awaits_peer;
 	/* The port sets the VL of whatever leaves it. */
 	packet->vl = qp->type == IB_QPT_SMI ? SOFTIB_VL15 : 0;
-	packet->pkey = port->pkeys[qp->attr.pkey_index];
+	packet->pkey = port->addr.pkeys[qp->attr.pkey_index];
 	packet->dest_qpn = qp->attr.dest_qpn;
 	softib_path_address(&qp->path, port, packet);
 }
@@ -193,14 +193,14 @@ static __always_inline void finish_packet(struct softib_qp *qp, struct softib_pa
 	packet->psn &= SOFTIB_24_BITS;
 	packet->payload = qp->hca->gather.span;
 	packet->spans = qp->hca->gather.count;
-	softib_packet_seal(packet);
+	softib_packet_finalize(packet);
 }
 
 /* The QP owes an answer. */
 static void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
 {
 	begin_packet(qp, packet);
-	softib_replier_build_keepalive(qp, packet);
+	softib_responder_build_keepalive(qp, packet);
 	finish_packet(qp, packet);
 }
 
@@ -211,7 +211,7 @@ static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *w
 		struct softib_qp *qp = list_first_entry(waiting, struct softib_qp, keepalive.node);
 
 		list_del_init(&qp->keepalive.node);
-		if (qp->responder.read_count) {
+		if (qp->responder.res_count) {
 			hca->sender = NULL;
 			softib_qp_build_keepalive(qp, &hca->outgoing);
 			return true;
@@ -224,26 +224,26 @@ static __always_inline bool is_requesters_turn(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
 
-	softib_piggyback_release(qp);
-	if (!responder->read_count)
+	softib_delayed_ack_release(qp);
+	if (!responder->res_count)
 		return !responder->ack_due;
-	responder->answered_last = !(responder->answered_last &&
-				     softib_requester_is_ready(qp));
-	return !responder->answered_last;
+	responder->response_was_last =
+		!(responder->response_was_last && softib_requester_is_ready(qp));
+	return !responder->response_was_last;
 }
 
 static __always_inline bool rc_build(struct softib_qp *qp, struct softib_packet *packet)
 {
 	if (is_requesters_turn(qp))
 		return softib_requester_build(qp, packet);
-	return softib_replier_build(qp, packet);
+	return softib_responder_build(qp, packet);
 }
 
 static __always_inline bool build_transport(struct softib_qp *qp, struct softib_packet *packet)
 {
 	switch (qp->service) {
 	case SOFTIB_UD:
-		return softib_datagram_build(qp, packet);
+		return softib_ud_build(qp, packet);
 	case SOFTIB_UC:
 		return softib_uc_build(qp, packet);
 	default:
@@ -261,11 +261,11 @@ static u16 source_port(const struct softib_qp *qp, const struct softib_packet *p
 
 static noinline bool build_roce(struct softib_qp *qp, struct softib_packet *packet)
 {
-	if (qp->owes_becn)
+	if (qp->becn_due)
 		softib_dcqcn_build_cnp(qp, packet);
 	else if (!build_transport(qp, packet))
 		return false;
-	qp->owes_becn = false;
+	qp->becn_due = false;
 	packet->ethernet.source_port = source_port(qp, packet);
 	if (qp->service == SOFTIB_UD || !packet->payload_len ||
 	    packet->ethernet.framing == SOFTIB_FRAMING_ROCE_V1)
@@ -280,10 +280,10 @@ static noinline bool build_roce(struct softib_qp *qp, struct softib_packet *pack
 /* An acknowledgment that is due anyway carries it. */
 static noinline bool build_becn(struct softib_qp *qp, struct softib_packet *packet)
 {
-	qp->owes_becn = false;
+	qp->becn_due = false;
 	packet->becn = true;
-	if (softib_responder_owes_only_ack(qp))
-		return softib_replier_build(qp, packet);
+	if (softib_responder_has_only_ack(qp))
+		return softib_responder_build(qp, packet);
 	softib_becn_make_cnp(softib_qp_port(qp), packet);
 	return true;
 }
@@ -292,7 +292,7 @@ static __always_inline bool build_content(struct softib_qp *qp, struct softib_pa
 {
 	if (softib_qp_port(qp)->is_roce)
 		return build_roce(qp, packet);
-	return unlikely(qp->owes_becn) ? build_becn(qp, packet) : build_transport(qp, packet);
+	return unlikely(qp->becn_due) ? build_becn(qp, packet) : build_transport(qp, packet);
 }
 
 /* The QP is ready to send. False if it met an error instead. */
@@ -307,18 +307,18 @@ static bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
 	return true;
 }
 
-static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
+static struct softib_packet *pull_from_list(struct softib_hca_port *port, u8 list)
 {
-	struct list_head *senders = &port->senders[line];
+	struct list_head *send_lists = &port->send_lists[list];
 	struct softib_hca *hca = port->hca;
 
-	while (!list_empty(senders)) {
-		struct softib_qp *qp = list_first_entry(senders, struct softib_qp, sender);
+	while (!list_empty(send_lists)) {
+		struct softib_qp *qp = list_first_entry(send_lists, struct softib_qp, send_node);
 		int wanted = next_lane(qp);
 
 		if (unlikely(hca->engine->now < port->short_turns_until))
 			qp->turn_left = 0;
-		if (wanted != line) {
+		if (wanted != list) {
 			join_lane(qp, wanted);
 		} else if (softib_qp_build(qp, &hca->outgoing)) {
 			hca->sender = qp;
@@ -329,45 +329,45 @@ static struct softib_packet *pull_line(struct softib_hca_port *port, u8 line)
 }
 
 /* The lane's own line, which counts as a 17th SL, takes turns with those of its free SLs. */
-static noinline struct softib_packet *pull_any_line(struct softib_hca_port *port, u8 lane)
+static noinline struct softib_packet *pull_from_any_list(struct softib_hca_port *port, u8 lane)
 {
 	struct softib_packet *packet = NULL;
-	u8 *sl = &port->last_lines[lane];
+	u8 *sl = &port->last_lists[lane];
 
 	for (int left = SOFTIB_SLS + 1; left && !packet; left--) {
 		*sl = *sl == SOFTIB_SLS ? 0 : *sl + 1;
 		if (*sl == SOFTIB_SLS)
-			packet = pull_line(port, lane);
+			packet = pull_from_list(port, lane);
 		else if (softib_port_lane(&port->port, *sl) == lane &&
 			 port->sl_paces[*sl].free_at <= port->hca->engine->now)
-			packet = pull_line(port, SOFTIB_LANE_OF_SL0 + *sl);
+			packet = pull_from_list(port, SOFTIB_LANE_OF_SL0 + *sl);
 	}
 	if (packet)
 		return packet;
-	softib_task_schedule(&port->releaser);
+	softib_task_schedule(&port->sl_task);
 	/* A QP whose SL is no longer throttled may just have moved there. */
-	return pull_line(port, lane);
+	return pull_from_list(port, lane);
 }
 
-struct softib_packet *softib_sender_pull(struct softib_port *port, u8 lane)
+struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane)
 {
 	struct softib_hca_port *hca_port = softib_hca_port_of(port);
 
-	if (hca_port->notice.waits && hca_port->notice.lane == lane)
-		return take_notice(hca_port);
-	if (unlikely(lane == SOFTIB_VL15) && hca_port->answers.count)
-		return build_own_smp(hca_port->hca, softib_smp_take_answer(hca_port));
+	if (hca_port->trap.waits && hca_port->trap.lane == lane)
+		return take_trap(hca_port);
+	if (unlikely(lane == SOFTIB_VL15) && hca_port->smp_responses.count)
+		return build_own_smp(hca_port->hca, softib_smp_take_response(hca_port));
 	if (unlikely(hca_port->cnp_waits) && softib_port_lane(port, hca_port->cnp.sl) == lane)
 		return take_cnp(hca_port);
 	if (unlikely(!list_empty(&hca_port->keepalives[lane])) &&
 	    build_keepalive(hca_port->hca, &hca_port->keepalives[lane]))
 		return &hca_port->hca->outgoing;
 	if (unlikely(hca_port->waiting_sls) && lane != SOFTIB_LANE_LOOPBACK)
-		return pull_any_line(hca_port, lane);
-	return pull_line(hca_port, lane);
+		return pull_from_any_list(hca_port, lane);
+	return pull_from_list(hca_port, lane);
 }
 
-void softib_sender_sent(struct softib_port *port)
+void softib_hca_sent(struct softib_port *port)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp = hca->sender;
@@ -375,7 +375,7 @@ void softib_sender_sent(struct softib_port *port)
 	if (!qp)
 		return;
 	if (qp->service == SOFTIB_UD)
-		softib_datagram_sent(qp, &hca->outgoing);
+		softib_ud_sent(qp, &hca->outgoing);
 	else if (qp->service == SOFTIB_UC)
 		softib_uc_sent(qp);
 	if (softib_qp_turn_ends(qp, hca->outgoing.payload_len))
@@ -391,13 +391,14 @@ void softib_qp_run(struct softib_task *task)
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);
 
 	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
-		softib_qp_blame(qp, &(struct softib_cause){ .kind = SOFTIB_CAUSE_CQ_OVERRUN });
+		softib_qp_set_error(qp,
+				    &(struct softib_qp_error){ .kind = SOFTIB_CAUSE_CQ_OVERRUN });
 		softib_qp_event(qp, IB_EVENT_QP_FATAL);
 		softib_qp_fail(qp);
 	}
 	if (qp->type == IB_QPT_GSI)
-		softib_piggyback_release_all(qp->hca);
-	softib_piggyback_check_timer(qp);
+		softib_delayed_ack_release_all(qp->hca);
+	softib_delayed_ack_check_timer(qp);
 	softib_keepalive_check_timer(qp);
 	softib_qp_flush(qp);
 	if (softib_qp_is_reliable(qp) && qp->state >= IB_QPS_RTR && qp->state != IB_QPS_ERR) {
@@ -405,14 +406,14 @@ void softib_qp_run(struct softib_task *task)
 		softib_responder_check_credit(qp);
 	}
 	if (qp->service != SOFTIB_UD)
-		softib_run_local_requests(qp);
-	softib_sender_wake(qp);
+		softib_execute_local_wqes(qp);
+	softib_qp_schedule_send(qp);
 }
 
-bool softib_qp_hurry(struct softib_qp *qp)
+bool softib_qp_flush_ack(struct softib_qp *qp)
 {
-	if (!softib_piggyback_release(qp))
+	if (!softib_delayed_ack_release(qp))
 		return false;
-	softib_sender_wake(qp);
+	softib_qp_schedule_send(qp);
 	return true;
 }

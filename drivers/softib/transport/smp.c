@@ -14,52 +14,52 @@ static bool is_at_end_of_route(const struct softib_mad *mad)
 	       mad->hop_pointer == mad->hop_count && softib_lid_is_permissive(mad->route_dlid);
 }
 
-/* False if the request in @answer is not one to be answered over the link. */
-static bool address_answer(struct softib_own_smp *answer, const struct softib_port *port,
-			   const struct softib_packet *request)
+/* False if the request in @response is not one to be answered over the link. */
+static bool address_response(struct softib_own_smp *response, const struct softib_port *port,
+			     const struct softib_packet *request)
 {
-	struct softib_mad *mad = &answer->mad;
+	struct softib_mad *mad = &response->mad;
 
-	answer->dlid = request->slid;
-	answer->slid = request->dlid;
-	answer->sl = request->sl;
+	response->dlid = request->slid;
+	response->slid = request->dlid;
+	response->sl = request->sl;
 	if (mad->mgmt_class == SOFTIB_CLASS_SUBNET)
 		return !softib_port_owns_lid(port, request->slid);
 	if (mad->mgmt_class != SOFTIB_CLASS_DIRECTED || !is_at_end_of_route(mad))
 		return false;
-	answer->dlid = SOFTIB_LID_PERMISSIVE;
-	answer->slid = SOFTIB_LID_PERMISSIVE;
+	response->dlid = SOFTIB_LID_PERMISSIVE;
+	response->slid = SOFTIB_LID_PERMISSIVE;
 	mad->route.in[mad->hop_count] = port->number;
 	return true;
 }
 
 bool softib_smp_serve(struct softib_hca_port *port, const struct softib_packet *request)
 {
-	struct softib_answers *answers = &port->answers;
-	struct softib_own_smp *answer;
+	struct softib_smp_responses *responses = &port->smp_responses;
+	struct softib_own_smp *response;
 	enum softib_mad_outcome outcome;
 
-	if (!port->hca->node || answers->count == SOFTIB_ANSWERS)
+	if (!port->hca->node || responses->count == SOFTIB_SMP_RESPONSES)
 		return false;
-	answer = &answers->smps[(answers->first + answers->count) % SOFTIB_ANSWERS];
-	softib_spans_read(request->payload, &answer->mad, sizeof(answer->mad));
-	if (!address_answer(answer, &port->port, request))
+	response = &responses->smps[(responses->first + responses->count) % SOFTIB_SMP_RESPONSES];
+	softib_spans_read(request->payload, &response->mad, sizeof(response->mad));
+	if (!address_response(response, &port->port, request))
 		return false;
 
-	outcome = softib_agent_process(port->hca->node, port->port.managed, &answer->mad);
+	outcome = softib_agent_process(port->hca->node, port->port.managed, &response->mad);
 	if (outcome == SOFTIB_MAD_REPLY) {
-		answers->count++;
+		responses->count++;
 		softib_port_wake(&port->port, SOFTIB_VL15);
 	}
 	return outcome != SOFTIB_MAD_PASS;
 }
 
-struct softib_own_smp *softib_smp_take_answer(struct softib_hca_port *port)
+struct softib_own_smp *softib_smp_take_response(struct softib_hca_port *port)
 {
-	struct softib_answers *answers = &port->answers;
-	struct softib_own_smp *answer = &answers->smps[answers->first];
+	struct softib_smp_responses *responses = &port->smp_responses;
+	struct softib_own_smp *response = &responses->smps[responses->first];
 
-	answers->first = (answers->first + 1) % SOFTIB_ANSWERS;
-	answers->count--;
-	return answer;
+	responses->first = (responses->first + 1) % SOFTIB_SMP_RESPONSES;
+	responses->count--;
+	return response;
 }

@@ -4,14 +4,14 @@
 /* One request is under way at a time, and SQD lets it finish. */
 bool softib_uc_is_ready(struct softib_qp *qp)
 {
-	const struct softib_send_copy *copy;
+	const struct softib_wqe_copy *copy;
 
 	if (!softib_sq_is_idle(&qp->sq))
 		return true;
 	if (qp->state != IB_QPS_RTS)
 		return false;
-	copy = softib_sq_peek_or_await(qp);
-	return copy && !softib_leave_to_task(qp, copy);
+	copy = softib_sq_peek_or_request_doorbell(qp);
+	return copy && !softib_defer_if_local(qp, copy);
 }
 
 bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
@@ -22,12 +22,12 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 	if (softib_sq_is_idle(&qp->sq)) {
 		/* A request that failed has left PSNs unused. */
 		requester->free_psn = requester->next_psn;
-		softib_segment_start(qp);
+		softib_start_swqe(qp);
 	}
-	status = softib_segment_build(qp, packet);
+	status = softib_build_request(qp, packet);
 	if (status)
 		softib_sq_fail(qp, status);
-	requester->fresh_psn = requester->next_psn;
+	requester->unsent_psn = requester->next_psn;
 	return !status;
 }
 
@@ -58,9 +58,9 @@ void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 	}
 	responder->expected_psn = packet->psn + 1;
 
-	syndrome = softib_place_unreliable(qp, packet);
+	syndrome = softib_responder_execute_uc(qp, packet);
 	if (syndrome == SOFTIB_ACK) {
-		softib_note_placed(qp, packet);
+		softib_responder_note_executed(qp, packet);
 		return;
 	}
 	softib_qp_drop(qp, syndrome == SOFTIB_RNR_NAK ? SOFTIB_DROP_NO_RECEIVE :

@@ -10,7 +10,7 @@ static void fail_request(struct softib_qp *qp, enum ib_wc_status status)
 }
 
 static enum ib_wc_status check_request(struct softib_qp *qp,
-				       const struct softib_send_copy *copy)
+				       const struct softib_wqe_copy *copy)
 {
 	if (copy->status)
 		return copy->status;
@@ -18,19 +18,19 @@ static enum ib_wc_status check_request(struct softib_qp *qp,
 		return IB_WC_LOC_LEN_ERR;
 	if (qp->type == IB_QPT_GSI && copy->wqe.ud.pkey_index >= SOFTIB_PKEYS)
 		return IB_WC_LOC_QP_OP_ERR;
-	if (!softib_ahs_find(&qp->hca->ahs, qp->pd, copy->wqe.ud.ah_number, &qp->path))
+	if (!softib_ah_table_find(&qp->hca->ahs, qp->pd, copy->wqe.ud.ah_number, &qp->path))
 		return IB_WC_LOC_QP_OP_ERR;
 	return IB_WC_SUCCESS;
 }
 
-bool softib_datagram_is_ready(struct softib_qp *qp)
+bool softib_ud_is_ready(struct softib_qp *qp)
 {
-	const struct softib_send_copy *copy;
+	const struct softib_wqe_copy *copy;
 	enum ib_wc_status status;
 
 	if (qp->state != IB_QPS_RTS)
 		return false;
-	copy = softib_sq_peek_or_await(qp);
+	copy = softib_sq_peek_or_request_doorbell(qp);
 	if (!copy)
 		return false;
 
@@ -40,9 +40,9 @@ bool softib_datagram_is_ready(struct softib_qp *qp)
 	return !status;
 }
 
-bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet)
+bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_send_copy *copy = &qp->sq.sending;
+	struct softib_wqe_copy *copy = &qp->sq.sending;
 	const struct softib_send_wqe *wqe = &copy->wqe;
 	u32 qkey = wqe->ud.remote_qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->ud.remote_qkey;
 
@@ -57,12 +57,12 @@ bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet)
 	packet->payload_len = copy->length;
 	packet->solicited = wqe->flags & SOFTIB_SEND_SOLICITED;
 	packet->dest_qpn = wqe->ud.remote_qpn & SOFTIB_24_BITS;
-	packet->psn = qp->requester.fresh_psn++;
+	packet->psn = qp->requester.unsent_psn++;
 	packet->deth.qkey = cpu_to_be32(qkey);
 	packet->deth.source_qpn = cpu_to_be32(qp->number);
 	packet->immdt.data = wqe->imm_data;
 	if (qp->type == IB_QPT_GSI) {
-		packet->pkey = softib_qp_port(qp)->pkeys[wqe->ud.pkey_index];
+		packet->pkey = softib_qp_port(qp)->addr.pkeys[wqe->ud.pkey_index];
 	} else if (qp->type == IB_QPT_SMI) {
 		packet->pkey = SOFTIB_PKEY_DEFAULT;
 		packet->global = false;
@@ -71,7 +71,7 @@ bool softib_datagram_build(struct softib_qp *qp, struct softib_packet *packet)
 }
 
 /* Only now may the user have the buffer back. */
-void softib_datagram_sent(struct softib_qp *qp, const struct softib_packet *packet)
+void softib_ud_sent(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	/* A switch sends no copy back to where it came from. */
 	if (softib_packet_is_multicast(packet))
@@ -147,17 +147,17 @@ static void accept_datagram(struct softib_qp *qp, const struct softib_packet *pa
 	}
 	softib_rq_fail(qp, status);
 	/* The packet may be this QP's own, whose request has yet to complete. */
-	softib_qp_fail_gently(qp);
+	softib_qp_fail_deferred(qp);
 }
 
-void softib_datagram_receive(struct softib_qp *qp, const struct softib_packet *packet)
+void softib_ud_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	bool is_smp = qp->type == IB_QPT_SMI;
 
 	if (qp->type != IB_QPT_UD && packet->payload_len != SOFTIB_MAD_LEN)
 		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
 	else if (!is_smp && be32_to_cpu(packet->deth.qkey) != qp->attr.qkey)
-		softib_qp_refuse_key(qp, SOFTIB_DROP_QKEY, packet);
+		softib_qp_key_violation(qp, SOFTIB_DROP_QKEY, packet);
 	else if (!is_smp || !softib_smp_serve(qp->port, packet))
 		accept_datagram(qp, packet);
 }

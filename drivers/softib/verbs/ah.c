@@ -101,8 +101,8 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 {
 	struct softib_device *device = softib_device_of(ibah->device);
 
-	softib_ahs_remove(&device->hca.ahs, softib_ah_of(ibah));
-	softib_device_return(device, SOFTIB_AHS);
+	softib_ah_table_remove(&device->hca.ahs, softib_ah_of(ibah));
+	softib_device_put_quota(device, SOFTIB_AHS);
 	return 0;
 }
 
@@ -117,17 +117,17 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 
 	ah->pd = softib_pd_of(ibah->pd);
 	err = softib_path_from_attr(&ah->path, init->ah_attr) ?:
-	      softib_device_take(device, SOFTIB_AHS);
+	      softib_device_get_quota(device, SOFTIB_AHS);
 	if (err)
 		return err;
-	err = softib_ahs_add(&device->hca.ahs, ah, gfp);
+	err = softib_ah_table_add(&device->hca.ahs, ah, gfp);
 	if (err) {
-		softib_device_return(device, SOFTIB_AHS);
+		softib_device_put_quota(device, SOFTIB_AHS);
 		return err;
 	}
 
 	response.ah_number = ah->number;
-	err = udata ? softib_respond(udata, &response, sizeof(response)) : 0;
+	err = udata ? softib_copy_to_udata(udata, &response, sizeof(response)) : 0;
 	if (err)
 		destroy_ah(ibah, 0);
 	return err;

@@ -11,7 +11,7 @@ struct softib_context {
 static int check_provider(struct ib_ucontext *context, struct ib_udata *udata)
 {
 	struct softib_alloc_context_req request;
-	int err = softib_read_request(udata, &request, sizeof(request));
+	int err = softib_copy_from_udata(udata, &request, sizeof(request));
 
 	if (err)
 		return err;
@@ -37,23 +37,23 @@ static void release_ucontext(struct ib_ucontext *context)
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	softib_pd_of(ibpd)->privileged = !udata;
-	return softib_device_take(softib_device_of(ibpd->device), SOFTIB_PDS);
+	return softib_device_get_quota(softib_device_of(ibpd->device), SOFTIB_PDS);
 }
 
 static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	softib_device_return(softib_device_of(ibpd->device), SOFTIB_PDS);
+	softib_device_put_quota(softib_device_of(ibpd->device), SOFTIB_PDS);
 	return 0;
 }
 
 static int alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 {
-	return softib_device_take(softib_device_of(ibxrcd->device), SOFTIB_XRCDS);
+	return softib_device_get_quota(softib_device_of(ibxrcd->device), SOFTIB_XRCDS);
 }
 
 static int dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 {
-	softib_device_return(softib_device_of(ibxrcd->device), SOFTIB_XRCDS);
+	softib_device_put_quota(softib_device_of(ibxrcd->device), SOFTIB_XRCDS);
 	return 0;
 }
 

@@ -16,7 +16,7 @@ static void notify_kernel_user(struct work_struct *work)
 	local_bh_enable();
 }
 
-static void announce_overrun(struct work_struct *work)
+static void dispatch_overrun(struct work_struct *work)
 {
 	struct ib_cq *ibcq = &container_of(work, struct softib_ib_cq, overrun)->ibcq;
 	struct ib_event event = {
@@ -62,9 +62,9 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	softib_runner_unlock(device->runner);
 	cancel_work_sync(&cq->notify);
 	cancel_work_sync(&cq->overrun);
-	softib_offer_free(&cq->offer);
+	softib_pending_ring_free(&cq->pending_ring);
 	softib_ring_free(&cq->cq.ring, cq->mapping);
-	softib_device_return(device, SOFTIB_CQS);
+	softib_device_put_quota(device, SOFTIB_CQS);
 	return 0;
 }
 
@@ -78,7 +78,7 @@ static void prepare(struct softib_ib_cq *cq, const struct ib_cq_init_attr *attr,
 	cq->cpu = cpumask_local_spread(attr->comp_vector, NUMA_NO_NODE);
 	spin_lock_init(&cq->poll_lock);
 	INIT_WORK(&cq->notify, notify_kernel_user);
-	INIT_WORK(&cq->overrun, announce_overrun);
+	INIT_WORK(&cq->overrun, dispatch_overrun);
 }
 
 static int respond(const struct softib_ib_cq *cq, struct ib_udata *udata)
@@ -87,7 +87,7 @@ static int respond(const struct softib_ib_cq *cq, struct ib_udata *udata)
 		.ring = softib_ring_describe(&cq->cq.ring, cq->mapping),
 	};
 
-	return softib_respond(udata, &response, sizeof(response));
+	return softib_copy_to_udata(udata, &response, sizeof(response));
 }
 
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
@@ -102,7 +102,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		return -EOPNOTSUPP;
 	if (!attr->cqe || attr->cqe > SOFTIB_MAX_CQE)
 		return -EINVAL;
-	err = softib_device_take(device, SOFTIB_CQS);
+	err = softib_device_get_quota(device, SOFTIB_CQS);
 	if (err)
 		return err;
 	prepare(cq, attr, udata);
@@ -110,7 +110,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 				&cq->mapping) ?: (udata ? respond(cq, udata) : 0);
 	if (err) {
 		softib_ring_free(&cq->cq.ring, cq->mapping);
-		softib_device_return(device, SOFTIB_CQS);
+		softib_device_put_quota(device, SOFTIB_CQS);
 		return err;
 	}
 	ibcq->cqe = softib_granted(&cq->cq.ring, attr->cqe, cq->cq.is_strict);
@@ -123,7 +123,7 @@ static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata
 	struct softib_runner *runner = softib_device_of(ibcq->device)->runner;
 	struct softib_ib_cq *cq = softib_ib_cq_of(ibcq);
 	int step = softib_read_resize_step(udata);
-	struct softib_offer unused = {};
+	struct softib_pending_ring unused = {};
 	struct softib_resize resize;
 	int err = -EINVAL;
 
@@ -132,11 +132,11 @@ static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata
 	if (entries < 1 || entries > SOFTIB_MAX_CQE)
 		return -EINVAL;
 	if (step == SOFTIB_RESIZE_OFFER)
-		return softib_offer_make(&cq->offer, runner, entries, sizeof(struct softib_cqe),
-					 udata);
+		return softib_pending_ring_alloc(&cq->pending_ring, runner, entries,
+						 sizeof(struct softib_cqe), udata);
 
 	softib_runner_lock(runner);
-	swap(cq->offer, unused);
+	swap(cq->pending_ring, unused);
 	resize = softib_cq_begin_resize(&cq->cq, &unused.ring);
 	while (unused.mapping && (err = softib_cq_resize(&cq->cq, &resize)) == -EAGAIN)
 		softib_runner_yield(runner);
@@ -144,7 +144,7 @@ static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata
 		swap(cq->mapping, unused.mapping);
 	ibcq->cqe = cq->cq.ring.entries - cq->cq.slack;
 	softib_runner_unlock(runner);
-	softib_offer_free(&unused);
+	softib_pending_ring_free(&unused);
 	return err;
 }
 

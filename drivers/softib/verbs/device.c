@@ -33,7 +33,7 @@ static const int limits[SOFTIB_RESOURCES] = {
 	[SOFTIB_MWS] = SOFTIB_MAX_MWS,
 };
 
-int softib_device_take(struct softib_device *device, enum softib_resource resource)
+int softib_device_get_quota(struct softib_device *device, enum softib_resource resource)
 {
 	return atomic_add_unless(&device->used[resource], 1, limits[resource]) ? 0 : -ENOMEM;
 }
@@ -74,13 +74,13 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_send_sge = SOFTIB_MAX_SGE,
 		.max_recv_sge = SOFTIB_MAX_SGE,
 		.max_sge_rd = SOFTIB_MAX_SGE,
-		.max_qp_rd_atom = SOFTIB_MAX_READS,
-		.max_qp_init_rd_atom = SOFTIB_MAX_READS,
-		.max_res_rd_atom = SOFTIB_MAX_READS * SOFTIB_MAX_QPS,
+		.max_qp_rd_atom = SOFTIB_MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = SOFTIB_MAX_RD_ATOMIC,
+		.max_res_rd_atom = SOFTIB_MAX_RD_ATOMIC * SOFTIB_MAX_QPS,
 		/* They are atomic for CPUs too, but a card would not promise that. */
 		.atomic_cap = IB_ATOMIC_HCA,
 		.masked_atomic_cap = IB_ATOMIC_HCA,
-		.max_pkeys = softib_device_of(ibdev)->hca.ports->port.pkey_count,
+		.max_pkeys = softib_device_of(ibdev)->hca.ports->port.addr.pkey_count,
 		.local_ca_ack_delay = ACK_DELAY_EXPONENT,
 	};
 	if (softib_device_of(ibdev)->roce) {
@@ -90,10 +90,10 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	} else {
 		own.flags |= SOFTIB_DEVICE_VERIFY;
 	}
-	return udata && udata->outlen ? softib_respond(udata, &own, sizeof(own)) : 0;
+	return udata && udata->outlen ? softib_copy_to_udata(udata, &own, sizeof(own)) : 0;
 }
 
-void softib_device_show_identity(struct softib_device *device)
+void softib_device_update_identity(struct softib_device *device)
 {
 	device->ibdev.node_guid = cpu_to_be64(device->node.guid);
 	device->ibdev.attrs.sys_image_guid = cpu_to_be64(device->node.system_guid);
@@ -101,7 +101,7 @@ void softib_device_show_identity(struct softib_device *device)
 		return;
 	memcpy(device->ibdev.node_desc, device->node.description, SOFTIB_DESCRIPTION_LEN);
 	for (int i = 0; i < device->node.port_count; i++)
-		softib_trap_raise(&device->node.ports[i], SOFTIB_NEWS_DESCRIPTION);
+		softib_trap_raise(&device->node.ports[i], SOFTIB_TRAP_DESCRIPTION);
 }
 
 static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *modify)
@@ -113,7 +113,7 @@ static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_mod
 	softib_runner_lock(device->runner);
 	if (mask & IB_DEVICE_MODIFY_NODE_DESC) {
 		memcpy(device->node.description, modify->node_desc, SOFTIB_DESCRIPTION_LEN);
-		softib_device_show_identity(device);
+		softib_device_update_identity(device);
 	}
 	softib_runner_unlock(device->runner);
 	return 0;
@@ -125,7 +125,7 @@ static int enable_driver(struct ib_device *ibdev)
 	struct softib_device *device = softib_device_of(ibdev);
 
 	softib_runner_lock(device->runner);
-	softib_herald_catch_up(&device->herald.task);
+	softib_port_events_flush(&device->port_events.task);
 	softib_runner_unlock(device->runner);
 	return 0;
 }
@@ -140,9 +140,9 @@ static void report(struct softib_hca *hca, u8 port_number, const char *text)
 }
 
 static const struct softib_hca_ops hca_ops = {
-	.qp_event = softib_qp_announce,
-	.srq_limit = softib_srq_announce,
-	.port_event = softib_herald_announce,
+	.qp_event = softib_qp_dispatch_event,
+	.srq_limit = softib_srq_dispatch_event,
+	.port_event = softib_port_event,
 	.report = report,
 };
 
@@ -247,14 +247,14 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 	}
 
 	device->runner = runner;
-	device->node = (struct softib_node){
+	device->node = (struct softib_managed_node){
 		.type = SOFTIB_NODE_HCA,
 		.port_count = port_count,
 		.guid = guid,
 		.system_guid = guid,
 		.ports = managed,
 	};
-	softib_herald_init(&device->herald, &runner->engine, port_count);
+	softib_port_events_init(&device->port_events, &runner->engine, port_count);
 	softib_hca_init(&device->hca, &hca_ops, &runner->engine, ports, port_count);
 	device->hca.node = &device->node;
 	for (int i = 0; i < port_count; i++) {
@@ -293,7 +293,7 @@ int softib_device_register(struct softib_device *device, const char *name,
 	struct ib_device *ibdev = &device->ibdev;
 	int err = netdev ? ib_device_set_netdev(ibdev, netdev, 1) : 0;
 
-	softib_device_show_identity(device);
+	softib_device_update_identity(device);
 	/* With no DMA device, kernel users pass kernel addresses. */
 	err = err ?: add_parent(device) ?: ib_register_device(ibdev, name, NULL);
 	return err == -ENFILE ? -EEXIST : err;
@@ -305,7 +305,7 @@ void softib_device_finish(struct softib_device *device)
 	for (int i = 0; i < device->node.port_count; i++)
 		softib_managed_port_stop(&device->node.ports[i]);
 	softib_hca_destroy(&device->hca);
-	softib_task_cancel(&device->herald.task);
+	softib_task_cancel(&device->port_events.task);
 	softib_runner_unlock(device->runner);
 	if (device->ibdev.dev.parent)
 		root_device_unregister(device->ibdev.dev.parent);

@@ -11,7 +11,7 @@
 #include "roce/roce.h"
 #include "transport/hca.h"
 
-struct softib_herald {
+struct softib_port_events {
 	struct softib_task task;
 	struct ratelimit_state limit;
 	u32 postponed[SOFTIB_MAX_PORTS];	/* a bit for each enum ib_event_type */
@@ -33,13 +33,13 @@ struct softib_device {
 	struct ib_device ibdev;
 	struct softib_runner *runner;
 	struct softib_hca hca;
-	struct softib_node node;
+	struct softib_managed_node node;
 	struct softib_roce *roce;	/* the link of its one port, or NULL on InfiniBand */
 	atomic_t used[SOFTIB_RESOURCES];
-	struct softib_herald herald;
+	struct softib_port_events port_events;
 	bool is_strict;		/* for users' queues, as they are made */
 	bool was_strict;
-	bool is_leaving;
+	bool is_dying;
 
 	/* The device has been removed: unplug its ports, and call _finish(). */
 	void (*removed)(struct softib_device *device);
@@ -54,27 +54,27 @@ void softib_device_make_roce(struct softib_device *device, struct softib_roce *r
 int softib_device_register(struct softib_device *device, const char *name,
 			   struct net_device *netdev);
 /* For devices that go one after another, lest the first wait for queries of the others. */
-void softib_device_condemn(struct softib_device *device);
+void softib_device_mark_dying(struct softib_device *device);
 /* Call it before the core's MAD layer hears that the device goes, or changes namespace. */
-void softib_device_leave(struct softib_device *device);
-void softib_device_arrive(struct softib_device *device);
+void softib_device_prepare_removal(struct softib_device *device);
+void softib_device_clear_dying(struct softib_device *device);
 void softib_device_finish(struct softib_device *device);
 /* Tells the core of a new GUID or description in @device->node. */
-void softib_device_show_identity(struct softib_device *device);
+void softib_device_update_identity(struct softib_device *device);
 
 /* The rest is for this room alone. */
 
 /* -ENOMEM at the limit that the device reports. */
-int softib_device_take(struct softib_device *device, enum softib_resource resource);
+int softib_device_get_quota(struct softib_device *device, enum softib_resource resource);
 
-void softib_herald_init(struct softib_herald *herald, struct softib_engine *engine,
-			u8 port_count);
-void softib_herald_announce(struct softib_hca *hca, u8 port_number, enum ib_event_type type);
+void softib_port_events_init(struct softib_port_events *port_events, struct softib_engine *engine,
+			     u8 port_count);
+void softib_port_event(struct softib_hca *hca, u8 port_number, enum ib_event_type type);
 /* Announces what has been postponed. */
-void softib_herald_catch_up(struct softib_task *task);
+void softib_port_events_flush(struct softib_task *task);
 
-static inline void softib_device_return(struct softib_device *device,
-					enum softib_resource resource)
+static inline void softib_device_put_quota(struct softib_device *device,
+					   enum softib_resource resource)
 {
 	atomic_dec(&device->used[resource]);
 }

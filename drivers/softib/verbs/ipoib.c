@@ -13,12 +13,12 @@
 
 static bool has_sends(const struct softib_qp *qp)
 {
-	return softib_ring_waiting(&qp->sq.ring, qp->sq.completed, qp->sq.completed);
+	return softib_ring_posted(&qp->sq.ring, qp->sq.completed, qp->sq.completed);
 }
 
 void softib_ipoib_flush_connections(struct ib_qp *datagram_qp)
 {
-	static const struct softib_cause cause = { .kind = SOFTIB_CAUSE_MODIFIED };
+	static const struct softib_qp_error err = { .kind = SOFTIB_CAUSE_MODIFIED };
 	const struct softib_cq *send_cq = &softib_ib_cq_of(datagram_qp->send_cq)->cq;
 	struct softib_device *device = softib_device_of(datagram_qp->device);
 	struct softib_qp *qp;
@@ -27,7 +27,7 @@ void softib_ipoib_flush_connections(struct ib_qp *datagram_qp)
 	softib_runner_lock(device->runner);
 	xa_for_each(&device->hca.qps, qpn, qp) {
 		while (qp && qp->sq.cq == send_cq && has_sends(qp)) {
-			softib_qp_abort(qp, &cause);
+			softib_qp_abort(qp, &err);
 			softib_qp_flush(qp);
 			softib_runner_yield(device->runner);
 			qp = xa_load(&device->hca.qps, qpn);

@@ -13,21 +13,21 @@
 
 #include "verbs/mmap.h"
 
-#define SETTLE_INTERVAL	HZ
+#define RECLAIM_INTERVAL	HZ
 
-struct softib_charge {
+struct softib_memlock {
 	struct hlist_node node;
-	struct mm_struct *payer;
+	struct mm_struct *mm;
 	u32 count;
 	struct page *pages[];	/* only once it has ended */
 };
 
-static void settle_all(struct work_struct *work);
+static void reclaim_all(struct work_struct *work);
 
 /* Charges that have ended but still have pages, by payer. */
-static DEFINE_HASHTABLE(debts, 8);
-static DEFINE_MUTEX(debts_lock);
-static DECLARE_DELAYED_WORK(settling, settle_all);
+static DEFINE_HASHTABLE(pending, 8);
+static DEFINE_MUTEX(pending_lock);
+static DECLARE_DELAYED_WORK(reclaim_work, reclaim_all);
 
 /* A page's place in @charge->pages, or in its ring, is one reference. */
 static bool is_held_by_others(struct page *page)
@@ -36,24 +36,24 @@ static bool is_held_by_others(struct page *page)
 }
 
 /* Frees @charge if nothing is left. */
-static void reduce_to(struct softib_charge *charge, u32 count)
+static void reduce_to(struct softib_memlock *charge, u32 count)
 {
-	atomic64_sub(charge->count - count, &charge->payer->pinned_vm);
+	atomic64_sub(charge->count - count, &charge->mm->pinned_vm);
 	charge->count = count;
 	if (count)
 		return;
 	hash_del(&charge->node);
-	mmdrop(charge->payer);
+	mmdrop(charge->mm);
 	kvfree(charge);
 }
 
-static void settle(struct softib_charge *charge, bool forgive)
+static void reclaim(struct softib_memlock *charge, bool force)
 {
 	u32 kept = 0;
 
-	lockdep_assert_held(&debts_lock);
+	lockdep_assert_held(&pending_lock);
 	for (u32 i = 0; i < charge->count; i++) {
-		if (!forgive && is_held_by_others(charge->pages[i]))
+		if (!force && is_held_by_others(charge->pages[i]))
 			charge->pages[kept++] = charge->pages[i];
 		else
 			put_page(charge->pages[i]);
@@ -62,63 +62,63 @@ static void settle(struct softib_charge *charge, bool forgive)
 	cond_resched();
 }
 
-static void settle_each(bool forgive)
+static void reclaim_each(bool force)
 {
-	struct softib_charge *charge;
+	struct softib_memlock *charge;
 	struct hlist_node *next;
 	int bucket;
 
-	mutex_lock(&debts_lock);
-	hash_for_each_safe(debts, bucket, next, charge, node)
-		settle(charge, forgive);
-	if (!hash_empty(debts))
-		schedule_delayed_work(&settling, SETTLE_INTERVAL);
-	mutex_unlock(&debts_lock);
+	mutex_lock(&pending_lock);
+	hash_for_each_safe(pending, bucket, next, charge, node)
+		reclaim(charge, force);
+	if (!hash_empty(pending))
+		schedule_delayed_work(&reclaim_work, RECLAIM_INTERVAL);
+	mutex_unlock(&pending_lock);
 }
 
-static void settle_all(struct work_struct *work)
+static void reclaim_all(struct work_struct *work)
 {
-	settle_each(false);
+	reclaim_each(false);
 }
 
-void softib_charges_exit(void)
+void softib_memlock_exit(void)
 {
-	cancel_delayed_work_sync(&settling);
-	settle_each(true);
+	cancel_delayed_work_sync(&reclaim_work);
+	reclaim_each(true);
 }
 
-void softib_charges_settle(void)
+void softib_memlock_reclaim(void)
 {
-	struct softib_charge *charge;
+	struct softib_memlock *charge;
 	struct hlist_node *next;
 
-	mutex_lock(&debts_lock);
-	hash_for_each_possible_safe(debts, charge, next, node, (uintptr_t)current->mm) {
-		if (charge->payer == current->mm)
-			settle(charge, false);
+	mutex_lock(&pending_lock);
+	hash_for_each_possible_safe(pending, charge, next, node, (uintptr_t)current->mm) {
+		if (charge->mm == current->mm)
+			reclaim(charge, false);
 	}
-	mutex_unlock(&debts_lock);
+	mutex_unlock(&pending_lock);
 }
 
-struct softib_charge *softib_charge_make(u32 pages)
+struct softib_memlock *softib_memlock_charge(u32 pages)
 {
-	struct softib_charge *charge;
+	struct softib_memlock *charge;
 
 	charge = kvzalloc(struct_size(charge, pages, pages), GFP_KERNEL_ACCOUNT);
 	if (!charge)
 		return NULL;
-	softib_charges_settle();
-	charge->payer = current->mm;
+	softib_memlock_reclaim();
+	charge->mm = current->mm;
 	charge->count = pages;
-	mmgrab(charge->payer);
-	if (atomic64_add_return(pages, &charge->payer->pinned_vm) <=
+	mmgrab(charge->mm);
+	if (atomic64_add_return(pages, &charge->mm->pinned_vm) <=
 	    rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT || capable(CAP_IPC_LOCK))
 		return charge;
 	reduce_to(charge, 0);
 	return NULL;
 }
 
-void softib_charge_end(struct softib_charge *charge, const void *memory)
+void softib_memlock_uncharge(struct softib_memlock *charge, const void *memory)
 {
 	u32 kept = 0;
 
@@ -133,8 +133,8 @@ void softib_charge_end(struct softib_charge *charge, const void *memory)
 	reduce_to(charge, kept);
 	if (!kept)
 		return;
-	mutex_lock(&debts_lock);
-	hash_add(debts, &charge->node, (uintptr_t)charge->payer);
-	schedule_delayed_work(&settling, SETTLE_INTERVAL);
-	mutex_unlock(&debts_lock);
+	mutex_lock(&pending_lock);
+	hash_add(pending, &charge->node, (uintptr_t)charge->mm);
+	schedule_delayed_work(&reclaim_work, RECLAIM_INTERVAL);
+	mutex_unlock(&pending_lock);
 }

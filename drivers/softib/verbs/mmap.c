@@ -8,7 +8,7 @@
 struct softib_mapping {
 	struct rdma_user_mmap_entry entry;
 	void *memory;
-	struct softib_charge *charge;
+	struct softib_memlock *charge;
 };
 
 static struct softib_mapping *mapping_of(struct rdma_user_mmap_entry *entry)
@@ -26,7 +26,7 @@ void softib_mmap_free(struct rdma_user_mmap_entry *entry)
 	struct softib_mapping *mapping = mapping_of(entry);
 
 	if (mapping->charge)
-		softib_charge_end(mapping->charge, mapping->memory);
+		softib_memlock_uncharge(mapping->charge, mapping->memory);
 	vfree(mapping->memory);
 	kfree(mapping);
 }
@@ -41,7 +41,7 @@ static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
 
 	if (!mapping)
 		return -ENOMEM;
-	mapping->charge = softib_charge_make(DIV_ROUND_UP(softib_ring_size(ring), PAGE_SIZE));
+	mapping->charge = softib_memlock_charge(DIV_ROUND_UP(softib_ring_size(ring), PAGE_SIZE));
 	/* A user's cgroup pays for each page too. */
 	if (mapping->charge)
 		mapping->memory = alloc_memory(ring, GFP_KERNEL_ACCOUNT);
@@ -96,36 +96,37 @@ int softib_read_resize_step(struct ib_udata *udata)
 	/* No kernel user resizes a queue. */
 	if (!udata)
 		return -EOPNOTSUPP;
-	err = softib_read_request(udata, &request, sizeof(request));
+	err = softib_copy_from_udata(udata, &request, sizeof(request));
 	if (err)
 		return err;
 	return request.reserved || request.step > SOFTIB_RESIZE_COMMIT ? -EOPNOTSUPP : request.step;
 }
 
-void softib_offer_free(struct softib_offer *offer)
+void softib_pending_ring_free(struct softib_pending_ring *pending_ring)
 {
-	softib_ring_close(&offer->ring);
-	softib_ring_free(&offer->ring, offer->mapping);
+	softib_ring_close(&pending_ring->ring);
+	softib_ring_free(&pending_ring->ring, pending_ring->mapping);
 }
 
-int softib_offer_make(struct softib_offer *offer, struct softib_runner *runner, u32 entries,
-		      u32 stride, struct ib_udata *udata)
+int softib_pending_ring_alloc(struct softib_pending_ring *pending_ring,
+			      struct softib_runner *runner, u32 entries, u32 stride,
+			      struct ib_udata *udata)
 {
 	struct softib_resize_resp response;
-	struct softib_offer other = {};
+	struct softib_pending_ring other = {};
 	int err;
 
 	err = softib_ring_alloc(&other.ring, entries, stride, udata, &other.mapping);
 	if (err)
 		return err;
 	response.ring = softib_ring_describe(&other.ring, other.mapping);
-	err = softib_respond(udata, &response, sizeof(response));
+	err = softib_copy_to_udata(udata, &response, sizeof(response));
 	if (!err) {
 		softib_runner_lock(runner);
-		swap(*offer, other);
+		swap(*pending_ring, other);
 		softib_runner_unlock(runner);
 	}
-	softib_offer_free(&other);
+	softib_pending_ring_free(&other);
 	return err;
 }
 
@@ -145,7 +146,7 @@ int softib_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 	return err;
 }
 
-int softib_read_request(struct ib_udata *udata, void *request, size_t size)
+int softib_copy_from_udata(struct ib_udata *udata, void *request, size_t size)
 {
 	if (udata->inlen < size)
 		return -EINVAL;
@@ -154,7 +155,7 @@ int softib_read_request(struct ib_udata *udata, void *request, size_t size)
 	return ib_is_udata_cleared(udata, size, udata->inlen - size) ? 0 : -EOPNOTSUPP;
 }
 
-int softib_respond(struct ib_udata *udata, const void *response, size_t size)
+int softib_copy_to_udata(struct ib_udata *udata, const void *response, size_t size)
 {
 	if (udata->outlen < size)
 		return -EINVAL;

@@ -17,23 +17,23 @@ static struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd)
 	struct softib_device *device = softib_device_of(ibpd->device);
 	struct softib_ib_mr *mr;
 
-	if (softib_device_take(device, SOFTIB_MRS))
+	if (softib_device_get_quota(device, SOFTIB_MRS))
 		return NULL;
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 	if (mr)
-		mr->region.pd = softib_pd_of(ibpd);
+		mr->core.pd = softib_pd_of(ibpd);
 	else
-		softib_device_return(device, SOFTIB_MRS);
+		softib_device_put_quota(device, SOFTIB_MRS);
 	return mr;
 }
 
 static void free_mr(struct softib_device *device, struct softib_ib_mr *mr)
 {
-	kvfree(mr->region.pages);
+	kvfree(mr->core.pages);
 	kvfree(mr->staged.pages);
 	ib_umem_release(mr->umem);
 	kfree(mr);
-	softib_device_return(device, SOFTIB_MRS);
+	softib_device_put_quota(device, SOFTIB_MRS);
 }
 
 /* Gives @mr its key. Frees it if that fails, or if @err says that its set-up has. */
@@ -41,13 +41,13 @@ static struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *m
 {
 	struct softib_device *device = softib_device_of(ibpd->device);
 
-	err = err ?: softib_keys_add(&device->hca.keys, &mr->region);
+	err = err ?: softib_mr_table_add(&device->hca.mrs, &mr->core);
 	if (err) {
 		free_mr(device, mr);
 		return ERR_PTR(err);
 	}
-	mr->ibmr.lkey = mr->region.key;
-	mr->ibmr.rkey = mr->region.key;
+	mr->ibmr.lkey = mr->core.key;
+	mr->ibmr.rkey = mr->core.key;
 	return &mr->ibmr;
 }
 
@@ -65,20 +65,20 @@ static struct ib_mr *get_dma_mr(struct ib_pd *ibpd, int access)
 	return &mr->ibmr;
 }
 
-static int describe(struct softib_region *region, u64 length, u64 iova, int access)
+static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
 {
 	if (access & ~USER_ACCESS)
 		return -EOPNOTSUPP;
 	if (length && iova + (length - 1) < iova)
 		return -EINVAL;
-	region->access = access;
-	region->iova = access & IB_ZERO_BASED ? 0 : iova;
-	region->length = length;
+	core->access = access;
+	core->iova = access & IB_ZERO_BASED ? 0 : iova;
+	core->length = length;
 	return 0;
 }
 
 /* With no DMA device, a DMA address is a kernel pointer. A huge page takes one entry. */
-static int pin(struct softib_region *region, struct ib_umem **result, struct ib_device *ibdev,
+static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device *ibdev,
 	       u64 start)
 {
 	struct sg_page_iter iter;
@@ -87,27 +87,27 @@ static int pin(struct softib_region *region, struct ib_umem **result, struct ib_
 	size_t count = 0;
 
 	BUILD_BUG_ON(PAGE_SHIFT < SOFTIB_MIN_PAGE_SHIFT);
-	if (!region->length)
+	if (!core->length)
 		return 0;
-	softib_charges_settle();
-	umem = ib_umem_get_va(ibdev, start, region->length, region->access);
+	softib_memlock_reclaim();
+	umem = ib_umem_get_va(ibdev, start, core->length, core->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	*result = umem;
 	page_size = ib_umem_find_best_pgsz(umem, PAGE_SIZES, start);
 	if (!page_size)
 		return -EINVAL;
-	region->page_shift = ilog2(page_size);
-	region->first_offset = start & (page_size - 1);
-	region->pages = kvmalloc_array(ib_umem_num_dma_blocks(umem, page_size),
-				       sizeof(*region->pages), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!region->pages)
+	core->page_shift = ilog2(page_size);
+	core->first_offset = start & (page_size - 1);
+	core->pages = kvmalloc_array(ib_umem_num_dma_blocks(umem, page_size), sizeof(*core->pages),
+				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!core->pages)
 		return -ENOMEM;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
 		void *page = page_address(sg_page_iter_page(&iter));
 
 		if (!count || IS_ALIGNED((uintptr_t)page, page_size))
-			region->pages[count++] = PTR_ALIGN_DOWN(page, page_size);
+			core->pages[count++] = PTR_ALIGN_DOWN(page, page_size);
 	}
 	return 0;
 }
@@ -121,29 +121,29 @@ static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 
 		return ERR_PTR(-ENOMEM);
 	mr->ibmr.iova = iova;
 	mr->ibmr.length = length;
-	return softib_mr_finish(ibpd, mr, describe(&mr->region, length, iova, access) ?:
-					  pin(&mr->region, &mr->umem, ibpd->device, start));
+	return softib_mr_finish(ibpd, mr, describe(&mr->core, length, iova, access) ?:
+					  pin(&mr->core, &mr->umem, ibpd->device, start));
 }
 
 /* Exchanges what may change. With @umem, or for an empty region, that includes the pages. */
-static int replace(struct softib_ib_mr *mr, struct softib_region *next, struct ib_umem **umem)
+static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct ib_umem **umem)
 {
 	struct softib_runner *runner = softib_device_of(mr->ibmr.device)->runner;
-	struct softib_region *region = &mr->region;
+	struct softib_mr *core = &mr->core;
 	bool is_busy;
 
 	softib_runner_lock(runner);
-	is_busy = region->windows;
+	is_busy = core->num_mw;
 	if (!is_busy) {
-		region->pd = next->pd;
-		region->access = next->access;
-		region->iova = next->iova;
-		region->length = next->length;
+		core->pd = next->pd;
+		core->access = next->access;
+		core->iova = next->iova;
+		core->length = next->length;
 	}
 	if (!is_busy && (*umem || !next->length)) {
-		region->first_offset = next->first_offset;
-		region->page_shift = next->page_shift;
-		swap(region->pages, next->pages);
+		core->first_offset = next->first_offset;
+		core->page_shift = next->page_shift;
+		swap(core->pages, next->pages);
 		swap(mr->umem, *umem);
 	}
 	softib_runner_unlock(runner);
@@ -151,7 +151,7 @@ static int replace(struct softib_ib_mr *mr, struct softib_region *next, struct i
 }
 
 /* Pages that were pinned for reading may still be shared with others. */
-static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_region *next,
+static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_mr *next,
 			   struct ib_umem **umem)
 {
 	if (!ib_access_writable(next->access) || !mr->umem || mr->umem->writable)
@@ -164,14 +164,14 @@ static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_region *
 static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				   int access, struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	struct softib_region next = { .pd = softib_pd_of(ibpd) };
+	struct softib_mr next = { .pd = softib_pd_of(ibpd) };
 	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
 	bool moves = flags & IB_MR_REREG_TRANS;
 	struct ib_umem *umem = NULL;
 	int err;
 
 	if (!(flags & IB_MR_REREG_ACCESS))
-		access = mr->region.access;
+		access = mr->core.access;
 	if (moves)
 		err = describe(&next, length, iova, access) ?:
 		      pin(&next, &umem, ibmr->device, start);
@@ -188,7 +188,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	return err ? ERR_PTR(err) : NULL;
 }
 
-static void find_misuse(struct softib_device *device, const struct softib_region *region)
+static void check_strict_qps(struct softib_device *device, const struct softib_mr *core)
 {
 	struct softib_qp *qp;
 	unsigned long qpn;
@@ -199,7 +199,7 @@ static void find_misuse(struct softib_device *device, const struct softib_region
 		bool is_done;
 
 		do {
-			is_done = softib_strict_check_departure(qp, region, &search);
+			is_done = softib_strict_check_dereg(qp, core, &search);
 			softib_runner_yield(device->runner);
 			qp = xa_load(&device->hca.qps, qpn);
 		} while (qp && !is_done);
@@ -215,15 +215,15 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 	/* Memory is borrowed for one pass, so no use of it outlasts the lock. */
 	softib_runner_lock(device->runner);
-	is_busy = mr->region.windows;
-	if (!is_busy && mr->region.key)
-		softib_keys_remove(&device->hca.keys, &mr->region);
+	is_busy = mr->core.num_mw;
+	if (!is_busy && mr->core.key)
+		softib_mr_table_remove(&device->hca.mrs, &mr->core);
 	softib_runner_unlock(device->runner);
 	if (is_busy)
 		return -EBUSY;
 	/* What a dying process leaves is destroyed in no particular order. */
 	if (mr->umem && READ_ONCE(device->was_strict) && !(current->flags & PF_EXITING))
-		find_misuse(device, &mr->region);
+		check_strict_qps(device, &mr->core);
 	free_mr(device, mr);
 	return 0;
 }
@@ -243,11 +243,11 @@ static struct ib_mr *alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type, u32 max_
 		return ERR_PTR(-ENOMEM);
 	mr->max_pages = max_pages;
 	mr->staged.pages = kcalloc(max_pages, sizeof(*mr->staged.pages), GFP_KERNEL);
-	mr->region.pages = kcalloc(max_pages, sizeof(*mr->region.pages), GFP_KERNEL);
-	mr->region.kind = SOFTIB_REGION_FAST;
-	mr->region.vacant = true;
-	mr->region.staged = &mr->staged;
-	return softib_mr_finish(ibpd, mr, mr->staged.pages && mr->region.pages ? 0 : -ENOMEM);
+	mr->core.pages = kcalloc(max_pages, sizeof(*mr->core.pages), GFP_KERNEL);
+	mr->core.kind = SOFTIB_MR_FAST_REG;
+	mr->core.is_free = true;
+	mr->core.staged = &mr->staged;
+	return softib_mr_finish(ibpd, mr, mr->staged.pages && mr->core.pages ? 0 : -ENOMEM);
 }
 
 static int add_page(struct ib_mr *ibmr, u64 address)

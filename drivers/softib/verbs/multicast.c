@@ -8,7 +8,7 @@ static u16 group_lid(const struct softib_device *device, u16 lid)
 
 static int attach(struct ib_qp *ibqp, const struct softib_gid *gid, u16 lid)
 {
-	struct softib_group *group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	struct softib_mcg *group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 	struct softib_device *device = softib_device_of(ibqp->device);
 	int err;
 
@@ -17,7 +17,7 @@ static int attach(struct ib_qp *ibqp, const struct softib_gid *gid, u16 lid)
 	group->gid = *gid;
 	group->lid = group_lid(device, lid);
 	softib_runner_lock(device->runner);
-	err = softib_groups_attach(&device->hca.groups, group, &softib_ib_qp_of(ibqp)->qp);
+	err = softib_mcg_attach(&device->hca.mcgs, group, &softib_ib_qp_of(ibqp)->qp);
 	softib_runner_unlock(device->runner);
 	return err;
 }
@@ -43,8 +43,8 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *raw, u16 lid)
 	int err;
 
 	softib_runner_lock(device->runner);
-	err = softib_groups_detach(&device->hca.groups, gid, group_lid(device, lid),
-				   &softib_ib_qp_of(ibqp)->qp);
+	err = softib_mcg_detach(&device->hca.mcgs, gid, group_lid(device, lid),
+				&softib_ib_qp_of(ibqp)->qp);
 	softib_runner_unlock(device->runner);
 	if (!err && device->roce)
 		softib_roce_leave(device->roce, gid);

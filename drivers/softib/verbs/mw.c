@@ -4,29 +4,29 @@
 
 struct softib_ib_mw {
 	struct ib_mw ibmw;
-	struct softib_region window;
+	struct softib_mr mw;
 };
 
-static struct softib_region *window_of(struct ib_mw *ibmw)
+static struct softib_mr *mw_of(struct ib_mw *ibmw)
 {
-	return &container_of(ibmw, struct softib_ib_mw, ibmw)->window;
+	return &container_of(ibmw, struct softib_ib_mw, ibmw)->mw;
 }
 
 static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct softib_device *device = softib_device_of(ibmw->device);
-	struct softib_region *window = window_of(ibmw);
-	int err = softib_device_take(device, SOFTIB_MWS);
+	struct softib_mr *mw = mw_of(ibmw);
+	int err = softib_device_get_quota(device, SOFTIB_MWS);
 
 	if (err)
 		return err;
-	window->pd = softib_pd_of(ibmw->pd);
-	window->kind = ibmw->type == IB_MW_TYPE_1 ? SOFTIB_WINDOW_1 : SOFTIB_WINDOW_2;
-	window->vacant = true;
-	err = softib_keys_add(&device->hca.keys, window);
+	mw->pd = softib_pd_of(ibmw->pd);
+	mw->kind = ibmw->type == IB_MW_TYPE_1 ? SOFTIB_MW_TYPE_1 : SOFTIB_MW_TYPE_2;
+	mw->is_free = true;
+	err = softib_mr_table_add(&device->hca.mrs, mw);
 	if (err)
-		softib_device_return(device, SOFTIB_MWS);
-	ibmw->rkey = window->key;
+		softib_device_put_quota(device, SOFTIB_MWS);
+	ibmw->rkey = mw->key;
 	return err;
 }
 
@@ -35,10 +35,10 @@ static int dealloc_mw(struct ib_mw *ibmw)
 	struct softib_device *device = softib_device_of(ibmw->device);
 
 	softib_runner_lock(device->runner);
-	softib_vacate(window_of(ibmw));
-	softib_keys_remove(&device->hca.keys, window_of(ibmw));
+	softib_mr_set_free(mw_of(ibmw));
+	softib_mr_table_remove(&device->hca.mrs, mw_of(ibmw));
 	softib_runner_unlock(device->runner);
-	softib_device_return(device, SOFTIB_MWS);
+	softib_device_put_quota(device, SOFTIB_MWS);
 	return 0;
 }
 

@@ -21,7 +21,7 @@ struct softib_ib_xrcd {
 
 struct softib_ib_mr {
 	struct ib_mr ibmr;
-	struct softib_region region;	/* unused for the DMA key */
+	struct softib_mr core;	/* unused for the DMA key */
 	struct ib_umem *umem;		/* of a user's, unless it is empty */
 	struct softib_page_list staged;	/* of a fast one */
 	u32 max_pages;
@@ -36,7 +36,7 @@ struct softib_ib_cq {
 	struct ib_cq ibcq;
 	struct softib_cq cq;
 	struct softib_mapping *mapping;	/* NULL for a kernel user */
-	struct softib_offer offer;
+	struct softib_pending_ring pending_ring;
 	spinlock_t poll_lock;		/* guards a kernel user's consumer */
 	int cpu;			/* where a kernel user's handler runs */
 	struct work_struct notify;
@@ -54,8 +54,8 @@ struct softib_ib_srq {
 	struct ib_srq ibsrq;
 	struct softib_srq srq;
 	struct softib_post_queue queue;
-	struct softib_offer offer;
-	struct work_struct announce;
+	struct softib_pending_ring pending_ring;
+	struct work_struct event_work;
 };
 
 struct softib_ib_qp {
@@ -67,7 +67,7 @@ struct softib_ib_qp {
 	/* Events that have yet to be announced: in their order, and as a bit for each type. */
 	DECLARE_KFIFO(events, u8, 16);
 	unsigned long pending_events;
-	struct work_struct announce;
+	struct work_struct event_work;
 };
 
 extern const struct ib_device_ops softib_context_ops;
@@ -89,17 +89,17 @@ void softib_path_to_attr(const struct softib_path *path, struct rdma_ah_attr *at
 /* Removes the completions of a kernel user's QP from its CQs. */
 void softib_purge_completions(const struct ib_qp *ibqp);
 /* The caller owns the engine. Sends the ACK that a QP owes, before it stops. */
-void softib_send_owed_ack(struct softib_ib_qp *qp);
+void softib_send_pending_ack(struct softib_ib_qp *qp);
 void softib_report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *cap);
-void softib_qp_announce(struct softib_qp *qp, enum ib_event_type type);
-void softib_srq_announce(struct softib_srq *srq);
+void softib_qp_dispatch_event(struct softib_qp *qp, enum ib_event_type type);
+void softib_srq_dispatch_event(struct softib_srq *srq);
 /* IPoIB's UD QP is in Error. Flushes the sends of its connected mode. */
 void softib_ipoib_flush_connections(struct ib_qp *datagram_qp);
 /* That QP is being destroyed. Waits until the QPs of those connections have been. */
 void softib_ipoib_await_connections(struct ib_qp *datagram_qp);
-bool softib_leaving_ignores(const struct softib_device *device, const struct softib_mad *received);
+bool softib_dying_drops_mad(const struct softib_device *device, const struct softib_mad *received);
 /* @wr is for QP1. */
-bool softib_leaving_withholds(const struct softib_device *device, const struct ib_send_wr *wr);
+bool softib_dying_blocks_send(const struct softib_device *device, const struct ib_send_wr *wr);
 
 /* True if a queue that is being made with @udata is to be strict. */
 static inline bool softib_makes_strict(const struct ib_device *ibdev, const struct ib_udata *udata)

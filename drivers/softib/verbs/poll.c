@@ -4,7 +4,7 @@
 
 static u32 produced(const struct softib_ring *ring)
 {
-	/* Pairs with the release in softib_cq_push(). */
+	/* Pairs with the release in softib_cq_write_cqe(). */
 	return smp_load_acquire(&ring->header->producer);
 }
 
@@ -56,7 +56,7 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	struct softib_ring *ring = &softib_ib_cq_of(ibcq)->cq.ring;
 
-	/* Both are fully ordered, as the fence in softib_cq_push() needs. */
+	/* Both are fully ordered, as the fence in softib_cq_write_cqe() needs. */
 	if ((flags & IB_CQ_SOLICITED_MASK) != IB_CQ_SOLICITED)
 		xchg(&ring->header->arm, SOFTIB_CQ_ARM_NEXT);
 	else

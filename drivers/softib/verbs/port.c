@@ -50,19 +50,19 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	const struct softib_port *port = managed->port;
 
 	attr->state = port->state;
-	attr->phys_state = port->phys_state;
-	attr->subnet_prefix = port->gid_prefix;
-	attr->lid = port->lid;
-	attr->lmc = port->lmc;
+	attr->phys_state = port->phys.state;
+	attr->subnet_prefix = port->addr.gid_prefix;
+	attr->lid = port->addr.lid;
+	attr->lmc = port->addr.lmc;
 	attr->active_mtu = port->mtu;
-	attr->pkey_tbl_len = port->pkey_count;
+	attr->pkey_tbl_len = port->addr.pkey_count;
 	attr->sm_lid = managed->sm_lid;
 	attr->sm_sl = managed->sm_sl;
 	attr->subnet_timeout = managed->subnet_timeout;
 	attr->port_cap_flags = managed->capabilities;
 	attr->port_cap_flags2 = SOFTIB_CAPABILITIES2;
-	attr->active_width = softib_width_code(port->width);
-	attr->active_speed = BIT(port->speed);
+	attr->active_width = softib_width_code(port->phys.width);
+	attr->active_speed = BIT(port->phys.speed);
 	attr->bad_pkey_cntr = softib_counter_since_reset(managed, SOFTIB_PKEY_VIOLATIONS);
 	attr->qkey_viol_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_QKEY);
 	unlock_port(ibdev);
@@ -88,7 +88,7 @@ static int modify_port(struct ib_device *ibdev, u32 number, int mask,
 	capabilities = (managed->capabilities | modify->set_port_cap_mask) &
 		       ~modify->clr_port_cap_mask;
 	if (capabilities != managed->capabilities)
-		softib_trap_raise(managed, SOFTIB_NEWS_CAPABILITIES);
+		softib_trap_raise(managed, SOFTIB_TRAP_CAPABILITIES);
 	managed->capabilities = capabilities;
 	if (mask & IB_PORT_RESET_QKEY_CNTR)
 		softib_counter_reset(managed, SOFTIB_DROP_QKEY);
@@ -107,7 +107,7 @@ static int get_port_immutable(struct ib_device *ibdev, u32 number,
 		immutable->core_cap_flags |= RDMA_CORE_PORT_IBA_ROCE;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	immutable->gid_tbl_len = roce ? ROCE_GIDS : SOFTIB_GIDS;
-	immutable->pkey_tbl_len = softib_device_of(ibdev)->hca.ports->port.pkey_count;
+	immutable->pkey_tbl_len = softib_device_of(ibdev)->hca.ports->port.addr.pkey_count;
 	return 0;
 }
 
@@ -120,16 +120,17 @@ static int query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gi
 	port = lock_port(ibdev, number)->port;
 	gid->global.interface_id = cpu_to_be64(softib_port_guid(port, index));
 	/* The core takes a GID of zeros for an empty entry. */
-	gid->global.subnet_prefix = gid->global.interface_id ? cpu_to_be64(port->gid_prefix) : 0;
+	gid->global.subnet_prefix = gid->global.interface_id ? cpu_to_be64(port->addr.gid_prefix) :
+							       0;
 	unlock_port(ibdev);
 	return 0;
 }
 
 static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 {
-	if (index >= softib_device_of(ibdev)->node.ports->port->pkey_count)
+	if (index >= softib_device_of(ibdev)->node.ports->port->addr.pkey_count)
 		return -EINVAL;
-	*pkey = lock_port(ibdev, number)->port->pkeys[index];
+	*pkey = lock_port(ibdev, number)->port->addr.pkeys[index];
 	unlock_port(ibdev);
 	return 0;
 }
@@ -146,7 +147,7 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 	enum softib_mad_outcome outcome;
 
 	BUILD_BUG_ON(sizeof(struct softib_mad) != sizeof(*out));
-	if (softib_leaving_ignores(softib_device_of(ibdev), (const struct softib_mad *)in))
+	if (softib_dying_drops_mad(softib_device_of(ibdev), (const struct softib_mad *)in))
 		return results[SOFTIB_MAD_CONSUMED];
 	if (softib_device_of(ibdev)->roce && in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
 		return results[SOFTIB_MAD_PASS];

@@ -23,7 +23,7 @@ static void dispatch(struct ib_device *ibdev, u8 port_number, enum ib_event_type
 
 static void dispatch_postponed(struct softib_device *device, u8 port_number)
 {
-	u32 *postponed = &device->herald.postponed[port_number - 1];
+	u32 *postponed = &device->port_events.postponed[port_number - 1];
 	unsigned long others = *postponed & ~BIT(IB_EVENT_PORT_ACTIVE);
 	unsigned int type;
 
@@ -34,9 +34,9 @@ static void dispatch_postponed(struct softib_device *device, u8 port_number)
 	*postponed = 0;
 }
 
-void softib_herald_catch_up(struct softib_task *task)
+void softib_port_events_flush(struct softib_task *task)
 {
-	struct softib_device *device = container_of(task, struct softib_device, herald.task);
+	struct softib_device *device = container_of(task, struct softib_device, port_events.task);
 
 	if (!ib_device_try_get(&device->ibdev))
 		return;
@@ -45,14 +45,14 @@ void softib_herald_catch_up(struct softib_task *task)
 	ib_device_put(&device->ibdev);
 }
 
-void softib_herald_announce(struct softib_hca *hca, u8 port_number, enum ib_event_type type)
+void softib_port_event(struct softib_hca *hca, u8 port_number, enum ib_event_type type)
 {
 	struct softib_device *device = container_of(hca, struct softib_device, hca);
-	struct softib_herald *herald = &device->herald;
-	u32 *postponed = &herald->postponed[port_number - 1];
+	struct softib_port_events *events = &device->port_events;
+	u32 *postponed = &events->postponed[port_number - 1];
 
 	/* The core waits only for events raised while the device is registered. */
-	if (!*postponed && __ratelimit(&herald->limit) && ib_device_try_get(&device->ibdev)) {
+	if (!*postponed && __ratelimit(&events->limit) && ib_device_try_get(&device->ibdev)) {
 		dispatch(&device->ibdev, port_number, type);
 		ib_device_put(&device->ibdev);
 		return;
@@ -61,13 +61,14 @@ void softib_herald_announce(struct softib_hca *hca, u8 port_number, enum ib_even
 	if (type == IB_EVENT_PORT_ERR)
 		*postponed &= ~BIT(IB_EVENT_PORT_ACTIVE);
 	*postponed |= BIT(type);
-	softib_task_run_by(&herald->task, hca->engine->now + POSTPONEMENT);
+	softib_task_run_by(&events->task, hca->engine->now + POSTPONEMENT);
 }
 
-void softib_herald_init(struct softib_herald *herald, struct softib_engine *engine, u8 port_count)
+void softib_port_events_init(struct softib_port_events *events, struct softib_engine *engine,
+			     u8 port_count)
 {
-	softib_task_init(&herald->task, engine, softib_herald_catch_up);
-	ratelimit_state_init(&herald->limit, INTERVAL, EVENTS_PER_PORT * port_count);
+	softib_task_init(&events->task, engine, softib_port_events_flush);
+	ratelimit_state_init(&events->limit, INTERVAL, EVENTS_PER_PORT * port_count);
 	/* Nothing is lost, so there is nothing to report. */
-	ratelimit_set_flags(&herald->limit, RATELIMIT_MSG_ON_RELEASE);
+	ratelimit_set_flags(&events->limit, RATELIMIT_MSG_ON_RELEASE);
 }

@@ -33,13 +33,13 @@ static void *free_entry(const struct softib_post_queue *queue, const struct soft
 
 static void publish_entry(struct softib_ring *ring)
 {
-	/* Pairs with softib_ring_waiting(). */
+	/* Pairs with softib_ring_posted(). */
 	smp_store_release(&ring->header->producer, ring->header->producer + 1);
 }
 
 static void wake_engine(struct softib_qp *qp, const struct softib_ring *ring)
 {
-	/* Pairs with softib_ring_await(). */
+	/* Pairs with softib_ring_request_doorbell(). */
 	smp_mb();
 	if (READ_ONCE(ring->header->flags) & SOFTIB_RING_NEED_DOORBELL)
 		softib_task_run_soon(&qp->task);
@@ -68,7 +68,7 @@ static int write_inline(const struct softib_qp *qp, struct softib_send_wqe *wqe,
 static int write_list(const struct softib_qp *qp, struct softib_send_wqe *wqe,
 		      const struct ib_send_wr *wr)
 {
-	if (softib_work_is(wqe->opcode, SOFTIB_WORK_LOCAL))
+	if (softib_wr_is(wqe->opcode, SOFTIB_WQE_LOCAL))
 		return 0;
 	if (wr->send_flags & IB_SEND_INLINE)
 		return write_inline(qp, wqe, wr);
@@ -94,7 +94,7 @@ static void write_atomic(struct softib_send_wqe *wqe, const struct ib_atomic_wr 
 	wqe->rdma.remote_addr = wr->remote_addr;
 	wqe->rdma.rkey = wr->rkey;
 	wqe->atomic = (struct softib_wqe_atomic){ wr->compare_add, wr->swap };
-	if (softib_work_is(wqe->opcode, SOFTIB_WORK_MASKED))
+	if (softib_wr_is(wqe->opcode, SOFTIB_WQE_MASKED))
 		list->masks = (struct softib_wqe_atomic){ wr->compare_add_mask, wr->swap_mask };
 }
 
@@ -140,9 +140,9 @@ static int write_operands(const struct softib_qp *qp, struct softib_send_wqe *wq
 static int write_request(const struct softib_qp *qp, struct softib_send_wqe *wqe,
 			 const struct ib_send_wr *wr)
 {
-	if (wr->opcode > IB_WR_REG_MR || !softib_works[wr->opcode].services)
+	if (wr->opcode > IB_WR_REG_MR || !softib_wr_opcodes[wr->opcode].services)
 		return -EOPNOTSUPP;
-	if (!(softib_works[wr->opcode].services & softib_service_bit(qp->service)))
+	if (!(softib_wr_opcodes[wr->opcode].services & softib_service_bit(qp->service)))
 		return -EINVAL;
 	return write_list(qp, wqe, wr) ?: write_operands(qp, wqe, wr);
 }
@@ -159,7 +159,7 @@ static int post_one_send(struct softib_ib_qp *qp, const struct ib_send_wr *wr)
 	if (!wqe)
 		return -ENOMEM;
 	if (unlikely(qp->qp.type == IB_QPT_GSI) &&
-	    softib_leaving_withholds(softib_device_of(qp->ibqp.device), wr))
+	    softib_dying_blocks_send(softib_device_of(qp->ibqp.device), wr))
 		return -ENODEV;
 	/* The ring has the core's values for opcodes and flags. */
 	*wqe = (struct softib_send_wqe){

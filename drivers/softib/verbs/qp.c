@@ -2,9 +2,9 @@
 /* A QP's life and its events. */
 #include "verbs/objects.h"
 
-static void announce(struct work_struct *work)
+static void dispatch_events(struct work_struct *work)
 {
-	struct softib_ib_qp *qp = container_of(work, struct softib_ib_qp, announce);
+	struct softib_ib_qp *qp = container_of(work, struct softib_ib_qp, event_work);
 	u8 type;
 
 	while (kfifo_get(&qp->events, &type)) {
@@ -21,14 +21,14 @@ static void announce(struct work_struct *work)
 	}
 }
 
-void softib_qp_announce(struct softib_qp *core, enum ib_event_type type)
+void softib_qp_dispatch_event(struct softib_qp *core, enum ib_event_type type)
 {
 	struct softib_ib_qp *qp = container_of(core, struct softib_ib_qp, qp);
 
 	/* Events of one type merge while they wait, and a QP has only eight types. */
 	if (!test_and_set_bit(type, &qp->pending_events))
 		kfifo_put(&qp->events, type);
-	queue_work(softib_workqueue, &qp->announce);
+	queue_work(softib_workqueue, &qp->event_work);
 }
 
 static bool has_send_ring(const struct ib_qp_init_attr *init)
@@ -168,7 +168,7 @@ static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
 	spin_lock_init(&qp->send.lock);
 	spin_lock_init(&qp->recv.lock);
 	INIT_KFIFO(qp->events);
-	INIT_WORK(&qp->announce, announce);
+	INIT_WORK(&qp->event_work, dispatch_events);
 }
 
 static int respond(const struct softib_ib_qp *qp, struct ib_udata *udata)
@@ -178,7 +178,7 @@ static int respond(const struct softib_ib_qp *qp, struct ib_udata *udata)
 		.recv_ring = softib_ring_describe(&qp->qp.rq.ring, qp->recv.mapping),
 	};
 
-	return softib_respond(udata, &response, sizeof(response));
+	return softib_copy_to_udata(udata, &response, sizeof(response));
 }
 
 static int publish(struct softib_device *device, struct softib_qp *qp)
@@ -201,7 +201,8 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
 	int err;
 
-	err = check_init_attr(ibqp->device, init, udata) ?: softib_device_take(device, SOFTIB_QPS);
+	err = check_init_attr(ibqp->device, init, udata) ?:
+		      softib_device_get_quota(device, SOFTIB_QPS);
 	if (err)
 		return err;
 	prepare(qp, init, udata);
@@ -210,7 +211,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	      (udata ? respond(qp, udata) : 0) ?: publish(device, &qp->qp);
 	if (err) {
 		free_rings(qp);
-		softib_device_return(device, SOFTIB_QPS);
+		softib_device_put_quota(device, SOFTIB_QPS);
 		return err;
 	}
 	ibqp->qp_num = qp->qp.number;
@@ -219,20 +220,20 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 }
 
 /* A program that has had a message may leave at once: its peer still needs the ACK. */
-void softib_send_owed_ack(struct softib_ib_qp *qp)
+void softib_send_pending_ack(struct softib_ib_qp *qp)
 {
 	struct softib_runner *runner = softib_device_of(qp->ibqp.device)->runner;
 
 	lockdep_assert_held(&runner->lock);
-	if (softib_qp_hurry(&qp->qp))
+	if (softib_qp_flush_ack(&qp->qp))
 		softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
 }
 
 /* The core stops a CQ's polling before it destroys it: no notice may follow. */
-static void finish_notices(struct softib_runner *runner, struct ib_cq *ibcq)
+static void flush_notifications(struct softib_runner *runner, struct ib_cq *ibcq)
 {
 	softib_runner_lock(runner);
-	softib_cq_hurry(&softib_ib_cq_of(ibcq)->cq);
+	softib_cq_flush_event(&softib_ib_cq_of(ibcq)->cq);
 	softib_runner_unlock(runner);
 	flush_work(&softib_ib_cq_of(ibcq)->notify);
 }
@@ -251,18 +252,18 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Packets name QPs by number, so after this the engine has no pointer. */
 	softib_runner_lock(device->runner);
-	softib_send_owed_ack(qp);
+	softib_send_pending_ack(qp);
 	softib_qp_destroy(&qp->qp);
 	softib_runner_unlock(device->runner);
 
-	cancel_work_sync(&qp->announce);
+	cancel_work_sync(&qp->event_work);
 	if (!qp->is_users) {
-		finish_notices(device->runner, ibqp->send_cq);
-		finish_notices(device->runner, ibqp->recv_cq);
+		flush_notifications(device->runner, ibqp->send_cq);
+		flush_notifications(device->runner, ibqp->recv_cq);
 		softib_purge_completions(ibqp);
 	}
 	free_rings(qp);
-	softib_device_return(device, SOFTIB_QPS);
+	softib_device_put_quota(device, SOFTIB_QPS);
 	return 0;
 }
 

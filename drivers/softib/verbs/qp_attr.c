@@ -28,20 +28,20 @@ static void finish_flush(struct softib_runner *runner, struct softib_qp *qp)
 
 static int grow_resources(struct softib_runner *runner, struct softib_qp *qp, u8 max_dest_rd_atomic)
 {
-	struct softib_resources resources;
+	struct softib_resp_resources resources;
 	int err;
 
-	if (max_dest_rd_atomic <= SOFTIB_USUAL_READS || !softib_qp_is_reliable(qp))
+	if (max_dest_rd_atomic <= SOFTIB_DEFAULT_RD_ATOMIC || !softib_qp_is_reliable(qp))
 		return 0;
-	if (max_dest_rd_atomic > SOFTIB_MAX_READS)
+	if (max_dest_rd_atomic > SOFTIB_MAX_RD_ATOMIC)
 		return -EINVAL;
-	err = softib_resources_alloc(&resources, max_dest_rd_atomic);
+	err = softib_resp_resources_alloc(&resources, max_dest_rd_atomic);
 	if (err)
 		return err;
 	softib_runner_lock(runner);
 	softib_qp_grow_resources(qp, &resources);
 	softib_runner_unlock(runner);
-	softib_resources_free(&resources);
+	softib_resp_resources_free(&resources);
 	return 0;
 }
 
@@ -72,7 +72,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	/* What was posted in SQE is flushed before the QP may send again. */
 	if (qp->state == IB_QPS_SQE)
 		finish_flush(device->runner, qp);
-	softib_send_owed_ack(softib_ib_qp_of(ibqp));
+	softib_send_pending_ack(softib_ib_qp_of(ibqp));
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	err = ib_modify_qp_is_ok(qp->state, next, qp->type, mask) ?
 	      softib_qp_modify(qp, attr, mask, &path, &alternate) : -EINVAL;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "verbs/objects.h"
 
-static void announce(struct work_struct *work)
+static void dispatch_events(struct work_struct *work)
 {
-	struct ib_srq *ibsrq = &container_of(work, struct softib_ib_srq, announce)->ibsrq;
+	struct ib_srq *ibsrq = &container_of(work, struct softib_ib_srq, event_work)->ibsrq;
 	struct ib_event event = {
 		.device = ibsrq->device,
 		.element.srq = ibsrq,
@@ -14,9 +14,9 @@ static void announce(struct work_struct *work)
 		ibsrq->event_handler(&event, ibsrq->srq_context);
 }
 
-void softib_srq_announce(struct softib_srq *core)
+void softib_srq_dispatch_event(struct softib_srq *core)
 {
-	queue_work(softib_workqueue, &container_of(core, struct softib_ib_srq, srq)->announce);
+	queue_work(softib_workqueue, &container_of(core, struct softib_ib_srq, srq)->event_work);
 }
 
 static int check_init_attr(const struct ib_srq_init_attr *init, const struct ib_udata *udata)
@@ -40,7 +40,7 @@ static void prepare(struct softib_ib_srq *srq, const struct ib_srq_init_attr *in
 		srq->srq.cq = &softib_ib_cq_of(init->ext.cq)->cq;
 	}
 	spin_lock_init(&srq->queue.lock);
-	INIT_WORK(&srq->announce, announce);
+	INIT_WORK(&srq->event_work, dispatch_events);
 }
 
 static int respond(const struct softib_ib_srq *srq, struct ib_udata *udata)
@@ -49,7 +49,7 @@ static int respond(const struct softib_ib_srq *srq, struct ib_udata *udata)
 		.ring = softib_ring_describe(&srq->srq.ring, srq->queue.mapping),
 	};
 
-	return softib_respond(udata, &response, sizeof(response));
+	return softib_copy_to_udata(udata, &response, sizeof(response));
 }
 
 static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
@@ -59,7 +59,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	bool is_strict = softib_makes_strict(ibsrq->device, udata);
 	int err;
 
-	err = check_init_attr(init, udata) ?: softib_device_take(device, SOFTIB_SRQS);
+	err = check_init_attr(init, udata) ?: softib_device_get_quota(device, SOFTIB_SRQS);
 	if (err)
 		return err;
 	init->attr.max_sge = softib_granted_sges(init->attr.max_sge, is_strict);
@@ -69,7 +69,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	      (udata ? respond(srq, udata) : 0) ?: softib_srq_init(&srq->srq);
 	if (err) {
 		softib_ring_free(&srq->srq.ring, srq->queue.mapping);
-		softib_device_return(device, SOFTIB_SRQS);
+		softib_device_put_quota(device, SOFTIB_SRQS);
 		return err;
 	}
 	srq->queue.capacity = softib_granted(&srq->srq.ring, init->attr.max_wr, is_strict);
@@ -87,29 +87,29 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	softib_runner_lock(device->runner);
 	softib_srq_destroy(&srq->srq);
 	softib_runner_unlock(device->runner);
-	cancel_work_sync(&srq->announce);
-	softib_offer_free(&srq->offer);
+	cancel_work_sync(&srq->event_work);
+	softib_pending_ring_free(&srq->pending_ring);
 	softib_ring_free(&srq->srq.ring, srq->queue.mapping);
-	softib_device_return(device, SOFTIB_SRQS);
+	softib_device_put_quota(device, SOFTIB_SRQS);
 	return 0;
 }
 
-/* @offer is left with the ring that is not in use. */
+/* @pending_ring is left with the ring that is not in use. */
 static int commit_resize(struct softib_runner *runner, struct softib_ib_srq *srq, u32 limit,
-			 struct softib_offer *offer) __must_hold(&runner->lock)
+			 struct softib_pending_ring *pending_ring) __must_hold(&runner->lock)
 {
 	struct softib_resize resize;
 	int err;
 
-	swap(srq->offer, *offer);
-	if (!offer->mapping || limit > offer->ring.entries)
+	swap(srq->pending_ring, *pending_ring);
+	if (!pending_ring->mapping || limit > pending_ring->ring.entries)
 		return -EINVAL;
-	resize = softib_srq_begin_resize(&srq->srq, &offer->ring);
+	resize = softib_srq_begin_resize(&srq->srq, &pending_ring->ring);
 	while ((err = softib_srq_resize(&srq->srq, &resize)) == -EAGAIN)
 		softib_runner_yield(runner);
 	if (err)
 		return err;
-	swap(srq->queue.mapping, offer->mapping);
+	swap(srq->queue.mapping, pending_ring->mapping);
 	srq->queue.capacity = srq->srq.ring.entries;
 	return 0;
 }
@@ -120,7 +120,7 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	int step = mask & IB_SRQ_MAX_WR ? softib_read_resize_step(udata) : SOFTIB_RESIZE_COMMIT;
 	struct softib_runner *runner = softib_device_of(ibsrq->device)->runner;
 	struct softib_ib_srq *srq = softib_ib_srq_of(ibsrq);
-	struct softib_offer unused = {};
+	struct softib_pending_ring unused = {};
 	u32 limit;
 	int err;
 
@@ -131,8 +131,8 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	if ((mask & IB_SRQ_MAX_WR) && (!attr->max_wr || attr->max_wr > SOFTIB_MAX_SRQ_WR))
 		return -EINVAL;
 	if (step == SOFTIB_RESIZE_OFFER)
-		return softib_offer_make(&srq->offer, runner, attr->max_wr,
-					 softib_rq_stride(srq->srq.max_sge), udata);
+		return softib_pending_ring_alloc(&srq->pending_ring, runner, attr->max_wr,
+						 softib_rq_stride(srq->srq.max_sge), udata);
 
 	softib_runner_lock(runner);
 	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->srq.limit;
@@ -143,7 +143,7 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	if (!err && (mask & IB_SRQ_LIMIT))
 		srq->srq.limit = limit;
 	softib_runner_unlock(runner);
-	softib_offer_free(&unused);
+	softib_pending_ring_free(&unused);
 	return err;
 }
 

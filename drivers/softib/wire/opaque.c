@@ -18,8 +18,8 @@ static u32 find_bth(const u8 *head, u32 length)
 	return 0;
 }
 
-enum softib_verdict softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
-					u32 count)
+enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
+					     u32 count)
 {
 	static const struct softib_bth no_bth;
 	u32 length = softib_spans_length(spans, count), bth;
@@ -51,22 +51,22 @@ enum softib_verdict softib_opaque_parse(struct softib_packet *packet, const stru
 	return SOFTIB_PACKET_VALID;
 }
 
-enum softib_verdict softib_opaque_open(const struct softib_packet *packet,
-				       struct softib_opened *opened)
+enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *packet,
+						   struct softib_parsed_packet *storage)
 {
-	struct softib_packet *parsed = &opened->packet;
-	enum softib_verdict verdict;
+	struct softib_packet *parsed = &storage->packet;
+	enum softib_parse_result result;
 
 	/* The parser trims its spans, and other exits of a multicast share the packet's. */
-	memcpy(opened->spans, packet->payload, packet->spans * sizeof(*opened->spans));
-	verdict = softib_parse_ib(parsed, opened->spans, packet->spans);
+	memcpy(storage->spans, packet->payload, packet->spans * sizeof(*storage->spans));
+	result = softib_parse_ib(parsed, storage->spans, packet->spans);
 	parsed->vl = packet->vl;
 	parsed->sl = packet->sl;
 	parsed->dlid = packet->dlid;
 	parsed->slid = packet->slid;
 	parsed->grh.hop_limit = packet->grh.hop_limit;
 	parsed->fecn = packet->fecn;
-	return verdict;
+	return result;
 }
 
 void softib_opaque_write(const struct softib_packet *packet, u8 *to, u32 len)

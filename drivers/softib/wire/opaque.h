@@ -18,16 +18,16 @@
 				 sizeof(struct softib_bth))
 
 /* What an opaque packet is parsed into at its destination. It borrows the same bytes. */
-struct softib_opened {
+struct softib_parsed_packet {
 	struct softib_packet packet;
 	struct kvec spans[SOFTIB_OPAQUE_SPANS];
 };
 
 /* @count is SOFTIB_OPAQUE_SPANS at most. */
-enum softib_verdict softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
-					u32 count);
-enum softib_verdict softib_opaque_open(const struct softib_packet *packet,
-				       struct softib_opened *opened);
+enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
+					     u32 count);
+enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *packet,
+						   struct softib_parsed_packet *storage);
 /* Writes its first @len bytes: all of them, or SOFTIB_OPAQUE_HEAD at least. */
 void softib_opaque_write(const struct softib_packet *packet, u8 *to, u32 len);
 

@@ -13,7 +13,7 @@ enum softib_service {
 	SOFTIB_CNP	= 0x80,
 	SOFTIB_XRC	= 0xa0,
 	/* The manufacturer's space, which softib uses to extend RC. */
-	SOFTIB_OWN	= 0xe0,
+	SOFTIB_VENDOR	= 0xe0,
 };
 
 #define SOFTIB_OPCODE_SERVICE	GENMASK(7, 5)
@@ -45,7 +45,7 @@ enum softib_operation {
 	SOFTIB_SEND_ONLY_INVALIDATE	= 0x17,
 	SOFTIB_FLUSH			= 0x1c,
 	SOFTIB_ATOMIC_WRITE		= 0x1d,
-	SOFTIB_VERIFY			= 0x1e,	/* only in SOFTIB_OWN */
+	SOFTIB_VERIFY			= 0x1e,	/* only in SOFTIB_VENDOR */
 };
 
 #define SOFTIB_OPCODE_CNP	0x80
@@ -77,7 +77,7 @@ enum softib_extension {
 #define SOFTIB_OP_SEND		BIT(20)
 #define SOFTIB_OP_WRITE		BIT(21)
 #define SOFTIB_OP_READ		BIT(22)
-#define SOFTIB_OP_ANSWERED	BIT(23)	/* a request that no plain ACK completes */
+#define SOFTIB_OP_RD_ATOMIC	BIT(23)	/* a request that no plain ACK completes */
 #define SOFTIB_OP_MESSAGE	(SOFTIB_OP_SEND | SOFTIB_OP_WRITE)
 #define SOFTIB_OP_ONLY		(SOFTIB_OP_FIRST | SOFTIB_OP_LAST)
 
@@ -86,7 +86,7 @@ extern const u32 softib_opcode_traits[256];
 
 static inline u8 softib_opcode_service(u8 opcode)
 {
-	return opcode >= SOFTIB_OWN ? (u8)SOFTIB_RC : opcode & SOFTIB_OPCODE_SERVICE;
+	return opcode >= SOFTIB_VENDOR ? (u8)SOFTIB_RC : opcode & SOFTIB_OPCODE_SERVICE;
 }
 
 #endif

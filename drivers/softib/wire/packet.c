@@ -4,7 +4,7 @@
 #include <linux/string.h>
 
 #include "wire/packet.h"
-#include "wire/words.h"
+#include "wire/copy.h"
 
 #define EXTENSION(field) {				\
 	offsetof(struct softib_packet, field),		\
@@ -83,7 +83,7 @@ static struct parser parser_of_copy(u8 *head, const struct kvec *spans, u32 coun
 }
 
 /* The next header, or NULL if the packet is too short for it and an ICRC. */
-static const void *take(struct parser *parser, u32 len)
+static const void *pull_header(struct parser *parser, u32 len)
 {
 	const void *header = parser->head + parser->offset;
 
@@ -123,10 +123,10 @@ static void cut_head(struct softib_packet *packet, struct kvec *spans, u32 len)
 	packet->payload = spans;
 }
 
-static __always_inline enum softib_verdict parse_transport(struct parser *parser,
-							   struct softib_packet *packet)
+static __always_inline enum softib_parse_result parse_transport(struct parser *parser,
+								struct softib_packet *packet)
 {
-	const struct softib_bth *bth = take(parser, sizeof(*bth));
+	const struct softib_bth *bth = pull_header(parser, sizeof(*bth));
 	u32 left, rest, pad;
 
 	if (!bth)
@@ -140,7 +140,7 @@ static __always_inline enum softib_verdict parse_transport(struct parser *parser
 
 	for (left = packet->traits & SOFTIB_OP_EXTENSIONS; left;) {
 		const struct extension *extension = next_extension(&left);
-		const void *header = take(parser, extension->len);
+		const void *header = pull_header(parser, extension->len);
 
 		if (!header)
 			return SOFTIB_PACKET_BAD_LENGTH;
@@ -158,9 +158,9 @@ static __always_inline enum softib_verdict parse_transport(struct parser *parser
 }
 
 /* @crc has covered the headers. */
-static enum softib_verdict check_body(const struct parser *parser,
-				      struct softib_packet *packet,
-				      struct kvec *spans, u32 count, u32 crc)
+static enum softib_parse_result check_body(const struct parser *parser,
+					   struct softib_packet *packet, struct kvec *spans,
+					   u32 count, u32 crc)
 {
 	u32 pad = softib_pad_len(packet->payload_len);
 	u8 tail[3 + SOFTIB_ICRC_LEN];
@@ -181,10 +181,9 @@ static enum softib_verdict check_body(const struct parser *parser,
 	return SOFTIB_PACKET_VALID;
 }
 
-static enum softib_verdict parse_grh(struct parser *parser,
-				     struct softib_packet *packet)
+static enum softib_parse_result parse_grh(struct parser *parser, struct softib_packet *packet)
 {
-	const struct softib_grh *grh = take(parser, sizeof(*grh));
+	const struct softib_grh *grh = pull_header(parser, sizeof(*grh));
 	u32 version;
 
 	if (!grh ||
@@ -199,10 +198,10 @@ static enum softib_verdict parse_grh(struct parser *parser,
 	return SOFTIB_PACKET_VALID;
 }
 
-static __always_inline enum softib_verdict parse_routing(struct parser *parser,
-							 struct softib_packet *packet)
+static __always_inline enum softib_parse_result parse_routing(struct parser *parser,
+							      struct softib_packet *packet)
 {
-	const struct softib_lrh *lrh = take(parser, sizeof(*lrh));
+	const struct softib_lrh *lrh = pull_header(parser, sizeof(*lrh));
 	u8 next;
 
 	if (!lrh || softib_lrh_length(lrh) != parser->length)
@@ -215,13 +214,14 @@ static __always_inline enum softib_verdict parse_routing(struct parser *parser,
 	return packet->global ? parse_grh(parser, packet) : SOFTIB_PACKET_VALID;
 }
 
-static enum softib_verdict parse_ib_headers(struct parser *parser, struct softib_packet *packet)
+static enum softib_parse_result parse_ib_headers(struct parser *parser,
+						 struct softib_packet *packet)
 {
 	return parse_routing(parser, packet) ?: parse_transport(parser, packet);
 }
 
-static noinline enum softib_verdict parse_ib_pieces(struct softib_packet *packet,
-						    struct kvec *spans, u32 count)
+static noinline enum softib_parse_result parse_ib_pieces(struct softib_packet *packet,
+							 struct kvec *spans, u32 count)
 {
 	u8 head[SOFTIB_MAX_OVERHEAD];
 	struct parser parser = parser_of_copy(head, spans, count);
@@ -230,9 +230,10 @@ static noinline enum softib_verdict parse_ib_pieces(struct softib_packet *packet
 	       check_body(&parser, packet, spans, count, softib_icrc_begin_ib(head, parser.offset));
 }
 
-enum softib_verdict softib_parse_ib(struct softib_packet *packet, struct kvec *spans, u32 count)
+enum softib_parse_result softib_parse_ib(struct softib_packet *packet, struct kvec *spans,
+					 u32 count)
 {
-	enum softib_verdict verdict;
+	enum softib_parse_result result;
 	struct parser parser;
 	u32 covered;
 	__le32 icrc;
@@ -240,9 +241,9 @@ enum softib_verdict softib_parse_ib(struct softib_packet *packet, struct kvec *s
 	if (count != 1)
 		return parse_ib_pieces(packet, spans, count);
 	parser = (struct parser){ .head = spans->iov_base, .length = spans->iov_len };
-	verdict = parse_ib_headers(&parser, packet);
-	if (verdict)
-		return verdict;
+	result = parse_ib_headers(&parser, packet);
+	if (result)
+		return result;
 
 	covered = parser.length - SOFTIB_ICRC_LEN;
 	memcpy(&icrc, parser.head + covered, sizeof(icrc));
@@ -254,47 +255,47 @@ enum softib_verdict softib_parse_ib(struct softib_packet *packet, struct kvec *s
 	return SOFTIB_PACKET_VALID;
 }
 
-static enum softib_verdict parse_ip_udp(struct parser *parser, struct softib_packet *packet)
+static enum softib_parse_result parse_ip_udp(struct parser *parser, struct softib_packet *packet)
 {
 	const struct softib_udp *udp;
 	u32 ip_length;
-	bool sound;
+	bool is_valid;
 
 	if (parser->length && softib_is_ipv4(parser->head)) {
-		const struct softib_ipv4 *ip = take(parser, sizeof(*ip));
+		const struct softib_ipv4 *ip = pull_header(parser, sizeof(*ip));
 
 		if (!ip)
 			return SOFTIB_PACKET_BAD_LENGTH;
 		ip_length = be16_to_cpu(ip->length);
-		sound = ip->protocol == SOFTIB_IP_PROTOCOL_UDP;
+		is_valid = ip->protocol == SOFTIB_IP_PROTOCOL_UDP;
 		packet->ethernet.framing = SOFTIB_FRAMING_IPV4;
 		packet->grh = softib_grh_of_ipv4(ip);
 	} else {
 		/* A GRH has the layout of an IPv6 header. */
-		const struct softib_grh *ip = take(parser, sizeof(*ip));
+		const struct softib_grh *ip = pull_header(parser, sizeof(*ip));
 
 		if (!ip)
 			return SOFTIB_PACKET_BAD_LENGTH;
 		ip_length = sizeof(*ip) + be16_to_cpu(ip->payload_len);
-		sound = parser->head[0] >> 4 == SOFTIB_GRH_IP_VERSION &&
+		is_valid = parser->head[0] >> 4 == SOFTIB_GRH_IP_VERSION &&
 			ip->next_header == SOFTIB_IP_PROTOCOL_UDP;
 		packet->ethernet.framing = SOFTIB_FRAMING_IPV6;
 		packet->grh = *ip;
 	}
 
-	udp = take(parser, sizeof(*udp));
+	udp = pull_header(parser, sizeof(*udp));
 	if (!udp || ip_length != parser->length ||
 	    be16_to_cpu(udp->length) != ip_length - parser->offset + sizeof(*udp))
 		return SOFTIB_PACKET_BAD_LENGTH;
-	if (!sound || be16_to_cpu(udp->dest_port) != SOFTIB_ROCE_UDP_PORT)
+	if (!is_valid || be16_to_cpu(udp->dest_port) != SOFTIB_ROCE_UDP_PORT)
 		return SOFTIB_PACKET_BAD_HEADER;
 	packet->ethernet.source_port = be16_to_cpu(udp->source_port);
 	packet->grh.payload_len = cpu_to_be16(parser->length - parser->offset);
 	return SOFTIB_PACKET_VALID;
 }
 
-static enum softib_verdict parse_roce(struct softib_packet *packet, struct kvec *spans, u32 count,
-				      bool is_v1)
+static enum softib_parse_result parse_roce(struct softib_packet *packet, struct kvec *spans,
+					   u32 count, bool is_v1)
 {
 	u8 head[SOFTIB_MAX_OVERHEAD];
 	struct parser parser = parser_of_copy(head, spans, count);
@@ -309,19 +310,19 @@ static enum softib_verdict parse_roce(struct softib_packet *packet, struct kvec 
 			  softib_icrc_begin_roce(packet->ethernet.framing, head, parser.offset));
 }
 
-enum softib_verdict softib_parse_roce_v1(struct softib_packet *packet, struct kvec *spans,
-					 u32 count)
+enum softib_parse_result softib_parse_roce_v1(struct softib_packet *packet, struct kvec *spans,
+					      u32 count)
 {
 	return parse_roce(packet, spans, count, true);
 }
 
-enum softib_verdict softib_parse_roce_v2(struct softib_packet *packet, struct kvec *spans,
-					 u32 count)
+enum softib_parse_result softib_parse_roce_v2(struct softib_packet *packet, struct kvec *spans,
+					      u32 count)
 {
 	return parse_roce(packet, spans, count, false);
 }
 
-void softib_packet_seal(struct softib_packet *packet)
+void softib_packet_finalize(struct softib_packet *packet)
 {
 	u32 len = sizeof(struct softib_bth) + packet->payload_len +
 		  softib_pad_len(packet->payload_len) + SOFTIB_ICRC_LEN;
@@ -399,7 +400,7 @@ void softib_packet_write(const struct softib_packet *packet, u8 *to)
 	crc = softib_is_roce(packet) ?
 	      softib_icrc_begin_roce(packet->ethernet.framing, to, covered) :
 	      softib_icrc_begin_ib(to, covered);
-	icrc = softib_icrc_end(crc ^ packet->damage);
+	icrc = softib_icrc_end(crc ^ packet->icrc_xor);
 	memcpy(to + covered, &icrc, sizeof(icrc));
 }
 

@@ -35,7 +35,7 @@ struct softib_packet {
 	bool global;
 	bool is_opaque;
 	u8 hops;		/* switches crossed since it was built or parsed */
-	u8 damage;		/* bits that a fault flips in its ICRC */
+	u8 icrc_xor;		/* bits that a fault flips in its ICRC */
 
 	u8 opcode;
 	bool solicited;
@@ -63,7 +63,7 @@ struct softib_packet {
 	struct softib_cnp_filler cnp_filler;
 };
 
-enum softib_verdict {
+enum softib_parse_result {
 	SOFTIB_PACKET_VALID,
 	SOFTIB_PACKET_BAD_LENGTH,
 	SOFTIB_PACKET_BAD_HEADER,
@@ -75,15 +75,15 @@ enum softib_verdict {
  * Each parses the packet that fills @spans, up to and including its ICRC. For a
  * valid one they trim @spans to the payload, and @packet points at them.
  */
-enum softib_verdict softib_parse_ib(struct softib_packet *packet,
-				    struct kvec *spans, u32 count);
-enum softib_verdict softib_parse_roce_v1(struct softib_packet *packet,
-					 struct kvec *spans, u32 count);
-enum softib_verdict softib_parse_roce_v2(struct softib_packet *packet,
-					 struct kvec *spans, u32 count);
+enum softib_parse_result softib_parse_ib(struct softib_packet *packet, struct kvec *spans,
+					 u32 count);
+enum softib_parse_result softib_parse_roce_v1(struct softib_packet *packet, struct kvec *spans,
+					      u32 count);
+enum softib_parse_result softib_parse_roce_v2(struct softib_packet *packet, struct kvec *spans,
+					      u32 count);
 
 /* Fills in what follows from the other fields: traits and lengths. */
-void softib_packet_seal(struct softib_packet *packet);
+void softib_packet_finalize(struct softib_packet *packet);
 /* @to holds SOFTIB_MAX_OVERHEAD bytes. Returns how many were written. */
 u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to);
 /* Writes all of a packet that is not opaque, from its first header to the ICRC. */

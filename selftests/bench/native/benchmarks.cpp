@@ -61,7 +61,7 @@ void two_copies_two_crcs(State& state, size_t working_set) {
 u32 write_packet(std::span<u8> bytes) {
     softib_packet packet{};
     packet.opcode = u8{SOFTIB_RC} | SOFTIB_WRITE_ONLY;
-    softib_packet_seal(&packet);
+    softib_packet_finalize(&packet);
     softib_packet_write(&packet, bytes.data());
     return packet.length;
 }

@@ -40,10 +40,12 @@ MemoryCarrier::MemoryCarrier() : softib_carrier{} {
                     frame->owner->unused_.push_back(frame);
                 }
             },
-        .send = [](softib_carrier* carrier, softib_frame* frame,
-                   const softib_station*) { static_cast<MemoryCarrier*>(carrier)->pass_on(frame); },
+        .send =
+            [](softib_carrier* carrier, softib_frame* frame, const softib_carrier_addr*) {
+                static_cast<MemoryCarrier*>(carrier)->pass_on(frame);
+            },
         .send_kept =
-            [](softib_carrier* carrier, softib_frame* frame, const softib_station*) {
+            [](softib_carrier* carrier, softib_frame* frame, const softib_carrier_addr*) {
                 static_cast<Frame*>(frame)->users++;
                 static_cast<MemoryCarrier*>(carrier)->pass_on(frame);
             },
@@ -76,7 +78,7 @@ softib_frame* MemoryCarrier::allocate(u32 /*size*/) {
 
 void MemoryCarrier::pass_on(softib_frame* frame) {
     if (peer_->arrived_.empty()) {
-        softib_task_ring(peer_->receiver_);
+        softib_task_kick(peer_->receiver_);
     }
     peer_->arrived_.push_back(static_cast<Frame*>(frame));
 }
@@ -119,7 +121,7 @@ Host::Host(softib_engine& engine, u64 guid, size_t working_set)
     region_.length = working_set;
     region_.page_shift = std::countr_zero(kPage);
     region_.pages = pages_.data();
-    require(softib_keys_add(&hca_.keys, &region_));
+    require(softib_mr_table_add(&hca_.mrs, &region_));
 
     softib_cq_init(&cq, &engine);
     qp.hca = &hca_;
@@ -146,7 +148,7 @@ void Host::connect_to(const Host& peer) {
     attributes.dest_qp_num = peer.qp.number;
     attributes.timeout = 14;
     softib_path path{};
-    path.dlid = peer.port.port.lid;
+    path.dlid = peer.port.port.addr.lid;
     require(softib_qp_modify(&qp, &attributes,
                              IB_QP_STATE | IB_QP_ACCESS_FLAGS | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
                                  IB_QP_AV | IB_QP_TIMEOUT | IB_QP_SQ_PSN,
@@ -179,7 +181,7 @@ HcaPair::HcaPair(Medium medium, size_t working_set)
     : medium_(medium), from_(initialized(engine_), 1, working_set), to_(engine_, 2, working_set) {
     const std::array ports{&from_.port.port, &to_.port.port};
     if (medium == Medium::kMemory) {
-        softib_patch_plug(&memory_cable_[0], ports[0], &memory_cable_[1], ports[1]);
+        softib_mem_cable_plug(&memory_cable_[0], ports[0], &memory_cable_[1], ports[1]);
     }
     for (size_t i = 0; medium == Medium::kWire && i < ports.size(); i++) {
         carriers_[i].join(carriers_[1 - i], cables_[i].receiver);
@@ -194,7 +196,7 @@ HcaPair::HcaPair(Medium medium, size_t working_set)
 
 HcaPair::~HcaPair() {
     if (medium_ == Medium::kMemory) {
-        softib_patch_unplug(memory_cable_.data());
+        softib_mem_cable_unplug(memory_cable_.data());
         return;
     }
     for (softib_cable& cable : cables_) {
@@ -216,7 +218,7 @@ void HcaPair::write(u32 count, u32 length) {
     for (u32 posted = 0; posted < count; posted++) {
         from_.post_write(to_, length);
     }
-    softib_task_ring(&from_.qp.task);
+    softib_task_kick(&from_.qp.task);
     while (count > 0) {
         step();
         count -= from_.take_completions();

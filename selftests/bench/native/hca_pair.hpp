@@ -89,7 +89,7 @@ public:
 private:
     softib_hca hca_{};
     softib_pd pd_{};
-    softib_region region_{};
+    softib_mr region_{};
     std::vector<void*> pages_;
     std::array<Ring, 3> rings_;
 };
@@ -115,7 +115,7 @@ private:
     softib_engine engine_{};
     Host from_;
     Host to_;
-    std::array<softib_patch_end, 2> memory_cable_{};
+    std::array<softib_mem_cable, 2> memory_cable_{};
     std::array<MemoryCarrier, 2> carriers_;
     std::array<softib_cable, 2> cables_{};
 };

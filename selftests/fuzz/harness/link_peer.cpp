@@ -8,7 +8,7 @@ namespace {
 
 constexpr uint32_t kBufferBlocks = 512;
 
-softib_verdict parse(softib_packet& packet, uint8_t framing, std::span<kvec> spans) {
+softib_parse_result parse(softib_packet& packet, uint8_t framing, std::span<kvec> spans) {
     if (framing == SOFTIB_FRAMING_IB) {
         return softib_parse_ib(&packet, spans.data(), spans.size());
     }
@@ -49,7 +49,7 @@ LinkPeer::LinkPeer(Simulation& sim, Node& host, softib_port& port)
     ops = &kOps;
     port.link = this;
     port.lanes.buffer_blocks = kBufferBlocks;
-    host.ring(port.transmitter);
+    host.ring(port.tx.task);
     sim.await("the link", [&] { return softib_port_is_up(&port); });
 }
 
@@ -75,7 +75,7 @@ void LinkPeer::grant() {
 
 void LinkPeer::block(uint16_t vls) {
     blocked_ = vls;
-    host_.ring(port.transmitter);
+    host_.ring(port.tx.task);
 }
 
 void LinkPeer::receive(const softib_packet& packet) {
@@ -83,7 +83,7 @@ void LinkPeer::receive(const softib_packet& packet) {
     softib_packet_write(&packet, bytes.data());
     kvec span{bytes.data(), bytes.size()};
     softib_packet parsed{};
-    if (parse(parsed, packet.ethernet.framing, {&span, 1}) && !packet.damage) {
+    if (parse(parsed, packet.ethernet.framing, {&span, 1}) && !packet.icrc_xor) {
         host_.sim.fail("a port has sent a malformed packet");
     }
     last_received.emplace(packet);
@@ -101,8 +101,8 @@ void LinkPeer::send(const Bytes& bytes, uint8_t framing, Input& input) {
         spans.push_back({piece.data(), piece.size()});
     }
     softib_packet packet{};
-    if (const softib_verdict verdict = parse(packet, framing, spans)) {
-        softib_port_refuse(&port, verdict);
+    if (const softib_parse_result verdict = parse(packet, framing, spans)) {
+        softib_port_drop_malformed(&port, verdict);
         return;
     }
     if (port.is_roce) {

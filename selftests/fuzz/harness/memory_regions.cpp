@@ -35,20 +35,20 @@ MemoryRegions::MemoryRegions(Simulation& sim, HcaBase& hca)
     : sim_(sim),
       read_only_(add_guarded(sim, hca, kSmall, IB_ACCESS_REMOTE_READ | IB_ACCESS_MW_BIND)),
       removable_(add_guarded(sim, hca, kSmall)) {
-    const softib_region* open = &add_guarded(sim, hca, kLarge).region;
+    const softib_mr* open = &add_guarded(sim, hca, kLarge).region;
     auto& foreign = sim.add<MemoryRegion>(hca, kSmall);
     foreign.region.pd = &foreign_pd_;
     poison(foreign, 0, foreign.page_count() * MemoryRegion::kPage);
     regions_ = {open, open, open, open, &read_only_.region, &removable_.region, &foreign.region};
 
-    for (const auto kind : {SOFTIB_WINDOW_1, SOFTIB_WINDOW_2, SOFTIB_REGION_FAST}) {
+    for (const auto kind : {SOFTIB_MW_TYPE_1, SOFTIB_MW_TYPE_2, SOFTIB_MR_FAST_REG}) {
         regions_.push_back(keys_.emplace_back(&sim.add<BindableKey>(hca, kind)));
     }
     keys_.back()->stage(sim.add<MemoryRegion>(hca, kSmall));
 }
 
 softib_sge MemoryRegions::range(Input& input) const {
-    const softib_region& region = *input.any_of(regions_);
+    const softib_mr& region = *input.any_of(regions_);
     const uint64_t size = region.length;
     const auto offset = input.one_of<uint64_t>({0, 0, 8, 1, size / 2, size - 8});
     const auto length = input.one_of<uint64_t>({8, 8, 0, 1, 256, 300, 700, size - offset});
@@ -58,7 +58,7 @@ softib_sge MemoryRegions::range(Input& input) const {
 
 // The verbs layer refuses to deregister a region that has windows bound to it.
 void MemoryRegions::deregister_one() {
-    if (!removable_.region.windows) {
+    if (!removable_.region.num_mw) {
         removable_.deregister();
     }
 }

@@ -26,7 +26,7 @@ private:
     sim::MemoryRegion& removable_;
     sim::Bytes read_only_bytes_ = read_only_.all();
     std::vector<sim::BindableKey*> keys_;
-    std::vector<const softib_region*> regions_;
+    std::vector<const softib_mr*> regions_;
 };
 
 }  // namespace softib::fuzz

@@ -13,8 +13,8 @@ inline void fuzz_packets(Input& input, bool is_roce) {
     auto& host = sim.add<sim::Node>("host");
     auto& hca = sim.add<sim::HostedHca>(host, 1);
     auto& other = sim.add<sim::HostedHca>(host, 2);
-    hca.port().lid = 1;
-    other.port().lid = 2;
+    hca.port().addr.lid = 1;
+    other.port().addr.lid = 2;
     hca.pd.privileged = input.flag();
     if (is_roce) {
         softib_port_make_roce(&hca.port());

@@ -8,15 +8,16 @@ namespace {
 
 void address(softib_packet& packet, Input& input, const VerbsUser& user, const Qp& qp) {
     const softib_port& port = *softib_qp_port(&qp);
-    packet.dlid = input.around(port.lid);
+    packet.dlid = input.around(port.addr.lid);
     packet.slid = input.around(qp.path.dlid);
     packet.vl = packet.sl = input.around<uint8_t>(qp.type == IB_QPT_SMI ? SOFTIB_VL15 : 0) & 0xf;
     packet.global = port.is_roce || qp.path.global != input.seldom();
     packet.grh.version_class_flow = htobe32(SOFTIB_GRH_IP_VERSION << 28 | input.below(4) << 20);
     packet.grh.next_header = SOFTIB_GRH_NEXT_BTH;
     packet.grh.sgid = qp.path.dgid;
-    packet.grh.dgid =
-        port.is_roce ? qp.path.sgid : softib_gid{htobe64(port.gid_prefix), htobe64(port.guid)};
+    packet.grh.dgid = port.is_roce
+                          ? qp.path.sgid
+                          : softib_gid{htobe64(port.addr.gid_prefix), htobe64(port.addr.guid)};
     packet.pkey = input.around<uint16_t>(SOFTIB_PKEY_DEFAULT);
     packet.dest_qpn = input.around(qp.number) & SOFTIB_24_BITS;
     if (qp.type == IB_QPT_UD && input.flag()) {
@@ -30,8 +31,8 @@ void address(softib_packet& packet, Input& input, const VerbsUser& user, const Q
 uint8_t draw_opcode(Input& input, const Qp& qp) {
     if (input.seldom()) {
         return input.one_of<uint8_t>(
-            {SOFTIB_OPCODE_CNP, SOFTIB_OPCODE_ROCE_CNP, int{SOFTIB_OWN} | SOFTIB_VERIFY,
-             int{SOFTIB_OWN} | SOFTIB_FETCH_ADD, int{SOFTIB_OWN} | SOFTIB_COMPARE_SWAP});
+            {SOFTIB_OPCODE_CNP, SOFTIB_OPCODE_ROCE_CNP, int{SOFTIB_VENDOR} | SOFTIB_VERIFY,
+             int{SOFTIB_VENDOR} | SOFTIB_FETCH_ADD, int{SOFTIB_VENDOR} | SOFTIB_COMPARE_SWAP});
     }
     const int operation =
         qp.service == SOFTIB_UD ? SOFTIB_SEND_ONLY + input.below(2) : input.below(32);
@@ -66,7 +67,7 @@ uint32_t fitting_length(const softib_packet& packet, const Qp& qp) {
         return mtu;
     }
     if (packet.traits & SOFTIB_OP_RESPONSE) {
-        const uint32_t asked = softib_sq_request(&qp.sq, qp.sq.completed)->length;
+        const uint32_t asked = softib_sq_swqe(&qp.sq, qp.sq.completed)->length;
         return asked ? (asked - 1) % mtu + 1 : 0;
     }
     if (packet.traits & BIT(SOFTIB_RETH)) {

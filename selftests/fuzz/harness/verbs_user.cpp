@@ -69,7 +69,7 @@ VerbsUser::VerbsUser(Simulation& sim, Input& input, HcaBase& hca, const Qp& remo
 
 VerbsUser::~VerbsUser() {
     for (const Queues& queues : queues_) {
-        softib_groups_detach(&hca_.core.groups, &group, group_lid(), queues.qp);
+        softib_mcg_detach(&hca_.core.mcgs, &group, group_lid(), queues.qp);
     }
 }
 
@@ -95,10 +95,10 @@ void VerbsUser::add_qp() {
     qp.sq.is_strict = qp.send_cq.is_strict = qp.recv_cq.is_strict = input_.seldom();
     queues_.push_back({&qp});
     if (options.type == IB_QPT_UD) {
-        auto* entry = static_cast<softib_group*>(kzalloc(sizeof(softib_group), GFP_KERNEL));
+        auto* entry = static_cast<softib_mcg*>(kzalloc(sizeof(softib_mcg), GFP_KERNEL));
         entry->gid = group;
         entry->lid = group_lid();
-        softib_groups_attach(&hca_.core.groups, entry, &qp);
+        softib_mcg_attach(&hca_.core.mcgs, entry, &qp);
     }
 }
 
@@ -189,7 +189,7 @@ SendWr VerbsUser::draw_request() {
                      SOFTIB_WR_ATOMIC_WRITE, SOFTIB_WR_VERIFY})),
                 .remote = regions.range(input_),
                 .immediate = regions.any_key(input_).key};
-    if (softib_works[send.opcode].traits & (SOFTIB_WORK_GATHERS | SOFTIB_WORK_SCATTERS)) {
+    if (softib_wr_opcodes[send.opcode].traits & (SOFTIB_WQE_GATHERS | SOFTIB_WQE_SCATTERS)) {
         send.local = draw_list();
     }
     if (input_.seldom()) {
@@ -246,11 +246,11 @@ void VerbsUser::poll(Queues& queues) {
 
 // Reads a QP's diagnostics as `softib qp show` does, and checks that a failed QP has a reason.
 void VerbsUser::inspect(const Qp& qp) {
-    const softib_failure failure = softib_qp_failure(&qp);
+    const softib_qp_summary failure = softib_qp_summarize(&qp);
     std::array<char, SOFTIB_CAUSE_TEXT> text{};
     softib_qp_wait(&qp);
-    if (failure.cause.kind) {
-        softib_cause_describe(&failure.cause, text.data());
+    if (failure.err.kind) {
+        softib_qp_error_describe(&failure.err, text.data());
     }
     const bool has_failed = qp.state == IB_QPS_ERR || qp.state == IB_QPS_SQE;
     if (has_failed != std::string_view(text.data()).ends_with('.')) {
@@ -289,7 +289,7 @@ void VerbsUser::verify() {
         inspect(*queues.qp);
         queues.qp->enter(IB_QPS_ERR);
     }
-    sim_.run_for(3 * SOFTIB_LAG);
+    sim_.run_for(3 * SOFTIB_STRICT_DELAY);
     for (Queues& queues : queues_) {
         poll(queues);
         if (trusts_rings_ && ((!queues.qp->send_cq.overruns && !queues.sends.all_completed()) ||

@@ -100,8 +100,8 @@ CableEnd& CableEnd::of(const softib_port* port) {
 }
 
 void CableEnd::request(softib_link_request request) {
-    port.request = request;
-    owner_.ring(port.transmitter);
+    port.phys.request = request;
+    owner_.ring(port.tx.task);
 }
 
 // Unplugs without sending a goodbye frame. ASan reports any frame still allocated as a leak.
@@ -150,7 +150,7 @@ softib_port* CableEnd::receive(softib_packet& packet) {
     if (packet.vl == SOFTIB_VL15 || (!(blocked_ & BIT(packet.vl)) && held_[packet.vl].empty())) {
         return apply_faults(packet);
     }
-    if (softib_held* held = softib_lanes_hold(&port.lanes, &packet)) {
+    if (softib_rx_buf* held = softib_lanes_hold(&port.lanes, &packet)) {
         held_[packet.vl].push_back(held);
     }
     return nullptr;

@@ -63,7 +63,7 @@ private:
     Hook<softib_port_ops> ops_;
     Hook<softib_task> late_task_{};
     uint16_t blocked_ = 0;
-    std::array<std::deque<softib_held*>, SOFTIB_DATA_VLS> held_;
+    std::array<std::deque<softib_rx_buf*>, SOFTIB_DATA_VLS> held_;
     std::multimap<Time, Packet> injected_;
     Time delayed_until_ = 0;
 };

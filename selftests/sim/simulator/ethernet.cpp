@@ -12,7 +12,7 @@ constexpr size_t kShortestEthernetPayload = 46;
 // Fills each new frame, so that a field left unwritten is noticed.
 constexpr uint8_t kPoison = 0xa5;
 
-softib_station numbered_mac(size_t number) {
+softib_carrier_addr numbered_mac(size_t number) {
     return {{2, 0, 0, 0, static_cast<u8>(number >> 8), static_cast<u8>(number)}};
 }
 
@@ -22,7 +22,7 @@ Nic& nic_of(softib_carrier* carrier) {
 
 }  // namespace
 
-void EthernetSegment::carry(Nic& from, const Bytes& frame, const softib_station* to) {
+void EthernetSegment::carry(Nic& from, const Bytes& frame, const softib_carrier_addr* to) {
     // A byte takes a nanosecond.
     from.tx_free_at_ = std::max(from.tx_free_at_, sim.now()) + frame.size();
     if (sim.random.chance(faults.delay)) {
@@ -102,12 +102,12 @@ const softib_carrier_ops Nic::kOps = {
     },
     .free = [](softib_carrier* carrier, softib_frame* frame) { nic_of(carrier).release(frame); },
     .send =
-        [](softib_carrier* carrier, softib_frame* frame, const softib_station* to) {
+        [](softib_carrier* carrier, softib_frame* frame, const softib_carrier_addr* to) {
             nic_of(carrier).send(frame, to);
             nic_of(carrier).release(frame);
         },
     .send_kept =
-        [](softib_carrier* carrier, softib_frame* frame, const softib_station* to) {
+        [](softib_carrier* carrier, softib_frame* frame, const softib_carrier_addr* to) {
             nic_of(carrier).send(frame, to);
             static_cast<Frame*>(frame)->kept = static_cast<Frame*>(frame)->storage;
         },
@@ -134,7 +134,7 @@ void Nic::set_mtu(uint32_t mtu) {
     owner_.ring(receiver_);
 }
 
-void Nic::arrive(const Bytes& frame, softib_station source) {
+void Nic::arrive(const Bytes& frame, softib_carrier_addr source) {
     if (!mtu_ || frame.size() > mtu_) {
         return;
     }
@@ -177,7 +177,7 @@ bool Nic::reclaim(softib_frame* plain) {
     return true;
 }
 
-void Nic::send(softib_frame* frame, const softib_station* to) {
+void Nic::send(softib_frame* frame, const softib_carrier_addr* to) {
     const Bytes bytes(frame->data, frame->data + frame->len);
     owner_.sim.record(softib_frame_header(frame)->check);
     if (!muted && bytes.size() <= mtu_) {

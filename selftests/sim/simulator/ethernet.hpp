@@ -34,7 +34,7 @@ public:
 private:
     friend class Nic;
 
-    void carry(Nic& from, const Bytes& frame, const softib_station* to);
+    void carry(Nic& from, const Bytes& frame, const softib_carrier_addr* to);
     void deliver(Nic& from, Nic& to, Bytes frame);
     bool is_for(const Nic& nic, const Nic& from, Bytes& frame) const;
     void damage(Bytes& frame);
@@ -53,10 +53,10 @@ public:
 
     // An MTU of zero simulates loss of carrier.
     void set_mtu(uint32_t mtu);
-    void arrive(const Bytes& frame, softib_station source);
+    void arrive(const Bytes& frame, softib_carrier_addr source);
     size_t frames_in_use() const { return in_use_; }
 
-    const softib_station mac;
+    const softib_carrier_addr mac;
     size_t backlog_limit = 1024;
     double allocation_failure = 0;
     bool muted = false;  // frames that it sends are discarded
@@ -70,7 +70,7 @@ private:
     void check_unchanged(const Frame& frame);
     void release(softib_frame* frame);
     bool reclaim(softib_frame* plain);
-    void send(softib_frame* frame, const softib_station* to);
+    void send(softib_frame* frame, const softib_carrier_addr* to);
     softib_frame* receive();
 
     EthernetSegment& ethernet_;
@@ -78,7 +78,7 @@ private:
     softib_task& receiver_;
     uint32_t mtu_ = 1500;
     Time tx_free_at_ = 0;
-    std::deque<std::pair<Bytes, softib_station>> backlog_;
+    std::deque<std::pair<Bytes, softib_carrier_addr>> backlog_;
     uint32_t overruns_ = 0;
     size_t in_use_ = 0;
 };

@@ -87,7 +87,7 @@ void Switch::renew_offer() {
     } else if (const auto end = std::ranges::find_if(offered, is_vacant); end != offered.end()) {
         end->cable.reserved = false;
         reconfigure(host, [&] { softib_port_retrain(&end->port, ""); });
-        end->cable.training.loyal_until = 0;
+        end->cable.training.reserved_until = 0;
     }
 }
 
@@ -96,8 +96,8 @@ RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_por
         .pull = [](softib_port* port, u8 lane) { return static_cast<RawPort*>(port)->pull(lane); },
         .sent = [](softib_port*) {},
         .receive = [](softib_port* port, softib_packet* packet) -> softib_port* {
-            softib_opened opened{};
-            if (const softib_packet* parsed = softib_port_open_packet(port, packet, &opened)) {
+            softib_parsed_packet opened{};
+            if (const softib_packet* parsed = softib_port_parse_packet(port, packet, &opened)) {
                 static_cast<RawPort*>(port)->receive(*parsed);
             }
             return nullptr;
@@ -113,23 +113,23 @@ RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_por
     };
     const softib_identity identity{0x9000U + own_lid, SOFTIB_NODE_HCA, 1};
     softib_port_init(this, &kOps, &host.engine, &identity);
-    lid = own_lid;
+    addr.lid = own_lid;
 }
 
 RawPort::~RawPort() {
     std::ranges::for_each(held_, softib_lanes_release);
-    softib_task_cancel(&transmitter);
+    softib_task_cancel(&tx.task);
 }
 
 Packet RawPort::datagram(uint16_t dlid, size_t size, uint8_t sl) const {
     softib_packet fields{};
     fields.opcode = int{SOFTIB_UD} | int{SOFTIB_SEND_ONLY};
     fields.dlid = dlid;
-    fields.slid = lid;
+    fields.slid = addr.lid;
     fields.vl = fields.sl = sl;
     fields.pkey = SOFTIB_PKEY_DEFAULT;
     fields.dest_qpn = 2;
-    return {fields, Random(lid).bytes(size)};
+    return {fields, Random(addr.lid).bytes(size)};
 }
 
 void RawPort::send(Packet packet, uint32_t copies) {
@@ -156,7 +156,7 @@ softib_packet* RawPort::pull(uint8_t vl) {
 void RawPort::receive(const softib_packet& packet) {
     if (!(blocked_ & BIT(packet.vl))) {
         keep(packet);
-    } else if (softib_held* held = softib_lanes_hold(&lanes, &packet)) {
+    } else if (softib_rx_buf* held = softib_lanes_hold(&lanes, &packet)) {
         held_.push_back(held);
     }
 }
@@ -169,7 +169,7 @@ void RawPort::keep(const softib_packet& packet) {
 
 void RawPort::block(uint16_t vls) {
     blocked_ = vls;
-    for (softib_held* held : std::exchange(held_, {})) {
+    for (softib_rx_buf* held : std::exchange(held_, {})) {
         if (vls & BIT(held->vl)) {
             held_.push_back(held);
         } else {
@@ -208,7 +208,7 @@ void Link::keep_active() const {
 
 MemoryCable::MemoryCable(Simulation& sim, Node& host, softib_port& a, softib_port& b)
     : Link(sim, {host, a}, {host, b}) {
-    reconfigure(host, [&] { softib_patch_plug(&end_a_, &a, &end_b_, &b); });
+    reconfigure(host, [&] { softib_mem_cable_plug(&end_a_, &a, &end_b_, &b); });
 }
 
 CarrierCable::CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults)

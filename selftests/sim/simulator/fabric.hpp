@@ -36,7 +36,7 @@ private:
 };
 
 inline softib_gid gid_of(const softib_port& port) {
-    return {htobe64(port.gid_prefix), htobe64(port.guid)};
+    return {htobe64(port.addr.gid_prefix), htobe64(port.addr.guid)};
 }
 
 class Router : public Switch {
@@ -64,14 +64,14 @@ class ManagedHca : public HostedHca {
 public:
     ManagedHca(Simulation& sim, Node& host, uint16_t lid) : HostedHca(sim, host, lid) {
         port().self_start = false;
-        port().lid = lid;
+        port().addr.lid = lid;
         softib_managed_port_init(&managed, &port());
         core.node = &node;
     }
     ~ManagedHca() override { softib_managed_port_stop(&managed); }
 
     softib_managed_port managed{};
-    softib_node node{SOFTIB_NODE_HCA, 1, 0, 0, {}, &managed, nullptr, nullptr};
+    softib_managed_node node{SOFTIB_NODE_HCA, 1, 0, 0, {}, &managed, nullptr, nullptr};
 };
 
 // An HCA port without QPs: it sends any packet that it is given, and stores all that it receives.
@@ -108,7 +108,7 @@ private:
     std::array<std::deque<Batch>, SOFTIB_VL15 + 1> waiting_;
     softib_packet outgoing_{};
     uint16_t blocked_ = 0;
-    std::vector<softib_held*> held_;
+    std::vector<softib_rx_buf*> held_;
 };
 
 // A link between two ports, whose credits are checked after every event.
@@ -135,13 +135,13 @@ protected:
 class MemoryCable : public Link {
 public:
     MemoryCable(Simulation& sim, Node& host, softib_port& a, softib_port& b);
-    ~MemoryCable() override { softib_patch_unplug(&end_a_); }
+    ~MemoryCable() override { softib_mem_cable_unplug(&end_a_); }
 
     bool is_up() const override { return a.port.peer != nullptr; }
 
 private:
-    softib_patch_end end_a_{};
-    softib_patch_end end_b_{};
+    softib_mem_cable end_a_{};
+    softib_mem_cable end_b_{};
 };
 
 // A cable over a carrier that no other port shares, as with UDP.

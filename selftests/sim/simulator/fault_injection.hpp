@@ -38,7 +38,7 @@ inline std::string set_fault(Node& host, softib_port& port, const FaultSpec& fau
     if (fault.opcode) {
         spec.opcodes[*fault.opcode / 8] = BIT(*fault.opcode % 8);
     }
-    if (const char* error = softib_fault_objection(&port, &spec)) {
+    if (const char* error = softib_fault_check(&port, &spec)) {
         return error;
     }
     if (!port.faults) {

@@ -110,12 +110,13 @@ Hca::Hca(Simulation& sim, EthernetSegment& ethernet, uint64_t guid, const Nic* s
 softib_path HcaBase::path_to(const HcaBase& other, uint8_t sl, bool global, int number) const {
     softib_path path{};
     path.port_number = number;
-    path.dlid = other.port(number).lid;
+    path.dlid = other.port(number).addr.lid;
     path.sl = sl;
     path.global = global;
     path.hop_limit = 1;
-    path.dgid = {htobe64(other.port(number).gid_prefix), htobe64(other.port(number).guid)};
-    if (port(number).gid_prefix != other.port(number).gid_prefix) {
+    path.dgid = {htobe64(other.port(number).addr.gid_prefix),
+                 htobe64(other.port(number).addr.guid)};
+    if (port(number).addr.gid_prefix != other.port(number).addr.gid_prefix) {
         path.dlid = gateway;
         path.global = true;
         path.hop_limit = UINT8_MAX;
@@ -123,8 +124,8 @@ softib_path HcaBase::path_to(const HcaBase& other, uint8_t sl, bool global, int 
     if (port().is_roce) {
         constexpr uint64_t kIpv4Mapped = 0xffff00000000;
         path.global = true;
-        path.sgid = {0, htobe64(kIpv4Mapped | port().guid)};
-        path.dgid = {0, htobe64(kIpv4Mapped | other.port().guid)};
+        path.sgid = {0, htobe64(kIpv4Mapped | port().addr.guid)};
+        path.dgid = {0, htobe64(kIpv4Mapped | other.port().addr.guid)};
         path.ethernet.framing = SOFTIB_FRAMING_IPV4;
     }
     return path;
@@ -147,13 +148,13 @@ MemoryRegion::MemoryRegion(Simulation& sim, HcaBase& hca, uint64_t size, uint32_
                         : pages_[i % distinct_pages];
     }
     region.pages = pages_.data();
-    if (softib_keys_add(&hca.core.keys, &region)) {
+    if (softib_mr_table_add(&hca.core.mrs, &region)) {
         throw std::runtime_error("no key for a region");
     }
 }
 
 void MemoryRegion::deregister() {
-    softib_keys_remove(&hca_.core.keys, &region);
+    softib_mr_table_remove(&hca_.core.mrs, &region);
     storage_.clear();
 }
 
@@ -195,13 +196,13 @@ void MemoryRegion::set_word(uint64_t offset, uint64_t value) {
     write(offset, {reinterpret_cast<const uint8_t*>(&value), sizeof(value)});
 }
 
-BindableKey::BindableKey(Simulation& /*sim*/, HcaBase& hca, softib_region_kind of_kind)
-    : softib_region{}, hca_(hca) {
+BindableKey::BindableKey(Simulation& /*sim*/, HcaBase& hca, softib_mr_kind of_kind)
+    : softib_mr{}, hca_(hca) {
     pd = &hca.pd;
     kind = of_kind;
-    vacant = true;
+    is_free = true;
     staged = &list_;
-    if (softib_keys_add(&hca.core.keys, this)) {
+    if (softib_mr_table_add(&hca.core.mrs, this)) {
         throw std::runtime_error("no key for a window");
     }
     latest = key;
@@ -218,7 +219,7 @@ SendWr BindableKey::bind_or_reg(softib_sge range, uint32_t rights) {
     latest = (latest & ~0xffU) | ((latest + 1) & 0xff);
     SendWr send{
         .opcode = SOFTIB_WR_BIND_MW, .remote = range, .immediate = latest, .access = rights};
-    if (kind == SOFTIB_REGION_FAST) {
+    if (kind == SOFTIB_MR_FAST_REG) {
         send.opcode = SOFTIB_WR_REG_MR;
     }
     return send;
@@ -293,7 +294,7 @@ bool Srq::resize(uint32_t entries) {
 
 Ah::Ah(Simulation& /*sim*/, HcaBase& hca, const softib_path& to)
     : softib_ah{&hca.pd, 0, to}, hca_(hca) {
-    if (softib_ahs_add(&hca.core.ahs, this, GFP_KERNEL)) {
+    if (softib_ah_table_add(&hca.core.ahs, this, GFP_KERNEL)) {
         throw std::runtime_error("no number for an address handle");
     }
 }
@@ -341,13 +342,13 @@ int Qp::modify(const ib_qp_attr& attributes, int mask, const softib_path& to) {
     const auto flush = [this] { return softib_qp_flush(this) ? 0 : -EAGAIN; };
     softib_engine_enter(&engine, node.host.sim.now());
     node.host.wake();
-    softib_resources larger{};
+    softib_resp_resources larger{};
     if ((mask & IB_QP_MAX_DEST_RD_ATOMIC) && softib_qp_is_reliable(this) &&
-        attributes.max_dest_rd_atomic > resources.size &&
-        attributes.max_dest_rd_atomic <= SOFTIB_MAX_READS &&
-        !softib_resources_alloc(&larger, attributes.max_dest_rd_atomic)) {
+        attributes.max_dest_rd_atomic > resp_resources.size &&
+        attributes.max_dest_rd_atomic <= SOFTIB_MAX_RD_ATOMIC &&
+        !softib_resp_resources_alloc(&larger, attributes.max_dest_rd_atomic)) {
         softib_qp_grow_resources(this, &larger);
-        softib_resources_free(&larger);
+        softib_resp_resources_free(&larger);
     }
     if (state == IB_QPS_SQE) {
         repeat_while_eagain(engine, flush);
@@ -439,7 +440,7 @@ softib_send_wqe& Qp::post(const SendWr& send) {
     if (send.flags & SOFTIB_SEND_INLINE) {
         const auto data = std::as_bytes(std::span(send.inline_data));
         tail.assign(data.begin(), data.end());
-    } else if (softib_work_is(send.opcode, SOFTIB_WORK_MASKED)) {
+    } else if (softib_wr_is(send.opcode, SOFTIB_WQE_MASKED)) {
         const auto masks = std::as_bytes(std::span(&send.masks, 1));
         tail.insert(tail.end(), masks.begin(), masks.end());
     }

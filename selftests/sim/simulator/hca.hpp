@@ -65,7 +65,7 @@ public:
     void set_word(uint64_t offset, uint64_t value);
     size_t page_count() const { return pages_.size(); }
 
-    softib_region region{};
+    softib_mr region{};
 
 private:
     std::span<uint8_t> piece(uint64_t offset, size_t most) const;
@@ -124,7 +124,7 @@ private:
 class Ah : public SimObject, public softib_ah {
 public:
     Ah(Simulation& sim, HcaBase& hca, const softib_path& to);
-    ~Ah() override { softib_ahs_remove(&hca_.core.ahs, this); }
+    ~Ah() override { softib_ah_table_remove(&hca_.core.ahs, this); }
 
 private:
     HcaBase& hca_;
@@ -148,10 +148,10 @@ struct SendWr {
 };
 
 // A memory window, or a memory region for fast registration. Its key is initially invalid.
-class BindableKey : public SimObject, public softib_region {
+class BindableKey : public SimObject, public softib_mr {
 public:
-    BindableKey(Simulation& sim, HcaBase& hca, softib_region_kind of_kind);
-    ~BindableKey() override { softib_keys_remove(&hca_.core.keys, this); }
+    BindableKey(Simulation& sim, HcaBase& hca, softib_mr_kind of_kind);
+    ~BindableKey() override { softib_mr_table_remove(&hca_.core.mrs, this); }
 
     // The next registration will map the pages of @memory, from its first byte.
     void stage(const MemoryRegion& memory);

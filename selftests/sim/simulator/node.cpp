@@ -12,7 +12,7 @@ Node::Node(Simulation& sim, std::string name) : sim(sim), name(std::move(name)) 
 }
 
 void Node::ring(softib_task& task) {
-    softib_task_ring(&task);
+    softib_task_kick(&task);
     wake();
 }
 

@@ -23,7 +23,7 @@ softib_packet& Packet::view() {
     fields_.spans = payload_.empty() ? 0 : 1;
     fields_.payload_len = payload_.size();
     if (!fields_.is_opaque) {
-        softib_packet_seal(&fields_);
+        softib_packet_finalize(&fields_);
     }
     return fields_;
 }

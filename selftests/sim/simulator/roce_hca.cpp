@@ -7,7 +7,7 @@
 namespace softib::sim {
 
 void Network::join(RoceHca& hca) {
-    egress_queues_[hca.port().guid].hca = &hca;
+    egress_queues_[hca.port().addr.guid].hca = &hca;
 }
 
 void Network::carry(const softib_packet& packet) {

@@ -34,8 +34,8 @@ RcFlow::RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests)
     : sim_(sim),
       requester_(requester),
       responder_(responder),
-      window_(&sim.add<BindableKey>(requester.node, SOFTIB_WINDOW_2)),
-      fast_region_(&sim.add<BindableKey>(requester.node, SOFTIB_REGION_FAST)),
+      window_(&sim.add<BindableKey>(requester.node, SOFTIB_MW_TYPE_2)),
+      fast_region_(&sim.add<BindableKey>(requester.node, SOFTIB_MR_FAST_REG)),
       send_pause_(sim.random.one_of({Time{0}, 20 * kMicrosecond, 500 * kMicrosecond})),
       receive_pause_(sim.random.one_of({Time{0}, 100 * kMicrosecond, 5 * kMillisecond})) {
     if (responder.rq.srq) {
@@ -173,7 +173,7 @@ void RcFlow::check_receive(size_t index, const softib_cqe& cqe) {
                 cqe.byte_len == request.length && cqe.qp_num == responder_.number &&
                 cqe.wc_flags == flags && (!flags || cqe.imm_data == request.send.immediate),
             index, "has a wrong receive completion");
-    require(!invalidates || request.key->vacant, index, "has left its window bound");
+    require(!invalidates || request.key->is_free, index, "has left its window bound");
 }
 
 void RcFlow::poll_receives() {
@@ -215,11 +215,11 @@ void RcFlow::verify() {
     require(local_.memory->all() == local_.model && remote_.memory->all() == remote_.model,
             completed_ - 1, "has left memory unlike the model");
     for (BindableKey* key : {window_, fast_region_}) {
-        require(key->vacant != is_valid_[key] && key->key == key->latest, completed_ - 1,
+        require(key->is_free != is_valid_[key] && key->key == key->latest, completed_ - 1,
                 "has left a key unlike the model");
     }
-    require(local_.memory->region.windows == (is_valid_[window_] ? 1 : 0) &&
-                remote_.memory->region.windows == 0,
+    require(local_.memory->region.num_mw == (is_valid_[window_] ? 1 : 0) &&
+                remote_.memory->region.num_mw == 0,
             completed_ - 1, "has left a region with a wrong count of windows");
 }
 

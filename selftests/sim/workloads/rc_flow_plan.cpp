@@ -229,7 +229,7 @@ void RcFlow::draw_through_window() {
         return;
     }
     Request reply = draw_transfer(SOFTIB_WR_SEND_WITH_INV);
-    reply.key = transfer.key = &sim_.add<BindableKey>(responder_.node, SOFTIB_WINDOW_2);
+    reply.key = transfer.key = &sim_.add<BindableKey>(responder_.node, SOFTIB_MW_TYPE_2);
     reply.send.flags |= transfer.is_read() ? SOFTIB_SEND_FENCE : 0;
     requests_.push_back(std::move(transfer));
     requests_.push_back(std::move(reply));
@@ -300,9 +300,9 @@ void RcFlow::address(Request& request) {
     } else if (request.key) {
         // Bind the window directly, since another flow may be using the peer's send queue.
         const uint32_t rights = SOFTIB_ACCESS_REMOTE | sim_.random.one_of<int>({0, IB_ZERO_BASED});
-        const softib_claim claim{request.key->pd, responder_.number, request.key->key, rights};
-        require(softib_bind_window(&responder_.hca->keys, &claim, send.remote.lkey,
-                                   send.remote.addr, send.remote.length),
+        const softib_mr_access claim{request.key->pd, responder_.number, request.key->key, rights};
+        require(softib_bind_mw(&responder_.hca->mrs, &claim, send.remote.lkey, send.remote.addr,
+                               send.remote.length),
                 send.id, "got no window");
         send.remote = {rights & IB_ZERO_BASED ? 0 : send.remote.addr, 0, claim.key};
     }

@@ -64,10 +64,10 @@ bool UdFlow::is_sound(const softib_cqe& cqe) const {
            cqe.src_qp == sender_.number &&
            cqe.wc_flags == (IB_WC_WITH_IMM | (ah_.path.global ? uint32_t{IB_WC_GRH} : 0U)) &&
            std::equal(payload.begin(), payload.end(), found.begin() + sizeof(*grh)) &&
-           (!ah_.path.global || be64toh(grh->sgid.guid) == sender_.node.port().guid) &&
+           (!ah_.path.global || be64toh(grh->sgid.guid) == sender_.node.port().addr.guid) &&
            // With a GRH, the ICRC does not cover the LRH, which a router writes anew.
            ((ah_.path.global && !lossless_) || cqe.slid == receiver_.node.gateway ||
-            (cqe.sl == ah_.path.sl && cqe.slid == sender_.node.port().lid));
+            (cqe.sl == ah_.path.sl && cqe.slid == sender_.node.port().addr.lid));
 }
 
 void UdFlow::verify() {

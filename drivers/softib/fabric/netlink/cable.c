@@ -7,73 +7,73 @@
 /* Fits an Ethernet of 1500 under IPv6, with room for a cloud's own tunnel. */
 #define DEFAULT_UDP_MTU	1400
 
-static int check_settings(const struct softib_change *change, bool is_wire)
+static int check_settings(const struct softib_nl_request *req, bool is_remote)
 {
-	u64 rate = softib_attr(change, SOFTIB_A_RATE, 0);
+	u64 rate = softib_nl_get_uint(req, SOFTIB_A_RATE, 0);
 
-	if (!softib_width_code(softib_attr(change, SOFTIB_A_WIDTH, 1)))
-		return softib_refuse(change->extack, -EINVAL, "a width is 1, 2, 4, 8 or 12");
+	if (!softib_width_code(softib_nl_get_uint(req, SOFTIB_A_WIDTH, 1)))
+		return softib_refuse(req->extack, -EINVAL, "a width is 1, 2, 4, 8 or 12");
 	if (!softib_is_rate(rate))
-		return softib_refuse(change->extack, -ERANGE, "the lowest rate is 8 kbit/s");
-	if (!is_wire &&
-	    (change->attrs[SOFTIB_A_FABRIC_NUMBER] || change->attrs[SOFTIB_A_PINNED_GUID]))
+		return softib_refuse(req->extack, -ERANGE, "the lowest rate is 8 kbit/s");
+	if (!is_remote &&
+	    (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
 		return softib_refuse(
-			change->extack, -EINVAL,
+			req->extack, -EINVAL,
 			"only a cable over a netdev or UDP has a fabric number or a pinned peer");
 	return 0;
 }
 
-static void set_end(const struct softib_change *change, struct softib_managed_port *managed)
+static void set_end(const struct softib_nl_request *req, struct softib_managed_port *managed)
 {
 	struct softib_port *port = managed->port;
 
-	port->width = softib_attr(change, SOFTIB_A_WIDTH, port->width);
-	port->speed = softib_attr(change, SOFTIB_A_SPEED, port->speed);
-	softib_port_set_rate(port, softib_attr(change, SOFTIB_A_RATE, port->cable_rate));
-	softib_port_set_pulled(port, softib_attr(change, SOFTIB_A_PULLED, port->pulled));
+	port->phys.width = softib_nl_get_uint(req, SOFTIB_A_WIDTH, port->phys.width);
+	port->phys.speed = softib_nl_get_uint(req, SOFTIB_A_SPEED, port->phys.speed);
+	softib_port_set_rate(port, softib_nl_get_uint(req, SOFTIB_A_RATE, port->qos.cable_rate));
+	softib_port_set_pulled(port, softib_nl_get_uint(req, SOFTIB_A_PULLED, port->phys.pulled));
 }
 
-static void apply_settings(const struct softib_change *change, struct softib_element *element,
+static void apply_settings(const struct softib_nl_request *req, struct softib_node *node,
 			   u8 number)
 {
-	struct softib_managed_port *managed = softib_element_port(element, number);
-	const struct softib_jack *jack = softib_jack(element, number);
-	struct softib_wire *wire = jack->wire;
+	struct softib_managed_port *managed = softib_node_port(node, number);
+	const struct softib_cable_slot *slot = softib_cable_slot(node, number);
+	struct softib_remote_cable *remote = slot->remote;
 
-	softib_runner_lock(element->runner);
-	set_end(change, managed);
-	if (jack->peer)
-		set_end(change, softib_element_port(jack->peer, jack->patch.other->number));
-	if (wire && (change->attrs[SOFTIB_A_FABRIC_NUMBER] || change->attrs[SOFTIB_A_PINNED_GUID]))
-		softib_wire_choose(wire,
-				   softib_attr(change, SOFTIB_A_FABRIC_NUMBER, wire->cable.fabric),
-				   softib_attr(change, SOFTIB_A_PINNED_GUID,
-					       wire->cable.pinned_guid));
-	softib_runner_unlock(element->runner);
-	softib_task_run_now(&managed->port->transmitter);
+	softib_runner_lock(node->runner);
+	set_end(req, managed);
+	if (slot->peer)
+		set_end(req, softib_node_port(slot->peer, slot->mem.other->number));
+	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
+		softib_cable_set_pairing(
+			remote,
+			softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, remote->cable.fabric),
+			softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID, remote->cable.pinned_guid));
+	softib_runner_unlock(node->runner);
+	softib_task_run_now(&managed->port->tx.task);
 
-	softib_offer_renew(element);
-	if (jack->peer)
-		softib_offer_renew(jack->peer);
+	softib_offer_renew(node);
+	if (slot->peer)
+		softib_offer_renew(slot->peer);
 }
 
-static int port_set(const struct softib_change *change)
+static int port_set(const struct softib_nl_request *req)
 {
-	const struct softib_jack *jack;
-	struct softib_element *element;
+	const struct softib_cable_slot *slot;
+	struct softib_node *node;
 	u8 number;
 	int err;
 
-	element = softib_named_port(change, &number);
-	if (!element)
+	node = softib_nl_find_port(req, &number);
+	if (!node)
 		return -ENODEV;
-	jack = softib_jack(element, number);
-	if (softib_jack_is_empty(jack) &&
-	    (change->attrs[SOFTIB_A_RATE] || change->attrs[SOFTIB_A_PULLED]))
-		return softib_refuse(change->extack, -ENOLINK, "the port has no cable");
-	err = check_settings(change, jack->wire);
+	slot = softib_cable_slot(node, number);
+	if (softib_slot_is_empty(slot) &&
+	    (req->attrs[SOFTIB_A_RATE] || req->attrs[SOFTIB_A_PULLED]))
+		return softib_refuse(req->extack, -ENOLINK, "the port has no cable");
+	err = check_settings(req, slot->remote);
 	if (!err)
-		apply_settings(change, element, number);
+		apply_settings(req, node, number);
 	return err;
 }
 
@@ -83,37 +83,36 @@ int softib_nl_port_set_doit(struct sk_buff *skb, struct genl_info *info)
 					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT));
 }
 
-static struct softib_wire_spec wire_spec(const struct softib_change *change)
+static struct softib_pairing pairing_of(const struct softib_nl_request *req)
 {
-	return (struct softib_wire_spec){
-		.fabric = softib_attr(change, SOFTIB_A_FABRIC_NUMBER, 0),
-		.pinned_guid = softib_attr(change, SOFTIB_A_PINNED_GUID, 0),
+	return (struct softib_pairing){
+		.fabric = softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0),
+		.pinned_guid = softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID, 0),
 	};
 }
 
-static int add_in_memory(const struct softib_change *change, struct softib_element *element,
+static int add_in_memory(const struct softib_nl_request *req, struct softib_node *node,
 			 u8 *number)
 {
-	u8 peer_number = softib_attr(change, SOFTIB_A_PEER_PORT, 0);
-	struct softib_element *peer;
+	u8 peer_number = softib_nl_get_uint(req, SOFTIB_A_PEER_PORT, 0);
+	struct softib_node *peer;
 
-	peer = softib_named_element(change->realm, change->attrs[SOFTIB_A_PEER_NODE],
-				    change->extack);
+	peer = softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_PEER_NODE], req->extack);
 	if (!peer)
 		return -ENODEV;
-	return softib_cable_patch(element, number, peer, &peer_number, change->extack);
+	return softib_cable_in_memory(node, number, peer, &peer_number, req->extack);
 }
 
-static int add_on_segment(const struct softib_change *change, struct softib_element *element,
+static int add_on_segment(const struct softib_nl_request *req, struct softib_node *node,
 			  u8 *number)
 {
-	struct softib_segment *segment = softib_named_segment(change);
-	const struct softib_wire_spec spec = wire_spec(change);
+	struct softib_segment *segment = softib_nl_get_segment(req);
+	const struct softib_pairing spec = pairing_of(req);
 	int err;
 
 	if (IS_ERR(segment))
 		return PTR_ERR(segment);
-	err = softib_cable_to_segment(element, number, segment, &spec, change->extack);
+	err = softib_cable_to_segment(node, number, segment, &spec, req->extack);
 	softib_segment_put(segment);
 	return err;
 }
@@ -135,25 +134,25 @@ static bool read_address(const struct nlattr *attr, struct in6_addr *address)
 	       IPV6_ADDR_UNICAST;
 }
 
-static int add_over_udp(const struct softib_change *change, struct softib_element *element,
+static int add_over_udp(const struct softib_nl_request *req, struct softib_node *node,
 			u8 *number)
 {
-	const struct softib_wire_spec spec = wire_spec(change);
+	const struct softib_pairing spec = pairing_of(req);
 	struct softib_udp_peer peer = {
-		.port = softib_attr(change, SOFTIB_A_UDP_PORT, SOFTIB_UDP_PORT),
-		.local_port = softib_attr(change, SOFTIB_A_LOCAL_UDP_PORT, SOFTIB_UDP_PORT),
-		.mtu = softib_attr(change, SOFTIB_A_MTU, DEFAULT_UDP_MTU),
+		.port = softib_nl_get_uint(req, SOFTIB_A_UDP_PORT, SOFTIB_UDP_PORT),
+		.local_port = softib_nl_get_uint(req, SOFTIB_A_LOCAL_UDP_PORT, SOFTIB_UDP_PORT),
+		.mtu = softib_nl_get_uint(req, SOFTIB_A_MTU, DEFAULT_UDP_MTU),
 	};
 
-	if (!read_address(change->attrs[SOFTIB_A_ADDRESS], &peer.address))
-		return softib_refuse(change->extack, -EINVAL,
+	if (!read_address(req->attrs[SOFTIB_A_ADDRESS], &peer.address))
+		return softib_refuse(req->extack, -EINVAL,
 				     "the peer needs a unicast address that is not link-local");
-	return softib_cable_over_udp(element, number, &peer, &spec, change->extack);
+	return softib_cable_over_udp(node, number, &peer, &spec, req->extack);
 }
 
 /* The first attribute of each is required. */
 static const struct {
-	int (*add)(const struct softib_change *change, struct softib_element *element, u8 *number);
+	int (*add)(const struct softib_nl_request *req, struct softib_node *node, u8 *number);
 	u8 attrs[5];
 } media[] = {
 	[SOFTIB_MEDIUM_MEMORY] = { add_in_memory, { SOFTIB_A_PEER_NODE, SOFTIB_A_PEER_PORT } },
@@ -164,33 +163,33 @@ static const struct {
 	},
 };
 
-static int check_medium(const struct softib_change *change, u8 medium)
+static int check_medium(const struct softib_nl_request *req, u8 medium)
 {
-	if (!change->attrs[media[medium].attrs[0]])
-		return softib_refuse(change->extack, -EINVAL, "the cable's other end is missing");
+	if (!req->attrs[media[medium].attrs[0]])
+		return softib_refuse(req->extack, -EINVAL, "the cable's other end is missing");
 	for (size_t other = 0; other < ARRAY_SIZE(media); other++) {
 		for (const u8 *type = media[other].attrs; other != medium && *type; type++) {
-			if (change->attrs[*type])
-				return softib_refuse(change->extack, -EINVAL,
+			if (req->attrs[*type])
+				return softib_refuse(req->extack, -EINVAL,
 						     "an attribute belongs to another medium");
 		}
 	}
 	return 0;
 }
 
-static int cable_new(const struct softib_change *change)
+static int cable_new(const struct softib_nl_request *req)
 {
-	u8 number, medium = softib_attr(change, SOFTIB_A_MEDIUM, 0);
-	struct softib_element *element = softib_named_port(change, &number);
+	u8 number, medium = softib_nl_get_uint(req, SOFTIB_A_MEDIUM, 0);
+	struct softib_node *node = softib_nl_find_port(req, &number);
 	int err;
 
-	if (!element)
+	if (!node)
 		return -ENODEV;
-	err = check_medium(change, medium) ?:
-	      check_settings(change, medium != SOFTIB_MEDIUM_MEMORY) ?:
-	      media[medium].add(change, element, &number);
+	err = check_medium(req, medium) ?:
+	      check_settings(req, medium != SOFTIB_MEDIUM_MEMORY) ?:
+	      media[medium].add(req, node, &number);
 	if (!err)
-		apply_settings(change, element, number);
+		apply_settings(req, node, number);
 	return err;
 }
 
@@ -200,21 +199,21 @@ int softib_nl_cable_new_doit(struct sk_buff *skb, struct genl_info *info)
 					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_MEDIUM));
 }
 
-static int cable_del(const struct softib_change *change)
+static int cable_del(const struct softib_nl_request *req)
 {
-	struct softib_element *element;
+	struct softib_node *node;
 	u8 number;
 
-	element = softib_named_port(change, &number);
-	if (!element)
+	node = softib_nl_find_port(req, &number);
+	if (!node)
 		return -ENODEV;
-	if (softib_jack_is_empty(softib_jack(element, number)))
-		return softib_refuse(change->extack, -ENOLINK, "the port has no cable");
-	if (softib_element_runs_alone(element))
-		return softib_refuse(change->extack, -EOPNOTSUPP,
+	if (softib_slot_is_empty(softib_cable_slot(node, number)))
+		return softib_refuse(req->extack, -ENOLINK, "the port has no cable");
+	if (softib_node_has_own_engine(node))
+		return softib_refuse(req->extack, -EOPNOTSUPP,
 				     "this cable lasts as long as its device; it can be pulled");
-	softib_cable_remove(element, number);
-	softib_realms_tend();
+	softib_cable_remove(node, number);
+	softib_gc_schedule();
 	return 0;
 }
 
@@ -235,19 +234,19 @@ static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
 	       nla_put_u16(skb, SOFTIB_A_MTU, peer->mtu);
 }
 
-static bool put_medium(struct sk_buff *skb, const struct softib_wire *wire)
+static bool put_medium(struct sk_buff *skb, const struct softib_remote_cable *remote)
 {
-	if (!wire->segment)
-		return put_udp(skb, softib_udp_peer_of(wire->tap));
+	if (!remote->segment)
+		return put_udp(skb, softib_udp_peer_of(remote->endpoint));
 	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_ETHERNET) ||
-	       softib_put_netdev(skb, softib_segment_netdev(wire->segment));
+	       softib_put_netdev(skb, softib_segment_netdev(remote->segment));
 }
 
-static bool put_wire(struct sk_buff *skb, const struct softib_wire *wire)
+static bool put_remote(struct sk_buff *skb, const struct softib_remote_cable *remote)
 {
-	const struct softib_cable *cable = &wire->cable;
+	const struct softib_cable *cable = &remote->cable;
 
-	return put_medium(skb, wire) || nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
+	return put_medium(skb, remote) || nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
 	       (cable->pinned_guid &&
 		softib_put_u64(skb, SOFTIB_A_PINNED_GUID, cable->pinned_guid)) ||
 	       (softib_port_is_up(cable->port) &&
@@ -255,49 +254,49 @@ static bool put_wire(struct sk_buff *skb, const struct softib_wire *wire)
 		 nla_put_u8(skb, SOFTIB_A_PEER_PORT, cable->peer.identity.number)));
 }
 
-static bool put_cable(struct sk_buff *skb, const struct softib_jack *jack,
+static bool put_cable(struct sk_buff *skb, const struct softib_cable_slot *slot,
 		      const struct softib_port *port)
 {
-	if ((port->cable_rate && softib_put_u64(skb, SOFTIB_A_RATE, port->cable_rate)) ||
-	    (port->pulled && nla_put_u8(skb, SOFTIB_A_PULLED, 1)))
+	if ((port->qos.cable_rate && softib_put_u64(skb, SOFTIB_A_RATE, port->qos.cable_rate)) ||
+	    (port->phys.pulled && nla_put_u8(skb, SOFTIB_A_PULLED, 1)))
 		return true;
-	if (jack->wire)
-		return put_wire(skb, jack->wire);
-	return jack->peer && (nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY) ||
-			      nla_put_string(skb, SOFTIB_A_PEER_NODE, jack->peer->name) ||
-			      nla_put_u8(skb, SOFTIB_A_PEER_PORT, jack->patch.other->number));
+	if (slot->remote)
+		return put_remote(skb, slot->remote);
+	return slot->peer && (nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY) ||
+			      nla_put_string(skb, SOFTIB_A_PEER_NODE, slot->peer->name) ||
+			      nla_put_u8(skb, SOFTIB_A_PEER_PORT, slot->mem.other->number));
 }
 
 static bool put_limits(struct sk_buff *skb, const struct softib_port *port)
 {
 	u64 ceilings[SOFTIB_SLS] = {};
 
-	for (u8 sl = 0; port->sl_paces && sl < SOFTIB_SLS; sl++)
-		ceilings[sl] = port->sl_paces[sl].rate;
-	return (port->ceiling && softib_put_u64(skb, SOFTIB_A_CEILING, port->ceiling)) ||
+	for (u8 sl = 0; port->qos.sl_paces && sl < SOFTIB_SLS; sl++)
+		ceilings[sl] = port->qos.sl_paces[sl].rate;
+	return (port->qos.ceiling && softib_put_u64(skb, SOFTIB_A_CEILING, port->qos.ceiling)) ||
 	       (memchr_inv(ceilings, 0, sizeof(ceilings)) &&
 		nla_put(skb, SOFTIB_A_SL_CEILINGS, sizeof(ceilings), ceilings)) ||
-	       (port->floors.lanes &&
-		nla_put(skb, SOFTIB_A_FLOORS, SOFTIB_DATA_VLS, port->floors.percent));
+	       (port->qos.floors.lanes &&
+		nla_put(skb, SOFTIB_A_FLOORS, SOFTIB_DATA_VLS, port->qos.floors.percent));
 }
 
 static bool put_port(struct softib_dump *dump, const void *item)
 {
 	struct softib_port *port = ((const struct softib_managed_port *)item)->port;
-	struct softib_element *element = dump->subject.element;
+	struct softib_node *node = dump->target.node;
 	struct sk_buff *skb = dump->skb;
 	u8 number = port->number;
 
 	return nla_put_u8(skb, SOFTIB_A_PORT, number) ||
-	       softib_put_u64(skb, SOFTIB_A_GUID, port->guid) ||
+	       softib_put_u64(skb, SOFTIB_A_GUID, port->addr.guid) ||
 	       nla_put_u8(skb, SOFTIB_A_STATE, port->state) ||
-	       nla_put_u8(skb, SOFTIB_A_PHYS_STATE, port->phys_state) ||
-	       nla_put_u8(skb, SOFTIB_A_WIDTH, port->width) ||
-	       nla_put_u8(skb, SOFTIB_A_SPEED, port->speed) ||
-	       (port->lid && (nla_put_u16(skb, SOFTIB_A_LID, port->lid) ||
-			      nla_put_u8(skb, SOFTIB_A_LMC, port->lmc))) ||
-	       (element->router && softib_put_u64(skb, SOFTIB_A_PREFIX, port->gid_prefix)) ||
-	       put_cable(skb, softib_jack(element, number), port) || put_limits(skb, port) ||
+	       nla_put_u8(skb, SOFTIB_A_PHYS_STATE, port->phys.state) ||
+	       nla_put_u8(skb, SOFTIB_A_WIDTH, port->phys.width) ||
+	       nla_put_u8(skb, SOFTIB_A_SPEED, port->phys.speed) ||
+	       (port->addr.lid && (nla_put_u16(skb, SOFTIB_A_LID, port->addr.lid) ||
+				   nla_put_u8(skb, SOFTIB_A_LMC, port->addr.lmc))) ||
+	       (node->router && softib_put_u64(skb, SOFTIB_A_PREFIX, port->addr.gid_prefix)) ||
+	       put_cable(skb, softib_cable_slot(node, number), port) || put_limits(skb, port) ||
 	       (dump->attrs[SOFTIB_A_NODE] && softib_put_counters(skb, port, true));
 }
 
@@ -308,5 +307,5 @@ static int show_ports(struct softib_dump *dump)
 
 int softib_nl_port_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_elements(skb, cb, show_ports);
+	return softib_dump_ib_nodes(skb, cb, show_ports);
 }

@@ -120,39 +120,39 @@ static struct capture *find(const struct net *net, u32 reader)
 	return NULL;
 }
 
-static int attach(struct capture *capture, struct softib_subject *subject,
+static int attach(struct capture *capture, struct softib_nl_target *target,
 		  struct netlink_ext_ack *extack)
 {
-	softib_for_named_ports(number, subject) {
-		if (softib_subject_port(subject, number)->monitor)
+	softib_for_each_target_port(number, target) {
+		if (softib_nl_target_port(target, number)->monitor)
 			return softib_refuse(extack, -EBUSY, "that port is being captured already");
 	}
-	capture->node_index = subject->element->index;
-	softib_runner_lock(subject->element->runner);
-	softib_for_named_ports(number, subject)
-		softib_subject_port(subject, number)->monitor = &capture->monitor;
-	softib_runner_unlock(subject->element->runner);
+	capture->node_index = target->node->index;
+	softib_runner_lock(target->node->runner);
+	softib_for_each_target_port(number, target)
+		softib_nl_target_port(target, number)->monitor = &capture->monitor;
+	softib_runner_unlock(target->node->runner);
 	return 0;
 }
 
 /* The node may be gone, and another have its index. */
 static void detach(struct capture *capture)
 {
-	struct softib_element *element;
-	struct softib_realm *realm;
+	struct softib_node *node;
+	struct softib_net *snet;
 
 	mutex_lock(&softib_topology_lock);
-	realm = softib_realm_find(capture->net);
-	element = realm ? xa_load(&realm->elements, capture->node_index) : NULL;
-	if (element) {
-		softib_runner_lock(element->runner);
-		softib_for_each_port(number, element) {
-			struct softib_port *port = softib_element_port(element, number)->port;
+	snet = softib_net_find(capture->net);
+	node = snet ? xa_load(&snet->nodes, capture->node_index) : NULL;
+	if (node) {
+		softib_runner_lock(node->runner);
+		softib_for_each_port(number, node) {
+			struct softib_port *port = softib_node_port(node, number)->port;
 
 			if (port->monitor == &capture->monitor)
 				port->monitor = NULL;
 		}
-		softib_runner_unlock(element->runner);
+		softib_runner_unlock(node->runner);
 	}
 	mutex_unlock(&softib_topology_lock);
 	end(capture);
@@ -193,7 +193,7 @@ static struct capture *alloc_capture(struct genl_info *info, struct nlattr **att
 
 static int start(struct sk_buff *skb, struct genl_info *info, struct nlattr **attrs)
 {
-	struct softib_subject subject;
+	struct softib_nl_target target;
 	struct capture *capture;
 	int err;
 
@@ -203,8 +203,8 @@ static int start(struct sk_buff *skb, struct genl_info *info, struct nlattr **at
 	if (!capture)
 		return -ENOMEM;
 	mutex_lock(&softib_topology_lock);
-	err = softib_subject_named(&subject, capture->net, attrs, info->extack) ?:
-	      attach(capture, &subject, info->extack);
+	err = softib_nl_find_target(&target, capture->net, attrs, info->extack) ?:
+	      attach(capture, &target, info->extack);
 	mutex_unlock(&softib_topology_lock);
 	if (err) {
 		free_capture(capture);

@@ -24,33 +24,33 @@ int softib_dump_result(const struct sk_buff *skb, int err)
 	return err == -EMSGSIZE && skb->len ? skb->len : err;
 }
 
-int softib_dump_message(struct softib_dump *dump, softib_filler *fill, const void *item)
+int softib_dump_message(struct softib_dump *dump, softib_fill_fn *fill, const void *item)
 {
 	struct sk_buff *skb = dump->skb;
 	void *header = softib_dump_begin(skb, dump->cb);
 
-	lockdep_assert_held(&dump->subject.element->runner->lock);
+	lockdep_assert_held(&dump->target.node->runner->lock);
 	if (!header)
 		return -EMSGSIZE;
 	return softib_dump_end(skb, header,
-			       nla_put_string(skb, SOFTIB_A_NODE, dump->subject.element->name) ||
-			       nla_put_u8(skb, SOFTIB_A_TYPE, dump->subject.element->node->type) ||
+			       nla_put_string(skb, SOFTIB_A_NODE, dump->target.node->name) ||
+			       nla_put_u8(skb, SOFTIB_A_TYPE, dump->target.node->managed->type) ||
 			       fill(dump, item));
 }
 
-int softib_dump_ports(struct softib_dump *dump, softib_filler *fill)
+int softib_dump_ports(struct softib_dump *dump, softib_fill_fn *fill)
 {
-	struct softib_subject *subject = &dump->subject;
+	struct softib_nl_target *target = &dump->target;
 
-	softib_for_named_ports(number, subject) {
+	softib_for_each_target_port(number, target) {
 		int err;
 
 		if (number < dump->position->item)
 			continue;
 		dump->position->item = number;
-		softib_runner_lock(subject->element->runner);
-		err = softib_dump_message(dump, fill, &subject->element->node->ports[number - 1]);
-		softib_runner_unlock(subject->element->runner);
+		softib_runner_lock(target->node->runner);
+		err = softib_dump_message(dump, fill, &target->node->managed->ports[number - 1]);
+		softib_runner_unlock(target->node->runner);
 		if (err)
 			return err;
 	}
@@ -84,54 +84,54 @@ bool softib_put_counters(struct sk_buff *skb, struct softib_port *port, bool wit
 	return false;
 }
 
-static int show_named(struct softib_dump *dump, softib_shower *show, bool with_roce)
+static int show_named(struct softib_dump *dump, softib_dump_node_fn *show, bool with_roce)
 {
-	int err = softib_subject_named(&dump->subject, sock_net(dump->skb->sk), dump->attrs,
-				       dump->cb->extack);
+	int err = softib_nl_find_target(&dump->target, sock_net(dump->skb->sk), dump->attrs,
+					dump->cb->extack);
 
 	if (err)
 		return err;
-	if (dump->subject.element->roce && !with_roce)
+	if (dump->target.node->roce && !with_roce)
 		return softib_refuse(dump->cb->extack, -ENODEV, "no node has that name");
 	return show(dump);
 }
 
-static int show_each(struct softib_dump *dump, softib_shower *show, bool with_roce)
+static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool with_roce)
 {
-	struct softib_realm *realm = softib_realm_find(sock_net(dump->skb->sk));
+	struct softib_net *snet = softib_net_find(sock_net(dump->skb->sk));
 	const struct nlattr *port = dump->attrs[SOFTIB_A_PORT];
-	struct softib_position *position = dump->position;
-	struct softib_subject *subject = &dump->subject;
-	struct softib_element *element;
+	struct softib_dump_pos *position = dump->position;
+	struct softib_nl_target *target = &dump->target;
+	struct softib_node *node;
 	unsigned long index;
 
-	if (!realm)
+	if (!snet)
 		return 0;
-	xa_for_each_start(&realm->elements, index, element, position->index) {
+	xa_for_each_start(&snet->nodes, index, node, position->index) {
 		int err;
 
-		if (element->roce && !with_roce)
+		if (node->roce && !with_roce)
 			break;
 		if (index != position->index)
-			*position = (struct softib_position){ .index = index };
-		*subject = softib_subject_of(element);
+			*position = (struct softib_dump_pos){ .index = index };
+		*target = softib_nl_target_of(node);
 		if (port) {
-			subject->first_port = nla_get_u8(port);
-			subject->last_port = min(subject->last_port, subject->first_port);
+			target->first_port = nla_get_u8(port);
+			target->last_port = min(target->last_port, target->first_port);
 		}
 		err = show(dump);
 		if (err)
 			return err;
-		*position = (struct softib_position){ .index = index + 1 };
+		*position = (struct softib_dump_pos){ .index = index + 1 };
 	}
 	return 0;
 }
 
-static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show,
+static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_dump_node_fn *show,
 		    bool with_roce)
 {
 	struct nlattr *attrs[SOFTIB_A_MAX + 1];
-	struct softib_dump dump = { skb, cb, attrs, (struct softib_position *)cb->ctx };
+	struct softib_dump dump = { skb, cb, attrs, (struct softib_dump_pos *)cb->ctx };
 	int err;
 
 	BUILD_BUG_ON(sizeof(*dump.position) > sizeof(cb->ctx));
@@ -144,12 +144,13 @@ static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_sho
 	return softib_dump_result(skb, err);
 }
 
-int softib_dump_subjects(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show)
+int softib_dump_nodes(struct sk_buff *skb, struct netlink_callback *cb, softib_dump_node_fn *show)
 {
 	return dump_all(skb, cb, show, true);
 }
 
-int softib_dump_elements(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show)
+int softib_dump_ib_nodes(struct sk_buff *skb, struct netlink_callback *cb,
+			 softib_dump_node_fn *show)
 {
 	return dump_all(skb, cb, show, false);
 }

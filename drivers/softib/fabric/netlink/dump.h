@@ -6,7 +6,7 @@
 #include "fabric/netlink/netlink.h"
 
 /* Where a dump goes on. */
-struct softib_position {
+struct softib_dump_pos {
 	unsigned long index;
 	unsigned long item;	/* a port, a route, or the like */
 };
@@ -15,23 +15,24 @@ struct softib_dump {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
 	struct nlattr **attrs;
-	struct softib_position *position;
-	struct softib_subject subject;
+	struct softib_dump_pos *position;
+	struct softib_nl_target target;
 };
 
 /* Shows the subject, from the position's item on. -EMSGSIZE if it is to be called again. */
-typedef int softib_shower(struct softib_dump *dump);
+typedef int softib_dump_node_fn(struct softib_dump *dump);
 /* Fills one message, as the engine's owner. */
-typedef bool softib_filler(struct softib_dump *dump, const void *item);
+typedef bool softib_fill_fn(struct softib_dump *dump, const void *item);
 
 /* Shows the subject that NODE names, or else each one. */
-int softib_dump_subjects(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show);
+int softib_dump_nodes(struct sk_buff *skb, struct netlink_callback *cb, softib_dump_node_fn *show);
 /* Likewise, but knows no RoCE device. */
-int softib_dump_elements(struct sk_buff *skb, struct netlink_callback *cb, softib_shower *show);
+int softib_dump_ib_nodes(struct sk_buff *skb, struct netlink_callback *cb,
+			 softib_dump_node_fn *show);
 /* A message of NODE, TYPE and what @fill adds. The caller owns the engine. */
-int softib_dump_message(struct softib_dump *dump, softib_filler *fill, const void *item);
+int softib_dump_message(struct softib_dump *dump, softib_fill_fn *fill, const void *item);
 /* One for each port that was asked for, which is the item. */
-int softib_dump_ports(struct softib_dump *dump, softib_filler *fill);
+int softib_dump_ports(struct softib_dump *dump, softib_fill_fn *fill);
 
 void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);
 int softib_dump_end(struct sk_buff *skb, void *header, bool lacks_room);

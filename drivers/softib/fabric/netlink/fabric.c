@@ -2,19 +2,19 @@
 /* The commands for whole fabrics. */
 #include "fabric/netlink/dump.h"
 
-static int fabric_new(const struct softib_change *change)
+static int fabric_new(const struct softib_nl_request *req)
 {
-	const char *name = nla_data(change->attrs[SOFTIB_A_FABRIC]);
-	struct softib_fabric *fabric = softib_fabric_find(change->realm, name);
-	int err = softib_check_name(name, change->extack);
+	const char *name = nla_data(req->attrs[SOFTIB_A_FABRIC]);
+	struct softib_fabric *fabric = softib_fabric_find(req->snet, name);
+	int err = softib_check_name(name, req->extack);
 
 	if (err)
 		return err;
 	if (fabric && !READ_ONCE(fabric->abandoned))
-		return softib_refuse(change->extack, -EEXIST, "a fabric of that name is up");
+		return softib_refuse(req->extack, -EEXIST, "a fabric of that name is up");
 	if (fabric)
-		softib_fabric_remove(change->realm, fabric);
-	return softib_fabric_add(change->realm, name, change->sender) ? 0 : -ENOMEM;
+		softib_fabric_remove(req->snet, fabric);
+	return softib_fabric_add(req->snet, name, req->sender) ? 0 : -ENOMEM;
 }
 
 int softib_nl_fabric_new_doit(struct sk_buff *skb, struct genl_info *info)
@@ -22,20 +22,20 @@ int softib_nl_fabric_new_doit(struct sk_buff *skb, struct genl_info *info)
 	return softib_nl_change_topology(info, fabric_new, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
 }
 
-static struct softib_fabric *named_fabric(const struct softib_change *change)
+static struct softib_fabric *named_fabric(const struct softib_nl_request *req)
 {
-	return softib_fabric_find(change->realm, nla_data(change->attrs[SOFTIB_A_FABRIC])) ?:
-	       softib_refuse(change->extack, NULL, "no fabric has that name");
+	return softib_fabric_find(req->snet, nla_data(req->attrs[SOFTIB_A_FABRIC])) ?:
+	       softib_refuse(req->extack, NULL, "no fabric has that name");
 }
 
-static int fabric_commit(const struct softib_change *change)
+static int fabric_commit(const struct softib_nl_request *req)
 {
-	struct softib_fabric *fabric = named_fabric(change);
+	struct softib_fabric *fabric = named_fabric(req);
 
 	if (!fabric)
 		return -ENOENT;
-	if (READ_ONCE(fabric->abandoned) || fabric->builder != change->sender)
-		return softib_refuse(change->extack, -EPERM, "another program began this fabric");
+	if (READ_ONCE(fabric->abandoned) || fabric->builder != req->sender)
+		return softib_refuse(req->extack, -EPERM, "another program began this fabric");
 	softib_fabric_end_pending(fabric);
 	return 0;
 }
@@ -45,13 +45,13 @@ int softib_nl_fabric_commit_doit(struct sk_buff *skb, struct genl_info *info)
 	return softib_nl_change_topology(info, fabric_commit, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
 }
 
-static int fabric_del(const struct softib_change *change)
+static int fabric_del(const struct softib_nl_request *req)
 {
-	struct softib_fabric *fabric = named_fabric(change);
+	struct softib_fabric *fabric = named_fabric(req);
 
 	if (!fabric)
 		return -ENOENT;
-	softib_fabric_remove(change->realm, fabric);
+	softib_fabric_remove(req->snet, fabric);
 	return 0;
 }
 
@@ -74,13 +74,13 @@ static int show_fabric(struct sk_buff *skb, struct netlink_callback *cb,
 }
 
 static int show_fabrics(struct sk_buff *skb, struct netlink_callback *cb,
-			const struct softib_realm *realm)
+			const struct softib_net *snet)
 {
-	struct softib_position *position = (struct softib_position *)cb->ctx;
+	struct softib_dump_pos *position = (struct softib_dump_pos *)cb->ctx;
 	const struct softib_fabric *fabric;
 	unsigned long index = 0;
 
-	list_for_each_entry(fabric, &realm->fabrics, node) {
+	list_for_each_entry(fabric, &snet->fabrics, node) {
 		if (index++ < position->index)
 			continue;
 		if (show_fabric(skb, cb, fabric))
@@ -92,12 +92,12 @@ static int show_fabrics(struct sk_buff *skb, struct netlink_callback *cb,
 
 int softib_nl_fabric_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	const struct softib_realm *realm;
+	const struct softib_net *snet;
 	int err;
 
 	mutex_lock(&softib_topology_lock);
-	realm = softib_realm_find(sock_net(skb->sk));
-	err = realm ? show_fabrics(skb, cb, realm) : 0;
+	snet = softib_net_find(sock_net(skb->sk));
+	err = snet ? show_fabrics(skb, cb, snet) : 0;
 	mutex_unlock(&softib_topology_lock);
 	return softib_dump_result(skb, err);
 }

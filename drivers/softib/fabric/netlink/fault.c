@@ -11,11 +11,11 @@ static u32 get_u32(const struct nlattr *attr, u32 otherwise)
 	return attr ? nla_get_u32(attr) : otherwise;
 }
 
-static int read_spec(const struct softib_change *change, struct softib_fault_spec *spec)
+static int read_spec(const struct softib_nl_request *req, struct softib_fault_spec *spec)
 {
 	struct nlattr *attrs[SOFTIB_FAULT_A_MAX + 1];
-	int err = nla_parse_nested(attrs, SOFTIB_FAULT_A_MAX, change->attrs[SOFTIB_A_FAULT],
-				   NULL, change->extack);
+	int err = nla_parse_nested(attrs, SOFTIB_FAULT_A_MAX, req->attrs[SOFTIB_A_FAULT],
+				   NULL, req->extack);
 
 	if (err)
 		return err;
@@ -35,21 +35,21 @@ static int read_spec(const struct softib_change *change, struct softib_fault_spe
 		nla_memcpy(spec->opcodes, attrs[SOFTIB_FAULT_A_OPCODES], OPCODES_LEN);
 
 	if (!spec->kind)
-		return softib_refuse(change->extack, -EINVAL, "a fault needs a kind");
+		return softib_refuse(req->extack, -EINVAL, "a fault needs a kind");
 	if (spec->chance > SOFTIB_FAULT_ALWAYS)
-		return softib_refuse(change->extack, -EINVAL, "a chance is 100% at most");
+		return softib_refuse(req->extack, -EINVAL, "a chance is 100% at most");
 	if (attrs[SOFTIB_FAULT_A_QPN] && spec->qpn > SOFTIB_24_BITS)
-		return softib_refuse(change->extack, -EINVAL, "a QP number has 24 bits");
+		return softib_refuse(req->extack, -EINVAL, "a QP number has 24 bits");
 	if (attrs[SOFTIB_FAULT_A_OPCODES] && !softib_fault_names_opcodes(spec))
-		return softib_refuse(change->extack, -EINVAL, "the set of opcodes is empty");
+		return softib_refuse(req->extack, -EINVAL, "the set of opcodes is empty");
 	return 0;
 }
 
 /* An empty set of faults does nothing, so one that a later refusal leaves behind is harmless. */
-static int provide_faults(struct softib_subject *subject)
+static int provide_faults(struct softib_nl_target *target)
 {
-	softib_for_named_ports(number, subject) {
-		struct softib_port *port = softib_subject_port(subject, number);
+	softib_for_each_target_port(number, target) {
+		struct softib_port *port = softib_nl_target_port(target, number);
 		struct softib_faults *faults;
 
 		if (port->faults)
@@ -57,55 +57,55 @@ static int provide_faults(struct softib_subject *subject)
 		faults = kzalloc(sizeof(*faults), GFP_KERNEL);
 		if (!faults)
 			return -ENOMEM;
-		softib_runner_lock(subject->element->runner);
+		softib_runner_lock(target->node->runner);
 		softib_faults_attach(port, faults);
-		softib_runner_unlock(subject->element->runner);
+		softib_runner_unlock(target->node->runner);
 	}
 	return 0;
 }
 
-static const char *find_objection(struct softib_subject *subject,
-				  const struct softib_fault_spec *spec)
+static const char *check_fault(struct softib_nl_target *target,
+			       const struct softib_fault_spec *spec)
 {
-	softib_for_named_ports(number, subject) {
-		const struct softib_port *port = softib_subject_port(subject, number);
-		const char *why = softib_fault_objection(port, spec);
+	softib_for_each_target_port(number, target) {
+		const struct softib_port *port = softib_nl_target_port(target, number);
+		const char *why = softib_fault_check(port, spec);
 
 		if (why)
 			return why;
 	}
 	if (spec->kind == SOFTIB_FAULT_EVENT && spec->qpn != SOFTIB_ANY &&
-	    !softib_fault_awaits_packets(spec) &&
-	    !xa_load(&subject->element->device->hca.qps, spec->qpn))
+	    !softib_fault_is_per_packet(spec) &&
+	    !xa_load(&target->node->device->hca.qps, spec->qpn))
 		return "no QP has that number";
 	return NULL;
 }
 
-static int fault_new(const struct softib_change *change, struct softib_subject *subject)
+static int fault_new(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
 	struct softib_fault_spec spec;
-	int err = read_spec(change, &spec);
+	int err = read_spec(req, &spec);
 	const char *why;
 
 	if (err)
 		return err;
 	/* It is the whole device's, and so happens once. */
-	if (spec.kind == SOFTIB_FAULT_FATAL && !softib_fault_awaits_packets(&spec))
-		subject->last_port = subject->first_port;
-	err = provide_faults(subject);
+	if (spec.kind == SOFTIB_FAULT_FATAL && !softib_fault_is_per_packet(&spec))
+		target->last_port = target->first_port;
+	err = provide_faults(target);
 	if (err)
 		return err;
 
-	softib_runner_lock(subject->element->runner);
-	why = find_objection(subject, &spec);
-	softib_for_named_ports(number, subject) {
+	softib_runner_lock(target->node->runner);
+	why = check_fault(target, &spec);
+	softib_for_each_target_port(number, target) {
 		if (!why)
-			softib_fault_set(softib_subject_port(subject, number), &spec);
+			softib_fault_set(softib_nl_target_port(target, number), &spec);
 	}
-	softib_runner_unlock(subject->element->runner);
+	softib_runner_unlock(target->node->runner);
 	if (!why)
 		return 0;
-	change->extack->_msg = why;
+	req->extack->_msg = why;
 	return -EINVAL;
 }
 
@@ -115,13 +115,13 @@ int softib_nl_fault_new_doit(struct sk_buff *skb, struct genl_info *info)
 				       SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_FAULT));
 }
 
-static int fault_del(const struct softib_change *change, struct softib_subject *subject)
+static int fault_del(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
-	softib_runner_lock(subject->element->runner);
-	softib_for_named_ports(number, subject)
-		softib_faults_clear(softib_subject_port(subject, number),
-				    softib_attr(change, SOFTIB_A_FAULT_KIND, 0));
-	softib_runner_unlock(subject->element->runner);
+	softib_runner_lock(target->node->runner);
+	softib_for_each_target_port(number, target)
+		softib_faults_clear(softib_nl_target_port(target, number),
+				    softib_nl_get_uint(req, SOFTIB_A_FAULT_KIND, 0));
+	softib_runner_unlock(target->node->runner);
 	return 0;
 }
 
@@ -172,26 +172,26 @@ static bool put_fault(struct softib_dump *dump, const void *item)
 
 static int show_faults(struct softib_dump *dump)
 {
-	struct softib_subject *subject = &dump->subject;
+	struct softib_nl_target *target = &dump->target;
 	unsigned long *item = &dump->position->item;
 	int err = 0;
 
-	*item = max_t(unsigned long, *item, subject->first_port * SOFTIB_MAX_FAULTS);
-	softib_runner_lock(subject->element->runner);
-	while (!err && *item / SOFTIB_MAX_FAULTS <= subject->last_port) {
+	*item = max_t(unsigned long, *item, target->first_port * SOFTIB_MAX_FAULTS);
+	softib_runner_lock(target->node->runner);
+	while (!err && *item / SOFTIB_MAX_FAULTS <= target->last_port) {
 		const struct softib_faults *faults =
-			softib_subject_port(subject, *item / SOFTIB_MAX_FAULTS)->faults;
+			softib_nl_target_port(target, *item / SOFTIB_MAX_FAULTS)->faults;
 		u32 index = *item % SOFTIB_MAX_FAULTS;
 
 		if (faults && index < faults->count)
 			err = softib_dump_message(dump, put_fault, &faults->list[index]);
 		*item += !err;
 	}
-	softib_runner_unlock(subject->element->runner);
+	softib_runner_unlock(target->node->runner);
 	return err;
 }
 
 int softib_nl_fault_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_subjects(skb, cb, show_faults);
+	return softib_dump_nodes(skb, cb, show_faults);
 }

@@ -4,7 +4,7 @@
 
 #define TABLE_PAGES	(SOFTIB_LID_MULTICAST / SOFTIB_UNICAST_PAGE)
 
-static bool put_exits(struct softib_dump *dump, const void *item)
+static bool put_unicast_ports(struct softib_dump *dump, const void *item)
 {
 	const struct softib_forwarding *tables = item;
 	u32 lid = dump->position->item * SOFTIB_UNICAST_PAGE;
@@ -38,29 +38,29 @@ static bool put_sl_maps(struct softib_dump *dump, const void *item)
 /* The items are the pages of the unicast table, and then the ports. */
 static int show_forwarding(struct softib_dump *dump)
 {
-	const struct softib_forwarding *tables = dump->subject.element->node->forwarding;
+	const struct softib_forwarding *tables = dump->target.node->managed->forwarding;
 	unsigned long *item = &dump->position->item;
 	int err = 0;
 
 	if (!tables)
 		return dump->attrs[SOFTIB_A_NODE] ?
 		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a switch") : 0;
-	softib_runner_lock(dump->subject.element->runner);
+	softib_runner_lock(dump->target.node->runner);
 	while (!err && *item < TABLE_PAGES + tables->port_count) {
 		if (*item >= TABLE_PAGES)
 			err = softib_dump_message(dump, put_sl_maps, tables);
 		else if (tables->unicast[*item] &&
 			 *item * SOFTIB_UNICAST_PAGE <= tables->unicast_top)
-			err = softib_dump_message(dump, put_exits, tables);
+			err = softib_dump_message(dump, put_unicast_ports, tables);
 		*item += !err;
 	}
-	softib_runner_unlock(dump->subject.element->runner);
+	softib_runner_unlock(dump->target.node->runner);
 	return err;
 }
 
 int softib_nl_forwarding_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_subjects(skb, cb, show_forwarding);
+	return softib_dump_nodes(skb, cb, show_forwarding);
 }
 
 /* The maps of the largest switch are more than a dump gets by default. */

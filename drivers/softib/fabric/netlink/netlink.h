@@ -9,15 +9,15 @@
 extern struct genl_family softib_nl_family;
 
 /* The node that a command names, and its named port or else all. Valid under the topology lock. */
-struct softib_subject {
-	struct softib_element *element;
+struct softib_nl_target {
+	struct softib_node *node;
 	u8 first_port;
 	u8 last_port;
 };
 
 /* A request that changes something. */
-struct softib_change {
-	struct softib_realm *realm;
+struct softib_nl_request {
+	struct softib_net *snet;
 	struct nlattr **attrs;
 	struct netlink_ext_ack *extack;
 	u32 sender;
@@ -30,11 +30,11 @@ struct softib_change {
 int softib_nl_parse(const struct nlmsghdr *header, struct nlattr **attrs, const u16 *required,
 		    struct netlink_ext_ack *extack);
 /* Calls @run under the admin lock and the topology lock. */
-int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_change *),
+int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_nl_request *),
 			      const u16 *required);
-/* Calls @run under the topology lock alone, so that no removal holds it up. It gets no @realm. */
+/* Calls @run under the topology lock alone, so that no removal holds it up. It gets no @snet. */
 int softib_nl_change_target(struct genl_info *info,
-			    int (*run)(const struct softib_change *, struct softib_subject *),
+			    int (*run)(const struct softib_nl_request *, struct softib_nl_target *),
 			    const u16 *required);
 
 /* A socket has closed. */
@@ -43,33 +43,32 @@ void softib_capture_forget(const struct net *net, u32 reader);
 void softib_captures_exit(void);
 
 /* The node that @attr names. NULL, and a message, if there is none. */
-struct softib_element *softib_named_element(const struct softib_realm *realm,
-					    const struct nlattr *attr,
-					    struct netlink_ext_ack *extack);
+struct softib_node *softib_nl_find_node(const struct softib_net *snet, const struct nlattr *attr,
+					struct netlink_ext_ack *extack);
 /* Likewise, for the change's node, which must have its port. */
-struct softib_element *softib_named_port(const struct softib_change *change, u8 *number);
+struct softib_node *softib_nl_find_port(const struct softib_nl_request *req, u8 *number);
 /* The segment of the netdev that the change names, for softib_segment_put(). */
-struct softib_segment *softib_named_segment(const struct softib_change *change);
+struct softib_segment *softib_nl_get_segment(const struct softib_nl_request *req);
 
 /* An unsigned attribute of any width, or @otherwise if it is absent. */
-u64 softib_attr(const struct softib_change *change, enum softib_attr type, u64 otherwise);
+u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr type, u64 otherwise);
 
 /* Finds the node or RoCE device that NODE names, and narrows it to PORT. */
-int softib_subject_named(struct softib_subject *subject, const struct net *net,
-			 struct nlattr **attrs, struct netlink_ext_ack *extack);
+int softib_nl_find_target(struct softib_nl_target *target, const struct net *net,
+			  struct nlattr **attrs, struct netlink_ext_ack *extack);
 
-static inline struct softib_subject softib_subject_of(struct softib_element *element)
+static inline struct softib_nl_target softib_nl_target_of(struct softib_node *node)
 {
-	return (struct softib_subject){ element, 1, element->node->port_count };
+	return (struct softib_nl_target){ node, 1, node->managed->port_count };
 }
 
-static inline struct softib_port *softib_subject_port(const struct softib_subject *subject,
-						      u8 number)
+static inline struct softib_port *softib_nl_target_port(const struct softib_nl_target *target,
+							u8 number)
 {
-	return softib_element_port(subject->element, number)->port;
+	return softib_node_port(target->node, number)->port;
 }
 
-#define softib_for_named_ports(number, subject) \
-	for (u8 number = (subject)->first_port; (number) <= (subject)->last_port; (number)++)
+#define softib_for_each_target_port(number, target) \
+	for (u8 number = (target)->first_port; (number) <= (target)->last_port; (number)++)
 
 #endif

@@ -3,34 +3,34 @@
 #include "fabric/netlink/dump.h"
 
 /* @description is zeroed. */
-static int read_description(const struct softib_change *change, char *description)
+static int read_description(const struct softib_nl_request *req, char *description)
 {
-	const struct nlattr *attr = change->attrs[SOFTIB_A_DESCRIPTION];
+	const struct nlattr *attr = req->attrs[SOFTIB_A_DESCRIPTION];
 
 	if (attr && memchr(nla_data(attr), 0, nla_len(attr)))
-		return softib_refuse(change->extack, -EINVAL, "a description cannot hold a NUL");
+		return softib_refuse(req->extack, -EINVAL, "a description cannot hold a NUL");
 	if (attr)
 		memcpy(description, nla_data(attr), nla_len(attr));
 	return 0;
 }
 
-static int check_guid(const struct softib_change *change)
+static int check_guid(const struct softib_nl_request *req)
 {
-	if (softib_attr(change, SOFTIB_A_GUID, 1))
+	if (softib_nl_get_uint(req, SOFTIB_A_GUID, 1))
 		return 0;
-	return softib_refuse(change->extack, -EINVAL, "a GUID cannot be zero");
+	return softib_refuse(req->extack, -EINVAL, "a GUID cannot be zero");
 }
 
-static int read_spec(const struct softib_change *change, struct softib_element_spec *spec)
+static int read_spec(const struct softib_nl_request *req, struct softib_node_spec *spec)
 {
-	struct netlink_ext_ack *extack = change->extack;
-	struct nlattr **attrs = change->attrs;
+	struct netlink_ext_ack *extack = req->extack;
+	struct nlattr **attrs = req->attrs;
 
 	spec->name = nla_data(attrs[SOFTIB_A_NODE]);
-	spec->type = softib_attr(change, SOFTIB_A_TYPE, 0);
-	spec->port_count = softib_attr(change, SOFTIB_A_PORT_COUNT, 0);
-	spec->guid = softib_attr(change, SOFTIB_A_GUID, 0);
-	spec->system_guid = softib_attr(change, SOFTIB_A_SYSTEM_GUID, 0);
+	spec->type = softib_nl_get_uint(req, SOFTIB_A_TYPE, 0);
+	spec->port_count = softib_nl_get_uint(req, SOFTIB_A_PORT_COUNT, 0);
+	spec->guid = softib_nl_get_uint(req, SOFTIB_A_GUID, 0);
+	spec->system_guid = softib_nl_get_uint(req, SOFTIB_A_SYSTEM_GUID, 0);
 	spec->no_self_start = attrs[SOFTIB_A_NO_SELF_START];
 	spec->is_device = attrs[SOFTIB_A_DEVICE];
 
@@ -49,39 +49,39 @@ static int read_spec(const struct softib_change *change, struct softib_element_s
 		spec->port_guids = nla_data(attrs[SOFTIB_A_PORT_GUIDS]);
 	}
 	if (attrs[SOFTIB_A_FABRIC]) {
-		spec->fabric = softib_fabric_find(change->realm, nla_data(attrs[SOFTIB_A_FABRIC]));
+		spec->fabric = softib_fabric_find(req->snet, nla_data(attrs[SOFTIB_A_FABRIC]));
 		if (!spec->fabric)
 			return softib_refuse(extack, -ENOENT, "no fabric has that name");
 	}
-	return check_guid(change) ?: read_description(change, spec->description);
+	return check_guid(req) ?: read_description(req, spec->description);
 }
 
-static int add_node(const struct softib_change *change)
+static int add_node(const struct softib_nl_request *req)
 {
-	struct softib_element_spec spec = {};
+	struct softib_node_spec spec = {};
 	struct softib_segment *offer = NULL;
-	struct softib_element *element;
-	int err = read_spec(change, &spec);
+	struct softib_node *node;
+	int err = read_spec(req, &spec);
 
 	if (err)
 		return err;
-	if (change->attrs[SOFTIB_A_NETDEV]) {
-		offer = softib_named_segment(change);
+	if (req->attrs[SOFTIB_A_NETDEV]) {
+		offer = softib_nl_get_segment(req);
 		if (IS_ERR(offer))
 			return PTR_ERR(offer);
 		spec.netdev = softib_segment_netdev(offer);
 	}
-	element = softib_element_add(change->realm, &spec, change->extack);
-	if (IS_ERR(element)) {
+	node = softib_node_add(req->snet, &spec, req->extack);
+	if (IS_ERR(node)) {
 		if (offer)
 			softib_segment_put(offer);
-		return PTR_ERR(element);
+		return PTR_ERR(node);
 	}
-	WRITE_ONCE(element->offer, offer);
-	element->offer_fabric = softib_attr(change, SOFTIB_A_FABRIC_NUMBER, 0);
-	err = softib_offer_renew(element);
+	WRITE_ONCE(node->offer, offer);
+	node->offer_fabric = softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0);
+	err = softib_offer_renew(node);
 	if (err)
-		softib_element_remove(element);
+		softib_node_remove(node);
 	return err;
 }
 
@@ -91,57 +91,58 @@ int softib_nl_node_new_doit(struct sk_buff *skb, struct genl_info *info)
 					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_TYPE));
 }
 
-static struct softib_element *named_node(const struct softib_change *change)
+static struct softib_node *named_node(const struct softib_nl_request *req)
 {
-	struct softib_element *element =
-		softib_named_element(change->realm, change->attrs[SOFTIB_A_NODE], change->extack);
+	struct softib_node *node =
+		softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_NODE], req->extack);
 
-	if (!element ||
-	    softib_attr(change, SOFTIB_A_TYPE, element->node->type) == element->node->type)
-		return element;
-	if (element->node->type == SOFTIB_NODE_SWITCH)
-		return softib_refuse(change->extack, NULL, "that node is a switch");
-	if (element->router)
-		return softib_refuse(change->extack, NULL, "that node is a router");
-	return softib_refuse(change->extack, NULL, "that node is an HCA");
+	if (!node ||
+	    softib_nl_get_uint(req, SOFTIB_A_TYPE, node->managed->type) == node->managed->type)
+		return node;
+	if (node->managed->type == SOFTIB_NODE_SWITCH)
+		return softib_refuse(req->extack, NULL, "that node is a switch");
+	if (node->router)
+		return softib_refuse(req->extack, NULL, "that node is a router");
+	return softib_refuse(req->extack, NULL, "that node is an HCA");
 }
 
-static void set_fabric_number(struct softib_element *element, u32 fabric)
+static void set_fabric_number(struct softib_node *node, u32 fabric)
 {
-	element->offer_fabric = fabric;
-	softib_runner_lock(element->runner);
-	softib_for_each_port(number, element) {
-		struct softib_wire *wire = softib_jack(element, number)->wire;
+	node->offer_fabric = fabric;
+	softib_runner_lock(node->runner);
+	softib_for_each_port(number, node) {
+		struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
 
-		if (wire)
-			softib_wire_choose(wire, fabric, wire->cable.pinned_guid);
+		if (remote)
+			softib_cable_set_pairing(remote, fabric, remote->cable.pinned_guid);
 	}
-	softib_runner_unlock(element->runner);
+	softib_runner_unlock(node->runner);
 }
 
-static int set_node(const struct softib_change *change)
+static int set_node(const struct softib_nl_request *req)
 {
-	struct softib_element *element = named_node(change);
+	struct softib_node *node = named_node(req);
 	char description[SOFTIB_DESCRIPTION_LEN] = {};
-	struct nlattr **attrs = change->attrs;
+	struct nlattr **attrs = req->attrs;
 	int err;
 
-	if (!element)
+	if (!node)
 		return -ENODEV;
-	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !element->offer && !element->wire_count)
-		return softib_refuse(change->extack, -EINVAL,
+	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !node->offer && !node->remote_count)
+		return softib_refuse(req->extack, -EINVAL,
 				     "a fabric number is for cables over a netdev or UDP");
 	/* The GUID is the last thing that may be refused. */
-	err = read_description(change, description) ?: check_guid(change) ?:
-	      softib_element_set_guid(element,
-				      softib_attr(change, SOFTIB_A_GUID, element->node->guid),
-				      change->extack);
+	err = read_description(req, description) ?:
+		      check_guid(req)		 ?:
+						   softib_node_set_guid(
+							   node, softib_nl_get_uint(req, SOFTIB_A_GUID, node->managed->guid),
+							   req->extack);
 	if (err)
 		return err;
 	if (attrs[SOFTIB_A_DESCRIPTION])
-		softib_element_describe(element, description);
+		softib_node_describe(node, description);
 	if (attrs[SOFTIB_A_FABRIC_NUMBER])
-		set_fabric_number(element, softib_attr(change, SOFTIB_A_FABRIC_NUMBER, 0));
+		set_fabric_number(node, softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0));
 	return 0;
 }
 
@@ -150,15 +151,15 @@ int softib_nl_node_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return softib_nl_change_topology(info, set_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
 }
 
-static int del_node(const struct softib_change *change)
+static int del_node(const struct softib_nl_request *req)
 {
-	struct softib_element *element = named_node(change);
+	struct softib_node *node = named_node(req);
 
-	if (!element)
+	if (!node)
 		return -ENODEV;
-	softib_element_remove(element);
+	softib_node_remove(node);
 	/* A switch at the other end of its cables may have a port to offer again. */
-	softib_realms_tend();
+	softib_gc_schedule();
 	return 0;
 }
 
@@ -167,15 +168,15 @@ int softib_nl_node_del_doit(struct sk_buff *skb, struct genl_info *info)
 	return softib_nl_change_topology(info, del_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
 }
 
-static int strict_set(const struct softib_change *change, struct softib_subject *subject)
+static int strict_set(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
-	bool is_strict = softib_attr(change, SOFTIB_A_STRICT, 0);
+	bool is_strict = softib_nl_get_uint(req, SOFTIB_A_STRICT, 0);
 
-	if (!subject->element->device)
-		return softib_refuse(change->extack, -ENODEV, "only an RDMA device can be strict");
+	if (!target->node->device)
+		return softib_refuse(req->extack, -ENODEV, "only an RDMA device can be strict");
 	if (is_strict)
-		WRITE_ONCE(subject->element->device->was_strict, true);
-	WRITE_ONCE(subject->element->device->is_strict, is_strict);
+		WRITE_ONCE(target->node->device->was_strict, true);
+	WRITE_ONCE(target->node->device->is_strict, is_strict);
 	return 0;
 }
 
@@ -187,35 +188,35 @@ int softib_nl_strict_set_doit(struct sk_buff *skb, struct genl_info *info)
 
 static bool put_node(struct softib_dump *dump, const void *item)
 {
-	const struct softib_element *element = item;
-	const struct softib_node *node = element->node;
-	u16 lid = softib_node_home(node, &node->ports[0])->port->lid;
+	const struct softib_node *node = item;
+	const struct softib_managed_node *mgmt = node->managed;
+	u16 lid = softib_node_end_port(mgmt, &mgmt->ports[0])->port->addr.lid;
 	struct sk_buff *skb = dump->skb;
 
-	return softib_put_u64(skb, SOFTIB_A_GUID, node->guid) ||
-	       softib_put_u64(skb, SOFTIB_A_SYSTEM_GUID, node->system_guid) ||
+	return softib_put_u64(skb, SOFTIB_A_GUID, mgmt->guid) ||
+	       softib_put_u64(skb, SOFTIB_A_SYSTEM_GUID, mgmt->system_guid) ||
 	       nla_put(skb, SOFTIB_A_DESCRIPTION,
-		       strnlen(node->description, SOFTIB_DESCRIPTION_LEN), node->description) ||
-	       nla_put_u8(skb, SOFTIB_A_PORT_COUNT, node->port_count) ||
+		       strnlen(mgmt->description, SOFTIB_DESCRIPTION_LEN), mgmt->description) ||
+	       nla_put_u8(skb, SOFTIB_A_PORT_COUNT, mgmt->port_count) ||
 	       (lid && nla_put_u16(skb, SOFTIB_A_LID, lid)) ||
-	       softib_put_flag(skb, SOFTIB_A_DEVICE, element->device) ||
-	       (element->fabric && nla_put_string(skb, SOFTIB_A_FABRIC, element->fabric->name)) ||
-	       (element->offer &&
-		(softib_put_netdev(skb, softib_segment_netdev(element->offer)) ||
-		 nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, element->offer_fabric)));
+	       softib_put_flag(skb, SOFTIB_A_DEVICE, node->device) ||
+	       (node->fabric && nla_put_string(skb, SOFTIB_A_FABRIC, node->fabric->name)) ||
+	       (node->offer &&
+		(softib_put_netdev(skb, softib_segment_netdev(node->offer)) ||
+		 nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, node->offer_fabric)));
 }
 
 static int show_node(struct softib_dump *dump)
 {
 	int err;
 
-	softib_runner_lock(dump->subject.element->runner);
-	err = softib_dump_message(dump, put_node, dump->subject.element);
-	softib_runner_unlock(dump->subject.element->runner);
+	softib_runner_lock(dump->target.node->runner);
+	err = softib_dump_message(dump, put_node, dump->target.node);
+	softib_runner_unlock(dump->target.node->runner);
 	return err;
 }
 
 int softib_nl_node_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_elements(skb, cb, show_node);
+	return softib_dump_ib_nodes(skb, cb, show_node);
 }

@@ -10,7 +10,7 @@
 #define FIRST_GONE_ITEM	(FIRST_QP_ITEM + BIT(24))
 
 /* Zero if the asker cannot see that process. */
-static pid_t pid_for_asker(pid_t global)
+static pid_t pid_for_caller(pid_t global)
 {
 	pid_t seen;
 
@@ -22,22 +22,22 @@ static pid_t pid_for_asker(pid_t global)
 	return seen;
 }
 
-static bool put_cause(struct softib_dump *dump, const struct softib_cause *cause)
+static bool put_cause(struct softib_dump *dump, const struct softib_qp_error *err)
 {
 	char text[SOFTIB_CAUSE_TEXT];
 
-	if (nla_put_string(dump->skb, SOFTIB_QP_A_CAUSE, softib_cause_names[cause->kind]))
+	if (nla_put_string(dump->skb, SOFTIB_QP_A_CAUSE, softib_cause_names[err->kind]))
 		return true;
 	if (!netlink_capable(dump->cb->skb, CAP_NET_ADMIN))
 		return false;
-	softib_cause_describe(cause, text);
+	softib_qp_error_describe(err, text);
 	return nla_put_string(dump->skb, SOFTIB_QP_A_CAUSE_TEXT, text);
 }
 
 /* What a QP has even when it is gone. Returns the open nest, or NULL without room. */
-static struct nlattr *begin_qp(struct softib_dump *dump, const struct softib_failure *qp)
+static struct nlattr *begin_qp(struct softib_dump *dump, const struct softib_qp_summary *qp)
 {
-	pid_t pid = pid_for_asker(qp->pid);
+	pid_t pid = pid_for_caller(qp->pid);
 	struct sk_buff *skb = dump->skb;
 	struct nlattr *nest;
 
@@ -49,7 +49,7 @@ static struct nlattr *begin_qp(struct softib_dump *dump, const struct softib_fai
 	    (pid && nla_put_u32(skb, SOFTIB_QP_A_PID, pid)) ||
 	    (qp->dest_qpn && nla_put_u32(skb, SOFTIB_QP_A_DEST_QPN, qp->dest_qpn)) ||
 	    (qp->dlid && nla_put_u32(skb, SOFTIB_QP_A_DLID, qp->dlid)) ||
-	    (qp->cause.kind && put_cause(dump, &qp->cause)))
+	    (qp->err.kind && put_cause(dump, &qp->err)))
 		return NULL;
 	return nest;
 }
@@ -73,15 +73,15 @@ static bool put_sends(struct sk_buff *skb, const struct softib_ib_qp *ibqp)
 	const struct softib_qp *qp = &ibqp->qp;
 	const struct softib_send_queue *sq = &qp->sq;
 
-	return put_psn(skb, SOFTIB_QP_A_NEXT_PSN, qp->requester.fresh_psn) ||
+	return put_psn(skb, SOFTIB_QP_A_NEXT_PSN, qp->requester.unsent_psn) ||
 	       nla_put_u32(skb, SOFTIB_QP_A_SEND_DEPTH, ibqp->send.capacity) ||
 	       nla_put_u32(skb, SOFTIB_QP_A_SEND_POSTED,
-			   softib_ring_waiting(&sq->ring, sq->completed, sq->completed)) ||
+			   softib_ring_posted(&sq->ring, sq->completed, sq->completed)) ||
 	       nla_put_u32(skb, SOFTIB_QP_A_SEND_STARTED, sq->started - sq->completed) ||
 	       (softib_qp_is_reliable(qp) &&
 		(put_psn(skb, SOFTIB_QP_A_UNACKED_PSN, qp->requester.acked_psn) ||
-		 nla_put_u32(skb, SOFTIB_QP_A_READS, qp->requester.reads) ||
-		 nla_put_u32(skb, SOFTIB_QP_A_MAX_READS, qp->attr.max_reads)));
+		 nla_put_u32(skb, SOFTIB_QP_A_READS, qp->requester.rd_atomic) ||
+		 nla_put_u32(skb, SOFTIB_QP_A_MAX_READS, qp->attr.max_rd_atomic)));
 }
 
 static bool put_receives(struct sk_buff *skb, const struct softib_ib_qp *ibqp)
@@ -104,15 +104,16 @@ static bool put_qp(struct softib_dump *dump, const void *item)
 {
 	const struct softib_qp *qp = item;
 	const struct softib_ib_qp *ibqp = container_of(qp, struct softib_ib_qp, qp);
-	const struct softib_failure basics = softib_qp_failure(qp);
-	struct nlattr *nest = begin_qp(dump, &basics);
+	const struct softib_qp_summary summary = softib_qp_summarize(qp);
+	struct nlattr *nest = begin_qp(dump, &summary);
 	struct sk_buff *skb = dump->skb;
 
 	if (!nest || nla_put_u32(skb, SOFTIB_QP_A_STATE, qp->state) ||
 	    nla_put_u32(skb, SOFTIB_QP_A_WAIT, softib_qp_wait(qp)) ||
 	    softib_put_flag(skb, SOFTIB_QP_A_KERNEL, !ibqp->is_users) ||
 	    softib_put_flag(skb, SOFTIB_QP_A_STRICT, qp->sq.is_strict) ||
-	    nla_put_u32(skb, SOFTIB_QP_A_PKEY, softib_qp_port(qp)->pkeys[qp->attr.pkey_index]) ||
+	    nla_put_u32(skb, SOFTIB_QP_A_PKEY,
+			softib_qp_port(qp)->addr.pkeys[qp->attr.pkey_index]) ||
 	    (qp->service != SOFTIB_UD && qp->attr.path_mtu && put_connection(skb, qp)) ||
 	    (softib_ring_exists(&qp->sq.ring) && put_sends(skb, ibqp)) || put_receives(skb, ibqp))
 		return true;
@@ -130,7 +131,7 @@ static bool put_gone(struct softib_dump *dump, const void *item)
 	return false;
 }
 
-static int show_if_wanted(struct softib_dump *dump, u32 qpn, softib_filler *fill, const void *item)
+static int show_if_wanted(struct softib_dump *dump, u32 qpn, softib_fill_fn *fill, const void *item)
 {
 	const struct nlattr *wanted = dump->attrs[SOFTIB_A_QPN];
 
@@ -141,7 +142,7 @@ static int show_if_wanted(struct softib_dump *dump, u32 qpn, softib_filler *fill
 static int show_item(struct softib_dump *dump, struct softib_hca *hca)
 {
 	unsigned long *item = &dump->position->item;
-	const struct softib_failure *failure;
+	const struct softib_qp_summary *summary;
 	const struct softib_qp *qp;
 
 	if (*item < FIRST_QP_ITEM) {
@@ -157,18 +158,19 @@ static int show_item(struct softib_dump *dump, struct softib_hca *hca)
 			return show_if_wanted(dump, qp->number, put_qp, qp);
 	}
 	/* The oldest first. */
-	failure = &hca->failures[(hca->failure_count + *item - FIRST_GONE_ITEM) % SOFTIB_FAILURES];
-	return failure->cause.kind ? show_if_wanted(dump, failure->qpn, put_gone, failure) : 0;
+	summary = &hca->failed_qps[(hca->failed_qp_count + *item - FIRST_GONE_ITEM) %
+				   SOFTIB_FAILED_QPS];
+	return summary->err.kind ? show_if_wanted(dump, summary->qpn, put_gone, summary) : 0;
 }
 
 static int show_qps(struct softib_dump *dump)
 {
-	struct softib_device *device = dump->subject.element->device;
+	struct softib_device *device = dump->target.node->device;
 
 	if (!device)
 		return dump->attrs[SOFTIB_A_NODE] ?
 		       softib_refuse(dump->cb->extack, -ENODEV, "only an RDMA device has QPs") : 0;
-	for (; dump->position->item < FIRST_GONE_ITEM + SOFTIB_FAILURES; dump->position->item++) {
+	for (; dump->position->item < FIRST_GONE_ITEM + SOFTIB_FAILED_QPS; dump->position->item++) {
 		int err;
 
 		softib_runner_lock(device->runner);
@@ -183,5 +185,5 @@ static int show_qps(struct softib_dump *dump)
 
 int softib_nl_qp_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_subjects(skb, cb, show_qps);
+	return softib_dump_nodes(skb, cb, show_qps);
 }

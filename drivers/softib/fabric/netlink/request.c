@@ -2,9 +2,9 @@
 /* The family: what each command takes, and who runs it. */
 #include "fabric/netlink/netlink.h"
 
-u64 softib_attr(const struct softib_change *change, enum softib_attr type, u64 otherwise)
+u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr type, u64 otherwise)
 {
-	const struct nlattr *attr = change->attrs[type];
+	const struct nlattr *attr = req->attrs[type];
 
 	if (!attr)
 		return otherwise;
@@ -21,60 +21,59 @@ u64 softib_attr(const struct softib_change *change, enum softib_attr type, u64 o
 	}
 }
 
-struct softib_element *softib_named_element(const struct softib_realm *realm,
-					    const struct nlattr *attr,
-					    struct netlink_ext_ack *extack)
+struct softib_node *softib_nl_find_node(const struct softib_net *snet, const struct nlattr *attr,
+					struct netlink_ext_ack *extack)
 {
-	struct softib_element *element = softib_element_find(realm, nla_data(attr), false);
+	struct softib_node *node = softib_node_find(snet, nla_data(attr), false);
 
-	if (!element)
+	if (!node)
 		NL_SET_ERR_MSG_ATTR(extack, attr, "no node has that name");
-	return element;
+	return node;
 }
 
-struct softib_element *softib_named_port(const struct softib_change *change, u8 *number)
+struct softib_node *softib_nl_find_port(const struct softib_nl_request *req, u8 *number)
 {
-	struct softib_element *element =
-		softib_named_element(change->realm, change->attrs[SOFTIB_A_NODE], change->extack);
+	struct softib_node *node =
+		softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_NODE], req->extack);
 
-	*number = softib_attr(change, SOFTIB_A_PORT, 0);
-	if (element && *number > element->node->port_count)
-		return softib_refuse(change->extack, NULL, "the node has no such port");
-	return element;
+	*number = softib_nl_get_uint(req, SOFTIB_A_PORT, 0);
+	if (node && *number > node->managed->port_count)
+		return softib_refuse(req->extack, NULL, "the node has no such port");
+	return node;
 }
 
-int softib_subject_named(struct softib_subject *subject, const struct net *net,
-			 struct nlattr **attrs, struct netlink_ext_ack *extack)
+int softib_nl_find_target(struct softib_nl_target *target, const struct net *net,
+			  struct nlattr **attrs, struct netlink_ext_ack *extack)
 {
-	const struct softib_realm *realm = softib_realm_find(net);
+	const struct softib_net *snet = softib_net_find(net);
 	const char *name = nla_data(attrs[SOFTIB_A_NODE]);
-	struct softib_element *element = softib_element_find(realm, name, false) ?:
-					 softib_element_find(realm, name, true);
+	struct softib_node *node = softib_node_find(snet, name, false) ?:
+					 softib_node_find(snet, name, true);
 
-	if (!element) {
+	if (!node) {
 		NL_SET_ERR_MSG_ATTR(extack, attrs[SOFTIB_A_NODE], "no node has that name");
 		return -ENODEV;
 	}
-	*subject = softib_subject_of(element);
+	*target = softib_nl_target_of(node);
 	if (!attrs[SOFTIB_A_PORT])
 		return 0;
-	if (nla_get_u8(attrs[SOFTIB_A_PORT]) > subject->last_port)
+	if (nla_get_u8(attrs[SOFTIB_A_PORT]) > target->last_port)
 		return softib_refuse(extack, -ENODEV, "the node has no such port");
-	subject->first_port = nla_get_u8(attrs[SOFTIB_A_PORT]);
-	subject->last_port = subject->first_port;
+	target->first_port = nla_get_u8(attrs[SOFTIB_A_PORT]);
+	target->last_port = target->first_port;
 	return 0;
 }
 
-struct softib_segment *softib_named_segment(const struct softib_change *change)
+struct softib_segment *softib_nl_get_segment(const struct softib_nl_request *req)
 {
 	struct softib_segment *segment;
 	struct net_device *netdev;
 	int err;
 
-	netdev = dev_get_by_name(change->realm->net, nla_data(change->attrs[SOFTIB_A_NETDEV]));
+	netdev = dev_get_by_name(req->snet->net, nla_data(req->attrs[SOFTIB_A_NETDEV]));
 	if (!netdev)
-		return softib_refuse(change->extack, ERR_PTR(-ENODEV), "no netdev has that name");
-	err = softib_check_netdev(netdev, change->extack);
+		return softib_refuse(req->extack, ERR_PTR(-ENODEV), "no netdev has that name");
+	err = softib_check_netdev(netdev, req->extack);
 	segment = err ? ERR_PTR(err) : softib_segment_get(netdev) ?: ERR_PTR(-ENOMEM);
 	dev_put(netdev);
 	return segment;
@@ -98,36 +97,36 @@ int softib_nl_parse(const struct nlmsghdr *header, struct nlattr **attrs, const 
 	return err;
 }
 
-int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_change *),
+int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_nl_request *),
 			      const u16 *required)
 {
 	struct nlattr *attrs[SOFTIB_A_MAX + 1];
-	struct softib_change change = { NULL, attrs, info->extack, info->snd_portid };
+	struct softib_nl_request req = { NULL, attrs, info->extack, info->snd_portid };
 	int err = softib_nl_parse(info->nlhdr, attrs, required, info->extack);
 
 	if (err)
 		return err;
-	softib_change_begin();
-	change.realm = softib_realm_get(genl_info_net(info));
-	err = change.realm ? run(&change) : -ENOMEM;
-	softib_change_end();
+	softib_admin_lock();
+	req.snet = softib_net_get(genl_info_net(info));
+	err = req.snet ? run(&req) : -ENOMEM;
+	softib_admin_unlock();
 	return err;
 }
 
 int softib_nl_change_target(struct genl_info *info,
-			    int (*run)(const struct softib_change *, struct softib_subject *),
+			    int (*run)(const struct softib_nl_request *, struct softib_nl_target *),
 			    const u16 *required)
 {
 	struct nlattr *attrs[SOFTIB_A_MAX + 1];
-	const struct softib_change change = { NULL, attrs, info->extack, info->snd_portid };
+	const struct softib_nl_request req = { NULL, attrs, info->extack, info->snd_portid };
 	int err = softib_nl_parse(info->nlhdr, attrs, required, info->extack);
-	struct softib_subject subject;
+	struct softib_nl_target target;
 
 	if (err)
 		return err;
 	mutex_lock(&softib_topology_lock);
-	err = softib_subject_named(&subject, genl_info_net(info), attrs, info->extack) ?:
-	      run(&change, &subject);
+	err = softib_nl_find_target(&target, genl_info_net(info), attrs, info->extack) ?:
+	      run(&req, &target);
 	mutex_unlock(&softib_topology_lock);
 	return err;
 }

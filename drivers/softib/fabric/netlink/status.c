@@ -22,7 +22,7 @@ static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 	}
 	return nla_put_u32(skb, SOFTIB_STATUS_A_DATA_VLS, port->data_vls) ||
 	       nla_put_u32(skb, SOFTIB_STATUS_A_WEIGHTED, softib_port_weighted_vls(port) & all) ||
-	       nla_put_u32(skb, SOFTIB_STATUS_A_WAITING, port->waiting_lanes & all) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_WAITING, port->tx.waiting_lanes & all) ||
 	       nla_put_u32(skb, SOFTIB_STATUS_A_CREDITED, port->lanes.credited & all) ||
 	       nla_put(skb, SOFTIB_STATUS_A_CREDITS, sizeof(credits), credits) ||
 	       nla_put(skb, SOFTIB_STATUS_A_SENT, sizeof(sent), sent) ||
@@ -30,33 +30,34 @@ static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 	       nla_put(skb, SOFTIB_STATUS_A_HELD, sizeof(held), held);
 }
 
-static bool put_management(struct sk_buff *skb, const struct softib_node *node,
+static bool put_management(struct sk_buff *skb, const struct softib_managed_node *mgmt,
 			   const struct softib_managed_port *managed)
 {
-	const struct softib_managed_port *home = node->port0 ?: managed;
+	const struct softib_managed_port *end_port = mgmt->port0 ?: managed;
 	const struct softib_port *port = managed->port;
 
-	return softib_put_flag(skb, SOFTIB_STATUS_A_UNMANAGED, !port->is_roce && !home->sm_lid) ||
-	       nla_put_u32(skb, SOFTIB_STATUS_A_SM_LID, home->sm_lid) ||
-	       softib_put_flag(skb, SOFTIB_STATUS_A_IS_SM, home->capabilities & IB_PORT_SM) ||
+	return softib_put_flag(skb, SOFTIB_STATUS_A_UNMANAGED,
+			       !port->is_roce && !end_port->sm_lid) ||
+	       nla_put_u32(skb, SOFTIB_STATUS_A_SM_LID, end_port->sm_lid) ||
+	       softib_put_flag(skb, SOFTIB_STATUS_A_IS_SM, end_port->capabilities & IB_PORT_SM) ||
 	       softib_put_flag(skb, SOFTIB_STATUS_A_ENFORCES,
 			       managed->enforces_inbound || managed->enforces_outbound) ||
-	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, port->pkey_count * sizeof(u16),
-		       port->pkeys) ||
-	       (!node->forwarding &&
-		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->sl_to_vl));
+	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, port->addr.pkey_count * sizeof(u16),
+		       port->addr.pkeys) ||
+	       (!mgmt->forwarding &&
+		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->qos.sl_to_vl));
 }
 
-static bool is_crowded_out(const struct softib_subject *subject, u8 number)
+static bool is_crowded_out(const struct softib_nl_target *target, u8 number)
 {
-	const struct softib_wire *wire = softib_jack(subject->element, number)->wire;
+	const struct softib_remote_cable *remote = softib_cable_slot(target->node, number)->remote;
 
-	return wire && softib_cable_is_crowded_out(&wire->cable);
+	return remote && softib_cable_is_crowded_out(&remote->cable);
 }
 
 static bool put_status(struct softib_dump *dump, const void *item)
 {
-	const struct softib_subject *subject = &dump->subject;
+	const struct softib_nl_target *target = &dump->target;
 	const struct softib_managed_port *managed = item;
 	struct softib_port *port = managed->port;
 	struct sk_buff *skb = dump->skb;
@@ -64,15 +65,15 @@ static bool put_status(struct softib_dump *dump, const void *item)
 
 	if (nla_put_u8(skb, SOFTIB_A_PORT, port->number) ||
 	    nla_put_u8(skb, SOFTIB_A_STATE, port->state) || softib_put_counters(skb, port, false) ||
-	    (subject->element->device &&
-	     nla_put_u8(skb, SOFTIB_A_STRICT, subject->element->device->is_strict)) ||
-	    (port->is_roce && softib_put_netdev(skb, subject->element->device->roce->netdev)))
+	    (target->node->device &&
+	     nla_put_u8(skb, SOFTIB_A_STRICT, target->node->device->is_strict)) ||
+	    (port->is_roce && softib_put_netdev(skb, target->node->device->roce->netdev)))
 		return true;
 	nest = nla_nest_start(skb, SOFTIB_A_STATUS);
-	if (!nest || put_lanes(skb, port) || put_management(skb, subject->element->node, managed) ||
+	if (!nest || put_lanes(skb, port) || put_management(skb, target->node->managed, managed) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
-	    softib_put_flag(skb, SOFTIB_STATUS_A_CROWDED, is_crowded_out(subject, port->number)))
+	    softib_put_flag(skb, SOFTIB_STATUS_A_CROWDED, is_crowded_out(target, port->number)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;
@@ -85,5 +86,5 @@ static int show_status(struct softib_dump *dump)
 
 int softib_nl_status_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return softib_dump_subjects(skb, cb, show_status);
+	return softib_dump_nodes(skb, cb, show_status);
 }

@@ -12,27 +12,28 @@ int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack 
 	return 0;
 }
 
-static struct softib_port *port_of(const struct softib_element *element, u8 number)
+static struct softib_port *port_of(const struct softib_node *node, u8 number)
 {
-	return softib_element_port(element, number)->port;
+	return softib_node_port(node, number)->port;
 }
 
 /* An open offer gives way to a cable that names its port. @other is spoken for. */
-static int choose_port(struct softib_element *element, u8 *number, u8 other,
+static int choose_port(struct softib_node *node, u8 *number, u8 other,
 		       struct netlink_ext_ack *extack)
 {
-	if (*number > element->node->port_count)
+	if (*number > node->managed->port_count)
 		return softib_refuse(extack, -ERANGE, "the node has no such port");
 	if (*number && *number == other)
 		return softib_refuse(extack, -EINVAL, "a port cannot be cabled to itself");
-	if (*number && (softib_jack_is_empty(softib_jack(element, *number)) ||
-			softib_offer_is_open(element, *number)))
+	if (*number && (softib_slot_is_empty(softib_cable_slot(node, *number)) ||
+			softib_offer_is_open(node, *number)))
 		return 0;
 	if (*number)
 		return softib_refuse(extack, -EBUSY, "the port already has a cable");
 
-	softib_for_each_port(candidate, element) {
-		if (candidate != other && softib_jack_is_empty(softib_jack(element, candidate))) {
+	softib_for_each_port(candidate, node) {
+		if (candidate != other &&
+		    softib_slot_is_empty(softib_cable_slot(node, candidate))) {
 			*number = candidate;
 			return 0;
 		}
@@ -40,8 +41,8 @@ static int choose_port(struct softib_element *element, u8 *number, u8 other,
 	return softib_refuse(extack, -ENOSPC, "the node has no free port");
 }
 
-int softib_cable_patch(struct softib_element *a, u8 *number_a, struct softib_element *b,
-		       u8 *number_b, struct netlink_ext_ack *extack)
+int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_node *b, u8 *number_b,
+			   struct netlink_ext_ack *extack)
 {
 	int err;
 
@@ -53,91 +54,92 @@ int softib_cable_patch(struct softib_element *a, u8 *number_a, struct softib_ele
 	softib_cable_remove(a, *number_a);
 	softib_cable_remove(b, *number_b);
 
-	softib_jack(a, *number_a)->peer = b;
-	softib_jack(b, *number_b)->peer = a;
+	softib_cable_slot(a, *number_a)->peer = b;
+	softib_cable_slot(b, *number_b)->peer = a;
 	softib_runner_lock(a->runner);
-	softib_patch_plug(&softib_jack(a, *number_a)->patch, port_of(a, *number_a),
-			  &softib_jack(b, *number_b)->patch, port_of(b, *number_b));
+	softib_mem_cable_plug(&softib_cable_slot(a, *number_a)->mem, port_of(a, *number_a),
+			      &softib_cable_slot(b, *number_b)->mem, port_of(b, *number_b));
 	softib_runner_unlock(a->runner);
 	/* So that the link is up when the command returns. */
-	softib_task_run_now(&port_of(a, *number_a)->transmitter);
+	softib_task_run_now(&port_of(a, *number_a)->tx.task);
 	return 0;
 }
 
-static void join_siblings(struct softib_element *element, struct softib_wire *new)
+static void join_siblings(struct softib_node *node, struct softib_remote_cable *new)
 {
-	softib_for_each_port(number, element) {
-		struct softib_wire *wire = softib_jack(element, number)->wire;
+	softib_for_each_port(number, node) {
+		struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
 
-		if (wire && wire->segment == new->segment) {
-			list_add(&new->cable.siblings, &wire->cable.siblings);
+		if (remote && remote->segment == new->segment) {
+			list_add(&new->cable.siblings, &remote->cable.siblings);
 			return;
 		}
 	}
 }
 
-/* Takes over @tap. */
-static int plug_wire(struct softib_element *element, u8 number, struct softib_tap *tap,
-		     struct softib_segment *segment, const struct softib_wire_spec *spec,
-		     struct netlink_ext_ack *extack)
+/* Takes over @endpoint. */
+static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoint *endpoint,
+		       struct softib_segment *segment, const struct softib_pairing *spec,
+		       struct netlink_ext_ack *extack)
 {
-	struct softib_wire *wire = tap ? kvzalloc(sizeof(*wire), GFP_KERNEL) : NULL;
+	struct softib_remote_cable *remote = endpoint ? kvzalloc(sizeof(*remote), GFP_KERNEL) :
+							NULL;
 
-	if (!wire) {
-		if (tap)
-			tap->ops->close(tap);
+	if (!remote) {
+		if (endpoint)
+			endpoint->ops->close(endpoint);
 		return softib_refuse(extack, -ENOMEM, "out of memory");
 	}
-	softib_cable_remove(element, number);
-	wire->tap = tap;
-	wire->segment = segment;
-	wire->cable.fabric = spec->fabric;
-	wire->cable.pinned_guid = spec->pinned_guid;
-	wire->cable.offered = spec->offered;
-	wire->cable.dedicated = !segment;
-	tap->inbox.receiver = &wire->cable.receiver;
-	WRITE_ONCE(element->wire_count, element->wire_count + 1);
+	softib_cable_remove(node, number);
+	remote->endpoint = endpoint;
+	remote->segment = segment;
+	remote->cable.fabric = spec->fabric;
+	remote->cable.pinned_guid = spec->pinned_guid;
+	remote->cable.offered = spec->offered;
+	remote->cable.dedicated = !segment;
+	endpoint->rx_queue.receiver = &remote->cable.receiver;
+	WRITE_ONCE(node->remote_count, node->remote_count + 1);
 
-	softib_runner_lock(element->runner);
-	softib_cable_plug(&wire->cable, port_of(element, number), &tap->carrier);
+	softib_runner_lock(node->runner);
+	softib_cable_plug(&remote->cable, port_of(node, number), &endpoint->carrier);
 	if (segment)
-		join_siblings(element, wire);
-	softib_runner_unlock(element->runner);
-	softib_jack(element, number)->wire = wire;
+		join_siblings(node, remote);
+	softib_runner_unlock(node->runner);
+	softib_cable_slot(node, number)->remote = remote;
 
-	tap->ops->listen(tap);
-	softib_task_run_now(tap->inbox.receiver);
+	endpoint->ops->start_rx(endpoint);
+	softib_task_run_now(endpoint->rx_queue.receiver);
 	return 0;
 }
 
-int softib_cable_to_segment(struct softib_element *element, u8 *number,
-			    struct softib_segment *segment, const struct softib_wire_spec *spec,
+int softib_cable_to_segment(struct softib_node *node, u8 *number,
+			    struct softib_segment *segment, const struct softib_pairing *spec,
 			    struct netlink_ext_ack *extack)
 {
-	return choose_port(element, number, 0, extack) ?:
-	       plug_wire(element, *number, softib_segment_tap(segment), segment, spec, extack);
+	return choose_port(node, number, 0, extack) ?:
+	       plug_remote(node, *number, softib_segment_endpoint(segment), segment, spec, extack);
 }
 
-int softib_cable_over_udp(struct softib_element *element, u8 *number,
-			  const struct softib_udp_peer *peer, const struct softib_wire_spec *spec,
+int softib_cable_over_udp(struct softib_node *node, u8 *number,
+			  const struct softib_udp_peer *peer, const struct softib_pairing *spec,
 			  struct netlink_ext_ack *extack)
 {
-	int err = choose_port(element, number, 0, extack);
-	struct softib_tap *tap;
+	int err = choose_port(node, number, 0, extack);
+	struct softib_endpoint *endpoint;
 
 	if (err)
 		return err;
-	tap = softib_udp_tap(element->realm->net, peer);
-	switch (PTR_ERR_OR_ZERO(tap)) {
+	endpoint = softib_udp_endpoint(node->snet->net, peer);
+	switch (PTR_ERR_OR_ZERO(endpoint)) {
 	case 0:
-		return plug_wire(element, *number, tap, NULL, spec, extack);
+		return plug_remote(node, *number, endpoint, NULL, spec, extack);
 	case -EEXIST:
 		return softib_refuse(extack, -EEXIST,
 				     "another cable joins these two UDP ports; choose others");
 	case -EADDRINUSE:
 		return softib_refuse(extack, -EADDRINUSE, "the local UDP port is in use");
 	default:
-		return softib_refuse(extack, PTR_ERR(tap), "cannot open a UDP socket");
+		return softib_refuse(extack, PTR_ERR(endpoint), "cannot open a UDP socket");
 	}
 }
 
@@ -148,48 +150,48 @@ static void forget_cable(struct softib_port *port)
 	softib_port_set_rate(port, 0);
 }
 
-static void remove_patch(struct softib_element *element, struct softib_jack *jack)
+static void remove_mem(struct softib_node *node, struct softib_cable_slot *slot)
 {
-	struct softib_port *other = jack->patch.other;
+	struct softib_port *other = slot->mem.other;
 
-	softib_runner_lock(element->runner);
-	softib_patch_unplug(&jack->patch);
-	forget_cable(jack->patch.port);
+	softib_runner_lock(node->runner);
+	softib_mem_cable_unplug(&slot->mem);
+	forget_cable(slot->mem.port);
 	forget_cable(other);
-	softib_runner_unlock(element->runner);
-	softib_jack(jack->peer, other->number)->peer = NULL;
-	jack->peer = NULL;
+	softib_runner_unlock(node->runner);
+	softib_cable_slot(slot->peer, other->number)->peer = NULL;
+	slot->peer = NULL;
 }
 
-static void remove_wire(struct softib_element *element, struct softib_jack *jack)
+static void remove_remote(struct softib_node *node, struct softib_cable_slot *slot)
 {
-	struct softib_wire *wire = jack->wire;
+	struct softib_remote_cable *remote = slot->remote;
 
-	wire->tap->ops->deafen(wire->tap);
-	softib_runner_lock(element->runner);
-	softib_cable_unplug(&wire->cable);
-	forget_cable(wire->cable.port);
-	softib_runner_unlock(element->runner);
-	wire->tap->ops->close(wire->tap);
-	kvfree(wire);
-	jack->wire = NULL;
-	WRITE_ONCE(element->wire_count, element->wire_count - 1);
+	remote->endpoint->ops->stop_rx(remote->endpoint);
+	softib_runner_lock(node->runner);
+	softib_cable_unplug(&remote->cable);
+	forget_cable(remote->cable.port);
+	softib_runner_unlock(node->runner);
+	remote->endpoint->ops->close(remote->endpoint);
+	kvfree(remote);
+	slot->remote = NULL;
+	WRITE_ONCE(node->remote_count, node->remote_count - 1);
 }
 
-void softib_cable_remove(struct softib_element *element, u8 number)
+void softib_cable_remove(struct softib_node *node, u8 number)
 {
-	struct softib_jack *jack = softib_jack(element, number);
+	struct softib_cable_slot *slot = softib_cable_slot(node, number);
 
 	lockdep_assert_held(&softib_topology_lock);
-	if (jack->peer)
-		remove_patch(element, jack);
-	else if (jack->wire)
-		remove_wire(element, jack);
+	if (slot->peer)
+		remove_mem(node, slot);
+	else if (slot->remote)
+		remove_remote(node, slot);
 }
 
-void softib_wire_choose(struct softib_wire *wire, u32 fabric, u64 pinned_guid)
+void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid)
 {
-	struct softib_cable *cable = &wire->cable;
+	struct softib_cable *cable = &remote->cable;
 	bool keeps_peer = softib_port_is_up(cable->port) && fabric == cable->fabric &&
 			  (!pinned_guid || pinned_guid == cable->peer.identity.guid);
 
@@ -198,6 +200,6 @@ void softib_wire_choose(struct softib_wire *wire, u32 fabric, u64 pinned_guid)
 	if (keeps_peer)
 		return;
 	softib_port_retrain(cable->port, "link is down: the port is to have another peer");
-	cable->training.loyal_until = 0;
+	cable->training.reserved_until = 0;
 	cable->training.switch_until = 0;
 }

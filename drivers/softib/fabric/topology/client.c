@@ -5,29 +5,29 @@
  */
 #include "fabric/topology/topology.h"
 
-static int watch_own_device(struct ib_device *ibdev)
+static int add_own_device(struct ib_device *ibdev)
 {
 	if (ibdev->ops.driver_id != SOFTIB_DRIVER_ID)
 		return -EOPNOTSUPP;
-	softib_device_arrive(softib_device_of(ibdev));
+	softib_device_clear_dying(softib_device_of(ibdev));
 	return 0;
 }
 
 static void prepare_removal(struct ib_device *ibdev, void *data)
 {
-	softib_device_leave(softib_device_of(ibdev));
+	softib_device_prepare_removal(softib_device_of(ibdev));
 }
 
 static void follow_rename(struct ib_device *ibdev, void *data)
 {
 	mutex_lock(&softib_topology_lock);
-	softib_element_rename(softib_device_of(ibdev)->creator, dev_name(&ibdev->dev));
+	softib_node_rename(softib_device_of(ibdev)->creator, dev_name(&ibdev->dev));
 	mutex_unlock(&softib_topology_lock);
 }
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
-	.add = watch_own_device,
+	.add = add_own_device,
 	.remove = prepare_removal,
 	.rename = follow_rename,
 };

@@ -8,7 +8,7 @@
 static DEFINE_SPINLOCK(pending_lock);
 static LIST_HEAD(pending_fabrics);
 
-struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder)
+struct softib_fabric *softib_fabric_add(struct softib_net *snet, const char *name, u32 builder)
 {
 	struct softib_fabric *fabric = kzalloc(sizeof(*fabric), GFP_KERNEL);
 
@@ -16,9 +16,9 @@ struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *
 		return NULL;
 	strscpy(fabric->name, name, sizeof(fabric->name));
 	fabric->pending = true;
-	fabric->net = realm->net;
+	fabric->net = snet->net;
 	fabric->builder = builder;
-	list_add_tail(&fabric->node, &realm->fabrics);
+	list_add_tail(&fabric->node, &snet->fabrics);
 	spin_lock(&pending_lock);
 	list_add(&fabric->pending_node, &pending_fabrics);
 	spin_unlock(&pending_lock);
@@ -41,50 +41,50 @@ void softib_fabrics_abandon(const struct net *net, u32 builder)
 	list_for_each_entry(fabric, &pending_fabrics, pending_node) {
 		if (net_eq(fabric->net, net) && fabric->builder == builder) {
 			WRITE_ONCE(fabric->abandoned, true);
-			softib_realms_tend();
+			softib_gc_schedule();
 		}
 	}
 	spin_unlock(&pending_lock);
 }
 
-struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name)
+struct softib_fabric *softib_fabric_find(struct softib_net *snet, const char *name)
 {
 	struct softib_fabric *fabric;
 
-	list_for_each_entry(fabric, &realm->fabrics, node) {
+	list_for_each_entry(fabric, &snet->fabrics, node) {
 		if (!strcmp(fabric->name, name))
 			return fabric;
 	}
 	return NULL;
 }
 
-void softib_condemn_devices(struct softib_realm *realm, const struct softib_fabric *fabric)
+void softib_fabric_mark_dying(struct softib_net *snet, const struct softib_fabric *fabric)
 {
-	struct softib_element *element;
+	struct softib_node *node;
 	unsigned long index;
 
-	xa_for_each(&realm->elements, index, element) {
-		if (element->device && (!fabric || element->fabric == fabric))
-			softib_device_condemn(element->device);
+	xa_for_each(&snet->nodes, index, node) {
+		if (node->device && (!fabric || node->fabric == fabric))
+			softib_device_mark_dying(node->device);
 	}
 }
 
-void softib_remove_elements(struct softib_realm *realm, const struct softib_fabric *fabric)
+void softib_fabric_remove_nodes(struct softib_net *snet, const struct softib_fabric *fabric)
 {
-	struct softib_element *element;
+	struct softib_node *node;
 	unsigned long index;
 
-	xa_for_each(&realm->elements, index, element) {
-		if (element->fabric == fabric)
-			softib_element_remove(element);
+	xa_for_each(&snet->nodes, index, node) {
+		if (node->fabric == fabric)
+			softib_node_remove(node);
 		cond_resched();
 	}
 }
 
-void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric)
+void softib_fabric_remove(struct softib_net *snet, struct softib_fabric *fabric)
 {
-	softib_condemn_devices(realm, fabric);
-	softib_remove_elements(realm, fabric);
+	softib_fabric_mark_dying(snet, fabric);
+	softib_fabric_remove_nodes(snet, fabric);
 	softib_fabric_end_pending(fabric);
 	list_del(&fabric->node);
 	kfree(fabric);

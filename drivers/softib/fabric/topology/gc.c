@@ -3,120 +3,120 @@
 
 #include "fabric/topology/topology.h"
 
-static void remove_realm(struct softib_realm *realm)
+static void remove_net(struct softib_net *snet)
 {
 	struct softib_fabric *fabric, *next;
 
-	softib_condemn_devices(realm, NULL);
-	list_for_each_entry_safe(fabric, next, &realm->fabrics, node)
-		softib_fabric_remove(realm, fabric);
-	softib_remove_elements(realm, NULL);
-	list_del(&realm->node);
-	softib_runner_stop(&realm->runner);
-	xa_destroy(&realm->elements);
-	kfree(realm);
+	softib_fabric_mark_dying(snet, NULL);
+	list_for_each_entry_safe(fabric, next, &snet->fabrics, node)
+		softib_fabric_remove(snet, fabric);
+	softib_fabric_remove_nodes(snet, NULL);
+	list_del(&snet->node);
+	softib_runner_stop(&snet->runner);
+	xa_destroy(&snet->nodes);
+	kfree(snet);
 }
 
-static bool has_lost_netdev(const struct softib_wire *wire)
+static bool has_lost_netdev(const struct softib_remote_cable *remote)
 {
-	return wire && wire->segment && softib_segment_is_gone(wire->segment);
+	return remote && remote->segment && softib_segment_is_gone(remote->segment);
 }
 
-static void tend_element(struct softib_element *element)
+static void gc_node(struct softib_node *node)
 {
-	if (softib_element_runs_alone(element)) {
-		if (softib_segment_is_gone(softib_element_segment(element)))
-			softib_element_remove(element);
+	if (softib_node_has_own_engine(node)) {
+		if (softib_segment_is_gone(softib_node_segment(node)))
+			softib_node_remove(node);
 		return;
 	}
-	if (element->offer && softib_segment_is_gone(element->offer))
-		softib_offer_withdraw(element);
-	softib_for_each_port(number, element) {
-		if (has_lost_netdev(softib_jack(element, number)->wire))
-			softib_cable_remove(element, number);
+	if (node->offer && softib_segment_is_gone(node->offer))
+		softib_offer_withdraw(node);
+	softib_for_each_port(number, node) {
+		if (has_lost_netdev(softib_cable_slot(node, number)->remote))
+			softib_cable_remove(node, number);
 	}
-	softib_offer_renew(element);
+	softib_offer_renew(node);
 }
 
-static void tend_realm(struct softib_realm *realm)
+static void gc_net(struct softib_net *snet)
 {
 	struct softib_fabric *fabric, *next;
-	struct softib_element *element;
+	struct softib_node *node;
 	unsigned long index;
 
-	list_for_each_entry_safe(fabric, next, &realm->fabrics, node) {
+	list_for_each_entry_safe(fabric, next, &snet->fabrics, node) {
 		if (READ_ONCE(fabric->abandoned))
-			softib_fabric_remove(realm, fabric);
+			softib_fabric_remove(snet, fabric);
 	}
-	xa_for_each(&realm->elements, index, element) {
-		if (element->wire_count || element->offer || element->roce)
-			tend_element(element);
+	xa_for_each(&snet->nodes, index, node) {
+		if (node->remote_count || node->offer || node->roce)
+			gc_node(node);
 	}
 }
 
-static void tend(struct work_struct *work)
+static void run_gc(struct work_struct *work)
 {
-	struct softib_realm *realm;
+	struct softib_net *snet;
 
-	softib_change_begin();
-	list_for_each_entry(realm, &softib_realms, node)
-		tend_realm(realm);
-	softib_change_end();
+	softib_admin_lock();
+	list_for_each_entry(snet, &softib_nets, node)
+		gc_net(snet);
+	softib_admin_unlock();
 }
 
 /* Before the namespace's netdevs go, which would wait for the devices on `lo`. */
-static void __net_exit leave_namespace(struct net *net)
+static void __net_exit net_pre_exit(struct net *net)
 {
-	struct softib_realm *realm;
+	struct softib_net *snet;
 
-	if (!*softib_has_had_realm(net))
+	if (!*softib_net_was_used(net))
 		return;
-	softib_change_begin();
-	realm = softib_realm_find(net);
-	if (realm)
-		remove_realm(realm);
-	softib_change_end();
+	softib_admin_lock();
+	snet = softib_net_find(net);
+	if (snet)
+		remove_net(snet);
+	softib_admin_unlock();
 }
 
-static struct pernet_operations namespace_ops = {
-	.pre_exit = leave_namespace,
+static struct pernet_operations pernet_ops = {
+	.pre_exit = net_pre_exit,
 	.id = &softib_pernet_id,
 	.size = sizeof(bool),
 };
 
 static const struct softib_ethernet_user ethernet_user = {
 	.channel_of = softib_frame_channel,
-	.segment_gone = softib_realms_tend,
+	.segment_gone = softib_gc_schedule,
 };
 
-int softib_realms_init(void)
+int softib_gc_init(void)
 {
 	int err;
 
-	INIT_DELAYED_WORK(&softib_gc_work, tend);
+	INIT_DELAYED_WORK(&softib_gc_work, run_gc);
 	err = softib_ethernet_init(&ethernet_user);
 	if (err)
 		return err;
-	err = register_pernet_device(&namespace_ops);
+	err = register_pernet_device(&pernet_ops);
 	if (err)
 		softib_ethernet_exit();
 	return err;
 }
 
 /* Nothing new can be made any more. */
-void softib_realms_exit(void)
+void softib_gc_exit(void)
 {
-	struct softib_realm *realm;
+	struct softib_net *snet;
 
-	softib_change_begin();
-	list_for_each_entry(realm, &softib_realms, node)
-		softib_condemn_devices(realm, NULL);
-	while (!list_empty(&softib_realms))
-		remove_realm(list_first_entry(&softib_realms, struct softib_realm, node));
-	softib_change_end();
+	softib_admin_lock();
+	list_for_each_entry(snet, &softib_nets, node)
+		softib_fabric_mark_dying(snet, NULL);
+	while (!list_empty(&softib_nets))
+		remove_net(list_first_entry(&softib_nets, struct softib_net, node));
+	softib_admin_unlock();
 	/* Waits for an `rdma link del` that is still on its way out. */
 	ib_unregister_driver(SOFTIB_DRIVER_ID);
-	unregister_pernet_device(&namespace_ops);
+	unregister_pernet_device(&pernet_ops);
 	softib_ethernet_exit();
 	cancel_delayed_work_sync(&softib_gc_work);
 }

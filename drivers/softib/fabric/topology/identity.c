@@ -17,26 +17,25 @@ static u32 hash_text(const char *text, u32 seed)
 	return jhash(text, strlen(text), seed);
 }
 
-struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name,
-					   bool is_roce)
+struct softib_node *softib_node_find(const struct softib_net *snet, const char *name, bool is_roce)
 {
-	struct softib_element *element;
+	struct softib_node *node;
 
 	lockdep_assert_held(&softib_topology_lock);
-	hash_for_each_possible(by_name, element, by_name, hash_text(name, 0)) {
-		if (element->realm == realm && !!element->roce == is_roce &&
-		    !strcmp(element->name, name))
-			return element;
+	hash_for_each_possible(by_name, node, by_name, hash_text(name, 0)) {
+		if (node->snet == snet && !!node->roce == is_roce &&
+		    !strcmp(node->name, name))
+			return node;
 	}
 	return NULL;
 }
 
-int softib_check_guid(const struct softib_realm *realm, u64 guid, struct netlink_ext_ack *extack)
+int softib_check_guid(const struct softib_net *snet, u64 guid, struct netlink_ext_ack *extack)
 {
-	const struct softib_element *element;
+	const struct softib_node *node;
 
-	hash_for_each_possible(by_guid, element, by_guid, guid) {
-		if (element->realm == realm && !element->roce && element->node->guid == guid)
+	hash_for_each_possible(by_guid, node, by_guid, guid) {
+		if (node->snet == snet && !node->roce && node->managed->guid == guid)
 			return softib_refuse(extack, -EADDRINUSE, "another node has this GUID");
 	}
 	return 0;
@@ -56,7 +55,7 @@ int softib_check_name(const char *name, struct netlink_ext_ack *extack)
 }
 
 /* The same after a reboot, and another on another host. The low byte is for ports. */
-u64 softib_invent_guid(const struct softib_element_spec *spec)
+u64 softib_derive_guid(const struct softib_node_spec *spec)
 {
 	u32 hash = hash_text(spec->name, hash_text(utsname()->nodename, spec->type));
 
@@ -70,90 +69,88 @@ void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const 
 	scnprintf(description, SOFTIB_DESCRIPTION_LEN, "%.40s %s", utsname()->nodename, name);
 }
 
-void softib_identity_give(struct softib_element *element, const struct softib_element_spec *spec)
+void softib_identity_init(struct softib_node *node, const struct softib_node_spec *spec)
 {
-	struct softib_node *node = element->node;
+	struct softib_managed_node *mgmt = node->managed;
 
-	node->system_guid = spec->system_guid ?: node->guid;
+	mgmt->system_guid = spec->system_guid ?: mgmt->guid;
 	if (*spec->description)
-		memcpy(node->description, spec->description, SOFTIB_DESCRIPTION_LEN);
+		memcpy(mgmt->description, spec->description, SOFTIB_DESCRIPTION_LEN);
 	else
-		softib_describe_by_default(node->description, spec->name);
-	softib_element_rename(element, spec->name);
-	hash_add(by_guid, &element->by_guid, node->guid);
-	if (node->type == SOFTIB_NODE_SWITCH)
+		softib_describe_by_default(mgmt->description, spec->name);
+	softib_node_rename(node, spec->name);
+	hash_add(by_guid, &node->by_guid, mgmt->guid);
+	if (mgmt->type == SOFTIB_NODE_SWITCH)
 		return;
-	softib_for_each_port(number, element) {
+	softib_for_each_port(number, node) {
 		u64 guid = 0;
 
 		if (spec->port_guids)
 			memcpy(&guid, spec->port_guids + (number - 1) * sizeof(guid), sizeof(guid));
-		softib_element_port(element, number)->port->guid = guid ?: node->guid + number - 1;
+		softib_node_port(node, number)->port->addr.guid = guid ?: mgmt->guid + number - 1;
 	}
 }
 
-void softib_identity_release(struct softib_element *element)
+void softib_identity_release(struct softib_node *node)
 {
-	hash_del(&element->by_name);
-	hash_del(&element->by_guid);
+	hash_del(&node->by_name);
+	hash_del(&node->by_guid);
 }
 
-void softib_element_rename(struct softib_element *element, const char *name)
+void softib_node_rename(struct softib_node *node, const char *name)
 {
-	hash_del(&element->by_name);
-	strscpy(element->name, name, sizeof(element->name));
-	hash_add(by_name, &element->by_name, hash_text(element->name, 0));
+	hash_del(&node->by_name);
+	strscpy(node->name, name, sizeof(node->name));
+	hash_add(by_name, &node->by_name, hash_text(node->name, 0));
 }
 
-static void change_guid(struct softib_element *element, u64 guid)
+static void change_guid(struct softib_node *node, u64 guid)
 {
-	struct softib_node *node = element->node;
+	struct softib_managed_node *mgmt = node->managed;
 
-	if (node->system_guid == node->guid)
-		node->system_guid = guid;
-	node->guid = guid;
-	if (node->port0)
-		node->port0->port->guid = guid;
-	softib_for_each_port(number, element) {
-		struct softib_port *port = softib_element_port(element, number)->port;
+	if (mgmt->system_guid == mgmt->guid)
+		mgmt->system_guid = guid;
+	mgmt->guid = guid;
+	if (mgmt->port0)
+		mgmt->port0->port->addr.guid = guid;
+	softib_for_each_port(number, node) {
+		struct softib_port *port = softib_node_port(node, number)->port;
 
-		port->guid = node->port0 ? guid : guid + number - 1;
+		port->addr.guid = mgmt->port0 ? guid : guid + number - 1;
 		port->ops->event(port, IB_EVENT_GID_CHANGE);
 		softib_port_retrain(port, "link is down: the GUID has changed");
 	}
-	if (element->device)
-		softib_device_show_identity(element->device);
+	if (node->device)
+		softib_device_update_identity(node->device);
 }
 
-int softib_element_set_guid(struct softib_element *element, u64 guid,
-			    struct netlink_ext_ack *extack)
+int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_ack *extack)
 {
 	int err;
 
-	if (guid == element->node->guid)
+	if (guid == node->managed->guid)
 		return 0;
-	err = softib_check_guid(element->realm, guid, extack);
+	err = softib_check_guid(node->snet, guid, extack);
 	if (err)
 		return err;
-	softib_runner_lock(element->runner);
-	if (softib_element_port(element, 1)->port->in_use)
+	softib_runner_lock(node->runner);
+	if (softib_node_port(node, 1)->port->in_use)
 		err = softib_refuse(extack, -EBUSY,
 				    "the GUID of an HCA that has QPs cannot change");
 	else
-		change_guid(element, guid);
-	softib_runner_unlock(element->runner);
+		change_guid(node, guid);
+	softib_runner_unlock(node->runner);
 
-	hash_del(&element->by_guid);
-	hash_add(by_guid, &element->by_guid, element->node->guid);
+	hash_del(&node->by_guid);
+	hash_add(by_guid, &node->by_guid, node->managed->guid);
 	return err;
 }
 
-void softib_element_describe(struct softib_element *element,
-			     const char description[SOFTIB_DESCRIPTION_LEN])
+void softib_node_describe(struct softib_node *node, const char description[SOFTIB_DESCRIPTION_LEN])
 {
-	softib_runner_lock(element->runner);
-	memcpy(element->node->description, description, SOFTIB_DESCRIPTION_LEN);
-	if (element->device)
-		softib_device_show_identity(element->device);
-	softib_runner_unlock(element->runner);
+	softib_runner_lock(node->runner);
+	memcpy(node->managed->description, description, SOFTIB_DESCRIPTION_LEN);
+	if (node->device)
+		softib_device_update_identity(node->device);
+	softib_runner_unlock(node->runner);
 }

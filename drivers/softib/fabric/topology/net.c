@@ -8,66 +8,66 @@
 static DEFINE_MUTEX(admin_lock);
 /* It nests inside the admin lock. */
 DEFINE_MUTEX(softib_topology_lock);
-LIST_HEAD(softib_realms);
+LIST_HEAD(softib_nets);
 
 unsigned int softib_pernet_id;
 struct delayed_work softib_gc_work;
 
 /* A namespace that has never had any ends without waiting for the admin lock. */
-bool *softib_has_had_realm(const struct net *net)
+bool *softib_net_was_used(const struct net *net)
 {
 	return net_generic(net, softib_pernet_id);
 }
 
-void softib_change_begin(void)
+void softib_admin_lock(void)
 {
 	mutex_lock(&admin_lock);
 	mutex_lock(&softib_topology_lock);
 }
 
-void softib_change_end(void)
+void softib_admin_unlock(void)
 {
 	mutex_unlock(&softib_topology_lock);
 	mutex_unlock(&admin_lock);
 }
 
-struct softib_realm *softib_realm_find(const struct net *net)
+struct softib_net *softib_net_find(const struct net *net)
 {
-	struct softib_realm *realm;
+	struct softib_net *snet;
 
 	lockdep_assert_held(&softib_topology_lock);
-	list_for_each_entry(realm, &softib_realms, node) {
-		if (net_eq(realm->net, net))
-			return realm;
+	list_for_each_entry(snet, &softib_nets, node) {
+		if (net_eq(snet->net, net))
+			return snet;
 	}
 	return NULL;
 }
 
-struct softib_realm *softib_realm_get(struct net *net)
+struct softib_net *softib_net_get(struct net *net)
 {
-	struct softib_realm *realm = softib_realm_find(net);
+	struct softib_net *snet = softib_net_find(net);
 
 	lockdep_assert_held(&admin_lock);
-	if (realm)
-		return realm;
-	realm = kzalloc(sizeof(*realm), GFP_KERNEL);
-	if (!realm)
+	if (snet)
+		return snet;
+	snet = kzalloc(sizeof(*snet), GFP_KERNEL);
+	if (!snet)
 		return NULL;
-	realm->net = net;
-	softib_runner_init(&realm->runner);
-	xa_init_flags(&realm->elements, XA_FLAGS_ALLOC);
-	INIT_LIST_HEAD(&realm->fabrics);
-	list_add(&realm->node, &softib_realms);
-	*softib_has_had_realm(net) = true;
-	return realm;
+	snet->net = net;
+	softib_runner_init(&snet->runner);
+	xa_init_flags(&snet->nodes, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&snet->fabrics);
+	list_add(&snet->node, &softib_nets);
+	*softib_net_was_used(net) = true;
+	return snet;
 }
 
-void softib_realms_tend(void)
+void softib_gc_schedule(void)
 {
 	mod_delayed_work(system_long_wq, &softib_gc_work, 0);
 }
 
-void softib_realms_tend_later(void)
+void softib_gc_schedule_later(void)
 {
 	queue_delayed_work(system_long_wq, &softib_gc_work, HZ);
 }

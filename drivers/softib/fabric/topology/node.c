@@ -16,12 +16,12 @@ static bool roce_v1;
 module_param(roce_v1, bool, 0644);
 MODULE_PARM_DESC(roce_v1, "New RoCE devices speak RoCE v1 beside v2 (default: 0)");
 
-static bool wants_own_runner(const struct softib_element_spec *spec)
+static bool wants_own_runner(const struct softib_node_spec *spec)
 {
 	return spec->is_device && spec->netdev && spec->netdev->type == ARPHRD_ETHER;
 }
 
-static int check_spec(const struct softib_realm *realm, const struct softib_element_spec *spec,
+static int check_spec(const struct softib_net *snet, const struct softib_node_spec *spec,
 		      u64 guid, struct netlink_ext_ack *extack)
 {
 	int err = softib_check_name(spec->name, extack);
@@ -34,65 +34,65 @@ static int check_spec(const struct softib_realm *realm, const struct softib_elem
 				     "opensm overlooks a device name of more than 19 characters");
 	if (spec->is_device && spec->port_count > SOFTIB_MAX_DEVICE_PORTS)
 		return softib_refuse(extack, -ERANGE, "a device has 8 ports at most");
-	if (softib_element_find(realm, spec->name, false))
+	if (softib_node_find(snet, spec->name, false))
 		return softib_refuse(extack, -EEXIST, "a node of that name exists");
-	return softib_check_guid(realm, guid, extack);
+	return softib_check_guid(snet, guid, extack);
 }
 
-static bool has_cable(struct softib_element *element)
+static bool has_cable(struct softib_node *node)
 {
-	softib_for_each_port(number, element) {
-		if (!softib_jack_is_empty(softib_jack(element, number)))
+	softib_for_each_port(number, node) {
+		if (!softib_slot_is_empty(softib_cable_slot(node, number)))
 			return true;
 	}
 	return false;
 }
 
-static void unplug_all(struct softib_element *element)
+static void unplug_all(struct softib_node *node)
 {
-	if (element->roce)
-		softib_roce_unplug(element->roce);
-	softib_offer_withdraw(element);
-	softib_for_each_port(number, element) {
-		struct softib_element *peer = softib_jack(element, number)->peer;
+	if (node->roce)
+		softib_roce_unplug(node->roce);
+	softib_offer_withdraw(node);
+	softib_for_each_port(number, node) {
+		struct softib_node *peer = softib_cable_slot(node, number)->peer;
 
-		softib_cable_remove(element, number);
-		if (peer && peer != element && peer->automatic && !has_cable(peer))
-			softib_element_remove(peer);
+		softib_cable_remove(node, number);
+		if (peer && peer != node && peer->automatic && !has_cable(peer))
+			softib_node_remove(peer);
 	}
 }
 
-static void free_element(struct softib_element *element)
+static void free_node(struct softib_node *node)
 {
-	if (softib_element_runs_alone(element)) {
-		softib_runner_stop(element->runner);
-		kfree(element->runner);
+	if (softib_node_has_own_engine(node)) {
+		softib_runner_stop(node->runner);
+		kfree(node->runner);
 	}
-	xa_erase(&element->realm->elements, element->index);
-	kfree(element->roce);
-	kvfree(element->router);
-	kvfree(element);
+	xa_erase(&node->snet->nodes, node->index);
+	kfree(node->roce);
+	kvfree(node->router);
+	kvfree(node);
 }
 
-static void destroy(struct softib_element *element)
+static void destroy(struct softib_node *node)
 {
 	lockdep_assert_held(&softib_topology_lock);
-	softib_identity_release(element);
-	if (element->fabric)
-		element->fabric->node_count--;
-	unplug_all(element);
+	softib_identity_release(node);
+	if (node->fabric)
+		node->fabric->node_count--;
+	unplug_all(node);
 
-	if (element->device) {
-		softib_device_finish(element->device);
+	if (node->device) {
+		softib_device_finish(node->device);
 	} else {
-		softib_runner_lock(element->runner);
-		if (element->router)
-			softib_router_stop(element->router);
-		softib_switch_stop(&element->sw);
-		softib_runner_unlock(element->runner);
-		softib_switch_destroy(&element->sw);
+		softib_runner_lock(node->runner);
+		if (node->router)
+			softib_router_stop(node->router);
+		softib_switch_stop(&node->sw);
+		softib_runner_unlock(node->runner);
+		softib_switch_destroy(&node->sw);
 	}
-	free_element(element);
+	free_node(node);
 }
 
 static void device_removed(struct softib_device *device)
@@ -102,12 +102,12 @@ static void device_removed(struct softib_device *device)
 	mutex_unlock(&softib_topology_lock);
 }
 
-void softib_element_remove(struct softib_element *element)
+void softib_node_remove(struct softib_node *node)
 {
-	struct ib_device *ibdev = element->device ? &element->device->ibdev : NULL;
+	struct ib_device *ibdev = node->device ? &node->device->ibdev : NULL;
 
 	if (!ibdev) {
-		destroy(element);
+		destroy(node);
 		return;
 	}
 	/* With this reference, the core lets several callers unregister it at once. */
@@ -120,17 +120,17 @@ void softib_element_remove(struct softib_element *element)
 
 static void switch_link_changed(struct softib_switch *sw, u8 port_number)
 {
-	if (READ_ONCE(container_of(sw, struct softib_element, sw)->offer))
-		softib_realms_tend();
+	if (READ_ONCE(container_of(sw, struct softib_node, sw)->offer))
+		softib_gc_schedule();
 }
 
 static void switch_report(struct softib_switch *sw, u8 port_number, const char *text)
 {
-	const struct softib_element *element = container_of(sw, struct softib_element, sw);
+	const struct softib_node *node = container_of(sw, struct softib_node, sw);
 
 	/* A fabric's cables are too many to speak of. */
-	if (READ_ONCE(element->wire_count))
-		pr_info_ratelimited("%s/%u: %s\n", element->name, port_number, text);
+	if (READ_ONCE(node->remote_count))
+		pr_info_ratelimited("%s/%u: %s\n", node->name, port_number, text);
 }
 
 static const struct softib_switch_ops switch_ops = {
@@ -138,90 +138,90 @@ static const struct softib_switch_ops switch_ops = {
 	.report = switch_report,
 };
 
-static int add_node(struct softib_element *element, const struct softib_element_spec *spec,
+static int add_node(struct softib_node *node, const struct softib_node_spec *spec,
 		    u64 guid, u8 port_count)
 {
 	bool starts = READ_ONCE(self_start) && !spec->no_self_start;
 
 	if (spec->type == SOFTIB_NODE_ROUTER) {
-		element->router = kvzalloc(sizeof(*element->router), GFP_KERNEL);
-		if (!element->router)
+		node->router = kvzalloc(sizeof(*node->router), GFP_KERNEL);
+		if (!node->router)
 			return -ENOMEM;
 	}
 	if (spec->is_roce) {
-		element->roce = kzalloc(sizeof(*element->roce), GFP_KERNEL);
-		if (!element->roce)
+		node->roce = kzalloc(sizeof(*node->roce), GFP_KERNEL);
+		if (!node->roce)
 			return -ENOMEM;
-		element->roce->net = element->realm->net;
-		element->roce->netdev = spec->netdev;
-		element->roce->speaks_v1 = READ_ONCE(roce_v1);
+		node->roce->net = node->snet->net;
+		node->roce->netdev = spec->netdev;
+		node->roce->speaks_v1 = READ_ONCE(roce_v1);
 	}
 	if (!spec->is_device) {
-		int err = softib_switch_init(&element->sw, &switch_ops, &element->runner->engine,
+		int err = softib_switch_init(&node->sw, &switch_ops, &node->runner->engine,
 					     spec->type, guid, port_count, starts);
 
-		element->node = &element->sw.node;
-		if (!err && element->router)
-			softib_router_init(element->router, &element->sw);
+		node->managed = &node->sw.node;
+		if (!err && node->router)
+			softib_router_init(node->router, &node->sw);
 		return err;
 	}
-	element->device = softib_device_alloc(element->runner, guid, port_count, starts);
-	if (!element->device)
+	node->device = softib_device_alloc(node->runner, guid, port_count, starts);
+	if (!node->device)
 		return -ENOMEM;
-	if (element->roce)
-		softib_device_make_roce(element->device, element->roce);
-	element->device->creator = element;
-	element->device->removed = device_removed;
-	element->node = &element->device->node;
+	if (node->roce)
+		softib_device_make_roce(node->device, node->roce);
+	node->device->creator = node;
+	node->device->removed = device_removed;
+	node->managed = &node->device->node;
 	return 0;
 }
 
-static struct softib_element *create(struct softib_realm *realm,
-				     const struct softib_element_spec *spec, u64 guid)
+static struct softib_node *create(struct softib_net *snet, const struct softib_node_spec *spec,
+				  u64 guid)
 {
 	u8 port_count = softib_spec_port_count(spec);
-	struct softib_element *element;
+	struct softib_node *node;
 	int err;
 
-	element = kvzalloc(struct_size(element, jacks, port_count), GFP_KERNEL);
-	if (!element)
+	node = kvzalloc(struct_size(node, slots, port_count), GFP_KERNEL);
+	if (!node)
 		return ERR_PTR(-ENOMEM);
-	err = xa_alloc(&realm->elements, &element->index, element,
+	err = xa_alloc(&snet->nodes, &node->index, node,
 		       spec->is_roce ? ROCE_INDICES : NODE_INDICES, GFP_KERNEL);
 	if (err) {
-		kvfree(element);
+		kvfree(node);
 		return ERR_PTR(err);
 	}
-	element->realm = realm;
-	element->runner = &realm->runner;
+	node->snet = snet;
+	node->runner = &snet->runner;
 	if (wants_own_runner(spec)) {
 		struct softib_runner *runner = kzalloc(sizeof(*runner), GFP_KERNEL);
 
 		if (!runner)
 			goto err;
 		softib_runner_init(runner);
-		element->runner = runner;
+		node->runner = runner;
 	}
-	if (add_node(element, spec, guid, port_count))
+	if (add_node(node, spec, guid, port_count))
 		goto err;
 
-	softib_identity_give(element, spec);
-	element->fabric = spec->fabric;
-	if (element->fabric)
-		element->fabric->node_count++;
-	return element;
+	softib_identity_init(node, spec);
+	node->fabric = spec->fabric;
+	if (node->fabric)
+		node->fabric->node_count++;
+	return node;
 err:
-	free_element(element);
+	free_node(node);
 	return ERR_PTR(-ENOMEM);
 }
 
-static struct softib_element *register_device(struct softib_element *element,
-					      const struct softib_element_spec *spec,
-					      struct netlink_ext_ack *extack)
+static struct softib_node *register_device(struct softib_node *node,
+					   const struct softib_node_spec *spec,
+					   struct netlink_ext_ack *extack)
 {
-	struct softib_device *device = element->device;
-	struct softib_realm *realm = element->realm;
-	u32 index = element->index;
+	struct softib_device *device = node->device;
+	struct softib_net *snet = node->snet;
+	u32 index = node->index;
 	int err;
 
 	mutex_unlock(&softib_topology_lock);
@@ -234,26 +234,25 @@ static struct softib_element *register_device(struct softib_element *element,
 	if (err)
 		return softib_refuse(extack, ERR_PTR(err), "the RDMA core refused the device");
 	/* Nothing else is made meanwhile, so the index is still this one's or free. */
-	return xa_load(&realm->elements, index) ?:
+	return xa_load(&snet->nodes, index) ?:
 	       softib_refuse(extack, ERR_PTR(-ENODEV), "the device was deleted meanwhile");
 }
 
-struct softib_element *softib_element_add(struct softib_realm *realm,
-					  const struct softib_element_spec *spec,
-					  struct netlink_ext_ack *extack)
+struct softib_node *softib_node_add(struct softib_net *snet, const struct softib_node_spec *spec,
+				    struct netlink_ext_ack *extack)
 {
-	u64 guid = spec->guid ?: softib_invent_guid(spec);
-	struct softib_element *element;
+	u64 guid = spec->guid ?: softib_derive_guid(spec);
+	struct softib_node *node;
 	int err;
 
-	err = check_spec(realm, spec, guid, extack);
+	err = check_spec(snet, spec, guid, extack);
 	if (err)
 		return ERR_PTR(err);
-	element = create(realm, spec, guid);
-	if (element == ERR_PTR(-EBUSY))
+	node = create(snet, spec, guid);
+	if (node == ERR_PTR(-EBUSY))
 		return softib_refuse(extack, ERR_PTR(-ENOSPC),
 				     "a namespace holds 49151 nodes at most");
-	if (IS_ERR(element))
-		return softib_refuse(extack, element, "out of memory");
-	return spec->is_device ? register_device(element, spec, extack) : element;
+	if (IS_ERR(node))
+		return softib_refuse(extack, node, "out of memory");
+	return spec->is_device ? register_device(node, spec, extack) : node;
 }

@@ -5,11 +5,11 @@
  */
 #include "fabric/topology/topology.h"
 
-static struct softib_cable *offered_cable(struct softib_element *element, u8 number)
+static struct softib_cable *offered_cable(struct softib_node *node, u8 number)
 {
-	struct softib_wire *wire = softib_jack(element, number)->wire;
+	struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
 
-	return wire && wire->cable.offered ? &wire->cable : NULL;
+	return remote && remote->cable.offered ? &remote->cable : NULL;
 }
 
 static bool is_vacant(const struct softib_cable *cable)
@@ -18,59 +18,60 @@ static bool is_vacant(const struct softib_cable *cable)
 	       !cable->pinned_guid;
 }
 
-bool softib_offer_is_open(struct softib_element *element, u8 number)
+bool softib_offer_is_open(struct softib_node *node, u8 number)
 {
-	const struct softib_cable *cable = offered_cable(element, number);
+	const struct softib_cable *cable = offered_cable(node, number);
 	bool open;
 
 	if (!cable)
 		return false;
-	softib_runner_lock(element->runner);
+	softib_runner_lock(node->runner);
 	open = is_vacant(cable) && !cable->reserved;
-	softib_runner_unlock(element->runner);
+	softib_runner_unlock(node->runner);
 	return open;
 }
 
-static void reopen_vacant_port(struct softib_element *element)
+static void reopen_vacant_port(struct softib_node *node)
 {
-	softib_runner_lock(element->runner);
-	softib_for_each_port(number, element) {
-		struct softib_cable *cable = offered_cable(element, number);
+	softib_runner_lock(node->runner);
+	softib_for_each_port(number, node) {
+		struct softib_cable *cable = offered_cable(node, number);
 
 		if (is_vacant(cable)) {
 			cable->reserved = false;
-			softib_wire_choose(softib_jack(element, number)->wire, cable->fabric, 0);
+			softib_cable_set_pairing(softib_cable_slot(node, number)->remote,
+						 cable->fabric, 0);
 			break;
 		}
 	}
-	softib_runner_unlock(element->runner);
+	softib_runner_unlock(node->runner);
 }
 
-int softib_offer_renew(struct softib_element *element)
+int softib_offer_renew(struct softib_node *node)
 {
-	const struct softib_wire_spec spec = { .fabric = element->offer_fabric, .offered = true };
+	const struct softib_pairing spec = { .fabric = node->offer_fabric, .offered = true };
 	u8 first_free = 0;
 	int err;
 
-	if (!element->offer)
+	if (!node->offer)
 		return 0;
-	softib_for_each_port(number, element) {
-		if (softib_offer_is_open(element, number))
+	softib_for_each_port(number, node) {
+		if (softib_offer_is_open(node, number))
 			return 0;
 	}
-	err = softib_cable_to_segment(element, &first_free, element->offer, &spec, NULL);
+	err = softib_cable_to_segment(node, &first_free, node->offer, &spec, NULL);
 	if (err == -ENOSPC) {
-		reopen_vacant_port(element);
+		reopen_vacant_port(node);
 		return 0;
 	}
 	if (err)
-		softib_realms_tend_later();
+		softib_gc_schedule_later();
 	return err;
 }
 
-void softib_offer_withdraw(struct softib_element *element)
+void softib_offer_withdraw(struct softib_node *node)
 {
-	if (element->offer)
-		softib_segment_put(element->offer);
-	WRITE_ONCE(element->offer, NULL);
+	if (node->offer)
+		softib_segment_put(node->offer);
+	WRITE_ONCE(node->offer, NULL);
 }

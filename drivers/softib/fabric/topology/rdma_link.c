@@ -21,15 +21,15 @@ static u64 guid_of(const struct net_device *netdev)
 }
 
 /* A netdev may carry one device of each kind. */
-static int check_unused(struct softib_realm *realm, const struct net_device *netdev, bool is_roce,
+static int check_unused(struct softib_net *snet, const struct net_device *netdev, bool is_roce,
 			struct netlink_ext_ack *extack)
 {
-	struct softib_element *element;
+	struct softib_node *node;
 	unsigned long index;
 
-	xa_for_each(&realm->elements, index, element) {
-		if (!softib_element_runs_alone(element) || !!element->roce != is_roce ||
-		    softib_segment_netdev(softib_element_segment(element)) != netdev)
+	xa_for_each(&snet->nodes, index, node) {
+		if (!softib_node_has_own_engine(node) || !!node->roce != is_roce ||
+		    softib_segment_netdev(softib_node_segment(node)) != netdev)
 			continue;
 		if (is_roce)
 			return softib_refuse(extack, -EBUSY,
@@ -39,11 +39,11 @@ static int check_unused(struct softib_realm *realm, const struct net_device *net
 	return 0;
 }
 
-static int cable_to_netdev(struct softib_element *hca, struct net_device *netdev,
+static int cable_to_netdev(struct softib_node *hca, struct net_device *netdev,
 			   struct netlink_ext_ack *extack)
 {
 	struct softib_segment *segment = softib_segment_get(netdev);
-	const struct softib_wire_spec spec = {};
+	const struct softib_pairing spec = {};
 	u8 number = 1;
 	int err;
 
@@ -54,63 +54,63 @@ static int cable_to_netdev(struct softib_element *hca, struct net_device *netdev
 	return err;
 }
 
-static int cable_to_local_switch(struct softib_element *hca, struct netlink_ext_ack *extack)
+static int cable_to_local_switch(struct softib_node *hca, struct netlink_ext_ack *extack)
 {
-	const struct softib_element_spec spec = {
+	const struct softib_node_spec spec = {
 		.name = LOCAL_SWITCH,
 		.type = SOFTIB_NODE_SWITCH,
 		.port_count = LOCAL_SWITCH_PORTS,
 	};
-	struct softib_element *sw = softib_element_find(hca->realm, LOCAL_SWITCH, false);
+	struct softib_node *sw = softib_node_find(hca->snet, LOCAL_SWITCH, false);
 	u8 hca_port = 1, switch_port = 0;
 
 	if (!sw) {
 		/* A switch is no device, so the topology lock stays held. */
-		sw = softib_element_add(hca->realm, &spec, extack);
+		sw = softib_node_add(hca->snet, &spec, extack);
 		if (IS_ERR(sw))
 			return PTR_ERR(sw);
 		sw->automatic = true;
 	}
-	if (sw->node->type != SOFTIB_NODE_SWITCH)
+	if (sw->managed->type != SOFTIB_NODE_SWITCH)
 		return softib_refuse(extack, -EEXIST, "the name 'local' is needed for the switch");
-	if (softib_cable_patch(hca, &hca_port, sw, &switch_port, NULL))
+	if (softib_cable_in_memory(hca, &hca_port, sw, &switch_port, NULL))
 		return softib_refuse(extack, -ENOSPC, "the switch 'local' has no free port");
 	return 0;
 }
 
-static int add_hca(const char *name, struct softib_realm *realm, struct net_device *netdev,
+static int add_hca(const char *name, struct softib_net *snet, struct net_device *netdev,
 		   struct netlink_ext_ack *extack)
 {
 	bool is_local = netdev->type == ARPHRD_LOOPBACK;
-	struct softib_element_spec spec = {
+	struct softib_node_spec spec = {
 		.name = name,
 		.type = SOFTIB_NODE_HCA,
 		.is_device = true,
 		.netdev = netdev,
 	};
-	struct softib_element *hca;
+	struct softib_node *hca;
 	int err;
 
 	if (!is_local) {
 		err = softib_check_netdev(netdev, extack) ?:
-			      check_unused(realm, netdev, false, extack);
+			      check_unused(snet, netdev, false, extack);
 		if (err)
 			return err;
 		spec.guid = guid_of(netdev);
 	}
-	hca = softib_element_add(realm, &spec, extack);
+	hca = softib_node_add(snet, &spec, extack);
 	if (IS_ERR(hca))
 		return PTR_ERR(hca);
 	err = is_local ? cable_to_local_switch(hca, extack) : cable_to_netdev(hca, netdev, extack);
 	if (err)
-		softib_element_remove(hca);
+		softib_node_remove(hca);
 	return err;
 }
 
-static int add_roce(const char *name, struct softib_realm *realm, struct net_device *netdev,
+static int add_roce(const char *name, struct softib_net *snet, struct net_device *netdev,
 		    struct netlink_ext_ack *extack)
 {
-	struct softib_element_spec spec = {
+	struct softib_node_spec spec = {
 		.name = name,
 		.type = SOFTIB_NODE_HCA,
 		.no_self_start = true,
@@ -118,32 +118,32 @@ static int add_roce(const char *name, struct softib_realm *realm, struct net_dev
 		.is_roce = true,
 		.netdev = netdev,
 	};
-	struct softib_element *hca;
+	struct softib_node *hca;
 	__be64 guid;
 	int err;
 
 	if (netdev->type != ARPHRD_ETHER)
 		return softib_refuse(extack, -EMEDIUMTYPE, "RoCE needs an Ethernet netdev");
-	err = check_unused(realm, netdev, true, extack);
+	err = check_unused(snet, netdev, true, extack);
 	if (err)
 		return err;
 	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
 	spec.guid = be64_to_cpu(guid);
-	hca = softib_element_add(realm, &spec, extack);
+	hca = softib_node_add(snet, &spec, extack);
 	if (IS_ERR(hca))
 		return PTR_ERR(hca);
 	err = softib_roce_plug(hca->roce, &hca->device->hca.ports->port, &hca->device->ibdev);
 	if (err == -EADDRINUSE)
 		NL_SET_ERR_MSG(extack, "UDP port 4791 is in use: if rdma_rxe is loaded, unload it");
 	if (err)
-		softib_element_remove(hca);
+		softib_node_remove(hca);
 	return err;
 }
 
 static int add_link(const char *name, struct net_device *netdev, typeof(add_hca) add)
 {
 	struct netlink_ext_ack extack = {};
-	struct softib_realm *realm;
+	struct softib_net *snet;
 	struct net *net;
 	int err;
 
@@ -152,10 +152,10 @@ static int add_link(const char *name, struct net_device *netdev, typeof(add_hca)
 	net = maybe_get_net(dev_net(netdev));
 	rcu_read_unlock();
 	if (net) {
-		softib_change_begin();
-		realm = softib_realm_get(net);
-		err = realm ? add(name, realm, netdev, &extack) : -ENOMEM;
-		softib_change_end();
+		softib_admin_lock();
+		snet = softib_net_get(net);
+		err = snet ? add(name, snet, netdev, &extack) : -ENOMEM;
+		softib_admin_unlock();
 		put_net(net);
 	} else {
 		err = softib_refuse(&extack, -ENODEV, "its namespace is being removed");

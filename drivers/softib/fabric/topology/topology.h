@@ -38,11 +38,11 @@
 #define softib_refuse(extack, err, text) \
 	({ NL_SET_ERR_MSG(extack, text); err; })
 
-struct softib_realm {
+struct softib_net {
 	struct list_head node;
 	struct net *net;
 	struct softib_runner runner;	/* of all that may be cabled in memory */
-	struct xarray elements;
+	struct xarray nodes;
 	struct list_head fabrics;
 };
 
@@ -59,21 +59,21 @@ struct softib_fabric {
 };
 
 /* A cable over a carrier. */
-struct softib_wire {
+struct softib_remote_cable {
 	struct softib_cable cable;
-	struct softib_tap *tap;
+	struct softib_endpoint *endpoint;
 	struct softib_segment *segment;	/* NULL over UDP */
 };
 
 /* What is plugged into a port: a patch cable, a wire, or nothing. */
-struct softib_jack {
-	struct softib_element *peer;
-	struct softib_patch_end patch;
-	struct softib_wire *wire;
+struct softib_cable_slot {
+	struct softib_node *peer;
+	struct softib_mem_cable mem;
+	struct softib_remote_cable *remote;
 };
 
-struct softib_element {
-	struct softib_realm *realm;
+struct softib_node {
+	struct softib_net *snet;
 	struct softib_fabric *fabric;
 	u32 index;
 	char name[SOFTIB_MAX_NAME + 1];
@@ -81,7 +81,7 @@ struct softib_element {
 	struct hlist_node by_guid;
 
 	struct softib_runner *runner;
-	struct softib_node *node;
+	struct softib_managed_node *managed;
 	struct softib_device *device;	/* if NULL, @sw is in use */
 	struct softib_roce *roce;	/* the link of a RoCE device, which takes no cable */
 	struct softib_switch sw;
@@ -90,12 +90,12 @@ struct softib_element {
 
 	struct softib_segment *offer;
 	u32 offer_fabric;
-	u32 wire_count;
-	struct softib_jack jacks[];	/* port n is jacks[n - 1] */
+	u32 remote_count;
+	struct softib_cable_slot slots[];	/* port n is jacks[n - 1] */
 };
 
 /* Zero and NULL stand for the defaults. */
-struct softib_element_spec {
+struct softib_node_spec {
 	const char *name;
 	enum softib_node_type type;
 	u8 port_count;
@@ -111,14 +111,14 @@ struct softib_element_spec {
 };
 
 /* Whom a wire pairs with. */
-struct softib_wire_spec {
+struct softib_pairing {
 	u32 fabric;
 	u64 pinned_guid;
 	bool offered;
 };
 
-int softib_realms_init(void);
-void softib_realms_exit(void);
+int softib_gc_init(void);
+void softib_gc_exit(void);
 int softib_client_init(void);
 void softib_client_exit(void);
 void softib_rdma_link_init(void);
@@ -128,81 +128,77 @@ void softib_netlink_exit(void);
 
 /* realm.c */
 extern struct mutex softib_topology_lock;
-extern struct list_head softib_realms;
+extern struct list_head softib_nets;
 extern unsigned int softib_pernet_id;
 extern struct delayed_work softib_gc_work;
-bool *softib_has_had_realm(const struct net *net);
+bool *softib_net_was_used(const struct net *net);
 /* Takes both locks. */
-void softib_change_begin(void);
-void softib_change_end(void);
-struct softib_realm *softib_realm_find(const struct net *net);
+void softib_admin_lock(void);
+void softib_admin_unlock(void);
+struct softib_net *softib_net_find(const struct net *net);
 /* Makes it if need be. NULL without memory. */
-struct softib_realm *softib_realm_get(struct net *net);
+struct softib_net *softib_net_get(struct net *net);
 /* Has offers renewed, and what is gone or abandoned removed. From any context. */
-void softib_realms_tend(void);
-void softib_realms_tend_later(void);
+void softib_gc_schedule(void);
+void softib_gc_schedule_later(void);
 
 /* fabric.c */
 /* Begins the removal of the devices of @fabric, or of all devices if that is NULL. */
-void softib_condemn_devices(struct softib_realm *realm, const struct softib_fabric *fabric);
+void softib_fabric_mark_dying(struct softib_net *snet, const struct softib_fabric *fabric);
 /* Removes the nodes of @fabric, or those of no fabric if that is NULL. Drops the topology lock. */
-void softib_remove_elements(struct softib_realm *realm, const struct softib_fabric *fabric);
+void softib_fabric_remove_nodes(struct softib_net *snet, const struct softib_fabric *fabric);
 /* Makes a fabric that is pending. NULL without memory. */
-struct softib_fabric *softib_fabric_add(struct softib_realm *realm, const char *name, u32 builder);
+struct softib_fabric *softib_fabric_add(struct softib_net *snet, const char *name, u32 builder);
 void softib_fabric_end_pending(struct softib_fabric *fabric);
 /* Has the fabrics removed that a socket leaves pending as it closes. Takes no mutex. */
 void softib_fabrics_abandon(const struct net *net, u32 builder);
-struct softib_fabric *softib_fabric_find(struct softib_realm *realm, const char *name);
+struct softib_fabric *softib_fabric_find(struct softib_net *snet, const char *name);
 /* Drops the topology lock. */
-void softib_fabric_remove(struct softib_realm *realm, struct softib_fabric *fabric);
+void softib_fabric_remove(struct softib_net *snet, struct softib_fabric *fabric);
 
 /* element.c */
 /* Drops the topology lock. */
-struct softib_element *softib_element_add(struct softib_realm *realm,
-					  const struct softib_element_spec *spec,
-					  struct netlink_ext_ack *extack);
+struct softib_node *softib_node_add(struct softib_net *snet, const struct softib_node_spec *spec,
+				    struct netlink_ext_ack *extack);
 /* Drops the topology lock. */
-void softib_element_remove(struct softib_element *element);
+void softib_node_remove(struct softib_node *node);
 
 /* identity.c */
 int softib_check_name(const char *name, struct netlink_ext_ack *extack);
-int softib_check_guid(const struct softib_realm *realm, u64 guid, struct netlink_ext_ack *extack);
-u64 softib_invent_guid(const struct softib_element_spec *spec);
+int softib_check_guid(const struct softib_net *snet, u64 guid, struct netlink_ext_ack *extack);
+u64 softib_derive_guid(const struct softib_node_spec *spec);
 void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name);
 /* Between these two, the element can be found, and its name and GUID are taken. */
-void softib_identity_give(struct softib_element *element, const struct softib_element_spec *spec);
-void softib_identity_release(struct softib_element *element);
+void softib_identity_init(struct softib_node *node, const struct softib_node_spec *spec);
+void softib_identity_release(struct softib_node *node);
 /* A RoCE device is no part of a fabric, and may share its name with a switch or a router. */
-struct softib_element *softib_element_find(const struct softib_realm *realm, const char *name,
-					   bool is_roce);
-void softib_element_rename(struct softib_element *element, const char *name);
-int softib_element_set_guid(struct softib_element *element, u64 guid,
-			    struct netlink_ext_ack *extack);
-void softib_element_describe(struct softib_element *element,
-			     const char description[SOFTIB_DESCRIPTION_LEN]);
+struct softib_node *softib_node_find(const struct softib_net *snet, const char *name, bool is_roce);
+void softib_node_rename(struct softib_node *node, const char *name);
+int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_ack *extack);
+void softib_node_describe(struct softib_node *node, const char description[SOFTIB_DESCRIPTION_LEN]);
 
 /* cabling.c. A port number of zero asks for the first free one, and is replaced. */
 int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack *extack);
-int softib_cable_patch(struct softib_element *a, u8 *number_a, struct softib_element *b,
-		       u8 *number_b, struct netlink_ext_ack *extack);
-int softib_cable_to_segment(struct softib_element *element, u8 *number,
-			    struct softib_segment *segment, const struct softib_wire_spec *spec,
+int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_node *b, u8 *number_b,
+			   struct netlink_ext_ack *extack);
+int softib_cable_to_segment(struct softib_node *node, u8 *number,
+			    struct softib_segment *segment, const struct softib_pairing *spec,
 			    struct netlink_ext_ack *extack);
-int softib_cable_over_udp(struct softib_element *element, u8 *number,
-			  const struct softib_udp_peer *peer, const struct softib_wire_spec *spec,
+int softib_cable_over_udp(struct softib_node *node, u8 *number,
+			  const struct softib_udp_peer *peer, const struct softib_pairing *spec,
 			  struct netlink_ext_ack *extack);
-void softib_cable_remove(struct softib_element *element, u8 number);
+void softib_cable_remove(struct softib_node *node, u8 number);
 /* The caller owns the engine. */
-void softib_wire_choose(struct softib_wire *wire, u32 fabric, u64 pinned_guid);
+void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid);
 
 /* offer.c */
 /* Fails for lack of memory, and is then tried again later. */
-int softib_offer_renew(struct softib_element *element);
-void softib_offer_withdraw(struct softib_element *element);
+int softib_offer_renew(struct softib_node *node);
+void softib_offer_withdraw(struct softib_node *node);
 /* True for an offered port that nobody has taken. */
-bool softib_offer_is_open(struct softib_element *element, u8 number);
+bool softib_offer_is_open(struct softib_node *node, u8 number);
 
-static inline u8 softib_spec_port_count(const struct softib_element_spec *spec)
+static inline u8 softib_spec_port_count(const struct softib_node_spec *spec)
 {
 	static const u8 defaults[] = {
 		[SOFTIB_NODE_HCA] = 1, [SOFTIB_NODE_SWITCH] = 36, [SOFTIB_NODE_ROUTER] = 2,
@@ -211,35 +207,35 @@ static inline u8 softib_spec_port_count(const struct softib_element_spec *spec)
 	return spec->port_count ?: defaults[spec->type];
 }
 
-static inline struct softib_jack *softib_jack(struct softib_element *element, u8 number)
+static inline struct softib_cable_slot *softib_cable_slot(struct softib_node *node, u8 number)
 {
-	return &element->jacks[number - 1];
+	return &node->slots[number - 1];
 }
 
-static inline bool softib_jack_is_empty(const struct softib_jack *jack)
+static inline bool softib_slot_is_empty(const struct softib_cable_slot *slot)
 {
-	return !jack->peer && !jack->wire;
+	return !slot->peer && !slot->remote;
 }
 
 static inline struct softib_managed_port *
-softib_element_port(const struct softib_element *element, u8 number)
+softib_node_port(const struct softib_node *node, u8 number)
 {
-	return &element->node->ports[number - 1];
+	return &node->managed->ports[number - 1];
 }
 
 /* An HCA on a netdev runs beside the others, and so keeps its cable for life. */
-static inline bool softib_element_runs_alone(const struct softib_element *element)
+static inline bool softib_node_has_own_engine(const struct softib_node *node)
 {
-	return element->runner != &element->realm->runner;
+	return node->runner != &node->snet->runner;
 }
 
 /* The netdev of an element that runs alone. */
-static inline struct softib_segment *softib_element_segment(struct softib_element *element)
+static inline struct softib_segment *softib_node_segment(struct softib_node *node)
 {
-	return element->roce ? element->roce->segment : softib_jack(element, 1)->wire->segment;
+	return node->roce ? node->roce->segment : softib_cable_slot(node, 1)->remote->segment;
 }
 
-#define softib_for_each_port(number, element) \
-	for (u8 number = 1; (number) <= (element)->node->port_count; (number)++)
+#define softib_for_each_port(number, node) \
+	for (u8 number = 1; (number) <= (node)->managed->port_count; (number)++)
 
 #endif

@@ -25,7 +25,7 @@ static void cable_retrain(struct softib_link *link, const char *why)
 }
 
 static void cable_write_frame(struct softib_link *link, const struct kvec *bytes,
-			      const struct softib_station *to)
+			      const struct softib_carrier_addr *to)
 {
 	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_frame *frame = softib_cable_alloc(cable, bytes->iov_len);

@@ -29,7 +29,7 @@
 #define SOFTIB_BURST	64
 
 struct softib_peer {
-	struct softib_station station;
+	struct softib_carrier_addr addr;
 	struct softib_identity identity;
 	u32 session;
 };
@@ -38,17 +38,17 @@ struct softib_training {
 	u32 session;
 	u32 hellos;		/* sent in this session */
 	u64 hello_at;
-	u64 loyal_until;	/* until then, only the last peer will do */
+	u64 reserved_until;	/* until then, only the last peer will do */
 	u64 switch_until;	/* until then, a switch counts as being there */
 	u64 crowded_until;	/* and a pair that has no room for this port */
-	u8 told;		/* hints already in the log */
+	u8 logged_hints;		/* hints already in the log */
 };
 
 struct softib_framer {
 	struct softib_frame *open;
 	struct softib_frame *full[SOFTIB_BURST];	/* not yet sent */
-	u32 fulls;
-	bool pressing;		/* those hold more than acknowledgments */
+	u32 full_count;
+	bool has_data;		/* those hold more than acknowledgments */
 	struct softib_frame *spare;	/* a stack, with the frames that have come back */
 	u32 spares;
 	u32 spares_wanted;
@@ -80,7 +80,7 @@ struct softib_retry {
 	u32 resend_seq;		/* no frame before it waits to be resent */
 	bool has_lost;		/* some from there on may */
 	bool is_slow;		/* the last one timed took long */
-	struct softib_sent_frame sent[SOFTIB_WINDOW];
+	struct softib_sent_frame sent[SOFTIB_MAX_UNACKED];
 
 	u32 echo;
 	u32 expected;
@@ -89,7 +89,7 @@ struct softib_retry {
 	u32 arrivals;		/* how many of @arrived are in use */
 	bool status_due;
 	u64 more_since;		/* the peer has promised more frames; else zero */
-	struct softib_frame *arrived[SOFTIB_WINDOW];
+	struct softib_frame *arrived[SOFTIB_MAX_UNACKED];
 };
 
 enum softib_awaited {
@@ -98,16 +98,16 @@ enum softib_awaited {
 	SOFTIB_AWAIT_ACK,
 };
 
-struct softib_watch {
+struct softib_prober {
 	enum softib_awaited awaited;
 	u64 since;		/* the last progress or probe */
-	u64 heard_at;
-	u32 fruitless;		/* probes since the last progress */
+	u64 received_at;
+	u32 without_progress;		/* probes since the last progress */
 	bool unanswered;
 	u64 silence;		/* spent waiting on unanswered probes */
 	bool probe_due;
 	u64 busy_at;		/* when it last awaited something */
-	u64 wary_until;		/* it has lately lost a frame */
+	u64 fast_until;		/* it has lately lost a frame */
 };
 
 struct softib_cable {
@@ -132,7 +132,7 @@ struct softib_cable {
 	u32 mtu;		/* agreed with the peer */
 	struct softib_peer peer;
 	struct softib_training training;
-	struct softib_watch watch;
+	struct softib_prober prober;
 	struct softib_framer framer;
 	struct softib_deframer deframer;
 	struct softib_retry retry;
@@ -164,10 +164,9 @@ void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_
 void softib_training_restart(struct softib_cable *cable);
 /* Sends a hello if one is due, and returns when the next will be. */
 u64 softib_training_run(struct softib_cable *cable);
-void softib_training_hear(struct softib_cable *cable,
-			  const struct softib_frame *frame);
-void softib_training_goodbye(struct softib_cable *cable,
-			     const struct softib_station *to, u32 token);
+void softib_training_rcv_hello(struct softib_cable *cable, const struct softib_frame *frame);
+void softib_training_send_goodbye(struct softib_cable *cable, const struct softib_carrier_addr *to,
+				  u32 id);
 /* The peer's status has come. An idle pair that has heard a switch parts here. */
 void softib_training_consider_switch(struct softib_cable *cable, bool peer_stays);
 
@@ -191,7 +190,7 @@ static inline bool softib_cable_stays(const struct softib_cable *cable)
 	return cable->port->in_use || cable->pinned_guid;
 }
 
-static inline u32 softib_cable_token(const struct softib_cable *cable)
+static inline u32 softib_cable_id(const struct softib_cable *cable)
 {
 	return cable->training.session ^ cable->peer.session;
 }
@@ -213,19 +212,19 @@ static inline void softib_cable_free(struct softib_cable *cable,
 }
 
 /* Counts a frame that is about to leave. False if a fault has other plans for it. */
-static inline bool softib_cable_lets_go(struct softib_cable *cable,
-					const struct softib_frame *frame,
-					const struct softib_station *to)
+static inline bool softib_cable_may_send(struct softib_cable *cable,
+					 const struct softib_frame *frame,
+					 const struct softib_carrier_addr *to)
 {
 	softib_count(cable->port, SOFTIB_TX_FRAMES);
-	return likely(!cable->port->is_faulty) || !softib_tamper_frame(cable->port, frame, to);
+	return likely(!cable->port->is_faulty) || !softib_inject_frame(cable->port, frame, to);
 }
 
 static inline void softib_cable_send(struct softib_cable *cable,
 				     struct softib_frame *frame,
-				     const struct softib_station *to)
+				     const struct softib_carrier_addr *to)
 {
-	if (softib_cable_lets_go(cable, frame, to))
+	if (softib_cable_may_send(cable, frame, to))
 		cable->carrier->ops->send(cable->carrier, frame, to);
 	else
 		softib_cable_free(cable, frame);
@@ -234,7 +233,7 @@ static inline void softib_cable_send(struct softib_cable *cable,
 static inline bool softib_cable_from_peer(const struct softib_cable *cable,
 					  const struct softib_frame *frame)
 {
-	return !memcmp(&frame->source, &cable->peer.station, sizeof(frame->source));
+	return !memcmp(&frame->source, &cable->peer.addr, sizeof(frame->source));
 }
 
 static inline u32 softib_retry_unacked(const struct softib_cable *cable)
@@ -243,25 +242,25 @@ static inline u32 softib_retry_unacked(const struct softib_cable *cable)
 }
 
 /* On a slow carrier a whole window would queue for longer than RC waits. */
-static inline u32 softib_retry_window(const struct softib_cable *cable)
+static inline u32 softib_retry_max_unacked(const struct softib_cable *cable)
 {
-	return cable->retry.is_slow ? SOFTIB_WINDOW / 2 : SOFTIB_WINDOW;
+	return cable->retry.is_slow ? SOFTIB_MAX_UNACKED / 2 : SOFTIB_MAX_UNACKED;
 }
 
 static inline struct softib_sent_frame *softib_sent_slot(struct softib_cable *cable, u32 seq)
 {
-	return &cable->retry.sent[seq % SOFTIB_WINDOW];
+	return &cable->retry.sent[seq % SOFTIB_MAX_UNACKED];
 }
 
 static inline struct softib_frame **softib_arrival_slot(struct softib_cable *cable, u32 seq)
 {
-	return &cable->retry.arrived[seq % SOFTIB_WINDOW];
+	return &cable->retry.arrived[seq % SOFTIB_MAX_UNACKED];
 }
 
-static inline void softib_watch_restart(struct softib_cable *cable)
+static inline void softib_prober_restart(struct softib_cable *cable)
 {
-	cable->watch.since = cable->port->engine->now;
-	cable->watch.fruitless = 0;
+	cable->prober.since = cable->port->engine->now;
+	cable->prober.without_progress = 0;
 }
 
 static inline bool softib_cable_is_enabled(const struct softib_cable *cable)

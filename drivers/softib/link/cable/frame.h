@@ -14,7 +14,7 @@
 #define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
 #define SOFTIB_CABLE_VERSION	2
 /* The most data frames that may be unacknowledged. */
-#define SOFTIB_WINDOW		1024
+#define SOFTIB_MAX_UNACKED		1024
 
 enum softib_frame_type {
 	SOFTIB_FRAME_HELLO,
@@ -71,7 +71,7 @@ struct softib_status {
 	__be32 echo;		/* the newest serial received */
 	__be32 next_seq;	/* the frame before which each FCTBS stands */
 	__be32 ack;		/* the first frame not yet received */
-	u8 held[SOFTIB_WINDOW / 8];	/* bit n: frame ack + n is here */
+	u8 held[SOFTIB_MAX_UNACKED / 8];	/* bit n: frame ack + n is here */
 	struct softib_lane_status lanes[SOFTIB_DATA_VLS];
 } __packed;
 
@@ -146,8 +146,8 @@ static inline __be32 softib_frame_header_crc(const struct softib_frame *frame, u
 }
 
 /* Completes the header of a frame whose own fields and @len are set. */
-static inline void softib_frame_seal(struct softib_frame *frame, enum softib_frame_type type,
-				     u16 flags, u32 session)
+static inline void softib_frame_finalize(struct softib_frame *frame, enum softib_frame_type type,
+					 u16 flags, u32 session)
 {
 	struct softib_frame_header *header = softib_frame_header(frame);
 

@@ -5,12 +5,12 @@
 /* 32 KiB, as in hardware: credit returns at once, so more would only add delay. */
 #define LANE_BLOCKS	512
 
-static struct softib_patch_end *end_of(struct softib_link *link)
+static struct softib_mem_cable *end_of(struct softib_link *link)
 {
-	return container_of(link, struct softib_patch_end, link);
+	return container_of(link, struct softib_mem_cable, link);
 }
 
-static void join(struct softib_port *port, struct softib_port *other)
+static void connect(struct softib_port *port, struct softib_port *other)
 {
 	const struct softib_identity peer = softib_port_identity(other);
 
@@ -22,25 +22,25 @@ static void join(struct softib_port *port, struct softib_port *other)
 		softib_port_self_start(port, &peer);
 }
 
-static u64 patch_transmit(struct softib_link *link)
+static u64 mem_transmit(struct softib_link *link)
 {
-	struct softib_patch_end *end = end_of(link);
+	struct softib_mem_cable *end = end_of(link);
 
 	if (!end->port->peer) {
 		if (!softib_port_may_train(end->port) || !softib_port_may_train(end->other))
 			return SOFTIB_NEVER;
-		join(end->port, end->other);
-		join(end->other, end->port);
+		connect(end->port, end->other);
+		connect(end->other, end->port);
 	}
 	return softib_port_send(end->port);
 }
 
-static void patch_initialize(struct softib_link *link)
+static void mem_initialize(struct softib_link *link)
 {
 	softib_port_set_state(end_of(link)->other, IB_PORT_INIT);
 }
 
-static void part(struct softib_port *port, const char *why)
+static void disconnect(struct softib_port *port, const char *why)
 {
 	port->peer = NULL;
 	if (port->node_type == SOFTIB_NODE_HCA)
@@ -48,41 +48,41 @@ static void part(struct softib_port *port, const char *why)
 	softib_port_link_down(port);
 }
 
-static void patch_retrain(struct softib_link *link, const char *why)
+static void mem_retrain(struct softib_link *link, const char *why)
 {
-	struct softib_patch_end *end = end_of(link);
+	struct softib_mem_cable *end = end_of(link);
 
 	if (!end->port->peer)
 		return;
-	part(end->port, why);
-	part(end->other, why);
+	disconnect(end->port, why);
+	disconnect(end->other, why);
 }
 
-static const struct softib_link_ops patch_ops = {
-	.transmit = patch_transmit,
-	.initialize = patch_initialize,
-	.retrain = patch_retrain,
+static const struct softib_link_ops mem_ops = {
+	.transmit = mem_transmit,
+	.initialize = mem_initialize,
+	.retrain = mem_retrain,
 };
 
-static void plug_end(struct softib_patch_end *end, struct softib_port *port,
+static void plug_end(struct softib_mem_cable *end, struct softib_port *port,
 		     struct softib_port *other)
 {
-	*end = (struct softib_patch_end){ { .ops = &patch_ops }, port, other };
+	*end = (struct softib_mem_cable){ { .ops = &mem_ops }, port, other };
 	port->link = &end->link;
 	port->lanes.buffer_blocks = LANE_BLOCKS;
 }
 
-void softib_patch_plug(struct softib_patch_end *a, struct softib_port *port_a,
-		       struct softib_patch_end *b, struct softib_port *port_b)
+void softib_mem_cable_plug(struct softib_mem_cable *a, struct softib_port *port_a,
+			   struct softib_mem_cable *b, struct softib_port *port_b)
 {
 	plug_end(a, port_a, port_b);
 	plug_end(b, port_b, port_a);
-	softib_task_schedule(&port_a->transmitter);
+	softib_task_schedule(&port_a->tx.task);
 }
 
-void softib_patch_unplug(struct softib_patch_end *end)
+void softib_mem_cable_unplug(struct softib_mem_cable *end)
 {
-	patch_retrain(&end->link, "link is down: the cable is being removed");
+	mem_retrain(&end->link, "link is down: the cable is being removed");
 	end->port->link = NULL;
 	end->other->link = NULL;
 }

@@ -5,16 +5,16 @@
 
 #include "link/port/port.h"
 
-struct softib_patch_end {
+struct softib_mem_cable {
 	struct softib_link link;
 	struct softib_port *port;
 	struct softib_port *other;
 };
 
 /* Each port has one end. */
-void softib_patch_plug(struct softib_patch_end *a, struct softib_port *port_a,
-		       struct softib_patch_end *b, struct softib_port *port_b);
+void softib_mem_cable_plug(struct softib_mem_cable *a, struct softib_port *port_a,
+			   struct softib_mem_cable *b, struct softib_port *port_b);
 /* Unplugs both ends. */
-void softib_patch_unplug(struct softib_patch_end *end);
+void softib_mem_cable_unplug(struct softib_mem_cable *end);
 
 #endif

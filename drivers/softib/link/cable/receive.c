@@ -5,7 +5,7 @@
 
 #include "link/cable/cable.h"
 
-#define SLOW_TRIP	(40 * NSEC_PER_MSEC)
+#define SLOW_RTT	(40 * NSEC_PER_MSEC)
 #define MAX_RESENDS	100
 
 u32 softib_frame_channel(const struct softib_frame *frame)
@@ -17,13 +17,13 @@ u32 softib_frame_channel(const struct softib_frame *frame)
 	return frame->len < sizeof(*header) ? U32_MAX : be32_to_cpu(header->session);
 }
 
-static bool refuse(enum softib_counter *reason, enum softib_counter why)
+static bool fail(enum softib_counter *reason, enum softib_counter why)
 {
 	*reason = why;
 	return false;
 }
 
-static bool data_is_sound(const struct softib_frame *frame)
+static bool data_is_valid(const struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
 
@@ -37,25 +37,25 @@ bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason)
 	u32 length;
 
 	if (frame->len < sizeof(*header))
-		return refuse(reason, SOFTIB_DROP_FRAME_TRUNCATED);
+		return fail(reason, SOFTIB_DROP_FRAME_TRUNCATED);
 	if (be16_to_cpu(header->magic) != SOFTIB_CABLE_MAGIC)
-		return refuse(reason, SOFTIB_DROP_FRAME_FOREIGN);
+		return fail(reason, SOFTIB_DROP_FRAME_FOREIGN);
 	if (header->version != SOFTIB_CABLE_VERSION)
-		return refuse(reason, SOFTIB_DROP_FRAME_VERSION);
+		return fail(reason, SOFTIB_DROP_FRAME_VERSION);
 	if (header->type >= SOFTIB_FRAME_TYPES)
-		return refuse(reason, SOFTIB_DROP_FRAME_CORRUPT);
+		return fail(reason, SOFTIB_DROP_FRAME_CORRUPT);
 
 	length = be16_to_cpu(header->length);
 	if (length > frame->len || length < softib_frame_header_len(header->type))
-		return refuse(reason, SOFTIB_DROP_FRAME_TRUNCATED);
+		return fail(reason, SOFTIB_DROP_FRAME_TRUNCATED);
 	frame->len = length;
 	if (header->check != softib_frame_header_crc(frame, header->type) ||
-	    (header->type == SOFTIB_FRAME_DATA && !data_is_sound(frame)))
-		return refuse(reason, SOFTIB_DROP_FRAME_CORRUPT);
+	    (header->type == SOFTIB_FRAME_DATA && !data_is_valid(frame)))
+		return fail(reason, SOFTIB_DROP_FRAME_CORRUPT);
 	return true;
 }
 
-static bool forget(struct softib_cable *cable, struct softib_sent_frame *sent)
+static bool release_sent(struct softib_cable *cable, struct softib_sent_frame *sent)
 {
 	if (!sent->frame)
 		return false;
@@ -64,33 +64,33 @@ static bool forget(struct softib_cable *cable, struct softib_sent_frame *sent)
 	return true;
 }
 
-static bool hear_ack(struct softib_cable *cable, u32 ack)
+static bool rcv_ack(struct softib_cable *cable, u32 ack)
 {
 	struct softib_retry *retry = &cable->retry;
 
 	if (ack == retry->acked || ack - retry->acked > softib_retry_unacked(cable))
 		return false;
 	while (retry->acked != ack)
-		forget(cable, softib_sent_slot(cable, retry->acked++));
+		release_sent(cable, softib_sent_slot(cable, retry->acked++));
 	if (retry->timed_since && softib_before(retry->timed_seq, ack)) {
-		retry->is_slow = cable->port->engine->now - retry->timed_since > SLOW_TRIP;
+		retry->is_slow = cable->port->engine->now - retry->timed_since > SLOW_RTT;
 		retry->timed_since = 0;
 	}
 	return true;
 }
 
-static void hear_serial(struct softib_retry *retry, __be32 serial)
+static void rcv_serial(struct softib_retry *retry, __be32 serial)
 {
 	if (softib_before(retry->echo, be32_to_cpu(serial)))
 		retry->echo = be32_to_cpu(serial);
 }
 
-static __always_inline bool hear_limit(struct softib_port *port, u8 vl, __be32 fccl)
+static __always_inline bool rcv_fccl(struct softib_port *port, u8 vl, __be32 fccl)
 {
 	if (!softib_lanes_grant(&port->lanes, vl, be32_to_cpu(fccl)))
 		return false;
-	softib_port_show_credit(port, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].abr,
-				be32_to_cpu(fccl));
+	softib_port_capture_credit(port, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].abr,
+				   be32_to_cpu(fccl));
 	return true;
 }
 
@@ -101,12 +101,12 @@ static void consider_status(struct softib_retry *retry, u32 seq, u16 flags)
 		retry->status_due = true;
 	else if (seq != retry->expected)
 		retry->status_due |= !(flags & SOFTIB_DATA_MORE) || seq % SOFTIB_ACK_EVERY == 0;
-	if (seq - retry->expected < SOFTIB_WINDOW && !softib_before(seq, retry->frontier))
+	if (seq - retry->expected < SOFTIB_MAX_UNACKED && !softib_before(seq, retry->frontier))
 		retry->frontier = seq + 1;
 }
 
 /* Takes over a data frame. True if it brought a new ack or credit. */
-static bool softib_retry_hear_data(struct softib_cable *cable, struct softib_frame *frame)
+static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
 	struct softib_retry *retry = &cable->retry;
@@ -114,9 +114,9 @@ static bool softib_retry_hear_data(struct softib_cable *cable, struct softib_fra
 	u32 seq = be32_to_cpu(data->seq);
 	bool progress;
 
-	hear_serial(retry, data->serial);
-	progress = hear_ack(cable, be32_to_cpu(data->ack));
-	progress |= hear_limit(cable->port, data->credit_vl, data->fccl);
+	rcv_serial(retry, data->serial);
+	progress = rcv_ack(cable, be32_to_cpu(data->ack));
+	progress |= rcv_fccl(cable->port, data->credit_vl, data->fccl);
 
 	if (!(flags & SOFTIB_DATA_MORE))
 		retry->more_since = 0;
@@ -124,7 +124,7 @@ static bool softib_retry_hear_data(struct softib_cable *cable, struct softib_fra
 		retry->more_since = cable->port->engine->now;
 
 	consider_status(retry, seq, flags);
-	if (seq - retry->expected >= SOFTIB_WINDOW || *softib_arrival_slot(cable, seq)) {
+	if (seq - retry->expected >= SOFTIB_MAX_UNACKED || *softib_arrival_slot(cable, seq)) {
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
 		softib_cable_free(cable, frame);
 	} else {
@@ -148,8 +148,7 @@ static struct softib_frame *softib_retry_next(struct softib_cable *cable)
 	return frame;
 }
 
-static bool hear_credits(struct softib_cable *cable,
-			 const struct softib_status *status)
+static bool rcv_credits(struct softib_cable *cable, const struct softib_status *status)
 {
 	bool in_order = be32_to_cpu(status->next_seq) == cable->retry.expected;
 	bool progress = false;
@@ -157,7 +156,7 @@ static bool hear_credits(struct softib_cable *cable,
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
 		const struct softib_lane_status *lane = &status->lanes[vl];
 
-		progress |= hear_limit(cable->port, vl, lane->fccl);
+		progress |= rcv_fccl(cable->port, vl, lane->fccl);
 		if (in_order)
 			softib_lanes_resync(&cable->port->lanes, vl,
 					    be32_to_cpu(lane->fctbs));
@@ -175,7 +174,7 @@ static bool find_losses(struct softib_cable *cable, const struct softib_status *
 		struct softib_sent_frame *sent = softib_sent_slot(cable, cable->retry.acked + n);
 
 		if (status->held[n / 8] & BIT(n % 8)) {
-			progress |= forget(cable, sent);
+			progress |= release_sent(cable, sent);
 			continue;
 		}
 		if (!sent->frame || !softib_before(sent->serial, echo))
@@ -194,16 +193,16 @@ static bool find_losses(struct softib_cable *cable, const struct softib_status *
 }
 
 /* Returns the same. May take the link down. */
-static bool softib_retry_hear_status(struct softib_cable *cable, const struct softib_status *status)
+static bool rcv_status(struct softib_cable *cable, const struct softib_status *status)
 {
 	u32 ack = be32_to_cpu(status->ack);
 	bool progress;
 
-	hear_serial(&cable->retry, status->serial);
+	rcv_serial(&cable->retry, status->serial);
 	if (be16_to_cpu(status->header.flags) & SOFTIB_STATUS_PROBE)
 		cable->retry.status_due = true;
-	progress = hear_credits(cable, status);
-	progress |= hear_ack(cable, ack);
+	progress = rcv_credits(cable, status);
+	progress |= rcv_ack(cable, ack);
 	/* If not, the status was overtaken. */
 	if (ack == cable->retry.acked)
 		progress |= find_losses(cable, status);
@@ -211,16 +210,16 @@ static bool softib_retry_hear_status(struct softib_cable *cable, const struct so
 }
 
 /* A frame came from the peer; with @progress, it brought an ack or credit. */
-static void softib_watch_heard(struct softib_cable *cable, bool progress)
+static void prober_note_rx(struct softib_cable *cable, bool progress)
 {
-	cable->watch.unanswered = false;
-	cable->watch.silence = 0;
-	cable->watch.heard_at = cable->port->engine->now;
-	if (progress || cable->watch.awaited == SOFTIB_AWAIT_NOTHING)
-		softib_watch_restart(cable);
+	cable->prober.unanswered = false;
+	cable->prober.silence = 0;
+	cable->prober.received_at = cable->port->engine->now;
+	if (progress || cable->prober.awaited == SOFTIB_AWAIT_NOTHING)
+		softib_prober_restart(cable);
 }
 
-static void softib_drop_frame_read(struct softib_cable *cable, const struct softib_drops *drops)
+static void rcv_drop_reports(struct softib_cable *cable, const struct softib_drops *drops)
 {
 	for (int i = 0; i < SOFTIB_DROPS_PER_FRAME && drops->entries[i].hops; i++) {
 		const struct softib_drop_entry *entry = &drops->entries[i];
@@ -242,12 +241,12 @@ static __always_inline void deliver(struct softib_cable *cable, struct kvec *spa
 {
 	struct softib_port *port = cable->port;
 	struct softib_packet *packet = &cable->deframer.packet;
-	enum softib_verdict verdict = port->node_type == SOFTIB_NODE_HCA ?
+	enum softib_parse_result result = port->node_type == SOFTIB_NODE_HCA ?
 				      softib_parse_ib(packet, spans, count) :
 				      softib_opaque_parse(packet, spans, count);
 
-	if (verdict)
-		softib_port_refuse(port, verdict);
+	if (result)
+		softib_port_drop_malformed(port, result);
 	else
 		softib_port_deliver(port, packet);
 }
@@ -322,7 +321,7 @@ static void softib_deframer_read(struct softib_cable *cable, struct softib_frame
 		softib_cable_free(cable, frame);
 }
 
-static const char *carrier_news(u32 mtu)
+static const char *carrier_message(u32 mtu)
 {
 	if (!mtu)
 		return "link is down: no carrier";
@@ -339,31 +338,30 @@ static void follow_carrier(struct softib_cable *cable)
 	if (usable == cable->carrier_mtu)
 		return;
 	cable->carrier_mtu = usable;
-	softib_port_retrain(cable->port, carrier_news(mtu));
+	softib_port_retrain(cable->port, carrier_message(mtu));
 }
 
 static bool belongs_to_cable(const struct softib_cable *cable,
 			     const struct softib_frame *frame)
 {
-	return cable->port->phys_state != IB_PORT_PHYS_STATE_POLLING &&
+	return cable->port->phys.state != IB_PORT_PHYS_STATE_POLLING &&
 	       softib_cable_from_peer(cable, frame) &&
 	       be32_to_cpu(softib_frame_header(frame)->session) ==
-	       softib_cable_token(cable);
+	       softib_cable_id(cable);
 }
 
-static void turn_away(struct softib_cable *cable, const struct softib_frame *frame,
-		      enum softib_counter reason)
+static void reject_frame(struct softib_cable *cable, const struct softib_frame *frame,
+			 enum softib_counter reason)
 {
 	const struct softib_frame_header *header = softib_frame_header(frame);
 
 	softib_port_drop(cable->port, reason);
 	/* Its sender believes in a cable that is no more. */
 	if (header->type == SOFTIB_FRAME_STATUS)
-		softib_training_goodbye(cable, &frame->source,
-					be32_to_cpu(header->session));
+		softib_training_send_goodbye(cable, &frame->source, be32_to_cpu(header->session));
 }
 
-static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
+static void rcv_frame(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_frame_header *header = softib_frame_header(frame);
 	enum softib_counter reason;
@@ -372,24 +370,24 @@ static void hear_frame(struct softib_cable *cable, struct softib_frame *frame)
 	if (!softib_frame_check(frame, &reason)) {
 		softib_port_drop(cable->port, reason);
 	} else if (!softib_cable_is_enabled(cable)) {
-		turn_away(cable, frame, SOFTIB_DROP_PORT_STATE);
+		reject_frame(cable, frame, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_HELLO) {
-		softib_training_hear(cable, frame);
+		softib_training_rcv_hello(cable, frame);
 	} else if (!belongs_to_cable(cable, frame)) {
-		turn_away(cable, frame, SOFTIB_DROP_FRAME_STRANGER);
+		reject_frame(cable, frame, SOFTIB_DROP_FRAME_STRANGER);
 	} else if (header->type == SOFTIB_FRAME_GOODBYE) {
 		softib_cable_down(cable, "link is down: the peer has left or restarted");
 	} else if (!softib_cable_is_up(cable)) {
 		/* It overtook the peer's hello, and will come again. */
 		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_DROPS) {
-		softib_drop_frame_read(cable, (void *)header);
+		rcv_drop_reports(cable, (void *)header);
 	} else if (header->type == SOFTIB_FRAME_STATUS) {
-		softib_watch_heard(cable, softib_retry_hear_status(cable, (void *)header));
+		prober_note_rx(cable, rcv_status(cable, (void *)header));
 		softib_training_consider_switch(cable,
 						be16_to_cpu(header->flags) & SOFTIB_STATUS_STAYS);
 	} else {
-		softib_watch_heard(cable, softib_retry_hear_data(cable, frame));
+		prober_note_rx(cable, rcv_data(cable, frame));
 		return;
 	}
 	softib_cable_free(cable, frame);
@@ -417,7 +415,7 @@ void softib_cable_receive(struct softib_task *task)
 
 	follow_carrier(cable);
 	count_losses(cable, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
-	count_losses(cable, SOFTIB_LOSS_STRANGER, SOFTIB_DROP_FRAME_STRANGER);
+	count_losses(cable, SOFTIB_LOSS_UNKNOWN_PEER, SOFTIB_DROP_FRAME_STRANGER);
 
 	while (port->engine->budget > 0) {
 		struct softib_frame *frame = softib_retry_next(cable);
@@ -430,7 +428,7 @@ void softib_cable_receive(struct softib_task *task)
 		if (!frame)
 			break;
 		softib_engine_spend(port->engine, frame->len);
-		hear_frame(cable, frame);
+		rcv_frame(cable, frame);
 	}
-	softib_task_schedule(&port->transmitter);
+	softib_task_schedule(&port->tx.task);
 }

@@ -5,7 +5,7 @@
 #include <linux/time64.h>
 
 #include "link/cable/cable.h"
-#include "wire/words.h"
+#include "wire/copy.h"
 
 /* While more frames are sure to come, the answer waits for so many, or so long. */
 #define HOLD_FRAMES	128
@@ -13,9 +13,9 @@
 
 #define QUICK_INTERVAL	(2ULL * NSEC_PER_MSEC)
 /* Most cables lose nothing, and there a quick probe only costs a timer. */
-#define CALM_DOUBLINGS	3
-#define CALM_INTERVAL	(QUICK_INTERVAL << CALM_DOUBLINGS)
-#define WARY_TIME	(10ULL * NSEC_PER_SEC)
+#define LOSSLESS_DOUBLINGS	3
+#define LOSSLESS_INTERVAL	(QUICK_INTERVAL << LOSSLESS_DOUBLINGS)
+#define LOSS_MEMORY	(10ULL * NSEC_PER_SEC)
 #define QUICK_PROBES	8
 #define DOUBLINGS	8
 #define IDLE_INTERVAL	(1ULL * NSEC_PER_SEC)
@@ -41,15 +41,14 @@ static u32 stamp(struct softib_cable *cable, struct softib_frame *frame,
 {
 	struct softib_data *data = softib_frame_data(frame);
 	struct softib_lanes *lanes = &cable->port->lanes;
-	u16 news = lanes->urgent ?: lanes->changed;
+	u16 changed = lanes->urgent ?: lanes->changed;
 
 	data->serial = cpu_to_be32(++cable->retry.serial);
 	data->ack = take_ack(&cable->retry);
-	data->credit_vl = news ? __ffs(news) : 0;
+	data->credit_vl = changed ? __ffs(changed) : 0;
 	data->fccl = cpu_to_be32(softib_lanes_advertise(lanes, data->credit_vl));
 	data->reserved = 0;
-	softib_frame_seal(frame, SOFTIB_FRAME_DATA, flags,
-			  softib_cable_token(cable));
+	softib_frame_finalize(frame, SOFTIB_FRAME_DATA, flags, softib_cable_id(cable));
 	return cable->retry.serial;
 }
 
@@ -67,13 +66,13 @@ static void softib_retry_send(struct softib_cable *cable, struct softib_frame *f
 		.frame = frame,
 		.serial = stamp(cable, frame, flags),
 	};
-	if (softib_cable_lets_go(cable, frame, &cable->peer.station))
-		cable->carrier->ops->send_kept(cable->carrier, frame, &cable->peer.station);
+	if (softib_cable_may_send(cable, frame, &cable->peer.addr))
+		cable->carrier->ops->send_kept(cable->carrier, frame, &cable->peer.addr);
 }
 
-static void softib_watch_note_loss(struct softib_cable *cable)
+static void prober_note_loss(struct softib_cable *cable)
 {
-	cable->watch.wary_until = cable->port->engine->now + WARY_TIME;
+	cable->prober.fast_until = cable->port->engine->now + LOSS_MEMORY;
 }
 
 static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
@@ -86,10 +85,11 @@ static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
 	sent->serial = stamp(cable, copy,
 			     be16_to_cpu(softib_frame_header(copy)->flags));
 	sent->resends++;
-	softib_watch_note_loss(cable);
+	prober_note_loss(cable);
 	softib_count(cable->port, SOFTIB_CABLE_RESENDS);
-	trace_softib_cable_resend(cable->port->guid, cable->port->number, cable->retry.resend_seq);
-	softib_cable_send(cable, copy, &cable->peer.station);
+	trace_softib_cable_resend(cable->port->addr.guid, cable->port->number,
+				  cable->retry.resend_seq);
+	softib_cable_send(cable, copy, &cable->peer.addr);
 }
 
 /* Resends the frames that statuses have shown to be lost, within the budget. */
@@ -142,9 +142,9 @@ static void send_full(struct softib_cable *cable)
 {
 	struct softib_framer *framer = &cable->framer;
 
-	for (u32 i = 0; i < framer->fulls; i++)
+	for (u32 i = 0; i < framer->full_count; i++)
 		softib_retry_send(cable, framer->full[i], SOFTIB_DATA_MORE);
-	framer->fulls = 0;
+	framer->full_count = 0;
 }
 
 static void send_all(struct softib_cable *cable, u16 flags)
@@ -152,7 +152,7 @@ static void send_all(struct softib_cable *cable, u16 flags)
 	send_full(cable);
 	softib_retry_send(cable, cable->framer.open, flags);
 	cable->framer.open = NULL;
-	cable->framer.pressing = false;
+	cable->framer.has_data = false;
 }
 
 /* Sends the frames that have been written. */
@@ -194,9 +194,8 @@ static bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
 	retry->status_due = false;
 	if (softib_cable_stays(cable))
 		flags |= SOFTIB_STATUS_STAYS;
-	softib_frame_seal(frame, SOFTIB_FRAME_STATUS, flags,
-			  softib_cable_token(cable));
-	softib_cable_send(cable, frame, &cable->peer.station);
+	softib_frame_finalize(frame, SOFTIB_FRAME_STATUS, flags, softib_cable_id(cable));
+	softib_cable_send(cable, frame, &cable->peer.addr);
 	return true;
 }
 
@@ -221,8 +220,8 @@ bool softib_framer_reserve(struct softib_link *link)
 	struct softib_framer *framer = &cable->framer;
 
 	/* The full frames and the open one have no number yet. */
-	if (softib_retry_unacked(cable) + framer->fulls + 1 + framer->spares_wanted >
-	    softib_retry_window(cable))
+	if (softib_retry_unacked(cable) + framer->full_count + 1 + framer->spares_wanted >
+	    softib_retry_max_unacked(cable))
 		return false;
 	while (framer->spares < framer->spares_wanted) {
 		struct softib_frame *frame = softib_cable_alloc(cable, cable->mtu);
@@ -240,8 +239,8 @@ static void close_frame(struct softib_cable *cable)
 	struct softib_framer *framer = &cable->framer;
 
 	if (framer->open)
-		framer->full[framer->fulls++] = framer->open;
-	if (framer->fulls == SOFTIB_BURST)
+		framer->full[framer->full_count++] = framer->open;
+	if (framer->full_count == SOFTIB_BURST)
 		send_full(cable);
 }
 
@@ -325,7 +324,7 @@ static noinline void write_across(struct softib_cable *cable, const struct softi
 		put(&writer, packet->payload[i].iov_base, packet->payload[i].iov_len, true);
 	if (softib_pad_len(packet->payload_len))
 		put(&writer, padding, softib_pad_len(packet->payload_len), true);
-	icrc = softib_icrc_end(writer.crc ^ packet->damage);
+	icrc = softib_icrc_end(writer.crc ^ packet->icrc_xor);
 	put(&writer, &icrc, sizeof(icrc), false);
 }
 
@@ -354,7 +353,7 @@ void softib_framer_write(struct softib_link *link, const struct softib_packet *p
 	/* The LRH stays whole, so that the reader knows the length at once. */
 	if (!framer->open || cable->mtu - framer->open->len < sizeof(struct softib_lrh))
 		open_frame(cable, 0);
-	framer->pressing |= !softib_is_plain_ack(packet);
+	framer->has_data |= !softib_is_plain_ack(packet);
 	if (packet->length <= cable->mtu - framer->open->len) {
 		softib_write_any_packet(packet, framer->open->data + framer->open->len);
 		framer->open->len += packet->length;
@@ -377,8 +376,8 @@ static void softib_drop_frame_flush(struct softib_cable *cable)
 	cable->drops = NULL;
 	/* The last ACKs of a QP that has gone arrive before the report that it has. */
 	softib_framer_flush(cable);
-	softib_frame_seal(frame, SOFTIB_FRAME_DROPS, 0, softib_cable_token(cable));
-	softib_cable_send(cable, frame, &cable->peer.station);
+	softib_frame_finalize(frame, SOFTIB_FRAME_DROPS, 0, softib_cable_id(cable));
+	softib_cable_send(cable, frame, &cable->peer.addr);
 }
 
 void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_report *report)
@@ -392,7 +391,7 @@ void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_
 			return;
 		memset(cable->drops->data, 0, sizeof(*drops));
 		cable->drop_count = 0;
-		softib_task_schedule(&cable->port->transmitter);
+		softib_task_schedule(&cable->port->tx.task);
 	}
 	drops = (struct softib_drops *)cable->drops->data;
 	drops->entries[cable->drop_count++] = (struct softib_drop_entry){
@@ -411,17 +410,18 @@ void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_
  * repairs a lost tail, and slowly otherwise, which finds a dead peer.
  */
 
-static u64 interval(const struct softib_watch *watch)
+static u64 interval(const struct softib_prober *prober)
 {
-	if (watch->awaited == SOFTIB_AWAIT_NOTHING)
-		return watch->unanswered ? IDLE_INTERVAL / 4 : IDLE_INTERVAL;
-	if (watch->fruitless >= QUICK_PROBES + CALM_DOUBLINGS)
-		return QUICK_INTERVAL << min_t(u32, watch->fruitless - QUICK_PROBES, DOUBLINGS);
-	if (watch->since >= watch->wary_until)
-		return CALM_INTERVAL;
+	if (prober->awaited == SOFTIB_AWAIT_NOTHING)
+		return prober->unanswered ? IDLE_INTERVAL / 4 : IDLE_INTERVAL;
+	if (prober->without_progress >= QUICK_PROBES + LOSSLESS_DOUBLINGS)
+		return QUICK_INTERVAL
+		       << min_t(u32, prober->without_progress - QUICK_PROBES, DOUBLINGS);
+	if (prober->since >= prober->fast_until)
+		return LOSSLESS_INTERVAL;
 	/* While the peer is heard, the answer is probably in the queue behind. */
-	return min(max(watch->heard_at, watch->since) - watch->since + QUICK_INTERVAL,
-		   CALM_INTERVAL);
+	return min(max(prober->received_at, prober->since) - prober->since + QUICK_INTERVAL,
+		   LOSSLESS_INTERVAL);
 }
 
 static bool probe(struct softib_cable *cable)
@@ -429,47 +429,47 @@ static bool probe(struct softib_cable *cable)
 	if (!softib_retry_send_status(cable, SOFTIB_STATUS_PROBE))
 		return false;
 	softib_count(cable->port, SOFTIB_CABLE_PROBES);
-	cable->watch.probe_due = false;
+	cable->prober.probe_due = false;
 	return true;
 }
 
 /* Probes if that is due, and returns when it next is. May take the link down. */
-static u64 softib_watch_run(struct softib_cable *cable, enum softib_awaited awaited)
+static u64 run_prober(struct softib_cable *cable, enum softib_awaited awaited)
 {
-	struct softib_watch *watch = &cable->watch;
+	struct softib_prober *prober = &cable->prober;
 
-	if (awaited != watch->awaited) {
-		watch->awaited = awaited;
-		softib_watch_restart(cable);
+	if (awaited != prober->awaited) {
+		prober->awaited = awaited;
+		softib_prober_restart(cable);
 	}
 
 	if (awaited != SOFTIB_AWAIT_NOTHING)
-		watch->busy_at = cable->port->engine->now;
-	else if (cable->port->engine->now - watch->busy_at >= IDLE_INTERVAL / 2)
+		prober->busy_at = cable->port->engine->now;
+	else if (cable->port->engine->now - prober->busy_at >= IDLE_INTERVAL / 2)
 		softib_framer_trim(cable);
 
-	if (cable->port->engine->now >= watch->since + interval(watch)) {
+	if (cable->port->engine->now >= prober->since + interval(prober)) {
 		/* The interval counts, not the clock: a paused VM heard nothing. */
-		if (watch->unanswered)
-			watch->silence += interval(watch);
-		if (watch->silence >= SILENCE_LIMIT) {
+		if (prober->unanswered)
+			prober->silence += interval(prober);
+		if (prober->silence >= SILENCE_LIMIT) {
 			softib_cable_down(cable,
 					  "link is down: the peer has not answered for 10 seconds");
 			return cable->port->engine->now;
 		}
-		watch->unanswered = probe(cable);
-		watch->fruitless++;
-		watch->since = cable->port->engine->now;
-	} else if (watch->probe_due) {
+		prober->unanswered = probe(cable);
+		prober->without_progress++;
+		prober->since = cable->port->engine->now;
+	} else if (prober->probe_due) {
 		probe(cable);
 	}
-	return watch->since + interval(watch);
+	return prober->since + interval(prober);
 }
 
 static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
 {
 	const struct softib_port *port = cable->port;
-	u32 waiting = port->waiting_lanes & softib_port_open_vls(port);
+	u32 waiting = port->tx.waiting_lanes & softib_port_open_vls(port);
 
 	if (softib_retry_unacked(cable))
 		return SOFTIB_AWAIT_ACK;
@@ -482,7 +482,7 @@ static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
 /* Frames wait only for a turn that is sure to come. */
 static void finish_turn(struct softib_cable *cable)
 {
-	if (!cable->framer.pressing && softib_retry_acks_may_wait(cable))
+	if (!cable->framer.has_data && softib_retry_acks_may_wait(cable))
 		return;
 	if (cable->port->engine->budget > 0)
 		softib_framer_flush(cable);
@@ -502,7 +502,7 @@ static u64 send_frames(struct softib_cable *cable)
 	pace_at = softib_port_send(cable->port);
 	softib_drop_frame_flush(cable);
 	finish_turn(cable);
-	probe_at = softib_watch_run(cable, awaited(cable, pace_at != SOFTIB_NEVER));
+	probe_at = run_prober(cable, awaited(cable, pace_at != SOFTIB_NEVER));
 	return min(pace_at, probe_at);
 }
 

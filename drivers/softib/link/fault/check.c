@@ -28,7 +28,7 @@ static const char *check_below(const struct softib_port *port, const struct soft
 
 static const char *check_times(const struct softib_fault_spec *spec)
 {
-	bool holds = softib_fault_holds_back(spec);
+	bool holds = softib_fault_delays(spec);
 	bool lasts = spec->kind == SOFTIB_FAULT_STALL || spec->kind == SOFTIB_FAULT_FLAP;
 
 	if (spec->time > SOFTIB_MAX_FAULT_TIME || spec->period > SOFTIB_MAX_FAULT_TIME)
@@ -37,7 +37,7 @@ static const char *check_times(const struct softib_fault_spec *spec)
 		return "this fault needs a time";
 	if (spec->time && !holds && !lasts)
 		return "this fault takes no time";
-	if (spec->period && softib_fault_awaits_packets(spec))
+	if (spec->period && softib_fault_is_per_packet(spec))
 		return "a fault that packets set off has no period";
 	if (spec->period && (spec->period <= spec->time || spec->period < SOFTIB_MIN_FAULT_PERIOD))
 		return "the period must be longer than the fault, and 1 ms at least";
@@ -68,7 +68,7 @@ static const char *check_target(const struct softib_port *port,
 		return "the management QPs cannot be made to fail";
 	if (spec->kind == SOFTIB_FAULT_STALL && spec->vl == SOFTIB_VL15)
 		return "lane 15 needs no credit";
-	if (softib_fault_awaits_packets(spec))
+	if (softib_fault_is_per_packet(spec))
 		return NULL;
 	if (is_event_in(spec, QP_EVENTS) && spec->qpn == SOFTIB_ANY)
 		return "this event needs a QP, or a packet that sets it off";
@@ -78,8 +78,7 @@ static const char *check_target(const struct softib_port *port,
 	return NULL;
 }
 
-const char *softib_fault_objection(const struct softib_port *port,
-				   const struct softib_fault_spec *spec)
+const char *softib_fault_check(const struct softib_port *port, const struct softib_fault_spec *spec)
 {
 	if (port->faults && softib_fault_slot(port->faults, spec) == SOFTIB_MAX_FAULTS)
 		return "a port has 16 faults at most";

@@ -9,7 +9,7 @@ static u64 after(u64 now, u32 microseconds)
 	return microseconds ? now + (u64)microseconds * NSEC_PER_USEC : SOFTIB_NEVER;
 }
 
-static void strike(struct softib_faults *faults, struct softib_fault *fault)
+static void trigger(struct softib_faults *faults, struct softib_fault *fault)
 {
 	const struct softib_fault_spec *spec = &fault->spec;
 	struct softib_port *port = faults->port;
@@ -19,12 +19,12 @@ static void strike(struct softib_faults *faults, struct softib_fault *fault)
 		fault->ends = after(port->engine->now, spec->time);
 	else if (spec->kind == SOFTIB_FAULT_FATAL)
 		port->ops->force_event(port, 0, IB_EVENT_DEVICE_FATAL);
-	else if (!port->ops->force_event(port, fault->victim, spec->value))
+	else if (!port->ops->force_event(port, fault->qpn, spec->value))
 		return;
 	fault->hits++;
 }
 
-static void apply_lasting(struct softib_faults *faults)
+static void apply_stalls_and_flaps(struct softib_faults *faults)
 {
 	struct softib_port *port = faults->port;
 	bool flapped = false;
@@ -39,10 +39,10 @@ static void apply_lasting(struct softib_faults *faults)
 			withheld |= spec->vl == SOFTIB_ANY ? U16_MAX : BIT(spec->vl);
 	}
 	softib_lanes_withhold(&port->lanes, withheld);
-	if (flapped == port->flapped)
+	if (flapped == port->phys.flapped)
 		return;
-	port->flapped = flapped;
-	softib_port_retrain(port, SOFTIB_FLAP_NEWS);
+	port->phys.flapped = flapped;
+	softib_port_retrain(port, SOFTIB_FLAP_MESSAGE);
 }
 
 static void run(struct softib_task *task)
@@ -50,19 +50,19 @@ static void run(struct softib_task *task)
 	struct softib_faults *faults = container_of(task, struct softib_faults, task);
 	u64 now = task->engine->now;
 
-	faults->strike_due = false;
+	faults->trigger_due = false;
 	for (u32 i = 0; i < faults->count; i++) {
 		struct softib_fault *fault = &faults->list[i];
 
 		if (fault->ends <= now)
 			fault->ends = 0;
 		if (fault->due <= now)
-			strike(faults, fault);
+			trigger(faults, fault);
 		softib_task_run_by(task, min(fault->due, fault->ends ?: SOFTIB_NEVER));
 	}
-	apply_lasting(faults);
-	softib_task_run_by(task, softib_tamper_release(faults));
-	if (faults->count || faults->limbo_bytes)
+	apply_stalls_and_flaps(faults);
+	softib_task_run_by(task, softib_inject_release(faults));
+	if (faults->count || faults->delayed_bytes)
 		return;
 	faults->port->ops = faults->node;
 	faults->port->is_faulty = false;
@@ -72,15 +72,15 @@ void softib_faults_attach(struct softib_port *port, struct softib_faults *faults
 {
 	faults->port = port;
 	softib_task_init(&faults->task, port->engine, run);
-	for (size_t i = 0; i < ARRAY_SIZE(faults->lines); i++)
-		INIT_LIST_HEAD(&faults->lines[i].queue);
+	for (size_t i = 0; i < ARRAY_SIZE(faults->queues); i++)
+		INIT_LIST_HEAD(&faults->queues[i].entries);
 	port->faults = faults;
 }
 
 void softib_faults_destroy(struct softib_port *port)
 {
 	softib_task_cancel(&port->faults->task);
-	softib_tamper_forget(port->faults);
+	softib_inject_purge(port->faults);
 	if (port->is_faulty)
 		port->ops = port->faults->node;
 	port->is_faulty = false;
@@ -103,14 +103,14 @@ u32 softib_fault_slot(const struct softib_faults *faults, const struct softib_fa
 	return slot;
 }
 
-static void step_in(struct softib_port *port)
+static void install_ops(struct softib_port *port)
 {
 	struct softib_faults *faults = port->faults;
 
 	faults->node = port->ops;
 	faults->ops = *port->ops;
-	faults->ops.pull = softib_tamper_pull;
-	faults->ops.sent = softib_tamper_sent;
+	faults->ops.pull = softib_inject_pull;
+	faults->ops.sent = softib_inject_sent;
 	port->ops = &faults->ops;
 	port->is_faulty = true;
 }
@@ -121,17 +121,17 @@ void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *
 	u32 slot = softib_fault_slot(faults, spec);
 	struct softib_fault *fault = &faults->list[slot];
 
-	if (slot < faults->count && softib_fault_holds_back(spec))
-		softib_tamper_hurry(faults);
-	*fault = (struct softib_fault){ .spec = *spec, .due = SOFTIB_NEVER, .victim = spec->qpn };
+	if (slot < faults->count && softib_fault_delays(spec))
+		softib_inject_expire_all(faults);
+	*fault = (struct softib_fault){ .spec = *spec, .due = SOFTIB_NEVER, .qpn = spec->qpn };
 	prandom_seed_state(&fault->random, spec->seed);
 	faults->count += slot == faults->count;
 	if (!port->is_faulty)
-		step_in(port);
+		install_ops(port);
 	/* At once, lest the next command replaces it before it has happened. */
-	if (!softib_fault_awaits_packets(spec))
-		strike(faults, fault);
-	apply_lasting(faults);
+	if (!softib_fault_is_per_packet(spec))
+		trigger(faults, fault);
+	apply_stalls_and_flaps(faults);
 	softib_task_schedule(&faults->task);
 }
 
@@ -145,10 +145,10 @@ void softib_faults_clear(struct softib_port *port, enum softib_fault_kind kind)
 	for (u32 i = 0; i < faults->count; i++) {
 		if (kind && faults->list[i].spec.kind != kind)
 			faults->list[kept++] = faults->list[i];
-		else if (softib_fault_holds_back(&faults->list[i].spec))
-			softib_tamper_hurry(faults);
+		else if (softib_fault_delays(&faults->list[i].spec))
+			softib_inject_expire_all(faults);
 	}
 	faults->count = kept;
-	apply_lasting(faults);
+	apply_stalls_and_flaps(faults);
 	softib_task_schedule(&faults->task);
 }

@@ -17,7 +17,7 @@
 
 #define SOFTIB_ANY		U32_MAX
 /* Frames are held back in a line of their own, after those of the lanes. */
-#define SOFTIB_FRAME_LINE	(SOFTIB_LANE_LOOPBACK + 1)
+#define SOFTIB_FRAME_QUEUE	(SOFTIB_LANE_LOOPBACK + 1)
 
 /* What is not given is zero, but for @qpn and @vl, which are then SOFTIB_ANY. */
 struct softib_fault_spec {
@@ -41,12 +41,12 @@ struct softib_fault {
 	u64 hits;
 	u64 due;		/* when it next strikes from the task, or NEVER */
 	u64 ends;		/* zero unless a stall or a flap is under way */
-	u32 victim;		/* the QP of the event that is due */
+	u32 qpn;		/* the QP of the event that is due */
 };
 
 /* What is held back, in the order in which it is due. */
-struct softib_limbo_line {
-	struct list_head queue;
+struct softib_delay_queue {
+	struct list_head entries;
 	u64 barrier;		/* nothing passes a delayed packet, which is due then */
 	u32 delayed;
 };
@@ -59,16 +59,16 @@ struct softib_faults {
 	u32 count;
 	struct softib_fault list[SOFTIB_MAX_FAULTS];
 
-	struct softib_limbo_line lines[SOFTIB_FRAME_LINE + 1];
-	u32 limbo_bytes;
-	u32 parked;		/* lanes for the task to wake */
-	bool strike_due;	/* no packet leaves before the task has run */
-	struct softib_limbo *leaving;
+	struct softib_delay_queue queues[SOFTIB_FRAME_QUEUE + 1];
+	u32 delayed_bytes;
+	u32 lanes_to_wake;		/* lanes for the task to wake */
+	bool trigger_due;	/* no packet leaves before the task has run */
+	struct softib_delayed *leaving;
 };
 
 /* Why @spec cannot be set on @port, in a sentence. NULL if it can. */
-const char *softib_fault_objection(const struct softib_port *port,
-				   const struct softib_fault_spec *spec);
+const char *softib_fault_check(const struct softib_port *port,
+			       const struct softib_fault_spec *spec);
 /* Gives @port, which has had none, @faults: zeroed, and freed with the port. */
 void softib_faults_attach(struct softib_port *port, struct softib_faults *faults);
 /* There is no objection to @spec. */
@@ -82,28 +82,28 @@ void softib_faults_destroy(struct softib_port *port);
 /* The index of the fault that @spec would replace, or else the count. */
 u32 softib_fault_slot(const struct softib_faults *faults, const struct softib_fault_spec *spec);
 
-struct softib_packet *softib_tamper_pull(struct softib_port *port, u8 lane);
-void softib_tamper_sent(struct softib_port *port);
+struct softib_packet *softib_inject_pull(struct softib_port *port, u8 lane);
+void softib_inject_sent(struct softib_port *port);
 /* True if @frame is not to be sent now. */
-bool softib_tamper_frame(struct softib_port *port, const struct softib_frame *frame,
-			 const struct softib_station *to);
+bool softib_inject_frame(struct softib_port *port, const struct softib_frame *frame,
+			 const struct softib_carrier_addr *to);
 /* Lets go of what is due. Returns when more will be. */
-u64 softib_tamper_release(struct softib_faults *faults);
+u64 softib_inject_release(struct softib_faults *faults);
 /* Makes all that is held back due at once. */
-void softib_tamper_hurry(struct softib_faults *faults);
-void softib_tamper_forget(struct softib_faults *faults);
+void softib_inject_expire_all(struct softib_faults *faults);
+void softib_inject_purge(struct softib_faults *faults);
 
 static inline bool softib_fault_names_opcodes(const struct softib_fault_spec *spec)
 {
 	return memchr_inv(spec->opcodes, 0, sizeof(spec->opcodes));
 }
 
-static inline bool softib_fault_holds_back(const struct softib_fault_spec *spec)
+static inline bool softib_fault_delays(const struct softib_fault_spec *spec)
 {
 	return spec->kind == SOFTIB_FAULT_DELAY || spec->kind == SOFTIB_FAULT_REORDER;
 }
 
-static inline bool softib_fault_awaits_packets(const struct softib_fault_spec *spec)
+static inline bool softib_fault_is_per_packet(const struct softib_fault_spec *spec)
 {
 	return spec->kind <= SOFTIB_FAULT_COMPLETION || spec->chance || spec->nth ||
 	       softib_fault_names_opcodes(spec);

@@ -7,29 +7,29 @@
 #include "link/fault/fault.h"
 
 /* With so much held back, senders wait. Frames and SMPs cannot, and are lost at twice as much. */
-#define LIMBO_BYTES	(4 << 20)
+#define MAX_DELAYED_BYTES	(4 << 20)
 
 /* A copy of a packet or of a frame. */
-struct softib_limbo {
+struct softib_delayed {
 	struct list_head node;
 	u64 due;
-	u8 line;
+	u8 queue;
 	bool is_delayed;
 	bool is_broadcast;
-	struct softib_station to;
+	struct softib_carrier_addr to;
 	struct softib_packet packet;
 	struct kvec span;
 	u8 bytes[];
 };
 
 /* What all faults together do to one packet or frame. */
-struct fate {
+struct verdict {
 	bool is_lost;
 	bool is_corrupt;
-	bool is_doubled;
+	bool is_duplicated;
 	u32 status;
 	u64 delay;
-	u64 detour;		/* as @delay, but others pass it */
+	u64 reorder_delay;		/* as @delay, but others pass it */
 };
 
 static bool is_hit(struct softib_fault *fault)
@@ -43,23 +43,23 @@ static bool is_hit(struct softib_fault *fault)
 	       (u64)prandom_u32_state(&fault->random) * SOFTIB_FAULT_ALWAYS >> 32 < spec->chance;
 }
 
-static void add_to_fate(struct fate *fate, struct softib_fault *fault)
+static void add_to_verdict(struct verdict *verdict, struct softib_fault *fault)
 {
 	const struct softib_fault_spec *spec = &fault->spec;
 
 	fault->hits++;
 	if (spec->kind == SOFTIB_FAULT_LOSS)
-		fate->is_lost = true;
+		verdict->is_lost = true;
 	else if (spec->kind == SOFTIB_FAULT_CORRUPT)
-		fate->is_corrupt = true;
+		verdict->is_corrupt = true;
 	else if (spec->kind == SOFTIB_FAULT_DUPLICATE)
-		fate->is_doubled = true;
+		verdict->is_duplicated = true;
 	else if (spec->kind == SOFTIB_FAULT_DELAY)
-		fate->delay += (u64)spec->time * NSEC_PER_USEC;
+		verdict->delay += (u64)spec->time * NSEC_PER_USEC;
 	else if (spec->kind == SOFTIB_FAULT_REORDER)
-		fate->detour += (u64)spec->time * NSEC_PER_USEC;
+		verdict->reorder_delay += (u64)spec->time * NSEC_PER_USEC;
 	else
-		fate->status = spec->value;
+		verdict->status = spec->value;
 }
 
 static bool is_request(const struct softib_packet *packet)
@@ -71,7 +71,7 @@ static bool is_request(const struct softib_packet *packet)
 static bool matches(const struct softib_fault_spec *spec, const struct softib_packet *packet,
 		    u32 qpn, u8 vl)
 {
-	if (spec->below || !softib_fault_awaits_packets(spec))
+	if (spec->below || !softib_fault_is_per_packet(spec))
 		return false;
 	if (spec->vl == SOFTIB_ANY ? vl == SOFTIB_VL15 : vl != spec->vl)
 		return false;
@@ -82,101 +82,103 @@ static bool matches(const struct softib_fault_spec *spec, const struct softib_pa
 		(spec->opcodes[packet->opcode / 8] & BIT(packet->opcode % 8)));
 }
 
-static struct fate judge_packet(struct softib_faults *faults, const struct softib_packet *packet,
-				u8 lane)
+static struct verdict packet_verdict(struct softib_faults *faults,
+				     const struct softib_packet *packet, u8 lane)
 {
 	struct softib_port *port = faults->port;
 	u32 qpn = port->ops->sender ? port->ops->sender(port) : packet->dest_qpn;
-	struct fate fate = {};
+	struct verdict verdict = {};
 	u8 vl = lane;
 
 	if (lane == SOFTIB_LANE_LOOPBACK)
-		vl = packet->vl == SOFTIB_VL15 ? SOFTIB_VL15 : port->sl_to_vl[packet->sl];
+		vl = packet->vl == SOFTIB_VL15 ? SOFTIB_VL15 : port->qos.sl_to_vl[packet->sl];
 	else if (!(softib_port_open_vls(port) & BIT(lane)))
-		return fate;
+		return verdict;
 	for (u32 i = 0; i < faults->count; i++) {
 		struct softib_fault *fault = &faults->list[i];
 
 		if (!matches(&fault->spec, packet, qpn, vl) || !is_hit(fault))
 			continue;
 		if (fault->spec.kind <= SOFTIB_FAULT_COMPLETION) {
-			add_to_fate(&fate, fault);
+			add_to_verdict(&verdict, fault);
 			continue;
 		}
 		/* The node is in the middle of sending, so these are left to the task. */
 		fault->due = 0;
-		fault->victim = qpn;
-		faults->strike_due = true;
+		fault->qpn = qpn;
+		faults->trigger_due = true;
 		softib_task_schedule(&faults->task);
 	}
-	return fate;
+	return verdict;
 }
 
-static bool leaves_as_it_is(const struct softib_limbo_line *line, const struct fate *fate)
+static bool passes_unchanged(const struct softib_delay_queue *queue, const struct verdict *verdict)
 {
-	return !fate->is_corrupt && !fate->delay && !fate->detour && !line->delayed;
+	return !verdict->is_corrupt && !verdict->delay && !verdict->reorder_delay &&
+	       !queue->delayed;
 }
 
-static struct softib_limbo *limbo_of(struct list_head *node)
+static struct softib_delayed *delayed_of(struct list_head *node)
 {
-	return list_entry(node, struct softib_limbo, node);
+	return list_entry(node, struct softib_delayed, node);
 }
 
 /* The caller fills in the @len bytes. NULL: dropped. */
-static struct softib_limbo *hold(struct softib_faults *faults, u8 number, const struct fate *fate,
-				 u32 len)
+static struct softib_delayed *hold(struct softib_faults *faults, u8 number,
+				   const struct verdict *verdict, u32 len)
 {
-	struct softib_limbo_line *line = &faults->lines[number];
-	struct list_head *before = line->queue.prev;
-	struct softib_limbo *copy = NULL;
+	struct softib_delay_queue *queue = &faults->queues[number];
+	struct list_head *before = queue->entries.prev;
+	struct softib_delayed *copy = NULL;
 
-	if (faults->limbo_bytes < 2 * LIMBO_BYTES)
+	if (faults->delayed_bytes < 2 * MAX_DELAYED_BYTES)
 		copy = kzalloc(sizeof(*copy) + len, GFP_ATOMIC | __GFP_NOWARN);
 	if (!copy) {
 		softib_port_drop(faults->port, SOFTIB_DROP_FAULT);
 		return NULL;
 	}
-	copy->due = max(faults->port->engine->now + fate->delay, line->barrier);
-	copy->line = number;
+	copy->due = max(faults->port->engine->now + verdict->delay, queue->barrier);
+	copy->queue = number;
 	copy->span = (struct kvec){ copy->bytes, len };
-	copy->is_delayed = !fate->detour && (fate->delay || line->delayed);
+	copy->is_delayed = !verdict->reorder_delay && (verdict->delay || queue->delayed);
 	if (copy->is_delayed) {
-		line->barrier = copy->due;
-		line->delayed++;
+		queue->barrier = copy->due;
+		queue->delayed++;
 	}
-	copy->due += fate->detour;
-	while (before != &line->queue && limbo_of(before)->due > copy->due)
+	copy->due += verdict->reorder_delay;
+	while (before != &queue->entries && delayed_of(before)->due > copy->due)
 		before = before->prev;
 	list_add(&copy->node, before);
-	faults->limbo_bytes += sizeof(*copy) + len;
+	faults->delayed_bytes += sizeof(*copy) + len;
 	softib_task_schedule(&faults->task);
 	return copy;
 }
 
-static void release(struct softib_faults *faults, struct softib_limbo *copy)
+static void release(struct softib_faults *faults, struct softib_delayed *copy)
 {
-	faults->lines[copy->line].delayed -= copy->is_delayed;
-	faults->limbo_bytes -= sizeof(*copy) + copy->span.iov_len;
+	faults->queues[copy->queue].delayed -= copy->is_delayed;
+	faults->delayed_bytes -= sizeof(*copy) + copy->span.iov_len;
 	list_del(&copy->node);
 	kfree(copy);
 }
 
-static struct softib_limbo *first_of(struct softib_faults *faults, u8 line)
+static struct softib_delayed *first_of(struct softib_faults *faults, u8 queue)
 {
-	return list_first_entry_or_null(&faults->lines[line].queue, struct softib_limbo, node);
+	return list_first_entry_or_null(&faults->queues[queue].entries, struct softib_delayed,
+					node);
 }
 
-static struct softib_limbo *due_in(struct softib_faults *faults, u8 line)
+static struct softib_delayed *due_in(struct softib_faults *faults, u8 queue)
 {
-	struct softib_limbo *first = first_of(faults, line);
+	struct softib_delayed *first = first_of(faults, queue);
 
 	return first && first->due <= faults->port->engine->now ? first : NULL;
 }
 
-static void hold_packet(struct softib_faults *faults, u8 lane, const struct fate *fate,
+static void hold_packet(struct softib_faults *faults, u8 lane, const struct verdict *verdict,
 			const struct softib_packet *packet)
 {
-	struct softib_limbo *copy = hold(faults, lane, fate, packet->payload_len);
+	struct softib_delayed *copy = hold(faults, lane, verdict, packet->payload_len);
 
 	if (!copy)
 		return;
@@ -185,64 +187,64 @@ static void hold_packet(struct softib_faults *faults, u8 lane, const struct fate
 	copy->packet.payload = &copy->span;
 	copy->packet.spans = 1;
 	if (packet->is_opaque)
-		copy->bytes[packet->length - SOFTIB_ICRC_LEN] ^= fate->is_corrupt;
+		copy->bytes[packet->length - SOFTIB_ICRC_LEN] ^= verdict->is_corrupt;
 	else
-		copy->packet.damage = fate->is_corrupt;
+		copy->packet.icrc_xor = verdict->is_corrupt;
 }
 
 /* True if @packet goes on. If not, the node has been told that it is done with. */
-static bool tamper(struct softib_faults *faults, u8 lane, const struct softib_packet *packet)
+static bool inject(struct softib_faults *faults, u8 lane, const struct softib_packet *packet)
 {
-	const struct fate fate = judge_packet(faults, packet, lane);
+	const struct verdict verdict = packet_verdict(faults, packet, lane);
 	struct softib_port *port = faults->port;
 	struct softib_port *in_memory = lane == SOFTIB_LANE_LOOPBACK ? port : port->peer;
 
-	if (fate.status) {
+	if (verdict.status) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
-		faults->node->fail_request(port, fate.status);
+		faults->node->fail_request(port, verdict.status);
 		return false;
 	}
-	if (fate.is_lost) {
+	if (verdict.is_lost) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
 		softib_port_report_outgoing(port, packet);
-	} else if (fate.is_corrupt && in_memory) {
+	} else if (verdict.is_corrupt && in_memory) {
 		/* No CRC is computed there, so this says what it would have found. */
 		softib_port_drop(in_memory, SOFTIB_DROP_ICRC);
 		softib_port_report_outgoing(port, packet);
 	} else {
-		if (fate.is_doubled)
-			hold_packet(faults, lane, &fate, packet);
-		if (leaves_as_it_is(&faults->lines[lane], &fate))
+		if (verdict.is_duplicated)
+			hold_packet(faults, lane, &verdict, packet);
+		if (passes_unchanged(&faults->queues[lane], &verdict))
 			return true;
-		hold_packet(faults, lane, &fate, packet);
+		hold_packet(faults, lane, &verdict, packet);
 	}
 	faults->node->sent(port);
 	return false;
 }
 
-struct softib_packet *softib_tamper_pull(struct softib_port *port, u8 lane)
+struct softib_packet *softib_inject_pull(struct softib_port *port, u8 lane)
 {
 	struct softib_faults *faults = port->faults;
 
-	while (port->engine->budget > 0 && !faults->strike_due) {
+	while (port->engine->budget > 0 && !faults->trigger_due) {
 		struct softib_packet *packet;
 
 		faults->leaving = due_in(faults, lane);
 		if (faults->leaving)
 			return &faults->leaving->packet;
-		if (faults->limbo_bytes >= LIMBO_BYTES && lane != SOFTIB_VL15)
+		if (faults->delayed_bytes >= MAX_DELAYED_BYTES && lane != SOFTIB_VL15)
 			break;
 		packet = faults->node->pull(port, lane);
-		if (!packet || tamper(faults, lane, packet))
+		if (!packet || inject(faults, lane, packet))
 			return packet;
 		softib_engine_spend(port->engine, packet->length);
 	}
-	faults->parked |= BIT(lane);
+	faults->lanes_to_wake |= BIT(lane);
 	softib_task_schedule(&faults->task);
 	return NULL;
 }
 
-void softib_tamper_sent(struct softib_port *port)
+void softib_inject_sent(struct softib_port *port)
 {
 	struct softib_faults *faults = port->faults;
 
@@ -254,49 +256,49 @@ void softib_tamper_sent(struct softib_port *port)
 	softib_task_schedule(&faults->task);
 }
 
-static void hold_frame(struct softib_faults *faults, const struct fate *fate,
-		       const struct softib_frame *frame, const struct softib_station *to)
+static void hold_frame(struct softib_faults *faults, const struct verdict *verdict,
+		       const struct softib_frame *frame, const struct softib_carrier_addr *to)
 {
-	struct softib_limbo *copy = hold(faults, SOFTIB_FRAME_LINE, fate, frame->len);
+	struct softib_delayed *copy = hold(faults, SOFTIB_FRAME_QUEUE, verdict, frame->len);
 
 	if (!copy)
 		return;
 	memcpy(copy->bytes, frame->data, frame->len);
 	/* Ethernet's own check would catch any other bit. */
-	copy->bytes[offsetof(struct softib_frame_header, check)] ^= fate->is_corrupt;
+	copy->bytes[offsetof(struct softib_frame_header, check)] ^= verdict->is_corrupt;
 	copy->is_broadcast = !to;
 	if (to)
 		copy->to = *to;
 }
 
-bool softib_tamper_frame(struct softib_port *port, const struct softib_frame *frame,
-			 const struct softib_station *to)
+bool softib_inject_frame(struct softib_port *port, const struct softib_frame *frame,
+			 const struct softib_carrier_addr *to)
 {
 	struct softib_faults *faults = port->faults;
-	struct fate fate = {};
+	struct verdict verdict = {};
 
 	for (u32 i = 0; i < faults->count; i++) {
 		if (faults->list[i].spec.below && is_hit(&faults->list[i]))
-			add_to_fate(&fate, &faults->list[i]);
+			add_to_verdict(&verdict, &faults->list[i]);
 	}
-	if (fate.is_lost) {
+	if (verdict.is_lost) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
 		return true;
 	}
-	if (fate.is_doubled)
-		hold_frame(faults, &fate, frame, to);
-	if (leaves_as_it_is(&faults->lines[SOFTIB_FRAME_LINE], &fate))
+	if (verdict.is_duplicated)
+		hold_frame(faults, &verdict, frame, to);
+	if (passes_unchanged(&faults->queues[SOFTIB_FRAME_QUEUE], &verdict))
 		return false;
-	hold_frame(faults, &fate, frame, to);
+	hold_frame(faults, &verdict, frame, to);
 	return true;
 }
 
 static void release_frames(struct softib_faults *faults)
 {
 	struct softib_port *port = faults->port;
-	struct softib_limbo *copy;
+	struct softib_delayed *copy;
 
-	while (port->engine->budget > 0 && (copy = due_in(faults, SOFTIB_FRAME_LINE))) {
+	while (port->engine->budget > 0 && (copy = due_in(faults, SOFTIB_FRAME_QUEUE))) {
 		/* The cable may have been changed meanwhile. */
 		if (port->link && port->link->ops->write_frame)
 			port->link->ops->write_frame(port->link, &copy->span,
@@ -306,45 +308,45 @@ static void release_frames(struct softib_faults *faults)
 	}
 }
 
-u64 softib_tamper_release(struct softib_faults *faults)
+u64 softib_inject_release(struct softib_faults *faults)
 {
 	struct softib_port *port = faults->port;
 	u64 next = SOFTIB_NEVER;
 
 	release_frames(faults);
-	for (u8 line = 0; line <= SOFTIB_FRAME_LINE; line++) {
-		bool may_pull = faults->limbo_bytes < LIMBO_BYTES || line == SOFTIB_VL15;
-		bool is_due = due_in(faults, line);
+	for (u8 queue = 0; queue <= SOFTIB_FRAME_QUEUE; queue++) {
+		bool may_pull = faults->delayed_bytes < MAX_DELAYED_BYTES || queue == SOFTIB_VL15;
+		bool is_due = due_in(faults, queue);
 
-		if (first_of(faults, line) && !is_due)
-			next = min(next, first_of(faults, line)->due);
-		if (line == SOFTIB_FRAME_LINE ||
-		    !(is_due || (may_pull && (faults->parked & BIT(line)))))
+		if (first_of(faults, queue) && !is_due)
+			next = min(next, first_of(faults, queue)->due);
+		if (queue == SOFTIB_FRAME_QUEUE ||
+		    !(is_due || (may_pull && (faults->lanes_to_wake & BIT(queue)))))
 			continue;
-		faults->parked &= ~BIT(line);
-		if (line == SOFTIB_LANE_LOOPBACK)
-			softib_task_schedule(port->loopback);
+		faults->lanes_to_wake &= ~BIT(queue);
+		if (queue == SOFTIB_LANE_LOOPBACK)
+			softib_task_schedule(port->tx.loopback);
 		else
-			softib_port_wake(port, line);
+			softib_port_wake(port, queue);
 	}
 	return next;
 }
 
-void softib_tamper_hurry(struct softib_faults *faults)
+void softib_inject_expire_all(struct softib_faults *faults)
 {
-	struct softib_limbo *copy;
+	struct softib_delayed *copy;
 
-	for (u8 line = 0; line <= SOFTIB_FRAME_LINE; line++) {
-		faults->lines[line].barrier = 0;
-		list_for_each_entry(copy, &faults->lines[line].queue, node)
+	for (u8 queue = 0; queue <= SOFTIB_FRAME_QUEUE; queue++) {
+		faults->queues[queue].barrier = 0;
+		list_for_each_entry(copy, &faults->queues[queue].entries, node)
 			copy->due = 0;
 	}
 }
 
-void softib_tamper_forget(struct softib_faults *faults)
+void softib_inject_purge(struct softib_faults *faults)
 {
-	for (u8 line = 0; line <= SOFTIB_FRAME_LINE; line++) {
-		while (first_of(faults, line))
-			release(faults, first_of(faults, line));
+	for (u8 queue = 0; queue <= SOFTIB_FRAME_QUEUE; queue++) {
+		while (first_of(faults, queue))
+			release(faults, first_of(faults, queue));
 	}
 }

@@ -85,16 +85,16 @@ bool softib_floors_set(struct softib_floors *floors, const u8 percent[SOFTIB_DAT
 	return true;
 }
 
-int softib_floors_neediest(const struct softib_floors *floors, u16 ready)
+int softib_floors_most_behind(const struct softib_floors *floors, u16 ready)
 {
-	int neediest = -1;
+	int most_behind = -1;
 
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
 		if ((floors->lanes & ready & BIT(vl)) &&
-		    (neediest < 0 || floors->owed[vl] > floors->owed[neediest]))
-			neediest = vl;
+		    (most_behind < 0 || floors->owed[vl] > floors->owed[most_behind]))
+			most_behind = vl;
 	}
-	return neediest;
+	return most_behind;
 }
 
 void softib_floors_charge(struct softib_floors *floors, u16 ready, u8 vl, u32 length)

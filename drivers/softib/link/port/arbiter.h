@@ -51,7 +51,7 @@ struct softib_floors {
 /* False, with no change, if they add up past the link. */
 bool softib_floors_set(struct softib_floors *floors, const u8 percent[SOFTIB_DATA_VLS]);
 /* The lane of @ready that has a floor and is owed most, or -1. */
-int softib_floors_neediest(const struct softib_floors *floors, u16 ready);
+int softib_floors_most_behind(const struct softib_floors *floors, u16 ready);
 /* Lane @vl has sent @length bytes, while those of @ready wanted to. */
 void softib_floors_charge(struct softib_floors *floors, u16 ready, u8 vl, u32 length);
 

@@ -13,7 +13,7 @@
 /* By all engines together. */
 static atomic_long_t bytes_used;
 
-void *softib_store_alloc(size_t size)
+void *softib_buffer_alloc(size_t size)
 {
 	long cost = kmalloc_size_roundup(size);
 	void *memory = NULL;
@@ -25,7 +25,7 @@ void *softib_store_alloc(size_t size)
 	return memory;
 }
 
-void softib_store_free(const void *memory, size_t size)
+void softib_buffer_free(const void *memory, size_t size)
 {
 	atomic_long_sub(kmalloc_size_roundup(size), &bytes_used);
 	kfree(memory);

@@ -10,10 +10,10 @@ const char *const softib_counter_names[SOFTIB_COUNTERS] = {
 void softib_port_drop(struct softib_port *port, enum softib_counter reason)
 {
 	softib_count(port, reason);
-	trace_softib_drop(port->guid, reason);
+	trace_softib_drop(port->addr.guid, reason);
 }
 
-void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict)
+void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_result result)
 {
 	static const enum softib_counter reasons[] = {
 		[SOFTIB_PACKET_BAD_LENGTH]	= SOFTIB_DROP_LENGTH,
@@ -22,5 +22,5 @@ void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict)
 		[SOFTIB_PACKET_BAD_ICRC]	= SOFTIB_DROP_ICRC,
 	};
 
-	softib_port_drop(port, reasons[verdict]);
+	softib_port_drop(port, reasons[result]);
 }

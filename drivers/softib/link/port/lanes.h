@@ -31,7 +31,7 @@ struct softib_lanes {
 };
 
 /* A packet that waits in a node, in the buffer of the lane that it came on. */
-struct softib_held {
+struct softib_rx_buf {
 	struct softib_lanes *lanes;
 	u8 vl;
 	u16 users;		/* the holder may add to the first */
@@ -46,18 +46,18 @@ void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls);
 struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
 					 struct softib_packet *packet);
 /* Copies the packet being received, and withholds its credit. NULL: dropped. */
-struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
-				      const struct softib_packet *packet);
-/* The last user frees @held, and returns its credit. */
-void softib_lanes_release(struct softib_held *held);
+struct softib_rx_buf *softib_lanes_hold(struct softib_lanes *lanes,
+					const struct softib_packet *packet);
+/* The last user frees @buf, and returns its credit. */
+void softib_lanes_release(struct softib_rx_buf *buf);
 /* Regains the credit of packets that were lost; only valid in frame order. */
 void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs);
 /* The FCCL to send now. */
 u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl);
 
 /* Never sleeps. NULL if the store is full, too. */
-void *softib_store_alloc(size_t size);
-void softib_store_free(const void *memory, size_t size);
+void *softib_buffer_alloc(size_t size);
+void softib_buffer_free(const void *memory, size_t size);
 
 /* A packet's size is unknown until it is pulled, so the largest must fit. */
 static inline bool softib_credit_suffices(u32 limit, u32 used)

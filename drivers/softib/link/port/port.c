@@ -8,23 +8,23 @@ void softib_port_init(struct softib_port *port, const struct softib_port_ops *op
 {
 	port->ops = ops;
 	port->engine = engine;
-	softib_task_init(&port->transmitter, engine, softib_port_transmit);
-	port->stalled_since = SOFTIB_NEVER;
+	softib_task_init(&port->tx.task, engine, softib_port_transmit);
+	port->tx.stalled_since = SOFTIB_NEVER;
 	port->state = IB_PORT_DOWN;
-	port->phys_state = IB_PORT_PHYS_STATE_POLLING;
-	port->guid = identity->guid;
-	port->gid_prefix = SOFTIB_DEFAULT_PREFIX;
+	port->phys.state = IB_PORT_PHYS_STATE_POLLING;
+	port->addr.guid = identity->guid;
+	port->addr.gid_prefix = SOFTIB_DEFAULT_PREFIX;
 	port->node_type = identity->node_type;
 	port->number = identity->number;
-	port->width = 4;
-	port->speed = SOFTIB_SPEED_QDR;
+	port->phys.width = 4;
+	port->phys.speed = SOFTIB_SPEED_QDR;
 	port->data_vls = SOFTIB_DATA_VLS;
 	port->mtu = IB_MTU_4096;
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
-		port->sl_to_vl[sl] = sl % SOFTIB_DATA_VLS;
-	port->pkey_count = SOFTIB_PKEYS;
-	port->pkeys[0] = SOFTIB_PKEY_DEFAULT;
-	softib_arbiter_init(&port->arbiter);
+		port->qos.sl_to_vl[sl] = sl % SOFTIB_DATA_VLS;
+	port->addr.pkey_count = SOFTIB_PKEYS;
+	port->addr.pkeys[0] = SOFTIB_PKEY_DEFAULT;
+	softib_arbiter_init(&port->qos.arbiter);
 }
 
 void softib_port_stop(struct softib_port *port)
@@ -34,15 +34,15 @@ void softib_port_stop(struct softib_port *port)
 	if (port->monitor)
 		port->monitor->port_gone(port);
 	port->monitor = NULL;
-	softib_task_cancel(&port->transmitter);
+	softib_task_cancel(&port->tx.task);
 }
 
 void softib_port_make_roce(struct softib_port *port)
 {
 	port->is_roce = true;
-	port->pkey_count = 1;
+	port->addr.pkey_count = 1;
 	port->data_vls = 1;
-	memset(port->sl_to_vl, 0, sizeof(port->sl_to_vl));
+	memset(port->qos.sl_to_vl, 0, sizeof(port->qos.sl_to_vl));
 	port->lanes.without_credits = BIT(0);
 }
 
@@ -50,7 +50,7 @@ bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gi
 {
 	u64 prefix = be64_to_cpu(gid->prefix), guid = be64_to_cpu(gid->guid);
 
-	if (!guid || (prefix != port->gid_prefix && prefix != SOFTIB_DEFAULT_PREFIX))
+	if (!guid || (prefix != port->addr.gid_prefix && prefix != SOFTIB_DEFAULT_PREFIX))
 		return false;
 	for (int i = 0; i < SOFTIB_GIDS; i++) {
 		if (guid == softib_port_guid(port, i))
@@ -65,9 +65,9 @@ int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
 
 	/* A reply leaves with this key, so full membership is preferred. */
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
-		if (!softib_pkeys_match(port->pkeys[i], pkey))
+		if (!softib_pkeys_match(port->addr.pkeys[i], pkey))
 			continue;
-		if (port->pkeys[i] & SOFTIB_PKEY_FULL_MEMBER)
+		if (port->addr.pkeys[i] & SOFTIB_PKEY_FULL_MEMBER)
 			return i;
 		found = i;
 	}
@@ -76,24 +76,24 @@ int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
 
 static void renew_pace(struct softib_port *port)
 {
-	softib_pace_set(&port->pace, min_not_zero(port->cable_rate, port->ceiling));
-	port->pace.free_at = 0;
-	softib_task_schedule(&port->transmitter);
+	softib_pace_set(&port->qos.pace, min_not_zero(port->qos.cable_rate, port->qos.ceiling));
+	port->qos.pace.free_at = 0;
+	softib_task_schedule(&port->tx.task);
 }
 
 void softib_port_set_rate(struct softib_port *port, u64 rate)
 {
-	port->cable_rate = rate;
+	port->qos.cable_rate = rate;
 	renew_pace(port);
 }
 
 void softib_port_set_ceiling(struct softib_port *port, u64 ceiling)
 {
-	port->ceiling = ceiling;
+	port->qos.ceiling = ceiling;
 	renew_pace(port);
 }
 
 void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling)
 {
-	softib_pace_set(&port->sl_paces[sl], ceiling);
+	softib_pace_set(&port->qos.sl_paces[sl], ceiling);
 }

@@ -30,14 +30,14 @@
 /* And here wait the packets to an HCA port's own LID. */
 #define SOFTIB_LANE_LOOPBACK	17
 #define SOFTIB_MIN_RATE		8000
-#define SOFTIB_FLAP_NEWS	"link is down: a fault has taken it down"
+#define SOFTIB_FLAP_MESSAGE	"link is down: a fault has taken it down"
 
 struct softib_faults;
 struct softib_link;
 struct softib_mad;
 struct softib_managed_port;
 struct softib_port;
-struct softib_station;
+struct softib_carrier_addr;
 
 /**
  * struct softib_port_ops - the node, as its link sees it
@@ -88,7 +88,7 @@ struct softib_link_ops {
 	bool (*reserve)(struct softib_link *link);
 	void (*write)(struct softib_link *link, const struct softib_packet *packet);
 	void (*write_frame)(struct softib_link *link, const struct kvec *bytes,
-			    const struct softib_station *to);
+			    const struct softib_carrier_addr *to);
 	void (*write_drop_report)(struct softib_link *link,
 				  const struct softib_drop_report *report);
 };
@@ -113,53 +113,71 @@ struct softib_identity {
 	u8 number;
 };
 
-struct softib_port {
-	const struct softib_port_ops *ops;
-	struct softib_link *link;	/* NULL while nothing is plugged in */
-	struct softib_port *peer;	/* while a link in memory is up */
-	struct softib_engine *engine;
-	struct softib_task transmitter;
-	u32 waiting_lanes;	/* the node may have a packet for these */
-	u64 stalled_since;	/* one of them has had no credit; else NEVER */
-	struct softib_managed_port *managed;	/* NULL if no agent looks after it */
-	struct softib_monitor *monitor;		/* NULL unless it is being captured */
-	struct softib_faults *faults;		/* NULL until it has had one */
-	struct softib_task *loopback;		/* of an HCA: pulls from that lane */
-
-	u64 cable_rate;		/* bits a second; each is zero if there is none */
-	u64 ceiling;
-	struct softib_pace pace;	/* to the lower of them */
-	struct softib_pace *sl_paces;	/* one for each SL, if packets start here */
-	u8 width;		/* lanes; it and @speed are only reported */
-	u8 speed;		/* enum softib_speed */
-
-	enum ib_port_state state;
-	enum ib_port_phys_state phys_state;
-	enum softib_link_request request;
-	u64 request_at;
-	bool pulled;		/* by the user, out of its socket */
-	bool flapped;		/* likewise, by a fault */
-	bool is_faulty;		/* @faults has stepped in */
-	bool self_start;	/* until a subnet manager has been here */
-	bool is_roce;
-	bool in_use;		/* by an application */
-
+/* What a subnet manager assigns to a port. A RoCE port has only its GUID and one P_Key. */
+struct softib_port_addr {
 	u64 guid;
 	u64 alias_guids[SOFTIB_GIDS - 1];	/* zero until assigned */
 	u64 gid_prefix;
-	u8 node_type;		/* enum softib_node_type */
-	u8 number;
 	u16 lid;
 	u8 lmc;
-	u8 data_vls;		/* how many are operational */
-	enum ib_mtu mtu;
-	u8 sl_to_vl[SOFTIB_SLS];
 	u8 pkey_count;
 	u16 pkeys[SOFTIB_PKEYS];
+};
+
+/* The physical link. */
+struct softib_port_phys {
+	enum ib_port_phys_state state;
+	enum softib_link_request request;
+	u64 request_at;
+	bool pulled;			/* the user has pulled the cable */
+	bool flapped;			/* a fault holds the link down */
+	u8 width;			/* it and @speed are only reported, and pace nothing */
+	u8 speed;			/* enum softib_speed */
+};
+
+/* Which VL sends next, and how fast. Rates are in bits a second, and zero if there is none. */
+struct softib_port_qos {
+	u64 cable_rate;
+	u64 ceiling;
+	struct softib_pace pace;	/* at the lower of those two rates */
+	struct softib_pace *sl_paces;	/* one for each SL on an HCA; otherwise NULL */
+	u8 sl_to_vl[SOFTIB_SLS];
 	struct softib_arbiter arbiter;
 	struct softib_floors floors;
-	struct softib_lanes lanes;
+};
 
+/* The state of the task that pulls packets from the node and gives them to the link. */
+struct softib_port_tx {
+	struct softib_task task;
+	u32 waiting_lanes;		/* the lanes on which the node may have a packet */
+	u64 stalled_since;		/* since when one of them has had no credit, or NEVER */
+	struct softib_task *loopback;	/* an HCA's task for SOFTIB_LANE_LOOPBACK */
+};
+
+struct softib_port {
+	const struct softib_port_ops *ops;
+	struct softib_link *link;	/* NULL while nothing is plugged in */
+	struct softib_port *peer;	/* the other end, while a link in memory is up */
+	struct softib_engine *engine;
+	struct softib_managed_port *managed;	/* NULL if it has no management agent */
+	struct softib_monitor *monitor;	/* NULL unless it is being captured */
+	struct softib_faults *faults;	/* NULL until a fault has been set */
+
+	u8 node_type;			/* enum softib_node_type */
+	u8 number;
+	u8 data_vls;			/* how many are operational */
+	enum ib_port_state state;
+	enum ib_mtu mtu;
+	bool is_faulty;			/* @faults has replaced @ops */
+	bool self_start;		/* goes Active by itself, until a subnet manager comes */
+	bool is_roce;
+	bool in_use;			/* its HCA has QPs other than QP0 and QP1 */
+
+	struct softib_port_addr addr;
+	struct softib_port_phys phys;
+	struct softib_port_qos qos;
+	struct softib_port_tx tx;
+	struct softib_lanes lanes;
 	u64 counters[SOFTIB_COUNTERS];
 };
 
@@ -182,7 +200,7 @@ void softib_port_retrain(struct softib_port *port, const char *why);
 void softib_port_count_stall(struct softib_port *port);
 void softib_port_drop(struct softib_port *port, enum softib_counter reason);
 /* Counts a packet that the parser has refused. */
-void softib_port_refuse(struct softib_port *port, enum softib_verdict verdict);
+void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_result result);
 /* The index of a P_Key in the port's table that matches @pkey, or -1. */
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
 /* True if a packet for @vl, which is open, need not wait. */
@@ -205,22 +223,23 @@ void softib_port_transmit(struct softib_task *task);
 
 static inline struct softib_identity softib_port_identity(const struct softib_port *port)
 {
-	return (struct softib_identity){ port->guid, port->node_type, port->number };
+	return (struct softib_identity){ port->addr.guid, port->node_type, port->number };
 }
 
 static inline u64 softib_port_guid(const struct softib_port *port, u8 index)
 {
-	return index ? port->alias_guids[index - 1] : port->guid;
+	return index ? port->addr.alias_guids[index - 1] : port->addr.guid;
 }
 
 static inline bool softib_port_is_up(const struct softib_port *port)
 {
-	return port->phys_state == IB_PORT_PHYS_STATE_LINK_UP;
+	return port->phys.state == IB_PORT_PHYS_STATE_LINK_UP;
 }
 
 static inline bool softib_port_may_train(const struct softib_port *port)
 {
-	return !port->pulled && !port->flapped && port->phys_state != IB_PORT_PHYS_STATE_DISABLED;
+	return !port->phys.pulled && !port->phys.flapped &&
+	       port->phys.state != IB_PORT_PHYS_STATE_DISABLED;
 }
 
 /* The set of VLs that carry packets in the port's present state. */
@@ -236,7 +255,7 @@ static inline u16 softib_port_open_vls(const struct softib_port *port)
 /* The data VLs that are ever served. */
 static inline u16 softib_port_weighted_vls(const struct softib_port *port)
 {
-	return softib_arbiter_served(&port->arbiter) | port->floors.lanes;
+	return softib_arbiter_served(&port->qos.arbiter) | port->qos.floors.lanes;
 }
 
 static inline void softib_count(struct softib_port *port,
@@ -245,17 +264,18 @@ static inline void softib_count(struct softib_port *port,
 	port->counters[counter]++;
 }
 
-static inline void softib_port_show(const struct softib_port *port, enum softib_direction direction,
-				    const struct softib_packet *packet)
+static inline void softib_port_capture(const struct softib_port *port,
+				       enum softib_direction direction,
+				       const struct softib_packet *packet)
 {
-	trace_softib_packet(port->guid, port->number, direction, packet);
+	trace_softib_packet(port->addr.guid, port->number, direction, packet);
 	if (unlikely(port->monitor))
 		port->monitor->packet(port, direction, packet);
 }
 
-static inline void softib_port_show_credit(const struct softib_port *port,
-					   enum softib_direction direction, u8 vl, u32 fctbs,
-					   u32 fccl)
+static inline void softib_port_capture_credit(const struct softib_port *port,
+					      enum softib_direction direction, u8 vl, u32 fctbs,
+					      u32 fccl)
 {
 	if (unlikely(port->monitor))
 		port->monitor->credit(port, direction, vl, fctbs, fccl);
@@ -263,42 +283,42 @@ static inline void softib_port_show_credit(const struct softib_port *port,
 
 /* For the node that @packet ends at. Returns it parsed, or counts why not and returns NULL. */
 static inline const struct softib_packet *
-softib_port_open_packet(struct softib_port *port, const struct softib_packet *packet,
-			struct softib_opened *opened)
+softib_port_parse_packet(struct softib_port *port, const struct softib_packet *packet,
+			 struct softib_parsed_packet *storage)
 {
-	enum softib_verdict verdict;
+	enum softib_parse_result result;
 
 	if (likely(!packet->is_opaque))
 		return packet;
 	softib_engine_spend(port->engine, packet->length);
-	verdict = softib_opaque_open(packet, opened);
-	if (verdict)
-		softib_port_refuse(port, verdict);
-	return verdict ? NULL : &opened->packet;
+	result = softib_opaque_parse_fully(packet, storage);
+	if (result)
+		softib_port_drop_malformed(port, result);
+	return result ? NULL : &storage->packet;
 }
 
 /* The node has a packet for @lane. */
 static inline void softib_port_wake(struct softib_port *port, u8 lane)
 {
-	port->waiting_lanes |= BIT(lane);
-	softib_task_schedule(&port->transmitter);
+	port->tx.waiting_lanes |= BIT(lane);
+	softib_task_schedule(&port->tx.task);
 }
 
 static inline u8 softib_port_lane(const struct softib_port *port, u8 sl)
 {
-	u8 vl = port->sl_to_vl[sl];
+	u8 vl = port->qos.sl_to_vl[sl];
 
 	return vl < port->data_vls ? vl : SOFTIB_LANE_DISCARD;
 }
 
 static inline u16 softib_port_path_mask(const struct softib_port *port)
 {
-	return BIT(port->lmc) - 1;
+	return BIT(port->addr.lmc) - 1;
 }
 
 static inline bool softib_port_owns_lid(const struct softib_port *port, u16 lid)
 {
-	return port->lid && !((lid ^ port->lid) & ~softib_port_path_mask(port));
+	return port->addr.lid && !((lid ^ port->addr.lid) & ~softib_port_path_mask(port));
 }
 
 static inline bool softib_is_rate(u64 rate)
@@ -351,14 +371,14 @@ static __always_inline struct softib_port *softib_port_emit(struct softib_port *
 		softib_lanes_charge(&port->lanes, packet->vl, packet->length);
 		if (!(port->lanes.credited & BIT(packet->vl)))
 			softib_count(port, SOFTIB_CREDIT_STALLS);
-		if (port->pace.rate)
-			softib_pace_charge(&port->pace, port->engine->now, packet->length);
+		if (port->qos.pace.rate)
+			softib_pace_charge(&port->qos.pace, port->engine->now, packet->length);
 	}
 	softib_count(port, SOFTIB_TX_PACKETS);
 	softib_count(port, softib_packet_is_multicast(packet) ? SOFTIB_TX_MULTICAST :
 								   SOFTIB_TX_UNICAST);
 	port->counters[SOFTIB_TX_BYTES] += packet->length;
-	softib_port_show(port, SOFTIB_SENT, packet);
+	softib_port_capture(port, SOFTIB_SENT, packet);
 	if (!port->peer)
 		port->link->ops->write(port->link, packet);
 	return port->peer;

@@ -19,10 +19,11 @@ static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
 }
 
 /* In memory no flow-control packet travels, but a capture sees what one would say. */
-static noinline void show_grant(const struct softib_port *port, u8 vl, u32 limit)
+static noinline void capture_grant(const struct softib_port *port, u8 vl, u32 limit)
 {
-	softib_port_show_credit(port, SOFTIB_SENT, vl, port->lanes.lane[vl].fctbs, limit);
-	softib_port_show_credit(port->peer, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].fctbs, limit);
+	softib_port_capture_credit(port, SOFTIB_SENT, vl, port->lanes.lane[vl].fctbs, limit);
+	softib_port_capture_credit(port->peer, SOFTIB_RECEIVED, vl, port->lanes.lane[vl].fctbs,
+				   limit);
 }
 
 static __always_inline void note_limit(struct softib_lanes *lanes, u8 vl)
@@ -36,9 +37,9 @@ static __always_inline void note_limit(struct softib_lanes *lanes, u8 vl)
 
 		if (softib_lanes_grant(&peer->lanes, vl, limit) &&
 		    unlikely(port_of(lanes)->monitor || peer->monitor))
-			show_grant(port_of(lanes), vl, limit);
-		if (starved && (peer->waiting_lanes & peer->lanes.credited & BIT(vl)))
-			softib_task_schedule(&peer->transmitter);
+			capture_grant(port_of(lanes), vl, limit);
+		if (starved && (peer->tx.waiting_lanes & peer->lanes.credited & BIT(vl)))
+			softib_task_schedule(&peer->tx.task);
 	} else if (softib_before(lane->advertised, limit)) {
 		lanes->changed |= BIT(vl);
 		if (limit - lane->advertised >= lanes->buffer_blocks / 4 ||
@@ -50,8 +51,8 @@ static __always_inline void note_limit(struct softib_lanes *lanes, u8 vl)
 u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl)
 {
 	if (lanes->changed & BIT(vl))
-		softib_port_show_credit(port_of(lanes), SOFTIB_SENT, vl, lanes->lane[vl].fctbs,
-					limit_of(lanes, vl));
+		softib_port_capture_credit(port_of(lanes), SOFTIB_SENT, vl, lanes->lane[vl].fctbs,
+					   limit_of(lanes, vl));
 	lanes->changed &= ~BIT(vl);
 	lanes->urgent &= ~BIT(vl);
 	lanes->lane[vl].advertised = limit_of(lanes, vl);
@@ -64,54 +65,54 @@ void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs)
 	note_limit(lanes, vl);
 }
 
-struct softib_held *softib_lanes_hold(struct softib_lanes *lanes,
-				      const struct softib_packet *packet)
+struct softib_rx_buf *softib_lanes_hold(struct softib_lanes *lanes,
+					const struct softib_packet *packet)
 {
 	struct softib_lane *lane = &lanes->lane[packet->vl];
 	u32 blocks = softib_blocks(packet->length);
 	bool is_smp = packet->vl == SOFTIB_VL15;
-	struct softib_held *held;
+	struct softib_rx_buf *buf;
 
 	if (lane->held_blocks + blocks > (is_smp ? VL15_BLOCKS : lanes->buffer_blocks)) {
 		softib_port_drop(port_of(lanes), is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_OVERRUN);
 		return NULL;
 	}
-	held = softib_store_alloc(sizeof(*held) + packet->payload_len);
-	if (!held) {
+	buf = softib_buffer_alloc(sizeof(*buf) + packet->payload_len);
+	if (!buf) {
 		softib_port_drop(port_of(lanes), SOFTIB_DROP_NO_MEMORY);
 		return NULL;
 	}
-	softib_spans_read(packet->payload, held->payload, packet->payload_len);
-	held->lanes = lanes;
-	held->vl = packet->vl;
-	held->users = 1;
-	held->span.iov_base = held->payload;
-	held->span.iov_len = packet->payload_len;
-	held->packet = *packet;
-	held->packet.payload = &held->span;
-	held->packet.spans = 1;
+	softib_spans_read(packet->payload, buf->payload, packet->payload_len);
+	buf->lanes = lanes;
+	buf->vl = packet->vl;
+	buf->users = 1;
+	buf->span.iov_base = buf->payload;
+	buf->span.iov_len = packet->payload_len;
+	buf->packet = *packet;
+	buf->packet.payload = &buf->span;
+	buf->packet.spans = 1;
 	lane->held_blocks += blocks;
-	return held;
+	return buf;
 }
 
-void softib_lanes_release(struct softib_held *held)
+void softib_lanes_release(struct softib_rx_buf *buf)
 {
-	struct softib_lanes *lanes = held->lanes;
+	struct softib_lanes *lanes = buf->lanes;
 
-	if (--held->users)
+	if (--buf->users)
 		return;
-	lanes->lane[held->vl].held_blocks -= softib_blocks(held->packet.length);
-	if (held->vl != SOFTIB_VL15 && port_of(lanes)->link && softib_port_is_up(port_of(lanes)))
-		note_limit(lanes, held->vl);
+	lanes->lane[buf->vl].held_blocks -= softib_blocks(buf->packet.length);
+	if (buf->vl != SOFTIB_VL15 && port_of(lanes)->link && softib_port_is_up(port_of(lanes)))
+		note_limit(lanes, buf->vl);
 	if (lanes->urgent)
-		softib_task_schedule(&port_of(lanes)->transmitter);
-	softib_store_free(held, sizeof(*held) + held->span.iov_len);
+		softib_task_schedule(&port_of(lanes)->tx.task);
+	softib_buffer_free(buf, sizeof(*buf) + buf->span.iov_len);
 }
 
 __always_inline struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
 							 struct softib_packet *packet)
 {
-	struct softib_port *port = port_of(lanes), *exit = NULL;
+	struct softib_port *port = port_of(lanes), *egress = NULL;
 	u8 vl = packet->vl;
 
 	if (vl == SOFTIB_VL15)
@@ -123,9 +124,9 @@ __always_inline struct softib_port *softib_lanes_receive(struct softib_lanes *la
 	else if (vl >= port->data_vls)
 		softib_port_drop(port, SOFTIB_DROP_VL);
 	else
-		exit = port->ops->receive(port, packet);
+		egress = port->ops->receive(port, packet);
 	note_limit(lanes, vl);
-	return exit;
+	return egress;
 }
 
 void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls)
@@ -136,24 +137,24 @@ void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls)
 	lanes->credited = 0;
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
 		softib_lanes_update(lanes, vl);
-	softib_task_schedule(&port_of(lanes)->transmitter);
+	softib_task_schedule(&port_of(lanes)->tx.task);
 }
 
 void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
 {
 	while (port) {
-		struct softib_port *exit;
+		struct softib_port *egress;
 
 		softib_count(port, SOFTIB_RX_PACKETS);
 		softib_count(port, softib_packet_is_multicast(packet) ? SOFTIB_RX_MULTICAST :
 									   SOFTIB_RX_UNICAST);
 		port->counters[SOFTIB_RX_BYTES] += packet->length;
-		softib_port_show(port, SOFTIB_RECEIVED, packet);
-		exit = softib_lanes_receive(&port->lanes, packet);
-		if (!exit)
+		softib_port_capture(port, SOFTIB_RECEIVED, packet);
+		egress = softib_lanes_receive(&port->lanes, packet);
+		if (!egress)
 			return;
-		if (!exit->peer)
-			softib_task_schedule(&exit->transmitter);
-		port = softib_port_emit(exit, packet);
+		if (!egress->peer)
+			softib_task_schedule(&egress->tx.task);
+		port = softib_port_emit(egress, packet);
 	}
 }

@@ -8,7 +8,7 @@
 
 static bool is_paced_out(const struct softib_port *port)
 {
-	return port->pace.free_at > port->engine->now;
+	return port->qos.pace.free_at > port->engine->now;
 }
 
 static bool has_room(struct softib_port *port)
@@ -21,45 +21,45 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl)
 	u32 free_vls = port->lanes.credited & softib_port_weighted_vls(port);
 
 	/* With no other VL ready, the arbiter would have no choice to make. */
-	return (free_vls & BIT(vl)) && !(port->waiting_lanes & free_vls) &&
+	return (free_vls & BIT(vl)) && !(port->tx.waiting_lanes & free_vls) &&
 	       !is_paced_out(port) && !port->is_faulty && has_room(port);
 }
 
 static u16 ready_vls(const struct softib_port *port)
 {
-	return port->waiting_lanes & softib_port_open_vls(port) & port->lanes.credited;
+	return port->tx.waiting_lanes & softib_port_open_vls(port) & port->lanes.credited;
 }
 
 /* A lane that has a floor and no weight also gets what nobody else wants. */
 static noinline int pick_with_floors(struct softib_port *port)
 {
-	int neediest = softib_floors_neediest(&port->floors, ready_vls(port));
+	int most_behind = softib_floors_most_behind(&port->qos.floors, ready_vls(port));
 	int vl = -1;
 
-	if (neediest < 0 || port->floors.owed[neediest] <= 0)
-		vl = softib_arbiter_pick(&port->arbiter, ready_vls(port));
-	port->floors.has_picked = vl < 0;
-	return vl < 0 ? neediest : vl;
+	if (most_behind < 0 || port->qos.floors.owed[most_behind] <= 0)
+		vl = softib_arbiter_pick(&port->qos.arbiter, ready_vls(port));
+	port->qos.floors.has_picked = vl < 0;
+	return vl < 0 ? most_behind : vl;
 }
 
 static noinline void charge_with_floors(struct softib_port *port, u8 vl, u32 length)
 {
-	if (!port->floors.has_picked)
-		softib_arbiter_charge(&port->arbiter, length);
-	softib_floors_charge(&port->floors, ready_vls(port), vl, length);
+	if (!port->qos.floors.has_picked)
+		softib_arbiter_charge(&port->qos.arbiter, length);
+	softib_floors_charge(&port->qos.floors, ready_vls(port), vl, length);
 }
 
 static int pick_vl(struct softib_port *port)
 {
-	u16 waiting = port->waiting_lanes & softib_port_open_vls(port);
+	u16 waiting = port->tx.waiting_lanes & softib_port_open_vls(port);
 
 	if (waiting & BIT(SOFTIB_VL15))
 		return SOFTIB_VL15;
 	if (is_paced_out(port))
 		return -1;
-	if (unlikely(port->floors.lanes))
+	if (unlikely(port->qos.floors.lanes))
 		return pick_with_floors(port);
-	return softib_arbiter_pick(&port->arbiter, waiting & port->lanes.credited);
+	return softib_arbiter_pick(&port->qos.arbiter, waiting & port->lanes.credited);
 }
 
 static void send_from(struct softib_port *port, u8 vl)
@@ -67,14 +67,14 @@ static void send_from(struct softib_port *port, u8 vl)
 	struct softib_packet *packet = port->ops->pull(port, vl);
 
 	if (!packet) {
-		port->waiting_lanes &= ~BIT(vl);
+		port->tx.waiting_lanes &= ~BIT(vl);
 		return;
 	}
 	packet->vl = vl;
-	if (vl != SOFTIB_VL15 && unlikely(port->floors.lanes))
+	if (vl != SOFTIB_VL15 && unlikely(port->qos.floors.lanes))
 		charge_with_floors(port, vl, packet->length);
 	else if (vl != SOFTIB_VL15)
-		softib_arbiter_charge(&port->arbiter, packet->length);
+		softib_arbiter_charge(&port->qos.arbiter, packet->length);
 	softib_engine_spend(port->engine, packet->length);
 	if (softib_port_emit(port, packet))
 		softib_port_deliver(port->peer, packet);
@@ -87,7 +87,7 @@ u64 softib_port_send(struct softib_port *port)
 
 	while (port->engine->budget > 0 && (vl = pick_vl(port)) >= 0 && has_room(port))
 		send_from(port, vl);
-	return port->waiting_lanes && is_paced_out(port) ? port->pace.free_at : SOFTIB_NEVER;
+	return port->tx.waiting_lanes && is_paced_out(port) ? port->qos.pace.free_at : SOFTIB_NEVER;
 }
 
 /* Empties the lanes that cannot send, so that their senders finish or fail. */
@@ -95,12 +95,12 @@ static void softib_port_discard(struct softib_port *port)
 {
 	u32 closed = ~(u32)softib_port_open_vls(port);
 
-	while ((port->waiting_lanes & closed) && port->engine->budget > 0) {
-		u8 lane = __ffs(port->waiting_lanes & closed);
+	while ((port->tx.waiting_lanes & closed) && port->engine->budget > 0) {
+		u8 lane = __ffs(port->tx.waiting_lanes & closed);
 		const struct softib_packet *packet = port->ops->pull(port, lane);
 
 		if (!packet) {
-			port->waiting_lanes &= ~BIT(lane);
+			port->tx.waiting_lanes &= ~BIT(lane);
 			continue;
 		}
 		softib_engine_spend(port->engine, 0);
@@ -112,9 +112,9 @@ static void softib_port_discard(struct softib_port *port)
 
 void softib_port_transmit(struct softib_task *task)
 {
-	struct softib_port *port = container_of(task, struct softib_port, transmitter);
+	struct softib_port *port = container_of(task, struct softib_port, tx.task);
 
-	if (port->request)
+	if (port->phys.request)
 		softib_port_serve_request(port);
 	if (port->link)
 		softib_task_run_by(task, port->link->ops->transmit(port->link));
@@ -127,9 +127,9 @@ void softib_port_count_stall(struct softib_port *port)
 	u16 data_vls = softib_port_open_vls(port) & ~BIT(SOFTIB_VL15);
 	u64 now = port->engine->now;
 
-	if (port->stalled_since != SOFTIB_NEVER)
+	if (port->tx.stalled_since != SOFTIB_NEVER)
 		port->counters[SOFTIB_TX_WAIT] += div_u64(now, NSEC_PER_USEC) -
-						  div_u64(port->stalled_since, NSEC_PER_USEC);
-	port->stalled_since =
-		port->waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
+						  div_u64(port->tx.stalled_since, NSEC_PER_USEC);
+	port->tx.stalled_since =
+		port->tx.waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
 }

@@ -13,7 +13,7 @@ void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
 	if (state == old)
 		return;
 	port->state = state;
-	softib_task_schedule(&port->transmitter);
+	softib_task_schedule(&port->tx.task);
 	if (state == IB_PORT_ACTIVE)
 		port->ops->event(port, IB_EVENT_PORT_ACTIVE);
 	else if (old == IB_PORT_ACTIVE)
@@ -22,55 +22,55 @@ void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
 
 void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
 {
-	if (lid == port->lid && lmc == port->lmc)
+	if (lid == port->addr.lid && lmc == port->addr.lmc)
 		return;
-	port->lid = lid;
-	port->lmc = lmc;
+	port->addr.lid = lid;
+	port->addr.lmc = lmc;
 	port->ops->event(port, IB_EVENT_LID_CHANGE);
 }
 
 void softib_port_retrain(struct softib_port *port, const char *why)
 {
 	if (port->link && port->link->ops->retrain &&
-	    port->phys_state != IB_PORT_PHYS_STATE_DISABLED)
+	    port->phys.state != IB_PORT_PHYS_STATE_DISABLED)
 		port->link->ops->retrain(port->link, why);
-	softib_task_schedule(&port->transmitter);
+	softib_task_schedule(&port->tx.task);
 }
 
 void softib_port_serve_request(struct softib_port *port)
 {
-	if (port->request == SOFTIB_LINK_INITIALIZE) {
+	if (port->phys.request == SOFTIB_LINK_INITIALIZE) {
 		if (port->link && softib_port_is_up(port))
 			port->link->ops->initialize(port->link);
 	} else {
-		bool disable = port->request == SOFTIB_LINK_DISABLE;
+		bool disable = port->phys.request == SOFTIB_LINK_DISABLE;
 
-		port->request_at = port->request_at ?: port->engine->now + REQUEST_DELAY;
-		if (port->engine->now < port->request_at) {
-			softib_task_run_by(&port->transmitter, port->request_at);
+		port->phys.request_at = port->phys.request_at ?: port->engine->now + REQUEST_DELAY;
+		if (port->engine->now < port->phys.request_at) {
+			softib_task_run_by(&port->tx.task, port->phys.request_at);
 			return;
 		}
 		softib_port_retrain(port, disable ? "link is down: disabled by management" :
 						    "link is down: reset by management");
-		port->phys_state = disable ? IB_PORT_PHYS_STATE_DISABLED :
+		port->phys.state = disable ? IB_PORT_PHYS_STATE_DISABLED :
 					     IB_PORT_PHYS_STATE_POLLING;
 	}
-	port->request = SOFTIB_LINK_NO_REQUEST;
-	port->request_at = 0;
+	port->phys.request = SOFTIB_LINK_NO_REQUEST;
+	port->phys.request_at = 0;
 }
 
 void softib_port_set_pulled(struct softib_port *port, bool pulled)
 {
-	if (pulled == port->pulled)
+	if (pulled == port->phys.pulled)
 		return;
-	port->pulled = pulled;
+	port->phys.pulled = pulled;
 	softib_port_retrain(port, "link is down: the cable was pulled");
 }
 
 static void change_link(struct softib_port *port, enum ib_port_phys_state phys_state,
 			enum ib_port_state state)
 {
-	port->phys_state = phys_state;
+	port->phys.state = phys_state;
 	softib_port_set_state(port, state);
 	if (port->ops->link_changed)
 		port->ops->link_changed(port);
@@ -108,7 +108,7 @@ bool softib_port_self_start(struct softib_port *port, const struct softib_identi
 
 	if (port->node_type == SOFTIB_NODE_HCA)
 		softib_port_set_lid(port, faces_switch ? peer->number :
-					  port->guid < peer->guid ? 1 : 2, 0);
+					  port->addr.guid < peer->guid ? 1 : 2, 0);
 	else if (faces_switch)
 		return false;
 	softib_port_set_state(port, IB_PORT_ACTIVE);

@@ -4,14 +4,15 @@
 /* The index falls by one with each period of the timer. That is worked out when it is needed. */
 static struct softib_cct_index *current_index(struct softib_qp *qp, u8 sl)
 {
-	const struct softib_congestion_settings *settings = softib_reactions(softib_qp_port(qp));
-	const struct softib_reaction *reaction = &settings->reactions[sl];
+	const struct softib_congestion_settings *settings =
+		softib_cc_settings_of(softib_qp_port(qp));
+	const struct softib_ca_cong_entry *entry = &settings->entries[sl];
 	struct softib_cct_index *index =
 		settings->is_by_sl ? &qp->port->sl_indices[sl] : &qp->throttle.index;
-	u64 period = (u64)reaction->timer << SOFTIB_CC_TICK_SHIFT;
+	u64 period = (u64)entry->timer << SOFTIB_CC_TICK_SHIFT;
 	u64 now = softib_qp_now(qp);
 
-	if (index->value <= reaction->least || !period) {
+	if (index->value <= entry->least || !period) {
 		index->since = now;
 	} else if (now - index->since >= period) {
 		u64 periods = div64_u64(now - index->since, period);
@@ -19,13 +20,14 @@ static struct softib_cct_index *current_index(struct softib_qp *qp, u8 sl)
 		index->value -= min_t(u64, periods, index->value);
 		index->since += periods * period;
 	}
-	index->value = min_t(u16, max_t(u16, index->value, reaction->least), settings->index_limit);
+	index->value = min_t(u16, max_t(u16, index->value, entry->least), settings->index_limit);
 	return index;
 }
 
 u16 softib_becn_delay(struct softib_qp *qp)
 {
-	return softib_reactions(softib_qp_port(qp))->table[current_index(qp, qp->path.sl)->value];
+	return softib_cc_settings_of(softib_qp_port(qp))
+		->table[current_index(qp, qp->path.sl)->value];
 }
 
 static u8 logged_service(const struct softib_qp *qp)
@@ -35,7 +37,7 @@ static u8 logged_service(const struct softib_qp *qp)
 
 static void slow_down(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	struct softib_congestion_settings *settings = softib_reactions(softib_qp_port(qp));
+	struct softib_congestion_settings *settings = softib_cc_settings_of(softib_qp_port(qp));
 	u8 sl = qp->service == SOFTIB_UD ? packet->sl : qp->path.sl;
 	const struct softib_congestion_event event = {
 		.time = softib_congestion_time(softib_qp_now(qp)),
@@ -46,16 +48,16 @@ static void slow_down(struct softib_qp *qp, const struct softib_packet *packet)
 		.sl = sl,
 		.service = logged_service(qp),
 	};
-	const struct softib_reaction *reaction;
+	const struct softib_ca_cong_entry *entry;
 	struct softib_cct_index *index;
 
 	softib_qp_count(qp, SOFTIB_BECNS_RX);
 	if (!settings)
 		return;
-	reaction = &settings->reactions[sl];
+	entry = &settings->entries[sl];
 	index = current_index(qp, sl);
-	index->value = min_t(u16, index->value + reaction->increase, settings->index_limit);
-	if (reaction->trigger && index->value >= reaction->trigger)
+	index->value = min_t(u16, index->value + entry->increase, settings->index_limit);
+	if (entry->trigger && index->value >= entry->trigger)
 		softib_congestion_log(settings, &event);
 }
 
@@ -68,13 +70,13 @@ void softib_becn_make_cnp(struct softib_port *port, struct softib_packet *packet
 }
 
 /* A UD QP has no path of its own, so the answer is a packet that waits in the port. */
-static void answer_datagram(struct softib_qp *qp, const struct softib_packet *packet)
+static void send_ud_cnp(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_packet cnp = {
 		.dlid = packet->slid,
 		.slid = packet->dlid,
 		.sl = packet->sl,
-		.pkey = softib_qp_port(qp)->pkeys[qp->attr.pkey_index],
+		.pkey = softib_qp_port(qp)->addr.pkeys[qp->attr.pkey_index],
 		.dest_qpn = be32_to_cpu(packet->deth.source_qpn) & SOFTIB_24_BITS,
 		.global = packet->global,
 		.grh = packet->grh,
@@ -83,10 +85,10 @@ static void answer_datagram(struct softib_qp *qp, const struct softib_packet *pa
 	swap(cnp.grh.sgid, cnp.grh.dgid);
 	cnp.grh.hop_limit = U8_MAX;
 	softib_becn_make_cnp(softib_qp_port(qp), &cnp);
-	softib_sender_send_cnp(qp->port, &cnp);
+	softib_hca_send_cnp(qp->port, &cnp);
 }
 
-bool softib_becn_hear(struct softib_qp *qp, const struct softib_packet *packet)
+bool softib_becn_rcv(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	bool is_cnp = packet->opcode == SOFTIB_OPCODE_CNP;
 
@@ -102,9 +104,9 @@ bool softib_becn_hear(struct softib_qp *qp, const struct softib_packet *packet)
 		return false;
 	softib_qp_count(qp, SOFTIB_FECNS_RX);
 	if (qp->service == SOFTIB_UD) {
-		answer_datagram(qp, packet);
+		send_ud_cnp(qp, packet);
 	} else {
-		qp->owes_becn = true;
+		qp->becn_due = true;
 		softib_task_schedule(&qp->task);
 	}
 	return false;

@@ -9,76 +9,76 @@
 
 #include "transport/rc/rc.h"
 
-#define LOSSLESS_WINDOW	1024
-#define FIRST_WINDOW	64
-#define MIN_WINDOW	16
-#define MAX_WINDOW	512
-#define FIRST_TRIP	(4 * NSEC_PER_MSEC)
-#define MAX_TRIP	NSEC_PER_SEC
+#define LOSSLESS_CWND	1024
+#define INITIAL_CWND	64
+#define MIN_CWND	16
+#define MAX_CWND	512
+#define INITIAL_RTT	(4 * NSEC_PER_MSEC)
+#define MAX_RTT	NSEC_PER_SEC
 /* A busy host is late by this much with no loss at all. */
 #define RESEND_MARGIN	(2 * NSEC_PER_MSEC)
 #define MAX_BACKOFF	16
 
-void softib_window_init(struct softib_qp *qp)
+void softib_cwnd_init(struct softib_qp *qp)
 {
-	qp->window = (struct softib_window){
-		.size = softib_qp_may_lose(qp) ? FIRST_WINDOW : LOSSLESS_WINDOW,
-		.threshold = MAX_WINDOW,
-		.round_trip = FIRST_TRIP,
+	qp->cwnd = (struct softib_cwnd){
+		.size = softib_qp_may_lose(qp) ? INITIAL_CWND : LOSSLESS_CWND,
+		.threshold = MAX_CWND,
+		.rtt = INITIAL_RTT,
 	};
 }
 
-void softib_window_note_asking(struct softib_qp *qp)
+void softib_cwnd_start_rtt_sample(struct softib_qp *qp)
 {
-	if (qp->window.timed_since)
+	if (qp->cwnd.timed_since)
 		return;
-	qp->window.timed_psn = qp->requester.next_psn;
-	qp->window.timed_since = softib_qp_now(qp);
+	qp->cwnd.timed_psn = qp->requester.next_psn;
+	qp->cwnd.timed_since = softib_qp_now(qp);
 }
 
-void softib_window_note_progress(struct softib_qp *qp, u32 psn)
+void softib_cwnd_note_progress(struct softib_qp *qp, u32 psn)
 {
-	struct softib_window *window = &qp->window;
-	u32 packets = min_t(u32, psn - qp->requester.acked_psn, window->size);
+	struct softib_cwnd *cwnd = &qp->cwnd;
+	u32 packets = min_t(u32, psn - qp->requester.acked_psn, cwnd->size);
 
-	window->backoff = 0;
-	if (window->timed_since && !softib_before(psn, window->timed_psn)) {
-		u32 trip = min_t(u64, softib_qp_now(qp) - window->timed_since, MAX_TRIP);
+	cwnd->backoff = 0;
+	if (cwnd->timed_since && !softib_before(psn, cwnd->timed_psn)) {
+		u32 sample = min_t(u64, softib_qp_now(qp) - cwnd->timed_since, MAX_RTT);
 
-		window->round_trip += trip / 4 - window->round_trip / 4;
-		window->timed_since = 0;
+		cwnd->rtt += sample / 4 - cwnd->rtt / 4;
+		cwnd->timed_since = 0;
 	}
 
-	window->growth += packets;
-	if (window->size < window->threshold) {
-		window->size = min(window->size + packets, window->threshold);
-		window->growth = 0;
-	} else if (window->growth >= window->size) {
-		window->size = min_t(u32, window->size + 2, MAX_WINDOW);
-		window->growth = 0;
+	cwnd->growth += packets;
+	if (cwnd->size < cwnd->threshold) {
+		cwnd->size = min(cwnd->size + packets, cwnd->threshold);
+		cwnd->growth = 0;
+	} else if (cwnd->growth >= cwnd->size) {
+		cwnd->size = min_t(u32, cwnd->size + 2, MAX_CWND);
+		cwnd->growth = 0;
 	}
 }
 
-void softib_window_note_loss(struct softib_qp *qp)
+void softib_cwnd_note_loss(struct softib_qp *qp)
 {
-	struct softib_window *window = &qp->window;
+	struct softib_cwnd *cwnd = &qp->cwnd;
 
-	window->threshold = max_t(u32, window->size / 2, MIN_WINDOW);
-	window->size = window->threshold;
+	cwnd->threshold = max_t(u32, cwnd->size / 2, MIN_CWND);
+	cwnd->size = cwnd->threshold;
 }
 
-u64 softib_window_resend_delay(const struct softib_qp *qp)
+u64 softib_cwnd_resend_delay(const struct softib_qp *qp)
 {
-	return (2ULL * qp->window.round_trip + RESEND_MARGIN) << qp->window.backoff;
+	return (2ULL * qp->cwnd.rtt + RESEND_MARGIN) << qp->cwnd.backoff;
 }
 
 /* Perhaps nothing is lost and the peer is only slow, so little is sent again. */
-void softib_window_note_silence(struct softib_qp *qp)
+void softib_cwnd_note_timeout(struct softib_qp *qp)
 {
-	struct softib_window *window = &qp->window;
+	struct softib_cwnd *cwnd = &qp->cwnd;
 
-	if (!window->backoff)
-		window->threshold = max_t(u32, window->size / 4 * 3, MIN_WINDOW);
-	window->size = MIN_WINDOW;
-	window->backoff = min(window->backoff + 1, MAX_BACKOFF);
+	if (!cwnd->backoff)
+		cwnd->threshold = max_t(u32, cwnd->size / 4 * 3, MIN_CWND);
+	cwnd->size = MIN_CWND;
+	cwnd->backoff = min(cwnd->backoff + 1, MAX_BACKOFF);
 }

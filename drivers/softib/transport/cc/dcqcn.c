@@ -16,16 +16,16 @@
 #define MIN_RATE		1000000
 #define RATE_STEP		1000000
 #define FAST_RECOVERY		5	/* periods */
-#define ALL_CLEAR		256	/* periods */
+#define FULL_RECOVERY		256	/* periods */
 
 static void recover(struct softib_dcqcn *dcqcn)
 {
-	if (++dcqcn->calm_periods == ALL_CLEAR) {
+	if (++dcqcn->periods_without_cnp == FULL_RECOVERY) {
 		dcqcn->pace = (struct softib_pace){};
 		return;
 	}
 	dcqcn->alpha -= dcqcn->alpha / ALPHA_GAIN;
-	if (dcqcn->calm_periods > FAST_RECOVERY)
+	if (dcqcn->periods_without_cnp > FAST_RECOVERY)
 		dcqcn->target += dcqcn->target / 64 + RATE_STEP;
 	softib_pace_set(&dcqcn->pace, (dcqcn->pace.rate + dcqcn->target) / 2);
 }
@@ -78,13 +78,13 @@ static void slow_down(struct softib_dcqcn *dcqcn, u64 now)
 	softib_pace_set(&dcqcn->pace, max_t(u64, rate, MIN_RATE));
 	dcqcn->pace.free_at = max(dcqcn->pace.free_at, now);
 	dcqcn->alpha += (ALPHA_ONE - dcqcn->alpha) / ALPHA_GAIN;
-	dcqcn->calm_periods = 0;
+	dcqcn->periods_without_cnp = 0;
 	dcqcn->cut_at = now;
 	dcqcn->period_bytes = 0;
 	dcqcn->period_ends = now + PERIOD;
 }
 
-bool softib_dcqcn_hear(struct softib_qp *qp, const struct softib_packet *packet)
+bool softib_dcqcn_rcv(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_dcqcn *dcqcn = &qp->dcqcn;
 	u64 now = softib_qp_now(qp);
@@ -99,7 +99,7 @@ bool softib_dcqcn_hear(struct softib_qp *qp, const struct softib_packet *packet)
 	softib_qp_count(qp, SOFTIB_ECN_MARKS);
 	if (now >= dcqcn->next_cnp_at) {
 		dcqcn->next_cnp_at = now + CNP_INTERVAL;
-		qp->owes_becn = true;
+		qp->becn_due = true;
 		softib_task_schedule(&qp->task);
 	}
 	return false;

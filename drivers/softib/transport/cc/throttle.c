@@ -14,19 +14,19 @@ void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling)
 /* A paced cable stands for a link of the rate that the port reports, slowed down. */
 static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
 {
-	u32 reported = softib_link_rate(port->width, port->speed);
+	u32 reported = softib_link_rate(port->phys.width, port->phys.speed);
 	u32 wanted = softib_static_rate(code);
 
-	if (!port->cable_rate || !wanted || wanted >= reported)
+	if (!port->qos.cable_rate || !wanted || wanted >= reported)
 		return 0;
-	return div_u64(div64_u64(8ULL * NSEC_PER_SEC * length, port->cable_rate) * reported,
+	return div_u64(div64_u64(8ULL * NSEC_PER_SEC * length, port->qos.cable_rate) * reported,
 		       wanted);
 }
 
 static u64 congested_time(const struct softib_port *port, u16 entry, u32 length)
 {
-	u64 byte_time = port->pace.byte_time ?:
-			BYTE_TIME_AT_MEGABIT / softib_link_rate(port->width, port->speed);
+	u64 byte_time = port->qos.pace.byte_time ?:
+			BYTE_TIME_AT_MEGABIT / softib_link_rate(port->phys.width, port->phys.speed);
 	u64 time = byte_time * length >> SOFTIB_PACE_SHIFT;
 	u64 delay = (time >> FIELD_GET(SOFTIB_CCT_SHIFT, entry)) *
 		    FIELD_GET(SOFTIB_CCT_MULTIPLIER, entry);
@@ -37,8 +37,8 @@ static u64 congested_time(const struct softib_port *port, u16 entry, u32 length)
 void softib_throttle_charge(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_port *port = softib_qp_port(qp);
-	const struct softib_congestion_settings *settings = softib_reactions(port);
-	struct softib_pace *own = &qp->throttle.pace, *level = &port->sl_paces[packet->sl];
+	const struct softib_congestion_settings *settings = softib_cc_settings_of(port);
+	struct softib_pace *own = &qp->throttle.pace, *level = &port->qos.sl_paces[packet->sl];
 	u64 own_time = max(softib_pace_time(own, packet->length),
 			   static_rate_time(port, qp->path.static_rate, packet->length));
 	u64 level_time = softib_pace_time(level, packet->length);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "transport/rc/rc.h"
 
-static const struct softib_cause on_purpose = { .kind = SOFTIB_CAUSE_FAULT };
+static const struct softib_qp_error injected = { .kind = SOFTIB_CAUSE_FAULT };
 
-u32 softib_victim_sender(struct softib_port *port)
+u32 softib_inject_sender_qpn(struct softib_port *port)
 {
 	const struct softib_qp *qp = softib_hca_port_of(port)->hca->sender;
 
@@ -16,27 +16,27 @@ static u32 index_of_sent(const struct softib_qp *qp)
 	u32 index = qp->sq.completed;
 
 	while (softib_qp_is_reliable(qp) &&
-	       softib_before(softib_sq_request(&qp->sq, index)->end_psn, qp->requester.next_psn))
+	       softib_before(softib_sq_swqe(&qp->sq, index)->end_psn, qp->requester.next_psn))
 		index++;
 	return index;
 }
 
-void softib_victim_fail_request(struct softib_port *port, enum ib_wc_status status)
+void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status)
 {
 	struct softib_qp *qp = softib_hca_port_of(port)->hca->sender;
 	u32 index = index_of_sent(qp);
-	struct softib_request *request = softib_sq_request(&qp->sq, index);
+	struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, index);
 
-	softib_qp_blame(qp, &(struct softib_cause){
+	softib_qp_set_error(qp, &(struct softib_qp_error){
 		.kind = SOFTIB_CAUSE_FAULT,
-		.culprit = SOFTIB_CULPRIT_REQUEST,
+		.source = SOFTIB_ERR_IN_SEND_WQE,
 		.status = status,
-		.wr_id = request->wr_id,
+		.wr_id = swqe->wr_id,
 	});
 	/* As with any local error, nothing follows it and it completes in its turn. */
-	request->status = status;
+	swqe->status = status;
 	qp->sq.next = index;
-	softib_completer_settle(qp);
+	softib_complete_local_wqes(qp);
 }
 
 static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)
@@ -48,12 +48,12 @@ static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)
 	}
 	softib_qp_event(qp, type);
 	if (type != IB_EVENT_COMM_EST && type != IB_EVENT_PATH_MIG_ERR)
-		softib_qp_abort(qp, &on_purpose);
+		softib_qp_abort(qp, &injected);
 	return true;
 }
 
 /* The event follows when all QPs are in Error, so that none that answers it is failed too. */
-void softib_victim_fail_all(struct softib_task *task)
+void softib_inject_fatal(struct softib_task *task)
 {
 	struct softib_hca *hca = container_of(task, struct softib_hca, fatal.task);
 	struct softib_fatal *fatal = &hca->fatal;
@@ -67,13 +67,13 @@ void softib_victim_fail_all(struct softib_task *task)
 			return;
 		softib_engine_spend(task->engine, 0);
 		if (qp->state != IB_QPS_RESET)
-			softib_qp_abort(qp, &on_purpose);
+			softib_qp_abort(qp, &injected);
 	}
 	hca->ops->port_event(hca, fatal->port_number, IB_EVENT_DEVICE_FATAL);
 	fatal->port_number = 0;
 }
 
-bool softib_victim_force_event(struct softib_port *port, u32 qpn, enum ib_event_type type)
+bool softib_inject_event(struct softib_port *port, u32 qpn, enum ib_event_type type)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;

@@ -37,23 +37,23 @@
 
 #define SOFTIB_CAUSE_ID(id, name)	SOFTIB_CAUSE_##id,
 
-enum softib_cause_kind {
+enum softib_cause {
 	SOFTIB_CAUSE_NONE,
 	SOFTIB_FOR_EACH_CAUSE(SOFTIB_CAUSE_ID)
 	SOFTIB_CAUSES
 };
 
-enum softib_culprit {
-	SOFTIB_CULPRIT_QP,
-	SOFTIB_CULPRIT_REQUEST,
-	SOFTIB_CULPRIT_RECEIVE,
-	SOFTIB_CULPRIT_PEER,
+enum softib_err_source {
+	SOFTIB_ERR_IN_QP,
+	SOFTIB_ERR_IN_SEND_WQE,
+	SOFTIB_ERR_IN_RECV_WQE,
+	SOFTIB_ERR_IN_PEER_REQUEST,
 };
 
 /* A kind uses only the fields that its sentence names. */
-struct softib_cause {
-	u8 kind;		/* enum softib_cause_kind */
-	u8 culprit;		/* enum softib_culprit */
+struct softib_qp_error {
+	u8 kind;		/* enum softib_cause */
+	u8 source;		/* enum softib_err_source */
 	u8 status;		/* that a request is to complete with */
 	u8 syndrome;		/* that the responder is to send; zero if all is well */
 	u16 access;
@@ -67,6 +67,6 @@ struct softib_cause {
 
 extern const char *const softib_cause_names[SOFTIB_CAUSES];
 
-void softib_cause_describe(const struct softib_cause *cause, char text[SOFTIB_CAUSE_TEXT]);
+void softib_qp_error_describe(const struct softib_qp_error *err, char text[SOFTIB_CAUSE_TEXT]);
 
 #endif

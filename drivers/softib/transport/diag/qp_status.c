@@ -6,7 +6,7 @@
 
 const char *const softib_cause_names[SOFTIB_CAUSES] = { "none", SOFTIB_FOR_EACH_CAUSE(CAUSE_NAME) };
 
-static const char *const predicates[SOFTIB_CAUSES] = {
+static const char *const descriptions[SOFTIB_CAUSES] = {
 	[SOFTIB_CAUSE_KEY_UNKNOWN] = "no region or window has that key",
 	[SOFTIB_CAUSE_KEY_VACANT] = "that key has been invalidated, or was never bound",
 	[SOFTIB_CAUSE_KEY_DOMAIN] = "that key belongs to another protection domain",
@@ -45,94 +45,94 @@ static const char *right_name(u32 access)
 	return access & SOFTIB_ACCESS_FLUSH_PERSISTENT ? "FLUSH_PERSISTENT" : "FLUSH_GLOBAL";
 }
 
-static int write_subject(const struct softib_cause *cause, char *text, size_t size)
+static int write_source(const struct softib_qp_error *err, char *text, size_t size)
 {
-	switch (cause->culprit) {
-	case SOFTIB_CULPRIT_REQUEST:
-		return scnprintf(text, size, "The request with wr_id %llu ", cause->wr_id);
-	case SOFTIB_CULPRIT_RECEIVE:
-		return scnprintf(text, size, "The receive with wr_id %llu ", cause->wr_id);
-	case SOFTIB_CULPRIT_PEER:
+	switch (err->source) {
+	case SOFTIB_ERR_IN_SEND_WQE:
+		return scnprintf(text, size, "The request with wr_id %llu ", err->wr_id);
+	case SOFTIB_ERR_IN_RECV_WQE:
+		return scnprintf(text, size, "The receive with wr_id %llu ", err->wr_id);
+	case SOFTIB_ERR_IN_PEER_REQUEST:
 		return scnprintf(text, size, "The peer's request ");
 	default:
 		return scnprintf(text, size, "The QP ");
 	}
 }
 
-static int write_claim(const struct softib_cause *cause, char *text, size_t size)
+static int write_key_use(const struct softib_qp_error *err, char *text, size_t size)
 {
-	bool is_remote = cause->culprit == SOFTIB_CULPRIT_PEER ||
-			 cause->kind == SOFTIB_CAUSE_REMOTE_ACCESS;
+	bool is_remote = err->source == SOFTIB_ERR_IN_PEER_REQUEST ||
+			 err->kind == SOFTIB_CAUSE_REMOTE_ACCESS;
 
-	return scnprintf(text, size, "named %u bytes at 0x%llx with %s 0x%x, but ", cause->length,
-			 cause->iova, is_remote ? "rkey" : "lkey", cause->key);
+	return scnprintf(text, size, "named %u bytes at 0x%llx with %s 0x%x, but ", err->length,
+			 err->iova, is_remote ? "rkey" : "lkey", err->key);
 }
 
-static int write_predicate(const struct softib_cause *cause, char *text, size_t size)
+static int write_description(const struct softib_qp_error *err, char *text, size_t size)
 {
-	switch (cause->kind) {
+	switch (err->kind) {
 	case SOFTIB_CAUSE_KEY_RIGHT:
 		return scnprintf(text, size, "that key lacks the right IBV_ACCESS_%s",
-				 right_name(cause->access));
+				 right_name(err->access));
 	case SOFTIB_CAUSE_KEY_RANGE:
 		return scnprintf(text, size, "that key's range is %llu bytes at 0x%llx",
-				 cause->limit, cause->base);
+				 err->limit, err->base);
 	case SOFTIB_CAUSE_REMOTE_ACCESS:
 		return scnprintf(text, size, "the peer refused the key, the range or the right");
 	case SOFTIB_CAUSE_QP_RIGHT:
 		return scnprintf(text, size, "needs IBV_ACCESS_%s, which qp_access_flags lacks",
-				 right_name(cause->access));
+				 right_name(err->access));
 	case SOFTIB_CAUSE_MISALIGNED:
 		return scnprintf(text, size, "was an atomic at 0x%llx, which is not aligned to 8",
-				 cause->iova);
+				 err->iova);
 	case SOFTIB_CAUSE_TOO_MANY_READS:
 		return scnprintf(text, size, "was a READ or atomic beyond max_dest_rd_atomic, %llu",
-				 cause->limit);
+				 err->limit);
 	case SOFTIB_CAUSE_NO_SRQ:
 		return scnprintf(text, size, "named SRQ %u, which is not in this XRC domain",
-				 cause->key);
+				 err->key);
 	case SOFTIB_CAUSE_INVALIDATE:
 		return scnprintf(text, size, "was to invalidate rkey 0x%x, which it may not",
-				 cause->key);
+				 err->key);
 	case SOFTIB_CAUSE_RECEIVE_SHORT:
 		return scnprintf(text, size, "has room for %llu bytes, and %u or more arrived",
-				 cause->limit, cause->length);
+				 err->limit, err->length);
 	case SOFTIB_CAUSE_DEREGISTERED:
 		return scnprintf(text, size, "still named lkey 0x%x when that was deregistered",
-				 cause->key);
+				 err->key);
 	default:
-		return scnprintf(text, size, "%s", predicates[cause->kind]);
+		return scnprintf(text, size, "%s", descriptions[err->kind]);
 	}
 }
 
-void softib_cause_describe(const struct softib_cause *cause, char text[SOFTIB_CAUSE_TEXT])
+void softib_qp_error_describe(const struct softib_qp_error *err, char text[SOFTIB_CAUSE_TEXT])
 {
-	int len = write_subject(cause, text, SOFTIB_CAUSE_TEXT);
+	int len = write_source(err, text, SOFTIB_CAUSE_TEXT);
 
-	if (cause->kind <= SOFTIB_CAUSE_KEY_RANGE || cause->kind == SOFTIB_CAUSE_REMOTE_ACCESS)
-		len += write_claim(cause, text + len, SOFTIB_CAUSE_TEXT - len);
-	len += write_predicate(cause, text + len, SOFTIB_CAUSE_TEXT - len);
+	if (err->kind <= SOFTIB_CAUSE_KEY_RANGE || err->kind == SOFTIB_CAUSE_REMOTE_ACCESS)
+		len += write_key_use(err, text + len, SOFTIB_CAUSE_TEXT - len);
+	len += write_description(err, text + len, SOFTIB_CAUSE_TEXT - len);
 	scnprintf(text + len, SOFTIB_CAUSE_TEXT - len, ".");
 }
 
 /* Notes why a QP is about to fail, and remembers that beyond its end. */
 
-void softib_qp_blame(struct softib_qp *qp, const struct softib_cause *cause)
+void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err)
 {
 	if (qp->state != IB_QPS_ERR)
-		qp->cause = *cause;
+		qp->error = *err;
 }
 
-void softib_qp_blame_key(struct softib_qp *qp, struct softib_cause err,
-			 enum softib_culprit culprit, u64 wr_id)
+void softib_qp_set_lkey_error(struct softib_qp *qp, struct softib_qp_error err,
+			      enum softib_err_source source, u64 wr_id)
 {
-	err.culprit = culprit;
+	err.source = source;
 	err.status = IB_WC_LOC_PROT_ERR;
 	err.wr_id = wr_id;
-	softib_qp_blame(qp, &err);
+	softib_qp_set_error(qp, &err);
 }
 
-static enum softib_cause_kind kind_of(enum ib_wc_status status)
+static enum softib_cause kind_of(enum ib_wc_status status)
 {
 	switch (status) {
 	case IB_WC_LOC_LEN_ERR:
@@ -156,32 +156,33 @@ static enum softib_cause_kind kind_of(enum ib_wc_status status)
 	}
 }
 
-void softib_qp_blame_oldest(struct softib_qp *qp, enum ib_wc_status status)
+void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	const struct softib_request *request = softib_sq_request(sq, sq->completed);
-	struct softib_cause cause = {
+	const struct softib_swqe *swqe = softib_sq_swqe(sq, sq->completed);
+	struct softib_qp_error err = {
 		.kind = kind_of(status),
-		.culprit = SOFTIB_CULPRIT_REQUEST,
-		.length = request->length,
-		.wr_id = request->wr_id,
+		.source = SOFTIB_ERR_IN_SEND_WQE,
+		.length = swqe->length,
+		.wr_id = swqe->wr_id,
 	};
 
 	/* What doomed it may have been seen when it was sent, and in more detail. */
-	if (qp->cause.status == status && qp->cause.wr_id == request->wr_id)
+	if (qp->error.status == status && qp->error.wr_id == swqe->wr_id)
 		return;
-	if (status == IB_WC_REM_ACCESS_ERR && softib_sq_recall(qp, sq->completed, &sq->reading)) {
+	if (status == IB_WC_REM_ACCESS_ERR &&
+	    softib_sq_refetch_wqe(qp, sq->completed, &sq->reading)) {
 		const struct softib_send_wqe *wqe = &sq->reading.wqe;
 
-		cause.key = wqe->opcode == SOFTIB_WR_SEND_WITH_INV ? wqe->key : wqe->rdma.rkey;
-		cause.iova = wqe->rdma.remote_addr;
+		err.key = wqe->opcode == SOFTIB_WR_SEND_WITH_INV ? wqe->key : wqe->rdma.rkey;
+		err.iova = wqe->rdma.remote_addr;
 	}
-	softib_qp_blame(qp, &cause);
+	softib_qp_set_error(qp, &err);
 }
 
-struct softib_failure softib_qp_failure(const struct softib_qp *qp)
+struct softib_qp_summary softib_qp_summarize(const struct softib_qp *qp)
 {
-	struct softib_failure failure = {
+	struct softib_qp_summary summary = {
 		.qpn = qp->number,
 		.pid = qp->pid,
 		.type = qp->type,
@@ -189,25 +190,25 @@ struct softib_failure softib_qp_failure(const struct softib_qp *qp)
 		.dest_qpn = qp->attr.dest_qpn,
 	};
 
-	if (failure.dest_qpn)
-		failure.dlid = qp->path.dlid;
+	if (summary.dest_qpn)
+		summary.dlid = qp->path.dlid;
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
-		failure.cause = qp->cause;
-	return failure;
+		summary.err = qp->error;
+	return summary;
 }
 
-void softib_qp_remember_failure(const struct softib_qp *qp)
+void softib_qp_save_failure(const struct softib_qp *qp)
 {
-	const struct softib_failure failure = softib_qp_failure(qp);
+	const struct softib_qp_summary summary = softib_qp_summarize(qp);
 	struct softib_hca *hca = qp->hca;
 
-	if (failure.cause.kind && failure.cause.kind != SOFTIB_CAUSE_MODIFIED)
-		hca->failures[hca->failure_count++ % SOFTIB_FAILURES] = failure;
+	if (summary.err.kind && summary.err.kind != SOFTIB_CAUSE_MODIFIED)
+		hca->failed_qps[hca->failed_qp_count++ % SOFTIB_FAILED_QPS] = summary;
 }
 
 /* What a QP waits for. Looking changes nothing. */
 
-static enum softib_wait wait_in_line(const struct softib_qp *qp)
+static enum softib_wait wait_on_send_list(const struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 	u8 vl = qp->lane < SOFTIB_LANE_OF_SL0 ? qp->lane : softib_port_lane(port, qp->path.sl);
@@ -219,7 +220,7 @@ static enum softib_wait wait_in_line(const struct softib_qp *qp)
 		return SOFTIB_WAIT_LINK_CREDIT;
 	if (!(softib_port_weighted_vls(port) & BIT(vl)))
 		return SOFTIB_WAIT_LANE_WEIGHT;
-	if (port->pace.free_at > now || port->sl_paces[qp->path.sl].free_at > now)
+	if (port->qos.pace.free_at > now || port->qos.sl_paces[qp->path.sl].free_at > now)
 		return SOFTIB_WAIT_RATE;
 	return SOFTIB_WAIT_TURN;
 }
@@ -228,11 +229,11 @@ enum softib_wait softib_qp_wait(const struct softib_qp *qp)
 {
 	const struct softib_send_queue *sq = &qp->sq;
 	bool has_unstarted = softib_ring_exists(&sq->ring) &&
-			     softib_ring_waiting(&sq->ring, sq->completed, sq->started);
+			     softib_ring_posted(&sq->ring, sq->completed, sq->started);
 
-	if (!list_empty(&qp->sender))
-		return wait_in_line(qp);
-	if (softib_sq_is_idle(sq) && !has_unstarted && !qp->responder.read_count)
+	if (!list_empty(&qp->send_node))
+		return wait_on_send_list(qp);
+	if (softib_sq_is_idle(sq) && !has_unstarted && !qp->responder.res_count)
 		return SOFTIB_WAIT_NOTHING;
 	if (softib_sq_is_idle(sq) && has_unstarted && qp->state != IB_QPS_RTS)
 		return SOFTIB_WAIT_STATE;

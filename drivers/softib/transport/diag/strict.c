@@ -2,20 +2,21 @@
 /* What a strict QP does that others do not. Its late completions are in cq.c. */
 #include "transport/qp.h"
 
-bool softib_strict_may_read(struct softib_qp *qp)
+bool softib_strict_may_fetch(struct softib_qp *qp)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	struct softib_lag *lag = &sq->lag;
+	struct softib_delayed_index *delayed_index = &sq->delayed_index;
 
-	softib_lag_catch_up(lag, softib_qp_now(qp));
-	if (softib_before(sq->started, lag->reached))
+	softib_delayed_index_update(delayed_index, softib_qp_now(qp));
+	if (softib_before(sq->started, delayed_index->reached))
 		return true;
-	softib_lag_aim(lag, &qp->task,
-		       sq->started + softib_ring_waiting(&sq->ring, sq->completed, sq->started));
+	softib_delayed_index_set(delayed_index, &qp->task,
+				 sq->started +
+					 softib_ring_posted(&sq->ring, sq->completed, sq->started));
 	return false;
 }
 
-static bool list_names(const struct softib_sge *sge, u32 count, u32 key)
+static bool list_has_key(const struct softib_sge *sge, u32 count, u32 key)
 {
 	for (u32 i = 0; i < count; i++) {
 		if (READ_ONCE(sge[i].lkey) == key)
@@ -30,7 +31,7 @@ static bool next_entry(struct softib_engine *engine, const struct softib_ring *r
 {
 	if (!search->has_begun)
 		*search = (struct softib_ring_search){
-			oldest, oldest + softib_ring_waiting(ring, oldest, oldest), true
+			oldest, oldest + softib_ring_posted(ring, oldest, oldest), true
 		};
 	if (softib_before(search->next, oldest))
 		search->next = oldest;
@@ -41,27 +42,27 @@ static bool next_entry(struct softib_engine *engine, const struct softib_ring *r
 	return true;
 }
 
-static bool find_request(struct softib_qp *qp, struct softib_ring_search *search,
-			 struct softib_cause *cause)
+static bool find_send_wqe(struct softib_qp *qp, struct softib_ring_search *search,
+			  struct softib_qp_error *err)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	struct softib_send_copy *copy = &sq->reading;
+	struct softib_wqe_copy *copy = &sq->reading;
 	bool found = false;
 	u32 index;
 
 	while (!found && next_entry(qp->hca->engine, &sq->ring, sq->completed, search, &index)) {
-		softib_sq_load(qp, index, copy);
+		softib_sq_fetch_wqe(qp, index, copy);
 		found = !copy->status && !(copy->wqe.flags & SOFTIB_SEND_INLINE) &&
-			list_names(copy->sge, copy->wqe.count, cause->key);
+			list_has_key(copy->sge, copy->wqe.count, err->key);
 	}
 	copy->valid = false;
-	cause->culprit = SOFTIB_CULPRIT_REQUEST;
-	cause->wr_id = copy->wqe.wr_id;
+	err->source = SOFTIB_ERR_IN_SEND_WQE;
+	err->wr_id = copy->wqe.wr_id;
 	return found;
 }
 
-static bool find_receive(struct softib_qp *qp, struct softib_ring_search *search,
-			 struct softib_cause *cause)
+static bool find_recv_wqe(struct softib_qp *qp, struct softib_ring_search *search,
+			  struct softib_qp_error *err)
 {
 	const struct softib_srq *srq = qp->rq.srq;
 	const struct softib_ring *ring = srq ? &srq->ring : &qp->rq.ring;
@@ -74,40 +75,40 @@ static bool find_receive(struct softib_qp *qp, struct softib_ring_search *search
 		const struct softib_recv_wqe *entry = softib_ring_entry(ring, index);
 		u32 count = READ_ONCE(entry->num_sge);
 
-		if (list_names((const void *)(entry + 1), min(count, max_sge), cause->key)) {
-			cause->culprit = SOFTIB_CULPRIT_RECEIVE;
-			cause->wr_id = READ_ONCE(entry->wr_id);
+		if (list_has_key((const void *)(entry + 1), min(count, max_sge), err->key)) {
+			err->source = SOFTIB_ERR_IN_RECV_WQE;
+			err->wr_id = READ_ONCE(entry->wr_id);
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool still_names(struct softib_qp *qp, const struct softib_pd *pd,
-			struct softib_key_search *search, struct softib_cause *cause)
+static bool still_uses(struct softib_qp *qp, const struct softib_pd *pd,
+		       struct softib_key_search *search, struct softib_qp_error *err)
 {
 	const struct softib_pd *receives_pd = qp->rq.srq ? qp->rq.srq->pd : qp->pd;
 
-	return (qp->pd == pd && find_request(qp, &search->requests, cause)) ||
-	       (receives_pd == pd && find_receive(qp, &search->receives, cause));
+	return (qp->pd == pd && find_send_wqe(qp, &search->sends, err)) ||
+	       (receives_pd == pd && find_recv_wqe(qp, &search->receives, err));
 }
 
-bool softib_strict_check_departure(struct softib_qp *qp, const struct softib_region *region,
-				   struct softib_key_search *search)
+bool softib_strict_check_dereg(struct softib_qp *qp, const struct softib_mr *mr,
+			       struct softib_key_search *search)
 {
-	struct softib_cause cause = { .kind = SOFTIB_CAUSE_DEREGISTERED, .key = region->key };
+	struct softib_qp_error err = { .kind = SOFTIB_CAUSE_DEREGISTERED, .key = mr->key };
 	char text[32 + SOFTIB_CAUSE_TEXT];
 	struct softib_port *port;
 
 	if (!qp->sq.is_strict || qp->state == IB_QPS_RESET || qp->state == IB_QPS_ERR)
 		return true;
-	if (!still_names(qp, region->pd, search, &cause))
+	if (!still_uses(qp, mr->pd, search, &err))
 		return qp->hca->engine->budget > 0;
 	port = softib_qp_port(qp);
-	softib_cause_describe(&cause, text + scnprintf(text, 32, "strict: QP %u: ", qp->number));
+	softib_qp_error_describe(&err, text + scnprintf(text, 32, "strict: QP %u: ", qp->number));
 	port->ops->report(port, text);
 	softib_count(port, SOFTIB_STRICT_REPORTS);
 	softib_qp_event(qp, IB_EVENT_QP_FATAL);
-	softib_qp_abort(qp, &cause);
+	softib_qp_abort(qp, &err);
 	return true;
 }

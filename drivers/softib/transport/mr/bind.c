@@ -5,98 +5,98 @@
 
 #define CHANGES_MEMORY	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
-void softib_vacate(struct softib_region *region)
+void softib_mr_set_free(struct softib_mr *mr)
 {
-	if (region->parent)
-		region->parent->windows--;
-	region->parent = NULL;
-	region->vacant = true;
+	if (mr->parent)
+		mr->parent->num_mw--;
+	mr->parent = NULL;
+	mr->is_free = true;
 }
 
-static void occupy(struct softib_region *region, const struct softib_claim *claim,
-		   u32 access, u64 iova, u64 length)
+static void set_valid(struct softib_mr *mr, const struct softib_mr_access *req, u32 access,
+		      u64 iova, u64 length)
 {
-	region->key = claim->key;
-	region->qpn = claim->qpn;
-	region->access = access;
-	region->iova = iova;
-	region->length = length;
-	region->vacant = false;
+	mr->key = req->key;
+	mr->qpn = req->qpn;
+	mr->access = access;
+	mr->iova = iova;
+	mr->length = length;
+	mr->is_free = false;
 }
 
-static bool may_rebind(const struct softib_region *window, u32 access, u64 length)
+static bool may_bind_mw(const struct softib_mr *mw, u32 access, u64 length)
 {
-	if (window->kind == SOFTIB_WINDOW_1)
+	if (mw->kind == SOFTIB_MW_TYPE_1)
 		return !(access & IB_ZERO_BASED);
-	return window->kind == SOFTIB_WINDOW_2 && window->vacant && length;
+	return mw->kind == SOFTIB_MW_TYPE_2 && mw->is_free && length;
 }
 
-static bool may_show(const struct softib_region *region, u32 access)
+static bool may_bind_to(const struct softib_mr *mr, u32 access)
 {
-	return region->kind == SOFTIB_REGION_PINNED && (region->access & IB_ACCESS_MW_BIND) &&
-	       (!(access & CHANGES_MEMORY) || (region->access & IB_ACCESS_LOCAL_WRITE));
+	return mr->kind == SOFTIB_MR_USER && (mr->access & IB_ACCESS_MW_BIND) &&
+	       (!(access & CHANGES_MEMORY) || (mr->access & IB_ACCESS_LOCAL_WRITE));
 }
 
-bool softib_bind_window(struct softib_keys *keys, const struct softib_claim *claim,
-			u32 region_key, u64 iova, u64 length)
+bool softib_bind_mw(struct softib_mr_table *table, const struct softib_mr_access *req, u32 mr_key,
+		    u64 iova, u64 length)
 {
-	struct softib_region *window = softib_keys_find(keys, claim->pd, claim->key);
-	struct softib_region *region = softib_keys_find(keys, claim->pd, region_key);
+	struct softib_mr *mw = softib_mr_table_find(table, req->pd, req->key);
+	struct softib_mr *mr = softib_mr_table_find(table, req->pd, mr_key);
 
-	if (!window || !may_rebind(window, claim->access, length))
+	if (!mw || !may_bind_mw(mw, req->access, length))
 		return false;
-	if (length && (!region || region->key != region_key || !may_show(region, claim->access) ||
-		       !softib_region_holds(region, iova, length)))
+	if (length && (!mr || mr->key != mr_key || !may_bind_to(mr, req->access) ||
+		       !softib_mr_contains(mr, iova, length)))
 		return false;
 
-	softib_vacate(window);
+	softib_mr_set_free(mw);
 	if (!length)
 		return true;
-	occupy(window, claim, claim->access & SOFTIB_ACCESS_REMOTE,
-	       claim->access & IB_ZERO_BASED ? 0 : iova, length);
-	window->pages = region->pages;
-	window->page_shift = region->page_shift;
-	window->first_offset = region->first_offset + (iova - region->iova);
-	window->parent = region;
-	region->windows++;
+	set_valid(mw, req, req->access & SOFTIB_ACCESS_REMOTE,
+		  req->access & IB_ZERO_BASED ? 0 : iova, length);
+	mw->pages = mr->pages;
+	mw->page_shift = mr->page_shift;
+	mw->first_offset = mr->first_offset + (iova - mr->iova);
+	mw->parent = mr;
+	mr->num_mw++;
 	return true;
 }
 
-bool softib_register_fast(struct softib_keys *keys, const struct softib_claim *claim,
-			  u64 iova, u64 length)
+bool softib_fast_reg_mr(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+			u64 length)
 {
-	struct softib_region *region = softib_keys_find(keys, claim->pd, claim->key);
+	struct softib_mr *mr = softib_mr_table_find(table, req->pd, req->key);
 	struct softib_page_list list;
 	u64 size;
 
-	if (!region || region->kind != SOFTIB_REGION_FAST || !region->vacant)
+	if (!mr || mr->kind != SOFTIB_MR_FAST_REG || !mr->is_free)
 		return false;
-	list = *region->staged;
+	list = *mr->staged;
 	size = (u64)list.count << list.page_shift;
 	/* SRP maps a region anew while a request that it has given up still waits here. */
 	length = min(length, size - min_t(u64, size, list.first_offset));
 
 	/* A copy, so that its user may prepare the next while this one is valid. */
-	memcpy(region->pages, list.pages, list.count * sizeof(*list.pages));
-	region->page_shift = list.page_shift;
-	region->first_offset = list.first_offset;
-	occupy(region, claim, claim->access, iova, length);
+	memcpy(mr->pages, list.pages, list.count * sizeof(*list.pages));
+	mr->page_shift = list.page_shift;
+	mr->first_offset = list.first_offset;
+	set_valid(mr, req, req->access, iova, length);
 	return true;
 }
 
-bool softib_invalidate(struct softib_keys *keys, const struct softib_claim *claim,
-		       bool by_peer)
+bool softib_invalidate_key(struct softib_mr_table *table, const struct softib_mr_access *req,
+			   bool by_peer)
 {
-	struct softib_region *region = softib_keys_find(keys, claim->pd, claim->key);
+	struct softib_mr *mr = softib_mr_table_find(table, req->pd, req->key);
 
-	if (!region || (region->kind != SOFTIB_REGION_FAST && region->kind != SOFTIB_WINDOW_2))
+	if (!mr || (mr->kind != SOFTIB_MR_FAST_REG && mr->kind != SOFTIB_MW_TYPE_2))
 		return false;
 	/* Its owner may have moved on to the next key of a region that is vacant. */
-	if (region->key != claim->key && (by_peer || !region->vacant))
+	if (mr->key != req->key && (by_peer || !mr->is_free))
 		return false;
 	/* A window of type 2B belongs to the QP that has bound it. */
-	if (region->parent && region->qpn != claim->qpn)
+	if (mr->parent && mr->qpn != req->qpn)
 		return false;
-	softib_vacate(region);
+	softib_mr_set_free(mr);
 	return true;
 }

@@ -6,107 +6,106 @@
 #include "transport/mr/mr.h"
 #include "wire/packet.h"
 
-void softib_keys_init(struct softib_keys *keys)
+void softib_mr_table_init(struct softib_mr_table *table)
 {
-	xa_init_flags(&keys->regions, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
-	keys->recent = NULL;
+	xa_init_flags(&table->by_index, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
+	table->recent = NULL;
 }
 
-int softib_keys_add(struct softib_keys *keys, struct softib_region *region)
+int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr)
 {
 	int err = -EBUSY;
 
 	/* All bits are random, so that one key tells nothing of another. */
 	while (err == -EBUSY) {
-		region->key = get_random_u32();
-		if (softib_key_index(region->key) > softib_key_index(SOFTIB_DMA_KEY))
-			err = xa_insert_bh(&keys->regions, softib_key_index(region->key),
-					   region, GFP_KERNEL);
+		mr->key = get_random_u32();
+		if (softib_key_index(mr->key) > softib_key_index(SOFTIB_DMA_KEY))
+			err = xa_insert_bh(&table->by_index, softib_key_index(mr->key),
+					   mr, GFP_KERNEL);
 	}
 	return err;
 }
 
-void softib_keys_remove(struct softib_keys *keys, const struct softib_region *region)
+void softib_mr_table_remove(struct softib_mr_table *table, const struct softib_mr *mr)
 {
-	xa_erase(&keys->regions, softib_key_index(region->key));
-	keys->recent = NULL;
+	xa_erase(&table->by_index, softib_key_index(mr->key));
+	table->recent = NULL;
 }
 
-struct softib_region *softib_keys_find(struct softib_keys *keys, const struct softib_pd *pd,
+struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const struct softib_pd *pd,
 				       u32 key)
 {
-	struct softib_region *region = xa_load(&keys->regions, softib_key_index(key));
+	struct softib_mr *mr = xa_load(&table->by_index, softib_key_index(key));
 
-	return region && region->pd == pd ? region : NULL;
+	return mr && mr->pd == pd ? mr : NULL;
 }
 
 /* A window is for peers alone, and one of type 2 for a single peer. */
-static __always_inline bool serves(const struct softib_region *region,
-				   const struct softib_claim *claim)
+static __always_inline bool allows(const struct softib_mr *mr,
+				   const struct softib_mr_access *req)
 {
-	if (region->vacant || region->pd != claim->pd || (claim->access & ~region->access))
+	if (mr->is_free || mr->pd != req->pd || (req->access & ~mr->access))
 		return false;
-	if (region->kind < SOFTIB_WINDOW_1)
+	if (mr->kind < SOFTIB_MW_TYPE_1)
 		return true;
-	return (claim->access & SOFTIB_ACCESS_REMOTE) &&
-	       (region->kind == SOFTIB_WINDOW_1 || region->qpn == claim->qpn);
+	return (req->access & SOFTIB_ACCESS_REMOTE) &&
+	       (mr->kind == SOFTIB_MW_TYPE_1 || mr->qpn == req->qpn);
 }
 
-static noinline const struct softib_region *look_up(struct softib_keys *keys, u32 key)
+static noinline const struct softib_mr *lookup_mr(struct softib_mr_table *table, u32 key)
 {
-	const struct softib_region *region = xa_load(&keys->regions, softib_key_index(key));
+	const struct softib_mr *mr = xa_load(&table->by_index, softib_key_index(key));
 
-	if (!region || region->key != key)
+	if (!mr || mr->key != key)
 		return NULL;
-	keys->recent = region;
-	return region;
+	table->recent = mr;
+	return mr;
 }
 
-static __always_inline const struct softib_region *
-resolve(struct softib_keys *keys, const struct softib_claim *claim, u64 iova, u32 len)
+static __always_inline const struct softib_mr *
+resolve(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova, u32 len)
 {
-	const struct softib_region *region = keys->recent;
+	const struct softib_mr *mr = table->recent;
 
-	if (!region || region->key != claim->key)
-		region = look_up(keys, claim->key);
-	return region && serves(region, claim) && softib_region_holds(region, iova, len) ?
-	       region : NULL;
+	if (!mr || mr->key != req->key)
+		mr = lookup_mr(table, req->key);
+	return mr && allows(mr, req) && softib_mr_contains(mr, iova, len) ?
+	       mr : NULL;
 }
 
-static enum softib_cause_kind flaw_of(const struct softib_region *region,
-				      const struct softib_claim *claim)
+static enum softib_cause cause_of(const struct softib_mr *mr, const struct softib_mr_access *req)
 {
-	if (!region)
+	if (!mr)
 		return SOFTIB_CAUSE_KEY_UNKNOWN;
-	if (region->pd != claim->pd)
+	if (mr->pd != req->pd)
 		return SOFTIB_CAUSE_KEY_DOMAIN;
-	if (region->vacant)
+	if (mr->is_free)
 		return SOFTIB_CAUSE_KEY_VACANT;
-	if (claim->access & ~region->access)
+	if (req->access & ~mr->access)
 		return SOFTIB_CAUSE_KEY_RIGHT;
-	return serves(region, claim) ? SOFTIB_CAUSE_KEY_RANGE : SOFTIB_CAUSE_KEY_WINDOW;
+	return allows(mr, req) ? SOFTIB_CAUSE_KEY_RANGE : SOFTIB_CAUSE_KEY_WINDOW;
 }
 
-struct softib_cause softib_key_error(struct softib_keys *keys, struct softib_claim claim, u64 iova,
-				     u32 len)
+struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct softib_mr_access req,
+					u64 iova, u32 len)
 {
-	const struct softib_region *region = look_up(keys, claim.key);
+	const struct softib_mr *mr = lookup_mr(table, req.key);
 
-	return (struct softib_cause){
-		.kind = flaw_of(region, &claim),
-		.access = claim.access & ~(region ? region->access : 0),
-		.key = claim.key,
+	return (struct softib_qp_error){
+		.kind = cause_of(mr, &req),
+		.access = req.access & ~(mr ? mr->access : 0),
+		.key = req.key,
 		.iova = iova,
 		.length = len,
-		.base = region ? region->iova : 0,
-		.limit = region ? region->length : 0,
+		.base = mr ? mr->iova : 0,
+		.limit = mr ? mr->length : 0,
 	};
 }
 
-bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
-		       u64 iova, u32 len)
+bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+		      u32 len)
 {
-	return resolve(keys, claim, iova, len);
+	return resolve(table, req, iova, len);
 }
 
 static void add_span(struct softib_spans *spans, void *base, u32 len)
@@ -122,43 +121,44 @@ static void add_span(struct softib_spans *spans, void *base, u32 len)
 	spans->span[spans->count++] = (struct kvec){ base, len };
 }
 
-static __always_inline bool map_range(struct softib_keys *keys, const struct softib_claim *claim,
-				      u64 iova, u32 len, struct softib_spans *spans)
+static __always_inline bool map_range(struct softib_mr_table *table,
+				      const struct softib_mr_access *req, u64 iova, u32 len,
+				      struct softib_spans *spans)
 {
-	const struct softib_region *region = resolve(keys, claim, iova, len);
+	const struct softib_mr *mr = resolve(table, req, iova, len);
 	u64 offset, page_size;
 
-	if (!region)
+	if (!mr)
 		return false;
-	offset = iova - region->iova + region->first_offset;
-	page_size = BIT_ULL(region->page_shift);
+	offset = iova - mr->iova + mr->first_offset;
+	page_size = BIT_ULL(mr->page_shift);
 	while (len) {
 		u64 within = offset & (page_size - 1);
 		u32 part = min_t(u64, len, page_size - within);
 
-		add_span(spans, region->pages[offset >> region->page_shift] + within, part);
+		add_span(spans, mr->pages[offset >> mr->page_shift] + within, part);
 		offset += part;
 		len -= part;
 	}
 	return true;
 }
 
-bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *claim,
-		       u64 iova, u32 len, struct softib_spans *spans)
+bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+		     u32 len, struct softib_spans *spans)
 {
 	spans->count = 0;
-	return !len || map_range(keys, claim, iova, len, spans);
+	return !len || map_range(table, req, iova, len, spans);
 }
 
 /* Returns the SGE whose L_Key or range is invalid, or NULL. Takes what it maps off *@len. */
 static __always_inline const struct softib_sge *
-map_list(struct softib_keys *keys, const struct softib_sge_list *list, u32 offset, u32 *len,
+map_list(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset, u32 *len,
 	 u32 access, struct softib_spans *spans)
 {
 	spans->count = 0;
 	for (u32 i = 0; *len && i < list->count; i++) {
 		const struct softib_sge *sge = &list->sge[i];
-		const struct softib_claim claim = { list->pd, 0, sge->lkey, access };
+		const struct softib_mr_access req = { list->pd, 0, sge->lkey, access };
 		u64 addr = sge->addr + offset;
 		u32 part;
 
@@ -169,7 +169,7 @@ map_list(struct softib_keys *keys, const struct softib_sge_list *list, u32 offse
 		part = min(*len, sge->length - offset);
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
-		else if (addr < sge->addr || !map_range(keys, &claim, addr, part, spans))
+		else if (addr < sge->addr || !map_range(table, &req, addr, part, spans))
 			return sge;
 		offset = 0;
 		*len -= part;
@@ -177,20 +177,21 @@ map_list(struct softib_keys *keys, const struct softib_sge_list *list, u32 offse
 	return NULL;
 }
 
-bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list, u32 offset,
-		      u32 len, u32 access, struct softib_spans *spans)
+bool softib_map_sges(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset,
+		     u32 len, u32 access, struct softib_spans *spans)
 {
-	return !map_list(keys, list, offset, &len, access, spans) && !len;
+	return !map_list(table, list, offset, &len, access, spans) && !len;
 }
 
-struct softib_cause softib_sge_error(struct softib_keys *keys, const struct softib_sge_list *list,
-				     u32 offset, u32 len, u32 access, struct softib_spans *spans)
+struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
+					const struct softib_sge_list *list, u32 offset, u32 len,
+					u32 access, struct softib_spans *spans)
 {
-	const struct softib_sge *sge = map_list(keys, list, offset, &len, access, spans);
+	const struct softib_sge *sge = map_list(table, list, offset, &len, access, spans);
 
 	if (!sge)
-		return (struct softib_cause){ .kind = SOFTIB_CAUSE_LENGTH };
-	return softib_key_error(keys, (struct softib_claim){ list->pd, 0, sge->lkey, access },
+		return (struct softib_qp_error){ .kind = SOFTIB_CAUSE_LENGTH };
+	return softib_key_error(table, (struct softib_mr_access){ list->pd, 0, sge->lkey, access },
 				sge->addr, sge->length);
 }
 

@@ -12,7 +12,7 @@
 #include "transport/diag/qp_error.h"
 #include "transport/limits.h"
 #include "wire/headers.h"
-#include "wire/words.h"
+#include "wire/copy.h"
 
 /* Takes a kernel address as it is. No region has this key. */
 #define SOFTIB_DMA_KEY		0x100
@@ -31,11 +31,11 @@ struct softib_pd {
 #define SOFTIB_ACCESS_REMOTE		(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 					 IB_ACCESS_REMOTE_ATOMIC)
 
-enum softib_region_kind {
-	SOFTIB_REGION_PINNED,
-	SOFTIB_REGION_FAST,	/* registered by a work request */
-	SOFTIB_WINDOW_1,
-	SOFTIB_WINDOW_2,
+enum softib_mr_kind {
+	SOFTIB_MR_USER,
+	SOFTIB_MR_FAST_REG,	/* registered by a work request */
+	SOFTIB_MW_TYPE_1,
+	SOFTIB_MW_TYPE_2,
 };
 
 /* What a fast registration will take. The engine reads it only then. */
@@ -47,7 +47,7 @@ struct softib_page_list {
 };
 
 /* What a key names: a memory region, or a window on one. */
-struct softib_region {
+struct softib_mr {
 	const struct softib_pd *pd;
 	u32 key;
 	u32 access;		/* enum ib_access_flags */
@@ -55,27 +55,27 @@ struct softib_region {
 	u64 length;
 	u64 first_offset;	/* of @iova in @pages */
 	u8 page_shift;
-	u8 kind;		/* enum softib_region_kind */
-	bool vacant;		/* not registered, or not bound */
+	u8 kind;		/* enum softib_mr_kind */
+	bool is_free;		/* not registered, or not bound */
 	void **pages;
 
-	u32 windows;				/* that are bound to it */
+	u32 num_mw;				/* that are bound to it */
 	u32 qpn;				/* that a window of type 2 serves */
-	struct softib_region *parent;		/* of a bound window */
+	struct softib_mr *parent;		/* of a bound window */
 	const struct softib_page_list *staged;	/* of a fast region */
 };
 
 /* Who shows which key, and for what. */
-struct softib_claim {
+struct softib_mr_access {
 	const struct softib_pd *pd;
 	u32 qpn;
 	u32 key;
 	u32 access;
 };
 
-struct softib_keys {
-	struct xarray regions;
-	const struct softib_region *recent;
+struct softib_mr_table {
+	struct xarray by_index;
+	const struct softib_mr *recent;
 };
 
 /* The memory of one packet's payload. It is borrowed until the pass ends. */
@@ -91,39 +91,40 @@ struct softib_sge_list {
 	u32 count;
 };
 
-void softib_keys_init(struct softib_keys *keys);
-/* Gives @region a key, and publishes it. May sleep; needs no ownership. */
-int softib_keys_add(struct softib_keys *keys, struct softib_region *region);
-void softib_keys_remove(struct softib_keys *keys, const struct softib_region *region);
+void softib_mr_table_init(struct softib_mr_table *table);
+/* Gives @mr a key, and publishes it. May sleep; needs no ownership. */
+int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr);
+void softib_mr_table_remove(struct softib_mr_table *table, const struct softib_mr *mr);
 
 /* What has the index of @key, whatever its low byte, if it lies in @pd. */
-struct softib_region *softib_keys_find(struct softib_keys *keys, const struct softib_pd *pd,
+struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const struct softib_pd *pd,
 				       u32 key);
 
-/* True if @claim holds for all of the range. */
-bool softib_keys_check(struct softib_keys *keys, const struct softib_claim *claim,
-		       u64 iova, u32 len);
+/* True if @req holds for all of the range. */
+bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+		      u32 len);
 
-/* Why @claim does not hold. It is a copy, so that callers keep theirs in registers. */
-struct softib_cause softib_key_error(struct softib_keys *keys, struct softib_claim claim, u64 iova,
-				     u32 len);
-/* Why softib_map_local() fails with these arguments. */
-struct softib_cause softib_sge_error(struct softib_keys *keys, const struct softib_sge_list *list,
-				     u32 offset, u32 len, u32 access, struct softib_spans *spans);
-/* These two check as softib_keys_check() does, and fill @spans. @len is at most the MTU plus 8. */
-bool softib_map_remote(struct softib_keys *keys, const struct softib_claim *claim,
-		       u64 iova, u32 len, struct softib_spans *spans);
-bool softib_map_local(struct softib_keys *keys, const struct softib_sge_list *list,
-		      u32 offset, u32 len, u32 access, struct softib_spans *spans);
+/* Why @req does not hold. It is a copy, so that callers keep theirs in registers. */
+struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct softib_mr_access req,
+					u64 iova, u32 len);
+/* Why softib_map_sges() fails with these arguments. */
+struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
+					const struct softib_sge_list *list, u32 offset, u32 len,
+					u32 access, struct softib_spans *spans);
+/* These two check as softib_check_key() does, and fill @spans. @len is at most the MTU plus 8. */
+bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+		     u32 len, struct softib_spans *spans);
+bool softib_map_sges(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset,
+		     u32 len, u32 access, struct softib_spans *spans);
 
-/* @claim has the new key and rights of the window, or of the fast region. */
-bool softib_bind_window(struct softib_keys *keys, const struct softib_claim *claim,
-			u32 region_key, u64 iova, u64 length);
-bool softib_register_fast(struct softib_keys *keys, const struct softib_claim *claim,
-			  u64 iova, u64 length);
-bool softib_invalidate(struct softib_keys *keys, const struct softib_claim *claim,
-		       bool by_peer);
-void softib_vacate(struct softib_region *region);
+/* @req has the new key and rights of the window, or of the fast region. */
+bool softib_bind_mw(struct softib_mr_table *table, const struct softib_mr_access *req, u32 mr_key,
+		    u64 iova, u64 length);
+bool softib_fast_reg_mr(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+			u64 length);
+bool softib_invalidate_key(struct softib_mr_table *table, const struct softib_mr_access *req,
+			   bool by_peer);
+void softib_mr_set_free(struct softib_mr *mr);
 
 struct softib_scatter {
 	struct softib_spans to;
@@ -151,10 +152,10 @@ static inline u32 softib_key_index(u32 key)
 	return key >> 8;
 }
 
-static inline bool softib_region_holds(const struct softib_region *region, u64 iova, u64 len)
+static inline bool softib_mr_contains(const struct softib_mr *mr, u64 iova, u64 len)
 {
-	return iova >= region->iova && len <= region->length &&
-	       iova - region->iova <= region->length - len;
+	return iova >= mr->iova && len <= mr->length &&
+	       iova - mr->iova <= mr->length - len;
 }
 
 static inline u64 softib_sge_total(const struct softib_sge *sge, u32 count)

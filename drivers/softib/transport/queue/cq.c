@@ -24,7 +24,7 @@ static bool disarm(struct softib_cq *cq, bool solicited)
 	return (READ_ONCE(cq->ring.header->arm) & wanted) && xchg(&cq->ring.header->arm, 0);
 }
 
-void softib_cq_hurry(struct softib_cq *cq)
+void softib_cq_flush_event(struct softib_cq *cq)
 {
 	if (!cq->moderation.waiting)
 		return;
@@ -32,57 +32,57 @@ void softib_cq_hurry(struct softib_cq *cq)
 	cq->ops->notify(cq);
 }
 
-static void notify_in_time(struct softib_cq *cq)
+static void notify_moderated(struct softib_cq *cq)
 {
 	struct softib_moderation *moderation = &cq->moderation;
 
 	if (++moderation->waiting == moderation->count || !moderation->period) {
-		softib_cq_hurry(cq);
+		softib_cq_flush_event(cq);
 	} else if (moderation->waiting == 1) {
 		moderation->due = cq->task.engine->now + moderation->period;
 		softib_task_run_by(&cq->task, moderation->due);
 	}
 }
 
-static __always_inline void show(struct softib_cq *cq, u32 producer, bool solicited)
+static __always_inline void publish(struct softib_cq *cq, u32 producer, bool solicited)
 {
 	/* The entries and the data that they report come first. */
 	smp_store_release(&cq->ring.header->producer, producer);
 	if (disarm(cq, solicited) || cq->moderation.waiting)
-		notify_in_time(cq);
+		notify_moderated(cq);
 }
 
 /* Until the last solicited entry shows, any that comes before it may raise its event. */
-static void show_late(struct softib_cq *cq, u32 shown)
+static void publish_delayed(struct softib_cq *cq, u32 published)
 {
-	bool solicited = cq->solicited_end - shown - 1 < cq->producer - shown;
+	bool solicited = cq->solicited_end - published - 1 < cq->producer - published;
 
-	show(cq, cq->lag.reached, solicited);
+	publish(cq, cq->delayed_index.reached, solicited);
 }
 
-void softib_cq_show_all(struct softib_cq *cq)
+void softib_cq_publish_all(struct softib_cq *cq)
 {
-	u32 shown;
+	u32 published;
 
-	if (!cq || !cq->lag.due)
+	if (!cq || !cq->delayed_index.due)
 		return;
-	shown = cq->lag.reached;
-	cq->lag = (struct softib_lag){ .reached = cq->producer };
-	show_late(cq, shown);
+	published = cq->delayed_index.reached;
+	cq->delayed_index = (struct softib_delayed_index){ .reached = cq->producer };
+	publish_delayed(cq, published);
 }
 
 static void run(struct softib_task *task)
 {
 	struct softib_cq *cq = container_of(task, struct softib_cq, task);
-	u32 shown = cq->lag.reached;
+	u32 published = cq->delayed_index.reached;
 
-	if (softib_lag_catch_up(&cq->lag, task->engine->now))
-		show_late(cq, shown);
-	if (cq->is_strict && cq->lag.reached != cq->producer)
-		softib_lag_aim(&cq->lag, task, cq->producer);
+	if (softib_delayed_index_update(&cq->delayed_index, task->engine->now))
+		publish_delayed(cq, published);
+	if (cq->is_strict && cq->delayed_index.reached != cq->producer)
+		softib_delayed_index_set(&cq->delayed_index, task, cq->producer);
 
 	if (task->engine->now >= cq->moderation.due)
-		softib_cq_hurry(cq);
+		softib_cq_flush_event(cq);
 	else if (cq->moderation.waiting)
 		softib_task_run_by(task, cq->moderation.due);
 }
@@ -91,12 +91,12 @@ void softib_cq_overrun(struct softib_cq *cq)
 {
 	if (cq->ring.flags & SOFTIB_RING_OVERRUN)
 		return;
-	softib_cq_show_all(cq);
+	softib_cq_publish_all(cq);
 	softib_ring_set_flag(&cq->ring, SOFTIB_RING_OVERRUN);
 	cq->ops->overrun(cq);
 }
 
-bool softib_cq_push(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
+bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
 {
 	if ((cq->ring.flags & SOFTIB_RING_OVERRUN) || !has_room(cq)) {
 		softib_cq_overrun(cq);
@@ -108,18 +108,18 @@ bool softib_cq_push(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited
 	*(struct softib_cqe *)softib_ring_entry(&cq->ring, cq->producer++) = *cqe;
 	solicited |= cqe->status != IB_WC_SUCCESS;
 	if (likely(!cq->is_strict)) {
-		show(cq, cq->producer, solicited);
+		publish(cq, cq->producer, solicited);
 		return true;
 	}
 	if (solicited)
 		cq->solicited_end = cq->producer;
-	softib_lag_aim(&cq->lag, &cq->task, cq->producer);
+	softib_delayed_index_set(&cq->delayed_index, &cq->task, cq->producer);
 	return true;
 }
 
 void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds)
 {
-	softib_cq_hurry(cq);
+	softib_cq_flush_event(cq);
 	cq->moderation.count = count;
 	cq->moderation.period = (u64)microseconds * NSEC_PER_USEC;
 }
@@ -136,7 +136,7 @@ int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
 	u32 consumer = resize->users_index;
 	int err;
 
-	softib_cq_show_all(cq);
+	softib_cq_publish_all(cq);
 	if (consumer - cq->known_consumer > cq->producer - cq->known_consumer)
 		return -EINVAL;
 	err = softib_ring_move(cq->task.engine, resize, &cq->ring, consumer, cq->producer);
@@ -166,8 +166,8 @@ void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 {
 	cqe->owner = qp->owner;
 	cqe->qp_num = qp->number;
-	trace_softib_completion(softib_qp_port(qp)->guid, cqe);
-	if (softib_cq_push(cq, cqe, solicited) || qp->lost_completion)
+	trace_softib_completion(softib_qp_port(qp)->addr.guid, cqe);
+	if (softib_cq_write_cqe(cq, cqe, solicited) || qp->lost_completion)
 		return;
 	/* The caller is in the middle of things, so the task fails the QP. */
 	qp->lost_completion = true;

@@ -41,7 +41,7 @@ struct softib_cq {
 	struct softib_task task;
 
 	/* If strict: how far the poller may see, and what follows the last solicited entry. */
-	struct softib_lag lag;
+	struct softib_delayed_index delayed_index;
 	u32 solicited_end;
 };
 
@@ -53,13 +53,13 @@ struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct s
 /* Returns as softib_ring_move() does. */
 int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize);
 /* Raises an event that moderation is holding back. */
-void softib_cq_hurry(struct softib_cq *cq);
+void softib_cq_flush_event(struct softib_cq *cq);
 /* Shows the completions that strict mode is holding back. @cq may be NULL. */
-void softib_cq_show_all(struct softib_cq *cq);
+void softib_cq_publish_all(struct softib_cq *cq);
 /* From now on it takes no completion. */
 void softib_cq_overrun(struct softib_cq *cq);
 /* False if the CQ has overrun, now or before. */
-bool softib_cq_push(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited);
+bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited);
 
 /* Only a hint: a user writes the consumer. */
 static inline bool softib_cq_is_empty(const struct softib_cq *cq)

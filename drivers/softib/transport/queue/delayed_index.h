@@ -7,32 +7,33 @@
 
 #include "engine/engine.h"
 
-#define SOFTIB_LAG	(2 * NSEC_PER_MSEC)
+#define SOFTIB_STRICT_DELAY	(2 * NSEC_PER_MSEC)
 
-struct softib_lag {
+struct softib_delayed_index {
 	u32 reached;
-	u32 aim;
-	u64 due;		/* when @aim will be reached; zero if it has been */
+	u32 target;
+	u64 due;		/* when @target will be reached; zero if it has been */
 };
 
 /* True if it has moved. */
-static inline bool softib_lag_catch_up(struct softib_lag *lag, u64 now)
+static inline bool softib_delayed_index_update(struct softib_delayed_index *delayed_index, u64 now)
 {
-	if (!lag->due || now < lag->due)
+	if (!delayed_index->due || now < delayed_index->due)
 		return false;
-	lag->reached = lag->aim;
-	lag->due = 0;
+	delayed_index->reached = delayed_index->target;
+	delayed_index->due = 0;
 	return true;
 }
 
 /* Sets out for @index unless it is under way, and has @task run when it arrives. */
-static inline void softib_lag_aim(struct softib_lag *lag, struct softib_task *task, u32 index)
+static inline void softib_delayed_index_set(struct softib_delayed_index *delayed_index,
+					    struct softib_task *task, u32 index)
 {
-	if (!lag->due) {
-		lag->aim = index;
-		lag->due = task->engine->now + SOFTIB_LAG;
+	if (!delayed_index->due) {
+		delayed_index->target = index;
+		delayed_index->due = task->engine->now + SOFTIB_STRICT_DELAY;
 	}
-	softib_task_run_by(task, lag->due);
+	softib_task_run_by(task, delayed_index->due);
 }
 
 #endif

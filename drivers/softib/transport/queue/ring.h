@@ -68,7 +68,7 @@ static inline void softib_ring_set_flag(struct softib_ring *ring, u32 flag)
 }
 
 /* The engine will look at the ring again by itself. */
-static inline void softib_ring_mute(struct softib_ring *ring)
+static inline void softib_ring_suppress_doorbell(struct softib_ring *ring)
 {
 	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL))
 		return;
@@ -77,7 +77,7 @@ static inline void softib_ring_mute(struct softib_ring *ring)
 }
 
 /* How many entries wait at @index and beyond, in a ring consumed to @consumer. */
-static inline u32 softib_ring_waiting(const struct softib_ring *ring, u32 consumer, u32 index)
+static inline u32 softib_ring_posted(const struct softib_ring *ring, u32 consumer, u32 index)
 {
 	/* Pairs with the poster's release: the entries are complete. */
 	u32 posted = smp_load_acquire(&ring->header->producer) - consumer;
@@ -88,14 +88,14 @@ static inline u32 softib_ring_waiting(const struct softib_ring *ring, u32 consum
 }
 
 /* Asks for a doorbell, unless @index has been posted. True if it has. */
-static inline bool softib_ring_await(struct softib_ring *ring, u32 consumer, u32 index)
+static inline bool softib_ring_request_doorbell(struct softib_ring *ring, u32 consumer, u32 index)
 {
 	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL)) {
 		softib_ring_set_flag(ring, SOFTIB_RING_NEED_DOORBELL);
 		/* The poster fences between producer and flags: one side sees the other. */
 		smp_mb();
 	}
-	return softib_ring_waiting(ring, consumer, index);
+	return softib_ring_posted(ring, consumer, index);
 }
 
 #endif

@@ -5,7 +5,7 @@ void softib_rq_reset(struct softib_recv_queue *rq)
 {
 	rq->completed = softib_ring_skip_all(&rq->ring);
 	rq->taken = false;
-	softib_ring_mute(&rq->ring);
+	softib_ring_suppress_doorbell(&rq->ring);
 }
 
 /* An XRC SRQ may go at any time, so a target keeps no pointer to it. */
@@ -14,7 +14,8 @@ static struct softib_srq *find_srq(const struct softib_qp *qp)
 	return qp->rq.xrcd ? softib_srq_find(qp->hca, qp->rq.xrcd, qp->rq.srq_number) : qp->rq.srq;
 }
 
-static void load(struct softib_recv_queue *rq, const struct softib_recv_wqe *entry, u32 max_sge)
+static void fetch_wqe(struct softib_recv_queue *rq, const struct softib_recv_wqe *entry,
+		      u32 max_sge)
 {
 	rq->wqe = *entry;
 	/* From here on, only the copy may be read. */
@@ -26,9 +27,9 @@ static void load(struct softib_recv_queue *rq, const struct softib_recv_wqe *ent
 	rq->capacity = softib_sge_total(rq->sge, rq->wqe.num_sge);
 }
 
-static void load_oldest(struct softib_recv_queue *rq)
+static void fetch_oldest(struct softib_recv_queue *rq)
 {
-	load(rq, softib_ring_entry(&rq->ring, rq->completed), rq->max_sge);
+	fetch_wqe(rq, softib_ring_entry(&rq->ring, rq->completed), rq->max_sge);
 }
 
 /* Copies the oldest receive, and leaves it posted. */
@@ -39,15 +40,15 @@ static bool peek(struct softib_recv_queue *rq, const struct softib_srq *srq)
 		return false;
 	}
 	if (srq)
-		load(rq, softib_ring_entry(&srq->ring, srq->taken), srq->max_sge);
+		fetch_wqe(rq, softib_ring_entry(&srq->ring, srq->taken), srq->max_sge);
 	else
-		load_oldest(rq);
+		fetch_oldest(rq);
 	return true;
 }
 
 static void take(struct softib_qp *qp, struct softib_srq *srq)
 {
-	trace_softib_post_recv(softib_qp_port(qp)->guid, qp->number, qp->rq.wqe.wr_id,
+	trace_softib_post_recv(softib_qp_port(qp)->addr.guid, qp->number, qp->rq.wqe.wr_id,
 			       qp->rq.capacity);
 	qp->rq.taken = true;
 	if (srq)
@@ -76,13 +77,13 @@ int softib_rq_take_for(struct softib_qp *qp, u64 length)
 	return 0;
 }
 
-static noinline enum ib_wc_status refuse_unfit(struct softib_qp *qp, u32 length)
+static noinline enum ib_wc_status length_error(struct softib_qp *qp, u32 length)
 {
 	const struct softib_recv_queue *rq = &qp->rq;
 
-	softib_qp_blame(qp, &(struct softib_cause){
+	softib_qp_set_error(qp, &(struct softib_qp_error){
 		.kind = rq->malformed ? SOFTIB_CAUSE_MALFORMED : SOFTIB_CAUSE_RECEIVE_SHORT,
-		.culprit = SOFTIB_CULPRIT_RECEIVE,
+		.source = SOFTIB_ERR_IN_RECV_WQE,
 		.wr_id = rq->wqe.wr_id,
 		.length = length,
 		.limit = rq->capacity,
@@ -99,13 +100,13 @@ enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 	struct softib_hca *hca = qp->hca;
 
 	if (rq->malformed || (u64)offset + len > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
-		return refuse_unfit(qp, offset + len);
-	if (!softib_map_local(&hca->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
-			      &hca->scatter.to)) {
-		softib_qp_blame_key(qp,
-				    softib_sge_error(&hca->keys, &list, offset, len,
-						     IB_ACCESS_LOCAL_WRITE, &hca->scatter.to),
-				    SOFTIB_CULPRIT_RECEIVE, rq->wqe.wr_id);
+		return length_error(qp, offset + len);
+	if (!softib_map_sges(&hca->mrs, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
+			     &hca->scatter.to)) {
+		softib_qp_set_lkey_error(qp,
+					 softib_sge_error(&hca->mrs, &list, offset, len,
+							  IB_ACCESS_LOCAL_WRITE, &hca->scatter.to),
+					 SOFTIB_ERR_IN_RECV_WQE, rq->wqe.wr_id);
 		return IB_WC_LOC_PROT_ERR;
 	}
 	softib_scatter(&hca->scatter, from, len);
@@ -142,9 +143,9 @@ bool softib_rq_flush(struct softib_qp *qp)
 		return true;
 
 	/* What is posted after this look rings the doorbell. */
-	softib_rq_await(rq);
+	softib_rq_request_doorbell(rq);
 	for (left = softib_rq_posted(rq); left && qp->hca->engine->budget > 0; left--) {
-		load_oldest(rq);
+		fetch_oldest(rq);
 		softib_rq_fail(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(qp->hca->engine, 0);
 	}

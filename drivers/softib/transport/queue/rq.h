@@ -48,13 +48,13 @@ static inline u32 softib_rq_stride(u32 max_sge)
 /* The one that is being filled counts too. */
 static inline u32 softib_rq_posted(const struct softib_recv_queue *rq)
 {
-	return softib_ring_waiting(&rq->ring, rq->completed, rq->completed);
+	return softib_ring_posted(&rq->ring, rq->completed, rq->completed);
 }
 
 /* Asks for a doorbell. True if a receive has been posted after all. */
-static inline bool softib_rq_await(struct softib_recv_queue *rq)
+static inline bool softib_rq_request_doorbell(struct softib_recv_queue *rq)
 {
-	return softib_ring_await(&rq->ring, rq->completed, rq->completed);
+	return softib_ring_request_doorbell(&rq->ring, rq->completed, rq->completed);
 }
 
 #endif

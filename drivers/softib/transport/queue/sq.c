@@ -4,20 +4,20 @@
 
 #include "transport/queue/wqe.h"
 
-#define MAX_WINDOW	256
+#define MAX_STARTED	256
 #define KNOWN_FLAGS	(SOFTIB_SEND_FENCE | SOFTIB_SEND_SIGNALED | \
 			 SOFTIB_SEND_SOLICITED | SOFTIB_SEND_INLINE)
 
 int softib_sq_init(struct softib_send_queue *sq)
 {
-	sq->window = clamp_t(u32, sq->ring.entries, 1, MAX_WINDOW);
-	sq->requests = kcalloc(sq->window, sizeof(*sq->requests), GFP_KERNEL_ACCOUNT);
-	return sq->requests ? 0 : -ENOMEM;
+	sq->max_started = clamp_t(u32, sq->ring.entries, 1, MAX_STARTED);
+	sq->swqes = kcalloc(sq->max_started, sizeof(*sq->swqes), GFP_KERNEL_ACCOUNT);
+	return sq->swqes ? 0 : -ENOMEM;
 }
 
 void softib_sq_destroy(struct softib_send_queue *sq)
 {
-	kfree(sq->requests);
+	kfree(sq->swqes);
 }
 
 void softib_sq_reset(struct softib_send_queue *sq)
@@ -25,7 +25,7 @@ void softib_sq_reset(struct softib_send_queue *sq)
 	sq->completed = softib_ring_skip_all(&sq->ring);
 	sq->next = sq->completed;
 	sq->started = sq->completed;
-	sq->lag = (struct softib_lag){ .reached = sq->completed };
+	sq->delayed_index = (struct softib_delayed_index){ .reached = sq->completed };
 	sq->sending.valid = false;
 	sq->reading.valid = false;
 }
@@ -45,26 +45,25 @@ static bool has_reserved_bits(const struct softib_qp *qp, const struct softib_se
 
 static bool is_well_formed(const struct softib_qp *qp, const struct softib_send_wqe *wqe)
 {
-	const struct softib_work *work = &softib_works[wqe->opcode];
+	const struct softib_wr_opcode_info *info = &softib_wr_opcodes[wqe->opcode];
 
-	if (!(work->services & softib_service_bit(qp->service)) || has_reserved_bits(qp, wqe) ||
-	    ((work->traits & SOFTIB_WORK_PRIVILEGED) && !qp->pd->privileged))
+	if (!(info->services & softib_service_bit(qp->service)) || has_reserved_bits(qp, wqe) ||
+	    ((info->traits & SOFTIB_WQE_PRIVILEGED) && !qp->pd->privileged))
 		return false;
 	/* Other makers' devices give these opcodes meanings of their own. */
-	if (work->operations[3] >= SOFTIB_OWN && softib_qp_port(qp)->is_roce)
+	if (info->operations[3] >= SOFTIB_VENDOR && softib_qp_port(qp)->is_roce)
 		return false;
 	if (wqe->flags & SOFTIB_SEND_INLINE)
-		return wqe->count <= qp->sq.max_inline && (work->traits & SOFTIB_WORK_GATHERS);
-	if (work->traits & SOFTIB_WORK_MASKED)
+		return wqe->count <= qp->sq.max_inline && (info->traits & SOFTIB_WQE_GATHERS);
+	if (info->traits & SOFTIB_WQE_MASKED)
 		return wqe->count == 1 && qp->sq.max_sge > 1;
-	if (work->traits & (SOFTIB_WORK_GATHERS | SOFTIB_WORK_SCATTERS))
+	if (info->traits & (SOFTIB_WQE_GATHERS | SOFTIB_WQE_SCATTERS))
 		return wqe->count <= qp->sq.max_sge;
 	return !wqe->count;
 }
 
-static enum ib_wc_status copy_entry(const struct softib_qp *qp,
-				    const struct softib_send_wqe *entry,
-				    struct softib_send_copy *copy)
+static enum ib_wc_status copy_wqe(const struct softib_qp *qp, const struct softib_send_wqe *entry,
+				  struct softib_wqe_copy *copy)
 {
 	u64 length;
 
@@ -81,12 +80,12 @@ static enum ib_wc_status copy_entry(const struct softib_qp *qp,
 	} else if (copy->wqe.opcode == SOFTIB_WR_VERIFY) {
 		length = copy->wqe.verify.length;
 	} else {
-		u32 slots = copy->wqe.count + softib_work_is(copy->wqe.opcode, SOFTIB_WORK_MASKED);
+		u32 slots = copy->wqe.count + softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_MASKED);
 
 		softib_sge_copy(copy->sge, (const struct softib_sge *)(entry + 1), slots);
 		length = softib_sge_total(copy->sge, copy->wqe.count);
 	}
-	if (softib_work_is(copy->wqe.opcode, SOFTIB_WORK_ATOMIC)) {
+	if (softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_ATOMIC)) {
 		/* rxe and ConnectX use the first word of a longer list. */
 		if (length < sizeof(u64) || (length > sizeof(u64) && qp->sq.is_strict))
 			return IB_WC_LOC_LEN_ERR;
@@ -98,32 +97,34 @@ static enum ib_wc_status copy_entry(const struct softib_qp *qp,
 	return IB_WC_SUCCESS;
 }
 
-void softib_sq_load(const struct softib_qp *qp, u32 index, struct softib_send_copy *copy)
+void softib_sq_fetch_wqe(const struct softib_qp *qp, u32 index, struct softib_wqe_copy *copy)
 {
-	copy->status = copy_entry(qp, softib_ring_entry(&qp->sq.ring, index), copy);
+	copy->status = copy_wqe(qp, softib_ring_entry(&qp->sq.ring, index), copy);
 	copy->index = index;
 	copy->valid = true;
 }
 
-const struct softib_send_copy *softib_sq_peek_or_await(struct softib_qp *qp)
+const struct softib_wqe_copy *softib_sq_peek_or_request_doorbell(struct softib_qp *qp)
 {
-	return softib_sq_peek(qp) ?: softib_sq_await(&qp->sq) ? softib_sq_peek(qp) : NULL;
+	return softib_sq_peek(qp)			   ?:
+		       softib_sq_request_doorbell(&qp->sq) ? softib_sq_peek(qp) :
+							     NULL;
 }
 
-static bool has_mismatch(const struct softib_qp *qp, const struct softib_request *request)
+static bool has_mismatch(const struct softib_qp *qp, const struct softib_swqe *swqe)
 {
-	return request->opcode == SOFTIB_WR_VERIFY &&
+	return swqe->opcode == SOFTIB_WR_VERIFY &&
 	       (qp->requester.verified & SOFTIB_VERIFY_DIFFERS);
 }
 
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	const struct softib_request *request = softib_sq_request(sq, sq->completed);
-	bool is_shown = status || softib_sq_is_signalled(sq, request) || has_mismatch(qp, request);
+	const struct softib_swqe *swqe = softib_sq_swqe(sq, sq->completed);
+	bool has_cqe = status || softib_sq_is_signalled(sq, swqe) || has_mismatch(qp, swqe);
 
 	if (unlikely(status) && status != IB_WC_WR_FLUSH_ERR)
-		softib_qp_blame_oldest(qp, status);
+		softib_qp_set_send_error(qp, status);
 	if (sq->next == sq->completed)
 		sq->next++;
 	/* Indices wrap, so no copy may outlive its request. */
@@ -131,20 +132,20 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 		sq->reading.valid = false;
 	sq->completed++;
 	/* A card's user learns of free entries from completions alone. */
-	if (is_shown || likely(!sq->is_strict))
+	if (has_cqe || likely(!sq->is_strict))
 		softib_ring_consume(&sq->ring, sq->completed);
 
-	if (is_shown) {
+	if (has_cqe) {
 		struct softib_cqe cqe = {
-			.wr_id = request->wr_id,
+			.wr_id = swqe->wr_id,
 			.status = status,
-			.opcode = softib_works[request->opcode].completion,
-			.byte_len = status ? 0 : request->length,
+			.opcode = softib_wr_opcodes[swqe->opcode].completion,
+			.byte_len = status ? 0 : swqe->length,
 		};
 
-		if (request->opcode == SOFTIB_WR_VERIFY && !status) {
+		if (swqe->opcode == SOFTIB_WR_VERIFY && !status) {
 			cqe.digest = qp->requester.verified;
-			cqe.vendor_err = has_mismatch(qp, request) ? SOFTIB_VERIFY_MISMATCH : 0;
+			cqe.vendor_err = has_mismatch(qp, swqe) ? SOFTIB_VERIFY_MISMATCH : 0;
 		}
 		softib_qp_complete(qp, sq->cq, &cqe, false);
 	}
@@ -169,17 +170,17 @@ bool softib_sq_flush(struct softib_qp *qp)
 
 	if (!softib_ring_exists(&sq->ring))
 		return true;
-	/* These are MAX_WINDOW at most, and a QP that has failed must have none under way. */
+	/* These are MAX_STARTED at most, and a QP that has failed must have none under way. */
 	while (!softib_sq_is_idle(sq)) {
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(engine, 0);
 	}
 
 	/* What is posted after this look rings the doorbell. */
-	softib_sq_await(sq);
-	for (left = softib_ring_waiting(&sq->ring, sq->completed, sq->started);
+	softib_sq_request_doorbell(sq);
+	for (left = softib_ring_posted(&sq->ring, sq->completed, sq->started);
 	     left && engine->budget > 0; left--) {
-		softib_sq_load(qp, sq->started, &sq->sending);
+		softib_sq_fetch_wqe(qp, sq->started, &sq->sending);
 		softib_sq_start(sq);
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(engine, 0);

@@ -10,7 +10,7 @@
 struct softib_qp;
 
 /* What is kept of a request from its start to its completion. */
-struct softib_request {
+struct softib_swqe {
 	u64 wr_id;
 	u32 length;
 	u32 first_psn;
@@ -27,7 +27,7 @@ struct softib_masked_list {
 };
 
 /* A checked copy of a ring entry. */
-struct softib_send_copy {
+struct softib_wqe_copy {
 	u32 index;
 	bool valid;
 	u8 status;
@@ -53,20 +53,20 @@ struct softib_send_queue {
 	u32 next;		/* being sent; it goes back */
 	u32 started;
 
-	u32 window;		/* how many may be started: a power of two */
-	struct softib_request *requests;
-	struct softib_send_copy sending;
-	struct softib_send_copy reading;	/* the READ being answered */
-	struct softib_lag lag;		/* if strict: how far it may read */
+	u32 max_started;		/* how many may be started: a power of two */
+	struct softib_swqe *swqes;
+	struct softib_wqe_copy sending;
+	struct softib_wqe_copy reading;	/* the READ being answered */
+	struct softib_delayed_index delayed_index;		/* if strict: how far it may read */
 };
 
 int softib_sq_init(struct softib_send_queue *sq);
 void softib_sq_destroy(struct softib_send_queue *sq);
 void softib_sq_reset(struct softib_send_queue *sq);
 
-void softib_sq_load(const struct softib_qp *qp, u32 index, struct softib_send_copy *copy);
+void softib_sq_fetch_wqe(const struct softib_qp *qp, u32 index, struct softib_wqe_copy *copy);
 /* Likewise, but asks for a doorbell before it gives up. */
-const struct softib_send_copy *softib_sq_peek_or_await(struct softib_qp *qp);
+const struct softib_wqe_copy *softib_sq_peek_or_request_doorbell(struct softib_qp *qp);
 
 /* Completes the oldest request. */
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status);
@@ -81,16 +81,16 @@ static inline u32 softib_sq_stride(u32 max_sge, u32 max_inline)
 	       max_t(u32, max_sge * sizeof(struct softib_sge), ALIGN(max_inline, 16));
 }
 
-static inline struct softib_request *
-softib_sq_request(const struct softib_send_queue *sq, u32 index)
+static inline struct softib_swqe *
+softib_sq_swqe(const struct softib_send_queue *sq, u32 index)
 {
-	return &sq->requests[index & (sq->window - 1)];
+	return &sq->swqes[index & (sq->max_started - 1)];
 }
 
 static inline bool softib_sq_is_signalled(const struct softib_send_queue *sq,
-					  const struct softib_request *request)
+					  const struct softib_swqe *swqe)
 {
-	return sq->signal_all || (request->flags & SOFTIB_SEND_SIGNALED);
+	return sq->signal_all || (swqe->flags & SOFTIB_SEND_SIGNALED);
 }
 
 static inline bool softib_sq_is_idle(const struct softib_send_queue *sq)
@@ -100,16 +100,16 @@ static inline bool softib_sq_is_idle(const struct softib_send_queue *sq)
 
 static inline bool softib_sq_is_full(const struct softib_send_queue *sq)
 {
-	return sq->started - sq->completed == sq->window;
+	return sq->started - sq->completed == sq->max_started;
 }
 
 /* Asks for a doorbell. True if a request has been posted after all. */
-static inline bool softib_sq_await(struct softib_send_queue *sq)
+static inline bool softib_sq_request_doorbell(struct softib_send_queue *sq)
 {
-	return softib_ring_await(&sq->ring, sq->completed, sq->started);
+	return softib_ring_request_doorbell(&sq->ring, sq->completed, sq->started);
 }
 
-static inline bool softib_sq_holds(const struct softib_send_copy *copy, u32 index)
+static inline bool softib_wqe_copy_has(const struct softib_wqe_copy *copy, u32 index)
 {
 	return copy->valid && copy->index == index;
 }

@@ -43,7 +43,7 @@ void softib_srq_consume(struct softib_srq *srq);
 
 static inline u32 softib_srq_posted(const struct softib_srq *srq)
 {
-	return softib_ring_waiting(&srq->ring, srq->taken, srq->taken);
+	return softib_ring_posted(&srq->ring, srq->taken, srq->taken);
 }
 
 #endif

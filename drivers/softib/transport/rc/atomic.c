@@ -2,17 +2,17 @@
 /* The requests that change one aligned word, with the CPU's own atomics. */
 #include "transport/rc/rc.h"
 
-static struct softib_cause find_word(struct softib_qp *qp, const struct softib_claim *claim,
-				     u64 iova, u64 **word)
+static struct softib_qp_error find_word(struct softib_qp *qp, const struct softib_mr_access *req,
+					u64 iova, u64 **word)
 {
 	struct softib_spans *spans = &qp->hca->scatter.to;
 
-	if (!(qp->attr.access & claim->access))
-		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, claim->access);
+	if (!(qp->attr.access & req->access))
+		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, req->access);
 	if (iova % sizeof(u64))
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
-	if (!softib_map_remote(&qp->hca->keys, claim, iova, sizeof(u64), spans))
-		return softib_rkey_error(qp, *claim, iova, sizeof(u64));
+	if (!softib_map_rkey(&qp->hca->mrs, req, iova, sizeof(u64), spans))
+		return softib_rkey_error(qp, *req, iova, sizeof(u64));
 	*word = spans->span[0].iov_base;
 	/* A region that starts at zero need not be aligned as its addresses are. */
 	if ((uintptr_t)*word % sizeof(u64))
@@ -20,7 +20,7 @@ static struct softib_cause find_word(struct softib_qp *qp, const struct softib_c
 	return softib_result(SOFTIB_ACK);
 }
 
-static u64 outcome(const struct softib_packet *packet, u64 old)
+static u64 new_value(const struct softib_packet *packet, u64 old)
 {
 	bool is_masked = packet->traits & BIT(SOFTIB_ATOMIC_MASKS);
 	u64 compare_mask = is_masked ? be64_to_cpu(packet->atomic_masks.compare) : U64_MAX;
@@ -35,21 +35,21 @@ static u64 outcome(const struct softib_packet *packet, u64 old)
 	return is_masked ? (old & ~mask) | (operand & mask) : operand;
 }
 
-static void remember(struct softib_qp *qp, u64 original)
+static void save_result(struct softib_qp *qp, u64 original)
 {
 	struct softib_responder *responder = &qp->responder;
 
 	responder->next_atomic++;
-	responder->atomic_count = min_t(u32, responder->atomic_count + 1, qp->resources.size);
-	*softib_responder_atomic(qp, 1) =
+	responder->atomic_count = min_t(u32, responder->atomic_count + 1, qp->resp_resources.size);
+	*softib_atomic_result_at(qp, 1) =
 		(struct softib_atomic_result){ original, responder->expected_psn };
 }
 
-bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original)
+bool softib_atomic_find_result(const struct softib_qp *qp, u32 psn, u64 *original)
 {
 	/* The newest first, since PSNs come round again. */
 	for (u32 age = 1; age <= qp->responder.atomic_count; age++) {
-		const struct softib_atomic_result *result = softib_responder_atomic(qp, age);
+		const struct softib_atomic_result *result = softib_atomic_result_at(qp, age);
 
 		if (result->psn == psn) {
 			*original = result->original;
@@ -59,37 +59,36 @@ bool softib_atomic_recall(const struct softib_qp *qp, u32 psn, u64 *original)
 	return false;
 }
 
-struct softib_cause softib_atomic_carry_out(struct softib_qp *qp,
-					    const struct softib_packet *packet)
+struct softib_qp_error softib_atomic_execute(struct softib_qp *qp,
+					     const struct softib_packet *packet)
 {
-	const struct softib_claim claim =
-		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->atomic_eth.rkey),
-				  IB_ACCESS_REMOTE_ATOMIC);
+	const struct softib_mr_access req = softib_rkey_access(qp, qp->rq.srq_number,
+							       be32_to_cpu(packet->atomic_eth.rkey),
+							       IB_ACCESS_REMOTE_ATOMIC);
 	u64 *word, old;
-	struct softib_cause err;
+	struct softib_qp_error err;
 
-	err = find_word(qp, &claim, be64_to_cpu(packet->atomic_eth.va), &word);
+	err = find_word(qp, &req, be64_to_cpu(packet->atomic_eth.va), &word);
 	if (err.syndrome)
 		return err;
 	do {
 		old = READ_ONCE(*word);
-	} while (cmpxchg64(word, old, outcome(packet, old)) != old);
-	remember(qp, old);
+	} while (cmpxchg64(word, old, new_value(packet, old)) != old);
+	save_result(qp, old);
 	return softib_result(SOFTIB_ACK);
 }
 
-struct softib_cause softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
+struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	const struct softib_claim claim =
-		softib_peer_claim(qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey),
-				  IB_ACCESS_REMOTE_WRITE);
+	const struct softib_mr_access req = softib_rkey_access(
+		qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey), IB_ACCESS_REMOTE_WRITE);
 	u64 *word, value;
-	struct softib_cause err;
+	struct softib_qp_error err;
 
 	if (packet->payload_len != sizeof(value) ||
 	    be32_to_cpu(packet->reth.length) != sizeof(value))
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
-	err = find_word(qp, &claim, be64_to_cpu(packet->reth.va), &word);
+	err = find_word(qp, &req, be64_to_cpu(packet->reth.va), &word);
 	if (err.syndrome)
 		return err;
 	softib_spans_read(packet->payload, &value, sizeof(value));

@@ -4,16 +4,16 @@
 
 #include "transport/rc/rc.h"
 
-static __always_inline bool awaits_no_peer(struct softib_qp *qp)
+static __always_inline bool oldest_needs_no_ack(struct softib_qp *qp)
 {
 	return !softib_sq_is_idle(&qp->sq) &&
 	       (softib_sq_oldest(qp)->status ||
-		softib_work_is(softib_sq_oldest(qp)->opcode, SOFTIB_WORK_LOCAL));
+		softib_wr_is(softib_sq_oldest(qp)->opcode, SOFTIB_WQE_LOCAL));
 }
 
-void softib_completer_settle(struct softib_qp *qp)
+void softib_complete_local_wqes(struct softib_qp *qp)
 {
-	while (awaits_no_peer(qp)) {
+	while (oldest_needs_no_ack(qp)) {
 		if (softib_sq_oldest(qp)->status)
 			softib_qp_fail_oldest(qp, softib_sq_oldest(qp)->status);
 		else
@@ -29,18 +29,18 @@ static void note_consumed(struct softib_qp *qp)
 	requester->consumers_completed++;
 	if (requester->rnr_backoff)
 		requester->rnr_backoff--;
-	if (requester->rnr_window && ++requester->rnr_window > qp->sq.window)
-		requester->rnr_window = 0;
+	if (requester->rnr_limit && ++requester->rnr_limit > qp->sq.max_started)
+		requester->rnr_limit = 0;
 }
 
 /* The oldest request is acknowledged up to @psn. */
 static __always_inline void advance(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
-	const struct softib_request *request = softib_sq_oldest(qp);
+	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
 	if (softib_qp_may_lose(qp))
-		softib_window_note_progress(qp, psn);
+		softib_cwnd_note_progress(qp, psn);
 	requester->acked_psn = psn;
 	/* An answer to an earlier transmission has overtaken the present one. */
 	if (!softib_before(psn, requester->next_psn)) {
@@ -51,32 +51,32 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 	requester->after_rnr = false;
 	requester->rnr_ends = 0;
 	/* Room in the queue is a new reason to post. */
-	qp->linger.ends = 0;
+	qp->batch.ends = 0;
 	requester->retries_left = qp->attr.retry_count;
 	requester->rnr_retries_left = qp->attr.rnr_retry;
 	softib_requester_restart_ack_timer(qp);
 
-	if (psn != request->end_psn)
+	if (psn != swqe->end_psn)
 		return;
-	if (softib_consumes_receive(request->opcode))
+	if (softib_consumes_receive(swqe->opcode))
 		note_consumed(qp);
-	requester->reads -= softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED);
+	requester->rd_atomic -= softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC);
 	softib_sq_complete(qp, IB_WC_SUCCESS);
-	if (awaits_no_peer(qp))
-		softib_completer_settle(qp);
+	if (oldest_needs_no_ack(qp))
+		softib_complete_local_wqes(qp);
 }
 
 /* All before @psn has arrived. False if a request there lacks its answer. */
 static bool acknowledge(struct softib_qp *qp, u32 psn)
 {
 	while (qp->requester.acked_psn != psn && qp->state != IB_QPS_ERR) {
-		const struct softib_request *request = softib_sq_oldest(qp);
+		const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
-		if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED)) {
+		if (softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC)) {
 			softib_requester_retry_once(qp);
 			return false;
 		}
-		advance(qp, softib_before(psn, request->end_psn) ? psn : request->end_psn);
+		advance(qp, softib_before(psn, swqe->end_psn) ? psn : swqe->end_psn);
 	}
 	return qp->state != IB_QPS_ERR;
 }
@@ -106,7 +106,7 @@ static enum ib_wc_status nak_status(u8 syndrome)
 	}
 }
 
-static void hear_nak(struct softib_qp *qp, u8 syndrome)
+static void rcv_nak(struct softib_qp *qp, u8 syndrome)
 {
 	if ((syndrome & SOFTIB_SYNDROME_KIND) == SOFTIB_RNR_NAK) {
 		softib_requester_rcv_rnr_nak(qp, FIELD_GET(SOFTIB_SYNDROME_CODE, syndrome));
@@ -119,36 +119,36 @@ static void hear_nak(struct softib_qp *qp, u8 syndrome)
 	}
 }
 
-static bool is_expected_answer(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
+static bool is_expected_response(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
-	const struct softib_request *request = softib_sq_oldest(qp);
-	u32 left = request->length - softib_offset_of(qp, request, psn);
+	const struct softib_swqe *swqe = softib_sq_oldest(qp);
+	u32 left = swqe->length - softib_offset_of(qp, swqe, psn);
 
-	if (softib_work_is(request->opcode, SOFTIB_WORK_ATOMIC) ||
-	    request->opcode == SOFTIB_WR_VERIFY)
+	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC) ||
+	    swqe->opcode == SOFTIB_WR_VERIFY)
 		return packet->traits & BIT(SOFTIB_ATOMIC_ACK_ETH);
 	/* A READ that was repeated in part starts again with a First. */
-	return softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED) &&
+	return softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC) &&
 	       (packet->traits & SOFTIB_OP_READ) &&
-	       (psn + 1 == request->end_psn) == !!(packet->traits & SOFTIB_OP_LAST) &&
+	       (psn + 1 == swqe->end_psn) == !!(packet->traits & SOFTIB_OP_LAST) &&
 	       packet->payload_len == min(left, softib_path_mtu(qp));
 }
 
-static enum ib_wc_status place_answer(struct softib_qp *qp, u32 psn,
-				      const struct softib_packet *packet)
+static enum ib_wc_status place_response(struct softib_qp *qp, u32 psn,
+					const struct softib_packet *packet)
 {
 	bool is_atomic = packet->traits & BIT(SOFTIB_ATOMIC_ACK_ETH);
 	u64 original = be64_to_cpu(packet->atomic_ack_eth.original);
 	const struct kvec word = { &original, sizeof(original) };
 	u32 len = is_atomic ? sizeof(original) : packet->payload_len;
 
-	if (!is_expected_answer(qp, psn, packet))
+	if (!is_expected_response(qp, psn, packet))
 		return IB_WC_BAD_RESP_ERR;
 	if (softib_sq_oldest(qp)->opcode == SOFTIB_WR_VERIFY) {
 		qp->requester.verified = original;
 		return IB_WC_SUCCESS;
 	}
-	if (!softib_sq_recall(qp, qp->sq.completed, &qp->sq.reading))
+	if (!softib_sq_refetch_wqe(qp, qp->sq.completed, &qp->sq.reading))
 		return IB_WC_LOC_QP_OP_ERR;
 	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, softib_sq_oldest(qp), psn),
 			   len, IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
@@ -157,9 +157,9 @@ static enum ib_wc_status place_answer(struct softib_qp *qp, u32 psn,
 	return IB_WC_SUCCESS;
 }
 
-static void hear_answer(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
+static void rcv_response(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
-	enum ib_wc_status status = place_answer(qp, psn, packet);
+	enum ib_wc_status status = place_response(qp, psn, packet);
 
 	if (status) {
 		softib_qp_fail_oldest(qp, status);
@@ -171,33 +171,33 @@ static void hear_answer(struct softib_qp *qp, u32 psn, const struct softib_packe
 }
 
 /* Only a bare acknowledgment may be a NAK, and reserved codes mean nothing. */
-static bool has_valid_syndrome(const struct softib_packet *packet, bool is_bare)
+static bool has_valid_syndrome(const struct softib_packet *packet, bool is_acknowledge)
 {
 	u8 syndrome = softib_aeth_syndrome(packet->aeth);
 	u8 kind = syndrome & SOFTIB_SYNDROME_KIND;
 
 	if (!(packet->traits & BIT(SOFTIB_AETH)) || kind == SOFTIB_ACK)
 		return true;
-	return is_bare && (kind == SOFTIB_RNR_NAK ||
-			   (syndrome >= SOFTIB_NAK_SEQUENCE && syndrome <= SOFTIB_NAK_OPERATIONAL));
+	return is_acknowledge && (kind == SOFTIB_RNR_NAK || (syndrome >= SOFTIB_NAK_SEQUENCE &&
+							     syndrome <= SOFTIB_NAK_OPERATIONAL));
 }
 
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_requester *requester = &qp->requester;
 	u32 psn = softib_unwrap24(packet->psn, requester->acked_psn);
-	bool is_bare = (packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_ACKNOWLEDGE;
-	u8 syndrome = is_bare ? softib_aeth_syndrome(packet->aeth) : 0;
+	bool is_acknowledge = (packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_ACKNOWLEDGE;
+	u8 syndrome = is_acknowledge ? softib_aeth_syndrome(packet->aeth) : 0;
 	bool is_ack = softib_is_plain_ack(packet);
 	/* An ACK that repeats the last one may still bring credit. */
 	u32 arrived = psn + is_ack;
 
-	if (unlikely(!has_valid_syndrome(packet, is_bare))) {
+	if (unlikely(!has_valid_syndrome(packet, is_acknowledge))) {
 		softib_qp_drop(qp, SOFTIB_DROP_HEADER);
 		return;
 	}
 	if (qp->state == IB_QPS_RTR || softib_before(arrived, requester->acked_psn) ||
-	    psn - requester->acked_psn + 1 > requester->fresh_psn - requester->acked_psn) {
+	    psn - requester->acked_psn + 1 > requester->unsent_psn - requester->acked_psn) {
 		softib_qp_drop(qp, SOFTIB_DROP_STALE_RESPONSE);
 		return;
 	}
@@ -205,11 +205,11 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 		return;
 	if (is_ack) {
 		take_credits(requester, syndrome);
-		if (unlikely(requester->reads))
-			softib_timeout_note_keepalive(qp);
-	} else if (is_bare) {
-		hear_nak(qp, syndrome);
+		if (unlikely(requester->rd_atomic))
+			softib_requester_rcv_keepalive(qp);
+	} else if (is_acknowledge) {
+		rcv_nak(qp, syndrome);
 	} else {
-		hear_answer(qp, psn, packet);
+		rcv_response(qp, psn, packet);
 	}
 }

@@ -5,9 +5,9 @@
 
 #include "transport/rc/rc.h"
 
-#define BURST		4
-#define MIN_LINGER	(20 * NSEC_PER_USEC)
-#define MAX_LINGER	(2000 * NSEC_PER_USEC)
+#define BATCH_POSTS		4
+#define MIN_POLL_TIME	(20 * NSEC_PER_USEC)
+#define MAX_POLL_TIME	(2000 * NSEC_PER_USEC)
 
 /* More would make a duplicate look like a new request. */
 #define MAX_PSN_SPREAD	BIT(23)
@@ -20,43 +20,44 @@
 
 static bool has_seen_all_complete(const struct softib_send_queue *sq)
 {
-	const struct softib_request *last = softib_sq_request(sq, sq->started - 1);
+	const struct softib_swqe *last = softib_sq_swqe(sq, sq->started - 1);
 
 	return softib_sq_is_idle(sq) && softib_sq_is_signalled(sq, last) &&
 	       softib_cq_is_empty(sq->cq);
 }
 
-static void softib_linger_note_request(struct softib_qp *qp)
+static void batch_note_post(struct softib_qp *qp)
 {
-	struct softib_linger *linger = &qp->linger;
+	struct softib_doorbell_batch *batch = &qp->batch;
 
-	linger->burst = has_seen_all_complete(&qp->sq) ? 0 : min(linger->burst + 1, BURST);
-	linger->ends = 0;
+	batch->burst = has_seen_all_complete(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
+	batch->ends = 0;
 }
 
-bool softib_linger(struct softib_qp *qp)
+/* The send ring is empty. True if the engine will look again by itself. */
+static bool batch_keeps_polling(struct softib_qp *qp)
 {
-	struct softib_linger *linger = &qp->linger;
+	struct softib_doorbell_batch *batch = &qp->batch;
 	u32 outstanding = qp->sq.started - qp->sq.completed;
 	u64 now = softib_qp_now(qp);
 
-	if (linger->burst < BURST && outstanding < BURST)
+	if (batch->burst < BATCH_POSTS && outstanding < BATCH_POSTS)
 		return false;
-	if (!linger->ends)
-		linger->ends = now + clamp_t(u64, qp->task.engine->doorbell_time,
-					     MIN_LINGER, MAX_LINGER);
-	if (now >= linger->ends) {
+	if (!batch->ends)
+		batch->ends = now + clamp_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME,
+					    MAX_POLL_TIME);
+	if (now >= batch->ends) {
 		/* Otherwise the program may only be waiting for a completion. */
 		if (!outstanding)
-			linger->burst = 0;
+			batch->burst = 0;
 		return false;
 	}
-	softib_ring_mute(&qp->sq.ring);
-	softib_task_run_by(&qp->task, linger->ends);
+	softib_ring_suppress_doorbell(&qp->sq.ring);
+	softib_task_run_by(&qp->task, batch->ends);
 	return true;
 }
 
-static void write_atomic(struct softib_packet *packet, const struct softib_send_copy *copy)
+static void write_atomic(struct softib_packet *packet, const struct softib_wqe_copy *copy)
 {
 	const struct softib_wqe_atomic *operands = &copy->wqe.atomic;
 	const struct softib_wqe_atomic *masks = &copy->masked.masks;
@@ -68,7 +69,7 @@ static void write_atomic(struct softib_packet *packet, const struct softib_send_
 		.swap_add = cpu_to_be64(adds ? operands->compare_add : operands->swap),
 		.compare = cpu_to_be64(adds ? 0 : operands->compare_add),
 	};
-	if (!softib_work_is(copy->wqe.opcode, SOFTIB_WORK_MASKED))
+	if (!softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_MASKED))
 		return;
 	packet->atomic_masks.swap_add = cpu_to_be64(adds ? masks->compare_add : masks->swap);
 	packet->atomic_masks.compare = cpu_to_be64(adds ? 0 : masks->compare_add);
@@ -91,71 +92,72 @@ static void write_atomic_write(struct softib_packet *packet, struct softib_send_
 	spans->count = 1;
 }
 
-static void write_verify(struct softib_qp *qp, const struct softib_request *request,
+static void write_verify(struct softib_qp *qp, const struct softib_swqe *swqe,
 			 struct softib_packet *packet)
 {
-	u32 so_far = packet->psn == request->first_psn ? 0 : (u32)qp->requester.verified;
+	u32 so_far = packet->psn == swqe->first_psn ? 0 : (u32)qp->requester.verified;
 
 	packet->verify_eth.so_far = cpu_to_be32(so_far);
 	packet->verify_eth.expected = cpu_to_be32(qp->sq.sending.wqe.verify.digest);
 }
 
 /* One packet asks for all the PSNs that the answer has left. */
-static void build_question(struct softib_qp *qp, const struct softib_request *request,
-			   struct softib_packet *packet)
+static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe,
+			    struct softib_packet *packet)
 {
-	struct softib_send_copy *copy = &qp->sq.sending;
+	struct softib_wqe_copy *copy = &qp->sq.sending;
 
-	packet->opcode = qp->service | softib_works[request->opcode].operations[3];
-	if (softib_work_is(request->opcode, SOFTIB_WORK_ATOMIC))
+	packet->opcode = qp->service | softib_wr_opcodes[swqe->opcode].operations[3];
+	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC))
 		write_atomic(packet, copy);
-	else if (request->opcode == SOFTIB_WR_FLUSH)
+	else if (swqe->opcode == SOFTIB_WR_FLUSH)
 		write_flush(packet, &copy->wqe.flush);
-	else if (request->opcode == SOFTIB_WR_ATOMIC_WRITE)
+	else if (swqe->opcode == SOFTIB_WR_ATOMIC_WRITE)
 		write_atomic_write(packet, &copy->wqe, &qp->hca->gather);
-	else if (request->opcode == SOFTIB_WR_VERIFY)
-		write_verify(qp, request, packet);
-	qp->requester.next_psn = request->end_psn;
+	else if (swqe->opcode == SOFTIB_WR_VERIFY)
+		write_verify(qp, swqe, packet);
+	qp->requester.next_psn = swqe->end_psn;
 }
 
-static __always_inline bool build_data(struct softib_qp *qp, const struct softib_request *request,
+static __always_inline bool build_data(struct softib_qp *qp, const struct softib_swqe *swqe,
 				       u32 offset, struct softib_packet *packet)
 {
-	u32 len = min(request->length - offset, softib_path_mtu(qp));
-	bool last = packet->psn + 1 == request->end_psn;
-	struct softib_send_copy *copy = &qp->sq.sending;
+	u32 len = min(swqe->length - offset, softib_path_mtu(qp));
+	bool last = packet->psn + 1 == swqe->end_psn;
+	struct softib_wqe_copy *copy = &qp->sq.sending;
 
 	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->hca->gather))
 		return false;
-	packet->opcode = qp->service | softib_works[request->opcode].operations[!offset + 2 * last];
+	packet->opcode = qp->service |
+			 softib_wr_opcodes[swqe->opcode].operations[!offset + 2 * last];
 	packet->payload_len = len;
 	packet->immdt.data = copy->wqe.imm_data;
 	packet->ieth.rkey = cpu_to_be32(copy->wqe.key);
-	packet->solicited = last && (request->flags & SOFTIB_SEND_SOLICITED) &&
-			    softib_consumes_receive(request->opcode);
+	packet->solicited = last && (swqe->flags & SOFTIB_SEND_SOLICITED) &&
+			    softib_consumes_receive(swqe->opcode);
 	qp->requester.next_psn++;
 	return true;
 }
 
-__always_inline enum ib_wc_status softib_segment_build(struct softib_qp *qp,
+__always_inline enum ib_wc_status softib_build_request(struct softib_qp *qp,
 						       struct softib_packet *packet)
 {
-	const struct softib_request *request = softib_sq_request(&qp->sq, qp->sq.next);
+	const struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
 	const struct softib_wqe_rdma *rdma = &qp->sq.sending.wqe.rdma;
-	u32 offset = softib_offset_of(qp, request, qp->requester.next_psn);
+	u32 offset = softib_offset_of(qp, swqe, qp->requester.next_psn);
 
-	if (request->status)
-		return request->status;
-	if (!softib_sq_recall(qp, qp->sq.next, &qp->sq.sending))
+	if (swqe->status)
+		return swqe->status;
+	if (!softib_sq_refetch_wqe(qp, qp->sq.next, &qp->sq.sending))
 		return IB_WC_LOC_QP_OP_ERR;
 	packet->psn = qp->requester.next_psn;
 	packet->xrceth.srqn = cpu_to_be32(rdma->srq_number);
 	packet->reth.va = cpu_to_be64(rdma->remote_addr + offset);
 	packet->reth.rkey = cpu_to_be32(rdma->rkey);
-	packet->reth.length = cpu_to_be32(request->length - offset);
-	if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED))
-		build_question(qp, request, packet);
-	else if (!build_data(qp, request, offset, packet))
+	packet->reth.length = cpu_to_be32(swqe->length - offset);
+	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC))
+		build_rd_atomic(qp, swqe, packet);
+	else if (!build_data(qp, swqe, offset, packet))
 		return IB_WC_LOC_PROT_ERR;
 	return IB_WC_SUCCESS;
 }
@@ -167,38 +169,38 @@ __always_inline enum ib_wc_status softib_segment_build(struct softib_qp *qp,
 
 static bool execute_local(struct softib_qp *qp, const struct softib_send_wqe *wqe)
 {
-	const struct softib_claim claim = { qp->pd, qp->number, wqe->key, wqe->bind.access };
-	struct softib_keys *keys = &qp->hca->keys;
+	const struct softib_mr_access req = { qp->pd, qp->number, wqe->key, wqe->bind.access };
+	struct softib_mr_table *table = &qp->hca->mrs;
 
 	switch (wqe->opcode) {
 	case SOFTIB_WR_BIND_MW:
-		if (softib_bind_window(keys, &claim, wqe->rdma.rkey, wqe->rdma.remote_addr,
-				       wqe->bind.length))
+		if (softib_bind_mw(table, &req, wqe->rdma.rkey, wqe->rdma.remote_addr,
+				   wqe->bind.length))
 			return true;
 		if (softib_qp_is_reliable(qp))
-			qp->responder.failed_window = softib_key_index(wqe->key);
+			qp->responder.failed_mw_index = softib_key_index(wqe->key);
 		return false;
 	case SOFTIB_WR_REG_MR:
-		return softib_register_fast(keys, &claim, wqe->rdma.remote_addr, wqe->bind.length);
+		return softib_fast_reg_mr(table, &req, wqe->rdma.remote_addr, wqe->bind.length);
 	default:
-		return softib_invalidate(keys, &claim, false);
+		return softib_invalidate_key(table, &req, false);
 	}
 }
 
 /* An earlier request may have to be sent again, so a fence waits for them all. */
-static bool may_run_local(const struct softib_qp *qp, const struct softib_send_copy *copy)
+static bool may_run_local(const struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
-	return softib_work_is(copy->wqe.opcode, SOFTIB_WORK_LOCAL) &&
+	return softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_LOCAL) &&
 	       (!(copy->wqe.flags & SOFTIB_SEND_FENCE) || softib_sq_is_idle(&qp->sq));
 }
 
-void softib_local_request_waits(struct softib_qp *qp, const struct softib_send_copy *copy)
+void softib_schedule_local_wqe(struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
 	if (may_run_local(qp, copy))
 		softib_task_schedule(&qp->task);
 }
 
-static const struct softib_send_copy *peek_next(struct softib_qp *qp)
+static const struct softib_wqe_copy *peek_next(struct softib_qp *qp)
 {
 	const struct softib_send_queue *sq = &qp->sq;
 
@@ -208,33 +210,33 @@ static const struct softib_send_copy *peek_next(struct softib_qp *qp)
 	return softib_sq_peek(qp);
 }
 
-void softib_run_local_requests(struct softib_qp *qp)
+void softib_execute_local_wqes(struct softib_qp *qp)
 {
 	struct softib_engine *engine = qp->hca->engine;
-	const struct softib_send_copy *copy;
+	const struct softib_wqe_copy *copy;
 
 	while (engine->budget > 0 && (copy = peek_next(qp)) && may_run_local(qp, copy)) {
-		struct softib_request *request = softib_segment_start(qp);
+		struct softib_swqe *swqe = softib_start_swqe(qp);
 
-		if (!request->status && !execute_local(qp, &copy->wqe))
-			request->status = IB_WC_MW_BIND_ERR;
-		if (!request->status)
+		if (!swqe->status && !execute_local(qp, &copy->wqe))
+			swqe->status = IB_WC_MW_BIND_ERR;
+		if (!swqe->status)
 			qp->sq.next++;
 		softib_engine_spend(engine, 0);
-		softib_completer_settle(qp);
+		softib_complete_local_wqes(qp);
 	}
 }
 
-void softib_requester_start(struct softib_qp *qp, u32 psn)
+void softib_requester_init(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
 
 	requester->acked_psn = psn;
 	requester->next_psn = psn;
-	requester->fresh_psn = psn;
-	requester->asked_psn = psn;
+	requester->unsent_psn = psn;
+	requester->ack_requested_psn = psn;
 	requester->free_psn = psn;
-	softib_window_init(qp);
+	softib_cwnd_init(qp);
 }
 
 static bool lacks_credit(const struct softib_requester *requester, u8 opcode,
@@ -246,8 +248,8 @@ static bool lacks_credit(const struct softib_requester *requester, u8 opcode,
 		return true;
 	if (!requester->credits_unlimited)
 		return !softib_before(consumer_number, requester->consumer_limit);
-	return requester->rnr_window &&
-	       consumer_number - requester->consumers_completed >= requester->rnr_window;
+	return requester->rnr_limit &&
+	       consumer_number - requester->consumers_completed >= requester->rnr_limit;
 }
 
 /* Without credit a request waits for the earlier ones, which may bring some. */
@@ -259,18 +261,18 @@ static bool awaits_credit(const struct softib_requester *requester, u8 opcode,
 }
 
 /* What keeps the request in @copy from starting. */
-static __always_inline enum softib_wait obstacle(const struct softib_qp *qp,
-						 const struct softib_send_copy *copy)
+static __always_inline enum softib_wait start_blocker(const struct softib_qp *qp,
+						      const struct softib_wqe_copy *copy)
 {
 	const struct softib_requester *requester = &qp->requester;
 	u8 opcode = copy->wqe.opcode;
 
-	if ((copy->wqe.flags & SOFTIB_SEND_FENCE) && requester->reads)
+	if ((copy->wqe.flags & SOFTIB_SEND_FENCE) && requester->rd_atomic)
 		return SOFTIB_WAIT_FENCE;
-	if (!softib_work_is(opcode, SOFTIB_WORK_ANSWERED))
+	if (!softib_wr_is(opcode, SOFTIB_WQE_RD_ATOMIC))
 		return awaits_credit(requester, opcode, requester->consumers_started) ?
 		       SOFTIB_WAIT_END_TO_END_CREDIT : SOFTIB_WAIT_NOTHING;
-	if (requester->reads >= max_t(u8, qp->attr.max_reads, 1))
+	if (requester->rd_atomic >= max_t(u8, qp->attr.max_rd_atomic, 1))
 		return SOFTIB_WAIT_READ_SLOT;
 	return requester->free_psn - requester->acked_psn +
 	       softib_psns_for(qp, opcode == SOFTIB_WR_VERIFY, copy->length) > MAX_PSN_SPREAD ?
@@ -287,58 +289,58 @@ enum softib_wait softib_requester_wait(const struct softib_qp *qp)
 		return SOFTIB_WAIT_END_TO_END_CREDIT;
 	if (softib_sq_is_idle(sq))
 		return SOFTIB_WAIT_TURN;
-	if (sq->next != sq->started || !softib_sq_holds(&sq->sending, sq->started))
+	if (sq->next != sq->started || !softib_wqe_copy_has(&sq->sending, sq->started))
 		return SOFTIB_WAIT_ACK;
-	return obstacle(qp, &sq->sending) ?: SOFTIB_WAIT_ACK;
+	return start_blocker(qp, &sq->sending) ?: SOFTIB_WAIT_ACK;
 }
 
 static bool may_start(struct softib_qp *qp)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	const struct softib_send_copy *copy;
+	const struct softib_wqe_copy *copy;
 
 	if (qp->state != IB_QPS_RTS || !softib_ring_exists(&sq->ring) || softib_sq_is_full(sq))
 		return false;
 	copy = softib_sq_peek(qp);
-	if (!copy && !softib_linger(qp))
-		copy = softib_sq_peek_or_await(qp);
-	return copy && !softib_leave_to_task(qp, copy) && !obstacle(qp, copy);
+	if (!copy && !batch_keeps_polling(qp))
+		copy = softib_sq_peek_or_request_doorbell(qp);
+	return copy && !softib_defer_if_local(qp, copy) && !start_blocker(qp, copy);
 }
 
 bool softib_requester_is_ready(struct softib_qp *qp)
 {
 	const struct softib_requester *requester = &qp->requester;
-	const struct softib_request *request;
+	const struct softib_swqe *swqe;
 
 	if ((qp->state != IB_QPS_RTS && qp->state != IB_QPS_SQD) ||
 	    requester->rnr_ends || requester->probing ||
-	    requester->next_psn - requester->acked_psn >= qp->window.size)
+	    requester->next_psn - requester->acked_psn >= qp->cwnd.size)
 		return false;
 	if (qp->sq.next == qp->sq.started)
 		return may_start(qp);
 
-	request = softib_sq_request(&qp->sq, qp->sq.next);
-	return !request->status &&
-	       (requester->next_psn != request->first_psn ||
-		!awaits_credit(requester, request->opcode, request->consumer_number));
+	swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
+	return !swqe->status &&
+	       (requester->next_psn != swqe->first_psn ||
+		!awaits_credit(requester, swqe->opcode, swqe->consumer_number));
 }
 
-static void start_request(struct softib_qp *qp)
+static void start_swqe(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
-	struct softib_request *request;
+	struct softib_swqe *swqe;
 
-	softib_linger_note_request(qp);
-	if (qp->piggyback.received_at)
-		softib_piggyback_note_reply(qp);
-	request = softib_segment_start(qp);
-	request->consumer_number = requester->consumers_started;
-	requester->consumers_started += softib_consumes_receive(request->opcode);
-	requester->reads += softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED);
+	batch_note_post(qp);
+	if (qp->delayed_ack.received_at)
+		softib_delayed_ack_note_reply(qp);
+	swqe = softib_start_swqe(qp);
+	swqe->consumer_number = requester->consumers_started;
+	requester->consumers_started += softib_consumes_receive(swqe->opcode);
+	requester->rd_atomic += softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC);
 }
 
 /* The one packet that needs a receive at the other end. */
-static bool draws_rnr(u8 opcode)
+static bool needs_receive(u8 opcode)
 {
 	u32 traits = softib_opcode_traits[opcode];
 
@@ -346,61 +348,61 @@ static bool draws_rnr(u8 opcode)
 }
 
 /* Whenever the QP may now stop, and often enough that it need not. */
-static bool wants_ack(const struct softib_qp *qp, const struct softib_request *request,
+static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe,
 		      const struct softib_packet *packet)
 {
 	const struct softib_requester *requester = &qp->requester;
 
-	return requester->next_psn == request->end_psn || requester->probing ||
+	return requester->next_psn == swqe->end_psn || requester->probing ||
 	       softib_qp_turn_ends(qp, packet->payload_len) ||
-	       requester->next_psn - requester->asked_psn >= qp->window.size / 4 ||
-	       requester->next_psn - requester->acked_psn >= qp->window.size;
+	       requester->next_psn - requester->ack_requested_psn >= qp->cwnd.size / 4 ||
+	       requester->next_psn - requester->acked_psn >= qp->cwnd.size;
 }
 
 /* After going back, there may be local requests ahead that have already run. */
-static void move_on(struct softib_send_queue *sq)
+static void advance_sq_next(struct softib_send_queue *sq)
 {
-	const struct softib_request *request;
+	const struct softib_swqe *swqe;
 
 	do {
-		request = softib_sq_request(sq, ++sq->next);
-	} while (sq->next != sq->started && !request->status &&
-		 softib_work_is(request->opcode, SOFTIB_WORK_LOCAL));
+		swqe = softib_sq_swqe(sq, ++sq->next);
+	} while (sq->next != sq->started && !swqe->status &&
+		 softib_wr_is(swqe->opcode, SOFTIB_WQE_LOCAL));
 }
 
 bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 {
 	struct softib_requester *requester = &qp->requester;
-	struct softib_request *request = softib_sq_request(&qp->sq, qp->sq.next);
+	struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
 
 	if (qp->sq.next == qp->sq.started)
-		start_request(qp);
-	request->status = softib_segment_build(qp, packet);
-	if (request->status) {
-		softib_completer_settle(qp);
+		start_swqe(qp);
+	swqe->status = softib_build_request(qp, packet);
+	if (swqe->status) {
+		softib_complete_local_wqes(qp);
 		return false;
 	}
 
-	if (draws_rnr(packet->opcode) &&
-	    lacks_credit(requester, request->opcode, request->consumer_number)) {
+	if (needs_receive(packet->opcode) &&
+	    lacks_credit(requester, swqe->opcode, swqe->consumer_number)) {
 		requester->probing = true;
 		softib_qp_count(qp, SOFTIB_RC_CREDIT_PROBES);
 	}
-	packet->ack_request = wants_ack(qp, request, packet);
-	if (softib_before(packet->psn, requester->fresh_psn)) {
+	packet->ack_request = wants_ack(qp, swqe, packet);
+	if (softib_before(packet->psn, requester->unsent_psn)) {
 		softib_qp_count(qp, SOFTIB_RC_RETRANSMITS);
 	} else {
-		requester->fresh_psn = requester->next_psn;
+		requester->unsent_psn = requester->next_psn;
 		if (packet->ack_request && softib_qp_may_lose(qp))
-			softib_window_note_asking(qp);
+			softib_cwnd_start_rtt_sample(qp);
 	}
-	if (requester->next_psn == request->end_psn)
-		move_on(&qp->sq);
+	if (requester->next_psn == swqe->end_psn)
+		advance_sq_next(&qp->sq);
 	if (packet->ack_request) {
-		requester->asked_psn = requester->next_psn;
+		requester->ack_requested_psn = requester->next_psn;
 		if (!requester->ack_deadline)
 			softib_requester_restart_ack_timer(qp);
-		else if (!qp->window.resend_at && softib_qp_may_lose(qp))
+		else if (!qp->cwnd.resend_at && softib_qp_may_lose(qp))
 			softib_requester_start_resend_timer(qp);
 	}
 	return true;

@@ -6,7 +6,7 @@
 #include <linux/bitops.h>
 
 /* Every reliable QP starts with so many, which is all that most programs ask for. */
-#define SOFTIB_USUAL_READS	16
+#define SOFTIB_DEFAULT_RD_ATOMIC	16
 
 struct softib_digests {
 	u32 so_far;
@@ -14,7 +14,7 @@ struct softib_digests {
 };
 
 /* An answer that the responder has yet to send in full. FLUSH gets an empty READ's. */
-struct softib_read {
+struct softib_resp_res {
 	union {
 		u64 iova;
 		u64 original;	/* if @is_atomic */
@@ -40,18 +40,18 @@ struct softib_atomic_result {
 };
 
 /* Two circular buffers, which struct softib_responder indexes. */
-struct softib_resources {
-	struct softib_read *reads;
+struct softib_resp_resources {
+	struct softib_resp_res *pending;
 	struct softib_atomic_result *atomics;
 	u32 size;		/* of each: a power of two, or zero */
 };
 
 /* May sleep, and needs no ownership. */
-int softib_resources_alloc(struct softib_resources *resources, u8 max_dest_rd_atomic);
-void softib_resources_free(struct softib_resources *resources);
+int softib_resp_resources_alloc(struct softib_resp_resources *resources, u8 max_dest_rd_atomic);
+void softib_resp_resources_free(struct softib_resp_resources *resources);
 
 /* rxe and ConnectX round both limits up to a power of two, and their requesters use all of it. */
-static inline u32 softib_granted_reads(u8 max_dest_rd_atomic)
+static inline u32 softib_granted_rd_atomic(u8 max_dest_rd_atomic)
 {
 	return max_dest_rd_atomic ? BIT(fls(max_dest_rd_atomic - 1)) : 1;
 }

@@ -4,18 +4,18 @@
 
 #include "transport/rc/rc.h"
 
-#define MIN_STREAK	4
-#define MAX_DOUBTS	8
-#define HOLD_REPLIES	16ULL
+#define MIN_PROMPT_REPLIES	4
+#define MAX_ACK_BACKOFF	8
+#define DELAY_IN_REPLY_TIMES	16ULL
 #define MAX_REPLY_TIME	(1000 * NSEC_PER_USEC)
-#define MAX_HOLD	(4000 * NSEC_PER_USEC)
-#define HOLD_MARGIN	(20 * NSEC_PER_USEC)
+#define MAX_ACK_DELAY	(4000 * NSEC_PER_USEC)
+#define ACK_DELAY_MARGIN	(20 * NSEC_PER_USEC)
 
 /* A quarter of the shortest time that a requester waits without knowing why. */
 #define KEEPALIVE_INTERVAL	(32 * NSEC_PER_MSEC)
 
 /* An ACK that lags by more than this could be taken for one that is ahead. */
-#define MAX_ANSWERED_PSNS	BIT(22)
+#define MAX_RD_ATOMIC_PSNS	BIT(22)
 
 /*
  * On a wire an acknowledgment costs a whole frame, and delays the reply behind
@@ -24,7 +24,7 @@
  * is generous, and each time that it is reached the program has more to prove.
  */
 
-static bool crosses_wire(const struct softib_qp *qp)
+static bool leaves_host(const struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
@@ -32,52 +32,57 @@ static bool crosses_wire(const struct softib_qp *qp)
 }
 
 /* A message has ended. True if its ACK is to wait. */
-static bool softib_piggyback_hold(struct softib_qp *qp)
+static bool delay_ack(struct softib_qp *qp)
 {
-	struct softib_piggyback *piggyback = &qp->piggyback;
+	struct softib_delayed_ack *delayed_ack = &qp->delayed_ack;
 	u64 now = softib_qp_now(qp);
 
-	if (piggyback->received_at || !softib_sq_is_idle(&qp->sq))
-		piggyback->streak = 0;
-	piggyback->received_at = now;
-	if (piggyback->streak < MIN_STREAK << piggyback->doubts || !crosses_wire(qp))
+	if (delayed_ack->received_at || !softib_sq_is_idle(&qp->sq))
+		delayed_ack->prompt_replies = 0;
+	delayed_ack->received_at = now;
+	if (delayed_ack->prompt_replies < MIN_PROMPT_REPLIES << delayed_ack->backoff ||
+	    !leaves_host(qp))
 		return false;
-	piggyback->held_until =
-		now + min_t(u64, HOLD_REPLIES * piggyback->reply_time + HOLD_MARGIN, MAX_HOLD);
-	softib_task_run_by(&qp->task, piggyback->held_until);
-	if (list_empty(&qp->ack_holder))
-		list_add_tail(&qp->ack_holder, &qp->hca->ack_holders);
+	delayed_ack->held_until =
+		now + min_t(u64, DELAY_IN_REPLY_TIMES * delayed_ack->reply_time + ACK_DELAY_MARGIN,
+			    MAX_ACK_DELAY);
+	softib_task_run_by(&qp->task, delayed_ack->held_until);
+	if (list_empty(&qp->delayed_ack_node))
+		list_add_tail(&qp->delayed_ack_node, &qp->hca->delayed_acks);
 	return true;
 }
 
-void softib_piggyback_note_reply(struct softib_qp *qp)
+void softib_delayed_ack_note_reply(struct softib_qp *qp)
 {
-	struct softib_piggyback *piggyback = &qp->piggyback;
-	u64 took = softib_qp_now(qp) - piggyback->received_at;
+	struct softib_delayed_ack *delayed_ack = &qp->delayed_ack;
+	u64 took = softib_qp_now(qp) - delayed_ack->received_at;
 
-	piggyback->received_at = 0;
+	delayed_ack->received_at = 0;
 	if (took > MAX_REPLY_TIME) {
-		piggyback->streak = 0;
+		delayed_ack->prompt_replies = 0;
 		return;
 	}
-	piggyback->streak = min(piggyback->streak + 1, MIN_STREAK << MAX_DOUBTS);
-	piggyback->reply_time = max_t(u32, took, piggyback->reply_time / 16 * 15);
+	delayed_ack->prompt_replies =
+		min(delayed_ack->prompt_replies + 1, MIN_PROMPT_REPLIES << MAX_ACK_BACKOFF);
+	delayed_ack->reply_time = max_t(u32, took, delayed_ack->reply_time / 16 * 15);
 }
 
-void softib_piggyback_check_timer(struct softib_qp *qp)
+void softib_delayed_ack_check_timer(struct softib_qp *qp)
 {
-	struct softib_piggyback *piggyback = &qp->piggyback;
+	struct softib_delayed_ack *delayed_ack = &qp->delayed_ack;
 
-	if (!piggyback->held_until)
+	if (!delayed_ack->held_until)
 		return;
-	if (softib_qp_now(qp) < piggyback->held_until) {
-		softib_task_run_by(&qp->task, piggyback->held_until);
+	if (softib_qp_now(qp) < delayed_ack->held_until) {
+		softib_task_run_by(&qp->task, delayed_ack->held_until);
 		return;
 	}
-	piggyback->doubts = piggyback->streak == MIN_STREAK << MAX_DOUBTS ?
-			    0 : min(piggyback->doubts + 1, MAX_DOUBTS);
-	piggyback->streak = 0;
-	softib_piggyback_release(qp);
+	delayed_ack->backoff = delayed_ack->prompt_replies == MIN_PROMPT_REPLIES
+								      << MAX_ACK_BACKOFF ?
+				       0 :
+				       min(delayed_ack->backoff + 1, MAX_ACK_BACKOFF);
+	delayed_ack->prompt_replies = 0;
+	softib_delayed_ack_release(qp);
 }
 
 /*
@@ -85,13 +90,13 @@ void softib_piggyback_check_timer(struct softib_qp *qp)
  * sender, which listens only once that message has completed. So a MAD must not
  * overtake a held ACK.
  */
-void softib_piggyback_release_all(struct softib_hca *hca)
+void softib_delayed_ack_release_all(struct softib_hca *hca)
 {
 	struct softib_qp *qp, *next;
 
-	list_for_each_entry_safe(qp, next, &hca->ack_holders, ack_holder) {
-		list_del_init(&qp->ack_holder);
-		softib_qp_hurry(qp);
+	list_for_each_entry_safe(qp, next, &hca->delayed_acks, delayed_ack_node) {
+		list_del_init(&qp->delayed_ack_node);
+		softib_qp_flush_ack(qp);
 	}
 }
 
@@ -117,22 +122,22 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 	struct softib_keepalive *keepalive = &qp->keepalive;
 	u64 now = softib_qp_now(qp);
 
-	if (!qp->responder.read_count)
+	if (!qp->responder.res_count)
 		return;
 	if (now >= keepalive->due && softib_qp_port(qp)->is_roce) {
 		keepalive->due = now + KEEPALIVE_INTERVAL;
 		/* A QP that its own rate holds back gains nothing from others' short turns. */
-		if (!list_empty(&qp->sender))
+		if (!list_empty(&qp->send_node))
 			qp->port->short_turns_until = now + 2 * KEEPALIVE_INTERVAL;
 	} else if (now >= keepalive->due) {
 		keepalive->due = now + (now - keepalive->silent_since);
-		softib_sender_queue_keepalive(qp);
+		softib_qp_schedule_keepalive(qp);
 	}
 	softib_task_run_by(&qp->task, keepalive->due);
 }
 
-static __always_inline bool fits_message(const struct softib_qp *qp,
-					 const struct softib_packet *packet)
+static __always_inline bool continues_message(const struct softib_qp *qp,
+					      const struct softib_packet *packet)
 {
 	u32 continues = packet->traits & SOFTIB_OP_FIRST ? 0 : packet->traits & SOFTIB_OP_MESSAGE;
 
@@ -152,21 +157,21 @@ static bool select_srq(struct softib_qp *qp, u32 number)
 	return softib_srq_find(qp->hca, qp->rq.xrcd, number);
 }
 
-static __always_inline struct softib_cause check_place(struct softib_qp *qp,
-						       const struct softib_packet *packet)
+static __always_inline struct softib_qp_error
+check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	if (!fits_message(qp, packet))
+	if (!continues_message(qp, packet))
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	if (qp->rq.xrcd && !select_srq(qp, softib_srq_number(packet)))
 		return softib_invalid_request(SOFTIB_CAUSE_NO_SRQ, softib_srq_number(packet));
 	return softib_result(SOFTIB_ACK);
 }
 
-static struct softib_cause check_reth(struct softib_qp *qp, const struct softib_packet *packet,
-				      u32 access)
+static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct softib_packet *packet,
+					 u32 access)
 {
-	const struct softib_claim claim = softib_peer_claim(qp, softib_srq_number(packet),
-							    be32_to_cpu(packet->reth.rkey), access);
+	const struct softib_mr_access req = softib_rkey_access(
+		qp, softib_srq_number(packet), be32_to_cpu(packet->reth.rkey), access);
 	u32 length = be32_to_cpu(packet->reth.length);
 	u64 iova = be64_to_cpu(packet->reth.va);
 
@@ -175,8 +180,8 @@ static struct softib_cause check_reth(struct softib_qp *qp, const struct softib_
 	if (length > SOFTIB_MAX_MESSAGE)
 		return softib_invalid_request(SOFTIB_CAUSE_LENGTH, 0);
 	/* An empty transfer needs no key. */
-	if (length && !softib_keys_check(&qp->hca->keys, &claim, iova, length))
-		return softib_rkey_error(qp, claim, iova, length);
+	if (length && !softib_check_key(&qp->hca->mrs, &req, iova, length))
+		return softib_rkey_error(qp, req, iova, length);
 	return softib_result(SOFTIB_ACK);
 }
 
@@ -225,21 +230,21 @@ static u8 take_receive(struct softib_qp *qp, u64 length)
 
 static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	const struct softib_claim claim = softib_peer_claim(qp, softib_srq_number(packet),
-							    be32_to_cpu(packet->ieth.rkey), 0);
+	const struct softib_mr_access req = softib_rkey_access(qp, softib_srq_number(packet),
+							       be32_to_cpu(packet->ieth.rkey), 0);
 
-	if (softib_invalidate(&qp->hca->keys, &claim, true))
+	if (softib_invalidate_key(&qp->hca->mrs, &req, true))
 		return true;
-	softib_qp_blame(qp, &(struct softib_cause){
+	softib_qp_set_error(qp, &(struct softib_qp_error){
 		.kind = SOFTIB_CAUSE_INVALIDATE,
-		.culprit = SOFTIB_CULPRIT_PEER,
-		.key = claim.key,
+		.source = SOFTIB_ERR_IN_PEER_REQUEST,
+		.key = req.key,
 	});
 	return false;
 }
 
-static __always_inline struct softib_cause place_send(struct softib_qp *qp,
-						      const struct softib_packet *packet)
+static __always_inline struct softib_qp_error place_send(struct softib_qp *qp,
+							 const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
@@ -259,22 +264,22 @@ static __always_inline struct softib_cause place_send(struct softib_qp *qp,
 	return softib_result(SOFTIB_ACK);
 }
 
-static __always_inline struct softib_cause open_write(struct softib_qp *qp,
-						      const struct softib_packet *packet)
+static __always_inline struct softib_qp_error start_write(struct softib_qp *qp,
+							  const struct softib_packet *packet)
 {
 	qp->responder.iova = be64_to_cpu(packet->reth.va);
 	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
 	qp->responder.length = be32_to_cpu(packet->reth.length);
 	qp->responder.partial.len = 0;
-	return check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
+	return check_rkey(qp, packet, IB_ACCESS_REMOTE_WRITE);
 }
 
-static __always_inline struct softib_cause place_write(struct softib_qp *qp,
-						       const struct softib_packet *packet)
+static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
+							  const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number, responder->rkey,
-							    IB_ACCESS_REMOTE_WRITE);
+	const struct softib_mr_access req =
+		softib_rkey_access(qp, qp->rq.srq_number, responder->rkey, IB_ACCESS_REMOTE_WRITE);
 	bool has_immediate = packet->traits & BIT(SOFTIB_IMMDT);
 	u32 left = responder->length - responder->received;
 	u64 iova = responder->iova + responder->received - responder->partial.len;
@@ -284,8 +289,8 @@ static __always_inline struct softib_cause place_write(struct softib_qp *qp,
 	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
 					      packet->payload_len >= left)
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
-	if (!softib_map_remote(&hca->keys, &claim, iova, len, &hca->scatter.to))
-		return softib_rkey_error(qp, claim, iova, len);
+	if (!softib_map_rkey(&hca->mrs, &req, iova, len, &hca->scatter.to))
+		return softib_rkey_error(qp, req, iova, len);
 	if (has_immediate && !softib_rq_take(qp))
 		return softib_result(SOFTIB_RNR_NAK);
 
@@ -297,29 +302,29 @@ static __always_inline struct softib_cause place_write(struct softib_qp *qp,
 	return softib_result(SOFTIB_ACK);
 }
 
-static __always_inline struct softib_cause place(struct softib_qp *qp,
-						 const struct softib_packet *packet)
+static __always_inline struct softib_qp_error place(struct softib_qp *qp,
+						    const struct softib_packet *packet)
 {
-	struct softib_cause err = {};
+	struct softib_qp_error err = {};
 
 	if (packet->traits & SOFTIB_OP_SEND)
 		return place_send(qp, packet);
 	if (packet->traits & SOFTIB_OP_FIRST)
-		err = open_write(qp, packet);
+		err = start_write(qp, packet);
 	if (!err.syndrome)
 		err = place_write(qp, packet);
 	if (likely(err.syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
 	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
 		return err;
 	/* C9-222.1: with immediate data, the receive WQE reports the error in place of an event. */
-	err.culprit = SOFTIB_CULPRIT_PEER;
-	softib_qp_blame(qp, &err);
+	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
+	softib_qp_set_error(qp, &err);
 	return softib_result(fail_receive(qp, IB_WC_LOC_ACCESS_ERR));
 }
 
-u8 softib_place_unreliable(struct softib_qp *qp, const struct softib_packet *packet)
+u8 softib_responder_execute_uc(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	return check_place(qp, packet).syndrome ?: place(qp, packet).syndrome;
+	return check_opcode_sequence(qp, packet).syndrome ?: place(qp, packet).syndrome;
 }
 
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
@@ -331,13 +336,13 @@ static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 }
 
 /* Sends a fatal NAK for @psn, and moves the QP to Error unless a CQE has done so. */
-static void refuse(struct softib_qp *qp, u32 psn, struct softib_cause err)
+static void fail_request(struct softib_qp *qp, u32 psn, struct softib_qp_error err)
 {
 	send_nak(&qp->responder, psn, err.syndrome);
 	if (qp->state == IB_QPS_ERR)
 		return;
-	err.culprit = SOFTIB_CULPRIT_PEER;
-	softib_qp_blame(qp, &err);
+	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
+	softib_qp_set_error(qp, &err);
 	softib_qp_event(qp, err.syndrome == SOFTIB_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
 								IB_EVENT_QP_REQ_ERR);
 	softib_qp_fail(qp);
@@ -351,13 +356,13 @@ static u32 psns_of(const struct softib_qp *qp, const struct softib_packet *packe
 }
 
 /* False for an atomic whose result is forgotten. */
-static bool prepare_answer(const struct softib_qp *qp, u32 psn,
-			   const struct softib_packet *packet, struct softib_read *answer)
+static bool prepare_response(const struct softib_qp *qp, u32 psn,
+			     const struct softib_packet *packet, struct softib_resp_res *response)
 {
 	const struct softib_responder *responder = &qp->responder;
 	bool replay = psn != responder->expected_psn;
 
-	*answer = (struct softib_read){
+	*response = (struct softib_resp_res){
 		.psn = psn,
 		.msn = responder->msn + !replay,
 		.is_atomic = packet->traits & BIT(SOFTIB_ATOMIC_ETH),
@@ -365,50 +370,51 @@ static bool prepare_answer(const struct softib_qp *qp, u32 psn,
 		.replay = replay,
 	};
 	if (packet->traits & SOFTIB_OP_READ) {
-		answer->iova = be64_to_cpu(packet->reth.va);
-		answer->rkey = be32_to_cpu(packet->reth.rkey);
-		answer->left = be32_to_cpu(packet->reth.length);
-		answer->srq_number = softib_srq_number(packet);
+		response->iova = be64_to_cpu(packet->reth.va);
+		response->rkey = be32_to_cpu(packet->reth.rkey);
+		response->left = be32_to_cpu(packet->reth.length);
+		response->srq_number = softib_srq_number(packet);
 	}
-	if (answer->is_verify) {
-		answer->verify.so_far = be32_to_cpu(packet->verify_eth.so_far);
-		answer->verify.expected = be32_to_cpu(packet->verify_eth.expected);
+	if (response->is_verify) {
+		response->verify.so_far = be32_to_cpu(packet->verify_eth.so_far);
+		response->verify.expected = be32_to_cpu(packet->verify_eth.expected);
 	}
-	return !answer->is_atomic || softib_atomic_recall(qp, psn, &answer->original);
+	return !response->is_atomic || softib_atomic_find_result(qp, psn, &response->original);
 }
 
 /* A requester that keeps to its limit no longer needs the oldest answer. */
-static bool make_room_for_read(struct softib_qp *qp)
+static bool reserve_resp_res(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
 
-	while (responder->read_count >= softib_granted_reads(qp->attr.max_dest_reads)) {
-		if (!softib_responder_read(qp, 0)->replay)
+	while (responder->res_count >= softib_granted_rd_atomic(qp->attr.max_dest_rd_atomic)) {
+		if (!softib_resp_res_at(qp, 0)->replay)
 			return false;
-		responder->first_read++;
-		responder->read_count--;
+		responder->res_head++;
+		responder->res_count--;
 	}
 	return true;
 }
 
 /* Returns the place of a further answer, for which there is room. */
-static struct softib_read *add_read(struct softib_qp *qp)
+static struct softib_resp_res *add_resp_res(struct softib_qp *qp)
 {
-	if (!qp->responder.read_count)
+	if (!qp->responder.res_count)
 		softib_keepalive_restart(qp);
-	return softib_responder_read(qp, qp->responder.read_count++);
+	return softib_resp_res_at(qp, qp->responder.res_count++);
 }
 
-static struct softib_cause carry_out_flush(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_qp_error execute_flush(struct softib_qp *qp,
+					    const struct softib_packet *packet)
 {
 	u32 feth = be32_to_cpu(packet->feth.selectivity_placement);
 	u32 selectivity = FIELD_GET(SOFTIB_FETH_SELECTIVITY, feth);
 	u32 placement = FIELD_GET(SOFTIB_FETH_PLACEMENT, feth);
 	u32 access = (placement & SOFTIB_FLUSH_GLOBAL ? SOFTIB_ACCESS_FLUSH_GLOBAL : 0) |
 		     (placement & SOFTIB_FLUSH_PERSISTENT ? SOFTIB_ACCESS_FLUSH_PERSISTENT : 0);
-	const struct softib_claim claim = softib_peer_claim(qp, qp->rq.srq_number,
-							    be32_to_cpu(packet->reth.rkey), access);
-	const struct softib_region *region;
+	const struct softib_mr_access req =
+		softib_rkey_access(qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey), access);
+	const struct softib_mr *mr;
 	u64 iova;
 
 	if (!access || placement > (SOFTIB_FLUSH_GLOBAL | SOFTIB_FLUSH_PERSISTENT) ||
@@ -419,39 +425,39 @@ static struct softib_cause carry_out_flush(struct softib_qp *qp, const struct so
 	/* Earlier writes were the CPU's own: this makes them visible before the answer. */
 	smp_mb();
 	if (selectivity == SOFTIB_FLUSH_RANGE)
-		return check_reth(qp, packet, access);
-	region = softib_keys_find(&qp->hca->keys, claim.pd, claim.key);
-	iova = region ? region->iova : 0;
-	if (!softib_keys_check(&qp->hca->keys, &claim, iova, 0))
-		return softib_rkey_error(qp, claim, iova, 0);
+		return check_rkey(qp, packet, access);
+	mr = softib_mr_table_find(&qp->hca->mrs, req.pd, req.key);
+	iova = mr ? mr->iova : 0;
+	if (!softib_check_key(&qp->hca->mrs, &req, iova, 0))
+		return softib_rkey_error(qp, req, iova, 0);
 	return softib_result(SOFTIB_ACK);
 }
 
-static struct softib_cause carry_out_question(struct softib_qp *qp,
-					      const struct softib_packet *packet)
+static struct softib_qp_error execute_rd_atomic(struct softib_qp *qp,
+						const struct softib_packet *packet)
 {
 	if (packet->traits & SOFTIB_OP_READ)
-		return check_reth(qp, packet, IB_ACCESS_REMOTE_READ);
+		return check_rkey(qp, packet, IB_ACCESS_REMOTE_READ);
 	if (packet->traits & BIT(SOFTIB_ATOMIC_ETH))
-		return softib_atomic_carry_out(qp, packet);
+		return softib_atomic_execute(qp, packet);
 	if (packet->traits & BIT(SOFTIB_FETH))
-		return carry_out_flush(qp, packet);
+		return execute_flush(qp, packet);
 	return softib_atomic_write(qp, packet);
 }
 
-static struct softib_cause carry_out(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_qp_error execute(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	struct softib_cause err;
+	struct softib_qp_error err;
 
-	if (!(packet->traits & SOFTIB_OP_ANSWERED))
+	if (!(packet->traits & SOFTIB_OP_RD_ATOMIC))
 		return place(qp, packet);
-	if (!make_room_for_read(qp))
+	if (!reserve_resp_res(qp))
 		return softib_invalid_request(SOFTIB_CAUSE_TOO_MANY_READS,
-					      qp->attr.max_dest_reads);
-	err = carry_out_question(qp, packet);
+					      qp->attr.max_dest_rd_atomic);
+	err = execute_rd_atomic(qp, packet);
 	if (!err.syndrome)
-		prepare_answer(qp, responder->expected_psn, packet, add_read(qp));
+		prepare_response(qp, responder->expected_psn, packet, add_resp_res(qp));
 	return err;
 }
 
@@ -464,72 +470,71 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 	responder->syndrome = SOFTIB_ACK;
 	responder->awaits_resend = false;
 	responder->expected_psn += psns;
-	if (packet->traits & SOFTIB_OP_ANSWERED) {
-		responder->answered_psns =
-			min_t(u32, responder->answered_psns + psns, MAX_ANSWERED_PSNS);
+	if (packet->traits & SOFTIB_OP_RD_ATOMIC) {
+		responder->rd_atomic_psns =
+			min_t(u32, responder->rd_atomic_psns + psns, MAX_RD_ATOMIC_PSNS);
 		/* An answer acknowledges all before it. */
 		responder->ack_due = false;
 	} else {
-		responder->answered_psns = 0;
-		if (packet->ack_request && !softib_piggyback_release(qp))
+		responder->rd_atomic_psns = 0;
+		if (packet->ack_request && !softib_delayed_ack_release(qp))
 			responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) ||
-					     !softib_piggyback_hold(qp);
+					     !delay_ack(qp);
 	}
-	softib_note_placed(qp, packet);
+	softib_responder_note_executed(qp, packet);
 }
 
-static void hear_expected(struct softib_qp *qp, const struct softib_packet *packet)
+static void rcv_expected(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	struct softib_cause err = check_place(qp, packet);
+	struct softib_qp_error err = check_opcode_sequence(qp, packet);
 
 	if (!err.syndrome)
-		err = carry_out(qp, packet);
+		err = execute(qp, packet);
 	if (!err.syndrome)
 		advance(qp, packet);
 	else if (err.syndrome == SOFTIB_RNR_NAK)
 		send_nak(responder, responder->expected_psn, err.syndrome | qp->attr.min_rnr_timer);
 	else
-		refuse(qp, responder->expected_psn, err);
+		fail_request(qp, responder->expected_psn, err);
 }
 
 /* The requester has gone back to @psn, and will ask for the later answers too. */
-static void answer_again(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
+static void replay_response(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
-	struct softib_read answer;
+	struct softib_resp_res response;
 
 	/* It may be stale, and its region long gone: that is no error. */
 	if ((packet->traits & SOFTIB_OP_READ) &&
-	    check_reth(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
+	    check_rkey(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
 		return;
 	if (psns_of(qp, packet) > responder->expected_psn - psn ||
-	    !prepare_answer(qp, psn, packet, &answer))
+	    !prepare_response(qp, psn, packet, &response))
 		return;
-	while (responder->read_count) {
-		const struct softib_read *newest =
-			softib_responder_read(qp, responder->read_count - 1);
+	while (responder->res_count) {
+		const struct softib_resp_res *newest =
+			softib_resp_res_at(qp, responder->res_count - 1);
 
 		if (!softib_before(psn, newest->psn +
 				   softib_psns_for(qp, newest->is_verify, newest->left)))
 			break;
-		responder->read_count--;
+		responder->res_count--;
 	}
-	if (make_room_for_read(qp))
-		*add_read(qp) = answer;
+	if (reserve_resp_res(qp))
+		*add_resp_res(qp) = response;
 }
 
-static void hear_duplicate(struct softib_qp *qp, u32 psn,
-			   const struct softib_packet *packet)
+static void rcv_duplicate(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
 	softib_qp_count(qp, SOFTIB_RC_DUPLICATES);
-	if (packet->traits & SOFTIB_OP_ANSWERED)
-		answer_again(qp, psn, packet);
+	if (packet->traits & SOFTIB_OP_RD_ATOMIC)
+		replay_response(qp, psn, packet);
 	else
 		qp->responder.ack_due |= packet->ack_request;
 }
 
-bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_packet *packet)
+bool softib_responder_naks_in_error(const struct softib_qp *qp, const struct softib_packet *packet)
 {
 	const struct softib_responder *responder = &qp->responder;
 	__be32 rkey;
@@ -540,8 +545,8 @@ bool softib_responder_owes_nak(const struct softib_qp *qp, const struct softib_p
 		rkey = packet->atomic_eth.rkey;
 	else
 		return false;
-	return responder->failed_window &&
-	       responder->failed_window == softib_key_index(be32_to_cpu(rkey)) &&
+	return responder->failed_mw_index &&
+	       responder->failed_mw_index == softib_key_index(be32_to_cpu(rkey)) &&
 	       packet->psn == (responder->expected_psn & SOFTIB_24_BITS);
 }
 
@@ -552,12 +557,12 @@ void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *
 
 	softib_note_established(qp);
 	if (unlikely(qp->state == IB_QPS_ERR)) {
-		responder->failed_window = 0;
+		responder->failed_mw_index = 0;
 		send_nak(responder, psn, SOFTIB_NAK_ACCESS);
 	} else if (psn == responder->expected_psn) {
-		hear_expected(qp, packet);
+		rcv_expected(qp, packet);
 	} else if (softib_before(psn, responder->expected_psn)) {
-		hear_duplicate(qp, psn, packet);
+		rcv_duplicate(qp, psn, packet);
 	} else {
 		softib_qp_drop(qp, SOFTIB_DROP_SEQUENCE);
 		if (!responder->awaits_resend)
@@ -584,17 +589,17 @@ static u8 advertise_credit(struct softib_qp *qp)
 	if (!softib_ring_exists(&qp->rq.ring))
 		return SOFTIB_ACK | SOFTIB_CREDITS_UNLIMITED;
 	credits = softib_rq_posted(&qp->rq);
-	if (!credits && !qp->responder.credit_owed && softib_rq_await(&qp->rq))
+	if (!credits && !qp->responder.advertised_none && softib_rq_request_doorbell(&qp->rq))
 		credits = softib_rq_posted(&qp->rq);
-	qp->responder.credit_owed = !credits;
+	qp->responder.advertised_none = !credits;
 	if (credits && qp->state != IB_QPS_ERR)
-		softib_ring_mute(&qp->rq.ring);
+		softib_ring_suppress_doorbell(&qp->rq.ring);
 	return SOFTIB_ACK | softib_credit_code(credits);
 }
 
 void softib_responder_check_credit(struct softib_qp *qp)
 {
-	if (qp->responder.credit_owed && qp->state != IB_QPS_ERR && softib_rq_posted(&qp->rq))
+	if (qp->responder.advertised_none && qp->state != IB_QPS_ERR && softib_rq_posted(&qp->rq))
 		qp->responder.ack_due = true;
 }
 
@@ -614,7 +619,7 @@ static u32 last_acknowledged_psn(const struct softib_qp *qp)
 {
 	u32 psn = qp->responder.expected_psn - 1;
 
-	return softib_qp_may_lose(qp) ? psn - qp->responder.answered_psns : psn;
+	return softib_qp_may_lose(qp) ? psn - qp->responder.rd_atomic_psns : psn;
 }
 
 static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
@@ -635,107 +640,107 @@ static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
 	responder->syndrome = SOFTIB_ACK;
 }
 
-static void retire_read(struct softib_responder *responder)
+static void retire_resp_res(struct softib_responder *responder)
 {
-	responder->first_read++;
-	responder->read_count--;
+	responder->res_head++;
+	responder->res_count--;
 }
 
 /* The region went away while its READ was being answered. */
-static void abandon_read(struct softib_qp *qp, const struct softib_read *read,
-			 struct softib_cause err)
+static void abandon_response(struct softib_qp *qp, const struct softib_resp_res *res,
+			     struct softib_qp_error err)
 {
-	if (read->replay) {
-		retire_read(&qp->responder);
+	if (res->replay) {
+		retire_resp_res(&qp->responder);
 		return;
 	}
-	qp->responder.read_count = 0;
-	refuse(qp, read->psn, err);
+	qp->responder.res_count = 0;
+	fail_request(qp, res->psn, err);
 }
 
 static bool build_read_response(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_read *read = softib_responder_read(qp, 0);
-	const struct softib_claim claim =
-		softib_peer_claim(qp, read->srq_number, read->rkey, IB_ACCESS_REMOTE_READ);
-	u32 len = min(read->left, softib_path_mtu(qp));
-	bool last = len == read->left;
+	struct softib_resp_res *res = softib_resp_res_at(qp, 0);
+	const struct softib_mr_access req =
+		softib_rkey_access(qp, res->srq_number, res->rkey, IB_ACCESS_REMOTE_READ);
+	u32 len = min(res->left, softib_path_mtu(qp));
+	bool last = len == res->left;
 
-	if (!softib_map_remote(&qp->hca->keys, &claim, read->iova, len, &qp->hca->gather)) {
-		abandon_read(qp, read, softib_rkey_error(qp, claim, read->iova, len));
+	if (!softib_map_rkey(&qp->hca->mrs, &req, res->iova, len, &qp->hca->gather)) {
+		abandon_response(qp, res, softib_rkey_error(qp, req, res->iova, len));
 		return false;
 	}
-	packet->opcode = qp->service | response_opcodes[!read->begun + 2 * last];
+	packet->opcode = qp->service | response_opcodes[!res->begun + 2 * last];
 	packet->payload_len = len;
-	packet->psn = read->psn++;
-	if (last || !read->begun)
-		packet->aeth = softib_aeth(advertise_credit(qp), read->msn);
+	packet->psn = res->psn++;
+	if (last || !res->begun)
+		packet->aeth = softib_aeth(advertise_credit(qp), res->msn);
 
-	read->begun = true;
-	read->iova += len;
-	read->left -= len;
+	res->begun = true;
+	res->iova += len;
+	res->left -= len;
 	if (last)
-		retire_read(&qp->responder);
+		retire_resp_res(&qp->responder);
 	return true;
 }
 
 static void build_atomic_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
-	const struct softib_read *answer = softib_responder_read(qp, 0);
+	const struct softib_resp_res *response = softib_resp_res_at(qp, 0);
 
 	packet->opcode = qp->service | SOFTIB_ATOMIC_ACKNOWLEDGE;
-	packet->psn = answer->psn;
-	packet->aeth = softib_aeth(advertise_credit(qp), answer->msn);
-	packet->atomic_ack_eth.original = cpu_to_be64(answer->original);
-	retire_read(&qp->responder);
+	packet->psn = response->psn;
+	packet->aeth = softib_aeth(advertise_credit(qp), response->msn);
+	packet->atomic_ack_eth.original = cpu_to_be64(response->original);
+	retire_resp_res(&qp->responder);
 }
 
-static bool build_verify_answer(struct softib_qp *qp, struct softib_packet *packet)
+static bool build_verify_response(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_read *read = softib_responder_read(qp, 0);
-	struct softib_cause err = softib_verify_answer(qp, read, packet);
+	struct softib_resp_res *res = softib_resp_res_at(qp, 0);
+	struct softib_qp_error err = softib_verify_build_response(qp, res, packet);
 
 	if (err.syndrome) {
-		abandon_read(qp, read, err);
+		abandon_response(qp, res, err);
 		return false;
 	}
-	packet->aeth = softib_aeth(advertise_credit(qp), read->msn);
+	packet->aeth = softib_aeth(advertise_credit(qp), res->msn);
 	/* The work was a whole turn's, though the packet is small. */
 	qp->turn_left = 0;
-	if (!read->left)
-		retire_read(&qp->responder);
+	if (!res->left)
+		retire_resp_res(&qp->responder);
 	return true;
 }
 
-static bool build_answer(struct softib_qp *qp, struct softib_packet *packet)
+static bool build_response(struct softib_qp *qp, struct softib_packet *packet)
 {
-	const struct softib_read *read = softib_responder_read(qp, 0);
+	const struct softib_resp_res *res = softib_resp_res_at(qp, 0);
 
-	if (read->is_verify)
-		return build_verify_answer(qp, packet);
-	if (!read->is_atomic)
+	if (res->is_verify)
+		return build_verify_response(qp, packet);
+	if (!res->is_atomic)
 		return build_read_response(qp, packet);
 	build_atomic_ack(qp, packet);
 	return true;
 }
 
-bool softib_replier_build(struct softib_qp *qp, struct softib_packet *packet)
+bool softib_responder_build(struct softib_qp *qp, struct softib_packet *packet)
 {
-	if (!qp->responder.read_count) {
+	if (!qp->responder.res_count) {
 		build_ack(qp, packet);
 		return true;
 	}
 	softib_keepalive_restart(qp);
-	return build_answer(qp, packet);
+	return build_response(qp, packet);
 }
 
-void softib_replier_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+void softib_responder_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
 {
-	const struct softib_read *read = softib_responder_read(qp, 0);
+	const struct softib_resp_res *res = softib_resp_res_at(qp, 0);
 
 	packet->opcode = qp->service | SOFTIB_ACKNOWLEDGE;
-	packet->psn = read->psn - 1;
-	packet->aeth = softib_aeth(advertise_credit(qp), read->msn - !read->replay);
+	packet->psn = res->psn - 1;
+	packet->aeth = softib_aeth(advertise_credit(qp), res->msn - !res->replay);
 }
 
 /* A peer that keepalives have kept waiting learns that the answer will not come. */
@@ -746,7 +751,7 @@ static void report_dropped_read(struct softib_qp *qp)
 		.slid = qp->path.dlid,
 		.dlid = softib_path_slid(&qp->path, port),
 		.dest_qpn = qp->number,
-		.psn = softib_responder_read(qp, 0)->psn & SOFTIB_24_BITS,
+		.psn = softib_resp_res_at(qp, 0)->psn & SOFTIB_24_BITS,
 	};
 
 	if (softib_path_is_loopback(&qp->path, port))
@@ -755,11 +760,11 @@ static void report_dropped_read(struct softib_qp *qp)
 		softib_port_send_drop_report(port, &report);
 }
 
-void softib_responder_fall_silent(struct softib_qp *qp)
+void softib_responder_drop_responses(struct softib_qp *qp)
 {
-	if (qp->responder.read_count)
+	if (qp->responder.res_count)
 		report_dropped_read(qp);
-	qp->piggyback.held_until = 0;
+	qp->delayed_ack.held_until = 0;
 	qp->responder.ack_due = false;
-	qp->responder.read_count = 0;
+	qp->responder.res_count = 0;
 }

@@ -30,8 +30,8 @@ static u64 ack_timeout(const struct softib_qp *qp)
 
 void softib_requester_start_resend_timer(struct softib_qp *qp)
 {
-	qp->window.resend_at = softib_qp_now(qp) + softib_window_resend_delay(qp);
-	softib_task_run_by(&qp->task, qp->window.resend_at);
+	qp->cwnd.resend_at = softib_qp_now(qp) + softib_cwnd_resend_delay(qp);
+	softib_task_run_by(&qp->task, qp->cwnd.resend_at);
 }
 
 void softib_requester_restart_ack_timer(struct softib_qp *qp)
@@ -39,8 +39,8 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
 	struct softib_requester *requester = &qp->requester;
 
 	requester->ack_deadline = 0;
-	qp->window.resend_at = 0;
-	if (!qp->attr.timeout || !softib_before(requester->acked_psn, requester->asked_psn))
+	qp->cwnd.resend_at = 0;
+	if (!qp->attr.timeout || !softib_before(requester->acked_psn, requester->ack_requested_psn))
 		return;
 	requester->waiting_since = softib_qp_now(qp);
 	requester->ack_deadline = requester->waiting_since + ack_timeout(qp);
@@ -53,14 +53,14 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
  * The responder's next keepalive comes after as long again as it has been silent. No retry is
  * given back, so a path that passes ACKs and loses READ responses still ends in RETRY_EXC.
  */
-void softib_timeout_note_keepalive(struct softib_qp *qp)
+void softib_requester_rcv_keepalive(struct softib_qp *qp)
 {
-	const struct softib_request *oldest = softib_sq_request(&qp->sq, qp->sq.completed);
+	const struct softib_swqe *oldest = softib_sq_swqe(&qp->sq, qp->sq.completed);
 	struct softib_requester *requester = &qp->requester;
 	u64 now = softib_qp_now(qp);
 
 	if (requester->ack_deadline && !softib_qp_may_lose(qp) &&
-	    softib_work_is(oldest->opcode, SOFTIB_WORK_ANSWERED))
+	    softib_wr_is(oldest->opcode, SOFTIB_WQE_RD_ATOMIC))
 		requester->ack_deadline =
 			now + ack_timeout(qp) + 2 * (now - requester->waiting_since);
 }
@@ -70,7 +70,7 @@ static struct list_head *bucket_of(struct softib_hca *hca, u16 dlid, u32 dest_qp
 	return &hca->qps_by_peer[(dest_qpn + 31 * dlid) % SOFTIB_PEER_BUCKETS];
 }
 
-void softib_timeout_index_qp(struct softib_qp *qp)
+void softib_qp_hash_by_peer(struct softib_qp *qp)
 {
 	list_del_init(&qp->by_peer);
 	if (softib_qp_is_reliable(qp) && qp->attr.timeout && !softib_qp_may_lose(qp))
@@ -85,11 +85,11 @@ static bool awaits_ack_of(const struct softib_qp *qp, const struct softib_port *
 
 	return softib_qp_port(qp) == port && qp->path.dlid == report->dlid &&
 	       qp->attr.dest_qpn == report->dest_qpn && requester->ack_deadline &&
-	       psn - requester->acked_psn < requester->asked_psn - requester->acked_psn;
+	       psn - requester->acked_psn < requester->ack_requested_psn - requester->acked_psn;
 }
 
-struct softib_port *softib_timeout_take_drop_report(struct softib_port *port,
-						    const struct softib_drop_report *report)
+struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
+					       const struct softib_drop_report *report)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;
@@ -114,15 +114,15 @@ static void go_back(struct softib_qp *qp)
 
 	qp->sq.next = qp->sq.completed;
 	requester->next_psn = requester->acked_psn;
-	requester->asked_psn = requester->acked_psn;
+	requester->ack_requested_psn = requester->acked_psn;
 	requester->ack_deadline = 0;
 	requester->probing = false;
 	requester->recovering = true;
-	qp->window.resend_at = 0;
-	qp->window.timed_since = 0;
+	qp->cwnd.resend_at = 0;
+	qp->cwnd.timed_since = 0;
 }
 
-void softib_requester_start_over(struct softib_qp *qp)
+void softib_requester_resend_all(struct softib_qp *qp)
 {
 	qp->requester.retries_left = qp->attr.retry_count;
 	if (!softib_sq_is_idle(&qp->sq))
@@ -132,7 +132,7 @@ void softib_requester_start_over(struct softib_qp *qp)
 static void retry(struct softib_qp *qp)
 {
 	if (softib_qp_may_lose(qp))
-		softib_window_note_loss(qp);
+		softib_cwnd_note_loss(qp);
 	if (qp->requester.retries_left--)
 		go_back(qp);
 	else if (qp->alternate.state == IB_MIG_ARMED)
@@ -154,7 +154,7 @@ static void resend_early(struct softib_qp *qp)
 	u64 ack_deadline = qp->requester.ack_deadline;
 
 	softib_qp_count(qp, SOFTIB_RC_EARLY_RESENDS);
-	softib_window_note_silence(qp);
+	softib_cwnd_note_timeout(qp);
 	go_back(qp);
 	qp->requester.ack_deadline = ack_deadline;
 }
@@ -169,14 +169,14 @@ void softib_requester_check_timers(struct softib_qp *qp)
 	if (requester->ack_deadline && now >= requester->ack_deadline) {
 		softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
 		retry(qp);
-	} else if (qp->window.resend_at && now >= qp->window.resend_at) {
+	} else if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at) {
 		resend_early(qp);
 	}
 	if (qp->state == IB_QPS_ERR)
 		return;
 	softib_task_run_by(&qp->task,
 			   requester->rnr_ends ?: requester->ack_deadline ?: SOFTIB_NEVER);
-	softib_task_run_by(&qp->task, qp->window.resend_at ?: SOFTIB_NEVER);
+	softib_task_run_by(&qp->task, qp->cwnd.resend_at ?: SOFTIB_NEVER);
 }
 
 /* A card can retry every 10 us for ever. Here that would starve the receiver of its CPU. */
@@ -207,7 +207,7 @@ void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code)
 	/* The peer is there, so earlier timeouts are forgiven. */
 	requester->retries_left = qp->attr.retry_count;
 	requester->after_rnr = true;
-	requester->rnr_window = 1;
+	requester->rnr_limit = 1;
 	requester->rnr_ends = softib_qp_now(qp) + rnr_delay(qp, code);
 	softib_task_run_by(&qp->task, requester->rnr_ends);
 }

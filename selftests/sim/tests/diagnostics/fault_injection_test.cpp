@@ -158,7 +158,7 @@ TEST_F(Fault, CompletionErrorComesInItsTurn) {
     EXPECT_EQ(statuses(qa.send_cq),
               (Statuses{IB_WC_SUCCESS, IB_WC_SUCCESS, IB_WC_REM_OP_ERR, IB_WC_WR_FLUSH_ERR}));
     EXPECT_EQ(seen.size(), 4);
-    EXPECT_EQ(softib_qp_failure(&qa).cause.kind, SOFTIB_CAUSE_FAULT);
+    EXPECT_EQ(softib_qp_summarize(&qa).err.kind, SOFTIB_CAUSE_FAULT);
 }
 
 TEST_F(Fault, CompletionErrorSparesResponsesAndStopsOnlyAnUnreliableQpsSends) {
@@ -239,7 +239,7 @@ using SwitchFault = TwoSwitches;
 TEST_F(SwitchFault, AffectsWhatLeavesByThatPort) {
     Endnode& from = add_endnode(near);
     Endnode& to = add_endnode(near);
-    softib_port& egress = near.port(to.port().lid);
+    softib_port& egress = near.port(to.port().addr.lid);
     EXPECT_NE(set_fault(host, egress, {.kind = SOFTIB_FAULT_FATAL}), "");
     EXPECT_NE(set_fault(host, egress, {.kind = SOFTIB_FAULT_LOSS, .below = true}), "");
     ASSERT_EQ(set_fault(host, egress, {.kind = SOFTIB_FAULT_CORRUPT, .nth = 7}), "");

@@ -76,21 +76,21 @@ TEST_F(QpWaitReason, ForItsStateItsRateOrAWeight) {
     softib_qp_set_ceiling(&qa, 0);
     connect(qa, qb);
     const std::array<softib_arbiter_entry, SOFTIB_ARBITER_ENTRIES> none{};
-    softib_arbiter_load(&a.port().arbiter.low, none.data());
+    softib_arbiter_load(&a.port().qos.arbiter.low, none.data());
     EXPECT_EQ(after(write), SOFTIB_WAIT_LANE_WEIGHT);
     qa.enter(IB_QPS_RESET);
-    EXPECT_EQ(a.port().waiting_lanes, 0);
+    EXPECT_EQ(a.port().tx.waiting_lanes, 0);
 }
 
 class QpErrorCause : public ConnectedPair {
 protected:
     static std::string error_text(const softib_qp& qp) {
-        const softib_failure failure = softib_qp_failure(&qp);
+        const softib_qp_summary failure = softib_qp_summarize(&qp);
         char text[SOFTIB_CAUSE_TEXT] = "";
-        if (failure.cause.kind) {
-            softib_cause_describe(&failure.cause, text);
+        if (failure.err.kind) {
+            softib_qp_error_describe(&failure.err, text);
         }
-        return softib_cause_names[failure.cause.kind] + std::string(": ") + text;
+        return softib_cause_names[failure.err.kind] + std::string(": ") + text;
     }
     static std::string hex(uint64_t value) {
         std::ostringstream text;
@@ -104,8 +104,8 @@ protected:
             qb.post_receive(9, {*receive});
         }
         EXPECT_NE(post_and_wait(send), IB_WC_SUCCESS);
-        return softib_cause_names[softib_qp_failure(&qa).cause.kind] + std::string(" ") +
-               softib_cause_names[softib_qp_failure(&qb).cause.kind];
+        return softib_cause_names[softib_qp_summarize(&qa).err.kind] + std::string(" ") +
+               softib_cause_names[softib_qp_summarize(&qb).err.kind];
     }
     SendWr write_to(softib_sge remote) const {
         return {.opcode = SOFTIB_WR_RDMA_WRITE, .local = {mr_a.sge(0, 8)}, .remote = remote};
@@ -135,7 +135,7 @@ TEST_F(QpErrorCause, EachKeyError) {
     other.region.pd = &a.pd;
     EXPECT_EQ(cause_names(write_to(other.sge(0, 8))), "remote_access key_domain");
     EXPECT_EQ(cause_names(write_to({0, 8, mr_b.region.key ^ 1})), "remote_access key_unknown");
-    const BindableKey& window = sim.add<BindableKey>(b, SOFTIB_WINDOW_1);
+    const BindableKey& window = sim.add<BindableKey>(b, SOFTIB_MW_TYPE_1);
     EXPECT_EQ(cause_names(write_to({0, 8, window.key})), "remote_access key_vacant");
 }
 
@@ -178,19 +178,19 @@ TEST_F(QpErrorCause, OutlastsItsQp) {
         brief.post({.opcode = 200});
         settle();
     }
-    ASSERT_EQ(a.core.failure_count, 1);
-    EXPECT_EQ(a.core.failures[0].cause.kind, SOFTIB_CAUSE_MALFORMED);
-    EXPECT_EQ(a.core.failures[0].dest_qpn, qb.number);
+    ASSERT_EQ(a.core.failed_qp_count, 1);
+    EXPECT_EQ(a.core.failed_qps[0].err.kind, SOFTIB_CAUSE_MALFORMED);
+    EXPECT_EQ(a.core.failed_qps[0].dest_qpn, qb.number);
 }
 
 TEST(QpErrorText, EveryKindHasAWholeSentence) {
     for (uint8_t kind = 1; kind < SOFTIB_CAUSES; kind++) {
-        softib_cause cause;
+        softib_qp_error cause;
         memset(&cause, 0xff, sizeof(cause));
         cause.kind = kind;
-        cause.culprit = SOFTIB_CULPRIT_REQUEST;
+        cause.source = SOFTIB_ERR_IN_SEND_WQE;
         char text[SOFTIB_CAUSE_TEXT];
-        softib_cause_describe(&cause, text);
+        softib_qp_error_describe(&cause, text);
         EXPECT_TRUE(std::string(text).ends_with('.')) << text;
         EXPECT_EQ(strstr(text, "(null)"), nullptr) << softib_cause_names[kind];
     }

@@ -12,8 +12,8 @@ protected:
         memory.deregister();
         softib_key_search search{};
         for (bool is_done = false; !is_done;) {
-            reconfigure(
-                a, [&] { is_done = softib_strict_check_departure(&qa, &memory.region, &search); });
+            reconfigure(a,
+                        [&] { is_done = softib_strict_check_dereg(&qa, &memory.region, &search); });
         }
     }
 };
@@ -43,8 +43,7 @@ TEST_F(Strict, SearchForADeregisteredKeyTakesTurns) {
     softib_key_search search{};
     uint32_t turns = 0;
     for (bool is_done = false; !is_done; turns++) {
-        reconfigure(a,
-                    [&] { is_done = softib_strict_check_departure(&qp, &mr_a.region, &search); });
+        reconfigure(a, [&] { is_done = softib_strict_check_dereg(&qp, &mr_a.region, &search); });
     }
     EXPECT_GE(turns, kDepth * SOFTIB_FIXED_COST / SOFTIB_TASK_BUDGET);
     EXPECT_EQ(qp.state, IB_QPS_ERR);
@@ -105,7 +104,7 @@ TEST_F(Strict, CqOverrunsAtItsExactDepthAndShowsWhatItHolds) {
     }
     EXPECT_EQ(statuses(qa.send_cq).size(), 3);
     EXPECT_EQ(qa.send_cq.overruns, 1);
-    EXPECT_EQ(softib_qp_failure(&qa).cause.kind, SOFTIB_CAUSE_CQ_OVERRUN);
+    EXPECT_EQ(softib_qp_summarize(&qa).err.kind, SOFTIB_CAUSE_CQ_OVERRUN);
 }
 
 TEST_F(Strict, DeregisteringWhatARequestNamesFailsItsQp) {
@@ -117,7 +116,7 @@ TEST_F(Strict, DeregisteringWhatARequestNamesFailsItsQp) {
     deregister(mr_a);
     EXPECT_EQ(qa.events, Events{IB_EVENT_QP_FATAL});
     EXPECT_EQ(statuses(qa.send_cq), Statuses{IB_WC_WR_FLUSH_ERR});
-    EXPECT_EQ(qa.cause.wr_id, 40);
+    EXPECT_EQ(qa.error.wr_id, 40);
     EXPECT_EQ(a.end.times_logged("still named lkey"), 1);
     EXPECT_EQ(a.end.count(SOFTIB_STRICT_REPORTS), 1);
 }
@@ -130,8 +129,8 @@ TEST_F(Strict, DeregisteringWhatAReceiveNamesFailsOnlyAStrictQp) {
     EXPECT_EQ(qa.state, IB_QPS_RTS);
     qa.sq.is_strict = true;
     deregister(mr_a);
-    EXPECT_EQ(qa.cause.culprit, SOFTIB_CULPRIT_RECEIVE);
-    EXPECT_EQ(qa.cause.wr_id, 2);
+    EXPECT_EQ(qa.error.source, SOFTIB_ERR_IN_RECV_WQE);
+    EXPECT_EQ(qa.error.wr_id, 2);
 }
 
 }  // namespace

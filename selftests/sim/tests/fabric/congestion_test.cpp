@@ -142,7 +142,7 @@ TEST_F(Congestion, OnlyTheRootMarksUnlessTheVictimMaskSaysSo) {
     enable_marking();
     sim.run_for(kSecond);
     EXPECT_EQ(near.total(SOFTIB_FECNS_SET), 0);
-    EXPECT_GT(far.port(hot_sink.port().lid).counters[SOFTIB_FECNS_SET], 1000);
+    EXPECT_GT(far.port(hot_sink.port().addr.lid).counters[SOFTIB_FECNS_SET], 1000);
 
     Mad mad = cc_set(IB_CC_ATTR_SWITCH_CONGESTION_SETTING)
                   .set({{IB_CC_SWITCH_CONGESTION_SETTING_CONTROL_MAP_F, 1}});
@@ -156,7 +156,7 @@ TEST_F(Congestion, OnlyTheRootMarksUnlessTheVictimMaskSaysSo) {
 
 TEST_F(Congestion, MarkingRateAndPacketSizeThinTheMarks) {
     start_incast();
-    const softib_port& egress = far.port(hot_sink.port().lid);
+    const softib_port& egress = far.port(hot_sink.port().addr.lid);
     enable_marking({{IB_CC_SWITCH_CONGESTION_SETTING_PACKET_SIZE_F, 66}});
     sim.run_for(kSecond);
     EXPECT_EQ(egress.counters[SOFTIB_FECNS_SET], 0);
@@ -177,8 +177,8 @@ TEST_F(Congestion, LogsNameTheFlowsAndReadingClearsTheirCounts) {
     EXPECT_EQ(log_field(log, IB_CC_CONGESTION_LOG_SWITCH_LOG_EVENTS_COUNTER_F),
               far.total(SOFTIB_FECNS_SET));
     EXPECT_EQ(log_field(log, IB_CC_CONGESTION_LOG_ENTRY_SWITCH_DLID_F, 40 + 14 * 12),
-              hot_sink.port().lid);
-    EXPECT_EQ(log.bytes[IB_CC_LOG_DATA_OFFS + 39], 1 << hot_sink.port().lid);
+              hot_sink.port().addr.lid);
+    EXPECT_EQ(log.bytes[IB_CC_LOG_DATA_OFFS + 39], 1 << hot_sink.port().addr.lid);
     log = ask_agent(host, far.node, cc_get(IB_CC_ATTR_CONGESTION_LOG));
     EXPECT_EQ(log_field(log, IB_CC_CONGESTION_LOG_SWITCH_LOG_EVENTS_COUNTER_F), 0);
 
@@ -189,7 +189,7 @@ TEST_F(Congestion, LogsNameTheFlowsAndReadingClearsTheirCounts) {
     EXPECT_EQ(log_field(log, IB_CC_CONGESTION_LOG_ENTRY_CA_LOCAL_QP_CN_ENTRY_F, 12),
               streams.back()->qp.number);
     EXPECT_EQ(log_field(log, IB_CC_CONGESTION_LOG_ENTRY_CA_REMOTE_LID_CN_ENTRY_F, 12),
-              hot_sink.port().lid);
+              hot_sink.port().addr.lid);
 }
 
 TEST_F(Congestion, AgentRefusesWhatItLacks) {

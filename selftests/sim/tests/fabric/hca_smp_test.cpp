@@ -24,7 +24,7 @@ protected:
         softib_packet fields{};
         softib_smp_prepare(&fields, nullptr);
         fields.dlid = dlid;
-        fields.slid = dlid == kPermissive ? kPermissive : manager.lid;
+        fields.slid = dlid == kPermissive ? kPermissive : manager.addr.lid;
         fields.sl = 5;
         manager.send({fields, {mad.bytes.begin(), mad.bytes.end()}});
     }
@@ -102,19 +102,19 @@ TEST_F(HcaSmp, LeavesAllElseToQp0) {
     Mad returning = directed(query, {1});
     returning.set_header(IB_DRSMP_DIRECTION_F, 1);
     post(kPermissive, returning);
-    manager.lid = kHca;
+    manager.addr.lid = kHca;
     post(kHca, query);
     EXPECT_EQ(left_to_qp0(), 9);
     EXPECT_EQ(answers().size(), 0);
 }
 
 TEST_F(HcaSmp, LosesNothingOfABurst) {
-    constexpr uint32_t kBurst = 3 * SOFTIB_ANSWERS;
+    constexpr uint32_t kBurst = 3 * SOFTIB_SMP_RESPONSES;
     for (uint32_t modifier = 0; modifier < kBurst; modifier++) {
         post(kHca, smp_get(IB_ATTR_NODE_INFO, modifier));
     }
     std::vector<Mad> mads = answers();
-    ASSERT_GE(mads.size(), SOFTIB_ANSWERS);
+    ASSERT_GE(mads.size(), SOFTIB_SMP_RESPONSES);
     EXPECT_EQ(mads.size() + left_to_qp0(), kBurst);
     for (size_t i = 1; i < mads.size(); i++) {
         EXPECT_GT(mads[i].header(IB_MAD_ATTRMOD_F), mads[i - 1].header(IB_MAD_ATTRMOD_F));

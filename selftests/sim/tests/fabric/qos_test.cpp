@@ -18,13 +18,14 @@ protected:
     // Loads a VL arbitration table at the switch's port towards the sink. @entries holds pairs of a
     // VL and its weight.
     void weigh(int table, const Bytes& entries) {
-        ask_switch(with_data(smp_set(IB_ATTR_VL_ARBITRATION, table | sink.port().lid), entries))
+        ask_switch(
+            with_data(smp_set(IB_ATTR_VL_ARBITRATION, table | sink.port().addr.lid), entries))
             .expect({});
     }
     void set_floors(const Bytes& percents) {
         Bytes data(4);
         data.insert(data.end(), percents.begin(), percents.end());
-        ask_switch(with_data(smp_set(kPortLimits, sink.port().lid), data)).expect({});
+        ask_switch(with_data(smp_set(kPortLimits, sink.port().addr.lid), data)).expect({});
     }
     void set_sl_ceiling(uint8_t sl, uint64_t ceiling) {
         reconfigure(host, [&] { softib_port_set_sl_ceiling(&a.port(), sl, ceiling); });
@@ -32,7 +33,7 @@ protected:
     void set_ceiling(softib_qp& qp, uint64_t ceiling) {
         reconfigure(host, [&] { softib_qp_set_ceiling(&qp, ceiling); });
     }
-    softib_port& egress() { return near.port(sink.port().lid); }
+    softib_port& egress() { return near.port(sink.port().addr.lid); }
 
     Endnode& sink = add_endnode(near);
     Endnode& a = add_endnode(near);
@@ -84,9 +85,9 @@ TEST_F(Qos, HighLimitKeepsTheLowTableAlive) {
     weigh(kLowTable, {0, 255});
     weigh(kHighTable, {1, 255});
     const std::vector streams{&add_stream(a, sink, 0), &add_stream(b, sink, 1)};
-    egress().arbiter.high_limit = 4;
+    egress().qos.arbiter.high_limit = 4;
     EXPECT_WITHIN_5_PERCENT(shares(streams)[0], 0.2);
-    egress().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
+    egress().qos.arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
     reconfigure(host, [&] { softib_port_set_rate(&b.port(), 0); });
     EXPECT_EQ(shares(streams)[0], 0);
 }
@@ -98,7 +99,8 @@ TEST_F(Qos, SlMappedToVl15CarriesNothingAndIsCounted) {
     a.ask(map).expect({});
     Stream& other = add_stream(b, sink, {1, IB_QPT_UD, SOFTIB_WR_SEND, 100});
     other.runs = false;
-    ask_switch(with_data(smp_set(IB_ATTR_SLVL_TABLE, b.port().lid << 8 | sink.port().lid), {0x0f}))
+    ask_switch(with_data(smp_set(IB_ATTR_SLVL_TABLE, b.port().addr.lid << 8 | sink.port().addr.lid),
+                         {0x0f}))
         .expect({});
     sim.run_for(kSecond);
     EXPECT_EQ(sink.count(SOFTIB_RX_PACKETS), 0);
@@ -112,7 +114,7 @@ TEST_F(Qos, StaticRateIsAPartOfThePacedCable) {
     Stream& stream = add_stream(a, sink);
     stream.qp.path.static_rate = k10Gigabits;
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.25);
-    a.port().speed = SOFTIB_SPEED_DDR;
+    a.port().phys.speed = SOFTIB_SPEED_DDR;
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.5);
     stream.qp.path.static_rate = k100Gigabits;
     EXPECT_WITHIN_5_PERCENT(share(stream), 1);
@@ -130,7 +132,7 @@ TEST_F(Qos, PortCeilingHoldsOnHcasAndSwitches) {
 }
 
 TEST_F(Qos, SlCeilingIsSharedByItsQpsAndLeavesTheRestOfItsLane) {
-    a.port().sl_to_vl[1] = 0;
+    a.port().qos.sl_to_vl[1] = 0;
     const std::vector streams{&add_stream(a, sink, 1), &add_stream(a, b, 1), &add_stream(a, b, 0)};
     set_sl_ceiling(1, kRate / 4);
     auto got = shares(streams, 10 * kSecond);
@@ -182,7 +184,7 @@ TEST_F(Qos, FloorHoldsAgainstEightFlowsAndIsLentWhenIdle) {
 TEST_F(Qos, FloorOutranksTheHighTableAndIsNoCeiling) {
     weigh(kLowTable, {});
     weigh(kHighTable, {1, 255});
-    egress().arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
+    egress().qos.arbiter.high_limit = SOFTIB_HIGH_LIMIT_UNLIMITED;
     set_floors({30});
     Stream& floored = add_stream(a, sink, 0);
     EXPECT_WITHIN_5_PERCENT(share(floored), 1);
@@ -193,7 +195,7 @@ TEST_F(Qos, FloorOutranksTheHighTableAndIsNoCeiling) {
 TEST_F(Qos, OwnAttributesAreCheckedWholeAndReadBack) {
     const Bytes limits{0, 0, 0x27, 0x10, 60, 0, 40};
     EXPECT_EQ(data_of(a.ask(with_data(smp_set(kPortLimits), limits)), limits.size()), limits);
-    EXPECT_EQ(a.port().ceiling, 10 * kMegabit);
+    EXPECT_EQ(a.port().qos.ceiling, 10 * kMegabit);
     for (const Bytes& bad : {Bytes{0, 0, 0, 0, 60, 1, 40}, Bytes{0, 0, 0, 7}}) {
         EXPECT_EQ(a.ask(with_data(smp_set(kPortLimits), bad)).status(), IB_MAD_STS_INV_ATTR_VALUE);
     }
@@ -201,9 +203,9 @@ TEST_F(Qos, OwnAttributesAreCheckedWholeAndReadBack) {
 
     const Bytes ceilings{0, 0, 0, 0, 0, 0, 0x03, 0xe8};
     EXPECT_EQ(data_of(a.ask(with_data(smp_set(kSlCeilings), ceilings)), ceilings.size()), ceilings);
-    EXPECT_EQ(a.port().sl_paces[1].rate, kMegabit);
+    EXPECT_EQ(a.port().qos.sl_paces[1].rate, kMegabit);
     EXPECT_NE(a.ask(with_data(smp_set(kSlCeilings), {0, 0, 1, 0, 0, 0, 0, 7})).status(), 0);
-    EXPECT_EQ(a.port().sl_paces[0].rate, 0);
+    EXPECT_EQ(a.port().qos.sl_paces[0].rate, 0);
     EXPECT_EQ(ask_switch(smp_get(kSlCeilings, 1)).status(), IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
     EXPECT_EQ(ask_switch(smp_get(kPortLimits, kPorts + 1)).status(), IB_MAD_STS_INV_ATTR_VALUE);
 }

@@ -32,17 +32,17 @@ protected:
     }
 
     void add_to_subnet(softib_port& port, uint64_t prefix) {
-        port.gid_prefix = prefix;
+        port.addr.gid_prefix = prefix;
         members.push_back(&port);
     }
     void plug(softib_port& port, Switch& sw) {
-        cable(port, sw.port(port.lid), 0);
-        sw.route(port.lid, port.lid);
+        cable(port, sw.port(port.addr.lid), 0);
+        sw.route(port.addr.lid, port.addr.lid);
     }
     void attach(Router& joiner, uint16_t lid) {
         for (const int number : {1, 2}) {
             softib_port& port = joiner.port(number);
-            port.lid = lid;
+            port.addr.lid = lid;
             joiner.managed[number].sm_lid = kSaLid;
             add_to_subnet(port, number == 1 ? kWest : kEast);
             plug(port, number == 1 ? near : far);
@@ -63,7 +63,7 @@ protected:
             if (found == members.end()) {
                 mad_set_field(mad.data(), 0, IB_MAD_STATUS_F, 0x300);
             } else {
-                mad_set_field(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_DLID_F, (*found)->lid);
+                mad_set_field(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_DLID_F, (*found)->addr.lid);
                 mad_set_field(mad.data(), IB_SA_DATA_OFFS, IB_SA_PR_SL_F, path_sl);
             }
             std::swap(reply.dlid, reply.slid);
@@ -110,7 +110,7 @@ TEST_F(Routing, RewritesTheLrhLowersTheHopLimitAndKeepsTheIcrc) {
     Packet sent = datagram(gid_of(receiver));
     ASSERT_EQ(arrivals(sent), 1);
     const softib_packet& got = receiver.received[0].view();
-    EXPECT_EQ(got.dlid, receiver.lid);
+    EXPECT_EQ(got.dlid, receiver.addr.lid);
     EXPECT_EQ(got.slid, kRouterLid);
     EXPECT_EQ(got.sl, 5);
     EXPECT_EQ(got.vl, 5);
@@ -162,7 +162,7 @@ TEST_F(Routing, FollowsANewLidAndOutlivesItsSa) {
     const Packet packet = datagram(gid_of(receiver));
     EXPECT_EQ(arrivals(packet, 10), 10);
     EXPECT_EQ(path_queries, 1);
-    receiver.lid = 40;
+    receiver.addr.lid = 40;
     far.route(40, 11);
     sim.run_for(5 * kSecond);
     arrivals(packet);
@@ -182,7 +182,7 @@ TEST_F(Routing, CountsWhatItCannotPassOn) {
     EXPECT_EQ(arrivals(datagram({htobe64(kBeyond), htobe64(1)})), 0);
     router.add(0, 0, receiver);
     for (const uint64_t prefix : {SOFTIB_DEFAULT_PREFIX, 0xff12000000000000ULL}) {
-        EXPECT_EQ(arrivals(datagram({htobe64(prefix), htobe64(receiver.guid)})), 0);
+        EXPECT_EQ(arrivals(datagram({htobe64(prefix), htobe64(receiver.addr.guid)})), 0);
     }
     EXPECT_EQ(router.total(SOFTIB_DROP_NO_ROUTE), 3);
     EXPECT_EQ(arrivals(datagram(gid_of(receiver), 1)), 0);
@@ -196,7 +196,7 @@ TEST_F(Routing, CountsWhatItCannotPassOn) {
 TEST_F(Routing, LongestPrefixInReachWins) {
     const Packet packet = datagram({htobe64(kBeyond), htobe64(1)});
     softib_port nowhere{};
-    nowhere.gid_prefix = 0xfec0000000000009;
+    nowhere.addr.gid_prefix = 0xfec0000000000009;
     EXPECT_EQ(router.add(0, 0, sender), 0);
     EXPECT_EQ(router.add(kBeyond, 64, nowhere), 0);
     EXPECT_EQ(router.add(kBeyond & ~0xffULL, 56, receiver), 0);
@@ -226,7 +226,7 @@ TEST_F(Routing, LoopEndsAtTheHopLimit) {
 
 TEST_F(Routing, MoreDestinationsThanItRemembersAllGetThrough) {
     for (uint64_t guid = 1; guid <= 1000; guid++) {
-        receiver.alias_guids[0] = guid << 8;
+        receiver.addr.alias_guids[0] = guid << 8;
         ASSERT_EQ(arrivals(datagram({htobe64(kEast), htobe64(guid << 8)})), 1);
     }
 }

@@ -65,7 +65,7 @@ protected:
     void post(uint16_t dlid, Mad mad) {
         const bool is_smp = mad.header(IB_MAD_MGMTCLASS_F) != IB_PERFORMANCE_CLASS;
         softib_packet fields = manager.datagram(dlid).view();
-        fields.slid = dlid == kPermissive ? kPermissive : manager.lid;
+        fields.slid = dlid == kPermissive ? kPermissive : manager.addr.lid;
         fields.vl = is_smp ? SOFTIB_VL15 : 0;
         fields.dest_qpn = is_smp ? 0 : 1;
         fields.deth = {htobe32(is_smp ? 0 : IB_DEFAULT_QP1_QKEY), htobe32(fields.dest_qpn)};
@@ -190,8 +190,8 @@ TEST_F(SwitchAgent, ReportsWidthsAndExtendedSpeeds) {
                              {4, SOFTIB_SPEED_EDR, 2, 4, 2},
                              {2, SOFTIB_SPEED_HDR, 16, 4, 4},
                              {4, SOFTIB_SPEED_NDR, 2, 4, 8}}) {
-        near.port(4).width = rate.width;
-        near.port(4).speed = rate.speed;
+        near.port(4).phys.width = rate.width;
+        near.port(4).phys.speed = rate.speed;
         change(IB_ATTR_PORT_INFO, 4, {});
         ask(11, smp_get(IB_ATTR_PORT_INFO, 1U << 31 | 4))
             .expect({{IB_PORT_LINK_WIDTH_ACTIVE_F, rate.width_code},
@@ -266,7 +266,7 @@ TEST_F(DirectedRoute, CrossesSwitchesAndRecordsTheWayBack) {
 
 TEST_F(DirectedRoute, MayBeginAndEndWithAPartRoutedByLid) {
     const auto reached = [&](uint16_t first, const Bytes& path, uint16_t last) {
-        const uint16_t slid = first == kPermissive ? kPermissive : manager.lid;
+        const uint16_t slid = first == kPermissive ? kPermissive : manager.addr.lid;
         Mad reply = ask(first, directed(smp_get(IB_ATTR_NODE_INFO), path, slid, last));
         EXPECT_EQ(reply.header(IB_DRSMP_HOPPTR_F), first == kPermissive ? 1 : 0);
         return reply.get64(IB_NODE_GUID_F);

@@ -77,8 +77,8 @@ TEST_F(Fabric, SwitchAndItsHcasStartByThemselvesAndNeedNoMemoryToTalk) {
     sim.add<MemoryCable>(host, a.port(), sw.port(254));
     sim.add<MemoryCable>(host, sw.port(7), b.port());
     sim.run_for(kMillisecond);
-    EXPECT_EQ(a.port().lid, 254);
-    EXPECT_EQ(b.port().lid, 7);
+    EXPECT_EQ(a.port().addr.lid, 254);
+    EXPECT_EQ(b.port().addr.lid, 7);
     shim::allocation_fails = [] { return true; };
     exchange_checked_data(a, b);
     EXPECT_EQ(sw.total(SOFTIB_DROP_NO_MEMORY), 0);
@@ -109,8 +109,8 @@ TEST_F(Fabric, SixtySwitchesPassAPayloadOnWhereItLies) {
     auto& to = sim.add<RawPort>(host, 4);
     auto& a = sim.add<HostedHca>(host, 1);
     auto& b = sim.add<HostedHca>(host, 2);
-    a.port().lid = 1;
-    b.port().lid = 2;
+    a.port().addr.lid = 1;
+    b.port().addr.lid = 2;
     cable(a.port(), switches.front()->port(1));
     cable(b.port(), switches.back()->port(2));
     cable(from, switches.front()->port(3));
@@ -181,21 +181,21 @@ TEST_F(Fabric, EightSendersShareAnEgressPortWithoutLossAndAnotherLaneGoesPast) {
     RawPort& receiver = *raw_ports[8];
     RawPort& bystander = *raw_ports[9];
     for (RawPort* sender : senders) {
-        sender->send(sender->datagram(receiver.lid, SOFTIB_MTU), kPackets);
+        sender->send(sender->datagram(receiver.addr.lid, SOFTIB_MTU), kPackets);
     }
     sim.run_for(5 * kMillisecond);
     receiver.packets_from.clear();
     sim.run_for(20 * kMillisecond);
     for (RawPort* sender : senders) {
         // 606 packets fit into that time.
-        EXPECT_NEAR(receiver.packets_from[sender->lid], 76, 7) << sender->lid;
+        EXPECT_NEAR(receiver.packets_from[sender->addr.lid], 76, 7) << sender->addr.lid;
         EXPECT_GT(sender->counters[SOFTIB_TX_WAIT], 15'000);
     }
 
     // Send on VL 1 from a sender whose VL 0 is congested. Draining the queue of VL 0 takes 1.8 ms,
     // and one arbitration turn of it 0.13 ms.
     for (RawPort* to : {&bystander, &receiver}) {
-        senders[0]->send(senders[0]->datagram(to->lid, 64, 1));
+        senders[0]->send(senders[0]->datagram(to->addr.lid, 64, 1));
         const auto arrived = [&] { return !to->received.empty() && to->received.back().view().vl; };
         sim.await("a packet on VL 1", arrived, 200 * kMicrosecond);
     }
@@ -246,7 +246,8 @@ protected:
             }
         }
         for (RawPort* raw_port : raw_ports) {
-            raw_port->send(raw_port->datagram((raw_port->lid + 2) % 4 + 1, SOFTIB_MTU), kPackets);
+            raw_port->send(raw_port->datagram((raw_port->addr.lid + 2) % 4 + 1, SOFTIB_MTU),
+                           kPackets);
         }
     }
 
@@ -392,7 +393,7 @@ private:
         TreeNode& leaf = any_of(tree_nodes_);
         const uint16_t lid = hcas_.size() + 1;
         HcaBase& hca = *hcas_.emplace_back(&sim_.add<HostedHca>(host_near(leaf), lid));
-        hca.port().lid = lid;
+        hca.port().addr.lid = lid;
         for (const TreeNode& tree_node : tree_nodes_) {
             tree_node.sw->route(lid, 1);
         }
@@ -461,7 +462,7 @@ protected:
     Multicast() {
         for (uint16_t lid = 1; lid <= 3; lid++) {
             HcaBase& hca = *hcas.emplace_back(&sim.add<HostedHca>(host, lid));
-            hca.port().lid = lid;
+            hca.port().addr.lid = lid;
             sim.add<MemoryCable>(host, hca.port(), sw.port(lid)).keep_active();
         }
         softib_multicast_entry(sw.node.forwarding, kLid)->words[0] = 0b1110;
@@ -472,21 +473,21 @@ protected:
             detach(*qp, number, lid);
         }
         for (const HcaBase* hca : hcas) {
-            EXPECT_EQ(hca->core.groups.count, 0);
+            EXPECT_EQ(hca->core.mcgs.count, 0);
         }
     }
 
     static softib_gid gid(uint64_t number) { return {htobe64(0xff12ULL << 48), htobe64(number)}; }
     int attach(Qp& qp, uint64_t number = 1, uint16_t lid = kLid) {
-        auto* group = static_cast<softib_group*>(kcalloc(1, sizeof(softib_group), GFP_KERNEL));
+        auto* group = static_cast<softib_mcg*>(kcalloc(1, sizeof(softib_mcg), GFP_KERNEL));
         group->gid = gid(number);
         group->lid = lid;
         attachments.emplace_back(&qp, number, lid);
-        return softib_groups_attach(&qp.hca->groups, group, &qp);
+        return softib_mcg_attach(&qp.hca->mcgs, group, &qp);
     }
     static int detach(Qp& qp, uint64_t number = 1, uint16_t lid = kLid) {
         const softib_gid address = gid(number);
-        return softib_groups_detach(&qp.hca->groups, &address, lid, &qp);
+        return softib_mcg_detach(&qp.hca->mcgs, &address, lid, &qp);
     }
     Qp& add(int hca) {
         Qp& qp = sim.add<Qp>(*hcas[hca], QpOptions{.type = IB_QPT_UD, .cq_entries = 16});
@@ -551,10 +552,10 @@ TEST_F(Multicast, EachAttachedQpGetsOneCopyNearAndFar) {
 TEST_F(Multicast, GroupIsAGidAndALidAndItsPacketsNeedAGrhAndTheMulticastQpn) {
     add(0);
     attach(add(1));
-    attach(add(1), 1 + SOFTIB_GROUP_BUCKETS);
+    attach(add(1), 1 + SOFTIB_MCG_BUCKETS);
     attach(add(1), 1, kLid + 1);
     EXPECT_EQ(send(), (Counts{0, 1, 0, 0}));
-    EXPECT_EQ(send(1 + SOFTIB_GROUP_BUCKETS), (Counts{0, 0, 1, 0}));
+    EXPECT_EQ(send(1 + SOFTIB_MCG_BUCKETS), (Counts{0, 0, 1, 0}));
     EXPECT_EQ(send(1, false), Counts(4));
     EXPECT_EQ(send(1, true, members[1].qp.number), Counts(4));
 }

@@ -56,8 +56,8 @@ using Retry = Cable;
 using Credits = Cable;
 
 TEST_F(Training, SelfStartNumbersThePortsByGuid) {
-    EXPECT_EQ(b.end.port.lid, 1);
-    EXPECT_EQ(a.end.port.lid, 2);
+    EXPECT_EQ(b.end.port.addr.lid, 1);
+    EXPECT_EQ(a.end.port.addr.lid, 2);
     EXPECT_EQ(a.end.events, (std::vector{IB_EVENT_LID_CHANGE, IB_EVENT_PORT_ACTIVE}));
 }
 
@@ -68,7 +68,7 @@ TEST_F(Training, OneEndWithoutSelfStartLeavesBothInInitialize) {
     sim.run_for(5 * kSecond);
     for (LinkOnlyNode* node : {&c, &d}) {
         EXPECT_EQ(node->end.port.state, IB_PORT_INIT);
-        EXPECT_EQ(node->end.port.lid, 0);
+        EXPECT_EQ(node->end.port.addr.lid, 0);
         EXPECT_EQ(node->end.times_logged("waits for a subnet manager"), 1);
     }
     c.send(0, 3);
@@ -82,7 +82,7 @@ TEST_F(Training, ThirdPortStaysInPollingAndDisturbsNothing) {
     auto& third = sim.add<LinkOnlyNode>(ethernet, 0x01);
     sim.run_for(20 * kSecond);
     transfer(50);
-    EXPECT_EQ(third.end.port.phys_state, IB_PORT_PHYS_STATE_POLLING);
+    EXPECT_EQ(third.end.port.phys.state, IB_PORT_PHYS_STATE_POLLING);
     EXPECT_EQ(third.end.times_logged("cabled to each other"), 1);
     EXPECT_EQ(a.end.count(SOFTIB_LINK_DOWNED) + b.end.count(SOFTIB_LINK_DOWNED), 0);
 }
@@ -181,7 +181,7 @@ TEST_F(Training, ManagementInitializesBothEndsOrDisablesOne) {
 
     a.end.request(SOFTIB_LINK_DISABLE);
     sim.run_for(5 * kSecond);
-    EXPECT_EQ(a.end.port.phys_state, IB_PORT_PHYS_STATE_DISABLED);
+    EXPECT_EQ(a.end.port.phys.state, IB_PORT_PHYS_STATE_DISABLED);
     EXPECT_EQ(b.end.port.state, IB_PORT_DOWN);
 
     a.end.request(SOFTIB_LINK_POLL);
@@ -290,8 +290,8 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
 TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     Bytes data = transfer_one_frame();
     softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
-    softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_WINDOW);
-    softib_frame_seal(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_token(&b.end.cable));
+    softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_MAX_UNACKED);
+    softib_frame_finalize(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_id(&b.end.cable));
     b.end.nic.arrive(data, a.end.nic.mac);
     sim.run_for(10 * kMicrosecond);
     EXPECT_EQ(b.end.count(SOFTIB_DROP_FRAME_DUPLICATE), 1);
@@ -374,7 +374,7 @@ TEST_F(Credits, ComeBackForPacketsThatWereDamaged) {
 
 TEST_F(Credits, Vl15GoesFirstAndLanesShareByWeight) {
     const softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES] = {{0, 195}, {1, 65}};
-    softib_arbiter_load(&a.end.port.arbiter.low, entries);
+    softib_arbiter_load(&a.end.port.qos.arbiter.low, entries);
     sim.run_for(kMillisecond);
     a.send(0, 6, SOFTIB_MTU);
     a.send(1, 3, SOFTIB_MTU);

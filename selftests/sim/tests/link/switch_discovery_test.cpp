@@ -219,8 +219,8 @@ void join_many_hcas(uint64_t seed, const FaultRates& faults) {
 
     std::set<int> lids;
     for (const Hca* hca : lan.hcas) {
-        lids.insert(hca->port().lid);
-        EXPECT_EQ(hca->port().lid, Lan::port_of(*hca, sw));
+        lids.insert(hca->port().addr.lid);
+        EXPECT_EQ(hca->port().addr.lid, Lan::port_of(*hca, sw));
         EXPECT_EQ(hca->end.times_logged(kPairInUse), 0);
         EXPECT_EQ(hca->end.times_logged("cabled to each other"), 0);
     }

@@ -69,33 +69,33 @@ TEST_F(Atomics, GiveKnownAnswers) {
 }
 
 TEST_F(Atomics, LostResponsesAreReplayedUpToTheReadDepth) {
-    Qp& deep = sim.add<Qp>(a, QpOptions{.entries = 2 * SOFTIB_MAX_READS});
-    connect(deep, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_READS});
+    Qp& deep = sim.add<Qp>(a, QpOptions{.entries = 2 * SOFTIB_MAX_RD_ATOMIC});
+    connect(deep, qb, {.psn = 0xfffff8, .reads = SOFTIB_MAX_RD_ATOMIC});
     mr_b.set_word(0, 0);
     // The responder's resources wrap around, and the second round finds them all in use.
-    for (uint64_t first : {0, SOFTIB_MAX_READS + 3}) {
+    for (uint64_t first : {0, SOFTIB_MAX_RD_ATOMIC + 3}) {
         const uint64_t duplicates = b.end.count(SOFTIB_RC_DUPLICATES);
         a.end.filter = [](const softib_packet&) { return false; };
-        for (uint64_t i = 0; i < SOFTIB_MAX_READS + 3; i++) {
+        for (uint64_t i = 0; i < SOFTIB_MAX_RD_ATOMIC + 3; i++) {
             deep.post(add(1, i));
         }
         settle();
-        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_READS);
+        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_RD_ATOMIC);
         a.end.filter = nullptr;
-        for (uint64_t i = 0; i < SOFTIB_MAX_READS + 3; i++) {
+        for (uint64_t i = 0; i < SOFTIB_MAX_RD_ATOMIC + 3; i++) {
             EXPECT_EQ(deep.send_cq.await().status, IB_WC_SUCCESS);
             EXPECT_EQ(mr_a.word(i * 8), first + i);
         }
-        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_READS + 3);
-        EXPECT_EQ(b.end.count(SOFTIB_RC_DUPLICATES), duplicates + SOFTIB_MAX_READS);
+        EXPECT_EQ(mr_b.word(0), first + SOFTIB_MAX_RD_ATOMIC + 3);
+        EXPECT_EQ(b.end.count(SOFTIB_RC_DUPLICATES), duplicates + SOFTIB_MAX_RD_ATOMIC);
     }
 }
 
 TEST_F(Atomics, DuplicateTooOldToReplayIsNeitherRunNorAnswered) {
-    connect(qa, qb, {.reads = SOFTIB_MAX_READS});
+    connect(qa, qb, {.reads = SOFTIB_MAX_RD_ATOMIC});
     mr_b.set_word(0, 0);
     record(b, seen);
-    for (int i = 0; i <= SOFTIB_MAX_READS; i++) {
+    for (int i = 0; i <= SOFTIB_MAX_RD_ATOMIC; i++) {
         ASSERT_EQ(post_and_wait(add(1)), IB_WC_SUCCESS);
     }
     const uint64_t answers = b.end.count(SOFTIB_TX_PACKETS);
@@ -104,7 +104,7 @@ TEST_F(Atomics, DuplicateTooOldToReplayIsNeitherRunNorAnswered) {
         settle();
         EXPECT_EQ(b.end.count(SOFTIB_TX_PACKETS), answers + age);
     }
-    EXPECT_EQ(mr_b.word(0), SOFTIB_MAX_READS + 1);
+    EXPECT_EQ(mr_b.word(0), SOFTIB_MAX_RD_ATOMIC + 1);
     EXPECT_EQ(post_and_wait(add(1)), IB_WC_SUCCESS);
 }
 
@@ -326,9 +326,9 @@ protected:
         return {mr_a.region.iova + offset, length, key.latest};
     }
 
-    BindableKey& type1 = sim.add<BindableKey>(a, SOFTIB_WINDOW_1);
-    BindableKey& type2 = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
-    BindableKey& fast = sim.add<BindableKey>(a, SOFTIB_REGION_FAST);
+    BindableKey& type1 = sim.add<BindableKey>(a, SOFTIB_MW_TYPE_1);
+    BindableKey& type2 = sim.add<BindableKey>(a, SOFTIB_MW_TYPE_2);
+    BindableKey& fast = sim.add<BindableKey>(a, SOFTIB_MR_FAST_REG);
     const softib_sge range = mr_a.sge(1000, 5000);
 };
 
@@ -341,7 +341,7 @@ TEST_F(LocalRequests, NeedNoLinkAndTakeNoPsn) {
     post({type2.bind_or_reg(range), type2.invalidate(), fast.bind_or_reg(range),
           fenced(fast.invalidate())});
     expect_success_in_order(4);
-    EXPECT_EQ(qa.requester.fresh_psn, 0);
+    EXPECT_EQ(qa.requester.unsent_psn, 0);
     EXPECT_EQ(a.end.count(SOFTIB_TX_PACKETS), 0);
 }
 
@@ -350,15 +350,15 @@ TEST_F(LocalRequests, RunOnceAheadOfTheirCompletionWhileEarlierOnesGoBack) {
     b.end.filter = [](const softib_packet&) { return false; };
     post({write, type2.bind_or_reg(range), fast.bind_or_reg(range), write,
           type1.bind_or_reg(range)});
-    EXPECT_FALSE(type2.vacant || fast.vacant || type1.vacant);
+    EXPECT_FALSE(type2.is_free || fast.is_free || type1.is_free);
     // Invalidate the window, as the peer may. Executing the bind again would undo this.
-    softib_vacate(&type2);
+    softib_mr_set_free(&type2);
     sim.run_for(300 * kMillisecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses{});
     b.end.filter = nullptr;
     expect_success_in_order(5);
     EXPECT_EQ(a.end.count(SOFTIB_RC_TIMEOUTS), 3);
-    EXPECT_TRUE(type2.vacant);
+    EXPECT_TRUE(type2.is_free);
 }
 
 TEST_F(LocalRequests, FenceKeepsARegionUntilItsSendIsPastAllRnrNaks) {
@@ -366,10 +366,10 @@ TEST_F(LocalRequests, FenceKeepsARegionUntilItsSendIsPastAllRnrNaks) {
     post({registration, {.local = {through(fast, 0, 3 * kMtu)}}, fenced(fast.invalidate())});
     sim.run_for(10 * kMillisecond);
     EXPECT_GT(a.end.count(SOFTIB_RC_RNR_NAKS_RX), 2);
-    EXPECT_FALSE(fast.vacant);
+    EXPECT_FALSE(fast.is_free);
     post_receive(3 * kMtu);
     expect_success_in_order(3);
-    EXPECT_TRUE(fast.vacant && mrs_match(3 * kMtu));
+    EXPECT_TRUE(fast.is_free && mrs_match(3 * kMtu));
 }
 
 TEST_F(LocalRequests, WithoutAFenceAResendFindsItsRegionGone) {
@@ -392,10 +392,10 @@ TEST_F(LocalRequests, SqdCompletesThoseThatHaveRunAndHoldsTheRest) {
     b.end.block(0);
     expect_success_in_order(2);
     EXPECT_EQ(qa.events, Events{IB_EVENT_SQ_DRAINED});
-    EXPECT_FALSE(type2.vacant);
+    EXPECT_FALSE(type2.is_free);
     qa.enter(IB_QPS_RTS);
     expect_success_in_order(1);
-    EXPECT_TRUE(type2.vacant);
+    EXPECT_TRUE(type2.is_free);
 }
 
 TEST_F(LocalRequests, FailureWaitsItsTurnAndStopsWhatFollows) {
@@ -407,14 +407,14 @@ TEST_F(LocalRequests, FailureWaitsItsTurnAndStopsWhatFollows) {
     b.end.block(0);
     EXPECT_EQ(statuses(qa.send_cq),
               (Statuses{IB_WC_SUCCESS, IB_WC_MW_BIND_ERR, IB_WC_WR_FLUSH_ERR, IB_WC_WR_FLUSH_ERR}));
-    EXPECT_TRUE(type1.vacant && type2.vacant);
+    EXPECT_TRUE(type1.is_free && type2.is_free);
     EXPECT_EQ(b.end.count(SOFTIB_RX_PACKETS), 1);
 }
 
 TEST_F(LocalRequests, PeerThatUsesTheWindowOfAFailedBindIsRefused) {
     for (const bool names_window : {true, false}) {
         connect(qa, qb);
-        auto& window = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
+        auto& window = sim.add<BindableKey>(a, SOFTIB_MW_TYPE_2);
         post({window.bind_or_reg(range), window.bind_or_reg(range)});
         EXPECT_EQ(statuses(qa.send_cq), (Statuses{IB_WC_SUCCESS, IB_WC_MW_BIND_ERR}));
         const uint32_t key = names_window ? window.key : range.lkey;
@@ -458,7 +458,7 @@ TEST_F(Windows, GrantTheirOwnRangeAndRightsToPeersAlone) {
                       IB_WC_LOC_PROT_ERR);
         }
     }
-    EXPECT_EQ(closed.region.windows, 2);
+    EXPECT_EQ(closed.region.num_mw, 2);
 }
 
 TEST_F(Windows, Type1ServesEveryQpAndIsReboundButNeverInvalidated) {
@@ -475,11 +475,11 @@ TEST_F(Windows, Type1ServesEveryQpAndIsReboundButNeverInvalidated) {
     EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(range, IB_ZERO_BASED)), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(reconnect_and_post(type1.bind_or_reg(mr_a.sge(1, kSize))), IB_WC_MW_BIND_ERR);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, current), IB_WC_SUCCESS);
-    EXPECT_EQ(mr_a.region.windows, 1);
+    EXPECT_EQ(mr_a.region.num_mw, 1);
 
     ASSERT_EQ(reconnect_and_post(type1.bind_or_reg({})), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, current), IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(mr_a.region.windows, 0);
+    EXPECT_EQ(mr_a.region.num_mw, 0);
 }
 
 TEST_F(Windows, Type2ServesOneQpAndMustBeFreeToBeBound) {
@@ -499,7 +499,7 @@ TEST_F(Windows, Type2ServesOneQpAndMustBeFreeToBeBound) {
 
     EXPECT_EQ(reconnect_and_post(invalidation), IB_WC_SUCCESS);
     EXPECT_EQ(peer_gets(SOFTIB_WR_RDMA_READ, all), IB_WC_REM_ACCESS_ERR);
-    EXPECT_EQ(mr_a.region.windows, 0);
+    EXPECT_EQ(mr_a.region.num_mw, 0);
 }
 
 TEST_F(Windows, NeedAPinnedRegionOfTheirDomainThatAllowsThem) {
@@ -573,7 +573,7 @@ TEST_F(RemoteInvalidation, HappensNeitherBeforeThereIsAReceiveNorAgainForADuplic
     ASSERT_EQ(post_and_wait(registration), IB_WC_SUCCESS);
     qb.post({.opcode = SOFTIB_WR_SEND_WITH_INV, .immediate = fast.latest});
     settle();
-    EXPECT_FALSE(fast.vacant);
+    EXPECT_FALSE(fast.is_free);
     record(a, seen);
     qa.post_receive(0);
     EXPECT_EQ(qb.send_cq.await().status, IB_WC_SUCCESS);
@@ -583,7 +583,7 @@ TEST_F(RemoteInvalidation, HappensNeitherBeforeThereIsAReceiveNorAgainForADuplic
     a.end.inject(seen.back());
     EXPECT_EQ(statuses(qa.recv_cq), Statuses{IB_WC_SUCCESS});
     EXPECT_EQ(a.end.count(SOFTIB_RC_DUPLICATES), 1);
-    EXPECT_FALSE(fast.vacant);
+    EXPECT_FALSE(fast.is_free);
 }
 
 TEST_F(RemoteInvalidation, OfAWrongKeyFailsBothEnds) {
@@ -593,7 +593,7 @@ TEST_F(RemoteInvalidation, OfAWrongKeyFailsBothEnds) {
         EXPECT_EQ(statuses(qa.recv_cq), Statuses{IB_WC_REM_INV_REQ_ERR});
         EXPECT_EQ(qa.state, IB_QPS_ERR);
     }
-    EXPECT_FALSE(fast.vacant || mr_a.region.vacant);
+    EXPECT_FALSE(fast.is_free || mr_a.region.is_free);
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST_F(EngineBudget, WholeWindowIsResentOverManyPasses) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
     }
     const auto resent = [&] { return a.end.count(SOFTIB_CABLE_RESENDS); };
-    EXPECT_LE(largest_step(resent, SOFTIB_WINDOW), kPassBytes / 1500);
+    EXPECT_LE(largest_step(resent, SOFTIB_MAX_UNACKED), kPassBytes / 1500);
     ethernet.filter = nullptr;
     sim.run_for(kSecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses(32, IB_WC_SUCCESS));
@@ -99,7 +99,7 @@ TEST_F(EngineBudget, CqIsResizedInTurnsAndKeepsWhatArrivesMeanwhile) {
     const auto push = [&] {
         softib_cqe cqe{};
         cqe.wr_id = cq.producer + 1;
-        softib_cq_push(&cq, &cqe, false);
+        softib_cq_write_cqe(&cq, &cqe, false);
     };
     while (cq.producer < kFirst) {
         push();

@@ -39,7 +39,7 @@ protected:
 
 TEST_F(PacketValidation, PathWithAGrhTakesPacketsFromItsPeerAlone) {
     connect(qa, qb, {.global = true});
-    b.port().alias_guids[0] = 77;
+    b.port().addr.alias_guids[0] = 77;
     const Bytes before = mr_b.all();
     const std::vector<std::function<void(softib_packet&)>> changes{
         [](auto& packet) { packet.slid = 9; }, [](auto& packet) { packet.global = false; },
@@ -160,7 +160,7 @@ TEST_F(PacketValidation, ResponderRoundsItsReadDepthUpAsItsPeerMay) {
             reader.post(request(SOFTIB_WR_RDMA_READ, 8, 8 * i));
         }
         settle();
-        EXPECT_EQ(qb.responder.read_count, used);
+        EXPECT_EQ(qb.responder.res_count, used);
         softib_lanes_withhold(&b.port().lanes, 0);
         b.wake();
         EXPECT_EQ(statuses(reader.send_cq), Statuses(2 * used, IB_WC_SUCCESS));

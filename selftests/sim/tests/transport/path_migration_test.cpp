@@ -23,8 +23,8 @@ struct TwoRails {
         await_link(sim, a2, b2);
         uint16_t lid = 0;
         for (CableEnd* end : ends()) {
-            end->port.lid = lid += 4;
-            end->port.lmc = 1;
+            end->port.addr.lid = lid += 4;
+            end->port.addr.lmc = 1;
         }
         connect(qa, qb, {.retries = 3});
     }
@@ -110,7 +110,7 @@ TEST_F(Migration, CommandMovesBothEndsToAnotherLidOrPortAgainAndAgain) {
         end.filter = [&dlid](const softib_packet& packet) { return (dlid = packet.dlid) != 0; };
         ASSERT_EQ(qa.set_migration(IB_MIG_MIGRATED), 0);
         EXPECT_EQ(write(qa), IB_WC_SUCCESS);
-        EXPECT_EQ(dlid, end.port.lid + path_bit);
+        EXPECT_EQ(dlid, end.port.addr.lid + path_bit);
         end.filter = nullptr;
         expect_migrated(port);
         EXPECT_EQ(qa.set_migration(IB_MIG_REARM), -EINVAL);
@@ -207,7 +207,7 @@ TEST_F(UcMigration, PeerFollowsAtTheFirstPacket) {
     ASSERT_EQ(qa.set_migration(IB_MIG_MIGRATED), 0);
     qb.post_receive(0);
     qa.post({});
-    EXPECT_EQ(qb.recv_cq.await().slid, a2.port.lid);
+    EXPECT_EQ(qb.recv_cq.await().slid, a2.port.addr.lid);
     expect_migrated(2);
 }
 

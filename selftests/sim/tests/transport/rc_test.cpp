@@ -16,8 +16,8 @@ protected:
     // Returns the headers of a request to @qb, addressed as its peer would.
     softib_packet make_request(uint8_t opcode, uint32_t psn, uint32_t length) const {
         softib_packet packet{};
-        packet.slid = a.end.port.lid;
-        packet.dlid = b.end.port.lid;
+        packet.slid = a.end.port.addr.lid;
+        packet.dlid = b.end.port.addr.lid;
         packet.pkey = SOFTIB_PKEY_DEFAULT;
         packet.dest_qpn = qb.number;
         packet.opcode = opcode;
@@ -180,7 +180,7 @@ protected:
 TEST_F(Batching, AcksOfAPingPongShareTheFramesOfItsReplies) {
     post_receives();
     ping_pong(5);
-    EXPECT_NE(qa.piggyback.held_until, 0);
+    EXPECT_NE(qa.delayed_ack.held_until, 0);
     EXPECT_EQ(ping_pong(20), 40);
 }
 
@@ -188,10 +188,10 @@ TEST_F(Batching, HeldAckLeavesByItsTimerOrWhenHurried) {
     post_receives();
     for (const bool hurried : {false, true}) {
         ping_pong(10);
-        const Time deadline = qa.piggyback.held_until;
+        const Time deadline = qa.delayed_ack.held_until;
         ASSERT_GT(deadline, sim.now());
         if (hurried) {
-            EXPECT_TRUE(softib_qp_hurry(&qa));
+            EXPECT_TRUE(softib_qp_flush_ack(&qa));
             a.wake();
         }
         sim.await(
@@ -208,7 +208,7 @@ TEST_F(Batching, HeldAckLeavesAheadOfAMad) {
     post_receives();
     for (int round = 0; round < 2; round++) {
         ping_pong(6);
-        ASSERT_GT(qa.piggyback.held_until, sim.now());
+        ASSERT_GT(qa.delayed_ack.held_until, sim.now());
         seen.clear();
         record(b, seen);
         gsi.post(mad);
@@ -223,9 +223,9 @@ TEST_F(Batching, ExpiredAckDelayMakesTheNextDelayRarer) {
     post_receives();
     for (const int streak : {4, 8, 16}) {
         ping_pong(streak);
-        EXPECT_EQ(qa.piggyback.held_until, 0) << streak;
+        EXPECT_EQ(qa.delayed_ack.held_until, 0) << streak;
         ping_pong(1);
-        EXPECT_NE(qa.piggyback.held_until, 0) << streak;
+        EXPECT_NE(qa.delayed_ack.held_until, 0) << streak;
         sim.run_for(10 * kMillisecond);
     }
 }
@@ -243,7 +243,7 @@ TEST_F(Batching, BulkIsAcknowledgedInFewFrames) {
 TEST_F(Batching, GapBehindAHeldAckDrawsOneNak) {
     post_receives();
     ping_pong(6);
-    ASSERT_NE(qa.piggyback.held_until, 0);
+    ASSERT_NE(qa.delayed_ack.held_until, 0);
     lose(a, 1);
     qb.post({});
     qb.post({});

@@ -379,7 +379,7 @@ TEST_F(Xrc, PendingReadKeepsToItsOwnSrqAndFailsIfThatGoes) {
                                          .remote = remote.sge(0, kLong)}));
         initiator.post(to(second.number, {.opcode = SOFTIB_WR_RDMA_WRITE}));
         settle();
-        ASSERT_EQ(target.responder.read_count, 1);
+        ASSERT_EQ(target.responder.res_count, 1);
         if (goes) {
             first.destroy();
         }

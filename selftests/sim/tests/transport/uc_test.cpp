@@ -70,7 +70,7 @@ TEST_F(Uc, RefusesWhatNeedsAResponseButBindsWindows) {
         EXPECT_EQ(statuses(ua.send_cq), Statuses{IB_WC_LOC_QP_OP_ERR});
         ua.enter(IB_QPS_RTS);
     }
-    auto& window = sim.add<BindableKey>(a, SOFTIB_WINDOW_2);
+    auto& window = sim.add<BindableKey>(a, SOFTIB_MW_TYPE_2);
     ua.post(request(SOFTIB_WR_RDMA_WRITE, 3 * kMtu));
     ua.post(window.bind_or_reg(mr_a.sge(0, 8)));
     ua.post(request(SOFTIB_WR_RDMA_WRITE, 3 * kMtu, 3 * kMtu));

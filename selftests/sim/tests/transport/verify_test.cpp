@@ -120,7 +120,7 @@ TEST_F(Verify, RegionMayBeDeregisteredMeanwhile) {
 }
 
 TEST_F(Verify, PeerThatLacksItGivesAnError) {
-    b.end.filter = [](const softib_packet& packet) { return packet.opcode < SOFTIB_OWN; };
+    b.end.filter = [](const softib_packet& packet) { return packet.opcode < SOFTIB_VENDOR; };
     EXPECT_EQ(post_and_wait(verify(large, 0, 8)), IB_WC_RETRY_EXC_ERR);
 
     connect(qa, qb);

@@ -3,8 +3,8 @@
  * Copies to and from memory that a program uses at the same time. memcpy() may run backwards, or
  * move a word in pieces. These run forwards, and access each aligned 64-bit word once and whole.
  */
-#ifndef SOFTIB_WIRE_WORDS_H
-#define SOFTIB_WIRE_WORDS_H
+#ifndef SOFTIB_WIRE_COPY_H
+#define SOFTIB_WIRE_COPY_H
 
 #include <linux/kernel.h>
 #include <linux/string.h>
