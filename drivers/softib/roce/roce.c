@@ -105,17 +105,14 @@ static void stop(struct softib_roce *roce)
 	__skb_queue_purge(&roce->burst);
 }
 
-/* After a failure, softib_roce_unplug() releases what this has taken. */
-int softib_roce_plug(struct softib_roce *roce, struct softib_port *port, struct ib_device *ibdev)
+int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
+		     struct softib_port *port, struct ib_device *ibdev)
 {
-	int err;
+	int err = get_socket(roce, true) ?: get_socket(roce, false) ?:
+		  sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->tx_socket);
 
 	roce->ibdev = ibdev;
-	roce->segment = softib_segment_get(roce->netdev);
-	if (!roce->segment)
-		return -ENOMEM;
-	err = get_socket(roce, true) ?: get_socket(roce, false) ?:
-	      sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->tx_socket);
+	roce->segment = segment;
 	if (!err)
 		start(roce, port);
 	return err;
@@ -129,6 +126,4 @@ void softib_roce_unplug(struct softib_roce *roce)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
 		softib_udp_socket_put(roce->udp[i].socket);
-	if (roce->segment)
-		softib_segment_put(roce->segment);
 }

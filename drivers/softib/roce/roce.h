@@ -31,7 +31,7 @@ struct softib_roce {
 	struct net *net;
 	bool speaks_v1;
 
-	struct softib_segment *segment;	/* holds @netdev, and follows its events */
+	struct softib_segment *segment;	/* of @netdev; the caller holds it */
 	struct softib_roce_socket udp[2];
 	struct packet_type v1;
 	struct softib_rx_queue rx_queue;
@@ -48,8 +48,12 @@ struct softib_roce {
  * Makes @roce the link of @port, once @ibdev is registered. The caller has set @netdev, @net and
  * @speaks_v1, and zeroed the rest. Fails with -EADDRINUSE if something else has the UDP port.
  */
-int softib_roce_plug(struct softib_roce *roce, struct softib_port *port, struct ib_device *ibdev);
-/* Also takes one that was never plugged in. Both may sleep, and their callers serialize them. */
+int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
+		     struct softib_port *port, struct ib_device *ibdev);
+/*
+ * Also takes a link that was never plugged in, or whose softib_roce_plug() failed. Both may sleep,
+ * and their callers serialize them.
+ */
 void softib_roce_unplug(struct softib_roce *roce);
 
 /* These two may sleep. Each join needs its own leave. */

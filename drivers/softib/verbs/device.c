@@ -266,9 +266,13 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 	return device;
 }
 
-void softib_device_make_roce(struct softib_device *device, struct softib_roce *roce)
+void softib_device_make_roce(struct softib_device *device, struct net *net,
+			     struct net_device *netdev, bool speaks_v1)
 {
-	device->roce = roce;
+	device->roce = &device->roce_link;
+	device->roce->net = net;
+	device->roce->netdev = netdev;
+	device->roce->speaks_v1 = speaks_v1;
 	softib_port_make_roce(&device->hca.ports->port);
 }
 
@@ -301,6 +305,7 @@ int softib_device_register(struct softib_device *device, const char *name,
 
 void softib_device_finish(struct softib_device *device)
 {
+	softib_roce_unplug(&device->roce_link);
 	softib_runner_lock(device->runner);
 	for (int i = 0; i < device->node.port_count; i++)
 		softib_managed_port_stop(&device->node.ports[i]);

@@ -35,6 +35,7 @@ struct softib_device {
 	struct softib_hca hca;
 	struct softib_managed_node node;
 	struct softib_roce *roce;	/* the link of its one port, or NULL on InfiniBand */
+	struct softib_roce roce_link;
 	atomic_t used[SOFTIB_RESOURCES];
 	struct softib_port_events port_events;
 	bool is_strict;		/* for users' queues, as they are made */
@@ -49,7 +50,8 @@ struct softib_device {
 /* Ports are plugged in once it is registered, so that the core misses no event. */
 struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid,
 					  u8 port_count, bool self_start);
-void softib_device_make_roce(struct softib_device *device, struct softib_roce *roce);
+void softib_device_make_roce(struct softib_device *device, struct net *net,
+			     struct net_device *netdev, bool speaks_v1);
 /* On failure, and instead of this, call ib_dealloc_device(): it calls @removed. */
 int softib_device_register(struct softib_device *device, const char *name,
 			   struct net_device *netdev);

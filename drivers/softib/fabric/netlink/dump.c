@@ -91,7 +91,7 @@ static int show_named(struct softib_dump *dump, softib_dump_node_fn *show, bool 
 
 	if (err)
 		return err;
-	if (dump->target.node->roce && !with_roce)
+	if (dump->target.node->is_roce && !with_roce)
 		return softib_refuse(dump->cb->extack, -ENODEV, "no node has that name");
 	return show(dump);
 }
@@ -110,7 +110,7 @@ static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool w
 	xa_for_each_start(&snet->nodes, index, node, position->index) {
 		int err;
 
-		if (node->roce && !with_roce)
+		if (node->is_roce && !with_roce)
 			break;
 		if (index != position->index)
 			*position = (struct softib_dump_pos){ .index = index };

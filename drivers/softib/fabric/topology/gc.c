@@ -24,8 +24,8 @@ static bool has_lost_netdev(const struct softib_remote_cable *remote)
 
 static void gc_node(struct softib_node *node)
 {
-	if (softib_node_has_own_engine(node)) {
-		if (softib_segment_is_gone(softib_node_segment(node)))
+	if (node->segment) {
+		if (softib_segment_is_gone(node->segment))
 			softib_node_remove(node);
 		return;
 	}
@@ -49,7 +49,7 @@ static void gc_net(struct softib_net *snet)
 			softib_fabric_remove(snet, fabric);
 	}
 	xa_for_each(&snet->nodes, index, node) {
-		if (node->remote_count || node->offer || node->roce)
+		if (node->remote_count || node->offer || node->segment)
 			gc_node(node);
 	}
 }

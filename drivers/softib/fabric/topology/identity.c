@@ -23,7 +23,7 @@ struct softib_node *softib_node_find(const struct softib_net *snet, const char *
 
 	lockdep_assert_held(&softib_topology_lock);
 	hash_for_each_possible(by_name, node, by_name, hash_text(name, 0)) {
-		if (node->snet == snet && !!node->roce == is_roce &&
+		if (node->snet == snet && node->is_roce == is_roce &&
 		    !strcmp(node->name, name))
 			return node;
 	}
@@ -35,7 +35,7 @@ int softib_check_guid(const struct softib_net *snet, u64 guid, struct netlink_ex
 	const struct softib_node *node;
 
 	hash_for_each_possible(by_guid, node, by_guid, guid) {
-		if (node->snet == snet && !node->roce && node->managed->guid == guid)
+		if (node->snet == snet && !node->is_roce && node->managed->guid == guid)
 			return softib_refuse(extack, -EADDRINUSE, "another node has this GUID");
 	}
 	return 0;

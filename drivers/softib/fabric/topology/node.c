@@ -50,8 +50,6 @@ static bool has_cable(struct softib_node *node)
 
 static void unplug_all(struct softib_node *node)
 {
-	if (node->roce)
-		softib_roce_unplug(node->roce);
 	softib_offer_withdraw(node);
 	softib_for_each_port(number, node) {
 		struct softib_node *peer = softib_cable_slot(node, number)->peer;
@@ -69,7 +67,8 @@ static void free_node(struct softib_node *node)
 		kfree(node->runner);
 	}
 	xa_erase(&node->snet->nodes, node->index);
-	kfree(node->roce);
+	if (node->segment)
+		softib_segment_put(node->segment);
 	kvfree(node->router);
 	kvfree(node);
 }
@@ -148,14 +147,6 @@ static int add_node(struct softib_node *node, const struct softib_node_spec *spe
 		if (!node->router)
 			return -ENOMEM;
 	}
-	if (spec->is_roce) {
-		node->roce = kzalloc(sizeof(*node->roce), GFP_KERNEL);
-		if (!node->roce)
-			return -ENOMEM;
-		node->roce->net = node->snet->net;
-		node->roce->netdev = spec->netdev;
-		node->roce->speaks_v1 = READ_ONCE(roce_v1);
-	}
 	if (!spec->is_device) {
 		int err = softib_switch_init(&node->sw, &switch_ops, &node->runner->engine,
 					     spec->type, guid, port_count, starts);
@@ -168,8 +159,9 @@ static int add_node(struct softib_node *node, const struct softib_node_spec *spe
 	node->device = softib_device_alloc(node->runner, guid, port_count, starts);
 	if (!node->device)
 		return -ENOMEM;
-	if (node->roce)
-		softib_device_make_roce(node->device, node->roce);
+	if (spec->is_roce)
+		softib_device_make_roce(node->device, node->snet->net, spec->netdev,
+					READ_ONCE(roce_v1));
 	node->device->creator = node;
 	node->device->removed = device_removed;
 	node->managed = &node->device->node;
@@ -193,6 +185,7 @@ static struct softib_node *create(struct softib_net *snet, const struct softib_n
 		return ERR_PTR(err);
 	}
 	node->snet = snet;
+	node->is_roce = spec->is_roce;
 	node->runner = &snet->runner;
 	if (wants_own_runner(spec)) {
 		struct softib_runner *runner = kzalloc(sizeof(*runner), GFP_KERNEL);
@@ -201,6 +194,9 @@ static struct softib_node *create(struct softib_net *snet, const struct softib_n
 			goto err;
 		softib_runner_init(runner);
 		node->runner = runner;
+		node->segment = softib_segment_get(spec->netdev);
+		if (!node->segment)
+			goto err;
 	}
 	if (add_node(node, spec, guid, port_count))
 		goto err;

@@ -28,8 +28,8 @@ static int check_unused(struct softib_net *snet, const struct net_device *netdev
 	unsigned long index;
 
 	xa_for_each(&snet->nodes, index, node) {
-		if (!softib_node_has_own_engine(node) || !!node->roce != is_roce ||
-		    softib_segment_netdev(softib_node_segment(node)) != netdev)
+		if (!node->segment || node->is_roce != is_roce ||
+		    softib_segment_netdev(node->segment) != netdev)
 			continue;
 		if (is_roce)
 			return softib_refuse(extack, -EBUSY,
@@ -37,21 +37,6 @@ static int check_unused(struct softib_net *snet, const struct net_device *netdev
 		return softib_refuse(extack, -EBUSY, "it already carries a softib device");
 	}
 	return 0;
-}
-
-static int cable_to_netdev(struct softib_node *hca, struct net_device *netdev,
-			   struct netlink_ext_ack *extack)
-{
-	struct softib_segment *segment = softib_segment_get(netdev);
-	const struct softib_pairing spec = {};
-	u8 number = 1;
-	int err;
-
-	if (!segment)
-		return -ENOMEM;
-	err = softib_cable_to_segment(hca, &number, segment, &spec, extack);
-	softib_segment_put(segment);
-	return err;
 }
 
 static int cable_to_local_switch(struct softib_node *hca, struct netlink_ext_ack *extack)
@@ -88,7 +73,9 @@ static int add_hca(const char *name, struct softib_net *snet, struct net_device 
 		.is_device = true,
 		.netdev = netdev,
 	};
+	const struct softib_pairing any_peer = {};
 	struct softib_node *hca;
+	u8 number = 1;
 	int err;
 
 	if (!is_local) {
@@ -101,7 +88,8 @@ static int add_hca(const char *name, struct softib_net *snet, struct net_device 
 	hca = softib_node_add(snet, &spec, extack);
 	if (IS_ERR(hca))
 		return PTR_ERR(hca);
-	err = is_local ? cable_to_local_switch(hca, extack) : cable_to_netdev(hca, netdev, extack);
+	err = is_local ? cable_to_local_switch(hca, extack) :
+			 softib_cable_to_segment(hca, &number, hca->segment, &any_peer, extack);
 	if (err)
 		softib_node_remove(hca);
 	return err;
@@ -132,7 +120,8 @@ static int add_roce(const char *name, struct softib_net *snet, struct net_device
 	hca = softib_node_add(snet, &spec, extack);
 	if (IS_ERR(hca))
 		return PTR_ERR(hca);
-	err = softib_roce_plug(hca->roce, &hca->device->hca.ports->port, &hca->device->ibdev);
+	err = softib_roce_plug(hca->device->roce, hca->segment, &hca->device->hca.ports->port,
+			       &hca->device->ibdev);
 	if (err == -EADDRINUSE)
 		NL_SET_ERR_MSG(extack, "UDP port 4791 is in use: if rdma_rxe is loaded, unload it");
 	if (err)

@@ -83,7 +83,8 @@ struct softib_node {
 	struct softib_runner *runner;
 	struct softib_managed_node *managed;
 	struct softib_device *device;	/* if NULL, @sw is in use */
-	struct softib_roce *roce;	/* the link of a RoCE device, which takes no cable */
+	bool is_roce;			/* its link is Ethernet itself, and it takes no cable */
+	struct softib_segment *segment;	/* the netdev of an HCA that has its own engine */
 	struct softib_switch sw;
 	struct softib_router *router;	/* NULL unless @sw is the body of one */
 	bool automatic;			/* it goes with its last cable */
@@ -227,12 +228,6 @@ softib_node_port(const struct softib_node *node, u8 number)
 static inline bool softib_node_has_own_engine(const struct softib_node *node)
 {
 	return node->runner != &node->snet->runner;
-}
-
-/* The netdev of an element that runs alone. */
-static inline struct softib_segment *softib_node_segment(struct softib_node *node)
-{
-	return node->roce ? node->roce->segment : softib_cable_slot(node, 1)->remote->segment;
 }
 
 #define softib_for_each_port(number, node) \
