@@ -4,7 +4,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "fabric/topology/topology.h"
-#include "verbs/mmap.h"
+#include "verbs/objects.h"
 #include "wire/crc32.h"
 
 static int __init softib_init(void)

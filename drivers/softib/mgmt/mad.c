@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bits.h>
-
 #include "mgmt/mad.h"
 
 static u32 field_offset(u32 field)

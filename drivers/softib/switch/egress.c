@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitops.h>
-
 #include "switch/switch.h"
 
 /* A lane that has timed out too often in a row discards for so many lifetimes. */

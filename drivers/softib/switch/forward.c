@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitops.h>
-
 #include "switch/switch.h"
 
 #define NO_VL		(-1)

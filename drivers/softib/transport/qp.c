@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/slab.h>
-
 #include "transport/rc/rc.h"
 
 /* Numbers are reused late, so that a stale packet finds no new QP. */

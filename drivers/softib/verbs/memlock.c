@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "verbs/mmap.h"
+#include "verbs/objects.h"
 
 #define RECLAIM_INTERVAL	HZ
 

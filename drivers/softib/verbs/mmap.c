@@ -3,7 +3,7 @@
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "verbs/mmap.h"
+#include "verbs/objects.h"
 
 struct softib_mapping {
 	struct rdma_user_mmap_entry entry;

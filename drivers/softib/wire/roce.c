@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A packet keeps its addresses as a GRH. This turns that into IP headers, and back. */
-#include <linux/string.h>
-
 #include "wire/packet.h"
 
 #define IPV4_VERSION_WORDS	0x45

@@ -9,7 +9,6 @@ extern "C" {
 #include <linux/slab.h>
 
 #include "link/cable/cable.h"
-#include "link/cable/mem_cable.h"
 #include "router/router.h"
 #include "transport/cc/cc.h"
 #include "transport/queue/wqe.h"

@@ -2,7 +2,7 @@
 /* The commands that change ports and cables. */
 #include <net/ipv6.h>
 
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 /* Fits an Ethernet of 1500 under IPv6, with room for a cloud's own tunnel. */
 #define DEFAULT_UDP_MTU	1400
@@ -77,11 +77,8 @@ static int port_set(const struct softib_nl_request *req)
 	return err;
 }
 
-int softib_nl_port_set_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, port_set,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT));
-}
+SOFTIB_NL_DOIT(softib_nl_port_set_doit, softib_nl_change_topology, port_set, SOFTIB_A_NODE,
+	       SOFTIB_A_PORT)
 
 static struct softib_pairing pairing_of(const struct softib_nl_request *req)
 {
@@ -193,11 +190,8 @@ static int cable_new(const struct softib_nl_request *req)
 	return err;
 }
 
-int softib_nl_cable_new_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, cable_new,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_MEDIUM));
-}
+SOFTIB_NL_DOIT(softib_nl_cable_new_doit, softib_nl_change_topology, cable_new, SOFTIB_A_NODE,
+	       SOFTIB_A_MEDIUM)
 
 static int cable_del(const struct softib_nl_request *req)
 {
@@ -217,11 +211,8 @@ static int cable_del(const struct softib_nl_request *req)
 	return 0;
 }
 
-int softib_nl_cable_del_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, cable_del,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT));
-}
+SOFTIB_NL_DOIT(softib_nl_cable_del_doit, softib_nl_change_topology, cable_del, SOFTIB_A_NODE,
+	       SOFTIB_A_PORT)
 
 static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands for whole fabrics. */
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 static int fabric_new(const struct softib_nl_request *req)
 {
@@ -17,10 +17,7 @@ static int fabric_new(const struct softib_nl_request *req)
 	return softib_fabric_add(req->snet, name, req->sender) ? 0 : -ENOMEM;
 }
 
-int softib_nl_fabric_new_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, fabric_new, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
-}
+SOFTIB_NL_DOIT(softib_nl_fabric_new_doit, softib_nl_change_topology, fabric_new, SOFTIB_A_FABRIC)
 
 static struct softib_fabric *named_fabric(const struct softib_nl_request *req)
 {
@@ -40,10 +37,8 @@ static int fabric_commit(const struct softib_nl_request *req)
 	return 0;
 }
 
-int softib_nl_fabric_commit_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, fabric_commit, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
-}
+SOFTIB_NL_DOIT(softib_nl_fabric_commit_doit, softib_nl_change_topology, fabric_commit,
+	       SOFTIB_A_FABRIC)
 
 static int fabric_del(const struct softib_nl_request *req)
 {
@@ -55,10 +50,7 @@ static int fabric_del(const struct softib_nl_request *req)
 	return 0;
 }
 
-int softib_nl_fabric_del_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, fabric_del, SOFTIB_NL_REQUIRED(SOFTIB_A_FABRIC));
-}
+SOFTIB_NL_DOIT(softib_nl_fabric_del_doit, softib_nl_change_topology, fabric_del, SOFTIB_A_FABRIC)
 
 static int show_fabric(struct sk_buff *skb, struct netlink_callback *cb,
 		       const struct softib_fabric *fabric)

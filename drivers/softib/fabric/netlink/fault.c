@@ -2,7 +2,7 @@
 /* Sets, shows and clears faults. */
 #include <linux/random.h>
 
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 #define OPCODES_LEN	sizeof_field(struct softib_fault_spec, opcodes)
 
@@ -109,11 +109,8 @@ static int fault_new(const struct softib_nl_request *req, struct softib_nl_targe
 	return -EINVAL;
 }
 
-int softib_nl_fault_new_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_target(info, fault_new,
-				       SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_FAULT));
-}
+SOFTIB_NL_DOIT(softib_nl_fault_new_doit, softib_nl_change_target, fault_new, SOFTIB_A_NODE,
+	       SOFTIB_A_FAULT)
 
 static int fault_del(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
@@ -125,10 +122,7 @@ static int fault_del(const struct softib_nl_request *req, struct softib_nl_targe
 	return 0;
 }
 
-int softib_nl_fault_del_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_target(info, fault_del, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
-}
+SOFTIB_NL_DOIT(softib_nl_fault_del_doit, softib_nl_change_target, fault_del, SOFTIB_A_NODE)
 
 static bool put_unless(struct sk_buff *skb, enum softib_fault_attr type, u32 value, u32 absent)
 {

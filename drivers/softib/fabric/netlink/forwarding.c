@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shows a switch's tables. */
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 #define TABLE_PAGES	(SOFTIB_LID_MULTICAST / SOFTIB_UNICAST_PAGE)
 

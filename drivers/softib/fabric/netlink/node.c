@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that change nodes. */
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 /* @description is zeroed. */
 static int read_description(const struct softib_nl_request *req, char *description)
@@ -85,11 +85,8 @@ static int add_node(const struct softib_nl_request *req)
 	return err;
 }
 
-int softib_nl_node_new_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, add_node,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_TYPE));
-}
+SOFTIB_NL_DOIT(softib_nl_node_new_doit, softib_nl_change_topology, add_node, SOFTIB_A_NODE,
+	       SOFTIB_A_TYPE)
 
 static struct softib_node *named_node(const struct softib_nl_request *req)
 {
@@ -146,10 +143,7 @@ static int set_node(const struct softib_nl_request *req)
 	return 0;
 }
 
-int softib_nl_node_set_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, set_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
-}
+SOFTIB_NL_DOIT(softib_nl_node_set_doit, softib_nl_change_topology, set_node, SOFTIB_A_NODE)
 
 static int del_node(const struct softib_nl_request *req)
 {
@@ -163,10 +157,7 @@ static int del_node(const struct softib_nl_request *req)
 	return 0;
 }
 
-int softib_nl_node_del_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, del_node, SOFTIB_NL_REQUIRED(SOFTIB_A_NODE));
-}
+SOFTIB_NL_DOIT(softib_nl_node_del_doit, softib_nl_change_topology, del_node, SOFTIB_A_NODE)
 
 static int strict_set(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
@@ -180,11 +171,8 @@ static int strict_set(const struct softib_nl_request *req, struct softib_nl_targ
 	return 0;
 }
 
-int softib_nl_strict_set_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_target(info, strict_set,
-				       SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_STRICT));
-}
+SOFTIB_NL_DOIT(softib_nl_strict_set_doit, softib_nl_change_target, strict_set, SOFTIB_A_NODE,
+	       SOFTIB_A_STRICT)
 
 static bool put_node(struct softib_dump *dump, const void *item)
 {

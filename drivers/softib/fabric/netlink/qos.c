@@ -51,16 +51,8 @@ static int limit_set(const struct softib_nl_request *req)
 	return err;
 }
 
-int softib_nl_floor_set_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, limit_set,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT,
-							    SOFTIB_A_VL, SOFTIB_A_FLOOR));
-}
+SOFTIB_NL_DOIT(softib_nl_floor_set_doit, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
+	       SOFTIB_A_PORT, SOFTIB_A_VL, SOFTIB_A_FLOOR)
 
-int softib_nl_ceiling_set_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, limit_set,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PORT,
-							    SOFTIB_A_CEILING));
-}
+SOFTIB_NL_DOIT(softib_nl_ceiling_set_doit, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
+	       SOFTIB_A_PORT, SOFTIB_A_CEILING)

@@ -2,7 +2,7 @@
 /* Shows a device's QPs. */
 #include <linux/pid_namespace.h>
 
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 #include "verbs/objects.h"
 
 /* A dump's items: QP0 and QP1 of each port, the other QPs by number, and those that are gone. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that change a router's routes. */
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 static struct softib_node *named_router(const struct softib_nl_request *req)
 {
@@ -56,20 +56,11 @@ static int change_route(const struct softib_nl_request *req)
 	return err;
 }
 
-int softib_nl_route_del_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, change_route,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PREFIX,
-							    SOFTIB_A_PREFIX_LENGTH));
-}
+SOFTIB_NL_DOIT(softib_nl_route_del_doit, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
+	       SOFTIB_A_PREFIX, SOFTIB_A_PREFIX_LENGTH)
 
-int softib_nl_route_new_doit(struct sk_buff *skb, struct genl_info *info)
-{
-	return softib_nl_change_topology(info, change_route,
-					 SOFTIB_NL_REQUIRED(SOFTIB_A_NODE, SOFTIB_A_PREFIX,
-							    SOFTIB_A_PREFIX_LENGTH,
-							    SOFTIB_A_GATEWAY));
-}
+SOFTIB_NL_DOIT(softib_nl_route_new_doit, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
+	       SOFTIB_A_PREFIX, SOFTIB_A_PREFIX_LENGTH, SOFTIB_A_GATEWAY)
 
 static bool put_subnet(struct sk_buff *skb, u64 prefix, u8 length, u8 number)
 {

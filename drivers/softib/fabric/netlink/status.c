@@ -2,7 +2,7 @@
 /* Shows what a card hides: the lanes and the management of each port. */
 #include <rdma/ib_mad.h>
 
-#include "fabric/netlink/dump.h"
+#include "fabric/netlink/netlink.h"
 
 static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 {

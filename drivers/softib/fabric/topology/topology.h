@@ -30,7 +30,6 @@
 #include "carrier/ethernet.h"
 #include "carrier/udp.h"
 #include "link/cable/cable.h"
-#include "link/cable/mem_cable.h"
 #include "router/router.h"
 #include "verbs/device.h"
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/time64.h>
-
 #include "link/cable/cable.h"
 
 /* 2 MiB, for a round trip through two network stacks. */

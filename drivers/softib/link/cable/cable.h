@@ -140,6 +140,19 @@ struct softib_cable {
 	u32 drop_count;
 };
 
+/* A patch cable joins two ports of one engine, in memory. */
+struct softib_mem_cable {
+	struct softib_link link;
+	struct softib_port *port;
+	struct softib_port *other;
+};
+
+/* Each port has one end. */
+void softib_mem_cable_plug(struct softib_mem_cable *a, struct softib_port *port_a,
+			   struct softib_mem_cable *b, struct softib_port *port_b);
+/* Unplugs both ends. */
+void softib_mem_cable_unplug(struct softib_mem_cable *end);
+
 /* @cable is zeroed, but for whom it pairs with. The carrier may ring its receiver from here on. */
 void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
 		       struct softib_carrier *carrier);

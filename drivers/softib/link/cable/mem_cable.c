@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Nothing is lost in memory, so this needs no frames: only states and credits. */
-#include "link/cable/mem_cable.h"
+#include "link/cable/cable.h"
 
 /* 32 KiB, as in hardware: credit returns at once, so more would only add delay. */
 #define LANE_BLOCKS	512

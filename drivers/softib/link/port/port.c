@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/time64.h>
-
 #include "link/fault/fault.h"
 
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,

@@ -10,17 +10,17 @@
 
 #include <linux/string.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/softib-capture.h>
 #include <rdma/softib-netlink.h>
 
 #include "engine/engine.h"
 #include "link/port/arbiter.h"
 #include "link/port/counters.h"
-#include "link/port/drop_report.h"
 #include "link/port/lanes.h"
-#include "link/port/monitor.h"
 #include "link/port/pace.h"
 #include "link/trace.h"
 #include "wire/opaque.h"
+#include "wire/packet.h"
 
 #define SOFTIB_PKEYS		32
 #define SOFTIB_GIDS		8
@@ -38,6 +38,43 @@ struct softib_mad;
 struct softib_managed_port;
 struct softib_port;
 struct softib_carrier_addr;
+
+/**
+ * struct softib_monitor - called by the engine's owner
+ * @packet: a valid packet leaves or arrives.
+ * @credit: so does news of a lane's credit.
+ * @port_gone: the port is no more.
+ */
+struct softib_monitor {
+	void (*packet)(const struct softib_port *port, enum softib_direction direction,
+		       const struct softib_packet *packet);
+	void (*credit)(const struct softib_port *port, enum softib_direction direction, u8 vl,
+		       u32 fctbs, u32 fccl);
+	void (*port_gone)(const struct softib_port *port);
+};
+
+/*
+ * A node that drops a request with AckReq reports that to the sender's port, which then knows that
+ * no ACK will come. A report is no packet: it needs no credit, shows in no capture, and may be
+ * lost. Switches pass it on by its SLID, and routers do not.
+ */
+/* The fields are those of the request. */
+struct softib_drop_report {
+	u16 slid;
+	u16 dlid;
+	u32 dest_qpn;
+	u32 psn;
+	u8 hops;		/* links that the report has crossed */
+};
+
+void softib_port_send_drop_report(struct softib_port *port,
+				  const struct softib_drop_report *report);
+void softib_port_receive_drop_report(struct softib_port *port,
+				     const struct softib_drop_report *report);
+/* The node has dropped @packet, which came in by @port. */
+void softib_port_report_incoming(struct softib_port *port, const struct softib_packet *packet);
+/* @port has dropped @packet, which its node gave it. */
+void softib_port_report_outgoing(struct softib_port *port, const struct softib_packet *packet);
 
 /**
  * struct softib_port_ops - the node, as its link sees it

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/bitops.h>
-
 #include "link/port/port.h"
 
 /* Room for 400 SMPs. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/atomic.h>
 #include <linux/random.h>
-#include <linux/string.h>
 
 #include "transport/mr/mr.h"
 #include "wire/packet.h"

@@ -3,7 +3,6 @@
 #ifndef SOFTIB_QUEUE_CQ_H
 #define SOFTIB_QUEUE_CQ_H
 
-#include "transport/queue/delayed_index.h"
 #include "transport/queue/ring.h"
 
 struct softib_cq;

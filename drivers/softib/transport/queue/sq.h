@@ -3,7 +3,6 @@
 #define SOFTIB_QUEUE_SQ_H
 
 #include "transport/mr/mr.h"
-#include "transport/queue/delayed_index.h"
 #include "transport/queue/ring.h"
 #include "transport/queue/wr_opcode.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Acts on responses and on their absence: completes requests, or goes back. */
-#include <linux/time64.h>
-
 #include "transport/rc/rc.h"
 
 static __always_inline bool oldest_needs_no_ack(struct softib_qp *qp)
