@@ -24,16 +24,14 @@ static int __init softib_init(void)
 	err = softib_gc_init();
 	if (err)
 		goto err_client;
-	softib_rdma_link_init();
 	err = softib_netlink_init();
 	if (err)
-		goto err_rdma_link;
+		goto err_gc;
+	softib_rdma_link_init();
 	return 0;
 
-err_rdma_link:
-	softib_rdma_link_exit();
+err_gc:
 	softib_gc_exit();
-	softib_memlock_exit();
 err_client:
 	softib_client_exit();
 err_crc:

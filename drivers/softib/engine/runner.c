@@ -57,11 +57,6 @@ static void queue_backlog(struct softib_runner *runner)
 	queue_work(backlog_queues[priority], &runner->backlog[priority].work);
 }
 
-static struct softib_runner *runner_of(const struct softib_task *task)
-{
-	return container_of(task->engine, struct softib_runner, engine);
-}
-
 /* The timer is left alone while it will fire early enough: setting it is dear. */
 static void set_timer(struct softib_runner *runner, u64 due)
 {
@@ -156,7 +151,7 @@ static void kick_and_run(struct softib_task *task, enum pass_context context)
 {
 	local_bh_disable();
 	softib_task_kick(task);
-	run_pass(runner_of(task), context);
+	run_pass(softib_runner_of(task->engine), context);
 	local_bh_enable();
 }
 
@@ -168,7 +163,7 @@ void softib_task_run_now(struct softib_task *task)
 void softib_task_run_soon(struct softib_task *task)
 {
 	softib_task_kick(task);
-	tasklet_schedule(&runner_of(task)->tasklet);
+	tasklet_schedule(&softib_runner_of(task->engine)->tasklet);
 }
 
 static void run_in_tasklet(struct tasklet_struct *tasklet)
@@ -200,7 +195,7 @@ static void resume(struct softib_task *task)
 /* This pass may have read the clock before the timer fired. */
 static void timer_task(struct softib_task *task)
 {
-	runner_of(task)->timer_due = SOFTIB_NEVER;
+	softib_runner_of(task->engine)->timer_due = SOFTIB_NEVER;
 }
 
 void softib_runner_init(struct softib_runner *runner)

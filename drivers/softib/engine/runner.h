@@ -56,4 +56,9 @@ void softib_task_run_now(struct softib_task *task);
 /* Rings @task from any context, and leaves the pass to a softirq. */
 void softib_task_run_soon(struct softib_task *task);
 
+static inline struct softib_runner *softib_runner_of(struct softib_engine *engine)
+{
+	return container_of(engine, struct softib_runner, engine);
+}
+
 #endif

@@ -32,18 +32,14 @@ static void rcv(struct softib_roce *roce, struct sk_buff *skb)
 	softib_rx_queue_deliver(&roce->rx_queue, skb);
 }
 
-static bool is_own_gid(struct softib_roce *roce, const union ib_gid *dgid, enum ib_gid_type type,
-		       struct net_device *netdev)
+bool softib_roce_has_gid(struct ib_device *ibdev, const union ib_gid *gid, enum ib_gid_type type,
+			 struct net_device *netdev)
 {
-	const struct ib_gid_attr *attr;
+	const struct ib_gid_attr *attr = rdma_find_gid_by_port(ibdev, gid, type, 1, netdev);
 
-	if (rdma_is_multicast_addr((struct in6_addr *)dgid))
-		return true;
-	attr = rdma_find_gid_by_port(roce->ibdev, dgid, type, 1, netdev);
-	if (IS_ERR(attr))
-		return false;
-	rdma_put_gid_attr(attr);
-	return true;
+	if (!IS_ERR(attr))
+		rdma_put_gid_attr(attr);
+	return !IS_ERR(attr);
 }
 
 /*
@@ -61,7 +57,9 @@ static bool is_own_v2(struct softib_roce *roce, struct sk_buff *skb)
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &dgid);
 	else
 		dgid = ipv6_hdr(skb)->daddr;
-	return is_own_gid(roce, (union ib_gid *)&dgid, IB_GID_TYPE_ROCE_UDP_ENCAP, skb->dev);
+	return rdma_is_multicast_addr(&dgid) ||
+	       softib_roce_has_gid(roce->ibdev, (union ib_gid *)&dgid, IB_GID_TYPE_ROCE_UDP_ENCAP,
+				   skb->dev);
 }
 
 /* A port also has the addresses of the netdevs above its own, such as VLANs. */
@@ -99,12 +97,11 @@ int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb)
 /* With no IP stack below, this trims Ethernet's padding, and checks the address. */
 static bool is_own_v1(struct softib_roce *roce, struct sk_buff *skb)
 {
-	const struct softib_grh *grh = (void *)skb->data;
-	union ib_gid dgid;
+	const struct softib_grh grh = *(struct softib_grh *)skb->data;
 
-	memcpy(&dgid, &grh->dgid, sizeof(dgid));
-	return !pskb_trim(skb, sizeof(*grh) + be16_to_cpu(grh->payload_len)) &&
-	       is_own_gid(roce, &dgid, IB_GID_TYPE_ROCE, skb->dev);
+	return !pskb_trim(skb, sizeof(grh) + be16_to_cpu(grh.payload_len)) &&
+	       (softib_gid_is_multicast(&grh.dgid) ||
+		softib_roce_has_gid(roce->ibdev, (void *)&grh.dgid, IB_GID_TYPE_ROCE, skb->dev));
 }
 
 int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
@@ -163,20 +160,16 @@ static void read_frame(struct softib_roce *roce, struct sk_buff *skb)
 	softib_port_deliver(roce->port, packet);
 }
 
-static void count_losses(struct softib_roce *roce, enum softib_loss cause,
-			 enum softib_counter reason)
-{
-	for (u32 lost = softib_rx_queue_take_losses(&roce->rx_queue, cause); lost; lost--)
-		softib_port_drop(roce->port, reason);
-}
-
 void softib_roce_receive(struct softib_task *task)
 {
 	struct softib_roce *roce = container_of(task, struct softib_roce, receiver);
 	struct sk_buff *skb;
 
-	count_losses(roce, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
-	count_losses(roce, SOFTIB_LOSS_UNKNOWN_PEER, SOFTIB_DROP_ADDRESS);
+	softib_port_drop_many(roce->port, SOFTIB_DROP_FRAME_BACKLOG,
+			      softib_rx_queue_take_losses(&roce->rx_queue, SOFTIB_LOSS_BACKLOG));
+	softib_port_drop_many(roce->port, SOFTIB_DROP_ADDRESS,
+			      softib_rx_queue_take_losses(&roce->rx_queue,
+							  SOFTIB_LOSS_UNKNOWN_PEER));
 	while (task->engine->budget > 0 && (skb = softib_rx_queue_take(&roce->rx_queue))) {
 		softib_engine_spend(task->engine, skb->len);
 		read_frame(roce, skb);

@@ -4,11 +4,6 @@
 #include "engine/runner.h"
 #include "roce/roce.h"
 
-static struct softib_runner *runner_of(const struct softib_port *port)
-{
-	return container_of(port->engine, struct softib_runner, engine);
-}
-
 static void follow_netdev(struct softib_roce *roce)
 {
 	enum ib_mtu mtu = iboe_get_mtu(READ_ONCE(roce->netdev->mtu));
@@ -69,12 +64,12 @@ static void start(struct softib_roce *roce, struct softib_port *port)
 	roce->link.ops = &roce_ops;
 	softib_segment_watch(roce->segment, &port->tx.task);
 
-	softib_runner_lock(runner_of(port));
+	softib_runner_lock(softib_runner_of(port->engine));
 	roce->port = port;
 	port->link = &roce->link;
 	softib_task_init(&roce->receiver, port->engine, softib_roce_receive);
 	follow_netdev(roce);
-	softib_runner_unlock(runner_of(port));
+	softib_runner_unlock(softib_runner_of(port->engine));
 
 	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
 		list_add_tail_rcu(&roce->udp[i].node, &roce->udp[i].socket->receivers);
@@ -88,7 +83,7 @@ static void start(struct softib_roce *roce, struct softib_port *port)
 
 static void stop(struct softib_roce *roce)
 {
-	struct softib_runner *runner = runner_of(roce->port);
+	struct softib_runner *runner = softib_runner_of(roce->port->engine);
 
 	softib_segment_watch(roce->segment, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)

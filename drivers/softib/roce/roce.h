@@ -56,6 +56,10 @@ int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
  */
 void softib_roce_unplug(struct softib_roce *roce);
 
+/* True if the port has @gid, on @netdev or, if that is NULL, on any netdev. */
+bool softib_roce_has_gid(struct ib_device *ibdev, const union ib_gid *gid, enum ib_gid_type type,
+			 struct net_device *netdev);
+
 /* These two may sleep. Each join needs its own leave. */
 int softib_roce_join(struct softib_roce *roce, const struct softib_gid *group);
 void softib_roce_leave(struct softib_roce *roce, const struct softib_gid *group);

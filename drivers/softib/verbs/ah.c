@@ -24,16 +24,6 @@ static int find_netdev(struct softib_ethernet *ethernet, const struct ib_gid_att
 	return err;
 }
 
-static bool is_own_gid(const struct ib_global_route *grh)
-{
-	const struct ib_gid_attr *source = grh->sgid_attr, *own;
-
-	own = rdma_find_gid_by_port(source->device, &grh->dgid, source->gid_type, 1, NULL);
-	if (!IS_ERR(own))
-		rdma_put_gid_attr(own);
-	return !IS_ERR(own);
-}
-
 /* The core has made sure of a GRH and a source GID, and has found the next hop. */
 static int add_ethernet(struct softib_path *path, const struct rdma_ah_attr *attr)
 {
@@ -47,7 +37,7 @@ static int add_ethernet(struct softib_path *path, const struct rdma_ah_attr *att
 		path->ethernet.framing = is_ipv4 ? SOFTIB_FRAMING_IPV4 : SOFTIB_FRAMING_IPV6;
 	else
 		return -EAFNOSUPPORT;
-	path->dgid_is_own = is_own_gid(grh);
+	path->dgid_is_own = softib_roce_has_gid(source->device, &grh->dgid, source->gid_type, NULL);
 	memcpy(&path->sgid, &source->gid, sizeof(path->sgid));
 	memcpy(path->ethernet.dest_mac, attr->roce.dmac, ETH_ALEN);
 	return find_netdev(&path->ethernet, source);

@@ -36,14 +36,14 @@ static void set_end(const struct softib_nl_request *req, struct softib_managed_p
 static void apply_settings(const struct softib_nl_request *req, struct softib_node *node,
 			   u8 number)
 {
-	struct softib_managed_port *managed = softib_node_port(node, number);
+	struct softib_managed_port *managed = softib_node_managed_port(node, number);
 	const struct softib_cable_slot *slot = softib_cable_slot(node, number);
 	struct softib_remote_cable *remote = slot->remote;
 
 	softib_runner_lock(node->runner);
 	set_end(req, managed);
 	if (slot->peer)
-		set_end(req, softib_node_port(slot->peer, slot->mem.other->number));
+		set_end(req, softib_node_managed_port(slot->peer, slot->mem.other->number));
 	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
 		softib_cable_set_pairing(
 			remote,

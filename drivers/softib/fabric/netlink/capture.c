@@ -124,13 +124,13 @@ static int attach(struct capture *capture, struct softib_nl_target *target,
 		  struct netlink_ext_ack *extack)
 {
 	softib_for_each_target_port(number, target) {
-		if (softib_nl_target_port(target, number)->monitor)
+		if (softib_node_port(target->node, number)->monitor)
 			return softib_refuse(extack, -EBUSY, "that port is being captured already");
 	}
 	capture->node_index = target->node->index;
 	softib_runner_lock(target->node->runner);
 	softib_for_each_target_port(number, target)
-		softib_nl_target_port(target, number)->monitor = &capture->monitor;
+		softib_node_port(target->node, number)->monitor = &capture->monitor;
 	softib_runner_unlock(target->node->runner);
 	return 0;
 }
@@ -147,7 +147,7 @@ static void detach(struct capture *capture)
 	if (node) {
 		softib_runner_lock(node->runner);
 		softib_for_each_port(number, node) {
-			struct softib_port *port = softib_node_port(node, number)->port;
+			struct softib_port *port = softib_node_port(node, number);
 
 			if (port->monitor == &capture->monitor)
 				port->monitor = NULL;

@@ -49,7 +49,7 @@ static int read_spec(const struct softib_nl_request *req, struct softib_fault_sp
 static int provide_faults(struct softib_nl_target *target)
 {
 	softib_for_each_target_port(number, target) {
-		struct softib_port *port = softib_nl_target_port(target, number);
+		struct softib_port *port = softib_node_port(target->node, number);
 		struct softib_faults *faults;
 
 		if (port->faults)
@@ -68,7 +68,7 @@ static const char *check_fault(struct softib_nl_target *target,
 			       const struct softib_fault_spec *spec)
 {
 	softib_for_each_target_port(number, target) {
-		const struct softib_port *port = softib_nl_target_port(target, number);
+		const struct softib_port *port = softib_node_port(target->node, number);
 		const char *why = softib_fault_check(port, spec);
 
 		if (why)
@@ -100,7 +100,7 @@ static int fault_new(const struct softib_nl_request *req, struct softib_nl_targe
 	why = check_fault(target, &spec);
 	softib_for_each_target_port(number, target) {
 		if (!why)
-			softib_fault_set(softib_nl_target_port(target, number), &spec);
+			softib_fault_set(softib_node_port(target->node, number), &spec);
 	}
 	softib_runner_unlock(target->node->runner);
 	if (!why)
@@ -116,7 +116,7 @@ static int fault_del(const struct softib_nl_request *req, struct softib_nl_targe
 {
 	softib_runner_lock(target->node->runner);
 	softib_for_each_target_port(number, target)
-		softib_faults_clear(softib_nl_target_port(target, number),
+		softib_faults_clear(softib_node_port(target->node, number),
 				    softib_nl_get_uint(req, SOFTIB_A_FAULT_KIND, 0));
 	softib_runner_unlock(target->node->runner);
 	return 0;
@@ -174,7 +174,7 @@ static int show_faults(struct softib_dump *dump)
 	softib_runner_lock(target->node->runner);
 	while (!err && *item / SOFTIB_MAX_FAULTS <= target->last_port) {
 		const struct softib_faults *faults =
-			softib_nl_target_port(target, *item / SOFTIB_MAX_FAULTS)->faults;
+			softib_node_port(target->node, *item / SOFTIB_MAX_FAULTS)->faults;
 		u32 index = *item % SOFTIB_MAX_FAULTS;
 
 		if (faults && index < faults->count)

@@ -69,12 +69,6 @@ static inline struct softib_nl_target softib_nl_target_of(struct softib_node *no
 	return (struct softib_nl_target){ node, 1, node->managed->port_count };
 }
 
-static inline struct softib_port *softib_nl_target_port(const struct softib_nl_target *target,
-							u8 number)
-{
-	return softib_node_port(target->node, number)->port;
-}
-
 #define softib_for_each_target_port(number, target) \
 	for (u8 number = (target)->first_port; (number) <= (target)->last_port; (number)++)
 

@@ -43,7 +43,7 @@ static int limit_set(const struct softib_nl_request *req)
 	node = softib_nl_find_port(req, &number);
 	if (!node)
 		return -ENODEV;
-	port = softib_node_port(node, number)->port;
+	port = softib_node_port(node, number);
 	softib_runner_lock(node->runner);
 	err = req->attrs[SOFTIB_A_FLOOR] ? set_floor(req, port) : set_ceiling(req, port);
 	softib_runner_unlock(node->runner);

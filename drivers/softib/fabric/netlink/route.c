@@ -95,7 +95,7 @@ static int show_route(struct softib_dump *dump, struct softib_router *router, u3
 	if (item >= port_count)
 		return softib_dump_message(dump, put_added_route,
 					   &router->routes[item - port_count]);
-	port = softib_nl_target_port(&dump->target, item + 1);
+	port = softib_node_port(dump->target.node, item + 1);
 	return softib_router_port_in(router, port->addr.gid_prefix) == port->number ?
 	       softib_dump_message(dump, put_own_route, port) : 0;
 }

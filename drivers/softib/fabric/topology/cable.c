@@ -12,11 +12,6 @@ int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack 
 	return 0;
 }
 
-static struct softib_port *port_of(const struct softib_node *node, u8 number)
-{
-	return softib_node_port(node, number)->port;
-}
-
 /* An open offer gives way to a cable that names its port. @other is spoken for. */
 static int choose_port(struct softib_node *node, u8 *number, u8 other,
 		       struct netlink_ext_ack *extack)
@@ -57,11 +52,12 @@ int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_no
 	softib_cable_slot(a, *number_a)->peer = b;
 	softib_cable_slot(b, *number_b)->peer = a;
 	softib_runner_lock(a->runner);
-	softib_mem_cable_plug(&softib_cable_slot(a, *number_a)->mem, port_of(a, *number_a),
-			      &softib_cable_slot(b, *number_b)->mem, port_of(b, *number_b));
+	softib_mem_cable_plug(&softib_cable_slot(a, *number_a)->mem, softib_node_port(a, *number_a),
+			      &softib_cable_slot(b, *number_b)->mem,
+			      softib_node_port(b, *number_b));
 	softib_runner_unlock(a->runner);
 	/* So that the link is up when the command returns. */
-	softib_task_run_now(&port_of(a, *number_a)->tx.task);
+	softib_task_run_now(&softib_node_port(a, *number_a)->tx.task);
 	return 0;
 }
 
@@ -101,7 +97,7 @@ static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoi
 	WRITE_ONCE(node->remote_count, node->remote_count + 1);
 
 	softib_runner_lock(node->runner);
-	softib_cable_plug(&remote->cable, port_of(node, number), &endpoint->carrier);
+	softib_cable_plug(&remote->cable, softib_node_port(node, number), &endpoint->carrier);
 	if (segment)
 		join_siblings(node, remote);
 	softib_runner_unlock(node->runner);

@@ -87,7 +87,7 @@ void softib_identity_init(struct softib_node *node, const struct softib_node_spe
 
 		if (spec->port_guids)
 			memcpy(&guid, spec->port_guids + (number - 1) * sizeof(guid), sizeof(guid));
-		softib_node_port(node, number)->port->addr.guid = guid ?: mgmt->guid + number - 1;
+		softib_node_port(node, number)->addr.guid = guid ?: mgmt->guid + number - 1;
 	}
 }
 
@@ -114,7 +114,7 @@ static void change_guid(struct softib_node *node, u64 guid)
 	if (mgmt->port0)
 		mgmt->port0->port->addr.guid = guid;
 	softib_for_each_port(number, node) {
-		struct softib_port *port = softib_node_port(node, number)->port;
+		struct softib_port *port = softib_node_port(node, number);
 
 		port->addr.guid = mgmt->port0 ? guid : guid + number - 1;
 		port->ops->event(port, IB_EVENT_GID_CHANGE);
@@ -134,7 +134,7 @@ int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_
 	if (err)
 		return err;
 	softib_runner_lock(node->runner);
-	if (softib_node_port(node, 1)->port->in_use)
+	if (softib_node_port(node, 1)->in_use)
 		err = softib_refuse(extack, -EBUSY,
 				    "the GUID of an HCA that has QPs cannot change");
 	else

@@ -218,9 +218,14 @@ static inline bool softib_slot_is_empty(const struct softib_cable_slot *slot)
 }
 
 static inline struct softib_managed_port *
-softib_node_port(const struct softib_node *node, u8 number)
+softib_node_managed_port(const struct softib_node *node, u8 number)
 {
 	return &node->managed->ports[number - 1];
+}
+
+static inline struct softib_port *softib_node_port(const struct softib_node *node, u8 number)
+{
+	return node->managed->ports[number - 1].port;
 }
 
 /* An HCA on a netdev runs beside the others, and so keeps its cable for life. */

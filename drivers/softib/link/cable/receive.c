@@ -400,13 +400,6 @@ static void read_frame(struct softib_cable *cable, struct softib_frame *frame)
 	softib_deframer_read(cable, frame);
 }
 
-static void count_losses(struct softib_cable *cable, enum softib_loss cause,
-			 enum softib_counter reason)
-{
-	for (u32 lost = cable->carrier->ops->take_losses(cable->carrier, cause); lost; lost--)
-		softib_port_drop(cable->port, reason);
-}
-
 void softib_cable_receive(struct softib_task *task)
 {
 	struct softib_cable *cable = container_of(task, struct softib_cable, receiver);
@@ -414,8 +407,10 @@ void softib_cable_receive(struct softib_task *task)
 	struct softib_carrier *carrier = cable->carrier;
 
 	follow_carrier(cable);
-	count_losses(cable, SOFTIB_LOSS_BACKLOG, SOFTIB_DROP_FRAME_BACKLOG);
-	count_losses(cable, SOFTIB_LOSS_UNKNOWN_PEER, SOFTIB_DROP_FRAME_STRANGER);
+	softib_port_drop_many(port, SOFTIB_DROP_FRAME_BACKLOG,
+			      carrier->ops->take_losses(carrier, SOFTIB_LOSS_BACKLOG));
+	softib_port_drop_many(port, SOFTIB_DROP_FRAME_STRANGER,
+			      carrier->ops->take_losses(carrier, SOFTIB_LOSS_UNKNOWN_PEER));
 
 	while (port->engine->budget > 0) {
 		struct softib_frame *frame = softib_retry_next(cable);

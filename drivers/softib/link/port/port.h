@@ -301,6 +301,13 @@ static inline void softib_count(struct softib_port *port,
 	port->counters[counter]++;
 }
 
+static inline void softib_port_drop_many(struct softib_port *port, enum softib_counter reason,
+					 u32 count)
+{
+	while (count--)
+		softib_port_drop(port, reason);
+}
+
 static inline void softib_port_capture(const struct softib_port *port,
 				       enum softib_direction direction,
 				       const struct softib_packet *packet)
