@@ -38,7 +38,7 @@ struct softib_roce {
 	struct softib_task receiver;
 	struct softib_packet packet;
 
-	struct socket *tx_socket;		/* is charged for what waits in the netdev's queue */
+	struct socket *tx_socket;		/* charged for skbs that the netdev has queued */
 	struct sk_buff_head burst;
 	u32 burst_packets;
 	bool is_blocked;

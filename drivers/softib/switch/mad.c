@@ -211,10 +211,8 @@ void softib_switch_rcv_mad(struct softib_switch_port *ingress, const struct soft
 		   mad_buf.mad.method == SOFTIB_METHOD_GET_RESPONSE) {
 		ingress->sw->router_ops->rcv_sa_response(ingress, &mad_buf.mad);
 	} else {
-		u16 pkey =
-			on_vl15 ?
-				0 :
-				end_port->addr.pkeys[softib_port_match_pkey(end_port, packet->pkey)];
+		const u16 *pkeys = end_port->addr.pkeys;
+		u16 pkey = on_vl15 ? 0 : pkeys[softib_port_match_pkey(end_port, packet->pkey)];
 
 		address_reply(&mad_buf.packet, packet, pkey);
 		if (process_mad(ingress, &mad_buf.mad))

@@ -11,8 +11,7 @@
 /* A QP that a request has failed still sends the answers up to its NAK. */
 static __always_inline bool rc_is_ready(struct softib_qp *qp)
 {
-	return qp->responder.ack_due || qp->responder.res_count ||
-	       softib_requester_is_ready(qp);
+	return qp->responder.ack_due || qp->responder.res_count || softib_requester_is_ready(qp);
 }
 
 static __always_inline bool is_ready(struct softib_qp *qp)

@@ -9,8 +9,7 @@ static void fail_request(struct softib_qp *qp, enum ib_wc_status status)
 	softib_sq_fail(qp, status);
 }
 
-static enum ib_wc_status check_request(struct softib_qp *qp,
-				       const struct softib_wqe_copy *copy)
+static enum ib_wc_status check_request(struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
 	if (copy->status)
 		return copy->status;

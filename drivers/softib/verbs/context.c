@@ -16,9 +16,9 @@ static int check_provider(struct ib_ucontext *context, struct ib_udata *udata)
 	if (err)
 		return err;
 	if (request.ring_abi != SOFTIB_RING_ABI_VERSION) {
-		pr_notice_ratelimited(
-			"%s: a provider asks for ring ABI %u, and this module has %u; install both from one release\n",
-			context->device->name, request.ring_abi, SOFTIB_RING_ABI_VERSION);
+		pr_notice_ratelimited("%s: a provider asks for ring ABI %u, and this module has %u; install both from one release\n",
+				      context->device->name, request.ring_abi,
+				      SOFTIB_RING_ABI_VERSION);
 		return -EPROTO;
 	}
 	return request.reserved ? -EOPNOTSUPP : 0;

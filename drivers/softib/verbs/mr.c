@@ -78,8 +78,7 @@ static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
 }
 
 /* With no DMA device, a DMA address is a kernel pointer. A huge page takes one entry. */
-static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device *ibdev,
-	       u64 start)
+static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device *ibdev, u64 start)
 {
 	struct sg_page_iter iter;
 	unsigned long page_size;

@@ -202,7 +202,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	int err;
 
 	err = check_init_attr(ibqp->device, init, udata) ?:
-		      softib_device_get_quota(device, SOFTIB_QPS);
+	      softib_device_get_quota(device, SOFTIB_QPS);
 	if (err)
 		return err;
 	prepare(qp, init, udata);

@@ -15,11 +15,9 @@ static int check_settings(const struct softib_nl_request *req, bool is_remote)
 		return softib_refuse(req->extack, -EINVAL, "a width is 1, 2, 4, 8 or 12");
 	if (!softib_is_rate(rate))
 		return softib_refuse(req->extack, -ERANGE, "the lowest rate is 8 kbit/s");
-	if (!is_remote &&
-	    (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
-		return softib_refuse(
-			req->extack, -EINVAL,
-			"only a cable over a netdev or UDP has a fabric number or a pinned peer");
+	if (!is_remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
+		return softib_refuse(req->extack, -EINVAL,
+				     "only a cable over a netdev or UDP has a fabric number or a pinned peer");
 	return 0;
 }
 
@@ -33,8 +31,7 @@ static void set_end(const struct softib_nl_request *req, struct softib_managed_p
 	softib_port_set_pulled(port, softib_nl_get_uint(req, SOFTIB_A_PULLED, port->phys.pulled));
 }
 
-static void apply_settings(const struct softib_nl_request *req, struct softib_node *node,
-			   u8 number)
+static void apply_settings(const struct softib_nl_request *req, struct softib_node *node, u8 number)
 {
 	struct softib_managed_port *managed = softib_node_managed_port(node, number);
 	const struct softib_cable_slot *slot = softib_cable_slot(node, number);
@@ -45,10 +42,11 @@ static void apply_settings(const struct softib_nl_request *req, struct softib_no
 	if (slot->peer)
 		set_end(req, softib_node_managed_port(slot->peer, slot->mem.other->number));
 	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
-		softib_cable_set_pairing(
-			remote,
-			softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, remote->cable.fabric),
-			softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID, remote->cable.pinned_guid));
+		softib_cable_set_pairing(remote,
+					 softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER,
+							    remote->cable.fabric),
+					 softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID,
+							    remote->cable.pinned_guid));
 	softib_runner_unlock(node->runner);
 	softib_task_run_now(&managed->port->tx.task);
 
@@ -77,7 +75,7 @@ static int port_set(const struct softib_nl_request *req)
 	return err;
 }
 
-SOFTIB_NL_DOIT(softib_nl_port_set_doit, softib_nl_change_topology, port_set, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_port_set, softib_nl_change_topology, port_set, SOFTIB_A_NODE,
 	       SOFTIB_A_PORT)
 
 static struct softib_pairing pairing_of(const struct softib_nl_request *req)
@@ -88,8 +86,7 @@ static struct softib_pairing pairing_of(const struct softib_nl_request *req)
 	};
 }
 
-static int add_in_memory(const struct softib_nl_request *req, struct softib_node *node,
-			 u8 *number)
+static int add_in_memory(const struct softib_nl_request *req, struct softib_node *node, u8 *number)
 {
 	u8 peer_number = softib_nl_get_uint(req, SOFTIB_A_PEER_PORT, 0);
 	struct softib_node *peer;
@@ -100,8 +97,7 @@ static int add_in_memory(const struct softib_nl_request *req, struct softib_node
 	return softib_cable_in_memory(node, number, peer, &peer_number, req->extack);
 }
 
-static int add_on_segment(const struct softib_nl_request *req, struct softib_node *node,
-			  u8 *number)
+static int add_on_segment(const struct softib_nl_request *req, struct softib_node *node, u8 *number)
 {
 	struct softib_segment *segment = softib_nl_get_segment(req);
 	const struct softib_pairing spec = pairing_of(req);
@@ -131,8 +127,7 @@ static bool read_address(const struct nlattr *attr, struct in6_addr *address)
 	       IPV6_ADDR_UNICAST;
 }
 
-static int add_over_udp(const struct softib_nl_request *req, struct softib_node *node,
-			u8 *number)
+static int add_over_udp(const struct softib_nl_request *req, struct softib_node *node, u8 *number)
 {
 	const struct softib_pairing spec = pairing_of(req);
 	struct softib_udp_peer peer = {
@@ -190,7 +185,7 @@ static int cable_new(const struct softib_nl_request *req)
 	return err;
 }
 
-SOFTIB_NL_DOIT(softib_nl_cable_new_doit, softib_nl_change_topology, cable_new, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_cable_new, softib_nl_change_topology, cable_new, SOFTIB_A_NODE,
 	       SOFTIB_A_MEDIUM)
 
 static int cable_del(const struct softib_nl_request *req)
@@ -211,7 +206,7 @@ static int cable_del(const struct softib_nl_request *req)
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_cable_del_doit, softib_nl_change_topology, cable_del, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_cable_del, softib_nl_change_topology, cable_del, SOFTIB_A_NODE,
 	       SOFTIB_A_PORT)
 
 static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)

@@ -17,7 +17,7 @@ static int fabric_new(const struct softib_nl_request *req)
 	return softib_fabric_add(req->snet, name, req->sender) ? 0 : -ENOMEM;
 }
 
-SOFTIB_NL_DOIT(softib_nl_fabric_new_doit, softib_nl_change_topology, fabric_new, SOFTIB_A_FABRIC)
+SOFTIB_NL_DOIT(softib_nl_fabric_new, softib_nl_change_topology, fabric_new, SOFTIB_A_FABRIC)
 
 static struct softib_fabric *named_fabric(const struct softib_nl_request *req)
 {
@@ -37,8 +37,7 @@ static int fabric_commit(const struct softib_nl_request *req)
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_fabric_commit_doit, softib_nl_change_topology, fabric_commit,
-	       SOFTIB_A_FABRIC)
+SOFTIB_NL_DOIT(softib_nl_fabric_commit, softib_nl_change_topology, fabric_commit, SOFTIB_A_FABRIC)
 
 static int fabric_del(const struct softib_nl_request *req)
 {
@@ -50,7 +49,7 @@ static int fabric_del(const struct softib_nl_request *req)
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_fabric_del_doit, softib_nl_change_topology, fabric_del, SOFTIB_A_FABRIC)
+SOFTIB_NL_DOIT(softib_nl_fabric_del, softib_nl_change_topology, fabric_del, SOFTIB_A_FABRIC)
 
 static int show_fabric(struct sk_buff *skb, struct netlink_callback *cb,
 		       const struct softib_fabric *fabric)

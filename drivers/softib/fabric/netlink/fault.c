@@ -109,7 +109,7 @@ static int fault_new(const struct softib_nl_request *req, struct softib_nl_targe
 	return -EINVAL;
 }
 
-SOFTIB_NL_DOIT(softib_nl_fault_new_doit, softib_nl_change_target, fault_new, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_fault_new, softib_nl_change_target, fault_new, SOFTIB_A_NODE,
 	       SOFTIB_A_FAULT)
 
 static int fault_del(const struct softib_nl_request *req, struct softib_nl_target *target)
@@ -122,7 +122,7 @@ static int fault_del(const struct softib_nl_request *req, struct softib_nl_targe
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_fault_del_doit, softib_nl_change_target, fault_del, SOFTIB_A_NODE)
+SOFTIB_NL_DOIT(softib_nl_fault_del, softib_nl_change_target, fault_del, SOFTIB_A_NODE)
 
 static bool put_unless(struct sk_buff *skb, enum softib_fault_attr type, u32 value, u32 absent)
 {

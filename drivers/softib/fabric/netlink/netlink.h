@@ -26,9 +26,9 @@ struct softib_nl_request {
 /* The attributes without which a command is refused, which a YNL spec cannot express. */
 #define SOFTIB_NL_REQUIRED(...)	((const u16[]){ __VA_ARGS__, 0 })
 
-/* Defines @name, a doit handler that calls @change with @run and the required attributes. */
+/* Defines the handler @name_doit, which calls @change with @run and the required attributes. */
 #define SOFTIB_NL_DOIT(name, change, run, ...)					\
-	int name(struct sk_buff *skb, struct genl_info *info)			\
+	int name##_doit(struct sk_buff *skb, struct genl_info *info)		\
 	{									\
 		return change(info, run, SOFTIB_NL_REQUIRED(__VA_ARGS__));	\
 	}

@@ -85,7 +85,7 @@ static int add_node(const struct softib_nl_request *req)
 	return err;
 }
 
-SOFTIB_NL_DOIT(softib_nl_node_new_doit, softib_nl_change_topology, add_node, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_node_new, softib_nl_change_topology, add_node, SOFTIB_A_NODE,
 	       SOFTIB_A_TYPE)
 
 static struct softib_node *named_node(const struct softib_nl_request *req)
@@ -129,11 +129,10 @@ static int set_node(const struct softib_nl_request *req)
 		return softib_refuse(req->extack, -EINVAL,
 				     "a fabric number is for cables over a netdev or UDP");
 	/* The GUID is the last thing that may be refused. */
-	err = read_description(req, description) ?:
-		      check_guid(req)		 ?:
-						   softib_node_set_guid(
-							   node, softib_nl_get_uint(req, SOFTIB_A_GUID, node->managed->guid),
-							   req->extack);
+	err = read_description(req, description) ?: check_guid(req) ?:
+	      softib_node_set_guid(node,
+				   softib_nl_get_uint(req, SOFTIB_A_GUID, node->managed->guid),
+				   req->extack);
 	if (err)
 		return err;
 	if (attrs[SOFTIB_A_DESCRIPTION])
@@ -143,7 +142,7 @@ static int set_node(const struct softib_nl_request *req)
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_node_set_doit, softib_nl_change_topology, set_node, SOFTIB_A_NODE)
+SOFTIB_NL_DOIT(softib_nl_node_set, softib_nl_change_topology, set_node, SOFTIB_A_NODE)
 
 static int del_node(const struct softib_nl_request *req)
 {
@@ -157,7 +156,7 @@ static int del_node(const struct softib_nl_request *req)
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_node_del_doit, softib_nl_change_topology, del_node, SOFTIB_A_NODE)
+SOFTIB_NL_DOIT(softib_nl_node_del, softib_nl_change_topology, del_node, SOFTIB_A_NODE)
 
 static int strict_set(const struct softib_nl_request *req, struct softib_nl_target *target)
 {
@@ -171,7 +170,7 @@ static int strict_set(const struct softib_nl_request *req, struct softib_nl_targ
 	return 0;
 }
 
-SOFTIB_NL_DOIT(softib_nl_strict_set_doit, softib_nl_change_target, strict_set, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_strict_set, softib_nl_change_target, strict_set, SOFTIB_A_NODE,
 	       SOFTIB_A_STRICT)
 
 static bool put_node(struct softib_dump *dump, const void *item)

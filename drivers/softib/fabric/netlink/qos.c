@@ -26,9 +26,8 @@ static int set_floor(const struct softib_nl_request *req, struct softib_port *po
 	percent[softib_nl_get_uint(req, SOFTIB_A_VL, 0)] =
 		softib_nl_get_uint(req, SOFTIB_A_FLOOR, 0);
 	if (!softib_floors_set(&port->qos.floors, percent))
-		return softib_refuse(
-			req->extack, -ERANGE,
-			"the port's floors would add up to more than 100% of its link");
+		return softib_refuse(req->extack, -ERANGE,
+				     "the port's floors would add up to more than 100% of its link");
 	softib_task_schedule(&port->tx.task);
 	return 0;
 }
@@ -51,8 +50,8 @@ static int limit_set(const struct softib_nl_request *req)
 	return err;
 }
 
-SOFTIB_NL_DOIT(softib_nl_floor_set_doit, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_floor_set, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
 	       SOFTIB_A_PORT, SOFTIB_A_VL, SOFTIB_A_FLOOR)
 
-SOFTIB_NL_DOIT(softib_nl_ceiling_set_doit, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_ceiling_set, softib_nl_change_topology, limit_set, SOFTIB_A_NODE,
 	       SOFTIB_A_PORT, SOFTIB_A_CEILING)

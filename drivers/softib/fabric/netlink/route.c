@@ -28,9 +28,8 @@ static int read_route(const struct softib_nl_request *req, struct softib_route *
 		return 0;
 	nla_memcpy(&route->gateway, gateway, sizeof(route->gateway));
 	if (!route->gateway.guid || !softib_prefix_is_routable(be64_to_cpu(route->gateway.prefix)))
-		return softib_refuse(
-			req->extack, -EINVAL,
-			"a gateway is a router port's GID, with its subnet's own prefix");
+		return softib_refuse(req->extack, -EINVAL,
+				     "a gateway is a router port's GID, with its subnet's own prefix");
 	return 0;
 }
 
@@ -56,10 +55,10 @@ static int change_route(const struct softib_nl_request *req)
 	return err;
 }
 
-SOFTIB_NL_DOIT(softib_nl_route_del_doit, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_route_del, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
 	       SOFTIB_A_PREFIX, SOFTIB_A_PREFIX_LENGTH)
 
-SOFTIB_NL_DOIT(softib_nl_route_new_doit, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
+SOFTIB_NL_DOIT(softib_nl_route_new, softib_nl_change_topology, change_route, SOFTIB_A_NODE,
 	       SOFTIB_A_PREFIX, SOFTIB_A_PREFIX_LENGTH, SOFTIB_A_GATEWAY)
 
 static bool put_subnet(struct sk_buff *skb, u64 prefix, u8 length, u8 number)

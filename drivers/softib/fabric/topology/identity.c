@@ -23,8 +23,7 @@ struct softib_node *softib_node_find(const struct softib_net *snet, const char *
 
 	lockdep_assert_held(&softib_topology_lock);
 	hash_for_each_possible(by_name, node, by_name, hash_text(name, 0)) {
-		if (node->snet == snet && node->is_roce == is_roce &&
-		    !strcmp(node->name, name))
+		if (node->snet == snet && node->is_roce == is_roce && !strcmp(node->name, name))
 			return node;
 	}
 	return NULL;
@@ -47,9 +46,8 @@ int softib_check_name(const char *name, struct netlink_ext_ack *extack)
 		return softib_refuse(extack, -EINVAL, "a name must be more than nothing or dots");
 	for (; *name; name++) {
 		if (!isascii(*name) || !isgraph(*name) || strchr("/%", *name))
-			return softib_refuse(
-				extack, -EINVAL,
-				"a name is printable ASCII, with no space, '/' or '%'");
+			return softib_refuse(extack, -EINVAL,
+					     "a name is printable ASCII, with no space, '/' or '%'");
 	}
 	return 0;
 }

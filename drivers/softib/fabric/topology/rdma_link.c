@@ -80,7 +80,7 @@ static int add_hca(const char *name, struct softib_net *snet, struct net_device 
 
 	if (!is_local) {
 		err = softib_check_netdev(netdev, extack) ?:
-			      check_unused(snet, netdev, false, extack);
+		      check_unused(snet, netdev, false, extack);
 		if (err)
 			return err;
 		spec.guid = guid_of(netdev);

@@ -166,8 +166,7 @@ void softib_cable_down(struct softib_cable *cable, const char *why);
 
 /* True if a packet of any size can now be written without failing. */
 bool softib_framer_reserve(struct softib_link *link);
-void softib_framer_write(struct softib_link *link,
-			 const struct softib_packet *packet);
+void softib_framer_write(struct softib_link *link, const struct softib_packet *packet);
 /* Takes over a frame that the peer has received, to fill it again. */
 void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *frame);
 

@@ -180,9 +180,8 @@ static bool find_losses(struct softib_cable *cable, const struct softib_status *
 		if (!sent->frame || !softib_before(sent->serial, echo))
 			continue;
 		if (sent->resends == MAX_RESENDS) {
-			softib_cable_down(
-				cable,
-				"link is down: short frames reach the peer and long ones do not; check the MTU along the way");
+			softib_cable_down(cable,
+					  "link is down: short frames reach the peer and long ones do not; check the MTU along the way");
 			return false;
 		}
 		sent->is_lost = true;

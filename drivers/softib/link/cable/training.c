@@ -117,8 +117,8 @@ u64 softib_training_run(struct softib_cable *cable)
 	else
 		send_hello(cable, NULL, 0, 0);
 	training->hellos++;
-	training->hello_at = cable->port->engine->now + (training->hellos <= FAST_HELLOS ?
-						FAST_INTERVAL : SLOW_INTERVAL);
+	training->hello_at = cable->port->engine->now +
+			     (training->hellos <= FAST_HELLOS ? FAST_INTERVAL : SLOW_INTERVAL);
 	return training->hello_at;
 }
 

@@ -40,8 +40,7 @@ struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const stru
 }
 
 /* A window is for peers alone, and one of type 2 for a single peer. */
-static __always_inline bool allows(const struct softib_mr *mr,
-				   const struct softib_mr_access *req)
+static __always_inline bool allows(const struct softib_mr *mr, const struct softib_mr_access *req)
 {
 	if (mr->is_free || mr->pd != req->pd || (req->access & ~mr->access))
 		return false;
@@ -68,8 +67,7 @@ resolve(struct softib_mr_table *table, const struct softib_mr_access *req, u64 i
 
 	if (!mr || mr->key != req->key)
 		mr = lookup_mr(table, req->key);
-	return mr && allows(mr, req) && softib_mr_contains(mr, iova, len) ?
-	       mr : NULL;
+	return mr && allows(mr, req) && softib_mr_contains(mr, iova, len) ? mr : NULL;
 }
 
 static enum softib_cause cause_of(const struct softib_mr *mr, const struct softib_mr_access *req)

@@ -154,8 +154,7 @@ static inline u32 softib_key_index(u32 key)
 
 static inline bool softib_mr_contains(const struct softib_mr *mr, u64 iova, u64 len)
 {
-	return iova >= mr->iova && len <= mr->length &&
-	       iova - mr->iova <= mr->length - len;
+	return iova >= mr->iova && len <= mr->length && iova - mr->iova <= mr->length - len;
 }
 
 static inline u64 softib_sge_total(const struct softib_sge *sge, u32 count)

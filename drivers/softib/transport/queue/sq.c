@@ -106,15 +106,13 @@ void softib_sq_fetch_wqe(const struct softib_qp *qp, u32 index, struct softib_wq
 
 const struct softib_wqe_copy *softib_sq_peek_or_request_doorbell(struct softib_qp *qp)
 {
-	return softib_sq_peek(qp)			   ?:
-		       softib_sq_request_doorbell(&qp->sq) ? softib_sq_peek(qp) :
-							     NULL;
+	return softib_sq_peek(qp) ?:
+	       softib_sq_request_doorbell(&qp->sq) ? softib_sq_peek(qp) : NULL;
 }
 
 static bool has_mismatch(const struct softib_qp *qp, const struct softib_swqe *swqe)
 {
-	return swqe->opcode == SOFTIB_WR_VERIFY &&
-	       (qp->requester.verified & SOFTIB_VERIFY_DIFFERS);
+	return swqe->opcode == SOFTIB_WR_VERIFY && (qp->requester.verified & SOFTIB_VERIFY_DIFFERS);
 }
 
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)

@@ -80,8 +80,9 @@ struct softib_qp_error softib_atomic_execute(struct softib_qp *qp,
 
 struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	const struct softib_mr_access req = softib_rkey_access(
-		qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey), IB_ACCESS_REMOTE_WRITE);
+	const struct softib_mr_access req = softib_rkey_access(qp, qp->rq.srq_number,
+							       be32_to_cpu(packet->reth.rkey),
+							       IB_ACCESS_REMOTE_WRITE);
 	u64 *word, value;
 	struct softib_qp_error err;
 

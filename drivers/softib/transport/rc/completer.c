@@ -122,8 +122,7 @@ static bool is_expected_response(struct softib_qp *qp, u32 psn, const struct sof
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 	u32 left = swqe->length - softib_offset_of(qp, swqe, psn);
 
-	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC) ||
-	    swqe->opcode == SOFTIB_WR_VERIFY)
+	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC) || swqe->opcode == SOFTIB_WR_VERIFY)
 		return packet->traits & BIT(SOFTIB_ATOMIC_ACK_ETH);
 	/* A READ that was repeated in part starts again with a First. */
 	return softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC) &&

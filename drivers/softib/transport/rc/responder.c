@@ -77,10 +77,10 @@ void softib_delayed_ack_check_timer(struct softib_qp *qp)
 		softib_task_run_by(&qp->task, delayed_ack->held_until);
 		return;
 	}
-	delayed_ack->backoff = delayed_ack->prompt_replies == MIN_PROMPT_REPLIES
-								      << MAX_ACK_BACKOFF ?
-				       0 :
-				       min(delayed_ack->backoff + 1, MAX_ACK_BACKOFF);
+	if (delayed_ack->prompt_replies == MIN_PROMPT_REPLIES << MAX_ACK_BACKOFF)
+		delayed_ack->backoff = 0;
+	else if (delayed_ack->backoff < MAX_ACK_BACKOFF)
+		delayed_ack->backoff++;
 	delayed_ack->prompt_replies = 0;
 	softib_delayed_ack_release(qp);
 }
@@ -170,8 +170,9 @@ check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct softib_packet *packet,
 					 u32 access)
 {
-	const struct softib_mr_access req = softib_rkey_access(
-		qp, softib_srq_number(packet), be32_to_cpu(packet->reth.rkey), access);
+	const struct softib_mr_access req = softib_rkey_access(qp, softib_srq_number(packet),
+							       be32_to_cpu(packet->reth.rkey),
+							       access);
 	u32 length = be32_to_cpu(packet->reth.length);
 	u64 iova = be64_to_cpu(packet->reth.va);
 
@@ -478,8 +479,7 @@ static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 	} else {
 		responder->rd_atomic_psns = 0;
 		if (packet->ack_request && !softib_delayed_ack_release(qp))
-			responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) ||
-					     !delay_ack(qp);
+			responder->ack_due = !(packet->traits & SOFTIB_OP_LAST) || !delay_ack(qp);
 	}
 	softib_responder_note_executed(qp, packet);
 }
