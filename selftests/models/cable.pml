@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A spin model of one VL of a cable, in one direction:
- * link/retry.c and link/lanes.c. Each frame holds one packet of one block.
+ * link/cable/ and link/port/receive.c. Each frame holds one packet of one block.
  * The carrier reorders freely; it may also lose or repeat a frame,
  * or damage its packet. Each intact packet arrives once, in order and into a free
  * buffer, and in the end all credit is back. WITHOUT names a rule to leave out.
@@ -18,7 +18,7 @@ mtype = {
 	nothing,
 	probing,	/* run_prober() */
 	resync,		/* softib_lanes_resync() */
-	resync_order,	/* in_order, in hear_credits() */
+	resync_order,	/* in_order, in rcv_credits() */
 	duplicate_check	/* rcv_data() */
 };
 

@@ -16,7 +16,7 @@ mtype = {
 	post_release,	/* WorkQueue::publish(), and verbs/post.c for kernel users */
 	post_fence,	/* WorkQueue::module_sleeps(), and the same for kernel users */
 	await_fence,	/* softib_ring_request_doorbell() */
-	unlock_fence	/* serve_latecomers() */
+	unlock_fence	/* recheck_kicked() */
 };
 
 #include "memory.pml"
@@ -37,7 +37,7 @@ inline clear_need_doorbell(cpu)
 	fi
 }
 
-/* may_start() in transport/requester.c, until it finds nothing. */
+/* may_start() in transport/rc/requester.c, until it finds nothing. */
 inline run_qp(cpu)
 {
 	do

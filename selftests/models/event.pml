@@ -11,7 +11,7 @@
 #define WORDS		3
 
 mtype = {
-	cqe_release,	/* show() in transport/cq.c */
+	cqe_release,	/* publish() in transport/queue/cq.c */
 	disarm_fence,	/* disarm(), in the same file */
 	arm_fence	/* CompletionQueue::arm(), and req_notify_cq() for kernel users */
 };

@@ -2,76 +2,76 @@
 # shellcheck shell=bash
 # The bugs that the tests must catch: plant TITLE FILE OLD NEW.
 
-plant "a range check is off by one" transport/memory.c \
-	'softib_region_holds(region, iova, len)' 'softib_region_holds(region, iova, len - 1)'
-plant "a key's low byte is ignored" transport/memory.c \
-	'if (!region || region->key != key)' 'if (!region)'
-plant "a key serves another PD" transport/memory.c \
-	'region->vacant || region->pd != claim->pd ||' 'region->vacant ||'
-plant "a user may use the DMA key" transport/memory.c \
+plant "a range check is off by one" transport/mr/mr.c \
+	'softib_mr_contains(mr, iova, len)' 'softib_mr_contains(mr, iova, len - 1)'
+plant "a key's low byte is ignored" transport/mr/mr.c \
+	'if (!mr || mr->key != key)' 'if (!mr)'
+plant "a key serves another PD" transport/mr/mr.c \
+	'mr->is_free || mr->pd != req->pd ||' 'mr->is_free ||'
+plant "a user may use the DMA key" transport/mr/mr.c \
 	'SOFTIB_DMA_KEY && list->pd->privileged' 'SOFTIB_DMA_KEY'
-plant "a deregistered region stays cached" transport/memory.c \
-	$'key_index(region->key));\n\tkeys->recent = NULL;' 'key_index(region->key));'
-plant "a window writes to a read-only region" transport/binding.c \
-	'(region->access & IB_ACCESS_LOCAL_WRITE));' 'true);'
-plant "any QP invalidates a window" transport/binding.c \
-	'if (region->parent && region->qpn != claim->qpn)' 'if (false)'
-plant "a receive takes one byte too many" transport/recv_queue.c \
+plant "a deregistered region stays cached" transport/mr/mr.c \
+	$'key_index(mr->key));\n\ttable->recent = NULL;' 'key_index(mr->key));'
+plant "a window writes to a read-only region" transport/mr/bind.c \
+	'(mr->access & IB_ACCESS_LOCAL_WRITE));' 'true);'
+plant "any QP invalidates a window" transport/mr/bind.c \
+	'if (mr->parent && mr->qpn != req->qpn)' 'if (false)'
+plant "a receive takes one byte too many" transport/queue/rq.c \
 	'(u64)offset + len > min_t' '(u64)offset + len > 1 + min_t'
-plant "a scatter list may outgrow its entry" transport/recv_queue.c \
+plant "a scatter list may outgrow its entry" transport/queue/rq.c \
 	'rq->wqe.num_sge > max_sge ||' 'rq->wqe.num_sge > max_sge + 1 ||'
-plant "inline data may outgrow its entry" transport/send_queue.c \
+plant "inline data may outgrow its entry" transport/queue/sq.c \
 	'wqe->count <= qp->sq.max_inline' 'wqe->count <= qp->sq.max_inline + 1'
-plant "a WRITE may outgrow its RETH" transport/placement.c \
+plant "a WRITE may outgrow its RETH" transport/rc/responder.c \
 	'packet->payload_len != left :' 'packet->payload_len < left :'
-plant "the responder misses the PSN's wrap" transport/responder.c \
+plant "the responder misses the PSN's wrap" transport/rc/responder.c \
 	'softib_unwrap24(packet->psn, responder->expected_psn)' 'packet->psn'
-plant "the requester misses the PSN's wrap" transport/completer.c \
+plant "the requester misses the PSN's wrap" transport/rc/completer.c \
 	'softib_unwrap24(packet->psn, requester->acked_psn)' 'packet->psn'
-plant "an ACK may name what was never sent" transport/completer.c \
+plant "an ACK may name what was never sent" transport/rc/completer.c \
 	'psn - requester->acked_psn + 1 >' 'psn - requester->acked_psn >'
-plant "an ACK completes a READ" transport/completer.c \
-	$'if (softib_work_is(request->opcode, SOFTIB_WORK_ANSWERED)) {\n\t\t\tretry_once' \
-	$'if (false) {\n\t\t\tretry_once'
-plant "a repeated atomic gets the wrong result" transport/atomic.c \
+plant "an ACK completes a READ" transport/rc/completer.c \
+	$'if (softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC)) {\n\t\t\tsoftib_requester_retry_once' \
+	$'if (false) {\n\t\t\tsoftib_requester_retry_once'
+plant "a repeated atomic gets the wrong result" transport/rc/atomic.c \
 	'if (result->psn == psn)' 'if (result->psn >= psn)'
-plant "a fence does not wait" transport/requester.c \
-	'SOFTIB_SEND_FENCE) && requester->reads)' 'SOFTIB_SEND_FENCE) && requester->reads > 1)'
+plant "a fence does not wait" transport/rc/requester.c \
+	'SOFTIB_SEND_FENCE) && requester->rd_atomic)' 'SOFTIB_SEND_FENCE) && requester->rd_atomic > 1)'
 plant "UC misses a lost packet" transport/uc.c \
 	'responder->expected_psn) & SOFTIB_24_BITS' 'responder->expected_psn) & 0x800000'
 plant "a path with a GRH admits any port" transport/path.c \
 	'if (grh->sgid.guid != path->dgid.guid)' 'if (false)'
-plant "a word is stored in two packets" transport/scatter.c \
+plant "a word is stored in two packets" transport/mr/mr.c \
 	'if (!is_last && unlikely' 'if (false && unlikely'
-plant "a keepalive does not extend the ACK timer" transport/timeout.c \
+plant "a keepalive does not extend the ACK timer" transport/rc/retry.c \
 	'+ 2 * (now - requester->waiting_since);' ';'
-plant "a drop report cuts the timer of any QP" transport/timeout.c \
+plant "a drop report cuts the timer of any QP" transport/rc/retry.c \
 	'qp->attr.dest_qpn == report->dest_qpn &&' ''
-plant "a full CQ takes one more" transport/cq.c \
+plant "a full CQ takes one more" transport/queue/cq.c \
 	'return cq->producer - cq->known_consumer <' 'return cq->producer - cq->known_consumer <='
-plant "a wake-up is lost: no doorbell is asked for" transport/send_queue.c \
-	'softib_sq_await(&qp->sq) ?' 'false ?'
-plant "a wake-up is lost: lingering sets no timer" transport/linger.c \
-	'softib_task_run_by(&qp->task, linger->ends);' ''
-plant "a wake-up is lost: the RNR timer is not set" transport/completer.c \
+plant "a wake-up is lost: no doorbell is asked for" transport/queue/sq.c \
+	'softib_sq_request_doorbell(&qp->sq) ?' 'false ?'
+plant "a wake-up is lost: polling the SQ sets no timer" transport/rc/requester.c \
+	'softib_task_run_by(&qp->task, batch->ends);' ''
+plant "a wake-up is lost: the RNR timer is not set" transport/rc/retry.c \
 	'softib_task_run_by(&qp->task, requester->rnr_ends);' ''
-plant "a wake-up is lost: a starved port is not told of credit" link/lanes.c \
-	'softib_task_schedule(&peer->transmitter);' '{ }'
+plant "a wake-up is lost: a starved port is not told of credit" link/port/receive.c \
+	'softib_task_schedule(&peer->tx.task);' '{ }'
 plant "a wake-up is lost: a task out of budget does not run again" engine/engine.c \
 	'if (engine->budget <= 0)' 'if (false)'
-plant "a credit is returned twice" link/lanes.c \
+plant "a credit is returned twice" link/port/receive.c \
 	'.held_blocks -= softib_blocks' '.held_blocks -= 2 * softib_blocks'
-plant "a held packet returns its credit" link/lanes.c \
+plant "a held packet returns its credit" link/port/receive.c \
 	'lanes->buffer_blocks - lane->held_blocks;' 'lanes->buffer_blocks;'
-plant "lost credit is never regained" link/lanes.c \
+plant "lost credit is never regained" link/port/receive.c \
 	'lanes->lane[vl].abr = fctbs;' ''
-plant "a frame beyond the window is kept" link/retry.c \
-	'seq - retry->expected >= SOFTIB_WINDOW ||' 'seq - retry->expected > SOFTIB_WINDOW ||'
-plant "an ack may pass what was sent" link/retry.c \
+plant "a frame beyond the window is kept" link/cable/receive.c \
+	'seq - retry->expected >= SOFTIB_MAX_UNACKED ||' 'seq - retry->expected > SOFTIB_MAX_UNACKED ||'
+plant "an ack may pass what was sent" link/cable/receive.c \
 	'ack - retry->acked > softib_retry_unacked(cable))' 'ack - retry->acked > softib_retry_unacked(cable) + 1)'
-plant "a stranger's frames are heard" link/cable.c \
+plant "an unknown peer's frames are accepted" link/cable/receive.c \
 	'softib_cable_from_peer(cable, frame) &&' ''
-plant "a packet may continue past its frame" link/frame.c \
+plant "a packet may continue past its frame" link/cable/receive.c \
 	'<= frame->len - sizeof(*data);' '<= frame->len;'
 plant "a packet in pieces needs no right ICRC" wire/packet.c \
 	'memcmp(&icrc, tail + pad, sizeof(icrc))' 'memcmp(&icrc, tail + pad, 0)'
@@ -83,7 +83,7 @@ plant "the unicast table has one block too many" mgmt/switch_info.c \
 	'query->modifier < SOFTIB_LID_MULTICAST' 'query->modifier <= SOFTIB_LID_MULTICAST'
 plant "multicast goes back where it came from" switch/forward.c \
 	$'||\n\t\t    number == ingress->port.number)' ')'
-plant "a directed route may have 64 hops" switch/attendant.c \
+plant "a directed route may have 64 hops" switch/mad.c \
 	'mad->hop_count > SOFTIB_MAX_HOPS' 'mad->hop_count > SOFTIB_MAX_HOPS + 1'
 plant "a router keeps the hop limit" router/router.c \
 	'packet->grh.hop_limit--;' ''
