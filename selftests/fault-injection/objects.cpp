@@ -5,6 +5,7 @@
 #include <rdma/softib-netlink.h>
 #include <sched.h>
 
+#include <map>
 #include <memory>
 
 #include "resource_counts.hpp"
@@ -19,26 +20,26 @@ const Family& family() {
     return found;
 }
 
-void change(const Message& request) {
-    check(Socket(NETLINK_GENERIC).ask(request), "a change that no failure was meant for");
+void change(const Request& request) {
+    check(Socket(NETLINK_GENERIC).request(request), "a change that no failure was meant for");
 }
 
 void remove_node() {
     change(family().request(SOFTIB_CMD_NODE_DEL, new_name));
 }
 
-Attempt by_request(int protocol, const Message& request, const std::function<void()>& remove) {
+Attempt by_request(int protocol, const Request& request, const std::function<void()>& remove) {
     const auto socket = std::make_shared<Socket>(protocol);
-    return {[=] { return socket->ask(request); }, remove};
+    return {[=] { return socket->request(request).error; }, remove};
 }
 
 Attempt link(const std::string& type, const std::string& netdev) {
-    return by_request(NETLINK_RDMA, link_add(new_name, type, netdev), [] {
-        check(Socket(NETLINK_RDMA).ask(link_delete(new_name)), "rdma link del");
+    return by_request(NETLINK_RDMA, rdma_link_add(new_name, type, netdev), [] {
+        check(Socket(NETLINK_RDMA).request(link_delete(new_name)), "rdma link del");
     });
 }
 
-Attempt node(const Message& request) {
+Attempt node(const Request& request) {
     return by_request(NETLINK_GENERIC, request, remove_node);
 }
 
@@ -52,18 +53,18 @@ Attempt first_node() {
 const std::string& spare_router() {
     static const std::string name = [] {
         std::string name = "sibspare";
-        const int error = Socket(NETLINK_GENERIC).ask(family().node_add(SOFTIB_NODE_ROUTER, name));
-        check(error == EEXIST ? 0 : error, "softib router add");
+        check(Socket(NETLINK_GENERIC).request(family().node_add(SOFTIB_NODE_ROUTER, name)),
+              "softib router add", EEXIST);
         return name;
     }();
     return name;
 }
 
-Attempt cable(const Message& request) {
+Attempt cable(const Request& request) {
     return by_request(NETLINK_GENERIC, request, [] {
         change(family()
                    .request(SOFTIB_CMD_CABLE_DEL, spare_router())
-                   .number<uint8_t>(SOFTIB_A_PORT, 1));
+                   .put_number<uint8_t>(SOFTIB_A_PORT, 1));
     });
 }
 
@@ -71,7 +72,7 @@ Attempt udp_cable() {
     constexpr std::array<uint8_t, 4> own_address{127, 0, 0, 1};
     return cable(family()
                      .cable_add(spare_router(), SOFTIB_MEDIUM_UDP)
-                     .bytes(SOFTIB_A_ADDRESS, own_address.data(), own_address.size()));
+                     .put_bytes(SOFTIB_A_ADDRESS, own_address.data(), own_address.size()));
 }
 
 // A port keeps its room for faults, so it is removed with its node.
@@ -83,22 +84,23 @@ Attempt fault() {
     return by_request(NETLINK_GENERIC,
                       family()
                           .request(SOFTIB_CMD_FAULT_NEW, spare_router())
-                          .nest(SOFTIB_A_FAULT,
-                                [](Message& spec) {
-                                    spec.number<uint32_t>(SOFTIB_FAULT_A_KIND, SOFTIB_FAULT_FLAP);
-                                }),
+                          .put_nested(SOFTIB_A_FAULT,
+                                      [](Request& spec) {
+                                          spec.put_number<uint32_t>(SOFTIB_FAULT_A_KIND,
+                                                                    SOFTIB_FAULT_FLAP);
+                                      }),
                       renew);
 }
 
 // As `softib fabric up` does it. The module clears up when the socket closes.
 Attempt fabric(const std::string& netdev) {
     const auto whole = [](softib_command command) {
-        return family().request(command).text(SOFTIB_A_FABRIC, new_name);
+        return family().request(command).put_string(SOFTIB_A_FABRIC, new_name);
     };
     const auto member = [](softib_node_type type, const std::string& name) {
-        return family().node_add(type, name).text(SOFTIB_A_FABRIC, new_name);
+        return family().node_add(type, name).put_string(SOFTIB_A_FABRIC, new_name);
     };
-    const std::vector<Message> requests{
+    const std::vector<Request> requests{
         whole(SOFTIB_CMD_FABRIC_NEW),
         member(SOFTIB_NODE_SWITCH, "sibleaf"),
         member(SOFTIB_NODE_SWITCH, "sibspine"),
@@ -107,18 +109,18 @@ Attempt fabric(const std::string& netdev) {
         family().memory_cable_add("sibleaf", "sibspine"),
         family().memory_cable_add("sibgate", "sibspine"),
         family().memory_cable_add("sibhost", "sibleaf"),
-        family().cable_add("sibgate", SOFTIB_MEDIUM_ETHERNET).text(SOFTIB_A_NETDEV, netdev),
+        family().cable_add("sibgate", SOFTIB_MEDIUM_ETHERNET).put_string(SOFTIB_A_NETDEV, netdev),
         whole(SOFTIB_CMD_FABRIC_COMMIT)};
     const auto make = [=] {
-        const Socket socket(NETLINK_GENERIC);
+        Socket socket(NETLINK_GENERIC);
         int error = 0;
         for (auto request = requests.begin(); request != requests.end() && error == 0; ++request) {
-            error = socket.ask(*request);
+            error = socket.request(*request).error;
         }
         return error;
     };
     // One that looks whole may lack only its commit, and then goes by itself.
-    return {make, [=] { Socket(NETLINK_GENERIC).ask(whole(SOFTIB_CMD_FABRIC_DEL)); }};
+    return {make, [=] { Socket(NETLINK_GENERIC).request(whole(SOFTIB_CMD_FABRIC_DEL)); }};
 }
 
 template <typename Create, typename Object>
@@ -175,7 +177,9 @@ AttemptFactory find_verb(const std::string& name, const std::string& device) {
 }  // namespace
 
 AttemptFactory find_object_kind(const std::string& name, const std::string& place) {
-    const auto on_netdev = [=](Message request) { return request.text(SOFTIB_A_NETDEV, place); };
+    const auto on_netdev = [=](Request request) {
+        return request.put_string(SOFTIB_A_NETDEV, place);
+    };
     const std::map<std::string, AttemptFactory> kinds{
         {"hca", [=] { return link("softib", place); }},
         {"local-hca", [] { return link("softib", "lo"); }},

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "stress/netlink_requests.hpp"
 
@@ -16,10 +17,10 @@ using Counts = std::map<std::string, uint64_t>;
 
 void count_in_module(Counts& counts) {
     static const Family family;
-    const Socket socket(NETLINK_GENERIC);
+    Socket socket(NETLINK_GENERIC);
     const auto count = [&](const char* what, softib_command command, softib_attr attribute) {
         check(socket.dump(family.request(command),
-                          [&](const Attributes& item) { counts[what] += item.count(attribute); }),
+                          [&](const Reply& item) { counts[what] += item.every(attribute).size(); }),
               what);
     };
     count("nodes", SOFTIB_CMD_NODE_GET, SOFTIB_A_NODE);
@@ -30,18 +31,20 @@ void count_in_module(Counts& counts) {
 
 // The core goes on without a client that fails, so a new device's objects may be fewer.
 void count_in_core(Counts& counts) {
-    const auto visit = [&](const Attributes& device) {
+    const auto visit = [&](const Reply& device) {
         counts["devices"]++;
-        if (value_of(device, RDMA_NLDEV_ATTR_DEV_NAME).data() == new_name) {
+        if (device.text(RDMA_NLDEV_ATTR_DEV_NAME) == new_name) {
             return;
         }
-        for (const auto& [type, nest] : parse(value_of(device, RDMA_NLDEV_ATTR_RES_SUMMARY))) {
-            const Attributes entry = parse(nest);
-            counts[value_of(entry, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME).data()] +=
-                number_of(entry, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
+        const Reply summary = device.nested(RDMA_NLDEV_ATTR_RES_SUMMARY);
+        for (const std::string_view payload : summary.every(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY)) {
+            const Reply entry(payload);
+            counts[std::string(entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME))] +=
+                entry.number(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
         }
     };
-    check(Socket(NETLINK_RDMA).dump(rdma_request(RDMA_NLDEV_CMD_RES_GET), visit), "rdma resource");
+    check(Socket(NETLINK_RDMA).dump(netlink::rdma_request(RDMA_NLDEV_CMD_RES_GET), visit),
+          "rdma resource");
     for (const auto& entry : std::filesystem::directory_iterator("/sys/devices")) {
         counts["parent devices"] += entry.path().filename().string().starts_with("softib") ? 1 : 0;
     }

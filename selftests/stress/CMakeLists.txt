@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 find_package(Threads REQUIRED)
-find_library(MNL_LIBRARY mnl REQUIRED)
 
 add_compile_options(-O1 -g1)
-add_library(softib-stress STATIC netlink_requests.cpp checked_connection.cpp traffic.cpp netlink.cpp)
+add_library(softib-stress STATIC netlink_requests.cpp checked_connection.cpp traffic.cpp)
 target_include_directories(softib-stress PUBLIC ..)
-target_link_libraries(softib-stress PUBLIC softib-uapi ibverbs ${MNL_LIBRARY} Threads::Threads)
+target_link_libraries(softib-stress PUBLIC softib-netlink ibverbs Threads::Threads)
 
 add_executable(softib-smp-flood smp_flood.cpp)
 target_link_libraries(softib-smp-flood PRIVATE ibumad)

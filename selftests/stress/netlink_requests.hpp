@@ -2,20 +2,28 @@
 // The requests of `rdma`, `softib` and `ip` that the stress programs make.
 #pragma once
 
-#include <rdma/softib-netlink.h>
-
-#include "netlink.hpp"
+#include "common.hpp"
+#include "netlink/family.hpp"
+#include "netlink/rdma.hpp"
 
 namespace softib::stress {
+
+using netlink::rdma_link_add;
+using netlink::Reply;
+using netlink::Request;
+using netlink::Socket;
+
+// Throws unless the request succeeded, or failed with the errno @allowed.
+inline void check(const netlink::Status& status, const std::string& what, int allowed = 0) {
+    check(status.error == allowed ? 0 : status.error, what);
+}
 
 // rdma
 
 bool has_device(const std::string& name);
 // A file under the device's first port in sysfs. Empty if the device is gone.
 std::string port_file(const std::string& device, const std::string& file);
-Message rdma_request(int command);
-Message link_add(const std::string& name, const std::string& type, const std::string& netdev);
-Message link_delete(const std::string& name);
+Request link_delete(const std::string& name);
 
 // softib
 
@@ -24,12 +32,12 @@ public:
     // Makes the kernel load softib if need be.
     Family();
 
-    Message request(softib_command command) const;
-    Message request(softib_command command, const std::string& node) const;
-    Message node_add(softib_node_type type, const std::string& name) const;
-    Message cable_add(const std::string& node, softib_medium medium) const;
-    Message memory_cable_add(const std::string& node, const std::string& peer) const;
-    Message pull(const std::string& node, bool pulled) const;
+    Request request(softib_command command) const;
+    Request request(softib_command command, const std::string& node) const;
+    Request node_add(softib_node_type type, const std::string& name) const;
+    Request cable_add(const std::string& node, softib_medium medium) const;
+    Request memory_cable_add(const std::string& node, const std::string& peer) const;
+    Request pull(const std::string& node, bool pulled) const;
 
 private:
     uint16_t id_ = 0;
@@ -37,11 +45,11 @@ private:
 
 // ip
 
-Message link_request(uint16_t type, int index);
-Message link_set_up(int index, bool up);
+Request link_request(uint16_t type, int index);
+Request link_set_up(int index, bool up);
 // Each end's index is also the last byte of its MAC address.
-Message veth_add(int index, int peer_index, int peer_namespace);
+Request veth_add(int index, int peer_index, int peer_namespace);
 // The host's part of the address is the index.
-Message address_add(int index);
+Request address_add(int index);
 
 }  // namespace softib::stress

@@ -36,8 +36,8 @@ int either_end(Random& random) {
     return random.below(2) == 0 ? near_end : far_end;
 }
 
-std::function<int()> sending(const std::shared_ptr<Socket>& socket, const Message& message) {
-    return [=] { return socket->ask(message); };
+std::function<int()> sending(const std::shared_ptr<Socket>& socket, const Request& message) {
+    return [=] { return socket->request(message).error; };
 }
 
 bool has_lost_veth() {
@@ -69,16 +69,17 @@ PreparedAction set_down(Testbed& testbed, Random& random) {
 PreparedAction rename_netdev(Testbed& testbed, Random& random) {
     const int end = either_end(random);
     const auto socket = testbed.socket_at(end, NETLINK_ROUTE);
-    const Message rename = link_request(RTM_SETLINK, end)
-                               .text(IFLA_IFNAME, "sibend" + std::to_string(random.below(1000000)));
+    const Request rename =
+        link_request(RTM_SETLINK, end)
+            .put_string(IFLA_IFNAME, "sibend" + std::to_string(random.below(1000000)));
     // Before Linux 6.2, it must be down.
     return {[=] {
-        const int error = socket->ask(rename);
+        const int error = socket->request(rename).error;
         if (error != EBUSY) {
             return error;
         }
-        socket->ask(link_set_up(end, false));
-        return socket->ask(rename);
+        socket->request(link_set_up(end, false));
+        return socket->request(rename).error;
     }};
 }
 
@@ -88,7 +89,7 @@ PreparedAction change_mtu(Testbed& testbed, Random& random) {
     const int end = either_end(random);
     return {sending(testbed.socket_at(end, NETLINK_ROUTE),
                     link_request(RTM_SETLINK, end)
-                        .number<uint32_t>(IFLA_MTU, mtus.at(random.below(mtus.size()))))};
+                        .put_number<uint32_t>(IFLA_MTU, mtus.at(random.below(mtus.size()))))};
 }
 
 PreparedAction delete_namespace(Testbed& testbed, Random& /*random*/) {

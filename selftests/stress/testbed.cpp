@@ -37,7 +37,7 @@ int run_manager() {
 }  // namespace
 
 bool has_veth() {
-    return Socket(NETLINK_ROUTE).ask(link_request(RTM_GETLINK, near_end)) == 0;
+    return Socket(NETLINK_ROUTE).request(link_request(RTM_GETLINK, near_end)).error == 0;
 }
 
 bool is_active(const std::string& device) {
@@ -147,8 +147,8 @@ void Testbed::make_namespace() {
 
 std::string Testbed::netdev_name(int end) const {
     std::string name;
-    const auto visit = [&](const Attributes& link) { name = value_of(link, IFLA_IFNAME).data(); };
-    check(socket_at(end, NETLINK_ROUTE)->ask(link_request(RTM_GETLINK, end), 0, visit),
+    const auto visit = [&](const Reply& link) { name = link.text(IFLA_IFNAME); };
+    check(socket_at(end, NETLINK_ROUTE)->request(link_request(RTM_GETLINK, end), visit),
           "ip link show");
     return name;
 }
@@ -156,14 +156,16 @@ std::string Testbed::netdev_name(int end) const {
 void Testbed::restore_veth() {
     const bool is_new = !has_veth();
     if (is_new) {
-        check(Socket(NETLINK_ROUTE).ask(veth_add(near_end, far_end, far_->get()), NLM_F_CREATE),
+        check(Socket(NETLINK_ROUTE)
+                  .request(veth_add(near_end, far_end, far_->get()), {}, NLM_F_CREATE),
               "ip link add");
     }
     for (const int end : {near_end, far_end}) {
         const auto socket = socket_at(end, NETLINK_ROUTE);
-        check(socket->ask(link_set_up(end, true).number<uint32_t>(IFLA_MTU, 1500)), "ip link set");
+        check(socket->request(link_set_up(end, true).put_number<uint32_t>(IFLA_MTU, 1500)),
+              "ip link set");
         if (is_new) {
-            check(socket->ask(address_add(end), NLM_F_CREATE), "ip address add");
+            check(socket->request(address_add(end), {}, NLM_F_CREATE), "ip address add");
         }
     }
 }
@@ -171,10 +173,11 @@ void Testbed::restore_veth() {
 // A device that went by itself leaves sysfs a moment before its name and GUID are free.
 void Testbed::restore_device(const std::string& name, const std::string& type, int end) const {
     await(name + " can be added", patience_, [&] {
-        const int error =
-            has_device(name)
-                ? 0
-                : socket_at(end, NETLINK_RDMA)->ask(link_add(name, type, netdev_name(end)));
+        if (has_device(name)) {
+            return true;
+        }
+        const Request add = rdma_link_add(name, type, netdev_name(end));
+        const int error = socket_at(end, NETLINK_RDMA)->request(add).error;
         check(error == EEXIST || error == EADDRINUSE ? 0 : error, "rdma link add " + name);
         return error == 0;
     });
@@ -182,27 +185,26 @@ void Testbed::restore_device(const std::string& name, const std::string& type, i
 
 // A switch offers ports on one netdev for life.
 void Testbed::restore_switch(bool has_new_veth) {
-    const Socket socket(NETLINK_GENERIC);
-    const auto allow = [](int error, int allowed) { return error == allowed ? 0 : error; };
+    Socket socket(NETLINK_GENERIC);
     if (has_new_veth) {
-        check(allow(socket.ask(family_->request(SOFTIB_CMD_NODE_DEL, switch_name)), ENODEV),
-              "softib switch delete");
+        check(socket.request(family_->request(SOFTIB_CMD_NODE_DEL, switch_name)),
+              "softib switch delete", ENODEV);
     }
-    check(allow(socket.ask(family_->node_add(SOFTIB_NODE_SWITCH, switch_name)
-                               .number<uint8_t>(SOFTIB_A_PORT_COUNT, 4)
-                               .text(SOFTIB_A_NETDEV, netdev_name(near_end))),
-                EEXIST),
-          "softib switch add");
+    check(socket.request(family_->node_add(SOFTIB_NODE_SWITCH, switch_name)
+                             .put_number<uint8_t>(SOFTIB_A_PORT_COUNT, 4)
+                             .put_string(SOFTIB_A_NETDEV, netdev_name(near_end))),
+          "softib switch add", EEXIST);
     if (!has_device(infiniband.requester)) {
         manager_.kill();
-        check(socket.ask(family_->node_add(SOFTIB_NODE_HCA, infiniband.requester)
-                             .number<uint64_t>(SOFTIB_A_GUID, std::stoull(manager_guid, nullptr, 0))
-                             .flag(SOFTIB_A_DEVICE)),
+        const uint64_t guid = std::stoull(manager_guid, nullptr, 0);
+        check(socket.request(family_->node_add(SOFTIB_NODE_HCA, infiniband.requester)
+                                 .put_number<uint64_t>(SOFTIB_A_GUID, guid)
+                                 .put_flag(SOFTIB_A_DEVICE)),
               "softib hca add");
     }
-    check(allow(socket.ask(family_->memory_cable_add(infiniband.requester, switch_name)), ENOSPC),
-          "softib cable add");
-    check(socket.ask(family_->pull(infiniband.requester, false)), "softib cable plug");
+    check(socket.request(family_->memory_cable_add(infiniband.requester, switch_name)),
+          "softib cable add", ENOSPC);
+    check(socket.request(family_->pull(infiniband.requester, false)), "softib cable plug");
 }
 
 // opensm hears nothing from a switch that it has not met, and would sweep only after 10 s.
@@ -255,7 +257,7 @@ void Testbed::restore() {
     restore_device(infiniband.responder, "softib", far_end);
     restore_device(roce.requester, "softib_roce", near_end);
     restore_device(roce.responder, "softib_roce", far_end);
-    check(socket_at(far_end, NETLINK_GENERIC)->ask(family_->pull(infiniband.responder, false)),
+    check(socket_at(far_end, NETLINK_GENERIC)->request(family_->pull(infiniband.responder, false)),
           "softib cable plug");
     await_ports();
     for (const Worker& worker : workers_) {
