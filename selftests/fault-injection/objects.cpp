@@ -11,6 +11,7 @@
 #include "resource_counts.hpp"
 #include "stress/checked_connection.hpp"
 #include "stress/netlink_requests.hpp"
+#include "support/verbs/setup.hpp"
 
 namespace softib::stress {
 namespace {
@@ -136,11 +137,8 @@ Attempt verb(Create create, int (*destroy)(Object*)) {
 
 Attempt queue_pair(const DeviceResources& resources, ibv_qp_type type) {
     const auto create = [&resources, type] {
-        ibv_qp_init_attr wanted{};
-        wanted.qp_type = type;
-        wanted.send_cq = wanted.recv_cq = resources.completions;
-        wanted.cap = {64, 64, 2, 2, 0};
-        return ibv_create_qp(resources.domain, &wanted);
+        return test::try_create_qp(resources.domain, type, resources.completions,
+                                   {64, 64, 2, 2, 0});
     };
     return verb(create, ibv_destroy_qp);
 }

@@ -8,5 +8,6 @@ add_executable(softib-provider-test
   system_call_test.cpp
   system_call_tracer.cpp)
 target_compile_options(softib-provider-test PRIVATE -O0)
-target_link_libraries(softib-provider-test PRIVATE softib-provider-headers GTest::gtest_main)
+target_link_libraries(softib-provider-test PRIVATE
+  softib-provider-headers softib-test-support GTest::gtest_main)
 softib_install_guest_test(softib-provider-test)

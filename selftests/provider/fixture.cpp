@@ -5,8 +5,9 @@
 #include <poll.h>
 
 #include <chrono>
-#include <string_view>
 #include <thread>
+
+#include "support/verbs/setup.hpp"
 
 namespace softib::test {
 namespace {
@@ -14,24 +15,6 @@ namespace {
 void require(int error, const char* what) {
     if (error) {
         throw std::system_error(error, std::generic_category(), what);
-    }
-}
-
-int required_attributes(ibv_qp_type type, ibv_qp_state state) {
-    const bool connected = type != IBV_QPT_UD;
-    const bool responds = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
-    const bool retries = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
-    switch (state) {
-    case IBV_QPS_INIT:
-        return IBV_QP_PKEY_INDEX | IBV_QP_PORT | (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY);
-    case IBV_QPS_RTR:
-        return (connected ? IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN : 0) |
-               (responds ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
-    case IBV_QPS_RTS:
-        return IBV_QP_SQ_PSN | (responds || retries ? IBV_QP_TIMEOUT : 0) |
-               (retries ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0);
-    default:
-        return 0;
     }
 }
 
@@ -56,15 +39,7 @@ bool readable(int fd) {
 
 ibv_context* open_device() {
     const char* chosen = std::getenv("SOFTIB_DEVICE");
-    const std::string_view name = chosen ? chosen : "ib0";
-    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(ibv_get_device_list(nullptr),
-                                                                       ibv_free_device_list);
-    for (ibv_device** device = devices.get(); device && *device; ++device) {
-        if (name == ibv_get_device_name(*device)) {
-            return ibv_open_device(*device);
-        }
-    }
-    throw std::runtime_error("libibverbs lists no device named " + std::string(name));
+    return try_open_device(chosen ? chosen : "ib0");
 }
 
 ibv_qp_init_attr ProviderTest::qp_request(ibv_qp_type type) const {
@@ -105,15 +80,14 @@ Handle<ibv_srq> ProviderTest::create_srq() const {
     return own(ibv_create_srq(pd.get(), &request), ibv_destroy_srq);
 }
 
-int ProviderTest::move_to(ibv_qp* qp, ibv_qp_state state, const ibv_qp* peer) const {
+ibv_qp_attr ProviderTest::attributes_for(const ibv_qp* peer) const {
     ibv_qp_attr attr{};
-    attr.qp_state = state;
     attr.port_num = kPort;
     attr.qkey = kQkey;
     attr.qp_access_flags = kRemoteAccess;
     attr.ah_attr = own_address();
     attr.path_mtu = IBV_MTU_1024;
-    attr.dest_qp_num = (peer ? peer : qp)->qp_num;
+    attr.dest_qp_num = peer->qp_num;
     attr.rq_psn = attr.sq_psn = kPsn;
     attr.max_rd_atomic = 2;
     attr.max_dest_rd_atomic = 4;
@@ -121,13 +95,16 @@ int ProviderTest::move_to(ibv_qp* qp, ibv_qp_state state, const ibv_qp* peer) co
     attr.timeout = 18;
     attr.retry_cnt = 6;
     attr.rnr_retry = 7;
-    return ibv_modify_qp(qp, &attr, IBV_QP_STATE | required_attributes(qp->qp_type, state));
+    return attr;
+}
+
+int ProviderTest::move_to(ibv_qp* qp, ibv_qp_state state, const ibv_qp* peer) const {
+    return try_move_qp(qp, state, attributes_for(peer ? peer : qp),
+                       mask_to_enter(qp->qp_type, state));
 }
 
 void ProviderTest::make_ready(ibv_qp* qp, const ibv_qp* peer) const {
-    for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
-        require(move_to(qp, state, peer), "ibv_modify_qp");
-    }
+    bring_qp_to(qp, IBV_QPS_RTS, attributes_for(peer ? peer : qp));
 }
 
 Handle<ibv_qp> ProviderTest::create_ready_qp(ibv_qp_type type) const {

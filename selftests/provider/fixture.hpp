@@ -52,6 +52,8 @@ protected:
     ibv_qp_init_attr_ex extended_request(ibv_qp_type type, std::uint64_t operations = 0) const;
     Handle<ibv_srq> create_srq() const;
 
+    // The attributes for every transition of a QP that is connected to `peer`.
+    ibv_qp_attr attributes_for(const ibv_qp* peer) const;
     // Makes one state transition. A QP without a peer is connected to itself.
     int move_to(ibv_qp* qp, ibv_qp_state state, const ibv_qp* peer = nullptr) const;
     void make_ready(ibv_qp* qp, const ibv_qp* peer = nullptr) const;

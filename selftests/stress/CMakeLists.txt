@@ -3,8 +3,7 @@ find_package(Threads REQUIRED)
 
 add_compile_options(-O1 -g1)
 add_library(softib-stress STATIC netlink_requests.cpp checked_connection.cpp traffic.cpp)
-target_include_directories(softib-stress PUBLIC ..)
-target_link_libraries(softib-stress PUBLIC softib-netlink ibverbs Threads::Threads)
+target_link_libraries(softib-stress PUBLIC softib-netlink softib-test-support Threads::Threads)
 
 add_executable(softib-smp-flood smp_flood.cpp)
 target_link_libraries(softib-smp-flood PRIVATE ibumad)

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "support/verbs/setup.hpp"
+
 namespace softib::stress {
 namespace {
 
@@ -55,29 +57,10 @@ std::pair<int, ibv_gid> find_ipv4_gid(ibv_context* context) {
     throw std::system_error(EADDRNOTAVAIL, std::generic_category(), "an IPv4 GID");
 }
 
-void move(ibv_qp* qp, ibv_qp_state state, ibv_qp_attr attributes = {}, int mask = 0) {
-    attributes.qp_state = state;
-    check(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask), "ibv_modify_qp");
-}
-
 }  // namespace
 
-ibv_context* open_device(const std::string& name) {
-    ibv_device** devices = checked(ibv_get_device_list(nullptr), "ibv_get_device_list");
-    ibv_device** device = devices;
-    while (*device != nullptr && name != ibv_get_device_name(*device)) {
-        device++;
-    }
-    errno = ENODEV;
-    ibv_context* context = *device != nullptr ? ibv_open_device(*device) : nullptr;
-    const int error = context != nullptr ? 0 : errno;
-    ibv_free_device_list(devices);
-    check(error, "opening " + name);
-    return context;
-}
-
 DeviceResources::DeviceResources(const std::string& device, size_t qps)
-    : context(open_device(device)),
+    : context(checked(test::try_open_device(device), "ibv_open_device")),
       domain(checked(ibv_alloc_pd(context), "ibv_alloc_pd")),
       completions(checked(ibv_create_cq(context, static_cast<int>(qps * CheckedConnection::depth),
                                         nullptr, nullptr, 0),
@@ -133,13 +116,9 @@ CheckedConnection::CheckedConnection(uint32_t number, DeviceResources& requester
 }
 
 CheckedConnection::End CheckedConnection::make_end(DeviceResources& resources) {
-    ibv_qp_init_attr wanted{};
-    wanted.qp_type = IBV_QPT_RC;
-    wanted.send_cq = wanted.recv_cq = resources.completions;
-    wanted.cap = {depth, depth, 1, 1, 0};
-    wanted.sq_sig_all = 1;
-    return {&resources, checked(ibv_create_qp(resources.domain, &wanted), "ibv_create_qp"),
-            resources.take_memory()};
+    ibv_qp* qp = test::try_create_qp(resources.domain, IBV_QPT_RC, resources.completions,
+                                     {depth, depth, 1, 1, 0}, /*signal_all=*/true);
+    return {&resources, checked(qp, "ibv_create_qp"), resources.take_memory()};
 }
 
 // New PSNs keep out what is still on its way from before. Some soon wrap.
@@ -159,13 +138,7 @@ void CheckedConnection::connect() {
     for (const auto& [own, peer] : {std::pair(requester_, responder_), {responder_, requester_}}) {
         wanted.ah_attr = own.resources->path_to(*peer.resources);
         wanted.dest_qp_num = peer.qp->qp_num;
-        move(own.qp, IBV_QPS_INIT, wanted, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-        move(own.qp, IBV_QPS_RTR, wanted,
-             IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-        move(own.qp, IBV_QPS_RTS, wanted,
-             IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                 IBV_QP_MAX_QP_RD_ATOMIC);
+        test::bring_qp_to(own.qp, IBV_QPS_RTS, wanted);
     }
     word_ = word();
     is_broken_ = false;
@@ -299,7 +272,7 @@ void CheckedConnection::check_send(const ibv_wc& completion, uint32_t serial) {
     request.has_failed = true;
     if (!is_broken_) {
         is_broken_ = true;
-        move(responder_.qp, IBV_QPS_ERR);
+        test::move_qp(responder_.qp, IBV_QPS_ERR);
     }
 }
 
@@ -315,8 +288,8 @@ uint32_t CheckedConnection::retire(Statistics& statistics) {
         successes_ += request.has_failed ? 0 : 1;
     }
     if (is_idle() && is_broken_) {
-        move(requester_.qp, IBV_QPS_RESET);
-        move(responder_.qp, IBV_QPS_RESET);
+        test::move_qp(requester_.qp, IBV_QPS_RESET);
+        test::move_qp(responder_.qp, IBV_QPS_RESET);
         connect();
         statistics.reconnections++;
     }

@@ -12,8 +12,6 @@
 
 namespace softib::stress {
 
-ibv_context* open_device(const std::string& name);
-
 // A device, with one CQ and one region for all its QPs.
 struct DeviceResources {
     DeviceResources(const std::string& device, size_t qps);

@@ -4,52 +4,23 @@
 
 #include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
-#include <system_error>
+
+#include "support/util/checks.hpp"
+#include "support/util/descriptor.hpp"
 
 namespace softib::stress {
+
+using test::check;
+using test::checked;
+using test::Descriptor;
 
 // A call that fails is a std::system_error, which a test may have provoked. This is never right.
 struct TestFailure : std::runtime_error {
     using std::runtime_error::runtime_error;
-};
-
-// For calls that return an errno.
-inline void check(int error, const std::string& what) {
-    if (error != 0) {
-        throw std::system_error(error, std::generic_category(), what);
-    }
-}
-
-// These two are for calls that set errno.
-inline int checked(long result, const char* what) {
-    const int error = result < 0 ? errno : 0;
-    check(error, what);
-    return static_cast<int>(result);
-}
-
-template <typename Object>
-Object* checked(Object* object, const char* what) {
-    const int error = object != nullptr ? 0 : errno != 0 ? errno : EIO;
-    check(error, what);
-    return object;
-}
-
-class Descriptor {
-public:
-    Descriptor(int number, const char* what) : number_(checked(number, what)) {}
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() { close(number_); }
-
-    int get() const { return number_; }
-
-private:
-    int number_;
 };
 
 inline double seconds_now() {

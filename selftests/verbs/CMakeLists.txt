@@ -12,6 +12,6 @@ target_compile_options(softib-transcript PRIVATE -O0 -g1)
 softib_install_guest_test(softib-transcript)
 
 add_executable(softib-post post.cpp)
-target_include_directories(softib-post PRIVATE ${PROJECT_SOURCE_DIR}/userspace/examples)
-target_link_libraries(softib-post PRIVATE ibverbs)
+target_link_libraries(softib-post PRIVATE softib-test-support)
+target_compile_options(softib-post PRIVATE -O0 -g1)
 softib_install_guest_test(softib-post)

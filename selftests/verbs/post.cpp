@@ -1,107 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0
 // Posts the requests that its command line names, between two devices of this machine, and prints
 // what comes of them. Its QPs have no ACK timer, so a script can hold them in a wait.
-#include <poll.h>
 #include <unistd.h>
 
-#include <span>
+#include <algorithm>
+#include <cstdio>
 #include <string_view>
 
-#include "strict/endpoint.hpp"
+#include "support/verbs/completion_queue.hpp"
+#include "support/verbs/mapping.hpp"
+#include "support/verbs/queue_pair.hpp"
 
+namespace softib::test {
 namespace {
 
-constexpr const char* usage =
-    "softib-post [-k] [-n ROUNDS] [-s BYTES] DEVICE PEER REQUEST...\n"
+constexpr auto kUsage =
+    "usage: softib-post [-k] [-n ROUNDS] [-s BYTES] DEVICE PEER REQUEST...\n"
     "  REQUEST  write, read, send, unexpected-send, bad-key, bad-range or bad-right\n"
     "  -k       keep the QPs and go on printing events, until killed";
 
-constexpr int depth = 16;
+constexpr uint32_t kDepth = 16;
+constexpr uint32_t kBufferBytes = 1 << 16;
+
+// With no ACK timeout and unlimited RNR retries, a request waits for ever.
+Settings qp_settings() {
+    return {.depth = kDepth, .sges = 1, .psn = 0, .timeout = 0, .rnr_timer = 0, .reads = 1};
+}
+
+// One end of the connection. Constructing it makes its device the thread's.
+struct End {
+    explicit End(const char* name)
+        : hca({.device = name, .netdev = {}}),
+          buffer((use_device(hca), kBufferBytes), kAllAccess) {}
+
+    void connect(const End& peer) {
+        use_device(hca);
+        qp.set_peer(peer.qp.name());
+        qp.bring_to(IBV_QPS_RTS);
+    }
+
+    Device hca;
+    Mapping buffer;
+    CompletionQueue sends{kDepth};
+    CompletionQueue receives{kDepth};
+    QueuePair qp{qp_settings(), sends.get(), receives.get(), nullptr};
+};
 
 class Pair {
 public:
-    Pair(const char* device, const char* peer, uint32_t bytes)
-        : near_(device, depth),
-          far_(peer, depth),
-          local_(*near_.new_buffer()),
-          remote_(*far_.new_buffer()),
-          bytes_(bytes) {
+    Pair(const char* name, const char* peer_name, uint32_t bytes)
+        : near_(name), far_(peer_name), bytes_(bytes) {
         near_.connect(far_);
         far_.connect(near_);
         for (uint32_t i = 0; i < bytes; i++) {
-            static_cast<uint8_t*>(local_.addr)[i] = i % 251 + 1;
+            near_.buffer.bytes()[i] = i % 251 + 1;
         }
-        std::printf("qp %u peer %u\n", near_.qp->qp_num, far_.qp->qp_num);
+        std::printf("qp %u peer %u\n", near_.qp.get()->qp_num, far_.qp.get()->qp_num);
     }
 
-    void post(std::string_view request) {
-        ibv_wr_opcode opcode = IBV_WR_RDMA_WRITE;
-        ibv_mr target = remote_;
-        if (request == "read") {
-            opcode = IBV_WR_RDMA_READ;
-        } else if (request == "send") {
-            opcode = IBV_WR_SEND;
-            check(far_.post_recv(remote_), "ibv_post_recv");
-        } else if (request == "unexpected-send") {
-            opcode = IBV_WR_SEND;
-        } else if (request == "bad-key") {
-            target.rkey = ibv_inc_rkey(target.rkey);
-        } else if (request == "bad-range") {
-            target.addr = static_cast<char*>(target.addr) + target.length - 1;
-        } else if (request == "bad-right") {
-            target = *far_.new_buffer(IBV_ACCESS_REMOTE_READ);
-        } else if (request != "write") {
-            fail("usage", usage);
+    void post(std::string_view kind) {
+        Request request{.opcode = IBV_WR_RDMA_WRITE,
+                        .sges = {near_.buffer.sge(0, bytes_)},
+                        .remote_address = far_.buffer.sge(0, 0).addr,
+                        .rkey = far_.buffer.region().rkey};
+        if (kind == "read") {
+            request.opcode = IBV_WR_RDMA_READ;
+        } else if (kind == "send") {
+            request.opcode = IBV_WR_SEND;
+            far_.qp.post_receive(0, {far_.buffer.sge(0, kBufferBytes)});
+        } else if (kind == "unexpected-send") {
+            request.opcode = IBV_WR_SEND;
+        } else if (kind == "bad-key") {
+            request.rkey = ibv_inc_rkey(request.rkey);
+        } else if (kind == "bad-range") {
+            request.remote_address += kBufferBytes - 1;
+        } else if (kind == "bad-right") {
+            request.remote_address = far_read_only_.sge(0, 0).addr;
+            request.rkey = far_read_only_.region().rkey;
+        } else if (kind != "write") {
+            throw std::invalid_argument(kUsage);
         }
-        check(near_.post_send(opcode, IBV_SEND_SIGNALED, local_, bytes_, target), "ibv_post_send");
+        near_.qp.post({request});
         outstanding_++;
     }
 
     // Returns whether all that were posted have succeeded.
     bool await_all() {
         bool good = true;
-        ibv_wc completion{};
         while (outstanding_ > 0) {
-            if (ibv_poll_cq(near_.send_cq, 1, &completion) != 1) {
+            const std::optional<ibv_wc> completion = near_.sends.poll();
+            if (!completion) {
                 print_event(10);
                 continue;
             }
             outstanding_--;
-            if (completion.status != IBV_WC_SUCCESS) {
-                std::printf("completion: %s\n", ibv_wc_status_str(completion.status));
+            if (completion->status != IBV_WC_SUCCESS) {
+                std::printf("completion: %s\n", ibv_wc_status_str(completion->status));
                 good = false;
             }
         }
-        while (ibv_poll_cq(far_.recv_cq, 1, &completion) == 1) {
+        while (far_.receives.poll()) {
         }
         return good;
     }
 
-    bool has_same_data() const { return std::memcmp(local_.addr, remote_.addr, bytes_) == 0; }
+    bool has_same_data() const {
+        return std::ranges::equal(near_.buffer.bytes().first(bytes_),
+                                  far_.buffer.bytes().first(bytes_));
+    }
 
     void print_event(int milliseconds) const {
-        pollfd ready{.fd = near_.context->async_fd, .events = POLLIN, .revents = 0};
-        if (poll(&ready, 1, milliseconds) > 0) {
+        ibv_context* context = near_.hca.context();
+        if (readable(context->async_fd, std::chrono::milliseconds(milliseconds))) {
             ibv_async_event event{};
-            check(ibv_get_async_event(near_.context, &event) == 0 ? 0 : errno,
-                  "ibv_get_async_event");
+            checked(ibv_get_async_event(context, &event), "ibv_get_async_event");
             std::printf("event: %s\n", ibv_event_type_str(event.event_type));
             ibv_ack_async_event(&event);
         }
     }
 
 private:
-    Endpoint near_;
-    Endpoint far_;
-    const ibv_mr& local_;
-    const ibv_mr& remote_;
+    End near_;
+    End far_;
+    Mapping far_read_only_{kBufferBytes, IBV_ACCESS_REMOTE_READ};
     uint32_t bytes_;
     int outstanding_ = 0;
 };
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run(int argc, char** argv) {
     bool keep = false;
     long repeats = 1;
     long bytes = 4096;
@@ -111,11 +137,11 @@ int main(int argc, char** argv) {
         } else if (option == 'n' || option == 's') {
             (option == 'n' ? repeats : bytes) = std::strtol(optarg, nullptr, 0);
         } else {
-            fail("usage", usage);
+            throw std::invalid_argument(kUsage);
         }
     }
-    if (argc - optind < 3 || repeats < 1 || bytes < 2 || bytes > Endpoint::buffer_bytes) {
-        fail("usage", usage);
+    if (argc - optind < 3 || repeats < 1 || bytes < 2 || bytes > kBufferBytes) {
+        throw std::invalid_argument(kUsage);
     }
 
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -136,4 +162,14 @@ int main(int argc, char** argv) {
     for (;;) {
         pair.print_event(-1);
     }
+}
+
+}  // namespace
+}  // namespace softib::test
+
+int main(int argc, char** argv) try {
+    return softib::test::run(argc, argv);
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "softib-post: %s\n", error.what());
+    return 1;
 }

@@ -4,27 +4,15 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <span>
 #include <thread>
 
 #include "support/util/descriptor.hpp"
+#include "support/verbs/setup.hpp"
 
 namespace softib::test {
 namespace {
 
 thread_local const Device* current_device;
-
-ibv_context* open_by_name(const std::string& name) {
-    int count = 0;
-    const Owned<ibv_device*, ibv_free_device_list> list(
-        checked(ibv_get_device_list(&count), "ibv_get_device_list"));
-    for (ibv_device* candidate : std::span(list.get(), count)) {
-        if (name == ibv_get_device_name(candidate)) {
-            return checked(ibv_open_device(candidate), "ibv_open_device");
-        }
-    }
-    throw std::runtime_error("no RDMA device is named " + name);
-}
 
 // Within one tick, the RDMA core repeats the counters that it has read before.
 void await_next_tick() {
@@ -56,7 +44,7 @@ bool concerns_port(ibv_event_type type) {
 }  // namespace
 
 Device::Device(const PortConfig& port_config)
-    : Device(port_config, open_by_name(port_config.device)) {}
+    : Device(port_config, checked(try_open_device(port_config.device), "ibv_open_device")) {}
 
 Device::Device(PortConfig port_config, ibv_context* context)
     : port_config_(std::move(port_config)), context_(context), domain_(new_domain()) {

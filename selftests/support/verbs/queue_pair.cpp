@@ -119,25 +119,6 @@ void build_data(ibv_qp_ex* qp, const Request& request) {
 
 }  // namespace
 
-int required_mask(ibv_qp_type type, ibv_qp_state from, ibv_qp_state to) {
-    const bool connected = type != IBV_QPT_UD;
-    int mask = IBV_QP_STATE;
-    if (from == IBV_QPS_RESET && to == IBV_QPS_INIT) {
-        mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY);
-    } else if (from == IBV_QPS_INIT && to == IBV_QPS_RTR && connected) {
-        mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-        if (type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV) {
-            mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-        }
-    } else if (from == IBV_QPS_RTR && to == IBV_QPS_RTS) {
-        mask |= IBV_QP_SQ_PSN | (is_reliable(type) ? IBV_QP_TIMEOUT : 0);
-        if (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND) {
-            mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-        }
-    }
-    return mask;
-}
-
 ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, ibv_cq* receive) {
     ibv_qp_init_attr_ex wanted{};
     wanted.qp_type = settings.type;
@@ -195,27 +176,6 @@ void QueuePair::set_peer(const QpAddress& peer) {
     attributes_.rq_psn = peer.psn;
     if (qp_->qp_type == IBV_QPT_UD) {
         route_.reset(checked(ibv_create_ah(qp_->pd, &attributes_.ah_attr), "ibv_create_ah"));
-    }
-}
-
-int QueuePair::try_move(ibv_qp_state to, int mask) {
-    attributes_.qp_state = to;
-    return ibv_modify_qp(get(), &attributes_, mask);
-}
-
-void QueuePair::move(ibv_qp_state to, int further_mask) {
-    check(try_move(to, required_mask(qp_->qp_type, qp_->state, to) | further_mask),
-          "ibv_modify_qp to state " + std::to_string(to));
-}
-
-void QueuePair::bring_to(ibv_qp_state goal) {
-    for (const ibv_qp_state step : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
-        if (qp_->state < step && step <= goal) {
-            move(step);
-        }
-    }
-    if (qp_->state != goal) {
-        move(goal);
     }
 }
 

@@ -9,6 +9,7 @@
 #include "support/util/checks.hpp"
 #include "support/verbs/device.hpp"
 #include "support/verbs/memory.hpp"
+#include "support/verbs/setup.hpp"
 #include "support/verbs/shared_receive_queue.hpp"
 
 namespace softib::test {
@@ -90,8 +91,6 @@ inline uint32_t bytes_in(ibv_mtu mtu) {
     return 128U << mtu;
 }
 
-// The attributes that the step into Init, RTR or RTS requires; else just the state.
-int required_mask(ibv_qp_type type, ibv_qp_state from, ibv_qp_state to);
 ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, ibv_cq* receive);
 
 class QueuePair {
@@ -108,10 +107,14 @@ public:
 
     // What the next modify will offer; a test may change it.
     ibv_qp_attr& attributes() { return attributes_; }
-    int try_move(ibv_qp_state to, int mask);
-    void move(ibv_qp_state to, int further_mask = 0);
+    int try_move(ibv_qp_state to, int mask) const {
+        return try_move_qp(get(), to, attributes_, mask);
+    }
+    void move(ibv_qp_state to, int further_mask = 0) const {
+        move_qp(get(), to, attributes_, further_mask);
+    }
     // From Reset, Init or RTR, by the usual steps.
-    void bring_to(ibv_qp_state goal);
+    void bring_to(ibv_qp_state goal) const { bring_qp_to(get(), goal, attributes_); }
     ibv_qp_attr query() const;
     ibv_qp_state state() const { return query().qp_state; }
 
