@@ -47,14 +47,15 @@ perftest_gave_up() {
 }
 
 # retry_perftest LOG LOG COMMAND...: runs COMMAND, which writes both logs, until perftest does not
-# give up, and returns the status of that run.
+# give up, and returns the status of that run. PERFTEST_SPARE_RUNS, 0 by default, is how many runs
+# that fail for any other reason are repeated too.
 retry_perftest() {
-	local attempt status
+	local attempt status spare=${PERFTEST_SPARE_RUNS:-0}
 
 	for attempt in {1..16}; do
 		status=0
 		"${@:3}" || status=$?
-		perftest_gave_up "$1" "$2" || return "$status"
+		perftest_gave_up "$1" "$2" || ((status != 0 && spare-- > 0)) || return "$status"
 		say "perftest gave up in attempt $attempt"
 	done
 	return 1
