@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "support/pair/runner.hpp"
+#include "support/pair/connection.hpp"
 
 namespace softib::test {
 namespace {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // False credits and endless hellos: from a cable's own peer, and from strangers on its segment.
+#include "kernel_monitor.hpp"
 #include "support/verbs/mapping.hpp"
 #include "target_qp.hpp"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Packets with a right ICRC and wrong contents, on InfiniBand and on RoCE.
+#include "kernel_monitor.hpp"
 #include "support/verbs/mapping.hpp"
 #include "target_qp.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "support/pair/runner.hpp"
+#include "support/pair/connection.hpp"
 
 namespace softib::test {
 
