@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What a user pays for traffic, and what other tasks do.
+# Measures the costs of traffic: system calls, wake-ups, CPU time, and the slowdown of other tasks.
 
 IDLE_SECONDS=5
 TRACING=/sys/kernel/debug/tracing

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # take-samples uses the variables
-# Sets up each contender, between two guests or within one.
+# Sets up each contender (softib, rxe, siw or sockets), between two guests or within one.
 
 QPERF_PORT=19765
 LOCAL_ADDRESS=10.0.1.1

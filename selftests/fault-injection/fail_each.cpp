@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+// softib-fail-each: creates an object repeatedly while the kernel fails each allocation in turn,
+// and checks that every attempt creates the whole object or leaves nothing.
 #include <fcntl.h>
 
 #include <array>
@@ -45,8 +47,8 @@ Outcome make_failing(const Attempt& attempt, unsigned nth) {
     return {error, nth - static_cast<unsigned>(std::stoul(left.data()))};
 }
 
-// ENOBUFS is netlink's, and ENFILE that of a socket without an inode. A page that cannot be
-// faulted in is EFAULT.
+// Netlink reports a failed allocation as ENOBUFS, socket() as ENFILE, and a failed page fault as
+// EFAULT.
 bool means_no_memory(int error) {
     return error == ENOMEM || error == ENOBUFS || error == ENFILE || error == EFAULT;
 }
@@ -75,7 +77,7 @@ public:
                 fail(nth);
             }
         }
-        // The count varies a little.
+        // The number of allocations varies a little, so go on until an attempt needs fewer.
         while (last > 0 && fail(nth)) {
             nth++;
         }
@@ -98,7 +100,7 @@ private:
         }
     }
 
-    // False if the attempt needed fewer allocations.
+    // Fails the @nth allocation of one attempt. Returns false if the attempt needed fewer.
     bool fail(unsigned nth) {
         const Attempt attempt = new_attempt_();
         const auto [error, allocations] = make_failing(attempt, nth);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// How softib-fail-each creates and removes each kind of object.
 #include "objects.hpp"
 
 #include <linux/netlink.h>
@@ -44,13 +45,13 @@ Attempt node(const Request& request) {
     return by_request(NETLINK_GENERIC, request, remove_node);
 }
 
-// The first node of a namespace also makes the module's share of it.
+// The first node in a namespace also allocates the module's state for that namespace.
 Attempt first_node() {
     checked(unshare(CLONE_NEWNET), "unshare");
     return node(family().node_add(SOFTIB_NODE_HCA, new_name));
 }
 
-// For what needs a node, which then stays.
+// Returns the name of a router that stays between attempts, for the objects that need a node.
 const std::string& spare_router() {
     static const std::string name = [] {
         std::string name = "sibspare";
@@ -76,7 +77,7 @@ Attempt udp_cable() {
                      .put_bytes(SOFTIB_A_ADDRESS, own_address.data(), own_address.size()));
 }
 
-// A port keeps its room for faults, so it is removed with its node.
+// A port keeps the memory for its faults once allocated, so removing the fault recreates the node.
 Attempt fault() {
     const auto renew = [] {
         change(family().request(SOFTIB_CMD_NODE_DEL, spare_router()));
@@ -93,7 +94,8 @@ Attempt fault() {
                       renew);
 }
 
-// As `softib fabric up` does it. The module clears up when the socket closes.
+// Sends the requests of `softib fabric up`. The module removes an uncommitted fabric when the
+// socket closes.
 Attempt fabric(const std::string& netdev) {
     const auto whole = [](softib_command command) {
         return family().request(command).put_string(SOFTIB_A_FABRIC, new_name);
@@ -120,7 +122,8 @@ Attempt fabric(const std::string& netdev) {
         }
         return error;
     };
-    // One that looks whole may lack only its commit, and then goes by itself.
+    // A fabric that looks complete may lack only its commit. The module then removes it, so an
+    // error from this request is ignored.
     return {make, [=] { Socket(NETLINK_GENERIC).request(whole(SOFTIB_CMD_FABRIC_DEL)); }};
 }
 

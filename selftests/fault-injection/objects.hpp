@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The things that softib-fail-each makes.
+// The kinds of object that softib-fail-each creates.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace softib::stress {
 
-// One attempt to make something. Only @make meets a failing allocation.
+// One attempt to create an object. Allocations are failed only during @make.
 struct Attempt {
     std::function<int()> make;  // returns an errno
     std::function<void()> remove;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Counts softib's objects, the RDMA core's resources, and sockets and mappings in /proc.
 #include "resource_counts.hpp"
 
 #include <linux/netlink.h>
@@ -29,7 +30,8 @@ void count_in_module(Counts& counts) {
     count("faults", SOFTIB_CMD_FAULT_GET, SOFTIB_A_FAULT);
 }
 
-// The core goes on without a client that fails, so a new device's objects may be fewer.
+// The RDMA core registers a device even if a client such as ib_mad fails to attach, so the new
+// device's resources are not counted.
 void count_in_core(Counts& counts) {
     const auto visit = [&](const Reply& device) {
         counts["devices"]++;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# A user's Debian 12, to build in natively and to boot.
+# The library of the installation tests: builds in a plain Debian 12 root, and boots guests from it.
 
 # shellcheck source-path=SCRIPTDIR/..
 {

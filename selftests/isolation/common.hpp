@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the two rogues share: their size and seed, and what they read of the kernel.
+// What the misbehaving program and peer share: main(), the test sizes, and readers of /proc.
 #pragma once
 
 #include <fmt/core.h>
@@ -16,7 +16,7 @@
 
 namespace softib::test {
 
-// The key that gives kernel users any kernel address.
+// The local DMA lkey, with which kernel users can access any kernel address.
 constexpr uint32_t kDmaKey = 0x100;
 
 inline uint64_t number_from_environment(const char* variable, uint64_t otherwise) {
@@ -28,18 +28,18 @@ inline bool is_torture() {
     return number_from_environment("SOFTIB_TORTURE", 0) == 1;
 }
 
-// Picks a count, of which a debug kernel gets an eighth.
+// Returns the count for this kind of run, divided by eight on a debug kernel.
 inline unsigned scaled_count(unsigned quick, unsigned torture) {
     return (is_torture() ? torture : quick) / scaled(1, 8);
 }
 
-// The script shows such a line as a comment.
+// Prints a measurement, which rogues.sh copies into its KTAP output as a comment.
 inline void print_figure(const std::string& text) {
     const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
     fmt::print("figure: {}: {}\n", test.name(), text);
 }
 
-// A line such as "Slab: 100 kB", in bytes.
+// Returns the value of a line such as "Slab: 100 kB", in bytes.
 inline int64_t bytes_listed(const char* path, const std::string& label) {
     std::ifstream file(path);
     int64_t kilobytes = 0;
@@ -51,7 +51,7 @@ inline int64_t bytes_listed(const char* path, const std::string& label) {
     throw std::runtime_error(fmt::format("{} has no {}", path, label));
 }
 
-// Of the kernel's code. Only root learns it.
+// Returns the address of the kernel's text. /proc/kallsyms shows it only to root.
 inline uint64_t find_kernel_address() {
     std::ifstream symbols("/proc/kallsyms");
     uint64_t address = 0;
@@ -63,7 +63,7 @@ inline uint64_t find_kernel_address() {
     throw std::runtime_error("/proc/kallsyms gives no address");
 }
 
-// A main function, around @run.
+// The body of main(): reads the options and the environment, and then calls @run.
 inline int run_isolation_tests(int argc, char** argv, const std::function<int()>& run) {
     try {
         testing::InitGoogleTest(&argc, argv);

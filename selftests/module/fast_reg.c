@@ -8,7 +8,7 @@ struct layout {
 	u32 pages;
 	/* Bytes left out of the first page and of the last. */
 	u32 head, tail;
-	/* Bytes more that ib_map_mr_sg() is told to skip. */
+	/* Further bytes that ib_map_mr_sg() is told to skip. */
 	u32 sg_offset;
 	/* Replaces the address of the first page, unless it is negative. */
 	s64 base;
@@ -90,7 +90,7 @@ static void require_region_holds(const struct region *region, const u8 *data)
 	require_same(region->block, expected, region->block_size);
 }
 
-/* The QPs do not survive this, and are replaced. */
+/* Expects a remote access error. That puts the QPs in Error, so they are replaced. */
 static void require_refusal(struct link *link, enum ib_wr_opcode opcode, u64 address, u32 rkey)
 {
 	require_equal(end_rdma(&link->near, opcode, link->near.buffer, 1, address, rkey),

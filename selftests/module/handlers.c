@@ -19,7 +19,7 @@ struct handler_stats {
 	bool stopped;
 };
 
-/* An interrupt that merely strikes during a verb is not inside it. */
+/* A handler that runs in an interrupt during a verb does not count as called by that verb. */
 static void note_caller(struct handler_stats *stats)
 {
 	if (in_task() && READ_ONCE(stats->caller) == current)
@@ -98,7 +98,7 @@ static void post_next_write(struct end *end, struct handler_stats *stats)
 	ib_post_send(stats->qps[index % QPS], &write.wr, NULL);
 }
 
-/* It arms first, posts, and then lingers: every chance for a second call to overlap. */
+/* Arms the CQ first, posts, and then delays, to give a second call every chance to overlap. */
 static void keep_writing(struct ib_cq *cq, void *context)
 {
 	struct end *end = context;

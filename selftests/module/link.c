@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates connected QPs for the test cases, and builds and posts their requests. */
 #include "link.h"
 
 #define PORT		1
 #define MAX_INLINE	512
-/* About 4 s a try, so that a busy host ends no connection. */
+/* The ACK timeout is about 4 s, so that a busy host causes no connection to fail. */
 #define ACK_TIMEOUT	20
 
 static void dealloc_pd(void *pd)

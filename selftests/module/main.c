@@ -170,7 +170,7 @@ static int hold_if_wanted(struct ib_device *device)
 	return -EOPNOTSUPP;
 }
 
-/* Not every kernel looks a device up by name, but each shows a new client all that there are. */
+/* Not every kernel exports a lookup by name, but all call a new client for each device. */
 static struct ib_device *find_device(const char *name)
 {
 	struct ib_client finder = { .name = KBUILD_MODNAME, .add = hold_if_wanted };

@@ -45,7 +45,7 @@ static void drain_flushes_all(long type)
 	drain_with(type, IB_POLL_DIRECT);
 }
 
-/* As after a connection that failed. */
+/* Drains a QP that was never connected, as a ULP does after a failed connection. */
 static void drain_before_connecting(long variant)
 {
 	struct link_options options = {

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# softib-mpi, which kselftest/applications/mpi.sh runs.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 if(MPI_FOUND)

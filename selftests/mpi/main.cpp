@@ -138,7 +138,8 @@ Words gather_sorted(const Job& job, const Words& mine) {
     return all;
 }
 
-// All ranks draw tickets from one counter, and race for one free place.
+// All ranks increment one counter with fetch-and-add, and compete for one word with
+// compare-and-swap.
 void atomics(const Job& job) {
     enum : MPI_Aint { counter, place, words };
     constexpr int owner = 0;
@@ -186,7 +187,7 @@ int largest_length(std::string_view text) {
     return bytes / int{sizeof(Word)};
 }
 
-// Rank 0 speaks once all have come this far.
+// Rank 0 prints @line once all ranks have reached this point.
 void announce(const Job& job, const std::string& line) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (job.rank == 0)

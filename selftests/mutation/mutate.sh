@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The part mutants: plants each bug of mutants.sh in a copy of the tree, and has the tests find it.
+# The part `mutants` of `make torture`: plants each bug of mutants.sh in a copy of the tree, and
+# checks that the host's tests catch it.
 
 MUTANT_TARGETS=(softib-unit-test softib-sim-test "${PROTOCOL_FUZZERS[@]/#/softib-fuzz-}")
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# softib-disk-check, which the scripts that test storage protocols run.
 find_package(Threads REQUIRED)
 
 add_executable(softib-disk-check disk_check.cpp)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Seeded direct I/O on a disk or a file, compared with a shadow copy. It overwrites the disk.
+// softib-disk-check: seeded direct I/O on a disk or a file, compared with a shadow copy. It
+// overwrites the disk.
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# The stress programs, and the library that softib-fail-each shares with them.
 find_package(Threads REQUIRED)
 
 add_compile_options(-O1 -g1)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Posts seeded RC requests on one connection, and checks each completion and byte.
 #include "checked_connection.hpp"
 
 #include <netinet/in.h>
@@ -17,7 +18,7 @@ constexpr int rights = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_AC
 constexpr uint8_t ack_timeout = 15;  // 134 ms, and so about a second for all retries
 constexpr uint8_t blank = 0xa5;
 
-// A wr_id is the connection's number, a request's serial number, and this.
+// A wr_id holds the connection's number, the request's serial number, and this flag in bit 0.
 constexpr uint64_t is_receive = 1;
 constexpr uint32_t serial_mask = UINT32_MAX >> 1;
 
@@ -121,7 +122,8 @@ CheckedConnection::End CheckedConnection::make_end(DeviceResources& resources) {
     return {&resources, checked(qp, "ibv_create_qp"), resources.take_memory()};
 }
 
-// New PSNs keep out what is still on its way from before. Some soon wrap.
+// New PSNs make the QPs discard packets of the previous connection. Some connections start just
+// before the PSN wraps.
 void CheckedConnection::connect() {
     ibv_qp_attr wanted{};
     wanted.port_num = 1;
@@ -230,7 +232,7 @@ void CheckedConnection::post(ibv_wr_opcode opcode) {
     post_send(request, serial);
 }
 
-// An atomic that was done twice, or never, shows in the result of the next.
+// An atomic that was executed twice, or not at all, is detected by the result of the next one.
 void CheckedConnection::check_data(const Request& request, uint32_t serial) const {
     static std::array<uint8_t, slot_bytes> wanted;
     const size_t size = request.length + 2 * margin;

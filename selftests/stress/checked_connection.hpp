@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Two RC QPs in one process, and what each completion and byte between them must be.
-// Nothing here is ever destroyed: the kernel does that when the process ends or is killed.
+// Two connected RC QPs in one process, with a check of each completion and byte between them. No
+// verbs object is destroyed here: the kernel does that when the process exits or is killed.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -16,9 +16,9 @@ namespace softib::stress {
 struct DeviceResources {
     DeviceResources(const std::string& device, size_t qps);
 
-    // The room of one QP.
+    // Returns the buffer for the next QP.
     uint8_t* take_memory();
-    // The way to @peer, by LID or by IPv4 GID.
+    // The address vector for @peer, by LID or by IPv4 GID.
     ibv_ah_attr path_to(const DeviceResources& peer) const;
     ibv_port_attr port() const;
     bool was_removed() const;
@@ -58,7 +58,7 @@ public:
     std::string name() const;
 
     void post(ibv_wr_opcode opcode);
-    // Returns how many requests are thereby over.
+    // Checks @completion, and returns how many requests it has finished.
     uint32_t complete(const ibv_wc& completion, Statistics& statistics);
 
 private:

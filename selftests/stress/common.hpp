@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the stress programs share: errors, descriptors, time and chance.
+// What the stress and fault-injection programs share: failures, waits and random numbers.
 #pragma once
 
 #include <unistd.h>
@@ -18,7 +18,8 @@ using test::check;
 using test::checked;
 using test::Descriptor;
 
-// A call that fails is a std::system_error, which a test may have provoked. This is never right.
+// A result that is always wrong. A failed call throws std::system_error instead, because a test may
+// have caused it on purpose.
 struct TestFailure : std::runtime_error {
     using std::runtime_error::runtime_error;
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Builds the netlink requests of the stress programs, and reads port attributes from sysfs.
 #include "netlink_requests.hpp"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The requests of `rdma`, `softib` and `ip` that the stress programs make.
+// The netlink requests that `rdma`, `softib` and `ip` would send. Starting those programs costs
+// more than most requests, and would add thousands of allocations to those of the request.
 #pragma once
 
 #include "common.hpp"
@@ -18,18 +19,19 @@ inline void check(const netlink::Status& status, const std::string& what, int al
     check(status.error == allowed ? 0 : status.error, what);
 }
 
-// rdma
+// Requests of `rdma`
 
 bool has_device(const std::string& name);
 // A file under the device's first port in sysfs. Empty if the device is gone.
 std::string port_file(const std::string& device, const std::string& file);
 Request link_delete(const std::string& name);
 
-// softib
+// Requests of `softib`
 
 class Family {
 public:
-    // Makes the kernel load softib if need be.
+    // Looks up softib's generic netlink family, which makes the kernel load the module if
+    // necessary.
     Family();
 
     Request request(softib_command command) const;
@@ -43,13 +45,13 @@ private:
     uint16_t id_ = 0;
 };
 
-// ip
+// Requests of `ip`
 
 Request link_request(uint16_t type, int index);
 Request link_set_up(int index, bool up);
 // Each end's index is also the last byte of its MAC address.
 Request veth_add(int index, int peer_index, int peer_namespace);
-// The host's part of the address is the index.
+// Adds the address 10.78.0.INDEX/24 to the netdev with that index.
 Request address_add(int index);
 
 }  // namespace softib::stress

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// softib-smp-flood: sends SMPs to a node without pause, while teardown.sh removes that node.
 #include <endian.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sm.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// softib-soak: runs checked RC traffic on many QPs until SIGTERM, for soak.sh and loss.sh.
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// softib-teardown: removes devices, netdevs, namespaces, processes and the module under traffic.
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <sys/syscall.h>
@@ -72,7 +73,7 @@ PreparedAction rename_netdev(Testbed& testbed, Random& random) {
     const Request rename =
         link_request(RTM_SETLINK, end)
             .put_string(IFLA_IFNAME, "sibend" + std::to_string(random.below(1000000)));
-    // Before Linux 6.2, it must be down.
+    // Before Linux 6.2, a netdev must be down to be renamed.
     return {[=] {
         const int error = socket->request(rename).error;
         if (error != EBUSY) {
@@ -83,7 +84,7 @@ PreparedAction rename_netdev(Testbed& testbed, Random& random) {
     }};
 }
 
-// The first is too small for a cable, and for RoCE's packets.
+// The first MTU is too small for a cable and for RoCE packets.
 PreparedAction change_mtu(Testbed& testbed, Random& random) {
     constexpr std::array<uint32_t, 4> mtus{600, 1280, 4200, 9000};
     const int end = either_end(random);
@@ -107,7 +108,7 @@ PreparedAction pull_cable(Testbed& testbed, Random& random) {
             [=] { return !is_active(name); }};
 }
 
-// The new one starts when the site is restored.
+// Testbed::restore() starts the new opensm.
 PreparedAction restart_manager(Testbed& testbed, Random& /*random*/) {
     return {[&testbed] {
         testbed.kill_manager();
@@ -143,7 +144,8 @@ constexpr std::array<Action, 10> actions{{
     {"module unload", unload_module},
 }};
 
-// The loser of a race may find that its object, or the whole netlink family, has gone.
+// When two actions run at once, one may find that its object or the netlink family no longer
+// exists.
 bool means_gone(int error) {
     return error == ENODEV || error == ENOENT || error == EINVAL;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Creates whatever is missing of softib-teardown's testbed, and runs its opensm and workers.
 #include "testbed.hpp"
 
 #include <fcntl.h>
@@ -20,12 +21,12 @@ constexpr const char* own_namespace = "/proc/thread-self/ns/net";
 constexpr const char* switch_name = "sibsw";
 constexpr const char* manager_guid = "0x5100";
 constexpr uint32_t connections = 4;
-// So many requests of each load show that it runs.
+// A worker counts as running once it has completed this many more requests.
 constexpr uint64_t least_requests = 32;
 constexpr int status_cut_off = 3;
 
 int run_manager() {
-    // It handles that signal only once it has started.
+    // opensm installs its SIGHUP handler only once it has started.
     std::signal(SIGHUP, SIG_IGN);
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
     execlp("opensm", "opensm", "--config", "/dev/null", "--guid", manager_guid, "--log_file",
@@ -87,7 +88,8 @@ Worker::Worker(Path path) : path_(std::move(path)) {
 
 int Worker::work(uint64_t seed) const {
     try {
-        // The site waits for its progress, and it is stopped at times: it needs no deadline.
+        // The worker needs no deadline of its own: the testbed waits for its progress, and stops it
+        // at times.
         Traffic traffic({.paths = {path_, {path_.responder, path_.requester}},
                          .connections = connections,
                          .seed = seed,
@@ -170,7 +172,7 @@ void Testbed::restore_veth() {
     }
 }
 
-// A device that went by itself leaves sysfs a moment before its name and GUID are free.
+// A device that was removed with its netdev leaves sysfs shortly before its name and GUID are free.
 void Testbed::restore_device(const std::string& name, const std::string& type, int end) const {
     await(name + " can be added", patience_, [&] {
         if (has_device(name)) {
@@ -183,7 +185,7 @@ void Testbed::restore_device(const std::string& name, const std::string& type, i
     });
 }
 
-// A switch offers ports on one netdev for life.
+// A switch's netdev cannot be changed, so a new veth needs a new switch.
 void Testbed::restore_switch(bool has_new_veth) {
     Socket socket(NETLINK_GENERIC);
     if (has_new_veth) {
@@ -207,7 +209,8 @@ void Testbed::restore_switch(bool has_new_veth) {
     check(socket.request(family_->pull(infiniband.requester, false)), "softib cable plug");
 }
 
-// opensm hears nothing from a switch that it has not met, and would sweep only after 10 s.
+// A switch that opensm has not discovered sends it no trap, and the next periodic sweep may be 10 s
+// away. SIGHUP starts a sweep at once.
 void Testbed::await_ports() {
     double next_sweep = 0;
     await("all ports are Active, and opensm has reached them", patience_, [&] {
@@ -243,7 +246,7 @@ void Testbed::await_traffic() {
 }
 
 void Testbed::restore() {
-    // The loads would only take the CPUs from this.
+    // The workers are stopped meanwhile, because they would compete for the CPUs.
     for (const Worker& worker : workers_) {
         worker.signal(SIGSTOP);
     }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-// What softib-teardown tears down.
+// The devices, namespace and processes that softib-teardown removes and restores.
 //
 //   this namespace                                 a namespace of its own
 //   opensm
-//   sibnear -- sibsw --+                       +-- sibfar       a load between these two,
+//   sibnear -- sibsw --+                       +-- sibfar       traffic between these two,
 //                      +-- veth ======== veth -+
-//   sibrnear (RoCE) ---+                       +-- sibrfar      and one between these
+//   sibrnear (RoCE) ---+                       +-- sibrfar      and between these
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ inline const Path roce{"sibrnear", "sibrfar"};
 bool has_veth();
 bool is_active(const std::string& device);
 
-// A child process, which ends with this.
+// A child process, which the destructor kills.
 class Process {
 public:
     Process() = default;
@@ -40,7 +40,7 @@ public:
     bool is_running();
     void signal(int number) const;
     void kill();
-    // Of the last one that ended by itself, as waitpid() gives it.
+    // The wait status of the last process that exited by itself.
     int status() const { return status_; }
 
 private:
@@ -48,12 +48,13 @@ private:
     int status_ = 0;
 };
 
-// A load in its own process. It may end when a device or path is taken away, but find no Fault.
+// Traffic in its own process. The process may exit when a device or path is removed, but must never
+// find a wrong result.
 class Worker {
 public:
     explicit Worker(Path path);
 
-    // Starts it again if need be.
+    // Starts the process if it is not running.
     void keep_running(uint64_t seed);
     bool is_running();
     void signal(int number) const { process_.signal(number); }
@@ -72,9 +73,9 @@ class Testbed {
 public:
     Testbed(uint64_t seed, double patience);
 
-    // Makes whatever is missing, and returns when both workers move data.
+    // Creates whatever is missing, and returns when both workers move data.
     void restore();
-    // Of whichever namespace has that end of the veth.
+    // Opens a netlink socket in the namespace that has that end of the veth.
     std::shared_ptr<Socket> socket_at(int end, int protocol) const;
     const Family& family() const { return *family_; }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Spreads requests over the connections, polls their CQs, and detects lost completions.
 #include "traffic.hpp"
 
 #include <algorithm>

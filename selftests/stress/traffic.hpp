@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Seeded, checked RC traffic on many connections. One that runs out of retries is made anew.
+// Seeded, checked RC traffic on many connections. A connection that runs out of retries is
+// reconnected.
 #pragma once
 
 #include <map>
@@ -25,13 +26,13 @@ class Traffic {
 public:
     explicit Traffic(const TrafficPlan& plan);
 
-    // Posts some requests, and takes the completions that have come.
+    // Posts some requests, and checks the completions that have arrived.
     void step();
-    // Waits for all that is outstanding, and then for any completion too many.
+    // Waits for all outstanding requests, and then briefly for any surplus completion.
     void drain();
 
     const Statistics& statistics() const { return statistics_; }
-    // Those of the connection that has had fewest.
+    // The lowest number of successful requests on any connection.
     uint64_t least_successes() const;
 
 private:

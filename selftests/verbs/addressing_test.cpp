@@ -131,7 +131,7 @@ PAIR_TEST(Multicast, SenderMayBlockItsOwnCopy) {
 }
 
 TEST(Multicast, GroupTakesAsManyMembersAsReported) {
-    // The other side runs this too, and must not be heard.
+    // The other side runs this test too, so each side must use a group of its own.
     const Address own = device().address();
     const Address group = group_of(0x80 | (own.lid != 0 ? own.lid : own.gid.raw[15]));
     std::deque<Member> members;
@@ -162,7 +162,7 @@ TEST(Multicast, BadAttachmentsAreRefused) {
     EXPECT_EQ(ibv_destroy_qp(member.qp.get()), EBUSY);
 }
 
-// Short, for paths that are meant to be dead.
+// A short ACK timeout, for paths that are meant to fail.
 constexpr uint8_t kShortTimeout = 10;
 constexpr uint16_t kDeadLid = 0xbff0;
 constexpr uint8_t kAlternateSl = 5;
@@ -178,7 +178,7 @@ void set_migration(Connection& link, ibv_mig_state state, int further_mask = 0) 
     link.qp.move(IBV_QPS_RTS, IBV_QP_PATH_MIG_STATE | further_mask);
 }
 
-// Ends with a SEND from each side that can send, so that even on UC both have heard each other.
+// Ends with a SEND from each side that can send, so that even on UC both have received a packet.
 void exercise(Connection& link) {
     const ibv_qp_type type = link.qp.get()->qp_type;
     link.memory.place_from_start();
@@ -309,7 +309,7 @@ TEST(Migration, NeedsAnAlternatePathAndAnArmedPeer) {
     EXPECT_EQ(loopback.qp.query().path_mig_state, IBV_MIG_REARM);
 }
 
-// addressing.sh builds the fabric that the rest need.
+// addressing.sh builds the fabric that the following tests need.
 void require(bool holds, const std::string& what) {
     if (options().third.device.empty() || !holds) {
         throw Skip("needs --third-device, opensm and " + what);
@@ -359,7 +359,7 @@ std::vector<uint16_t> pkey_table() {
     return table;
 }
 
-// For the script that closes a loop of routers, and counts what they drop.
+// routers.sh runs this in a loop of two routers, and checks their drop counters.
 TEST(UnknownSubnet, DatagramLeavesForAnUnknownSubnet) {
     if (device().port_config().via == 0) {
         GTEST_SKIP() << "needs --via";
@@ -439,7 +439,7 @@ PAIR_TEST(Managed, EveryAliasGuidCarriesDataUntilItIsTakenAway) {
     expect_drop(link, "drop_address");
 }
 
-// A port that has joined a group at opensm. Using it makes its device the thread's.
+// A port that has joined a multicast group at the SA. Using it makes its device the thread's.
 class JoinedPort {
 public:
     explicit JoinedPort(const PortConfig& port_config) : device_(port_config) {
@@ -459,7 +459,7 @@ public:
 
     uint64_t arrivals() const { return device_.counter("rx_multicast"); }
 
-    // Its Q_Key is wrong, so ports count it and no QP takes it.
+    // The datagram's Q_Key is wrong, so ports count it and no QP receives it.
     void probe() const {
         member_->qp.post({{.qkey = kQKey + 1}});
         member_->expect_status(member_->sends, 0, IBV_WC_SUCCESS);
@@ -505,7 +505,7 @@ void multicast_among_three() {
     for (const JoinedPort& sender : ports) {
         send_to_first(3, sender);
     }
-    // Its QP stays attached, so only the switch keeps the group from it.
+    // The QP stays attached to the group, so only the switch can stop its packets.
     ports[2].leave();
     await_route(ports[0], ports[1], &ports[2]);
     send_to_first(2, ports[0]);
@@ -525,7 +525,8 @@ void ask_operator(const char* what) {
     std::fflush(stdout);
 }
 
-// Whoever runs this pulls the cable of the requester's first port, and plugs it in again.
+// The script that runs this test pulls the cable of the requester's first port, and plugs it in
+// again.
 PAIR_TEST(Managed, TrafficMovesToTheSecondPortWhenTheCableIsPulled) {
     require(device().limits().phys_port_cnt > 1 && device().port_config().port == 1,
             "HCAs of two ports");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// softibdv.h
+// Tests of the direct verbs in softibdv.h: capabilities, VERIFY and a QP's ceiling.
 #include <infiniband/softibdv.h>
 #include <zlib.h>
 
@@ -36,7 +36,7 @@ int try_verify(const Endpoint& link, const Range& range) {
     return ibv_wr_complete(qp);
 }
 
-// The responder's @range counts. Returns the requester's completion, on both sides.
+// Posts a VERIFY of the responder's @range, and returns the requester's completion on both sides.
 ibv_wc verify(const Connection& link, const Range& range) {
     const Range theirs = channel().exchange(range);
     ibv_wc completion{};

@@ -13,7 +13,7 @@ enum class Fault { kUnknownKey, kDeregistered, kOtherDomain, kNoRight, kBeforeSt
 constexpr std::array kFaults{Fault::kUnknownKey, Fault::kDeregistered, Fault::kOtherDomain,
                              Fault::kNoRight,    Fault::kBeforeStart,  Fault::kPastEnd};
 
-// A key that would give @right over @piece, but for one fault.
+// A key that would grant @right over @piece, except for one defect.
 class FaultyKey {
 public:
     FaultyKey(Memory& memory, Piece piece, unsigned right, Fault fault) {

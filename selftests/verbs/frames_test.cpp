@@ -15,7 +15,7 @@ namespace {
 
 using namespace cable;
 
-// Of a cable that never was.
+// Builds a frame with a session number that belongs to no cable.
 Bytes frame_of(
     Type type, const std::function<void(Bytes&)>& change = [](Bytes&) {}) {
     return cable::frame_of(type, 0x5e551011, change);
@@ -68,7 +68,7 @@ void expect_dropped(const std::string& reason, const std::vector<Bytes>& frames)
             injector.send(frame);
         }
     }
-    // These follow the bad frames down the cable.
+    // These transfers follow the bad frames on the cable, so those have been handled when they end.
     link.run({link.plan(IBV_WR_SEND, {5000}), link.plan(IBV_WR_RDMA_READ, {5000})});
     for (const auto& [name, rise] : rises) {
         if (is_responder()) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What programs written for ConnectX and rxe ask for, and those grant.
+// Tests of requests that softib accepts because ConnectX and rxe do, and programs rely on that.
 #include "support/pair/failures.hpp"
 #include "support/verbs/mapping.hpp"
 

@@ -51,7 +51,7 @@ TEST(Limits, EveryCapabilityHasTests) {
     EXPECT_NE(device().limits().sys_image_guid, 0U);
     EXPECT_EQ(device().limits().atomic_cap, IBV_ATOMIC_HCA);
 
-    // The scripts try a port's own, through opensm and the diagnostics.
+    // The scripts test the port's capabilities, through opensm and infiniband-diags.
     const uint32_t own = IBV_PORT_AUTO_MIGR_SUP | IBV_PORT_SL_MAP_SUP |
                          IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP |
                          IBV_PORT_CAP_MASK2_SUP | IBV_PORT_CLIENT_REG_SUP | IBV_PORT_TRAP_SUP |

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Memory windows, and regions beyond the plain kind.
+// Tests of memory windows, and of MRs with re-registration, an iova, huge pages or fork.
 #include <sys/resource.h>
 
 #include "support/pair/failures.hpp"
@@ -58,7 +58,7 @@ public:
         return {(access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : binding.addr, key_};
     }
 
-    // Takes back what bind() gave, in the way of the window's type.
+    // Revokes the binding: a bind of length zero for type 1, and an invalidation for type 2.
     void unbind() {
         if (window_->type == IBV_MW_TYPE_1) {
             bind({Memory::kMargin, 0}, 0);
@@ -320,7 +320,7 @@ TEST(Windows, BadBindsAndInvalidationsFailTheQueuePair) {
     }
 }
 
-// Zero, or the errno.
+// Returns zero or an errno.
 int reregister(ibv_mr* region, int changes, ibv_pd* domain, void* start, size_t length,
                int access) {
     return ibv_rereg_mr(region, changes, domain, start, length, access) == 0 ? 0 : errno;
@@ -408,7 +408,7 @@ TEST(Regions, ReadOnlyPagesNeverBecomeWritable) {
     EXPECT_EQ(change_access(region.get(), kAllAccess), EFAULT);
 }
 
-// Linux asks only that the address and the iova lie alike within their pages.
+// Linux requires only that the address and the iova have the same offset within a page.
 PAIR_TEST(Regions, AnswerAtTheirIovaOnBothSides) {
     constexpr uint32_t kLength = 9000;
     for (const uint64_t page : {0ULL, 0xfffff000ULL, ~0ULL << 14}) {
@@ -473,7 +473,7 @@ PAIR_TEST(Regions, MayLieInHugePages) {
     link.verify();
 }
 
-// After fork, a write by either process must not part the parent from its registered pages.
+// After fork, copy-on-write must not separate the parent from its registered pages.
 PAIR_TEST(Regions, StayWithTheParentAcrossFork) {
     Connection link;
     EXPECT_EQ(ibv_is_fork_initialized(), IBV_FORK_UNNEEDED);

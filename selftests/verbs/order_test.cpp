@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What a thread on another CPU sees of WRITEs while they land.
+// Tests of the order in which a thread on another CPU sees the bytes of WRITEs being placed.
 #include <atomic>
 
 #include "support/pair/pair_test.hpp"
@@ -14,7 +14,7 @@ constexpr size_t kTargetOffset = 64;
 // Each round has its number in both halves of every word, so a torn word shows.
 constexpr uint64_t kBothHalves = 0x1'0000'0001;
 
-// Rounds of equal words go to one place, and each waits until the watcher has seen it.
+// Each round writes equal words to one buffer, and waits until the polling thread has seen them.
 class Order : public testing::Test {
 protected:
     void SetUp() override {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Posts the requests that its command line names, between two devices of this machine, and prints
-// what comes of them. Its QPs have no ACK timer, so a script can hold them in a wait.
+// softib-post: posts the requests that its command line names, between two devices of this machine,
+// and prints their results. Its QPs have no ACK timeout, so a script can keep them waiting.
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Shared receive queues, what CQs offer beyond polling, and libibverbs' newer objects.
+// Tests of SRQs, of CQ resizing and moderation, and of the extended verbs.
 #include <deque>
 #include <future>
 
@@ -25,7 +25,7 @@ Transfers plan_sends(Endpoint& endpoint, size_t count, uint32_t length = 100) {
     return transfers;
 }
 
-// For receives that are posted already.
+// Runs @transfers, whose receives are already posted.
 void deliver(Connection& link, const Transfers& transfers) {
     barrier();
     if (is_requester()) {
@@ -52,7 +52,7 @@ PAIR_TEST(Srq, FeedsQueuePairsOfEveryService) {
     EXPECT_EQ(ibv_destroy_srq(srq.get()), EBUSY);
 }
 
-// The packets of several long messages mingle, and each message keeps to one receive.
+// The packets of several long messages are interleaved, and each message must fill one receive.
 PAIR_TEST(Srq, KeepsSimultaneousMessagesApart) {
     constexpr size_t kSenders = 4;
     const uint32_t length = scaled(100000, 20000);
@@ -179,7 +179,7 @@ PAIR_TEST(Srq, FaultFromThePeerAlsoGivesOneLastEvent) {
     EXPECT_FALSE(device().has_event());
 }
 
-// The timer asks for a try every 10 us. A slow machine makes fewer tries, never more.
+// The RNR timer asks for a retry every 10 us. A slow machine makes fewer retries, never more.
 PAIR_TEST(Srq, SlowReceiverCausesFewRnrRetries) {
     constexpr unsigned kMessages = 12;
     constexpr unsigned kPacketsEach = 8;
@@ -274,7 +274,7 @@ void moderate(const CompletionQueue& queue, uint16_t count, uint16_t period) {
     check(ibv_modify_cq(queue.get(), &wanted), "ibv_modify_cq");
 }
 
-// From before the first of @count SENDs to the receiver's event.
+// Returns the time from posting @count SENDs to the receiver's completion event.
 Clock::duration time_to_event(Loopback& loopback, size_t count) {
     loopback.memory.place_from_start();
     loopback.receives.arm(false);
@@ -473,7 +473,7 @@ TEST(Extended, AnotherProcessImportsDeviceDomainAndRegion) {
     owner.request(write);
     Child([&](Channel&) { work_with_imports(owner, write); }).join();
     owner.expect_arrival(write);
-    // They outlive the importer.
+    // The imported objects must outlive the importing process.
     owner.run(owner.plan_each_opcode({1000}));
     EXPECT_EQ(error_of(ibv_import_mr(device().domain(), 0x7fffffff)), ENOENT);
 }

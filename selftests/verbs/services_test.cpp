@@ -88,7 +88,7 @@ TEST(Xrc, DomainBelongsToItsFileWhileItIsOpen) {
     EXPECT_EQ(error_of(open_xrc_domain(file.get(), 0)), EAGAIN);
 }
 
-// A second process with an SRQ of its own: it checks @turns, one batch at each word from @parent.
+// A second process with its own SRQ. It checks one batch of @turns for each message from @parent.
 void serve_as_guest(Channel& parent, const Descriptor& file, uint32_t target,
                     const std::vector<Transfers>& turns) {
     Settings settings = xrc_in(file);
@@ -229,7 +229,7 @@ PAIR_TEST(Atomics, RepeatedRequestsGetTheSavedResponses) {
     }
 }
 
-// Adds one to a word, again and again, and notes what it found there.
+// Repeatedly adds one to a word, and records the values that it fetched.
 class Adder {
 public:
     Adder(Endpoint& endpoint, uint64_t address, uint32_t rkey) : endpoint_(endpoint) {

@@ -234,7 +234,7 @@ TEST(Events, ErrorsCountAsSolicited) {
     loopback.expect_flushed(loopback.receives, {transfer});
 }
 
-// A lost wake-up on either side stops this.
+// A lost wake-up on either side makes this test time out.
 PAIR_TEST(Events, PingPongSleepsBetweenMessages) {
     Connection link;
     for (unsigned turn = 0; turn < scaled(200, 20); ++turn) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// Each round opens with a SEND, whose receive the responder posts only when it has checked the
-// round before. So the requester always has requests outstanding, and never overwrites a byte
-// that is still to be checked.
+// The endless, checked RC traffic of softib-verbs --traffic. Each round starts with a SEND, whose
+// receive the responder posts only when it has checked the previous round. So the requester always
+// has requests outstanding, and never overwrites a byte that is still to be checked.
 #include "traffic.hpp"
 
 #include <fmt/core.h>

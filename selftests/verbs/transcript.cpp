@@ -94,7 +94,7 @@ std::string describe(const std::optional<ibv_wc>& completion) {
                        has_immediate ? completion->imm_data : 0);
 }
 
-// One connection, until its first bad request.
+// Runs seeded requests on one connection, up to the first bad request.
 class Scenario {
 public:
     explicit Scenario(uint64_t seed)
@@ -158,7 +158,7 @@ private:
         return request;
     }
 
-    // Returns the room for a GRH, whose content is each device's own.
+    // Returns the size of the GRH area, whose contents differ between devices.
     std::span<uint8_t> post_receive(Fault fault, uint32_t length) {
         const uint32_t header = is_datagram() ? kGrhLength : 0;
         const size_t offset = below(kMemory - header - length);
@@ -185,7 +185,7 @@ private:
         const auto patience = is_good ? 5000ms : 200ms;
         const std::string received = describe(far_.await(operation.consumes ? patience : 0ms));
         std::ranges::fill(header, 0);
-        // How much of a message that does not fit is placed is left open.
+        // It is unspecified how much of a message is placed if it does not fit.
         const uint32_t far_digest = fault == Fault::kShortReceive ? 0 : far_.digest();
         fmt::print("{} {} {} {} {}|{}|{}|{:08x} {:08x}\n", seed_, service_.name, operation.name,
                    kFaultNames[static_cast<size_t>(fault)], length, sent, received, near_.digest(),

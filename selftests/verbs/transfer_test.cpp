@@ -28,7 +28,7 @@ Lengths split(std::mt19937_64& random, uint32_t total, size_t count) {
     return lengths;
 }
 
-// Spoils the source and its key between the post and the transmission.
+// Overwrites the source buffer and its lkey between the post and the transmission.
 void run_inline(Connection& link, const Transfers& transfers) {
     link.prepare_responder(transfers);
     if (is_requester()) {
@@ -265,7 +265,7 @@ PAIR_TEST(Rc, ThreadsShareAQueuePair) {
 }
 
 PAIR_TEST(Rnr, SendWaitsForALateReceive) {
-    // Far more than seven of the shortest waits.
+    // The delay is far longer than seven RNR retries with the shortest timer.
     constexpr std::chrono::milliseconds kLateness{100};
     for (const auto& [type, opcode] : {std::pair{IBV_QPT_RC, IBV_WR_SEND},
                                        {IBV_QPT_RC, IBV_WR_RDMA_WRITE_WITH_IMM},

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The figures that no stock program gives. One process drives both ends.
+// softib-probe: measures the benchmark figures that no stock program gives. One process drives both
+// ends.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -114,7 +115,8 @@ double least_share(Flows& flows, unsigned count) {
     return static_cast<double>(std::ranges::min(done)) / kMean;
 }
 
-// Of flow 0, from post to completion. Flow 1's WRITEs are posted again between those.
+// Returns flow 0's median time from post to completion, in microseconds. Flow 1's completed WRITEs
+// are posted again between the samples.
 double median_latency(Flows& flows, unsigned count, unsigned& bulk_total) {
     std::vector<Clock::duration> times;
     while (times.size() < count) {
@@ -154,7 +156,7 @@ double slowdown_beside_bulk(Flows& flows, unsigned count) {
     return beside / alone;
 }
 
-// Units of arithmetic a second.
+// Returns how many units of CPU-bound work this process does in a second.
 double work_rate(Flows& /*flows*/, unsigned seconds) {
     const auto start = Clock::now();
     unsigned units = 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// False credits and endless hellos: from a cable's own peer, and from strangers on its segment.
+// Tests with false credits and floods of hellos, from a cable's peer and from other hosts on its
+// Ethernet segment.
 #include "kernel_monitor.hpp"
 #include "support/verbs/mapping.hpp"
 #include "target_qp.hpp"
@@ -18,7 +19,7 @@ PortConfig port_of(const char* device_name) {
 
 class Cable : public testing::Test {
 protected:
-    // Whatever it did to its own cable, the port serves the rogue again.
+    // After each test, the link must train again and carry traffic.
     void TearDown() override {
         peer_.acknowledges = true;
         peer_.retrain();
@@ -104,13 +105,14 @@ TEST_F(Cable, EndlessRetrainingCausesFewEventsAndLogLines) {
         return last.event_type == IBV_EVENT_PORT_ACTIVE;
     });
     print_figure(fmt::format("{} events", events));
-    // 100 at once, and one of each of two kinds every 250 ms.
+    // The rate limit allows a burst of 100 events, and then one of each of two kinds every 250 ms.
     EXPECT_LE(events, monitor.allowance(140));
     // A recent ib_core logs each port event.
     monitor.expect_within_limits(0, events);
 }
 
-// An honest host has a cable to the switch, and a connection to the HCA at its port 1.
+// A well-behaved host has a cable to the switch, and a connection to the HCA at the switch's port
+// 1.
 class Switch : public testing::Test {
 protected:
     void TearDown() override {
@@ -124,8 +126,7 @@ protected:
     TargetQp connection_{good_host_};
 };
 
-// One host takes no packet, and others send it the shortest that there are, far beyond their
-// credit.
+// One host grants no credit. Others send it minimum-size packets, far beyond their own credit.
 TEST_F(Switch, HoldsNoMoreThanItsCreditAndAnEighthOfMemory) {
     constexpr int64_t kPacketCost = 640;
     constexpr unsigned kPerFrame = 60;
@@ -159,7 +160,7 @@ TEST_F(Switch, HoldsNoMoreThanItsCreditAndAnEighthOfMemory) {
                  bytes_listed("/proc/meminfo", "MemTotal:") / 8 * 21 / 20));
 }
 
-// It runs last, as it leaves no port of the switch free for a while.
+// This test runs last, because it leaves no port of the switch free for a while.
 TEST_F(Switch, KeepsItsCablesDuringAFloodOfHellos) {
     const PacketSocket third_host(kToSwitch, kEtherType, 100);
     auto random = generator(0);
@@ -170,7 +171,8 @@ TEST_F(Switch, KeepsItsCablesDuringAFloodOfHellos) {
         const uint64_t guid = step % 4 == 0 ? 2 : random();
         third_host.send(PacketSocket::kBroadcast,
                         Hello{guid, session, 0, Hello::kSelfStart, step % 8 == 1}.frame());
-        // It takes each port that it is offered. To answer the port's confirmation would never end.
+        // The host accepts each port that the switch offers. It does not answer the confirmation,
+        // because that exchange would never end.
         while (const auto frame = third_host.receive({})) {
             if (frame->bytes[kType] == kHello && get(frame->bytes, kSession, 4) == session &&
                 (get(frame->bytes, kFlags, 2) & (Hello::kCabled | Hello::kTaken)) == 0) {
@@ -187,11 +189,12 @@ TEST_F(Switch, KeepsItsCablesDuringAFloodOfHellos) {
     monitor.expect_within_limits();
 }
 
-// One of the pair that carries the script's traffic, as a stranger on its segment learns of it.
+// One port of the pair that carries the script's traffic, with what a third host on its segment can
+// learn about it.
 struct CabledPort {
     CabledPort(const char* device_name, const char* far_netdev)
         : raw_socket(far_netdev, kEtherType, 100), port(port_of(device_name)) {
-        // It declines with a hello, and that names its GUID and session.
+        // The port declines with a hello frame, which contains its GUID and session number.
         await("a port to decline", [&] {
             raw_socket.send(PacketSocket::kBroadcast, Hello{100, 100}.frame());
             const auto frame = raw_socket.receive(kShortWait);
@@ -212,7 +215,7 @@ struct CabledPort {
     uint32_t session = 0;
 };
 
-// Has either the peer's address or the cable's session, but not both.
+// Sends a frame that has the peer's MAC address or the cable's session number, but not both.
 void send_forged_frame(const CabledPort& target, const CabledPort& peer, std::mt19937_64& random) {
     const auto session = static_cast<uint32_t>(random() | 1);
     const auto type = static_cast<Type>(kGoodbye + random() % 3);

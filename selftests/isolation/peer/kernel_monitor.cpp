@@ -63,9 +63,9 @@ void KernelMonitor::expect_within_limits(int64_t bytes, unsigned other_lines) co
     }
     print_figure(fmt::format("{} steps; memory grew by {} KiB at most, the log by {} lines", steps_,
                              growth_ >> 10, lines));
-    // With a line or two that tell of what was suppressed.
+    // The rate limit is 100 lines, and two more may report suppressed messages.
     EXPECT_LE(lines, allowance(102) + other_lines);
-    // KASAN keeps what is freed. There kmemleak has the last word.
+    // KASAN quarantines freed memory, so on a debug kernel only kmemleak checks for leaks.
     if (!options().slow) {
         EXPECT_LE(growth_, bytes + kSlack);
     }

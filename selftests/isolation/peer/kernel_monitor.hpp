@@ -7,18 +7,18 @@
 
 namespace softib::test {
 
-// Watches the kernel's memory and log, from when it is made.
+// Tracks the kernel's memory use and log from its construction.
 class KernelMonitor {
 public:
     KernelMonitor();
 
-    // Calls @step so many times, and looks at the memory in between.
+    // Calls @step @times times, and samples the kernel's memory use in between.
     void repeat(unsigned times, const std::function<void(unsigned)>& step);
     int64_t growth() const { return growth_; }
-    // The most that something can have happened, at @burst in each 5 s.
+    // How many events a rate limit of @burst in each 5 s can have let through so far.
     unsigned allowance(unsigned burst) const;
-    // Memory has grown by no more than @bytes and some slack, and the log has kept to its rate,
-    // but for @other_lines that are not softib's.
+    // Expects that memory has grown by at most @bytes and some slack, and that the log has kept to
+    // its rate limit. @other_lines is the number of log lines that are not softib's.
     void expect_within_limits(int64_t bytes = 0, unsigned other_lines = 0) const;
 
 private:
@@ -29,7 +29,7 @@ private:
     unsigned steps_ = 0;
 };
 
-// Throws unless the kernel comes to rest.
+// Throws unless the kernel's CPU use falls below a quarter.
 void await_idle_kernel();
 
 }  // namespace softib::test

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// softib-rogue-peer: a host that misbehaves at the far end of the veth pairs that rogues.sh makes.
+// softib-misbehaving-peer: a host that misbehaves at the far end of the veth pairs that rogues.sh
+// creates.
 #include "isolation/common.hpp"
 
 int main(int argc, char** argv) {

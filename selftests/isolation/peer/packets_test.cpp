@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Packets with a right ICRC and wrong contents, on InfiniBand and on RoCE.
+// Tests with packets that have a valid ICRC and invalid contents, on InfiniBand and on RoCE.
 #include "kernel_monitor.hpp"
 #include "support/verbs/mapping.hpp"
 #include "target_qp.hpp"
@@ -19,7 +19,7 @@ Bytes response_body(uint8_t opcode, size_t length, uint8_t syndrome = kMostCredi
     return fields({{syndrome, 1}, {0, 3}}, pattern(0, rest));
 }
 
-// Beside each test, a second connection over the same link must stay sound.
+// During each test, a second connection over the same link must keep working.
 class Packets : public testing::TestWithParam<std::string> {
 protected:
     void TearDown() override {
@@ -27,7 +27,8 @@ protected:
         EXPECT_EQ(downs_.value(), 0U);
     }
 
-    // The last of @packets draws @syndrome and fails the QP. Memory is as its shadow says.
+    // Sends @packets. The last must cause a NAK with @syndrome and put the QP in Error, and memory
+    // must match its shadow copy.
     void expect_refusal(const std::vector<Packet>& packets, uint8_t syndrome) {
         for (const Packet& packet : packets) {
             link_->send(packet);
@@ -40,7 +41,7 @@ protected:
         target_.reconnect();
     }
 
-    // A WRITE, a READ and, if it would be aligned, an atomic.
+    // Expects a NAK for a WRITE, for a READ and, if the range is an aligned word, for an atomic.
     void expect_no_access(uint64_t address, uint32_t key, uint32_t length) {
         SCOPED_TRACE(fmt::format("{} bytes at {:#x}, with key {:#x}", length, address, key));
         const uint8_t syndrome = length > 1U << 31 ? kNakInvalid : kNakAccess;
@@ -58,7 +59,7 @@ protected:
         }
     }
 
-    // Posts a request, and returns its PSN once the rogue has seen it.
+    // Posts a request, and returns its PSN once the peer has received it.
     uint32_t post_and_await_packet(const Transfer& transfer) {
         target_.post({transfer});
         return target_.await_packet(target_.qp.name().psn).psn;
@@ -222,7 +223,7 @@ TEST_P(Packets, ThatAreBadResponsesWriteNothing) {
     }
 }
 
-// Of all the kinds that leave a QP alive, and so can go on for ever.
+// The flood has every kind of packet that does not put a QP in Error, and so can go on for ever.
 TEST_P(Packets, InAFloodUseBoundedMemoryAndCpu) {
     target_.expect_working();
     const Bytes reth = fields({{target_.start(), 8}, {target_.key(), 4}, {99, 4}});

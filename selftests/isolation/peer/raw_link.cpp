@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Builds and parses RoCE packets and cable frames, without using the module's code.
 #include "raw_link.hpp"
 
 #include <arpa/inet.h>
@@ -28,7 +29,7 @@ Mac mac_address(uint8_t number) {
     return {2, 0, 0, 0, 0x79, number};
 }
 
-// With room for @front bytes of other headers, and for the ICRC.
+// Serializes @packet, leaving @front bytes for the outer headers and space for the ICRC.
 Bytes lay_out(const Packet& packet, size_t front) {
     const size_t pad = -packet.body.size() % 4;
     Bytes bytes(front + kBth + packet.body.size() + pad + kIcrc);
@@ -170,7 +171,7 @@ void CableEnd::train() {
     await("a link", [&] { return try_training(); });
 }
 
-// The port answers a broadcast with its session, and takes a hello to that session.
+// The port answers a broadcast hello with its session number, and accepts a hello to that session.
 bool CableEnd::try_training() {
     while (raw_socket_.receive({})) {
     }
@@ -227,7 +228,8 @@ void CableEnd::send_status(const std::function<void(Bytes&)>& change) {
     acknowledged_ = acknowledges ? their_next_ : acknowledged_;
     raw_socket_.send(port_, frame_of(kStatus, token_, [&](Bytes& frame) {
                          put(frame, kSerial, 4, ++serial_);
-                         // Not the port's next frame, so that it disregards each FCTBS.
+                         // This is not the sequence number that the port expects, so the port
+                         // ignores each FCTBS.
                          put(frame, kNextSeq, 4, next_ + (1 << 20));
                          put(frame, kStatusAck, 4, acknowledged_);
                          for (size_t lane = 0; lane < kDataLanes; ++lane) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The far end of a port's link, played by hand on a packet socket.
+// The remote end of a RoCE link or of a cable, implemented on a packet socket.
 #pragma once
 
 #include <deque>
@@ -11,7 +11,7 @@
 
 namespace softib::test {
 
-// One address on a segment, and the frames of one EtherType.
+// A packet socket with its own MAC address, for the frames of one EtherType.
 class PacketSocket {
 public:
     struct Frame {
@@ -75,7 +75,7 @@ class RawLink {
 public:
     virtual ~RawLink() = default;
 
-    // What the port's QPs know this end by.
+    // The address of this end, for the port's QPs.
     virtual Address address() const = 0;
     virtual void send(const Packet& packet) = 0;
     // The next packet, unless the port is silent for @patience.
@@ -107,10 +107,12 @@ struct Hello {
     Bytes frame() const;
 };
 
-// An HCA's end of a cable. It takes what it misses for received, so nothing is ever sent again.
+// An HCA's end of a cable. It acknowledges frames that it has missed, so the port never
+// retransmits.
 class CableEnd : public RawLink {
 public:
-    // @number is the GUID too. On a switch, packets go to @target_lid. @blocks is the first credit.
+    // @number is the last byte of the MAC address, and the GUID. On a switch, packets go to
+    // @target_lid. @blocks is the initial credit.
     CableEnd(const std::string& netdev, uint8_t number, uint16_t target_lid = 2,
              uint32_t blocks = 1 << 20);
     CableEnd(const CableEnd&) = delete;
@@ -120,7 +122,7 @@ public:
     void send(const Packet& packet) override { send_data(encode(packet, 0)); }
     std::optional<Packet> receive(std::chrono::milliseconds patience) override;
 
-    // Says goodbye, and returns once the link is up again.
+    // Sends a goodbye frame, and returns once the link is up again.
     void retrain();
     Bytes encode(const Packet& packet, uint8_t lane) const;
     void send_data(const Bytes& packets);
@@ -133,14 +135,14 @@ public:
     // How many data frames the port has sent beyond those acknowledged.
     uint32_t outstanding() const { return their_next_ - acknowledged_; }
 
-    // What this end's statuses say.
+    // The credit that this end's status frames grant, and whether they acknowledge data frames.
     uint32_t credit;
     bool acknowledges = true;
 
 private:
     void train();
     bool try_training();
-    // False after @patience of silence.
+    // Handles one frame. Returns false if none arrives within @patience.
     bool receive_frame(std::chrono::milliseconds patience);
     void receive_status(const Bytes& frame);
     void receive_data(const Bytes& frame);

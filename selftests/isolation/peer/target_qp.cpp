@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Connects a QP to the misbehaving peer, and checks that it still serves valid requests.
 #include "target_qp.hpp"
 
 namespace softib::test {
@@ -32,7 +33,7 @@ TargetQp::TargetQp(RawLink& link, ibv_qp_type type)
 void TargetQp::reconnect() {
     static uint32_t connections;
     ++connections;
-    // Near the wrap, now and then.
+    // Every eighth connection starts just before the PSN wraps.
     expected_psn_ = ((connections << 21) - 1) & kPsnMask;
     peer().qp = {link_.address(), 0x100 + connections, expected_psn_};
     qp.move(IBV_QPS_RESET);

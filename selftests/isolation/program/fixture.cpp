@@ -33,7 +33,8 @@ void Program::TearDown() {
     other_user->expect_intact();
 }
 
-// Only now have the members of a derived fixture gone. Registering a region hastens the refund.
+// The members of a derived fixture are destroyed before this runs. Registering an MR makes the
+// module uncharge unmapped rings sooner.
 Program::~Program() {
     EXPECT_NO_THROW({
         std::make_unique<Mapping>(kPage, 0).reset();

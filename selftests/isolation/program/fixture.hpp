@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The fixture of every test here, and a connection of the rogue's own.
+// The fixture of the misbehaving program's tests, and a pair of connected QPs that it owns.
 #pragma once
 
 #include "isolation/common.hpp"
@@ -22,8 +22,8 @@ void limit_locked_memory(size_t bytes);
 using Rings = std::vector<std::span<uint8_t>>;
 Rings mapped_rings();
 
-// Each test opens the device afresh, must leave the neighbour unharmed, and gets its locked memory
-// back.
+// Each test opens the device anew. Afterwards the other user's objects must be intact, and all
+// locked memory must be uncharged.
 class Program : public testing::Test {
 public:
     static inline OtherUser* other_user;
@@ -42,20 +42,20 @@ private:
     Device device_{options().local};
 };
 
-// Two connected endpoints, whose regions hold nothing but kOwn. So no transfer between them changes
-// a byte, and any byte from elsewhere shows.
+// Two connected endpoints whose MRs are filled with kOwn. No transfer between them changes a byte,
+// so any byte that comes from elsewhere is detected.
 struct QpPair {
     static constexpr uint8_t kOwn = 0x5a;
 
     explicit QpPair(const Settings& settings);
 
-    // From any state.
+    // Resets both QPs and takes them to RTS.
     void reconnect();
-    // Where its region starts.
+    // An SGE at the start of @end's MR.
     static ibv_sge start_of(const Endpoint& end, uint32_t length) {
         return end.memory.sges({{Memory::kMargin, length}}).front();
     }
-    // A sound request from near to far.
+    // A valid request from near to far.
     Request request(ibv_wr_opcode opcode, uint32_t length) const;
     void verify_memory() const {
         near.memory.verify();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Handles, keys and numbers that are stale or another's, and buffers that go while in use.
+// Tests with stale or foreign handles, keys and numbers, and with buffers that are unmapped or
+// deregistered while in use.
 #include <rdma/ib_user_verbs.h>
 
 #include "fixture.hpp"
@@ -92,7 +93,7 @@ int command_error(uint32_t command, const Body& body, uint16_t response_words) {
     return write(device().context()->cmd_fd, &message, sizeof(message)) < 0 ? errno : 0;
 }
 
-// The module has these for kernel users, whose rings and addresses it trusts.
+// The module implements these verbs only for kernel users, whose rings and addresses it trusts.
 TEST_F(Program, KernelUsersVerbsAreRefused) {
     const SharedReceiveQueue srq(4);
     const QpPair qps(small());
@@ -245,7 +246,7 @@ TEST_F(Program, CannotWriteToAnotherUsersQpWithAWrongPsn) {
     }
 }
 
-// Pages that were unmapped stay the region's, and those mapped in their place are not.
+// An MR keeps the pages that were unmapped, and does not reach those mapped in their place.
 TEST_F(Program, UnmapsBuffersInUse) {
     constexpr uint32_t kSize = 32 * kPage;
     for (unsigned round = 0; round < scaled_count(8, 800); ++round) {

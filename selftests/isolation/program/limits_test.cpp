@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Objects in great numbers: their limits, their locked memory, and the keys that they get.
+// Tests that create many objects: the device's limits, locked memory, and the randomness of keys.
 #include <rdma/softib-abi.h>
 #include <sys/resource.h>
 
@@ -22,7 +22,7 @@ Object hold(T* object) {
 
 class Exhaustion : public Program {
 protected:
-    // Makes objects until ENOMEM, and returns how many. The neighbour works on meanwhile.
+    // Creates objects until ENOMEM, and returns how many. The other user's objects must still work.
     static size_t exhaust(const std::function<Object()>& make, size_t most) {
         std::vector<Object> objects;
         objects.reserve(most + 1);
@@ -36,7 +36,7 @@ protected:
         return count;
     }
 
-    // Other users have a few of each.
+    // Expects nearly @limit objects, because other users hold a few of each kind.
     static void exhaust_table(const char* kind, const std::function<Object()>& make, int limit) {
         const size_t count = exhaust(make, limit);
         print_figure(fmt::format("{} {} of {}", count, kind, limit));
@@ -148,7 +148,8 @@ protected:
         return nullptr;
     }
 
-    // The provider then unmaps only what stands in its place.
+    // Moves the ring's mapping and leaves blank pages in its place, so that the ring stays mapped
+    // when the provider destroys the CQ.
     static Object move_away(std::span<uint8_t> ring) {
         const auto map_blank = [&](void* place, int flags) {
             return mmap(place, ring.size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);

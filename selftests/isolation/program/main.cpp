@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// softib-rogue-program: an unprivileged program that misuses the verbs beside another user's.
+// softib-misbehaving-program: an unprivileged program that misuses the verbs, while another user's
+// process has objects on the same device.
 #include <sys/resource.h>
 
 #include "fixture.hpp"

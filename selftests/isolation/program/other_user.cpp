@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The other user's process: it creates one object of each kind, and checks them on request.
 #include "other_user.hpp"
 
 #include <grp.h>
@@ -76,7 +77,7 @@ private:
         checked(ibv_create_ah(domain_.get(), &link_.qp.attributes().ah_attr), "ibv_create_ah")};
 };
 
-// Answers each question with what is wrong, if anything, until it is dismissed.
+// Checks the objects at each request of @parent, and replies with the problem or an empty string.
 void serve_checks(Channel& parent) {
     switch_user(kUser);
     const Device own(options().local);
@@ -113,7 +114,7 @@ OtherUser::OtherUser(std::pair<Channel, Channel> ends) : channel_(std::move(ends
         return;
     }
     try {
-        // With the rogue's end closed here, its death ends this process too.
+        // Closing the parent's end here makes this process exit when the parent dies.
         std::make_unique<Channel>(std::move(channel_)).reset();
         serve_checks(ends.second);
     } catch (const std::exception& error) {

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-// Another user's process on the same device. It tells all its secrets, and none may be of use.
+// Another user's process on the same device. It discloses all its keys, handles and numbers, and
+// the tests check that none of them gives access to its objects.
 #pragma once
 
 #include "support/pair/endpoint.hpp"
 
 namespace softib::test {
 
-// Leaves root for good.
+// Drops root's privileges permanently.
 void switch_user(uid_t user);
 
 class OtherUser {
 public:
-    // Every byte of its region.
+    // The value of every byte in the other user's MR.
     static constexpr uint8_t kCanary = 0xc3;
 
     struct Identifiers {
@@ -20,7 +21,8 @@ public:
         uint32_t window_key;
         uint32_t ah_number;
         uint32_t srq_number;
-        // Of its PD, MR, CQ, QP, SRQ, AH and window: higher than any that a test has.
+        // The uverbs handles of its PD, MR, CQ, QP, SRQ, AH and MW. They are higher than any handle
+        // that a test has.
         std::array<uint32_t, 7> handles;
     };
 
@@ -29,7 +31,7 @@ public:
     const Identifiers& identifiers() const { return identifiers_; }
     // Throws unless its memory is intact, nothing has completed, and its QP and window work.
     void expect_intact();
-    // Returns once it has ended.
+    // Tells the process to exit, and waits for it.
     void stop();
 
 private:

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Statistical tests of a sequence of keys: bias, correlation, linear complexity and stride.
 #include "randomness.hpp"
 
 #include <algorithm>
@@ -11,7 +12,8 @@ namespace {
 
 constexpr int kBits = 32;
 constexpr size_t kLongestLag = 3;
-// In standard deviations: a chance of 3e-12 for each of about 3,300 counts.
+// The tolerance in standard deviations. Each of about 3,300 counts exceeds it by chance with a
+// probability of 3e-12.
 constexpr double kTolerance = 7;
 constexpr size_t kRecurrenceSample = 1000;
 

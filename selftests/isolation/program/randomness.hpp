@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Checks that memory keys cannot be predicted from each other.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,8 @@
 
 namespace softib::test {
 
-// How one of @keys helps to guess another, or nothing. It needs 1,000 of them at least. Truly
-// random keys are accused less than once in ten million times.
+// Describes a pattern in @keys, or returns an empty string. It needs at least 1,000 keys. For truly
+// random keys the false positive rate is below one in ten million.
 std::string find_pattern(std::span<const uint32_t> keys);
 
 }  // namespace softib::test

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Rings that are scribbled on, shared with children, overwritten by the device itself, or unmapped.
+// Tests with rings that are corrupted, shared with child processes, overwritten by RDMA, or
+// unmapped.
 #include <rdma/softib-abi.h>
 #include <sys/wait.h>
 
@@ -125,7 +126,8 @@ void post_requests(QpPair& qps, std::mt19937_64& random, bool inlines) {
     const size_t known = type == IBV_QPT_UD ? 2 : type == IBV_QPT_UC ? 4 : 5;
     std::vector<Request> requests;
     for (unsigned i = 0; i < kDepth; ++i) {
-        // The first waits for its receive, so that all are read, and read again, meanwhile.
+        // The first request is a SEND that waits for a receive, so the module reads all WQEs
+        // repeatedly.
         const ibv_wr_opcode opcode = kOpcodes.at(i == 0 ? 0 : random() % known);
         Request& request = requests.emplace_back(qps.request(opcode, random() % kLongest));
         request.sges.resize(1 + random() % 3, QpPair::start_of(qps.near, random() % 300));
@@ -143,7 +145,8 @@ void post_receives(QpPair& qps) {
     }
 }
 
-// The provider refuses to post to a ring that makes no sense, and that is no failure here.
+// Posts a round of requests and receives. The provider may refuse to post to a corrupt ring, which
+// is not a failure here.
 void post_round(QpPair& qps, std::mt19937_64& random, bool inlines,
                 const std::function<void()>& meanwhile) {
     const bool waits = is_reliable(qps.near.qp.get()->qp_type);
@@ -154,7 +157,8 @@ void post_round(QpPair& qps, std::mt19937_64& random, bool inlines,
 
 class RingCorruption : public Program {
 protected:
-    // Unless @wild, no request can carry a byte of a ring, so memory must stay as it is.
+    // Without @inline_and_atomics, no request can take its data from a ring, so memory must not
+    // change.
     void corrupt_rings(bool inline_and_atomics) {
         constexpr std::array kTypes{IBV_QPT_RC, IBV_QPT_XRC_SEND, IBV_QPT_RC, IBV_QPT_UC,
                                     IBV_QPT_UD};
@@ -171,7 +175,7 @@ protected:
                                                      : kRemoteAccess ^ IBV_ACCESS_REMOTE_ATOMIC,
                         .srq = i % kTypes.size() == 2 ? &srq : nullptr});
             run_rounds(qps, inline_and_atomics, i);
-            // These move the entries between indices that make no sense.
+            // Resizing makes the module copy entries between corrupt ring indices.
             srq.try_resize(2 * kDepth);
             ibv_resize_cq(qps.near.sends.get(), static_cast<int>(1 + i % 100));
             inspect(qps, inline_and_atomics);
@@ -348,7 +352,7 @@ TEST_F(Program, ChildDestroysWhatItsParentUses) {
     EXPECT_EQ(status_of(fork_to(lose_objects_to_a_child)), 0);
 }
 
-// The regions are then the pages of a process that no longer exists.
+// The MRs then hold the pages of a process that has exited.
 TEST_F(Program, ChildOutlivesTheCreatorOfItsQueues) {
     auto [test, grandchild] = Channel::pair();
     const pid_t creator = fork_to([&grandchild = grandchild] {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# IPoIB between two guests: both modes, a second partition, and things pulled from under it.
+# IPoIB between two guests: both modes, a second partition, and removal of the device under traffic.
 # Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -20,7 +20,7 @@ bring_up_with_partitions() {
 	bring_up_ipoib --Pconfig "$WORK.partitions"
 }
 
-# answers ADDRESS PING_OPTION...: ping compares each reply's bytes, but only says so.
+# answers ADDRESS PING_OPTION...: ping reports wrong bytes only in its output, not in its status.
 answers() {
 	local output
 
@@ -151,7 +151,7 @@ connections_end() {
 	each_machine expect_no_rc_qp "$PATIENCE"
 }
 
-# Its sends cannot finish while the interface stops: they are on their way, and slowly.
+# The link is slowed, so that sends are still outstanding when the interface stops.
 # removed_under_iperf COMMAND...: on side b.
 removed_under_iperf() {
 	local before

@@ -45,7 +45,8 @@ run_mpi() {
 run_ucx_perftest() {
 	local program=(env "${UCX[@]}" ucx_perftest)
 
-	# One that was built with MPI takes itself for a rank, unless told otherwise.
+	# A ucx_perftest that was built with MPI assumes that it is an MPI rank, unless told
+	# otherwise.
 	[[ $(on a ucx_perftest -h 2>&1) != *"MPI mode"* ]] || program+=(-P 0)
 	serve "$(tcp_listens 13337)" "${program[@]}"
 	run_client "${program[@]}" "$SERVER" -n 50 -w 5 -t "$@"

@@ -64,7 +64,7 @@ check_some_of_perftest() {
 	check_perftest ib_send_bw UD -g
 }
 
-# This one counts its exchanges by itself, and -c means something else to it.
+# ibv_xsrq_pingpong reports its exchanges differently, and its -c is the number of clients.
 run_xsrq_pingpong() {
 	run_stock ibv_xsrq_pingpong -s 8192 -n 50 "$@"
 	expect_stock_success

@@ -30,7 +30,8 @@ srp_on_srq() {
 	carries_data srp srp_drop srq
 }
 
-# What CI has time for. NVMe comes last, since its target may end lockdep with a false report.
+# The protocols of a default run. NVMe comes last, since its target may turn lockdep off with a
+# false report.
 usual_protocols() {
 	if is_long; then
 		echo srp iser nfs nvme

@@ -33,7 +33,8 @@ start_tests() {
 	start tests a softib-verbs "${DEVICES[@]}" --gtest_filter="$1"
 }
 
-# A test skips if the fabric lacks what it needs, which here is a fault.
+# A test skips if the fabric lacks what it needs. This fabric has everything, so a skip is a
+# failure.
 expect_tests_passed() {
 	expect_gtest_success tests
 	! log_of tests | grep -B 3 SKIPPED || fail "a test was skipped"
@@ -67,7 +68,7 @@ counters_add_up() {
 		"^$((before[0] + words)) $((before[1] + packets)) $((before[2] + words)) $((before[3] + packets))$"
 }
 
-# With the default one, these fill a port's table.
+# With the default partition, these fill a port's P_Key table.
 print_partitions() {
 	local key
 
@@ -105,7 +106,7 @@ manager_knows() {
 	[[ $(saquery -C third NR "$(lid left)") == *"$1"* ]]
 }
 
-# With no periodic sweep, only the trap can make opensm look.
+# Periodic sweeps are off, so only the trap can make opensm read the description.
 description_is_reported() {
 	echo -n "a new description" >/sys/class/infiniband/left/node_desc
 	wait_until "$PATIENCE" manager_knows "a new description"

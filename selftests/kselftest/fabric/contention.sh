@@ -68,7 +68,7 @@ credit_loop() {
 	expect_number "packets past their lifetime" "$(ring_total '_lifetime$')" -gt 0
 }
 
-# One round of the responder's turns takes longer than all of a reader's retries.
+# The responder serves its QPs in turn, and one round takes longer than all of a reader's retries.
 many_readers() {
 	kill_jobs
 	softib fabric down

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The example of partitions.md.
+# Runs the example of Documentation/guide/partitions.md, and checks that P_Keys are enforced.
 # Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 

@@ -48,7 +48,7 @@ standby_takes_over() {
 	rm "$WORK/opensm.conf"
 }
 
-# With no periodic sweep, only the trap can make opensm look.
+# Periodic sweeps are off, so only the trap can make opensm reroute.
 cable_is_pulled() {
 	local uplink
 
@@ -81,7 +81,7 @@ several_lids() {
 	cross hca0 hca7
 }
 
-# The switch, a device and an HCA that is no device.
+# Checks a switch, an HCA that is an RDMA device, and an HCA that is not.
 mkey_guards_every_node() {
 	local route
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Self-start, opensm, and what the stock tools say.
+# Self-start, opensm, and the output of the stock tools for a pair of HCAs.
 # Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -94,7 +94,7 @@ list_resources() {
 	expect_no_rc_qp a
 }
 
-# The bytes that the peer has received, by each account of them.
+# Prints the bytes that the peer has received, as each of the tools reports them.
 received_bytes() {
 	echo "$((4 * $(field "$(diag perfquery -x "$1")" PortRcvData)))" \
 		"$((4 * $(port b counters/port_rcv_data)))" "$(counter b rx_bytes)" \

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Each allocation fails in turn, while each kind of thing is made. kmemleak then has its say, when
-# the lab checks the guest.
+# Fails each kernel allocation in turn, while each kind of object is created. kmemleak looks for
+# leaks afterwards, when the lab checks the guest.
 # Suites: native-debug
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -26,7 +26,8 @@ else
 	OBJECTS=(rc-qp)
 fi
 
-# Without a dump of the stack for each. The checkers' own allocations would only be counted.
+# Turns off the stack dump for each failure, and exempts the slabs of kmemleak and debugobjects,
+# which would only add to the count.
 set_up_injection() {
 	local cache
 
@@ -54,7 +55,8 @@ sweep_with() {
 	done < <(log_of sweep)
 }
 
-# Slabs ask for pages only now and then, which would shift the count: so those have their own turn.
+# Slabs allocate pages only now and then, which would shift the count. So page allocations are
+# failed in a separate pass.
 # sweep_pages PLACE OBJECT...
 sweep_pages() {
 	trap 'echo "$NO_ORDER" >"$FAIL_PAGE/min-order"; echo 0 >"$FAILSLAB/ignore-gfp-wait"' EXIT
@@ -83,7 +85,7 @@ add_device() {
 	await_active siba
 }
 
-# A reference to the netdev, or to the module, would be in the way.
+# A leaked reference to the netdev or to the module would block these commands.
 all_unloads() {
 	timeout "$PATIENCE" ip link del "${NETDEV[a]}"
 	unload_module a

@@ -1,16 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Two hosts write into one region of a third, over a network that loses up to a tenth.
+# Two hosts write into one MR of a third, over a network that loses up to 10% of frames or packets.
 # Suites: native-veth
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "$(dirname "$0")/../lib/stress.sh"
 
-# How many times each writer must have had to repeat itself.
+# The least number of retransmissions that each writer must have made.
 REPAIRS=$((SOFTIB_TORTURE ? 200 : 5))
 
-# The cable repairs what Ethernet loses. This is for RC to repair.
+# The cable retransmits lost Ethernet frames, so to test RC's retries this drops packets above it.
 lose_packets() {
 	local n
 

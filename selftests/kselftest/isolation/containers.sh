@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What containers are made of: network namespaces, the rdma cgroup and users without privileges.
+# Tests the parts of a container: network namespaces, the rdma cgroup and unprivileged users.
 #
 #   namespace sibhome-a                  namespace sibhome-b
 #   meet, 10.77.0.1 ==================== meet, 10.77.0.2      where programs find each other
@@ -101,7 +101,8 @@ device_outlives_namespace() {
 	wait_until "$PATIENCE" test -e /sys/class/infiniband/sibb
 	await_active siba sibb
 	data_crosses
-	# To the core, a move is a removal and an arrival. It reads this counter by a MAD.
+	# The RDMA core handles a move as a removal and an addition. It reads this counter with a
+	# MAD.
 	expect_number "the bytes that the agent has counted" "$(bytes_sent b)" -gt 0
 }
 
@@ -109,7 +110,8 @@ has_two_devices() {
 	[[ $(rdma dev | grep -c ': sib') == 2 ]]
 }
 
-# The core sends the device home while the loss of its netdev deletes it.
+# The RDMA core moves the device back to the initial namespace while softib deletes it for the loss
+# of its netdev.
 device_goes_with_netdev() {
 	make_namespaces
 	inside a rdma link add sibinner type softib netdev meet

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A program and a peer that misbehave, against what Documentation/guide/security.md promises.
+# Runs a program and a peer that misbehave, and checks the guarantees of
+# Documentation/guide/security.md.
 #
 #   siba -- sibveth0 ========== sibveth1 -- sibb     a third user's checked traffic
 #   sibhca, sibroce -- sibport0 ==== sibpeer0       where the peer speaks by a packet socket

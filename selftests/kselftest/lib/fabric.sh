@@ -91,7 +91,7 @@ sweep() {
 	expect_text "$(log_of opensm)" "SUBNET UP"
 }
 
-# cross DEVICE DEVICE [OPTION...]: checked data goes both ways.
+# cross DEVICE DEVICE [OPTION...]: runs checked transfers between the two devices.
 cross() {
 	softib-verbs --device "$1" --peer-device "$2" \
 		--gtest_filter="$(scaled Rc.SizesAroundEachPathMtu:Ud.Sizes\* Rc.GlobalRoute)" "${@:3}"
@@ -104,7 +104,7 @@ start_traffic_between() {
 	await_line requester "traffic flows"
 }
 
-# count NODE/PORT COUNTER
+# count NODE/PORT COUNTER: prints that counter of the port.
 count() {
 	[[ $(softib -j port show "$1") =~ \"$2\":\ *([0-9]+) ]] || fail "$1 has no counter $2"
 	echo "${BASH_REMATCH[1]}"
@@ -117,7 +117,7 @@ sum_counters() {
 		END { if (found) printf "%d\n", sum }'
 }
 
-# total NODE PATTERN
+# total NODE PATTERN: prints the sum of the matching counters over the node's ports.
 total() {
 	softib -j port show "$1" | sum_counters "$2"
 }

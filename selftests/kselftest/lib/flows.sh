@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2317 # the scripts that source this use it
-# Flows that fill paced cables.
+# Starts ib_write_bw flows that saturate paced cables, and samples how they share a port.
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "${BASH_SOURCE[0]%/*}/fabric.sh"
@@ -38,8 +38,8 @@ has_sent() {
 	(($(attribute "$1" hw_counters/tx_bytes) > $2 + 20000))
 }
 
-# sample SWITCH/EXIT BYTES [COUNTER]: what has come in at each port of the switch, by the time that
-# the exit has sent so much more.
+# sample SWITCH/EXIT BYTES [COUNTER]: prints what each port of the switch has received in the time
+# that the port EXIT takes to send BYTES more.
 sample() {
 	local before
 

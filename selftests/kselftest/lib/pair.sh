@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2317 # the scripts that source this use it
-# The two sides that every script works on, and their devices.
+# The base library of every script: runs commands on the two sides, a and b, and manages the device
+# of each. A side is a guest of the lab, or one end of a veth pair.
 #
 #   In the lab (SOFTIB_LAB is set)             On one machine
 #
@@ -31,7 +32,7 @@ is_native() {
 	on a grep -q 'User Mode Linux' /proc/cpuinfo
 }
 
-# Starting a program is dear in an emulated guest, so waits read a silent pipe instead.
+# Starting a program is slow in an emulated guest, so sleep is a timed read from an empty pipe.
 exec {SILENCE}<> <(:)
 sleep() {
 	read -rt "$1" -u "$SILENCE" || true
@@ -51,9 +52,9 @@ is_torture() {
 	[[ $SOFTIB_TORTURE == 1 ]]
 }
 
-# How long anything that should happen at once may take, on a busy host.
+# The timeout, in seconds, for anything that should happen at once. It allows for a busy host.
 PATIENCE=$(scaled 20 60)
-# And how long a program may run.
+# How long a test program may run, in seconds.
 RUN_SECONDS=$((SOFTIB_LONG ? 1200 : 4 * PATIENCE))
 
 if in_lab; then
@@ -71,7 +72,7 @@ on() {
 	if in_lab; then lab exec "$@"; else "${@:2}"; fi
 }
 
-# on_shell SIDE SCRIPT: several commands for the price of one round trip.
+# on_shell SIDE SCRIPT: runs several commands in one round trip to the guest.
 on_shell() {
 	on "$1" sh -ec "$2"
 }
@@ -86,7 +87,8 @@ both() {
 	wait "$other"
 }
 
-# Likewise, for each kernel.
+# each_machine FUNCTION ARGUMENT...: like both, but calls FUNCTION only once if the sides share a
+# kernel.
 each_machine() {
 	if in_lab; then both "$@"; else "$1" a "${@:2}"; fi
 }
@@ -109,7 +111,7 @@ counter() {
 	port "$1" "hw_counters/$2"
 }
 
-# bytes_sent SIDE: by its port, headers included.
+# bytes_sent SIDE: prints the bytes that its port has sent, headers included.
 bytes_sent() {
 	echo $((4 * $(port "$1" counters/port_xmit_data)))
 }
@@ -135,7 +137,7 @@ load_module() {
 	on "$1" modprobe softib "${@:2}"
 }
 
-# Without a lifespan, the RDMA core never shows a stale counter.
+# With a lifespan of 0, the RDMA core does not cache hw_counters.
 add_link() {
 	on_shell "$1" "rdma link add sib$1 type softib netdev ${NETDEV[$1]}
 		echo 0 >$(port_directory "$1")/hw_counters/lifespan"

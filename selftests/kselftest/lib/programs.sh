@@ -128,7 +128,7 @@ run_perftest() {
 	local iterations=${PERFTEST_ITERATIONS:-5} qps=1
 
 	[[ ! " $* " =~ \ -q\ ([0-9]+) ]] || qps=${BASH_REMATCH[1]}
-	# If the last run gave up too, the next line shows its logs.
+	# If every attempt gave up, expect_stock_success fails and shows the logs of the last.
 	retry_perftest "$WORK"/{server,client}.log run_stock "${@:2}" -F -n "$iterations" || true
 	expect_stock_success
 	expect_text "$(log_of client)" "Link type +: ${PERFTEST_LINK:-IB}" "^ *$1 +$((iterations * qps)) +[0-9]"
@@ -180,7 +180,8 @@ start_traffic() {
 	await_line requester "traffic flows"
 }
 
-# The traffic still moves, and all of it was right.
+# Stops the traffic of start_traffic, and fails unless it was still flowing and all its data was
+# right.
 stop_traffic() {
 	signal requester TERM || true
 	await_end requester 0 "$((2 * PATIENCE))"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2317 # the scripts that source this use it
-# The two sides as RoCE devices, in the lab. It goes with pair.sh.
+# Sets up the two sides as RoCE devices, in the lab. Source pair.sh too.
 
 # The GIDs of eth0's first addresses.
 BY_IPV6=(--gid-index 0)

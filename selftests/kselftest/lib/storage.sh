@@ -67,7 +67,7 @@ expect_image() {
 		fail "the target's file is not what was written"
 }
 
-# survives COMMAND: which breaks the connection while I/O is under way.
+# survives COMMAND: runs COMMAND, which breaks the connection, during I/O, and checks the data.
 survives() {
 	local before after
 
@@ -188,7 +188,7 @@ lio_withdraw() {
 
 # SRP
 
-# Both ends go by their port's GUID.
+# SRP names the target and the initiator by their port GUIDs.
 srp_name() {
 	port "$1" gids/0 | cut -d : -f 5-
 }

@@ -20,7 +20,7 @@ begin_hosts_script() {
 	prepare "$1 hosts come up" add_hosts
 }
 
-# A lost ARP request would fail ibv_modify_qp, so neighbours are fixed.
+# A lost ARP request would fail ibv_modify_qp, so the ARP entries are static.
 print_host_settings() {
 	local n
 

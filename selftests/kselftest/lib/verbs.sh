@@ -5,7 +5,7 @@
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 source "${BASH_SOURCE[0]%/*}/pair.sh"
 
-# These have cases or scripts of their own.
+# The tests that other cases or scripts run, and that a general run leaves out.
 APART='Counts.*:Long.*:Managed.*:UnknownSubnet.*'
 # These need two threads to run at once, and would pass with one at a time.
 if in_lab || is_native; then

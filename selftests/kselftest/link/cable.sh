@@ -109,7 +109,8 @@ peer_returns() {
 
 begin_script
 prepare "the pair comes up" bring_up_pair
-# First, since guest b's leaks die with it.
+# This case comes first, because killing guest b would hide the leaks of earlier cases from
+# kmemleak.
 check "a killed peer ends requests in RETRY_EXC and flushes, and the link goes Down" peer_is_killed
 prepare "the link retrains when the peer returns" peer_returns
 check "a guest paused for 5 s keeps its link and its traffic" guest_is_paused

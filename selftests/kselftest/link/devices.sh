@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Making devices, refusing to, and taking them away from programs that use them.
+# Creates devices, checks each refusal of `rdma link add`, and removes devices that programs use.
 # Suites: native-veth native-debug-smp
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -89,7 +89,7 @@ link_is_deleted() {
 	both await_state ACTIVE
 }
 
-# Stopped programs cannot let go of anything.
+# The programs are stopped, so they cannot release their objects.
 unloaded_while_held() {
 	start_traffic
 	signal requester STOP

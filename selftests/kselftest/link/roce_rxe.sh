@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# RoCE against rxe, which proves the transport's bytes. Side a requests, and the two change places.
+# RoCE against rxe, which checks softib's packets against another implementation. Side a is the
+# requester, and softib and rxe each take that side in turn.
 # Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -60,7 +61,7 @@ transcripts_agree() {
 	diff "$WORK"/{softib,rxe}.transcript
 }
 
-# A macvlan takes trains, and the kernel cuts them up for eth0.
+# softib sends GSO packets to a macvlan, and the kernel segments them for eth0.
 # gso_packets_reach_rxe OWN_ADDRESS RXE_ADDRESS PREFIX_LENGTH [OPTION]
 gso_packets_reach_rxe() {
 	local frames packets

@@ -33,7 +33,7 @@ make_tunnel() {
 come_up() {
 	on a modinfo wireguard >/dev/null || skip "this kernel has no WireGuard"
 	both make_key
-	# Handshakes that cross are each tried again only after 5 s.
+	# If both ends start a handshake at once, WireGuard retries only after 5 s.
 	make_tunnel a
 	make_tunnel b
 	both await_true "grep -q ACTIVE $PORT/state"
@@ -57,7 +57,8 @@ data_takes_the_tunnel() {
 	expect_number "the count of fragments" "$(fragments_made)" -eq "$fragments"
 }
 
-# A datagram from the tunnel's address, outside the tunnel. A port that gets it counts a stranger.
+# Sends a datagram from the tunnel's address, outside the tunnel. A port that receives it counts it
+# in drop_frame_stranger.
 forge() {
 	on b bash -c 'echo forged >/dev/udp/10.0.0.1/21321'
 }

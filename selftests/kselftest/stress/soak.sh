@@ -10,7 +10,7 @@ source "$(dirname "$0")/../lib/stress.sh"
 
 if is_torture; then
 	QPS=1000 DURATION=${DURATION:-1800} SAMPLES=180
-	# RC outlasts the short flaps, but not the long one.
+	# RC's retries last longer than the short flaps, but not the long one.
 	FLAPS=("for 100ms every 17s" "for 200ms every 23s" "for 3s every 131s")
 else
 	QPS=64 DURATION=3 SAMPLES=6
@@ -100,7 +100,7 @@ begin_hosts_script 2
 prepare "two more are cabled in memory" add_local_hosts
 prepare "no byte is wrong, and no completion lost or doubled" traffic_is_right
 check "packets were lost, and links flapped" faults_took_effect
-# A few seconds are all warm-up.
+# In a short run memory use has not settled, so only a full run checks it.
 if is_torture; then
 	check "the kernel's allocations stay flat" stays_flat 1 1024
 	check "all memory stays flat" stays_flat 2 4096

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Things are taken from under traffic, in seeded order; and a device from under a target that
-# never lets go, a flood of SMPs or a silent SA. ROUNDS and SEED choose another run.
+# Removes devices, netdevs and the module under traffic, in seeded order. Then removes a device
+# while a target holds it, under a flood of SMPs, and while the SA does not answer. ROUNDS and SEED
+# choose another run.
 # Suites: native-veth native-debug-smp kcsan
 # shellcheck disable=SC2317 # check calls the cases
 
@@ -9,7 +10,7 @@
 source "$(dirname "$0")/../lib/fabric.sh"
 
 SEED=${SEED:-1}
-# Only the full run on a stock kernel holds an action to a time; the others only look for a hang.
+# Only the full run on a stock kernel limits the time of an action. Other runs only detect a hang.
 LIMIT=$((3 * PATIENCE))
 if is_torture; then
 	ROUNDS=${ROUNDS:-$(scaled 1000 100)}
@@ -33,7 +34,7 @@ rounds_pass() {
 	unload_module a
 }
 
-# The kernel itself is not instrumented, so these were all in softib.
+# Only softib is instrumented, so all of KCSAN's watchpoints were in softib.
 kcsan_was_active() {
 	note "$(grep -E 'setup_watchpoints|data_races' "$KCSAN" | xargs)"
 	expect_text "$(<"$KCSAN")" "^enabled: 1" "^setup_watchpoints: [1-9]"
@@ -43,7 +44,8 @@ is_answering() {
 	(($(attribute "$1" hw_counters/tx_packets) > 100))
 }
 
-# The MAD layer's handler is then running as the core removes the device. The lab reads the log.
+# The flood keeps the MAD layer's handler running while the RDMA core removes the device. The lab
+# checks the kernel log afterwards.
 removed_under_smp_flood() {
 	local left
 
@@ -57,7 +59,7 @@ removed_under_smp_flood() {
 	done
 }
 
-# Linux asks the SA a second after it hears of a new SM. The queries overlap, and none is answered.
+# Linux asks the SA a second after it learns of a new SM. The queries overlap, and none is answered.
 # removed_during_sa_queries COMMAND...
 removed_during_sa_queries() {
 	local device

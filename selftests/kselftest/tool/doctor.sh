@@ -301,7 +301,7 @@ partitions_differ() {
 	disconnect
 }
 
-# Datagrams have no connection to examine, so only counters tell.
+# UD has no connection to examine, so doctor can only use the counters.
 datagrams_are_refused() {
 	connect hca1 hca3 ib_send_bw -c UD -s 64 --pkey_index 1
 	await_report "partition_mismatch: sw.*drop_tx_partition by"

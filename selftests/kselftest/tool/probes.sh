@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# softib capture, qp, fault and strict.
+# Tests the commands `softib capture`, `softib qp`, `softib fault` and `softib strict`.
 #
 #   On side a, in memory:  hca0 -- 1 sw0 2 -- hca1        And the two sides:  siba ==== sibb
 #
@@ -160,7 +160,7 @@ unloads_in_use() {
 	await_end device 0 "$PATIENCE"
 	expect_text "$(log_of device)" "siba is gone"
 	! is_running post || kill_job post
-	# Stopped, it is sure to find the whole module gone.
+	# The capture is stopped during the unload, so that its next request finds no module.
 	signal switch STOP
 	unload_module a
 	signal switch CONT
@@ -168,7 +168,7 @@ unloads_in_use() {
 	expect_text "$(log_of switch)" "sw0 is gone"
 }
 
-# The rest run by on_a.
+# The following functions run on side a, through on_a.
 
 # refused PATTERN COMMAND...
 refused() {
@@ -278,7 +278,7 @@ causes() {
 	refused "hca0 has no QP 16777214" softib qp show hca0 0xfffffe
 }
 
-# survives NODE COUNTER FAULT...: it befalls the second of a WRITE's four packets.
+# survives NODE COUNTER FAULT...: applies the fault to the second of a WRITE's four packets.
 survives() {
 	local before
 

@@ -12,7 +12,8 @@ NO_AUTOLOAD=/run/modprobe.d/softib-selftest.conf
 DEVICES=/sys/class/infiniband
 export LC_ALL=C
 
-# says 'WORDS' PATTERN...: bash's own matching, because a process is dear in an emulated guest.
+# says 'WORDS' PATTERN...: uses bash's own matching, because a process is slow to start in an
+# emulated guest.
 says() {
 	local output pattern words
 
@@ -191,7 +192,7 @@ segment_is_joined() {
 	nothing_is_left
 }
 
-# The namespace keeps the two sockets to themselves.
+# The namespace isolates the two UDP sockets from the rest of the machine.
 udp_cables_are_made() {
 	ip netns add "$NAMESPACE"
 	ip -n "$NAMESPACE" link set lo up

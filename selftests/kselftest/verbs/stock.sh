@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A short pass for Debian's own kernels: the main job, some verbs, and what a native guest lacks,
-# which is the kernel's CRC driver, huge pages, and threads that run at once.
+# A short run for Debian's own kernels: ib_write_bw under opensm, some verbs, and what a native
+# guest lacks, which is the kernel's CRC driver, huge pages, and threads that run at once.
 # Suites: 6.1 6.12 veth
 # shellcheck disable=SC2317 # check calls the cases
 

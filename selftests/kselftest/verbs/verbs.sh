@@ -23,7 +23,7 @@ provider() {
 	[[ $(on a softibdv-verify siba | xargs) == "intact damaged" ]] || fail "the example of softibdv.h"
 }
 
-# The same library, under the name of a later release.
+# Presents the installed libibverbs under the name of a later release.
 upgraded_libibverbs() {
 	local output
 

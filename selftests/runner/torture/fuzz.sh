@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The parts fuzz and coverage.
+# The parts `fuzz` and `coverage` of `make torture`: run the fuzzers, and measure line coverage.
 
 PROTOCOL_FUZZERS=(frames management packets rings roce)
 ALL_FUZZERS=("${PROTOCOL_FUZZERS[@]}" config topology)

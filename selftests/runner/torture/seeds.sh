@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The part seeds.
+# The part `seeds` of `make torture`: runs the simulator's seeded tests with many seeds.
 
 SEEDS=${SEEDS:-100000}
 # Those of the simulator's seeded tests that hold memory and completions to a model.
@@ -25,7 +25,7 @@ run_seeds() {
 	return "$status"
 }
 
-# Sanitizers cost several times the simulation, so they watch one seed in fifty.
+# Sanitizers cost several times the simulation, so they run on one seed in fifty.
 part_seeds() {
 	require_count SEEDS "$SEEDS"
 	build_on_host "$WORK/none" none softib-sim-test && run_seeds "$WORK/none" "$SEEDS" &&

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Sets up the socket between the two sides of a test, and frames the messages on it.
 #include "support/pair/channel.hpp"
 
 #include <netdb.h>
@@ -11,7 +12,8 @@
 namespace softib::test {
 namespace {
 
-// A side outwaits the other's own deadlines, so that the first failure is the one reported.
+// A side waits longer for a message than the other side waits for anything, so that the first
+// failure is the one reported.
 constexpr int kPeerPatiences = 3;
 constexpr uint32_t kLongestText = 1U << 20;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The socket over which the two sides of a run set up and take turns.
+// The socket over which the two sides of a test exchange addresses and synchronize.
 #pragma once
 
 #include <cstdint>
@@ -45,7 +45,8 @@ public:
         return mine;
     }
 
-    // Ends a test and returns the other side's verdict. Puts the sides back in step.
+    // Ends a test and returns the other side's verdict. Unread messages are discarded, so that the
+    // next test starts in step.
     std::string finish(const std::string& verdict);
 
 private:

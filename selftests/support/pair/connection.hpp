@@ -8,22 +8,23 @@ namespace softib::test {
 
 using RequestEdit = std::function<void(Request&)>;
 
-// An endpoint, connected to its twin on the other side. Both sides make the same calls.
+// An endpoint that is connected to the one that the other side constructs at the same point. Both
+// sides make the same calls.
 class Connection : public Endpoint {
 public:
     explicit Connection(const Settings& settings = {}) : Endpoint(settings, channel().role()) {
         connect(channel());
     }
 
-    // The responder gets ready for @transfers.
+    // The responder posts the receives and stores the data that @transfers need.
     void prepare_responder(const Transfers& transfers);
     // Checks the completions of @transfers, of which the last is signalled, and all memory.
     void complete_and_verify(const Transfers& transfers);
-    // Offers, posts and concludes.
+    // Prepares the responder, posts @transfers and checks the result.
     void run(const Transfers& transfers);
-    // Likewise, with each request as @change leaves it.
+    // The same as run(transfers), but @change edits each request before it is posted.
     void run(const Transfers& transfers, const RequestEdit& change);
-    // A SEND from the responder.
+    // Runs a SEND from the responder to the requester.
     void run_backwards(const Transfer& transfer);
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Builds the requests of planned transfers, and checks their completions, GRHs and data.
 #include "support/pair/endpoint.hpp"
 
 #include <arpa/inet.h>
@@ -76,7 +77,7 @@ NetworkHeader read_grh(const Bytes& bytes) {
             grh.dgid};
 }
 
-// It lies at the end of the room for a GRH.
+// For RoCE v2 over IPv4, the IP header is in the last 20 of the 40 bytes reserved for the GRH.
 NetworkHeader read_ipv4(const Bytes& bytes) {
     iphdr ip{};
     std::memcpy(&ip, &bytes[kGrhLength - sizeof(ip)], sizeof(ip));
@@ -107,7 +108,7 @@ void check_grh(const ibv_wc& completion, const Bytes& bytes, const ibv_global_ro
     expect_field(completion, "the GRH's length", header.length,
                  (has_udp ? 8 : 0) + kBthDethIcrc + immediate + (payload + 3) / 4 * 4);
     expect_field(completion, "the GRH's next header", header.next, has_udp ? IPPROTO_UDP : 0x1b);
-    // On Ethernet the RDMA core takes it from the route.
+    // On Ethernet the RDMA core takes the hop limit from the IP route.
     if (!device().is_roce()) {
         expect_field(completion, "the GRH's hop limit", header.hop_limit,
                      route.hop_limit - (device().port_config().via != 0 ? 1 : 0));
@@ -264,7 +265,7 @@ void Endpoint::check_arrival(const Transfer& transfer, const ibv_wc& completion)
         expect_field(completion, "imm_data", completion.imm_data, immediate_of(transfer));
     }
     const bool invalidates = transfer.opcode == IBV_WR_SEND_WITH_INV;
-    // rxe hands on the kernel's bit, which is another.
+    // rxe reports the kernel's IB_WC_WITH_INVALIDATE, which has the value of IBV_WC_IP_CSUM_OK.
     const unsigned flag = device().is_rxe() ? IBV_WC_IP_CSUM_OK : IBV_WC_WITH_INV;
     expect_field(completion, "the invalidation flag", completion.wc_flags & flag,
                  invalidates ? flag : 0);
@@ -288,7 +289,7 @@ void Endpoint::check_datagram(const Transfer& transfer, const ibv_wc& completion
     if (!device().is_roce()) {
         expect_field(completion, "sl", completion.sl, route.sl);
     } else if (!device().is_rxe()) {
-        // ConnectX gives the kind of the packet there: v1, v2 over IPv6, or v2 over IPv4.
+        // ConnectX reports the packet's type in the SL field: v1, v2 over IPv6, or v2 over IPv4.
         const int version_2 = is_ipv4(route.grh.dgid) ? 2 : 1;
         expect_field(completion, "sl", completion.sl, device().is_roce_v2() ? version_2 : 0);
     }
@@ -301,7 +302,7 @@ void Endpoint::check_datagram(const Transfer& transfer, const ibv_wc& completion
     expect_field(completion, "the GRH flag", completion.wc_flags & IBV_WC_GRH,
                  route.is_global != 0 ? IBV_WC_GRH : 0);
 
-    // Without a GRH, the room for it holds whatever the device likes.
+    // If the packet had no GRH, the first 40 bytes of the buffer are undefined.
     Bytes received = memory.accept(transfer.far, kGrhLength);
     if (route.is_global != 0) {
         check_grh(completion, received, route.grh, peer_.qp.address.gid,

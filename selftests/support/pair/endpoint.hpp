@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// One end of a connection, and its part in each transfer. Every expect_ throws on a mismatch.
+// One end of a connection: a QP with its CQs and memory, and the checks of each transfer. Every
+// expect_ function throws on a mismatch.
 #pragma once
 
 #include <vector>
@@ -17,13 +18,13 @@ struct Transfer {
     ibv_wr_opcode opcode;
     unsigned flags;
     Layout near;  // at the side that posts it
-    Layout far;   // at the other; on UD it starts with room for a GRH
+    Layout far;   // at the other; on UD it starts with the GRH area
     uint32_t invalidated_key = 0;
     bool comparison_holds = true;
 
-    // What moves between the sides. For an atomic, that is the word as it was.
+    // The payload. For an atomic it is the original value of the word.
     Bytes message() const { return pattern(id, total_length(near)); }
-    // What the far side holds afterwards.
+    // The contents of the remote buffer after the transfer.
     Bytes outcome() const;
     bool fetches() const { return opcode == IBV_WR_RDMA_READ || is_atomic(opcode); }
     bool is_send() const {
@@ -52,31 +53,32 @@ public:
     void connect(Channel& channel);
     void connect_to_itself();
     EndpointAddress name() const;
-    // Whom requests address, and datagrams are expected from.
+    // The endpoint that requests are sent to, and that datagrams are expected from.
     EndpointAddress& peer() { return peer_; }
 
     // Both sides must plan the same transfers in the same order.
     Transfer plan(ibv_wr_opcode opcode, Lengths near, Lengths far = {},
                   unsigned flags = IBV_SEND_SIGNALED);
 
-    // Every operation of the service that has a length, at each of @lengths. The last is a SEND.
+    // Plans each SEND, WRITE and READ opcode that the QP's type supports, at each of @lengths. The
+    // last transfer is a SEND.
     Transfers plan_each_opcode(const Lengths& lengths);
 
-    // The posting side. request() also stores the message.
+    // These are for the side that posts. request() also stores the message in memory.
     Request request(const Transfer& transfer);
     void post(const Transfers& transfers);
     void expect_done(const Transfer& transfer);
     void check_done(const Transfer& transfer, const ibv_wc& completion);
 
-    // The other side: posts the receive, or stores the bytes to be read.
+    // These are for the other side. prepare() posts the receive, or stores the bytes to be read.
     void prepare(const Transfer& transfer);
     void expect_arrival(const Transfer& transfer);
     void check_arrival(const Transfer& transfer, const ibv_wc& completion);
 
-    // The next completion on @queue is that of @id, with @status.
+    // Throws unless the next completion on @queue is that of @id, with @status.
     void expect_status(const CompletionQueue& queue, uint64_t id, ibv_wc_status status) const;
 
-    // The next completions on @queue are those of @transfers, flushed.
+    // Throws unless the next completions on @queue are those of @transfers, flushed.
     void expect_flushed(const CompletionQueue& queue, const Transfers& transfers) const;
     // Throws if a completion is left over, or a byte of memory is wrong.
     void verify() const;
@@ -103,11 +105,11 @@ struct Loopback : Endpoint {
         connect_to_itself();
     }
 
-    // Plays both parts of @transfers, and checks all memory.
+    // Acts as both requester and responder of @transfers, and checks all memory.
     void run(const Transfers& transfers);
 };
 
-// Enough for a few short messages, and quick to make.
+// Settings for an endpoint that holds a few short messages, and is quick to create.
 inline Settings small(ibv_qp_type type = IBV_QPT_RC) {
     return {.type = type, .memory = 24 << 10, .depth = 16};
 }

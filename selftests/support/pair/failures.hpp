@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-// Steps for requests that must fail. Both sides call them.
+// Checks for requests that must fail. Both sides of a test call them.
 #pragma once
 
 #include "support/pair/pair_test.hpp"
 
 namespace softib::test {
 
-// Posts @transfer, spoilt and unsignalled, and behind it a request that must be flushed.
+// Posts @transfer unsignalled, as @edit changes it, and expects it to complete with @status. A
+// second request behind it must be flushed.
 inline void expect_failure(
     Connection& link, const Transfer& transfer, ibv_wc_status status,
     const RequestEdit& edit = [](Request&) {}) {
@@ -25,7 +26,7 @@ inline void expect_failure(
 }
 
 inline void expect_responder_event(const Connection& link, ibv_event_type event) {
-    // rxe raises none.
+    // rxe generates no asynchronous event for these errors.
     if (is_responder() && !device().is_rxe()) {
         device().await_event(event, link.qp.get());
         EXPECT_EQ(link.qp.state(), IBV_QPS_ERR);
@@ -44,7 +45,8 @@ struct RemoteBuffer {
     }
 };
 
-// @transfer fails through the responder's @grant, and changes no byte.
+// Directs @transfer at the responder's @grant, and expects a remote access error that changes no
+// memory.
 inline void expect_no_access(Connection& link, const Transfer& transfer,
                              const RemoteBuffer& grant) {
     const RemoteBuffer theirs = channel().exchange(grant);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// The PAIR_TEST macro, and the lists of opcodes, QP types and MTUs that tests loop over.
 #pragma once
 
 #include <gtest/gtest.h>

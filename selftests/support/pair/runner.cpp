@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Runs a test's body as requester and as responder, and merges their verdicts.
 #include "support/pair/runner.hpp"
 
 #include <sys/wait.h>
@@ -31,7 +32,7 @@ void enter(Side& side) {
 std::string attempt(const std::function<void()>& body) {
     try {
         body();
-        // Neither side's verdict may overtake the other's last step.
+        // Neither side sends its verdict before the other has finished the body.
         barrier();
     } catch (const PeerLeft&) {
         return "";

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Tests with two sides. The same body runs as requester and as responder: in two threads, or
-// in two processes that a socket joins.
+// Runs tests that have two sides. The same body runs as requester and as responder, in two threads
+// or in two processes that a socket connects.
 #pragma once
 
 #include <sys/types.h>
@@ -21,12 +21,12 @@ struct Verdict {
     std::string skip;
 };
 
-// This process plays one side, and another the other.
+// Makes this process one side. The process at the other end of @channel is the other.
 void start_one_side(Channel channel);
 void start_both_sides();
 Verdict run_on_both_sides(const std::function<void()>& body);
 
-// These speak of the calling thread's side.
+// These functions refer to the side that the calling thread runs.
 Channel& channel();
 inline bool is_requester() {
     return channel().role() == Role::kRequester;
@@ -44,7 +44,7 @@ inline bool both_support(ibv_qp_type type) {
     return channel().exchange(own) && own;
 }
 
-// A forked process. It opens the device afresh, and its body fails by throwing.
+// A forked process that opens the device again and runs a function, which fails by throwing.
 class Child {
 public:
     explicit Child(const std::function<void(Channel&)>& body) : Child(body, Channel::pair()) {}

@@ -14,7 +14,7 @@ namespace softib::test {
 
 using Mac = std::array<uint8_t, ETH_ALEN>;
 
-// Big-endian.
+// put() and get() access a big-endian integer of @width bytes.
 inline void put(Bytes& bytes, size_t offset, size_t width, uint64_t value) {
     for (size_t i = width; i-- > 0; value >>= 8) {
         bytes.at(offset + i) = value;
@@ -41,7 +41,7 @@ enum HelloOffset { kGuid = 16, kOwnSession = 24, kMtu = 32, kNodeType = 34, kPor
 enum StatusOffset { kSerial = 16, kEcho = 20, kNextSeq = 24, kStatusAck = 28, kLanes = 160 };
 enum DataOffset { kSeq = 20, kDataAck = 24, kContinued = 32, kCreditLane = 34 };
 
-// A sound frame, but for what @change does before the check is computed.
+// Builds a valid frame. @change may edit the header before its CRC is computed.
 inline Bytes frame_of(
     Type type, uint32_t session, const std::function<void(Bytes&)>& change = [](Bytes&) {},
     std::span<const uint8_t> packets = {}) {

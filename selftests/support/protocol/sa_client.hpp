@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Asks the subnet administrator, from an ordinary UD QP. The Q_Key for that needs root.
+// Sends requests to the subnet administrator (SA) from an ordinary UD QP. The GSI Q_Key needs root.
 #pragma once
 
 #include <arpa/inet.h>
@@ -19,9 +19,10 @@ public:
         endpoint_.qp.bring_to(IBV_QPS_RTS);
     }
 
-    // Makes the group if need be, and returns its LID.
+    // Joins the multicast group, creating it if necessary, and returns its MLID.
     uint16_t join(const ibv_gid& group) {
-        // Both GIDs, Q_Key, traffic class, P_Key, SL, flow label and join state.
+        // The component mask selects both GIDs, Q_Key, traffic class, P_Key, SL, flow label and
+        // join state.
         return ntohs(send_request(kSet, kMemberRecord, 0x130c7, membership(group)).lid);
     }
     void leave(const ibv_gid& group) {
@@ -38,7 +39,7 @@ private:
     static constexpr uint16_t kGuidRecord = 0x30;
     static constexpr uint16_t kMemberRecord = 0x38;
 
-    // These three are in network order.
+    // The fields of these three structures are in network byte order.
     struct Header {
         uint8_t base_version = 1;
         uint8_t management_class = 3;
@@ -73,7 +74,7 @@ private:
     void change_alias(uint8_t method, uint8_t index, uint64_t guid) {
         Guids record{htons(device().address().lid)};
         record.guids.at(index) = htobe64(guid);
-        // The LID, the block and that GUID.
+        // The component mask selects the LID, the block number and the GUID at @index.
         send_request(method, kGuidRecord, 0x3 | 0x10 << index, record);
     }
 

@@ -38,12 +38,12 @@ T checked(T result, const char* call) {
     return result;
 }
 
-// The errno of a call that makes an object, or zero if it did.
+// Returns errno if the call that returned @object failed, and otherwise zero.
 inline int error_of(const void* object) {
     return object == nullptr ? errno : 0;
 }
 
-// Destruction fails after the device is removed, and that is no fault.
+// A deleter that ignores errors, because destroying an object fails once its device is removed.
 template <auto Destroy>
 struct Destroyer {
     template <typename T>
@@ -55,7 +55,8 @@ struct Destroyer {
 template <typename T, auto Destroy>
 using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
 
-// Gives the CPU away between tries: the other side may need it.
+// Waits until @holds returns true, or throws after options().patience. It yields the CPU between
+// tries, because the other side of the test may need it.
 template <typename Condition>
 void await(const std::string& what, Condition holds) {
     constexpr unsigned kEagerTries = 20;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// An owned file descriptor, and waits for one to become readable.
 #pragma once
 
 #include <poll.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What the command line says, for every part of the program.
+// The command-line options that all parts of a test program read.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@ namespace softib::test {
 struct SharedOptions {
     uint64_t seed = 1;
     uint8_t sl = 0;
-    // Seconds long, so that a busy machine causes no retransmission.
+    // The local ACK timeout is about 4 s, so that a busy machine causes no retransmission.
     uint8_t ack_timeout = 20;
     // ibv_wr_* and extended CQs, in place of ibv_post_send and ibv_poll_cq.
     bool extended = false;
@@ -21,7 +21,7 @@ struct SharedOptions {
     bool long_tests = false;
 };
 
-// Where one side attaches.
+// The device, port and GID that one side of a test uses.
 struct PortConfig {
     std::string device;
     uint8_t port = 1;
@@ -36,9 +36,9 @@ struct PortConfig {
 
 struct Options : SharedOptions {
     PortConfig local;
-    // The responder's, when one process plays both sides.
+    // The responder's port, when one process runs both sides.
     PortConfig peer;
-    // A further port on the same fabric, whose subnet manager the Managed tests may ask.
+    // A third port on the same fabric, for the Managed tests that send requests to the SA.
     PortConfig third;
     std::chrono::seconds patience{20};
 };
@@ -48,7 +48,7 @@ inline Options& options() {
     return instance;
 }
 
-// Picks a count: a debug kernel gets the smaller one.
+// Returns @slow on a debug kernel, and otherwise @usual.
 inline unsigned scaled(unsigned usual, unsigned slow) {
     return options().slow ? slow : usual;
 }

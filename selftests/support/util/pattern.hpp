@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Seeded bytes: both sides derive a message from its number alone.
+// Seeded test data, so that both sides can derive a message from its number alone.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A CQ with its completion channel, polled through the classic or the extended verbs.
 #pragma once
 
 #include <infiniband/verbs.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Queries the device under test, reads its counters and waits for its asynchronous events.
 #include "support/verbs/device.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +15,7 @@ namespace {
 
 thread_local const Device* current_device;
 
-// Within one tick, the RDMA core repeats the counters that it has read before.
+// The RDMA core caches hw_counters until the next jiffy, so a fresh value needs this wait.
 void await_next_tick() {
     const auto tick = [] {
         timespec now{};

@@ -31,7 +31,7 @@ constexpr uint64_t kCanWriteAtomically = 1ULL << 40;
 class Device {
 public:
     explicit Device(const PortConfig& port_config);
-    // Takes over @context.
+    // Takes ownership of @context.
     Device(PortConfig port_config, ibv_context* context);
 
     const PortConfig& port_config() const { return port_config_; }
@@ -46,14 +46,14 @@ public:
     ibv_port_attr port(uint8_t number) const;
     bool is_rxe() const { return limits().vendor_id == 0xffffff; }
     bool is_roce() const { return port().link_layer == IBV_LINK_LAYER_ETHERNET; }
-    // Of the GID that the tests use.
+    // Whether the GID that the tests use is of type RoCE v2.
     bool is_roce_v2() const;
     Domain new_domain() const;
 
     // One of the port's hw_counters in sysfs.
     uint64_t counter(const std::string& name) const;
 
-    // Throws unless the next event, other events of the ports apart, is @type on @object.
+    // Throws unless the next asynchronous event is @type on @object. Port events are skipped.
     void await_event(ibv_event_type type, const void* object = nullptr) const;
 
     bool has_event() const;
@@ -65,18 +65,18 @@ private:
     ibv_device_attr_ex attributes_{};
 };
 
-// The device of the side that this thread plays.
+// The device that the calling thread works on. use_device() chooses it.
 const Device& device();
 void use_device(const Device& chosen);
 
-// How far one of the port's counters has risen since this was made.
+// How much one of the port's hw_counters has increased since this object was constructed.
 class CounterDelta {
 public:
     explicit CounterDelta(std::string name)
         : name_(std::move(name)), start_(device().counter(name_)) {}
 
     uint64_t value() const { return device().counter(name_) - start_; }
-    // Returns the rise, once it has reached @least.
+    // Waits until the increase is at least @least, and returns it.
     uint64_t await_at_least(uint64_t least) const {
         await(name_ + " to rise", [&] { return value() >= least; });
         return value();

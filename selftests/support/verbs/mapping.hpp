@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Anonymous mappings, unregistered (Pages) or registered as an MR (Mapping).
 #pragma once
 
 #include <sys/mman.h>
@@ -8,7 +9,7 @@
 
 namespace softib::test {
 
-// Zeroed pages of this process alone.
+// Private, zero-filled pages.
 class Pages {
 public:
     explicit Pages(size_t size, int flags = 0)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Generates and compares seeded data, and keeps the shadow copy of registered memory.
 #include "support/verbs/memory.hpp"
 
 #include <fmt/core.h>

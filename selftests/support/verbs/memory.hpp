@@ -19,7 +19,7 @@ constexpr unsigned kAllAccess = IBV_ACCESS_LOCAL_WRITE | kRemoteAccess;
 
 using Region = Owned<ibv_mr, ibv_dereg_mr>;
 
-// Where a message lies: offsets count from the start of the Memory.
+// One contiguous part of a message. The offset counts from the start of the Memory.
 struct Piece {
     size_t offset;
     uint32_t length;
@@ -31,7 +31,7 @@ uint32_t total_length(const Layout& layout);
 
 class Memory {
 public:
-    // Unregistered bytes at each end. Odd, so that the region is not aligned either.
+    // The number of unregistered bytes at each end. It is odd, so that the MR is unaligned.
     static constexpr size_t kMargin = 509;
 
     // @background seeds the bytes that no message covers.
@@ -41,19 +41,20 @@ public:
     uint64_t address(size_t offset) const { return reinterpret_cast<uintptr_t>(&bytes_[offset]); }
     void* pointer(size_t offset) { return &bytes_[offset]; }
     size_t end() const { return bytes_.size() - kMargin; }
-    // A further region over @piece.
+    // Registers another MR over @piece.
     Region register_mr(ibv_pd* domain, Piece piece, unsigned access);
     std::vector<ibv_sge> sges(const Layout& layout) const;
 
-    // Hands out pieces with guard bytes between them; the two sides get the same offsets.
+    // Allocates pieces with guard bytes between them. Both sides get the same offsets.
     Layout place(const Lengths& lengths, size_t alignment = 1);
     void place_from_start() { next_ = kMargin; }
 
-    // Writes @message, as its sender does.
+    // Writes @message to the memory and to the shadow copy.
     void store(const Layout& layout, std::span<const uint8_t> message);
-    // Notes that the device should write @message.
+    // Writes @message to the shadow copy only, because the device is expected to place it.
     void expect(const Layout& layout, std::span<const uint8_t> message);
-    // Returns the first @length bytes, which the device is free to choose, and takes them as right.
+    // Copies the first @length bytes to the shadow copy and returns them. This is for bytes whose
+    // values the device may choose.
     Bytes accept(const Layout& layout, size_t length);
     // Throws unless every byte is as it should be.
     void verify() const { compare(bytes_, shadow_, "memory"); }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// Creates a QP from Settings, and posts requests through ibv_post_send or the ibv_wr_* calls.
 #include "support/verbs/queue_pair.hpp"
 
 #include "support/util/pattern.hpp"

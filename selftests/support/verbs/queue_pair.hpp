@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+// A QP of any type, with the attributes for its transitions and calls that post to it.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -21,7 +22,7 @@ constexpr uint8_t kRetryForever = 7;
 using QpHandle = Owned<ibv_qp, ibv_destroy_qp>;
 
 struct Settings {
-    // With XRC_SEND, the responder has a target and an SRQ.
+    // With XRC_SEND, the responder has an XRC target QP and an XRC SRQ.
     ibv_qp_type type = IBV_QPT_RC;
     size_t memory = 96 << 10;
     uint32_t depth = 64;
@@ -34,7 +35,7 @@ struct Settings {
     uint16_t pkey_index = 0;
     uint8_t gid_index = device().port_config().gid_index;
     uint8_t path_bits = 0;
-    // Negative: taken from the seed.
+    // The first send PSN. A negative value derives it from the seed.
     int32_t psn = -1;
     uint8_t timeout = options().ack_timeout;
     uint8_t retries = 7;
@@ -49,12 +50,13 @@ struct Settings {
     // The domain is a parent domain, and only one thread uses what is made in it.
     bool single_threaded = false;
     const SharedReceiveQueue* srq = nullptr;
-    // The file that names the XRC domain, and a target there to open instead of a new one.
+    // The file that identifies the XRC domain, and the number of an existing XRC target QP to open
+    // instead of creating one.
     int xrc_file = -1;
     uint32_t xrc_target = 0;
 };
 
-// What one end of a connection tells the other.
+// What a peer needs to connect to a QP.
 struct QpAddress {
     Address address;
     uint32_t number;
@@ -73,7 +75,7 @@ struct Request {
     uint32_t srq_number = 0;
     uint64_t compare_add = 0;
     uint64_t swap = 0;
-    // To invalidate, or to give to the window.
+    // The key to invalidate, or the new rkey of the memory window.
     uint32_t key = 0;
     ibv_mw* window = nullptr;
     ibv_mw_bind_info binding{};
@@ -95,7 +97,7 @@ ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, 
 
 class QueuePair {
 public:
-    // With an XRC SRQ in @srq, this is a target in that SRQ's domain.
+    // If @srq is an XRC SRQ, the QP is an XRC target in that SRQ's domain.
     QueuePair(const Settings& settings, ibv_cq* send, ibv_cq* receive,
               const SharedReceiveQueue* srq);
 
@@ -105,7 +107,7 @@ public:
     QpAddress name() const { return {address_, qp_->qp_num, attributes_.sq_psn}; }
     void set_peer(const QpAddress& peer);
 
-    // What the next modify will offer; a test may change it.
+    // The attributes that the next transition passes. A test may change them.
     ibv_qp_attr& attributes() { return attributes_; }
     int try_move(ibv_qp_state to, int mask) const {
         return try_move_qp(get(), to, attributes_, mask);
@@ -113,7 +115,7 @@ public:
     void move(ibv_qp_state to, int further_mask = 0) const {
         move_qp(get(), to, attributes_, further_mask);
     }
-    // From Reset, Init or RTR, by the usual steps.
+    // Takes the QP from Reset, Init or RTR to @goal, through the states in between.
     void bring_to(ibv_qp_state goal) const { bring_qp_to(get(), goal, attributes_); }
     ibv_qp_attr query() const;
     ibv_qp_state state() const { return query().qp_state; }
