@@ -123,7 +123,7 @@ PreparedAction kill_worker(Testbed& testbed, Random& random) {
     }};
 }
 
-PreparedAction unload_module(Testbed& /*site*/, Random& /*random*/) {
+PreparedAction unload_module(Testbed& /*testbed*/, Random& /*random*/) {
     return {[] { return syscall(SYS_delete_module, "softib", O_NONBLOCK) == 0 ? 0 : errno; },
             [] {
                 return !has_device(infiniband.requester) && !has_device(infiniband.responder) &&

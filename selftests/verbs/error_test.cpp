@@ -232,11 +232,11 @@ PAIR_TEST(UdErrors, BadLocalKey) {
 }
 
 PAIR_TEST(UdErrors, MessageThatIsTooLongLeavesItsReceiveForTheNext) {
-    for (const auto& [type, counter, room] :
+    for (const auto& [type, counter, buffer_length] :
          {std::tuple{IBV_QPT_UD, "drop_length", 99 + kGrhLength},
           {IBV_QPT_UC, "drop_uc_message", 99}}) {
         Connection link(small(type));
-        const Transfer next = link.plan(IBV_WR_SEND, {10}, {room});
+        const Transfer next = link.plan(IBV_WR_SEND, {10}, {buffer_length});
         link.prepare_responder({next});
         expect_drop(link, counter);
         if (is_requester()) {

@@ -200,14 +200,14 @@ void expect_filled_to(uint32_t depth, const SharedReceiveQueue* srq) {
         {.memory = 8UL * depth, .depth = depth, .sges = 1, .state = IBV_QPS_SQD, .srq = srq});
     const Transfer whole = loopback.plan(IBV_WR_SEND, {2 * depth});
     Request request = loopback.request(whole);
-    std::vector<ibv_sge> room = loopback.memory.sges(whole.far);
+    std::vector<ibv_sge> buffer = loopback.memory.sges(whole.far);
     request.flags = 0;
-    request.sges[0].length = room[0].length = 2;
-    for (uint32_t i = 0; i < depth; ++i, request.sges[0].addr += 2, room[0].addr += 2) {
-        loopback.qp.post_receive(i, room);
+    request.sges[0].length = buffer[0].length = 2;
+    for (uint32_t i = 0; i < depth; ++i, request.sges[0].addr += 2, buffer[0].addr += 2) {
+        loopback.qp.post_receive(i, buffer);
         loopback.qp.post({request});
     }
-    EXPECT_EQ(loopback.qp.try_post_receive(depth, room), ENOMEM);
+    EXPECT_EQ(loopback.qp.try_post_receive(depth, buffer), ENOMEM);
     EXPECT_EQ(loopback.qp.try_post({request}), ENOMEM);
     loopback.qp.move(IBV_QPS_RTS);
     for (uint32_t i = 0; i < depth; ++i) {

@@ -63,13 +63,13 @@ private:
                                 .rkey = target_.region().rkey});
             done += length;
         }
-        loner_.qp.post(requests);
+        loopback_.qp.post(requests);
         for (const Request& request : requests) {
-            loner_.expect_status(loner_.sends, request.id, IBV_WC_SUCCESS);
+            loopback_.expect_status(loopback_.sends, request.id, IBV_WC_SUCCESS);
         }
     }
 
-    Loopback loner_{{.memory = kPage, .mtu = device().port().active_mtu}};
+    Loopback loopback_{{.memory = kPage, .mtu = device().port().active_mtu}};
     Mapping source_{kPage, 0};
     Mapping target_{kPage, kAllAccess};
 };

@@ -162,10 +162,10 @@ private:
     std::span<uint8_t> post_receive(Fault fault, uint32_t length) {
         const uint32_t header = is_datagram() ? kGrhLength : 0;
         const size_t offset = below(kMemory - header - length);
-        ibv_sge room = far_.memory.sge(offset, header + length);
-        room.length -= fault == Fault::kShortReceive ? 1 : 0;
-        room.lkey ^= fault == Fault::kReceiveKey ? 0x400000 : 0;
-        far_.qp.post_receive(0, {room});
+        ibv_sge buffer = far_.memory.sge(offset, header + length);
+        buffer.length -= fault == Fault::kShortReceive ? 1 : 0;
+        buffer.lkey ^= fault == Fault::kReceiveKey ? 0x400000 : 0;
+        far_.qp.post_receive(0, {buffer});
         return far_.memory.bytes().subspan(offset, header);
     }
 

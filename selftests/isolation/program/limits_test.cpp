@@ -163,8 +163,8 @@ protected:
 };
 
 TEST_F(RetainedRings, StillCountAsLockedMemory) {
-    const size_t room = (kLockedLimit - locked_bytes()) / (kSize + kPage);
-    EXPECT_EQ(exhaust([] { return outlive_cq(move_away); }, 2 * room), room);
+    const size_t most = (kLockedLimit - locked_bytes()) / (kSize + kPage);
+    EXPECT_EQ(exhaust([] { return outlive_cq(move_away); }, 2 * most), most);
 }
 
 TEST_F(RetainedRings, AreUnchargedPageByPageWithoutAnotherVerb) {

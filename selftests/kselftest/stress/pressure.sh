@@ -15,7 +15,7 @@ HUNG_TASK=kernel.hung_task_timeout_secs
 # take the rest of its memory, without the time that filling it would take. The debug kernel
 # swaps only some 200 KiB a second, so one direct reclaim may hold a pipe's lock for minutes.
 swaps_to_target() {
-	local out in hung excess=$((SOFTIB_TORTURE && !SOFTIB_SLOW ? 512 : 24)) room=$((SOFTIB_TORTURE ? 64 : 96))
+	local out in hung excess=$((SOFTIB_TORTURE && !SOFTIB_SLOW ? 512 : 24)) free=$((SOFTIB_TORTURE ? 64 : 96))
 
 	on b test -e /proc/swaps || skip "this kernel cannot swap"
 	on b test -e /proc/sys/vm/nr_hugepages || skip "this kernel has no huge pages"
@@ -27,9 +27,9 @@ swaps_to_target() {
 	RUN_SECONDS=$((RUN_SECONDS + $(scaled 2 60) * excess)) steps b "mkswap $DISK; swapon $DISK
 		sysctl $HUNG_TASK=$((hung * $(scaled 1 30)))
 		mkdir -p $STORE; mount -t tmpfs -o size=1g tmpfs $STORE
-		sysctl vm.nr_hugepages=\$(awk '/^MemFree/ { print int((\$2 / 1024 - $room) / 2) }' /proc/meminfo)
+		sysctl vm.nr_hugepages=\$(awk '/^MemFree/ { print int((\$2 / 1024 - $free) / 2) }' /proc/meminfo)
 		sysctl vm.swappiness=200
-		written=\$(head -c $((room + excess))M /dev/urandom | tee $STORE/hog | cksum)
+		written=\$(head -c $((free + excess))M /dev/urandom | tee $STORE/hog | cksum)
 		[ \"\$(cksum <$STORE/hog)\" = \"\$written\" ]"
 	read -r _ _ in _ _ _ out _ < <(on b cat "/sys/block/${DISK##*/}/stat")
 	note "$((out >> 11)) MiB went out and $((in >> 11)) MiB came back"

@@ -6,7 +6,7 @@ PROTOCOL_FUZZERS=(frames management packets rings roce)
 ALL_FUZZERS=("${PROTOCOL_FUZZERS[@]}" config topology)
 FUZZERS=${FUZZERS:-${ALL_FUZZERS[*]}}
 FUZZ_SECONDS=${FUZZ_SECONDS:-600}
-COVERED_ROOMS=(wire link mgmt switch router transport)
+COVERED_LAYERS=(wire link mgmt switch router transport)
 LEAST_COVERAGE=90
 
 # Prints the directories of a fuzzer's inputs. It adds to the first.
@@ -55,7 +55,7 @@ part_fuzz() {
 
 # Runs the simulator's tests and all inputs that the fuzzers have kept. Unit tests do not count.
 part_coverage() {
-	local build=$WORK/coverage name room inputs status=0
+	local build=$WORK/coverage name layer inputs status=0
 
 	need_packages gcovr
 	build_on_host "$build" coverage softib-sim-test "${PROTOCOL_FUZZERS[@]/#/softib-fuzz-}" || return
@@ -65,10 +65,10 @@ part_coverage() {
 		mapfile -t inputs < <(inputs_of "$name")
 		"$build/selftests/fuzz/softib-fuzz-$name" 0 "${inputs[@]}" >/dev/null || return
 	done
-	for room in "${COVERED_ROOMS[@]}"; do
-		gcovr --root "$CHECKOUT" --filter "$CHECKOUT/drivers/softib/$room/" --print-summary \
-			--fail-under-line "$LEAST_COVERAGE" --output "$WORK/coverage-$room.txt" \
-			"$build/selftests/sim/shim" | sed -n "s/^lines/$room/p" || status=1
+	for layer in "${COVERED_LAYERS[@]}"; do
+		gcovr --root "$CHECKOUT" --filter "$CHECKOUT/drivers/softib/$layer/" --print-summary \
+			--fail-under-line "$LEAST_COVERAGE" --output "$WORK/coverage-$layer.txt" \
+			"$build/selftests/sim/shim" | sed -n "s/^lines/$layer/p" || status=1
 	done
 	return "$status"
 }
