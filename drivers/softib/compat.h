@@ -4,6 +4,7 @@
 #define SOFTIB_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <net/netlink.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -94,6 +95,10 @@ static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct ne
 #define SOFTIB_NETDEV_EVENT_OPS		.report_port_event = softib_ignore_netdev_event,
 #else
 #define SOFTIB_NETDEV_EVENT_OPS
+#endif
+
+#ifndef NLA_POLICY_MAX_LEN
+#define NLA_POLICY_MAX_LEN(len)		NLA_POLICY_MAX(NLA_BINARY, len)
 #endif
 
 /* Each netlink command is either a do or a dump, so the older table has the same rows. */

@@ -14,7 +14,7 @@
 
 mtype = {
 	post_release,	/* WorkQueue::publish(), and verbs/post.c for kernel users */
-	post_fence,	/* WorkQueue::module_sleeps(), and the same for kernel users */
+	post_fence,	/* WorkQueue::doorbell_requested(), and the same for kernel users */
 	await_fence,	/* softib_ring_request_doorbell() */
 	unlock_fence	/* recheck_kicked() */
 };

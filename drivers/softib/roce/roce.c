@@ -41,52 +41,68 @@ static const struct softib_link_ops roce_ops = {
 	.write = softib_roce_write,
 };
 
-static int get_socket(struct softib_roce *roce, bool is_ipv4)
+int softib_roce_sockets_get(struct softib_roce_socket udp[2], struct net *net)
 {
-	const struct softib_udp_config config = {
-		.rcv = softib_roce_rcv_v2,
-		.port = SOFTIB_ROCE_UDP_PORT,
-		.is_ipv4 = is_ipv4,
-	};
-	struct softib_udp_socket *socket = softib_udp_socket_get(roce->net, config);
+	struct softib_udp_config config = { softib_roce_rcv_v2, SOFTIB_ROCE_UDP_PORT, true };
 
-	if (IS_ERR(socket))
-		return !is_ipv4 && PTR_ERR(socket) == -EAFNOSUPPORT ? 0 : PTR_ERR(socket);
-	roce->udp[!is_ipv4] = (struct softib_roce_socket){ .socket = socket, .roce = roce };
-	return 0;
+	udp[0].socket = softib_udp_socket_get(net, config);
+	if (IS_ERR(udp[0].socket))
+		return PTR_ERR(udp[0].socket);
+	config.is_ipv4 = false;
+	udp[1].socket = softib_udp_socket_get(net, config);
+	if (udp[1].socket == ERR_PTR(-EAFNOSUPPORT))
+		udp[1].socket = NULL;
+	if (IS_ERR(udp[1].socket))
+		softib_udp_socket_put(udp[0].socket);
+	return PTR_ERR_OR_ZERO(udp[1].socket);
 }
 
-static void start(struct softib_roce *roce, struct softib_port *port)
+void softib_roce_sockets_put(struct softib_roce_socket udp[2])
 {
+	for (int i = 0; i < 2 && udp[i].socket; i++)
+		softib_udp_socket_put(udp[i].socket);
+}
+
+int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
+		     struct softib_port *port, const struct softib_roce_socket udp[2])
+{
+	struct softib_runner *runner = softib_runner_of(port->engine);
+	int err = sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->tx_socket);
+
+	if (err)
+		return err;
 	softib_rx_queue_init(&roce->rx_queue);
 	__skb_queue_head_init(&roce->burst);
 	roce->rx_queue.receiver = &roce->receiver;
 	roce->link.ops = &roce_ops;
-	softib_segment_watch(roce->segment, &port->tx.task);
+	roce->segment = segment;
+	softib_segment_watch(segment, &port->tx.task);
 
-	softib_runner_lock(softib_runner_of(port->engine));
+	softib_runner_lock(runner);
 	roce->port = port;
 	port->link = &roce->link;
 	softib_task_init(&roce->receiver, port->engine, softib_roce_receive);
 	follow_netdev(roce);
-	softib_runner_unlock(softib_runner_of(port->engine));
+	softib_runner_unlock(runner);
 
-	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
-		list_add_tail_rcu(&roce->udp[i].node, &roce->udp[i].socket->receivers);
-	if (!roce->speaks_v1)
-		return;
+	for (int i = 0; i < 2 && udp[i].socket; i++) {
+		roce->udp[i] = (struct softib_roce_socket){ .socket = udp[i].socket, .roce = roce };
+		list_add_tail_rcu(&roce->udp[i].node, &udp[i].socket->receivers);
+	}
 	roce->v1.type = htons(ETH_P_IBOE);
 	roce->v1.dev = roce->netdev;
 	roce->v1.func = softib_roce_rcv_v1;
-	dev_add_pack(&roce->v1);
+	if (roce->speaks_v1)
+		dev_add_pack(&roce->v1);
+	return 0;
 }
 
-static void stop(struct softib_roce *roce)
+void softib_roce_unplug(struct softib_roce *roce)
 {
 	struct softib_runner *runner = softib_runner_of(roce->port->engine);
 
 	softib_segment_watch(roce->segment, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
+	for (int i = 0; i < 2 && roce->udp[i].socket; i++)
 		list_del_rcu(&roce->udp[i].node);
 	if (roce->speaks_v1)
 		__dev_remove_pack(&roce->v1);
@@ -98,27 +114,6 @@ static void stop(struct softib_roce *roce)
 	softib_runner_unlock(runner);
 	softib_rx_queue_purge(&roce->rx_queue);
 	__skb_queue_purge(&roce->burst);
-}
-
-int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
-		     struct softib_port *port, struct ib_device *ibdev)
-{
-	int err = get_socket(roce, true) ?: get_socket(roce, false) ?:
-		  sock_create_kern(roce->net, AF_INET, SOCK_DGRAM, 0, &roce->tx_socket);
-
-	roce->ibdev = ibdev;
-	roce->segment = segment;
-	if (!err)
-		start(roce, port);
-	return err;
-}
-
-void softib_roce_unplug(struct softib_roce *roce)
-{
-	if (roce->port) {
-		stop(roce);
-		sock_release(roce->tx_socket);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(roce->udp) && roce->udp[i].socket; i++)
-		softib_udp_socket_put(roce->udp[i].socket);
+	sock_release(roce->tx_socket);
+	softib_roce_sockets_put(roce->udp);
 }

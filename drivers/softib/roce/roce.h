@@ -44,16 +44,17 @@ struct softib_roce {
 	bool is_blocked;
 };
 
+/* These four may sleep, and their callers serialize them. */
+
+/* Binds UDP port 4791 in @net, or shares it. Fails with -EADDRINUSE if something else has it. */
+int softib_roce_sockets_get(struct softib_roce_socket udp[2], struct net *net);
+void softib_roce_sockets_put(struct softib_roce_socket udp[2]);
 /*
- * Makes @roce the link of @port, once @ibdev is registered. The caller has set @netdev, @net and
- * @speaks_v1, and zeroed the rest. Fails with -EADDRINUSE if something else has the UDP port.
+ * Makes @roce the link of @port, and on success takes over the sockets in @udp. The caller has
+ * set @roce's ibdev, netdev, net and speaks_v1, zeroed the rest, and registered the device.
  */
 int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
-		     struct softib_port *port, struct ib_device *ibdev);
-/*
- * Also takes a link that was never plugged in, or whose softib_roce_plug() failed. Both may sleep,
- * and their callers serialize them.
- */
+		     struct softib_port *port, const struct softib_roce_socket udp[2]);
 void softib_roce_unplug(struct softib_roce *roce);
 
 /* True if the port has @gid, on @netdev or, if that is NULL, on any netdev. */

@@ -37,7 +37,8 @@ static int add_ethernet(struct softib_path *path, const struct rdma_ah_attr *att
 		path->ethernet.framing = is_ipv4 ? SOFTIB_FRAMING_IPV4 : SOFTIB_FRAMING_IPV6;
 	else
 		return -EAFNOSUPPORT;
-	path->dgid_is_own = softib_roce_has_gid(source->device, &grh->dgid, source->gid_type, NULL);
+	path->dgid_is_own = !softib_gid_is_multicast(&path->dgid) &&
+			    softib_roce_has_gid(source->device, &grh->dgid, source->gid_type, NULL);
 	memcpy(&path->sgid, &source->gid, sizeof(path->sgid));
 	memcpy(path->ethernet.dest_mac, attr->roce.dmac, ETH_ALEN);
 	return find_netdev(&path->ethernet, source);

@@ -270,6 +270,7 @@ void softib_device_make_roce(struct softib_device *device, struct net *net,
 			     struct net_device *netdev, bool speaks_v1)
 {
 	device->roce = &device->roce_link;
+	device->roce->ibdev = &device->ibdev;
 	device->roce->net = net;
 	device->roce->netdev = netdev;
 	device->roce->speaks_v1 = speaks_v1;
@@ -305,7 +306,8 @@ int softib_device_register(struct softib_device *device, const char *name,
 
 void softib_device_finish(struct softib_device *device)
 {
-	softib_roce_unplug(&device->roce_link);
+	if (device->roce_link.port)
+		softib_roce_unplug(&device->roce_link);
 	softib_runner_lock(device->runner);
 	for (int i = 0; i < device->node.port_count; i++)
 		softib_managed_port_stop(&device->node.ports[i]);

@@ -26,17 +26,17 @@ static int check_spec(const struct softib_net *snet, const struct softib_node_sp
 {
 	int err = softib_check_name(spec->name, extack);
 
-	/* The other rules are those of a subnet. */
-	if (err || spec->is_roce)
+	if (err)
 		return err;
-	if (spec->is_device && strlen(spec->name) > SOFTIB_MAX_DEVICE_NAME)
+	if (spec->is_device && !spec->is_roce && strlen(spec->name) > SOFTIB_MAX_DEVICE_NAME)
 		return softib_refuse(extack, -ENAMETOOLONG,
 				     "opensm overlooks a device name of more than 19 characters");
 	if (spec->is_device && spec->port_count > SOFTIB_MAX_DEVICE_PORTS)
 		return softib_refuse(extack, -ERANGE, "a device has 8 ports at most");
-	if (softib_node_find(snet, spec->name, false))
+	if (softib_node_find(snet, spec->name, spec->is_roce))
 		return softib_refuse(extack, -EEXIST, "a node of that name exists");
-	return softib_check_guid(snet, guid, extack);
+	/* The RoCE devices of two VLANs share the GUID that their MAC address gives them. */
+	return spec->is_roce ? 0 : softib_check_guid(snet, guid, extack);
 }
 
 static bool has_cable(struct softib_node *node)

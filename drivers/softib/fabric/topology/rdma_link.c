@@ -106,25 +106,27 @@ static int add_roce(const char *name, struct softib_net *snet, struct net_device
 		.is_roce = true,
 		.netdev = netdev,
 	};
+	struct softib_roce_socket udp[2];
 	struct softib_node *hca;
 	__be64 guid;
 	int err;
 
 	if (netdev->type != ARPHRD_ETHER)
 		return softib_refuse(extack, -EMEDIUMTYPE, "RoCE needs an Ethernet netdev");
-	err = check_unused(snet, netdev, true, extack);
+	err = softib_check_name(name, extack) ?: check_unused(snet, netdev, true, extack) ?:
+	      softib_roce_sockets_get(udp, snet->net);
+	if (err == -EADDRINUSE)
+		NL_SET_ERR_MSG(extack, "UDP port 4791 is in use: if rdma_rxe is loaded, unload it");
 	if (err)
 		return err;
 	addrconf_addr_eui48((u8 *)&guid, netdev->dev_addr);
 	spec.guid = be64_to_cpu(guid);
 	hca = softib_node_add(snet, &spec, extack);
-	if (IS_ERR(hca))
-		return PTR_ERR(hca);
-	err = softib_roce_plug(hca->device->roce, hca->segment, &hca->device->hca.ports->port,
-			       &hca->device->ibdev);
-	if (err == -EADDRINUSE)
-		NL_SET_ERR_MSG(extack, "UDP port 4791 is in use: if rdma_rxe is loaded, unload it");
+	err = PTR_ERR_OR_ZERO(hca) ?:
+	      softib_roce_plug(hca->device->roce, hca->segment, softib_node_port(hca, 1), udp);
 	if (err)
+		softib_roce_sockets_put(udp);
+	if (err && !IS_ERR(hca))
 		softib_node_remove(hca);
 	return err;
 }
