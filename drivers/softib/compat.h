@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Differences between kernels. Kbuild probes the headers for each HAVE_. */
+/* Hides the differences between kernel versions. Kbuild probes the headers for each HAVE_*. */
 #ifndef SOFTIB_COMPAT_H
 #define SOFTIB_COMPAT_H
 
@@ -18,14 +18,14 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
-/* Once the default, and now a flag without which a bound workqueue draws a warning. */
+/* Per-CPU workqueues are the default in older kernels. Newer ones warn without this flag. */
 #ifndef HAVE_WQ_PERCPU
 #define WQ_PERCPU			0
 #endif
 
 /*
- * Whether the kernel's CRC-32 is a table. It is in User Mode Linux, and on the
- * CPU models that QEMU gives a guest by default.
+ * True if the kernel can compute CRC-32 only by table lookup. That is so in User Mode Linux, and on
+ * the CPU models that QEMU gives a guest by default.
  */
 #if defined(CONFIG_UML)
 #define softib_cpu_lacks_crc32()	true
@@ -38,7 +38,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 /* Whether crc32_le() itself uses carry-less multiplication, where the CPU has it. */
 #define softib_crc32_le_is_fast()	__is_defined(HAVE_FAST_CRC32_LE)
 
-/* FLUSH and ATOMIC WRITE. No memory here is persistent. */
+/* The device capabilities for FLUSH and ATOMIC WRITE. softib has no persistent memory. */
 #ifdef HAVE_PLACEMENT_VERBS
 #define SOFTIB_PLACEMENT_CAPABILITIES	(IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
 #else
@@ -71,7 +71,7 @@ static inline struct ib_udata *softib_cq_udata(struct softib_cq_caller *caller)
 #define softib_cq_size			int
 #endif
 
-/* The last arguments of reg_user_mr. No DMA handle can be made here, so none is ever given. */
+/* The last arguments of reg_user_mr. softib cannot allocate DMA handles, so @dmah is NULL. */
 #ifdef HAVE_REG_MR_DMAH
 #define SOFTIB_REG_MR_CALLER		struct ib_dmah *dmah, struct ib_udata *udata
 #else
@@ -83,8 +83,8 @@ static inline struct ib_udata *softib_cq_udata(struct softib_cq_caller *caller)
 #endif
 
 /*
- * The core takes a netdev's carrier for the state of its RDMA port, and announces
- * each change, unless the driver takes these events. Ports here announce their own.
+ * Unless the driver has report_port_event, the RDMA core raises a port event for each change of the
+ * netdev's carrier. softib's ports raise their own events, so the callback does nothing.
  */
 #ifdef HAVE_REPORT_PORT_EVENT
 static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct net_device *netdev,
@@ -101,7 +101,7 @@ static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct ne
 #define NLA_POLICY_MAX_LEN(len)		NLA_POLICY_MAX(NLA_BINARY, len)
 #endif
 
-/* Each netlink command is either a do or a dump, so the older table has the same rows. */
+/* Each netlink command is either a do or a dump, so struct genl_ops can hold the same entries. */
 #ifdef HAVE_GENL_SPLIT_OPS
 #define SOFTIB_GENL_OPS(table)		.split_ops = (table), .n_split_ops = ARRAY_SIZE(table)
 #else
@@ -109,7 +109,7 @@ static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct ne
 #define SOFTIB_GENL_OPS(table)		.ops = (table), .n_ops = ARRAY_SIZE(table)
 #endif
 
-/* What the functions that set up and release a UDP tunnel's socket take. */
+/* The functions that set up and release a UDP tunnel take a struct sock or a struct socket. */
 #ifdef HAVE_TUNNEL_SK
 #define softib_tunnel_socket(socket)	((socket)->sk)
 #else

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading of softib, the module that implements InfiniBand in software. */
 #include <linux/module.h>
 #include <net/genetlink.h>
 #include <rdma/rdma_netlink.h>
@@ -11,7 +12,7 @@ static int __init softib_init(void)
 {
 	int err;
 
-	/* Pages are reached through the direct map. */
+	/* softib accesses registered memory by kernel virtual address, and does no DMA. */
 	BUILD_BUG_ON(!IS_ENABLED(CONFIG_INFINIBAND_VIRT_DMA));
 
 	err = softib_workqueue_init();

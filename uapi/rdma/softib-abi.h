@@ -17,19 +17,20 @@
 #define SOFTIB_UVERBS_ABI_VERSION	1
 #define SOFTIB_RING_ABI_VERSION		1
 
-/* Goes with opening a device, and with importing one. */
+/* The driver data of GET_CONTEXT, and of QUERY_CONTEXT when a device is imported. */
 struct softib_alloc_context_req {
-	__u32 ring_abi;		/* one that the module lacks: EPROTO */
+	__u32 ring_abi;		/* EPROTO unless the module has this version */
 	__u32 reserved;
 };
 
 enum softib_device_flags {
+	/* The device executes SOFTIB_WR_VERIFY. */
 	SOFTIB_DEVICE_VERIFY		= 1 << 0,
 	/* EX_MODIFY_QP takes IB_QP_RATE_LIMIT, with no other attribute. */
 	SOFTIB_DEVICE_QP_CEILING	= 1 << 1,
 };
 
-/* Goes with EX_QUERY_DEVICE. A module that has none of this leaves it untouched. */
+/* The driver response of EX_QUERY_DEVICE. A module that lacks it leaves the buffer as it is. */
 struct softib_query_device_resp {
 	__u32 flags;		/* enum softib_device_flags */
 	__u32 reserved;
@@ -62,9 +63,9 @@ struct softib_create_srq_resp {
  * nothing is lost if the new ring cannot be mapped.
  */
 enum softib_resize_step {
-	/* Makes an empty ring and describes it. It replaces an earlier offer. */
+	/* Allocates an empty ring and describes it. It replaces one not yet committed. */
 	SOFTIB_RESIZE_OFFER		= 0,
-	/* Moves entries, indices and arming there, and applies an SRQ's limit. */
+	/* Moves entries, indices and arming to the new ring, and applies an SRQ's limit. */
 	SOFTIB_RESIZE_COMMIT		= 1,
 };
 
@@ -74,7 +75,7 @@ struct softib_resize_req {
 };
 
 struct softib_resize_resp {
-	struct softib_ring_info ring;	/* of an offer only */
+	struct softib_ring_info ring;	/* for SOFTIB_RESIZE_OFFER only */
 };
 
 struct softib_create_ah_resp {
@@ -83,11 +84,11 @@ struct softib_create_ah_resp {
 };
 
 enum softib_ring_flags {
-	/* SQ, RQ: after a post, send POST_SEND or POST_RECV with no requests. */
+	/* SQ, RQ: after a post, send POST_SEND or POST_RECV with no work requests. */
 	SOFTIB_RING_NEED_DOORBELL	= 1 << 0,
 	/* The queue was destroyed, or its device removed. Final. */
 	SOFTIB_RING_DEAD		= 1 << 1,
-	/* CQ: a completion found no room. Final. */
+	/* CQ: a CQE was lost because the ring was full. Final. */
 	SOFTIB_RING_OVERRUN		= 1 << 2,
 };
 
@@ -104,7 +105,7 @@ enum softib_cq_arm {
 struct softib_ring_header {
 	__u32 producer;
 	__u32 reserved0[31];
-	__u32 consumer;		/* not CQ: moves before the completion shows */
+	__u32 consumer;		/* of WQEs: advances before their CQE is visible */
 	__u32 reserved1[31];
 	__u32 flags;		/* enum softib_ring_flags; the module writes it */
 	__u32 reserved2[31];
@@ -146,7 +147,7 @@ enum softib_send_flags {
 struct softib_wqe_rdma {
 	__aligned_u64 remote_addr;
 	__u32 rkey;
-	__u32 srq_number;	/* of any request on XRC; else zero */
+	__u32 srq_number;	/* of every WQE on an XRC QP; else zero */
 };
 
 struct softib_wqe_ud {
@@ -162,7 +163,7 @@ struct softib_wqe_atomic {
 	__aligned_u64 swap;
 };
 
-/* The region's address and lkey are in @rdma, and the window's new key in @key. */
+/* BIND_MW: the MR's address and L_Key are in @rdma, and the MW's new R_Key is in @key. */
 struct softib_wqe_bind {
 	__aligned_u64 length;
 	__u32 access;		/* enum ibv_access_flags */
@@ -182,7 +183,7 @@ struct softib_wqe_verify {
 };
 
 /*
- * Followed by @count struct softib_sge, or by @count bytes if inline. LOCAL_INV,
+ * A send WQE. It is followed by @count struct softib_sge, or by @count bytes if inline. LOCAL_INV,
  * BIND_MW, FLUSH, ATOMIC_WRITE and VERIFY have neither: @count is zero.
  */
 struct softib_send_wqe {
@@ -198,7 +199,7 @@ struct softib_send_wqe {
 		struct softib_wqe_rdma rdma;
 		struct softib_wqe_ud ud;
 	};
-	/* An opcode ignores what is not its own. */
+	/* Each opcode reads only its own member, and ignores the other bytes. */
 	union {
 		struct softib_wqe_atomic atomic;
 		struct softib_wqe_bind bind;
@@ -209,14 +210,14 @@ struct softib_send_wqe {
 	};
 };
 
-/* Followed by @num_sge struct softib_sge. */
+/* A receive WQE. It is followed by @num_sge struct softib_sge. */
 struct softib_recv_wqe {
 	__aligned_u64 wr_id;
 	__u32 num_sge;
 	__u32 reserved;
 };
 
-/* Values of struct ibv_wc that the kernel's headers lack, or give otherwise. */
+/* Values of struct ibv_wc that the kernel's headers lack, or define differently. */
 #define SOFTIB_WC_FLUSH			8
 #define SOFTIB_WC_ATOMIC_WRITE		9
 #define SOFTIB_WC_VERIFY		135	/* IBV_WC_DRIVER1 */
@@ -227,10 +228,10 @@ struct softib_recv_wqe {
 
 #define SOFTIB_CQE_VLAN			0x1000
 
-/* @status, @opcode and @wc_flags hold the values of struct ibv_wc. */
+/* A CQE. @status, @opcode and @wc_flags hold the values of struct ibv_wc. */
 struct softib_cqe {
 	__aligned_u64 wr_id;
-	__aligned_u64 owner;	/* zero in a user's ring */
+	__aligned_u64 owner;	/* a kernel QP's struct ib_qp; zero in user space */
 	__u32 qp_num;
 	__u32 byte_len;
 	union {
@@ -248,7 +249,7 @@ struct softib_cqe {
 	__u8 dlid_path_bits;
 	__u32 vendor_err;
 	__aligned_u64 timestamp;	/* CLOCK_MONOTONIC in ns, if the CQ asked */
-	__u16 vlan;		/* of a datagram on RoCE: SOFTIB_CQE_VLAN and its number */
+	__u16 vlan;		/* UD on RoCE: SOFTIB_CQE_VLAN | VLAN ID, or zero */
 	__u16 reserved[3];
 };
 

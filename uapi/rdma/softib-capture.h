@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause) */
-/* The records that SOFTIB_CMD_CAPTURE_READ returns. */
+/* The packet capture records that SOFTIB_CMD_CAPTURE_READ returns. */
 #ifndef SOFTIB_CAPTURE_H
 #define SOFTIB_CAPTURE_H
 
@@ -22,7 +22,7 @@ enum softib_direction {
 	SOFTIB_LOOPED,			/* from the port to itself */
 };
 
-/* In an attribute it is aligned to four bytes only. */
+/* The header of a record. In a netlink attribute it is aligned to four bytes only. */
 struct softib_record {
 	__aligned_u64 time;	/* CLOCK_REALTIME, in nanoseconds */
 	__u16 length;		/* of the packet that follows */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A carrier moves frames, and may lose, repeat, delay or reorder them. */
+/*
+ * A carrier is the transport below a cable: Ethernet or UDP. It moves frames, and may lose,
+ * duplicate, delay or reorder them.
+ */
 #ifndef SOFTIB_CARRIER_CARRIER_H
 #define SOFTIB_CARRIER_CARRIER_H
 
@@ -7,7 +10,7 @@
 
 struct softib_carrier;
 
-/* A station on the carrier. Others only copy and compare it. */
+/* An address on the carrier, such as a MAC address. Other layers only copy and compare it. */
 struct softib_carrier_addr {
 	u8 bytes[6];
 };
@@ -24,19 +27,21 @@ struct softib_frame {
 	u8 *data;
 	u32 len;
 	struct softib_carrier_addr source;	/* of a received frame */
-	struct softib_frame *next;	/* for its holder's list */
+	struct softib_frame *next;	/* for the use of whoever holds the frame */
 };
 
 /**
- * struct softib_carrier_ops - called by one owner at a time; none may sleep
- * @mtu: the longest frame now, or zero while the carrier is down.
- * @alloc: a frame with room for @size bytes, or NULL.
- * @free: releases a frame from @alloc or @receive.
- * @send: sends a frame and releases it; to every station if @to is NULL.
- * @send_kept: sends a frame that the caller keeps, and may now only read.
- * @reclaim: true if such a frame has left for good, and is as new from @alloc.
- * @receive: the next frame that has arrived, or NULL.
- * @take_losses: how many arrivals were dropped for that cause since the last call.
+ * struct softib_carrier_ops - called by the engine's owner; none may sleep
+ * @mtu: returns the current limit on a frame's length, or zero while the carrier is down.
+ * @alloc: returns a frame with room for @size bytes, or NULL.
+ * @free: frees a frame from @alloc or @receive.
+ * @send: sends a frame and frees it. Broadcasts it if @to is NULL.
+ * @send_kept: sends a frame that the caller keeps, and from then on may only read.
+ * @reclaim: returns true if the carrier has finished with a frame given to @send_kept. The
+ *	frame is then empty, as from @alloc.
+ * @receive: returns the next frame that has arrived, or NULL.
+ * @take_losses: returns how many received frames were dropped for @cause since the last
+ *	call.
  */
 struct softib_carrier_ops {
 	u32 (*mtu)(struct softib_carrier *carrier);
@@ -54,7 +59,10 @@ struct softib_carrier_ops {
 
 struct softib_carrier {
 	const struct softib_carrier_ops *ops;
-	/* Where several users share a station, this says which frames are whose. */
+	/*
+	 * Demultiplexes frames when several cables share an address: a carrier receives those whose
+	 * channel is this one or SOFTIB_EVERY_CHANNEL. The cable sets it.
+	 */
 	u32 channel;
 };
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The receive queue between the network stack and an engine, and the carrier operations that
+ * Ethernet and UDP endpoints share.
+ */
 #include "carrier/endpoint.h"
 #include "engine/runner.h"
 
-/* Twice a cable's window, and some for its status frames. */
+/* Twice SOFTIB_MAX_UNACKED, plus some room for status frames. */
 #define MAX_BACKLOG	2112
 
 void softib_rx_queue_init(struct softib_rx_queue *rx_queue)
@@ -23,7 +27,7 @@ void softib_rx_queue_count_loss(struct softib_rx_queue *rx_queue, enum softib_lo
 	softib_task_run_soon(rx_queue->receiver);
 }
 
-/* Returns the place of @skb in the queue, from 1. Zero if there is none for it. */
+/* Appends @skb and returns the queue's new length, or zero if the queue is full. */
 static u32 enqueue(struct sk_buff_head *queue, struct sk_buff *skb)
 {
 	u32 place = 0;
@@ -97,13 +101,16 @@ static struct softib_frame *endpoint_alloc(struct softib_carrier *carrier, u32 s
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, endpoint->headroom);
-	/* One flow, whose frames nobody need dissect. */
+	/*
+	 * All frames of an endpoint are one flow. A preset hash spares the stack from dissecting
+	 * them.
+	 */
 	skb_set_hash(skb, endpoint->flow, PKT_HASH_TYPE_L4);
 	frame_of(skb)->data = skb->data;
 	return frame_of(skb);
 }
 
-/* An engine runs with softirqs off, so the next arrival can have this buffer's head. */
+/* An engine runs with softirqs disabled, so the sk_buff can go to NAPI's cache for reuse. */
 static void endpoint_free(struct softib_carrier *carrier, struct softib_frame *frame)
 {
 	napi_consume_skb(skb_of(frame), NAPI_POLL_WEIGHT);
@@ -175,7 +182,10 @@ void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_
 	softib_rx_queue_init(&endpoint->rx_queue);
 }
 
-/* Many drivers leave all of a frame in one fragment, where it can be read as well. */
+/*
+ * Returns the frame's bytes in one piece, or NULL if out of memory. Many drivers put a whole frame
+ * in one page fragment, which is read in place.
+ */
 static void *contiguous_data(struct sk_buff *skb)
 {
 	void *data = skb_headlen(skb) ? NULL : softib_skb_only_fragment(skb);

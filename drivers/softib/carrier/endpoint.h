@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A carrier whose frames are socket buffers: one cable's share of a medium. */
+/*
+ * An endpoint is one cable's attachment to a medium, which is an Ethernet segment or a UDP socket.
+ * It implements struct softib_carrier, with sk_buffs as frames.
+ */
 #ifndef SOFTIB_CARRIER_ENDPOINT_H
 #define SOFTIB_CARRIER_ENDPOINT_H
 
@@ -9,23 +12,29 @@
 #include "carrier/carrier.h"
 #include "engine/engine.h"
 
+/* Passes sk_buffs from the network stack's softirq to the task @receiver. */
 struct softib_rx_queue {
 	struct softib_task *receiver;	/* set before anything is delivered */
 	struct sk_buff_head arrived;
-	struct sk_buff_head taken;	/* the engine's share of @arrived */
+	struct sk_buff_head taken;	/* moved from @arrived in batches; needs no lock */
 	atomic_t losses[SOFTIB_LOSSES];
 };
 
 void softib_rx_queue_init(struct softib_rx_queue *rx_queue);
 void softib_rx_queue_purge(struct softib_rx_queue *rx_queue);
-/* Takes over @skb, or counts one as lost if it is NULL. */
+/*
+ * Queues @skb and makes sure that the receiver runs. Counts a loss instead if @skb is NULL, or if
+ * the queue is full, and then frees @skb.
+ */
 void softib_rx_queue_deliver(struct softib_rx_queue *rx_queue, struct sk_buff *skb);
 void softib_rx_queue_count_loss(struct softib_rx_queue *rx_queue, enum softib_loss cause);
 
-/* The rest is for the receiver, which must go on until it finds nothing. */
-
+/*
+ * Returns the next sk_buff, or NULL. The receiver is kicked only when @arrived was empty, so it
+ * must keep calling this until it gets NULL.
+ */
 struct sk_buff *softib_rx_queue_take(struct softib_rx_queue *rx_queue);
-/* How many since the last call. */
+/* Returns the number of losses for @cause since the last call. */
 u32 softib_rx_queue_take_losses(struct softib_rx_queue *rx_queue, enum softib_loss cause);
 
 struct softib_endpoint;
@@ -33,12 +42,12 @@ struct softib_endpoint;
 /**
  * struct softib_medium_ops - what differs between Ethernet and UDP
  * @mtu: as in struct softib_carrier_ops.
- * @transmit: takes over @skb, which has room for the medium's headers.
- * @start_rx: starts to deliver frames, and to ring the receiver.
- * @stop_rx: stops that, and waits. Frames can still be sent.
- * @close: frees the tap.
+ * @transmit: sends and consumes @skb, which has room for the medium's headers.
+ * @start_rx: starts to deliver frames, and to kick the receiver.
+ * @stop_rx: stops that, and waits for deliveries in progress. Frames can still be sent.
+ * @close: frees the endpoint.
  *
- * The last three may sleep, and their callers take turns.
+ * The last three may sleep, and their callers serialize them.
  */
 struct softib_medium_ops {
 	u32 (*mtu)(struct softib_endpoint *endpoint);
@@ -56,17 +65,20 @@ struct softib_endpoint {
 	u32 tailroom;
 	u32 flow;
 
-	struct list_head node;		/* on the medium, under RCU */
+	struct list_head node;		/* in the medium's list of endpoints, under RCU */
 	struct softib_rx_queue rx_queue;
 };
 
-/* The rest is for media. */
+/* The functions below are for the code that implements a medium, and for RoCE. */
 
 void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops);
-/* Makes @skb a frame from @source. NULL, with @skb freed, if that fails. */
+/* Makes the received @skb a frame from @source. If that fails, frees @skb and returns NULL. */
 struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb, const void *source);
 
-/* Where the bytes beyond the head lie, if they can be read there. Else NULL. */
+/*
+ * Returns the address of the paged data of @skb, if that is a single fragment that can be read in
+ * place. Otherwise returns NULL.
+ */
 static inline void *softib_skb_only_fragment(const struct sk_buff *skb)
 {
 	const struct skb_shared_info *shared = skb_shinfo(skb);
@@ -77,7 +89,7 @@ static inline void *softib_skb_only_fragment(const struct sk_buff *skb)
 	return skb_frag_address_safe(shared->frags);
 }
 
-/* A buffer that may be kept for long must not keep anything else. */
+/* Drops the socket, route and conntrack references of an @skb that may stay queued for long. */
 static inline void softib_skb_detach(struct sk_buff *skb)
 {
 	skb_orphan(skb);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The Ethernet carrier: sends and receives cables' frames on a netdev, and follows its state. */
 #include <linux/etherdevice.h>
 #include <linux/rtnetlink.h>
 
@@ -9,8 +10,8 @@ struct softib_segment {
 	struct list_head node;
 	struct packet_type packet_type;
 	netdevice_tracker tracker;
-	struct list_head endpoints;		/* those that listen; changed under RTNL */
-	struct softib_task *watcher;	/* changed under RTNL too */
+	struct list_head endpoints;		/* those that receive; changed under RTNL */
+	struct softib_task *watcher;	/* see softib_segment_watch(); under RTNL */
 	unsigned int users;
 	bool gone;
 };
@@ -21,7 +22,7 @@ struct ethernet_endpoint {
 };
 
 static const struct softib_ethernet_user *ethernet_user;
-/* Under RTNL. */
+/* All segments. Protected by RTNL. */
 static LIST_HEAD(segments);
 
 static struct softib_segment *segment_of(struct softib_endpoint *endpoint)
@@ -46,7 +47,10 @@ void softib_segment_watch(struct softib_segment *segment, struct softib_task *ta
 	rtnl_unlock();
 }
 
-/* Takes over @skb, for any tap but its @sender. One that is nobody's goes to the first. */
+/*
+ * Consumes @skb, and delivers it to the endpoint that has its channel, or to all endpoints for
+ * SOFTIB_EVERY_CHANNEL, but never to @sender. A frame that matches none goes to the first.
+ */
 static void distribute(struct softib_segment *segment, struct sk_buff *skb, const u8 *source,
 		       const struct softib_endpoint *sender)
 {
@@ -94,7 +98,7 @@ static u32 ethernet_mtu(struct softib_endpoint *endpoint)
 	return netif_running(netdev) && netif_carrier_ok(netdev) ? READ_ONCE(netdev->mtu) : 0;
 }
 
-/* A netdev does not hear itself, so frames between its own taps turn back here. */
+/* A netdev does not receive its own frames, so those for its other endpoints loop back here. */
 static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
 			      const struct softib_carrier_addr *to)
 {
@@ -218,7 +222,10 @@ void softib_segment_put(struct softib_segment *segment)
 	kfree(segment);
 }
 
-/* For a segment made as its netdev went, the kernel repeats NETDEV_UNREGISTER. */
+/*
+ * The netdev notifier. A segment that was created while its netdev was being unregistered is not
+ * missed, because the kernel repeats NETDEV_UNREGISTER while the netdev is held.
+ */
 static int follow_netdev(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct softib_segment *segment = find(netdev_notifier_info_to_dev(info));
@@ -226,7 +233,10 @@ static int follow_netdev(struct notifier_block *block, unsigned long event, void
 
 	if (!segment)
 		return NOTIFY_DONE;
-	/* As a bond does for its first slave. Frames have room for no other header. */
+	/*
+	 * Refuse a change of type, such as a bond makes for its first slave: frames have headroom
+	 * only for an Ethernet header.
+	 */
 	if (event == NETDEV_PRE_TYPE_CHANGE)
 		return NOTIFY_BAD;
 	list_for_each_entry(endpoint, &segment->endpoints, node)

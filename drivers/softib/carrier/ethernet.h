@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A segment is a netdev, shared by this host's cables on it. Callers take turns. */
+/*
+ * The Ethernet carrier. A segment represents a netdev, and is shared by this host's cables on it.
+ * Callers serialize the functions that create and release segments and endpoints.
+ */
 #ifndef SOFTIB_CARRIER_ETHERNET_H
 #define SOFTIB_CARRIER_ETHERNET_H
 
@@ -10,9 +13,11 @@
 struct softib_segment;
 
 /**
- * struct softib_ethernet_user - the rooms above
- * @channel_of: which taps a frame is for: see struct softib_carrier.
- * @segment_gone: a segment's netdev is being removed, and waits for its users.
+ * struct softib_ethernet_user - callbacks into the layers above
+ * @channel_of: returns the channel that selects a frame's endpoints: see struct
+ *	softib_carrier.
+ * @segment_gone: a segment's netdev is being unregistered, which waits until the segment's
+ *	users have released it.
  */
 struct softib_ethernet_user {
 	u32 (*channel_of)(const struct softib_frame *frame);
@@ -22,14 +27,17 @@ struct softib_ethernet_user {
 int softib_ethernet_init(const struct softib_ethernet_user *user);
 void softib_ethernet_exit(void);
 
-/* NULL without memory. */
+/* Returns a reference to the segment of @netdev, which is created if needed; NULL if no memory. */
 struct softib_segment *softib_segment_get(struct net_device *netdev);
 void softib_segment_put(struct softib_segment *segment);
 struct net_device *softib_segment_netdev(const struct softib_segment *segment);
 bool softib_segment_is_gone(const struct softib_segment *segment);
-/* Has @task run after each event of the netdev. A segment has one such task, or NULL. */
+/* Has @task kicked after each event of the netdev. A segment has one such task; NULL removes it. */
 void softib_segment_watch(struct softib_segment *segment, struct softib_task *task);
-/* The tap keeps the segment until it is closed. NULL without memory. */
+/*
+ * Creates an endpoint, which holds a reference to @segment until it is closed. Returns NULL if out
+ * of memory.
+ */
 struct softib_endpoint *softib_segment_endpoint(struct softib_segment *segment);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The UDP carrier: sends each frame of a cable as one datagram, over IPv4 or IPv6. */
 #include <net/dst_cache.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
@@ -75,7 +76,7 @@ static u32 udp_mtu(struct softib_endpoint *endpoint)
 	return udp_of(endpoint)->peer.mtu;
 }
 
-/* These two return false, and leave @skb, if there is no route. */
+/* This and transmit_ipv6() return false, without consuming @skb, if there is no route. */
 
 static bool transmit_ipv4(struct udp_endpoint *udp, struct sk_buff *skb)
 {
@@ -135,7 +136,7 @@ static void udp_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
 {
 	struct udp_endpoint *udp = udp_of(endpoint);
 
-	/* A path with a smaller MTU is slower, but works. */
+	/* Allow IP fragmentation, so that a path with a smaller MTU still works. */
 	skb->ignore_df = 1;
 	rcu_read_lock();
 	if (udp->local->config.is_ipv4 ? !transmit_ipv4(udp, skb) : !transmit_ipv6(udp, skb))

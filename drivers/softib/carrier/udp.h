@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Frames as UDP datagrams, to one peer. Callers take turns. */
+/*
+ * The UDP carrier: an endpoint that exchanges frames with one peer, as datagrams. Callers serialize
+ * the creation and closing of endpoints.
+ */
 #ifndef SOFTIB_CARRIER_UDP_H
 #define SOFTIB_CARRIER_UDP_H
 
@@ -8,13 +11,16 @@
 #include "carrier/endpoint.h"
 
 struct softib_udp_peer {
-	struct in6_addr address;	/* IPv4 is mapped into it */
+	struct in6_addr address;	/* an IPv4 address is in its IPv4-mapped form */
 	u16 port;
 	u16 local_port;
 	u16 mtu;
 };
 
-/* Taps with one local port share its socket. -EEXIST if one has this peer. */
+/*
+ * Creates an endpoint for @peer, or returns an ERR_PTR(). Endpoints with the same local port share
+ * a socket; the error is -EEXIST if one of them already has this peer.
+ */
 struct softib_endpoint *softib_udp_endpoint(struct net *net, const struct softib_udp_peer *peer);
 const struct softib_udp_peer *softib_udp_peer_of(struct softib_endpoint *endpoint);
 

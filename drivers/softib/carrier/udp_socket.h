@@ -6,7 +6,7 @@
 #include <net/udp_tunnel.h>
 
 struct softib_udp_config {
-	/* Takes over @skb. The socket's user data is its struct softib_udp_socket, or NULL. */
+	/* Consumes @skb. The socket's user data is its struct softib_udp_socket, or NULL. */
 	int (*rcv)(struct sock *sk, struct sk_buff *skb);
 	u16 port;
 	bool is_ipv4;
@@ -21,7 +21,10 @@ struct softib_udp_socket {
 	unsigned int users;
 };
 
-/* Both may sleep, and their callers serialize them. */
+/*
+ * These two take and drop a reference to the socket for @config, which is open while it has users.
+ * Both may sleep, and their callers serialize them.
+ */
 struct softib_udp_socket *softib_udp_socket_get(struct net *net, struct softib_udp_config config);
 void softib_udp_socket_put(struct softib_udp_socket *udp);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The engine's scheduler: the ready list, timers, kicks, and the loop of a pass. */
 #include <linux/bitops.h>
 
 #include "engine/engine.h"
@@ -39,7 +40,7 @@ static __always_inline void collect_kicked(struct softib_engine *engine)
 		return;
 	first = llist_reverse_order(llist_del_all(&engine->kicked));
 	llist_for_each_entry_safe(task, next, first, kicked_node) {
-		/* Fully ordered: the task sees what each earlier ringer wrote. */
+		/* Fully ordered, so the task sees what was written before each earlier kick. */
 		if (test_and_clear_bit(0, &task->kicked))
 			softib_task_schedule(task);
 	}
@@ -65,7 +66,7 @@ void softib_task_cancel(struct softib_task *task)
 	stop_timer(task);
 }
 
-/* Takes no more than the pass can run. The rest stay due. */
+/* Schedules tasks whose timers have expired, but no more than @budget can run in this pass. */
 static void collect_expired(struct softib_engine *engine, int budget)
 {
 	struct timerqueue_node *timer;
@@ -83,7 +84,7 @@ void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 	int budget_at_clock = budget;
 
 	engine->now = now;
-	/* Arrivals go first: they may make a timeout needless. */
+	/* Kicked tasks run first: a packet that has arrived may make a timeout unnecessary. */
 	collect_kicked(engine);
 	collect_expired(engine, budget);
 

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An engine runs tasks: a port's transmitter, a cable's receiver, a QP. It has
- * one owner at a time, who alone touches all that hangs on it. So the protocol
- * neither locks, sleeps nor reads a clock, and nothing in it calls itself: more
- * work is another turn of the list.
+ * An engine is a cooperative scheduler of tasks, such as a port's transmitter, a cable's receiver
+ * or a QP. A turn is one run of a task, and a pass is one run of the engine. Each is limited by a
+ * budget.
+ *
+ * An engine has one owner at a time, the holder of its runner's lock, and only the owner touches
+ * the objects that belong to the engine. So the protocol code does not lock, sleep or read a clock.
+ * Nor does it recurse: it schedules a task for further work.
  */
 #ifndef SOFTIB_ENGINE_ENGINE_H
 #define SOFTIB_ENGINE_ENGINE_H
@@ -16,25 +19,28 @@
 
 #define SOFTIB_NEVER		U64_MAX
 
-/* Work is measured in bytes; each task, packet and frame costs a fixed part. */
+/* Budgets are in bytes. Each turn, packet and frame costs this much, in addition to its bytes. */
 #define SOFTIB_FIXED_COST	256
-/* A turn is what a small message may wait for at each step. */
+/* The budget of one turn, which bounds how long a small message waits behind each other task. */
 #define SOFTIB_TASK_BUDGET	(16 * 1024)
 #define SOFTIB_PASS_BUDGET	(256 * 1024)
-/* On a slow CPU a pass ends after this time, as a round of softirqs does. */
+/* A pass ends after this time even if it has budget left, as softirq processing does. */
 #define SOFTIB_PASS_TIME	(2 * NSEC_PER_MSEC)
 
 struct softib_engine {
-	u64 (*clock)(void);	/* NULL where time stands still during a pass */
-	u64 now;		/* nanoseconds, as the pass began */
-	u64 doorbell_time;	/* what a doorbell has lately cost its ringer */
-	int budget;		/* of the running task */
+	u64 (*clock)(void);	/* NULL if time does not advance during a pass */
+	u64 now;		/* in nanoseconds, at the start of the pass */
+	u64 doorbell_time;	/* moving average of the duration of a doorbell's pass, in ns */
+	int budget;		/* what is left of the current turn's budget */
 	struct list_head ready;
 	struct timerqueue_head timers;
 	struct llist_head kicked;
 };
 
-/* A task may run without cause. One that spends its budget runs again. */
+/*
+ * A task must tolerate being run with nothing to do. If it uses up its budget, the engine schedules
+ * it again.
+ */
 struct softib_task {
 	void (*run)(struct softib_task *task);
 	struct softib_engine *engine;
@@ -47,17 +53,23 @@ struct softib_task {
 void softib_engine_init(struct softib_engine *engine);
 /* Begins a control operation, which has the budget of one turn. */
 void softib_engine_enter(struct softib_engine *engine, u64 now);
-/* Runs one pass: turns, until @budget or SOFTIB_PASS_TIME is spent. */
+/*
+ * Runs one pass: ready tasks take turns until none is left, or @budget or SOFTIB_PASS_TIME is
+ * spent.
+ */
 void softib_engine_run(struct softib_engine *engine, u64 now, int budget);
-/* When the next pass is due: zero if at once. */
+/* Returns when the next pass is due: zero if a task is ready, SOFTIB_NEVER if no timer is set. */
 u64 softib_engine_due(struct softib_engine *engine);
 
 void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 		      void (*run)(struct softib_task *task));
-/* The only call here that needs no ownership. Its caller sees to a pass. */
+/*
+ * Marks @task to be run. This is the only function here that may be called without owning the
+ * engine. The caller must ensure that a pass follows.
+ */
 void softib_task_kick(struct softib_task *task);
 void softib_task_set_timer(struct softib_task *task, u64 deadline);
-/* Nobody may ring @task meanwhile. */
+/* Unschedules @task and stops its timer. Nothing may kick @task during or after the call. */
 void softib_task_cancel(struct softib_task *task);
 
 static inline bool softib_task_is_ready(const struct softib_task *task)
@@ -76,10 +88,13 @@ static inline void softib_engine_spend(struct softib_engine *engine, u32 bytes)
 	engine->budget -= SOFTIB_FIXED_COST + bytes;
 }
 
-/* Runs @task by @deadline. Any run may be earlier, and must then ask again. */
+/*
+ * Ensures that @task runs no later than @deadline. An earlier timer is kept, so on each run the
+ * task must ask again for any deadline that it still needs.
+ */
 static inline void softib_task_run_by(struct softib_task *task, u64 deadline)
 {
-	/* Deadlines mostly move away, which then costs nothing. */
+	/* Most calls postpone the deadline, and then the timer is left as it is. */
 	if (deadline != SOFTIB_NEVER &&
 	    (!timerqueue_node_queued(&task->timer) || deadline < (u64)task->timer.expires))
 		softib_task_set_timer(task, deadline);

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Runs an engine's passes from doorbells, a tasklet, an hrtimer and workqueues. */
 #include "compat.h"
 #include "engine/runner.h"
 
-/* Enough for a small message and its acknowledgment to get past others' bulk. */
+/* Enough for a small message and its ACK to get past the bulk traffic of other tasks. */
 #define SHORT_PASS_BUDGET	(2 * SOFTIB_TASK_BUDGET)
 
-/* How far ahead of their share of a CPU the engines may get. */
+/* How far the engines may run ahead of their share of a CPU before they lose priority. */
 #define SHARE_SLACK	(20 * NSEC_PER_MSEC)
 
 struct workqueue_struct *softib_workqueue;
 
 /*
- * A backlog outranks other tasks, which are mostly programs that poll for it,
- * until engines have had three quarters of the CPU. Then it is their equal.
+ * Work that a pass leaves over runs on these workqueues. It has priority over other threads, which
+ * are mostly programs that poll for its results, until engines have used three quarters of the CPU.
+ * Beyond that it runs at normal priority.
  */
 static struct workqueue_struct *backlog_queues[SOFTIB_PRIORITIES];
 static DEFINE_PER_CPU(u64, share_used_until);
@@ -57,7 +59,7 @@ static void queue_backlog(struct softib_runner *runner)
 	queue_work(backlog_queues[priority], &runner->backlog[priority].work);
 }
 
-/* The timer is left alone while it will fire early enough: setting it is dear. */
+/* Starting an hrtimer is expensive, so one that will fire early enough is left alone. */
 static void set_timer(struct softib_runner *runner, u64 due)
 {
 	u64 now = runner->engine.now;
@@ -68,7 +70,7 @@ static void set_timer(struct softib_runner *runner, u64 due)
 	if (due >= runner->timer_due)
 		return;
 	runner->timer_due = due;
-	/* From the end of the pass, so that a slow one leaves time for others. */
+	/* The delay counts from the end of the pass, so a slow pass leaves time for other work. */
 	hrtimer_start(&runner->timer, due - now, HRTIMER_MODE_REL_SOFT);
 }
 
@@ -83,10 +85,13 @@ static void release(struct softib_runner *runner) __releases(&runner->lock)
 	spin_unlock(&runner->lock);
 }
 
-/* Whoever rang a task and found the lock taken relies on this. */
+/*
+ * Called after unlocking. A caller that kicked a task but found the lock taken relies on the owner
+ * to schedule another pass here.
+ */
 static void recheck_kicked(struct softib_runner *runner)
 {
-	/* Pairs with the ringer's llist_add(), which comes before its trylock. */
+	/* Pairs with llist_add() in softib_task_kick(), which precedes the kicker's trylock. */
 	smp_mb();
 	if (!llist_empty(&runner->engine.kicked))
 		tasklet_schedule(&runner->tasklet);
@@ -100,10 +105,10 @@ enum pass_context {
 
 static bool needs_short_pass(const struct softib_engine *engine, enum pass_context context)
 {
-	/* A backlog has a worker on its way, and is not the ringer's to pay for. */
+	/* Tasks left over already have a worker queued, so a doorbell does little of their work. */
 	if (context == CONTEXT_DOORBELL)
 		return !list_empty(&engine->ready);
-	/* ksoftirqd is behind already, and has only an ordinary task's share. */
+	/* A kernel thread such as ksoftirqd is already behind, and has only a normal share. */
 	return context == CONTEXT_SOFTIRQ &&
 	       (current->flags & (PF_KTHREAD | PF_IDLE)) == PF_KTHREAD;
 }
@@ -171,7 +176,10 @@ static void run_in_tasklet(struct tasklet_struct *tasklet)
 	run_pass(container_of(tasklet, struct softib_runner, tasklet), CONTEXT_SOFTIRQ);
 }
 
-/* An owner that is in the way may be past the point where it would see this work. */
+/*
+ * The kick guarantees another pass if the lock is taken: its owner may already have checked for
+ * leftover work.
+ */
 static void run_backlog(struct work_struct *work)
 {
 	struct softib_backlog *backlog = container_of(work, struct softib_backlog, work);
@@ -192,7 +200,10 @@ static void resume(struct softib_task *task)
 {
 }
 
-/* This pass may have read the clock before the timer fired. */
+/*
+ * Records that the hrtimer has fired. set_timer() cannot always tell, because the current pass may
+ * have read the clock before that.
+ */
 static void timer_task(struct softib_task *task)
 {
 	softib_runner_of(task->engine)->timer_due = SOFTIB_NEVER;
@@ -221,7 +232,7 @@ void softib_runner_stop(struct softib_runner *runner)
 	runner->stopped = true;
 	softib_runner_unlock(runner);
 
-	/* Each of these may start only the ones after it. */
+	/* The order matters: each of these can schedule only the ones after it. */
 	hrtimer_cancel(&runner->timer);
 	for (int priority = 0; priority < SOFTIB_PRIORITIES; priority++)
 		cancel_work_sync(&runner->backlog[priority].work);

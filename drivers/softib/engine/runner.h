@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Lends an engine the kernel's CPUs: whoever brings it work runs a pass. */
+/*
+ * A runner gives an engine its lock and its CPU time. An engine has no thread of its own: whoever
+ * kicks a task runs a pass, or leaves it to a softirq.
+ */
 #ifndef SOFTIB_ENGINE_RUNNER_H
 #define SOFTIB_ENGINE_RUNNER_H
 
@@ -16,7 +19,7 @@ enum softib_priority {
 	SOFTIB_PRIORITIES
 };
 
-/* Runs what a pass has left over. */
+/* A work item that runs the tasks that a pass has left ready. */
 struct softib_backlog {
 	struct work_struct work;
 	struct softib_runner *runner;
@@ -24,36 +27,49 @@ struct softib_backlog {
 
 struct softib_runner {
 	struct softib_engine engine;
-	spinlock_t lock;		/* its holder owns the engine */
+	/* Held by the engine's owner; protects all of the engine's objects. */
+	spinlock_t lock;
 	struct tasklet_struct tasklet;
 	struct softib_backlog backlog[SOFTIB_PRIORITIES];
 	struct hrtimer timer;
 	u64 timer_due;
-	/* These tell a busy owner that the timer or the work has found it so. */
+	/*
+	 * The hrtimer and the backlog work kick these, so that an owner that holds the lock at that
+	 * moment arranges another pass.
+	 */
 	struct softib_task timer_task;
 	struct softib_task resume;
 	bool stopped;
 };
 
-/* For handlers and events. It advances under memory reclaim. */
+/* Runs completion handlers and asynchronous events. It makes progress under memory reclaim. */
 extern struct workqueue_struct *softib_workqueue;
 
 int softib_workqueue_init(void);
 void softib_workqueue_exit(void);
 
 void softib_runner_init(struct softib_runner *runner);
-/* Every task has been cancelled. */
+/* Stops the runner's timer, work and tasklet, and waits for them. Cancel every task first. */
 void softib_runner_stop(struct softib_runner *runner);
 
-/* For control: waits for the running pass. Interrupts must be on. */
+/*
+ * Makes the caller the engine's owner, for a control operation. Spins until a running pass ends.
+ * Interrupts must be enabled.
+ */
 void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock);
 void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock);
-/* For a control operation that has spent its budget: lets others run, and renews it. May sleep. */
+/*
+ * Drops and retakes the lock, which lets others run and renews the budget. For a control operation
+ * that has used up its budget. May sleep.
+ */
 void softib_runner_yield(struct softib_runner *runner) __must_hold(&runner->lock);
 
-/* Rings @task and runs a pass in this process, unless the engine is busy. */
+/*
+ * Kicks @task and runs a pass in the calling process. If the engine has an owner, that owner
+ * arranges the pass instead.
+ */
 void softib_task_run_now(struct softib_task *task);
-/* Rings @task from any context, and leaves the pass to a softirq. */
+/* Kicks @task, and leaves the pass to a tasklet. May be called from any context. */
 void softib_task_run_soon(struct softib_task *task);
 
 static inline struct softib_runner *softib_runner_of(struct softib_engine *engine)

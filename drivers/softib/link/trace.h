@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The tracepoints of packets and cables. Each names its port by the GUID. */
+/* The tracepoints of packets and cables. Each identifies its port by its GUID. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM softib
 
@@ -43,7 +43,7 @@ TRACE_EVENT(softib_packet,
 		      __entry->length)
 );
 
-/* A port has dropped a packet or a frame, and raised the counter @reason. */
+/* A port has dropped a packet or a frame, and incremented the counter @reason. */
 TRACE_EVENT(softib_drop,
 	    TP_PROTO(u64 guid, enum softib_counter reason),
 	    TP_ARGS(guid, reason),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decides who answers a MAD, and whether its sender may ask. */
+/*
+ * Dispatches a MAD to the agent of its class, checks its M_Key or CC_Key, and builds the response.
+ */
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/time64.h>
@@ -45,7 +47,11 @@ enum softib_mad_status softib_class_port_info_get(const struct softib_query *que
 	return SOFTIB_MAD_OK;
 }
 
-/* A violation starts the lease. Unless the owner shows up, protection lapses. */
+/*
+ * Checks the M_Key or the CC_Key. A MAD that fails is counted and gets no response. A violation
+ * starts the lease period, and unless a MAD with the right key arrives within it, the protect bits
+ * are cleared.
+ */
 static bool key_admits(struct softib_managed_port *managed, const struct softib_mad *mad)
 {
 	bool is_cc = mad->mgmt_class == SOFTIB_CLASS_CONGESTION;
@@ -60,6 +66,7 @@ static bool key_admits(struct softib_managed_port *managed, const struct softib_
 		mkey->lease_ends = 0;
 		return true;
 	}
+	/* At protection levels 0 and 1, a Get needs no key. */
 	if (mad->method == SOFTIB_METHOD_GET && mkey->protection < SOFTIB_KEY_GUARDS_GETS)
 		return true;
 
@@ -75,6 +82,7 @@ static enum softib_mad_status serve(const struct softib_attribute *attribute,
 {
 	enum softib_mad_status status = SOFTIB_MAD_OK;
 
+	/* An unsupported version, method or attribute is answered with the matching status. */
 	if (mad->base_version != SOFTIB_MAD_VERSION || mad->class_version != query->class_version)
 		return SOFTIB_MAD_BAD_VERSION;
 	if (!softib_mad_is_request(mad))
@@ -86,7 +94,7 @@ static enum softib_mad_status serve(const struct softib_attribute *attribute,
 
 	if (mad->method == SOFTIB_METHOD_SET)
 		status = attribute->set ? attribute->set(query) : SOFTIB_MAD_BAD_ATTRIBUTE;
-	/* Even a refused Set is answered with the real values. */
+	/* The response to a Set carries the attribute's current value, even if the Set failed. */
 	return attribute->get(query) ?: status;
 }
 
@@ -131,7 +139,7 @@ static void build_response(struct softib_managed_node *node, struct softib_manag
 	};
 
 	memcpy(request, mad->data, sizeof(request));
-	/* A directed route's paths follow the data, and must stay. */
+	/* Only an SMP's 64 data bytes are cleared: a directed route's paths follow them. */
 	memset(mad->data, 0, subnet ? SOFTIB_SMP_DATA_LEN : sizeof(mad->data));
 	respond(mad, congestion ? serve_congestion(&query, mad) :
 		     serve(subnet ? softib_sma_attributes : softib_pma_attributes, &query, mad));
@@ -149,12 +157,14 @@ enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 					     struct softib_managed_port *ingress,
 					     struct softib_mad *mad)
 {
+	/* Responses and traps are for a manager, not for an agent. */
 	if ((mad->method & SOFTIB_METHOD_RESPONSE) || mad->method == SOFTIB_METHOD_TRAP)
 		return SOFTIB_MAD_PASS;
 
 	switch (mad->mgmt_class) {
 	case SOFTIB_CLASS_SUBNET:
 	case SOFTIB_CLASS_DIRECTED:
+		/* SMInfo is served by the SM, not by the SMA. */
 		if (be16_to_cpu(mad->attribute) == ATTRIBUTE_SM_INFO)
 			return SOFTIB_MAD_PASS;
 		if (!key_admits(softib_node_end_port(node, ingress), mad))
@@ -171,6 +181,7 @@ enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 		return SOFTIB_MAD_PASS;
 	}
 
+	/* A TrapRepress gets no response. */
 	if (mad->method == SOFTIB_METHOD_TRAP_REPRESS)
 		return SOFTIB_MAD_CONSUMED;
 	build_response(node, ingress, mad);

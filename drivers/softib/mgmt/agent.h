@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The subnet, performance and congestion management agents of a node. */
+/* The management agents of a node: subnet (SMA), performance (PMA) and congestion control. */
 #ifndef SOFTIB_MGMT_AGENT_H
 #define SOFTIB_MGMT_AGENT_H
 
@@ -9,7 +9,7 @@
 #include "mgmt/mad.h"
 #include "mgmt/trap.h"
 
-/* No device that opensm treats specially. */
+/* An ID that matches no device that opensm treats specially. */
 #define SOFTIB_DEVICE_ID	0x5349
 #define SOFTIB_REVISION		1
 #define SOFTIB_VL_CAP		5	/* 15 data VLs */
@@ -26,6 +26,7 @@
 /* CapabilityMask2: the width 2X, and the speeds HDR and NDR. */
 #define SOFTIB_CAPABILITIES2		(BIT(4) | BIT(5) | BIT(10))
 
+/* From this value of M_KeyProtectBits on, a Get needs the key too. */
 #define SOFTIB_KEY_GUARDS_GETS		2
 
 /* An M_Key, or a CC_Key. */
@@ -36,7 +37,7 @@ struct softib_mkey {
 	u64 lease_ends;		/* zero unless a violation is outstanding */
 };
 
-/* A port, with the attributes that only management cares about. */
+/* A port, with the attributes that only the management agents use. */
 struct softib_managed_port {
 	struct softib_port *port;
 	u32 capabilities;
@@ -49,14 +50,14 @@ struct softib_managed_port {
 	struct softib_congestion_settings *congestion;
 	struct softib_trap trap;
 
-	/* Of a switch's ports. */
+	/* These apply only to a switch's external ports. */
 	u8 hoq_lifetime;
 	u8 stall_count;
 	bool enforces_inbound;
 	bool enforces_outbound;
 	struct softib_marking marking;
 
-	/* The port's counters never go back: a reset moves these instead. */
+	/* The port's counters never decrease: a reset stores their current values here instead. */
 	u64 counter_origin[SOFTIB_COUNTERS];
 };
 
@@ -67,7 +68,7 @@ struct softib_managed_node {
 	u64 system_guid;
 	char description[SOFTIB_DESCRIPTION_LEN];
 	struct softib_managed_port *ports;	/* port n is ports[n - 1] */
-	/* Both are NULL unless it is a switch. */
+	/* Both are NULL unless the node is a switch. */
 	struct softib_managed_port *port0;
 	struct softib_forwarding *forwarding;
 };
@@ -78,21 +79,28 @@ enum softib_mad_outcome {
 	SOFTIB_MAD_PASS,	/* for a manager or another agent */
 };
 
-/* @managed is zeroed. */
+/* Attaches a zeroed @managed to @port, and sets its default capabilities. */
 void softib_managed_port_init(struct softib_managed_port *managed,
 			      struct softib_port *port);
 void softib_managed_port_stop(struct softib_managed_port *managed);
 
-/* Turns a request that came in at @ingress into its reply, in place. */
+/*
+ * Processes a MAD that arrived at @ingress. If the outcome is SOFTIB_MAD_REPLY, @mad has been
+ * turned into its response, in place.
+ */
 enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 					     struct softib_managed_port *ingress,
 					     struct softib_mad *mad);
 
-/* Turns a Get or Set that nobody here serves into its refusal. False for others. */
+/*
+ * Turns a Get or Set that no agent serves into a response with the status "unsupported
+ * method/attribute combination". Returns false for other methods, which get no response.
+ */
 bool softib_agent_reject(struct softib_mad *mad);
-/* How PortInfo and the RDMA core encode a number of lanes. Zero if they cannot. */
+/* Encodes a link width (1, 2, 4, 8 or 12) for PortInfo and the RDMA core. Zero if invalid. */
 u8 softib_width_code(u8 width);
 
+/* True if @mad carries the key, or if the port's key is zero, which disables the check. */
 static inline bool softib_mkey_matches(const struct softib_mkey *mkey, const struct softib_mad *mad)
 {
 	return !mkey->key || mkey->key == be64_to_cpu(mad->mkey);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How the agents describe the attributes that they serve. */
+/* The tables in which the agents list the attributes that they serve, and the handlers' context. */
 #ifndef SOFTIB_MGMT_ATTRIBUTES_H
 #define SOFTIB_MGMT_ATTRIBUTES_H
 
 #include "mgmt/agent.h"
 
+/* A Get or Set, as an attribute's handler sees it. */
 struct softib_query {
 	struct softib_managed_node *node;
 	struct softib_managed_port *ingress;
@@ -14,11 +15,14 @@ struct softib_query {
 	u32 modifier;
 	bool mkey_matches;
 	const u8 *request;	/* the request's data */
-	u8 *reply;		/* zeroed */
+	u8 *reply;		/* the response's data, initially zeroed */
 	u8 *log;		/* where a congestion log starts, before @reply */
 };
 
-/* A Set is answered by @set and then @get. A table ends with a NULL @get. */
+/*
+ * The handlers of one attribute. A Set calls @set and then @get, and @set is NULL if the attribute
+ * is read-only. A table ends with a NULL @get.
+ */
 struct softib_attribute {
 	u16 id;
 	enum softib_mad_status (*get)(const struct softib_query *query);
@@ -49,7 +53,10 @@ static inline int softib_guid_capacity(const struct softib_port *port)
 	return port->node_type == SOFTIB_NODE_SWITCH ? 1 : SOFTIB_GIDS;
 }
 
-/* On an HCA, zero names the port that the request came in at. NULL if there is none. */
+/*
+ * Returns the port with @number, or NULL if there is none. Zero means port 0 on a switch, and the
+ * ingress port on any other node.
+ */
 static inline struct softib_managed_port *
 softib_query_port(const struct softib_query *query, u32 number)
 {

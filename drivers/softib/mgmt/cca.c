@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The congestion control attributes, but for the log. */
+/* The congestion control agent's attributes. CongestionLog is in congestion_log.c. */
 #include "mgmt/attributes.h"
 
 enum congestion_field {
@@ -41,7 +41,7 @@ enum congestion_field {
 #define PORTS_IN_BLOCK		48
 #define PORT_OFFSET(n)		(4 * (n))
 #define REACTION_OFFSET(sl)	(4 + 8 * (sl))
-/* The victim mask is one big-endian number, after the control map. */
+/* Victim_Mask is one big-endian number, after Control_Map. */
 #define VICTIM(number)		SOFTIB_FIELD(32 + 8 * SOFTIB_PORT_MASK_LEN - 1 - (number), 1)
 #define TABLE_ENTRY(n)		softib_table_entry(2 + (n), 16)
 
@@ -50,7 +50,7 @@ static bool is_hca(const struct softib_query *query)
 	return query->node->type == SOFTIB_NODE_HCA;
 }
 
-/* The first field stays zero: there is no credit starvation. */
+/* CongestionInfo. Its first field stays zero: credit starvation is not supported. */
 static enum softib_mad_status info_get(const struct softib_query *query)
 {
 	softib_field_put(query->reply, TABLE_CAP, is_hca(query) ? SOFTIB_CCT_BLOCKS : 0);
@@ -90,6 +90,7 @@ static enum softib_mad_status key_info_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* SwitchCongestionSetting, which only a switch supports. */
 static enum softib_mad_status switch_get(const struct softib_query *query)
 {
 	const struct softib_marking *common = &query->end_port->marking;
@@ -114,6 +115,7 @@ static enum softib_mad_status switch_set(const struct softib_query *query)
 
 	if (!query->node->port0)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
+	/* Credit starvation is not supported, so a threshold for it is an invalid value. */
 	if ((control & SETS_STARVATION) && softib_field_get(request, STARVATION_THRESHOLD))
 		return SOFTIB_MAD_BAD_VALUE;
 	query->end_port->congestion->control_map = control;
@@ -132,6 +134,7 @@ static enum softib_mad_status switch_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* SwitchPortCongestionSetting: only a switch supports it, and the block must hold a port. */
 static enum softib_mad_status check_port_block(const struct softib_query *query)
 {
 	if (!query->node->port0)
@@ -140,7 +143,7 @@ static enum softib_mad_status check_port_block(const struct softib_query *query)
 									     SOFTIB_MAD_BAD_VALUE;
 }
 
-/* NULL for port 0, and past the last. */
+/* Returns the marking of the block's port @n, or NULL for port 0 and beyond the last port. */
 static struct softib_marking *port_in_block(const struct softib_query *query, u32 n)
 {
 	u32 number = query->modifier * PORTS_IN_BLOCK + n;
@@ -191,6 +194,7 @@ static enum softib_mad_status ports_set(const struct softib_query *query)
 	return status;
 }
 
+/* CACongestionSetting, which only an HCA supports. */
 static enum softib_mad_status hca_get(const struct softib_query *query)
 {
 	const struct softib_congestion_settings *settings = query->end_port->congestion;
@@ -233,6 +237,7 @@ static enum softib_mad_status hca_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* CongestionControlTable: only an HCA supports it, and the block must exist. */
 static enum softib_mad_status check_table_block(const struct softib_query *query)
 {
 	if (!is_hca(query))
@@ -260,6 +265,7 @@ static enum softib_mad_status table_set(const struct softib_query *query)
 	u16 limit = softib_field_get(query->request, INDEX_LIMIT);
 	enum softib_mad_status status = check_table_block(query);
 
+	/* CCTI_Limit must be an index within the table. */
 	if (status || limit >= ARRAY_SIZE(settings->table))
 		return status ?: SOFTIB_MAD_BAD_VALUE;
 	settings->index_limit = limit;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a congestion manager has set, and the log that it reads. */
+/* The congestion control settings that a manager has made, and the log that it reads. */
 #ifndef SOFTIB_MGMT_CONGESTION_H
 #define SOFTIB_MGMT_CONGESTION_H
 
@@ -16,22 +16,25 @@
 #define SOFTIB_SWITCH_EVENTS	15
 #define SOFTIB_HCA_EVENTS	13
 
-/* Of one exit of a switch. Port 0 keeps what was last set for all of them. */
+/*
+ * The FECN marking of one egress port of a switch. Port 0 holds the values that
+ * SwitchCongestionSetting last set for all ports.
+ */
 struct softib_marking {
 	u8 threshold;		/* zero: no marks */
-	u8 least_blocks;
-	u16 spacing;		/* packets left unmarked between two marks */
+	u8 least_blocks;	/* Packet_Size: smaller packets are not marked */
+	u16 spacing;		/* Marking_Rate: packets left unmarked between two marks */
 	u16 unmarked;
-	bool marks_as_victim;
+	bool marks_as_victim;	/* the port's bit in Victim_Mask */
 	bool has_marked;	/* since the log was read */
 };
 
-/* How an HCA answers BECNs on one SL. */
+/* How an HCA reacts to BECNs on one SL: an entry of CACongestionSetting. */
 struct softib_ca_cong_entry {
-	u16 timer;
-	u8 increase;
-	u8 trigger;
-	u8 least;
+	u16 timer;	/* CCTI_Timer */
+	u8 increase;	/* CCTI_Increase */
+	u8 trigger;	/* Trigger_Threshold */
+	u8 least;	/* CCTI_Min */
 };
 
 struct softib_congestion_event {
@@ -44,20 +47,24 @@ struct softib_congestion_event {
 	u8 service;
 };
 
-/* Of an HCA's port, or of a switch. It exists from a manager's first question on. */
+/*
+ * The congestion control state of an HCA's port, or of a switch. It is allocated when the first
+ * congestion control MAD is served.
+ */
 struct softib_congestion_settings {
 	u32 control_map;	/* as last set */
 	bool is_by_sl;
 	struct softib_ca_cong_entry entries[SOFTIB_SLS];
-	u16 index_limit;	/* zero: BECNs have no effect */
+	u16 index_limit;	/* CCTI_Limit; if zero, BECNs have no effect */
 	u16 table[SOFTIB_CCT_BLOCKS * SOFTIB_CCT_BLOCK];
 
-	/* The count and the SLs are since the log was read. The newest event is first. */
+	/* The log, newest event first. Reading it clears @event_count and @triggered_sls. */
 	u16 event_count;
 	u16 triggered_sls;
 	struct softib_congestion_event events[SOFTIB_SWITCH_EVENTS];
 };
 
+/* Adds @event to the congestion log, in place of the oldest one. */
 void softib_congestion_log(struct softib_congestion_settings *settings,
 			   const struct softib_congestion_event *event);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A switch logs the packets that it marks, and an HCA the flows that reach their trigger. */
+/*
+ * The CongestionLog attribute. A switch logs the packets that it marks with FECN, and an HCA logs
+ * the flows whose CCT index reaches Trigger_Threshold.
+ */
 #include "mgmt/attributes.h"
 
 enum log_field {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Allocates and frees a switch's forwarding tables and SL-to-VL maps. */
 #include <linux/kernel.h>
 #include <linux/slab.h>
 #include <linux/string.h>

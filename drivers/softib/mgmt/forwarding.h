@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a subnet manager loads into a switch. The tables grow as they are filled. */
+/*
+ * The forwarding tables and SL-to-VL maps that an SM loads into a switch. The forwarding tables are
+ * allocated in pages, as they are filled.
+ */
 #ifndef SOFTIB_MGMT_FORWARDING_H
 #define SOFTIB_MGMT_FORWARDING_H
 
@@ -11,7 +14,7 @@
 #define SOFTIB_UNICAST_PAGE	256	/* LIDs */
 #define SOFTIB_MULTICAST_LIDS	1024
 #define SOFTIB_MULTICAST_PAGE	32	/* LIDs */
-/* Codes from here on stand for no limit. */
+/* A LifeTimeValue or HOQLife of this value or more means no limit. */
 #define SOFTIB_LIFETIME_FOREVER	20
 
 /* Bit n of word m stands for port 16 m + n. */
@@ -19,7 +22,7 @@ struct softib_port_set {
 	u16 words[16];
 };
 
-/* Two SLs a byte, as in the attribute. */
+/* An SL-to-VL map: two SLs in each byte, as in the SLtoVLMappingTable attribute. */
 struct softib_sl_map {
 	u8 vls[SOFTIB_SLS / 2];
 };
@@ -29,7 +32,7 @@ struct softib_forwarding {
 	u16 unicast_top;
 	u16 multicast_top;
 	u8 default_port;
-	u8 default_multicast[2];	/* the second, for packets from the first */
+	u8 default_multicast[2];	/* the primary port, and that for packets from it */
 	u8 lifetime;
 	bool port_state_changed;
 
@@ -38,14 +41,17 @@ struct softib_forwarding {
 	struct softib_sl_map *sl_maps;	/* for each pair of ports, 0 included */
 };
 
-/* @tables is zeroed. May sleep. */
+/* Initializes zeroed @tables with no routes and the default SL-to-VL maps. May sleep. */
 int softib_forwarding_init(struct softib_forwarding *tables, u8 port_count);
 void softib_forwarding_destroy(struct softib_forwarding *tables);
-/* The entry of a LID within the table's capacity. NULL without memory. */
+/*
+ * These two return the entry of @lid, which must be within the table's capacity, and allocate its
+ * page if need be. NULL without memory.
+ */
 u8 *softib_unicast_entry(struct softib_forwarding *tables, u16 lid);
 struct softib_port_set *softib_multicast_entry(struct softib_forwarding *tables, u16 lid);
 
-/* Whatever LinearFDBTop says. */
+/* Returns the linear forwarding table's port for a unicast @lid, ignoring LinearFDBTop. */
 static inline u8 softib_unicast_port(const struct softib_forwarding *tables, u16 lid)
 {
 	const u8 *page = tables->unicast[lid / SOFTIB_UNICAST_PAGE];
@@ -53,7 +59,7 @@ static inline u8 softib_unicast_port(const struct softib_forwarding *tables, u16
 	return page ? page[lid % SOFTIB_UNICAST_PAGE] : SOFTIB_NO_ROUTE;
 }
 
-/* NULL if nothing was ever set for @lid, a multicast LID. */
+/* Returns the port mask of a multicast @lid, or NULL if its page of the table was never set. */
 static inline const struct softib_port_set *
 softib_multicast_ports(const struct softib_forwarding *tables, u16 lid)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads and writes the bit fields of MAD attributes, and prepares the packet of an SMP. */
 #include "mgmt/mad.h"
 
 static u32 field_offset(u32 field)

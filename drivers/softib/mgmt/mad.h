@@ -36,20 +36,23 @@ enum softib_mad_status {
 	SOFTIB_MAD_BAD_VALUE		= 0x1c,
 };
 
-#define SOFTIB_MAD_RETURNING	0x8000	/* a directed route's direction */
+#define SOFTIB_MAD_RETURNING	0x8000	/* the D bit of a directed-route SMP */
 
 #define SOFTIB_MAX_HOPS		63
 #define SOFTIB_MAD_VERSION	1
 #define SOFTIB_GSI_QKEY		0x80010000
 
-/* The port that each hop leaves by, and the port that it came in at. */
+/*
+ * The body of a directed-route SMP: its data, its initial path (each hop's egress port) and its
+ * return path (each hop's ingress port).
+ */
 struct softib_directed_route {
 	u8 data[SOFTIB_SMP_DATA_LEN];
 	u8 out[SOFTIB_MAX_HOPS + 1];
 	u8 in[SOFTIB_MAX_HOPS + 1];
 };
 
-/* Subnet, performance and congestion management put their data at the same offset. */
+/* A MAD. Subnet, performance and congestion management have their data at the same offset. */
 struct softib_mad {
 	u8 base_version;
 	u8 mgmt_class;
@@ -63,7 +66,7 @@ struct softib_mad {
 	__be16 reserved;
 	__be32 modifier;
 	__be64 mkey;		/* or the CC_Key */
-	__be16 route_slid;	/* where a directed route has a part routed by LID */
+	__be16 route_slid;	/* DrSLID; it and DrDLID give the LID-routed parts */
 	__be16 route_dlid;
 	u8 class_header[28];
 	union {
@@ -72,7 +75,7 @@ struct softib_mad {
 	};
 } __packed;
 
-/* Only these draw an answer. */
+/* True for Get and Set, the methods that the agents here serve. */
 static inline bool softib_mad_is_request(const struct softib_mad *mad)
 {
 	return mad->method == SOFTIB_METHOD_GET || mad->method == SOFTIB_METHOD_SET;
@@ -88,7 +91,7 @@ static inline bool softib_lid_is_permissive(__be16 lid)
 	return be16_to_cpu(lid) == SOFTIB_LID_PERMISSIVE;
 }
 
-/* A field of an attribute: its offset and its width, in bits from the top. */
+/* Names a field of an attribute by its offset and width in bits, most significant bit first. */
 #define SOFTIB_FIELD(offset, width)	((offset) << 8 | (width))
 
 static inline u32 softib_table_entry(u32 index, u32 width)
@@ -96,12 +99,12 @@ static inline u32 softib_table_entry(u32 index, u32 width)
 	return SOFTIB_FIELD(index * width, width);
 }
 
-/* Makes @packet an SMP on a directed route, around the MAD in @span. */
+/* Initializes @packet as a directed-route SMP whose payload is the MAD in @span. */
 void softib_smp_prepare(struct softib_packet *packet, const struct kvec *span);
 
 u64 softib_field_get(const u8 *data, u32 field);
 void softib_field_put(u8 *data, u32 field, u64 value);
-/* For counters, which stop at their largest value. */
+/* As softib_field_put(), but stops at the field's largest value, as IBA counters do. */
 void softib_field_put_saturated(u8 *data, u32 field, u64 value);
 
 #endif

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The performance management attributes: views of the port's counters. */
+/*
+ * The performance management agent (PMA): PortCounters, PortCountersExtended and the error details,
+ * each computed from the port's own counters.
+ */
 #include "mgmt/attributes.h"
 
 #define CAPABILITY_MASK		SOFTIB_FIELD(16, 16)
@@ -7,10 +10,13 @@
 #define CAP_XMIT_WAIT		BIT(12)
 #define PORT_SELECT		SOFTIB_FIELD(8, 8)
 #define COUNTER_SELECT		SOFTIB_FIELD(16, 16)
-/* PortCounters has more select bits, counted here from 16. */
+/* PortCounters has further select bits in CounterSelect2, numbered here from 16. */
 #define COUNTER_SELECT2		SOFTIB_FIELD(144, 8)
 
-/* A field is the sum of its rows. One with no row reads zero. */
+/*
+ * Maps one of the port's counters to a field of an attribute. A field is the sum of its rows, and
+ * reads as zero if it has none.
+ */
 struct view {
 	u32 field;
 	u8 select_bit;
@@ -33,7 +39,7 @@ static const struct view port_counters[] = {
 	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_MTU },
 	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_SWITCH_LIFETIME },
 	{ SOFTIB_FIELD(112, 16),	6,	SOFTIB_DROP_HOQ_LIFETIME },
-	/* The constraint errors */
+	/* PortXmitConstraintErrors and PortRcvConstraintErrors */
 	{ SOFTIB_FIELD(128, 8),		7,	SOFTIB_DROP_TX_PARTITION },
 	{ SOFTIB_FIELD(136, 8),		8,	SOFTIB_DROP_RX_PARTITION },
 	/* ExcessiveBufferOverrunErrors */
@@ -118,7 +124,7 @@ static enum softib_mad_status read_counters(const struct softib_query *query)
 	for (; view->field; view++) {
 		u64 value = softib_counter_since_reset(managed, view->counter);
 
-		/* Data is counted in words. */
+		/* PortXmitData and PortRcvData count 32-bit words. */
 		if (view->counter == SOFTIB_TX_BYTES || view->counter == SOFTIB_RX_BYTES)
 			value /= 4;
 		value += softib_field_get(query->reply, view->field);
@@ -127,6 +133,7 @@ static enum softib_mad_status read_counters(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* A Set clears the counters that CounterSelect names, and ignores the values in the request. */
 static enum softib_mad_status reset_counters(const struct softib_query *query)
 {
 	const struct view *view = views[query->attribute];

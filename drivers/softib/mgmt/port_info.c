@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PortInfo, by which a subnet manager addresses a port and starts it. */
+/* The PortInfo attribute, by which an SM gives a port its addresses and makes it Active. */
 #include <linux/bitops.h>
 
 #include "mgmt/attributes.h"
@@ -49,7 +49,7 @@ enum port_info_field {
 	EXT_SPEED_ENABLED	= SOFTIB_FIELD(507, 5),
 };
 
-/* The top bit only says that the manager knows of extended speeds. */
+/* The modifier's top bit only says that the SM supports extended speeds. */
 #define MODIFIER_PORT		GENMASK(30, 0)
 #define RESPONSE_TIME_268_MS	16
 #define NO_CHANGE		0
@@ -76,7 +76,10 @@ static const struct {
 	{ QKEY_VIOLATIONS, SOFTIB_DROP_QKEY },
 };
 
-/* Each code is a bit, and a port supports all the slower speeds too. */
+/*
+ * The LinkSpeedActive and LinkSpeedExtActive of each speed. Each code is one bit, and a port
+ * supports all the slower speeds too.
+ */
 static const struct {
 	u8 base;
 	u8 extended;
@@ -162,6 +165,7 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 		softib_field_put(reply, ENFORCES_INBOUND, managed->enforces_inbound);
 		softib_field_put(reply, ENFORCES_OUTBOUND, managed->enforces_outbound);
 	}
+	/* At protection level 1 and above, a Get without the right M_Key reads it as zero. */
 	if (query->mkey_matches || !managed->mkey.protection)
 		softib_field_put(reply, MKEY, managed->mkey.key);
 	softib_field_put(reply, MKEY_LEASE, managed->mkey.lease_seconds);
@@ -184,6 +188,7 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* An SM may set Down from any state, Armed from Initialize, and Active from Armed. */
 static bool may_enter(const struct softib_port *port, u8 state)
 {
 	switch (state) {
@@ -192,14 +197,14 @@ static bool may_enter(const struct softib_port *port, u8 state)
 		return true;
 	case IB_PORT_ARMED:
 	case IB_PORT_ACTIVE:
-		/* A manager repeats a Set whose answer it did not get. */
+		/* The current state is accepted too: an SM repeats a Set whose response it lost. */
 		return port->state == state || port->state + 1 == state;
 	default:
 		return false;
 	}
 }
 
-/* The reported rate is the user's to set, so a manager may only keep it enabled. */
+/* The user sets the reported width and speed, so an SM's Set must leave them enabled. */
 static bool keeps_enabled(const u8 *request, u32 field, u8 active)
 {
 	u8 enabled = softib_field_get(request, field);
@@ -207,15 +212,18 @@ static bool keeps_enabled(const u8 *request, u32 field, u8 active)
 	return enabled == NO_CHANGE || (enabled & active);
 }
 
+/* Checks a Set(PortInfo). If it fails, nothing changes and the status is "invalid value". */
 static bool is_valid(const struct softib_managed_port *managed, const u8 *request)
 {
 	u8 physical = softib_field_get(request, PHYSICAL_STATE);
 	u8 state = softib_field_get(request, PORT_STATE);
 
+	/* Only Polling and Disabled can be set, and only with a PortState of Down or no change. */
 	if (physical != NO_CHANGE &&
 	    (state > IB_PORT_DOWN || (physical != IB_PORT_PHYS_STATE_POLLING &&
 				      physical != IB_PORT_PHYS_STATE_DISABLED)))
 		return false;
+	/* Both LIDs must be unicast, and NeighborMTU and OperationalVLs within the port's caps. */
 	return (!managed->port->number || may_enter(managed->port, state)) &&
 	       keeps_enabled(request, WIDTH_ENABLED,
 			     softib_width_code(managed->port->phys.width)) &&
@@ -226,6 +234,7 @@ static bool is_valid(const struct softib_managed_port *managed, const u8 *reques
 	       softib_field_get(request, OPERATIONAL_VLS) <= SOFTIB_VL_CAP;
 }
 
+/* Once an SM has configured a node, its ports no longer go Active by themselves. */
 static void end_self_start(const struct softib_managed_node *node, struct softib_port *port)
 {
 	port->self_start = false;
@@ -274,7 +283,7 @@ static void set_link(struct softib_port *port, const u8 *request)
 	} else if (physical == IB_PORT_PHYS_STATE_POLLING) {
 		port->phys.request = SOFTIB_LINK_POLL;
 	} else if (state == IB_PORT_DOWN && port->state != IB_PORT_DOWN) {
-		/* The manager expects both ends in Initialize at once. */
+		/* After Down, the SM expects both ends to be in Initialize at once. */
 		softib_port_set_state(port, IB_PORT_INIT);
 		port->phys.request = SOFTIB_LINK_INITIALIZE;
 	} else if (state > IB_PORT_DOWN) {

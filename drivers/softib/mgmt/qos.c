@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* softib's own attributes, for ceilings and floors. Documentation/guide/qos.md has the layout. */
+/*
+ * softib's vendor-specific SMP attributes, for ceilings and floors. Documentation/guide/qos.md
+ * gives their layout.
+ */
 #include "mgmt/attributes.h"
 
 #define PORT_CEILING	SOFTIB_FIELD(0, 32)

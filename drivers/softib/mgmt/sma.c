@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The subnet management attributes, but for PortInfo and a switch's own. */
+/*
+ * The subnet management agent's table of attributes, and the handlers of NodeDescription, NodeInfo,
+ * GUIDInfo, P_KeyTable, SLtoVLMappingTable and VLArbitrationTable.
+ */
 #include <linux/string.h>
 
 #include "mgmt/attributes.h"
@@ -48,7 +51,7 @@ static enum softib_mad_status node_info_get(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
-/* The whole table is block zero. */
+/* GUIDInfo fits in block 0. Any other block is an invalid attribute modifier. */
 static enum softib_mad_status guid_info_get(const struct softib_query *query)
 {
 	if (query->modifier)
@@ -59,7 +62,7 @@ static enum softib_mad_status guid_info_get(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
-/* The first entry is read-only, and a switch has no other. */
+/* GUIDInfo's first entry, the port GUID, is read-only, and a switch has no other. */
 static enum softib_mad_status guid_info_set(const struct softib_query *query)
 {
 	struct softib_port *port = query->end_port->port;
@@ -78,7 +81,7 @@ static enum softib_mad_status guid_info_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
-/* Only a switch is asked about other ports than the one that was reached. */
+/* The modifier's port number applies only to a switch. Other nodes use the ingress port. */
 static struct softib_port *named_port(const struct softib_query *query, u32 number)
 {
 	struct softib_managed_port *managed =
@@ -87,7 +90,10 @@ static struct softib_port *named_port(const struct softib_query *query, u32 numb
 	return managed ? managed->port : NULL;
 }
 
-/* The whole table is block zero. */
+/*
+ * Returns the port of a P_KeyTable request, or NULL if the modifier is invalid. The table fits in
+ * block 0.
+ */
 static struct softib_port *pkey_port(const struct softib_query *query)
 {
 	return query->modifier & 0xffff ? NULL : named_port(query, query->modifier >> 16);
@@ -122,6 +128,7 @@ static enum softib_mad_status pkeys_set(const struct softib_query *query)
 	return SOFTIB_MAD_OK;
 }
 
+/* On a switch, the modifier names an ingress and an egress port. NULL if either is invalid. */
 static struct softib_sl_map *switch_sl_map(const struct softib_query *query)
 {
 	u32 in = query->modifier >> 8, out = query->modifier & 0xff;
@@ -164,6 +171,7 @@ static struct softib_port *arbiter_port(const struct softib_query *query)
 	return named_port(query, query->modifier & 0xffff);
 }
 
+/* The modifier's upper half names the block: 1 is the low-priority table, and 3 the high. */
 static struct softib_arbiter_table *arbiter_table(const struct softib_query *query)
 {
 	struct softib_port *port = arbiter_port(query);

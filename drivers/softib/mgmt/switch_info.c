@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The subnet management attributes that only a switch has. */
+/*
+ * The subnet management attributes that only a switch has: SwitchInfo, LinearForwardingTable and
+ * MulticastForwardingTable. Other nodes answer that the attribute is not supported.
+ */
 #include "mgmt/attributes.h"
 
 enum switch_info_field {
@@ -51,6 +54,7 @@ enum softib_mad_status softib_switch_info_set(const struct softib_query *query)
 
 	if (!tables)
 		return SOFTIB_MAD_BAD_ATTRIBUTE;
+	/* LinearFDBTop must be below LinearFDBCap. */
 	if (softib_field_get(request, UNICAST_TOP) >= SOFTIB_LID_MULTICAST)
 		return SOFTIB_MAD_BAD_VALUE;
 	tables->unicast_top = softib_field_get(request, UNICAST_TOP);
@@ -59,11 +63,13 @@ enum softib_mad_status softib_switch_info_set(const struct softib_query *query)
 	tables->default_multicast[0] = softib_field_get(request, DEFAULT_MULTICAST);
 	tables->default_multicast[1] = softib_field_get(request, DEFAULT_MULTICAST_ELSE);
 	tables->lifetime = softib_field_get(request, LIFETIME);
+	/* Writing one to PortStateChange clears it. */
 	if (softib_field_get(request, PORT_STATE_CHANGE))
 		tables->port_state_changed = false;
 	return SOFTIB_MAD_OK;
 }
 
+/* The modifier names a block of 64 LIDs, which must lie below LinearFDBCap. */
 static enum softib_mad_status check_unicast_block(const struct softib_query *query)
 {
 	if (!query->node->forwarding)
@@ -96,6 +102,7 @@ enum softib_mad_status softib_unicast_table_set(const struct softib_query *query
 	return SOFTIB_MAD_OK;
 }
 
+/* The modifier names a block of 32 MLIDs and a group of 16 ports. Both must exist. */
 static enum softib_mad_status check_multicast_block(const struct softib_query *query)
 {
 	if (!query->node->forwarding)

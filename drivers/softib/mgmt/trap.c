@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Builds the Notice of traps 128, 144 and 257 to 259, and repeats it until the SM represses it. */
 #include <linux/time64.h>
 
 #include "mgmt/agent.h"
@@ -12,7 +13,7 @@
 #define NOTICE_URGENT		1
 #define NOTICE_SECURITY		2
 #define NOTICE_INFORMATIONAL	4
-/* Changes that come together are worth one trap. */
+/* A trap is delayed, so that changes that come together share one. */
 #define TRAP_DELAY		(1ULL * NSEC_PER_MSEC)
 #define TRAP_INTERVAL		(500ULL * NSEC_PER_MSEC)
 #define TRAP_TRIES		10
@@ -48,7 +49,7 @@ enum flow_field {
 };
 
 #define FLOW_GIDS_OFFSET	8
-/* From the top: LID1, LID2, P_Key, SL, QP1, QP2, GID1 and GID2. */
+/* Trap 259's DataValid bits, from the top: LID1, LID2, P_Key, SL, QP1, QP2, GID1 and GID2. */
 #define VALID_ALWAYS		0xf400
 #define VALID_SOURCE_QPN	0x0800
 #define VALID_GIDS		0x0300
@@ -154,7 +155,7 @@ void softib_trap_raise(struct softib_managed_port *managed, enum softib_trap_rea
 	softib_task_run_by(&trap->task, trap->send_at);
 }
 
-/* One a second is enough, and it never displaces news of the fabric. */
+/* Violation traps are limited to one a second, and never replace a trap that is pending. */
 void softib_trap_violation(struct softib_managed_port *end_port, struct softib_port *port,
 			   enum softib_counter reason, const struct softib_packet *packet)
 {

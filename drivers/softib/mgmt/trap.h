@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tells the subnet manager of a change, until it has heard. */
+/* Traps, which tell the SM of a change or a key violation. */
 #ifndef SOFTIB_MGMT_TRAP_H
 #define SOFTIB_MGMT_TRAP_H
 
@@ -9,11 +9,11 @@
 enum softib_trap_reason {
 	SOFTIB_TRAP_LINK		= BIT(0),	/* of a switch: trap 128 */
 	SOFTIB_TRAP_CAPABILITIES	= BIT(1),	/* of an HCA: trap 144 */
-	SOFTIB_TRAP_DESCRIPTION		= BIT(2),	/* likewise */
+	SOFTIB_TRAP_DESCRIPTION		= BIT(2),	/* of an HCA: trap 144 */
 	SOFTIB_TRAP_VIOLATION		= BIT(3),	/* traps 257 to 259 */
 };
 
-/* A packet that had a wrong key. */
+/* The details of a packet that had a bad P_Key or Q_Key, for its trap. */
 struct softib_violation {
 	u16 trap;
 	u16 slid;
@@ -39,15 +39,18 @@ struct softib_trap {
 };
 
 void softib_trap_init(struct softib_managed_port *managed);
-/* @managed is an end port: an HCA's, a router's, or port 0. */
+/*
+ * Schedules a trap to the SM, if the port has one. It is repeated until it is repressed or has been
+ * sent ten times. @managed is an end port: an HCA's, a router's, or a switch's port 0.
+ */
 void softib_trap_raise(struct softib_managed_port *managed, enum softib_trap_reason reason);
 /*
- * Counts a packet that @port drops for its P_Key or Q_Key, as @reason says, and has the end
- * port @end_port tell of it. That is NULL if no agent looks after the port.
+ * Counts a packet that @port drops for its P_Key or Q_Key, as @reason says, and raises a trap from
+ * @end_port. @end_port is NULL if the port has no agent.
  */
 void softib_trap_violation(struct softib_managed_port *end_port, struct softib_port *port,
 			   enum softib_counter reason, const struct softib_packet *packet);
-/* Stops the trap if @mad is its answer. */
+/* Stops repeating the trap if @mad is a TrapRepress with its transaction ID. */
 void softib_trap_rcv_repress(struct softib_managed_port *managed, const struct softib_mad *mad);
 
 #endif

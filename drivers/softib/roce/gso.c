@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A train is a flow's packets in one buffer, which UDP segmentation cuts up again.
- * Each has its own ICRC, which covers IPv4's ID: segmentation counts that up.
+ * Batches the RoCE v2 packets of one flow into a GSO sk_buff, which UDP segmentation splits again.
+ * Each packet has its own ICRC. That covers the IPv4 ID, so it is computed with the ID that
+ * segmentation will assign, which counts up from the first packet's.
  */
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -63,7 +64,7 @@ bool softib_gso_append(struct softib_roce *roce, struct sk_buff *skb,
 	return true;
 }
 
-/* Segmentation insists on a UDP checksum. */
+/* RoCE packets otherwise have no UDP checksum, but UDP segmentation requires one. */
 void softib_gso_finalize(struct sk_buff *skb, u8 framing)
 {
 	u32 header_len = softib_network_len(framing);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Joins and leaves a RoCE port's multicast groups on its netdev. */
 #include <linux/igmp.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
 #include "roce/roce.h"
 
-/* Through IGMP or MLD, so that bridges that snoop pass the group's packets. */
+/* Membership goes through IGMP or MLD, so that snooping bridges forward the group's packets. */
 static int change_membership(struct softib_roce *roce, const struct softib_gid *group, bool joins)
 {
 	struct in_device *ipv4 = __in_dev_get_rtnl(roce->netdev);

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * RoCE's receive path: takes v2 packets from the UDP socket and v1 packets from the netdev, queues
+ * them for the engine, and there parses and delivers them.
+ */
 #include <linux/if_vlan.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
@@ -6,7 +10,7 @@
 
 #include "roce/roce.h"
 
-/* What is known of a frame only while its netdev is held. */
+/* Saved in skb->cb on arrival, because skb->dev may be gone when the engine reads the packet. */
 struct rx_cb {
 	u16 vlan;
 	u8 sl;
@@ -24,7 +28,7 @@ static void rcv(struct softib_roce *roce, struct sk_buff *skb)
 
 	*rx_cb_of(skb) = (struct rx_cb){
 		.vlan = is_tagged ? SOFTIB_CQE_VLAN | vlan_dev_vlan_id(skb->dev) : 0,
-		/* The VLAN's ingress map has turned the tag's priority into this. */
+		/* The VLAN's ingress map has set skb->priority from the tag's priority. */
 		.sl = is_tagged ? skb->priority & 7 : 0,
 		.is_v1 = skb->protocol == htons(ETH_P_IBOE),
 	};
@@ -43,8 +47,9 @@ bool softib_roce_has_gid(struct ib_device *ibdev, const union ib_gid *gid, enum 
 }
 
 /*
- * The IP stack accepts broadcasts, and any address of the host on any netdev. A connected QP
- * compares addresses itself, so only datagrams need the GID table.
+ * Returns false for a UD packet whose destination is neither multicast nor a GID of this port. The
+ * IP stack accepts broadcasts, and any address of the host on any netdev. A connected QP compares
+ * addresses itself, so only UD packets need the GID table.
  */
 static bool is_own_v2(struct softib_roce *roce, struct sk_buff *skb)
 {
@@ -62,7 +67,10 @@ static bool is_own_v2(struct softib_roce *roce, struct sk_buff *skb)
 				   skb->dev);
 }
 
-/* A port also has the addresses of the netdevs above its own, such as VLANs. */
+/*
+ * Returns the RoCE port on @netdev, or else one on a netdev below it: a port also has the addresses
+ * of its upper netdevs, such as VLANs.
+ */
 static struct softib_roce *find_port(struct softib_udp_socket *socket, struct net_device *netdev)
 {
 	struct softib_roce *below = NULL;
@@ -83,7 +91,7 @@ int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb)
 	struct softib_roce *roce = socket ? find_port(socket, skb->dev) : NULL;
 
 	if (roce && is_own_v2(roce, skb)) {
-		/* The ICRC covers the IP header. */
+		/* Restore the IP header, because the ICRC covers it. */
 		__skb_push(skb, -skb_network_offset(skb));
 		rcv(roce, skb);
 		return 0;
@@ -94,7 +102,10 @@ int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb)
 	return 0;
 }
 
-/* With no IP stack below, this trims Ethernet's padding, and checks the address. */
+/*
+ * RoCE v1 bypasses the IP stack, so this trims Ethernet's padding, and checks that the DGID is
+ * multicast or one of the port's.
+ */
 static bool is_own_v1(struct softib_roce *roce, struct sk_buff *skb)
 {
 	const struct softib_grh grh = *(struct softib_grh *)skb->data;
@@ -116,7 +127,7 @@ int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct pa
 	skb = skb_share_check(skb, GFP_ATOMIC);
 	if (!skb)
 		return NET_RX_DROP;
-	/* The parser refuses one that is too short. */
+	/* A packet that is too short for a GRH is queued anyway, for the parser to count. */
 	if (pskb_may_pull(skb, sizeof(struct softib_grh)) && !is_own_v1(roce, skb)) {
 		kfree_skb(skb);
 		softib_rx_queue_count_loss(&roce->rx_queue, SOFTIB_LOSS_UNKNOWN_PEER);
@@ -126,7 +137,7 @@ int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct pa
 	return NET_RX_SUCCESS;
 }
 
-/* Returns how many spans there are: none without memory. */
+/* Describes the bytes of @skb in @spans. Returns the number of spans, or zero if out of memory. */
 static u32 find_spans(struct sk_buff *skb, struct kvec spans[2])
 {
 	spans[1] = (struct kvec){ softib_skb_only_fragment(skb), skb->data_len };

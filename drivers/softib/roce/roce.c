@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Plugs and unplugs a RoCE link, and makes its port follow the netdev's state and MTU. */
 #include <rdma/ib_addr.h>
 
 #include "engine/runner.h"
@@ -34,7 +35,7 @@ static u64 roce_transmit(struct softib_link *link)
 	return softib_port_is_up(roce->port) ? softib_roce_send(roce) : SOFTIB_NEVER;
 }
 
-/* Only a subnet manager or a cable's owner asks for the other operations. */
+/* The other operations are needed only by an SM or for cables, and a RoCE port has neither. */
 static const struct softib_link_ops roce_ops = {
 	.transmit = roce_transmit,
 	.reserve = softib_roce_reserve,

@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A port's link, where that is Ethernet itself: no lanes, credits or retry.
- *
- *   roce.c      its life, and the netdev's state
- *   listener.c  a namespace's UDP port
- *   receive.c   frames into packets
- *   send.c      packets into frames
- *   train.c     several packets into one buffer
- *   groups.c    multicast groups, on the netdev
+ * The link of a RoCE port. Packets go directly onto Ethernet, as RoCE v1 or v2, without a cable's
+ * VLs, credits or link-level retry.
  */
 #ifndef SOFTIB_ROCE_ROCE_H
 #define SOFTIB_ROCE_ROCE_H
@@ -16,7 +10,7 @@
 #include "carrier/udp_socket.h"
 #include "link/port/port.h"
 
-/* A port's place on its namespace's IPv4 or IPv6 socket. */
+/* A RoCE port's entry among the receivers of its namespace's IPv4 or IPv6 UDP socket. */
 struct softib_roce_socket {
 	struct list_head node;
 	struct softib_udp_socket *socket;	/* NULL for IPv6 in a kernel that has none */
@@ -26,12 +20,12 @@ struct softib_roce_socket {
 struct softib_roce {
 	struct softib_link link;
 	struct softib_port *port;
-	struct ib_device *ibdev;	/* whose GID table says what is ours */
+	struct ib_device *ibdev;	/* its GID table lists the port's addresses */
 	struct net_device *netdev;
 	struct net *net;
 	bool speaks_v1;
 
-	struct softib_segment *segment;	/* of @netdev; the caller holds it */
+	struct softib_segment *segment;	/* the segment of @netdev; the caller holds the reference */
 	struct softib_roce_socket udp[2];
 	struct packet_type v1;
 	struct softib_rx_queue rx_queue;
@@ -55,17 +49,18 @@ void softib_roce_sockets_put(struct softib_roce_socket udp[2]);
  */
 int softib_roce_plug(struct softib_roce *roce, struct softib_segment *segment,
 		     struct softib_port *port, const struct softib_roce_socket udp[2]);
+/* Undoes a softib_roce_plug() that succeeded. */
 void softib_roce_unplug(struct softib_roce *roce);
 
 /* True if the port has @gid, on @netdev or, if that is NULL, on any netdev. */
 bool softib_roce_has_gid(struct ib_device *ibdev, const union ib_gid *gid, enum ib_gid_type type,
 			 struct net_device *netdev);
 
-/* These two may sleep. Each join needs its own leave. */
+/* These two join and leave a multicast group, and may sleep. Each join needs its own leave. */
 int softib_roce_join(struct softib_roce *roce, const struct softib_gid *group);
 void softib_roce_leave(struct softib_roce *roce, const struct softib_gid *group);
 
-/* The rest is for this room alone. */
+/* The declarations below are internal to roce/. */
 
 int softib_roce_rcv_v2(struct sock *sk, struct sk_buff *skb);
 int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
@@ -74,10 +69,13 @@ void softib_roce_receive(struct softib_task *task);
 
 bool softib_roce_reserve(struct softib_link *link);
 void softib_roce_write(struct softib_link *link, const struct softib_packet *packet);
-/* Sends what waits. Returns when to try again. */
+/*
+ * Sends the port's waiting packets. Returns when to try again if too much is queued in the netdev,
+ * or else SOFTIB_NEVER.
+ */
 u64 softib_roce_send(struct softib_roce *roce);
 
-/* False if @packet needs a buffer of its own. */
+/* Appends @packet to @skb as a GSO segment. Returns false if it needs an sk_buff of its own. */
 bool softib_gso_append(struct softib_roce *roce, struct sk_buff *skb,
 		       const struct softib_packet *packet);
 void softib_gso_finalize(struct sk_buff *skb, u8 framing);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * As on a card, the RDMA core has found the next hop's MAC address, and a packet
- * meets neither routing nor netfilter on its way out.
+ * RoCE's send path. As with a hardware NIC, the RDMA core has already resolved the next hop's MAC
+ * address, and packets go straight to the netdev, bypassing routing and netfilter.
  */
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
@@ -11,7 +11,7 @@
 #include "roce/roce.h"
 
 #define BURST		64
-/* More in the netdev's queue would only be delayed, or dropped. */
+/* The limit on bytes queued in the netdev. More would only be delayed or dropped there. */
 #define MAX_QUEUED	(1024 * 1024)
 #define QUEUE_POLL	(200 * NSEC_PER_USEC)
 
@@ -34,7 +34,10 @@ bool softib_roce_reserve(struct softib_link *link)
 	return !roce->is_blocked;
 }
 
-/* A VLAN would choose the priority itself, so its tag is put on here. */
+/*
+ * Tags @skb with the SL as its priority, and redirects it to the real netdev. The VLAN netdev would
+ * choose the priority itself.
+ */
 static void tag(struct sk_buff *skb, struct net_device *vlan, u8 sl)
 {
 	struct net_device *real = vlan_dev_real_dev(vlan);
@@ -46,7 +49,7 @@ static void tag(struct sk_buff *skb, struct net_device *vlan, u8 sl)
 			       vlan_dev_vlan_id(vlan) | (sl & 7) << VLAN_PRIO_SHIFT);
 }
 
-/* The path's netdev may be gone, and one of any kind have its index. */
+/* The path's netdev may have been removed, and its index reused by a netdev of another type. */
 static struct net_device *find_netdev(const struct softib_roce *roce, int ifindex)
 {
 	struct net_device *netdev = dev_get_by_index_rcu(roce->net, ifindex);
@@ -95,7 +98,7 @@ static void send_burst(struct softib_roce *roce)
 	roce->burst_packets = 0;
 }
 
-/* Segmentation in software would cost more than a train saves. */
+/* Batches only if the netdev segments UDP itself: software GSO costs more than batching saves. */
 static bool append_to_last(struct softib_roce *roce, const struct softib_packet *packet)
 {
 	struct sk_buff *skb = skb_peek_tail(&roce->burst);
@@ -139,7 +142,7 @@ u64 softib_roce_send(struct softib_roce *roce)
 
 	roce->is_blocked = false;
 	softib_port_send(roce->port);
-	/* A turn that has spent its budget is followed by another. */
+	/* A turn that has used up its budget is followed by another, so a short burst can wait. */
 	if (engine->budget > 0 || roce->burst_packets >= BURST)
 		send_burst(roce);
 	return roce->is_blocked ? engine->now + QUEUE_POLL : SOFTIB_NEVER;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No subnet manager programs a router, so it asks each subnet's SA for paths, as a host does. */
+/*
+ * Resolves a next hop's GID to a LID and an SL. No SM programs a router, so it queries each
+ * subnet's SA for a PathRecord, as a host does.
+ */
 #include <linux/slab.h>
 
 #include "router/router.h"
@@ -8,7 +11,7 @@
 #define ATTRIBUTE_PATH_RECORD	0x0035
 #define BY_DGID_AND_SGID	(BIT(2) | BIT(3))
 
-/* From the start of the MAD. */
+/* The SA header's ComponentMask and the PathRecord's fields, from the start of the MAD. */
 enum path_record_field {
 	COMPONENTS	= SOFTIB_FIELD(384, 64),
 	DGID_PREFIX	= SOFTIB_FIELD(512, 64),
@@ -22,7 +25,10 @@ enum path_record_field {
 #define MAX_QUERIES		4
 #define RESPONSE_TIMEOUT		(500ULL * NSEC_PER_MSEC)
 #define PATH_LIFETIME		(5ULL * NSEC_PER_SEC)
-/* Of each VL. An answer may need the link that they came by, so they cannot keep its credit. */
+/*
+ * The blocks on each VL that may wait for the SA. Waiting packets are held in port 0's buffer and
+ * not the ingress port's, because the SA's response may need that link's credit.
+ */
 #define WAITING_BLOCKS		16384
 
 struct entry {
@@ -75,7 +81,10 @@ static void forward_queued(struct softib_router *router, const struct softib_nei
 	kfree(entry);
 }
 
-/* If the SA is silent, what it said before stands. */
+/*
+ * Ends a query, and forwards or drops the waiting packets. If the SA has not responded, the LID
+ * from an earlier query stays in use.
+ */
 static void end_query(struct softib_router *router, struct softib_neighbor *neighbor)
 {
 	struct entry *entry, *next;
@@ -111,6 +120,7 @@ void softib_neighbors_rcv_path(struct softib_switch_port *ingress, const struct 
 	struct softib_neighbor *neighbor;
 
 	neighbor = &router->neighbors[transaction & (ARRAY_SIZE(router->neighbors) - 1)];
+	/* The TID and the port must match a running query. After a Busy status it is retried. */
 	if (list_empty(&neighbor->querying) || neighbor->serial != transaction >> 32 ||
 	    neighbor->port_number != ingress->port.number ||
 	    (be16_to_cpu(mad->status) & SOFTIB_MAD_BUSY))
@@ -168,7 +178,7 @@ void softib_neighbor_queue_packet(struct softib_router *router, struct softib_ne
 	struct softib_lanes *own = &router->sw->ports[0].port.lanes;
 	struct entry *entry = NULL;
 
-	/* The other half is for the node's own packets. */
+	/* The other half of port 0's buffer is for the router's own packets. */
 	if (neighbor && !list_empty(&neighbor->querying) &&
 	    own->lane[packet->vl].held_blocks < own->buffer_blocks / 2)
 		entry = kmalloc(sizeof(*entry), GFP_ATOMIC | __GFP_NOWARN);

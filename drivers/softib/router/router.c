@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ICRC leaves out the LRH and the hop limit of a global packet, so it stays valid. */
+/*
+ * Forwards packets between subnets. The ICRC of a packet with a GRH covers neither the LRH nor the
+ * hop limit, so it stays valid when the router rewrites them.
+ */
 #include "router/router.h"
 
+/* A packet is for the router itself if it has no GRH, is an SMP, or has the port's own DGID. */
 static bool is_own(const struct softib_port *port, const struct softib_packet *packet)
 {
 	return !packet->global || packet->vl == SOFTIB_VL15 ||
@@ -14,10 +18,12 @@ int softib_router_readdress(struct softib_router *router, const struct softib_ne
 	struct softib_port *egress = &router->sw->ports[neighbor->port_number].port;
 	u8 vl = softib_port_lane(egress, neighbor->sl);
 
+	/* The egress port must be Active, and must map the SL to an operational data VL. */
 	if (egress->state != IB_PORT_ACTIVE || vl == SOFTIB_LANE_DISCARD) {
 		softib_port_drop(egress, SOFTIB_DROP_TX);
 		return -1;
 	}
+	/* A router does not fragment: a packet that exceeds the egress port's MTU is discarded. */
 	if (!softib_port_carries(egress, packet)) {
 		softib_port_drop(egress, SOFTIB_DROP_MTU);
 		return -1;
@@ -39,6 +45,7 @@ static struct softib_port *forward(struct softib_switch_port *ingress, struct so
 	int vl;
 
 	number = softib_route_find(router, &packet->grh.dgid, &next_hop);
+	/* A packet with no route, or with a hop limit of 0 or 1, may not leave its subnet. */
 	if (!number || packet->grh.hop_limit <= 1) {
 		softib_port_drop(&ingress->port,
 				 number ? SOFTIB_DROP_HOP_LIMIT : SOFTIB_DROP_NO_ROUTE);

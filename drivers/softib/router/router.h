@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A router is a node whose ports are end ports of different subnets, and which
- * passes global packets between them. It borrows a switch's ports and exits.
+ * A router: a node whose ports are end ports in different subnets, and which forwards packets with
+ * a GRH between them. It uses the ports and egress queues of a struct softib_switch.
  *
- *   router.c     its life, and a packet's way through it
- *   routes.c     which port and next hop lead to a GID
- *   neighbors.c  which LID that next hop has, which the SA knows
+ *   router.c     set-up, and the forwarding of a packet
+ *   routes.c     finds the egress port and next hop for a GID
+ *   neighbors.c  resolves a next hop's LID and SL through the SA
  */
 #ifndef SOFTIB_ROUTER_ROUTER_H
 #define SOFTIB_ROUTER_ROUTER_H
@@ -21,61 +21,72 @@ struct softib_route {
 	struct softib_gid gateway;
 };
 
+/* A next hop, with the LID and SL of the path to it. The table is a set-associative cache. */
 struct softib_neighbor {
 	struct softib_gid gid;
 	u8 port_number;		/* zero if the entry is free */
 	u8 sl;
 	u16 lid;		/* zero until the SA has answered */
-	u8 queries;		/* that have had no answer */
-	u32 serial;		/* of the latest */
-	u64 query_at;
+	u8 queries;		/* how many have been sent in this resolution */
+	u32 serial;		/* identifies this resolution in the TID */
+	u64 query_at;	/* when the next query is due */
 	u64 used_at;
 	struct list_head querying;
-	struct list_head waiting;	/* packets */
+	struct list_head waiting;	/* packets that wait for the LID */
 };
 
 struct softib_router {
 	struct softib_router_ops router_ops;
 	struct softib_switch *sw;
 	u32 route_count;
-	struct softib_route routes[SOFTIB_MAX_ROUTES];	/* the longest first */
+	struct softib_route routes[SOFTIB_MAX_ROUTES];	/* longest prefix first */
 
 	struct softib_task query_task;
-	struct list_head querying;
+	struct list_head querying;	/* the neighbors that are being resolved */
 	u32 serial;
 	struct softib_neighbor neighbors[SOFTIB_NEIGHBOR_SETS * SOFTIB_NEIGHBOR_WAYS];
 };
 
-/* @router is zeroed, and @sw has no link yet. */
+/* Makes @sw a router. @router is zeroed, and @sw has no link yet. */
 void softib_router_init(struct softib_router *router, struct softib_switch *sw);
-/* Comes before softib_switch_stop(). */
+/* Ends the SA queries and releases their waiting packets. Call it before softib_switch_stop(). */
 void softib_router_stop(struct softib_router *router);
 
-/* -EEXIST, or -ENOSPC. */
+/* Adds a route. Returns -EEXIST if the prefix has one, or -ENOSPC if the table is full. */
 int softib_route_add(struct softib_router *router, const struct softib_route *route);
-/* -ENOENT. */
+/* Removes the route with exactly this prefix and length, or returns -ENOENT. */
 int softib_route_remove(struct softib_router *router, u64 prefix, u8 length);
-/* The Active port in the subnet of @prefix, or zero. */
+/* Returns the number of an Active port in the subnet of @prefix, or zero. */
 u8 softib_router_port_in(const struct softib_router *router, u64 prefix);
 
-/* The rest is for this room alone. */
+/* The rest is private to router/. */
 
-/* Returns the exit's number, or zero. */
+/* Returns the number of the egress port for @dgid and sets @next_hop, or zero without a route. */
 u8 softib_route_find(const struct softib_router *router, const struct softib_gid *dgid,
 		     struct softib_gid *next_hop);
 
 void softib_neighbors_init(struct softib_router *router);
 void softib_neighbors_stop(struct softib_router *router);
-/* Asks the SA if need be. NULL if every place that the entry could have awaits an answer. */
+/*
+ * Finds or creates the neighbor for @gid, and starts an SA query if it is new or has expired.
+ * Returns NULL if every entry of its cache set is waiting for the SA.
+ */
 struct softib_neighbor *softib_neighbor_find(struct softib_router *router, u8 port_number,
 					     const struct softib_gid *gid);
-/* Keeps a copy of @packet until @neighbor has a LID. */
+/*
+ * Queues a copy of @packet until the query for @neighbor ends. Drops the packet if @neighbor is
+ * NULL, no query is running, or the buffer is full.
+ */
 void softib_neighbor_queue_packet(struct softib_router *router, struct softib_neighbor *neighbor,
 				  struct softib_switch_port *ingress,
 				  const struct softib_packet *packet);
+/* Receives the SA's response to a PathRecord query. */
 void softib_neighbors_rcv_path(struct softib_switch_port *ingress, const struct softib_mad *mad);
 
-/* Rewrites the LRH. Returns the VL at the exit, or a negative number once the drop is counted. */
+/*
+ * Rewrites the LRH for the next hop, and decrements the GRH's hop limit. Returns the egress VL, or
+ * counts a drop and returns -1.
+ */
 int softib_router_readdress(struct softib_router *router, const struct softib_neighbor *neighbor,
 			    struct softib_packet *packet);
 

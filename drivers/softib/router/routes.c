@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A router's table of routes, and the longest-prefix match on a DGID. */
 #include "router/router.h"
 
 static struct softib_route *find_exactly(struct softib_router *router, u64 prefix, u8 length)
@@ -38,7 +39,7 @@ int softib_route_remove(struct softib_router *router, u64 prefix, u8 length)
 
 u8 softib_router_port_in(const struct softib_router *router, u64 prefix)
 {
-	/* Every subnet has the default prefix, so it names none. */
+	/* Every subnet has the default (link-local) prefix, so it identifies none. */
 	if (prefix == SOFTIB_DEFAULT_PREFIX)
 		return 0;
 	for (int number = 1; number <= router->sw->node.port_count; number++) {
@@ -50,7 +51,10 @@ u8 softib_router_port_in(const struct softib_router *router, u64 prefix)
 	return 0;
 }
 
-/* A route whose gateway is out of reach gives way to a shorter one. */
+/*
+ * An attached subnet comes first, and then the longest matching prefix. A route is skipped if no
+ * Active port is in its gateway's subnet.
+ */
 u8 softib_route_find(const struct softib_router *router, const struct softib_gid *dgid,
 		     struct softib_gid *next_hop)
 {
@@ -58,6 +62,7 @@ u8 softib_route_find(const struct softib_router *router, const struct softib_gid
 	u8 number = softib_router_port_in(router, prefix);
 
 	*next_hop = *dgid;
+	/* Link-local and multicast GIDs are never routed. */
 	if (!softib_prefix_is_routable(prefix))
 		return 0;
 	for (u32 i = 0; !number && i < router->route_count; i++) {

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The egress queues of a switch, one for each port and VL. They discard packets that exceed the
+ * head-of-queue lifetime (HOQLife) or the switch lifetime (LifeTimeValue).
+ */
 #include "switch/switch.h"
 
-/* A lane that has timed out too often in a row discards for so many lifetimes. */
+/* After VLStallCount consecutive timeouts, a VL discards all packets for this many HOQLifes. */
 #define STALL_LIFETIMES	8
 
-/* A lane's queue has each ingress's oldest packet, so that ingresses take turns. */
+/*
+ * A queued packet. A VL's queue holds only the oldest packet of each ingress port, so that the
+ * ingress ports are served round-robin.
+ */
 struct entry {
 	struct list_head node;
-	struct list_head followers;	/* a ring of those from one ingress, in order */
+	struct list_head followers;	/* circular list of one ingress port's packets */
 	const struct softib_switch_port *ingress;
 	struct softib_rx_buf *buf;
 	u64 since;
@@ -23,6 +30,7 @@ static struct entry *head_of(struct softib_egress_lane *lane)
 	return list_first_entry_or_null(&lane->queue, struct entry, node);
 }
 
+/* A lifetime is 4.096 us * 2^@code, or unlimited from SOFTIB_LIFETIME_FOREVER on. */
 static u64 end_of_life(u64 since, u8 code)
 {
 	return code >= SOFTIB_LIFETIME_FOREVER ? SOFTIB_NEVER : since + (4096ULL << code);
@@ -83,6 +91,7 @@ void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
 	bool was_empty = list_empty(&lane->queue);
 	struct entry *entry;
 
+	/* A stalled VL discards every packet. */
 	if (now_of(egress) < lane->stalled_until) {
 		softib_port_drop(&egress->port, SOFTIB_DROP_HOQ_LIFETIME);
 		return;
@@ -127,7 +136,7 @@ struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane)
 	if (!entry)
 		return NULL;
 	egress->sending_lane = lane;
-	/* Other exits may share the copy, and the next hops write to this. */
+	/* Other egress ports may share the buffer, and the next hops modify the header. */
 	egress->sw->outgoing = entry->buf->packet;
 	if (softib_switch_managed(egress)->marking.threshold)
 		softib_egress_mark(egress, lane, entry->buf, entry->since);
@@ -136,7 +145,7 @@ struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane)
 
 static void forget_if_empty(struct softib_switch_port *egress, u8 vl)
 {
-	/* A fault may have packets of its own. */
+	/* A port with injected faults may still have delayed packets to send on this VL. */
 	if (list_empty(&egress->lanes[vl].queue) && !egress->port.is_faulty)
 		egress->port.tx.waiting_lanes &= ~BIT(vl);
 }
@@ -184,7 +193,10 @@ static void expire_lane(struct softib_switch_port *egress, struct softib_egress_
 	watch_head(egress, lane);
 }
 
-/* A packet that can leave is spared: it is late only because the host was busy. */
+/*
+ * Discards the packets whose lifetime has ended. It first sends what the link allows: such packets
+ * are late only because the host was busy.
+ */
 static void expire(struct softib_task *task)
 {
 	struct softib_switch_port *egress =

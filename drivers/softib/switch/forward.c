@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Forwarding: chooses a packet's egress ports and VL, and enforces partitions. */
 #include "switch/switch.h"
 
 #define NO_VL		(-1)
-/* Twice what directed routes reach, and more: only a loop makes such a path. */
+/* Far more hops than the 63 of a directed route: only a forwarding loop makes such a path. */
 #define MAX_HOPS	U8_MAX
 
-/* A limited member may not send as a full one, nor hear another limited one. */
+/*
+ * Inbound partition enforcement: the P_Key must be in the port's table. A full member's entry also
+ * admits the limited P_Key, but a limited member may not send as a full one.
+ */
 static bool admits_inbound(const struct softib_port *port, u16 pkey)
 {
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
@@ -24,7 +28,7 @@ static int drop(struct softib_switch_port *port, enum softib_counter reason)
 	return NO_VL;
 }
 
-/* The VL on which @packet leaves by @egress. If none, it has been counted. */
+/* Returns the VL on which @packet leaves @egress, or counts a drop and returns NO_VL. */
 static __always_inline int egress_vl(struct softib_switch_port *ingress,
 				     struct softib_switch_port *egress,
 				     const struct softib_packet *packet)
@@ -33,16 +37,21 @@ static __always_inline int egress_vl(struct softib_switch_port *ingress,
 	const struct softib_port *port = &egress->port;
 	u8 vl;
 
+	/* An SMP stays on VL15, and is exempt from SL mapping and the checks below. */
 	if (packet->vl == SOFTIB_VL15)
 		return SOFTIB_VL15;
 	vl = softib_sl_map_vl(softib_sl_map(tables, ingress->port.number, port->number),
 			      packet->sl);
+	/* Only an Active port sends data packets. */
 	if (port->state != IB_PORT_ACTIVE)
 		return drop(egress, SOFTIB_DROP_TX);
+	/* An SL that maps to VL15, or to a VL that is not operational, is discarded. */
 	if (vl >= port->data_vls)
 		return drop(ingress, SOFTIB_DROP_SL);
+	/* A packet that exceeds the egress port's NeighborMTU is discarded. */
 	if (!softib_port_carries(port, packet))
 		return drop(egress, SOFTIB_DROP_MTU);
+	/* Outbound partition enforcement: a P_Key with no match is discarded, with trap 259. */
 	if (softib_switch_managed(egress)->enforces_outbound &&
 	    softib_port_match_pkey(port, packet->pkey) < 0) {
 		softib_trap_violation(egress->sw->node.port0, &egress->port,
@@ -52,6 +61,7 @@ static __always_inline int egress_vl(struct softib_switch_port *ingress,
 	return vl;
 }
 
+/* Looks up @dlid in the linear forwarding table. A LID above LinearFDBTop has no route. */
 static __always_inline u8 route(const struct softib_switch *sw, u16 dlid)
 {
 	const struct softib_forwarding *tables = sw->node.forwarding;
@@ -67,6 +77,7 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 	struct softib_switch *sw = ingress->sw;
 	int vl;
 
+	/* A packet is discarded if its route is the ingress port, or no valid port. */
 	if (number == ingress->port.number)
 		vl = drop(ingress, SOFTIB_DROP_LOOP);
 	else if (number > sw->node.port_count)
@@ -79,6 +90,10 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 	return NULL;
 }
 
+/*
+ * Returns the ports in the multicast forwarding table. If it lists none for @dlid, the packet goes
+ * to the default primary port, or to the not-primary port if it came from the primary.
+ */
 static struct softib_port_set multicast_ports(const struct softib_switch_port *ingress, u16 dlid)
 {
 	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
@@ -94,7 +109,10 @@ static struct softib_port_set multicast_ports(const struct softib_switch_port *i
 	return ports_out;
 }
 
-/* One copy serves every exit, and holds its credit until the last has sent it. */
+/*
+ * Queues one shared copy on each egress port but the ingress port. The copy withholds the ingress
+ * port's credit until the last port has sent it.
+ */
 static void multicast(struct softib_switch_port *ingress, const struct softib_packet *packet)
 {
 	const struct softib_port_set ports_out = multicast_ports(ingress, packet->dlid);
@@ -137,6 +155,7 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 	bool is_smp = packet->vl == SOFTIB_VL15;
 
 	softib_engine_spend(port->engine, 0);
+	/* A data packet that fails inbound partition enforcement is discarded, with trap 259. */
 	if (!is_smp && softib_switch_managed(ingress)->enforces_inbound &&
 	    !admits_inbound(port, packet->pkey)) {
 		softib_trap_violation(ingress->sw->node.port0, port, SOFTIB_DROP_RX_PARTITION,

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * MADs at a switch, a router, or an HCA that is not an RDMA device: forwards directed-route SMPs,
+ * hands requests to the agents in mgmt/, and sends responses, traps and SA queries.
+ */
 #include "switch/switch.h"
 
-/* A MAD with its packet. Unless changed, it is an SMP on a directed route. */
+/* A MAD and the packet that carries it. prepare() sets it up as a directed-route SMP. */
 struct mad_buf {
 	struct softib_packet packet;
 	struct kvec span;
@@ -51,7 +55,10 @@ static void address_reply(struct softib_packet *reply, const struct softib_packe
 	reply->grh.dgid = request->grh.sgid;
 }
 
-/* A switch asks its tables. A node that has none sends by the link that the request came on. */
+/*
+ * Sends a LID-routed MAD. A switch uses its forwarding table, and any other node sends it out of
+ * @ingress.
+ */
 static void send_by_lid(struct softib_switch_port *ingress, struct mad_buf *mad_buf)
 {
 	struct softib_packet *packet = &mad_buf->packet;
@@ -69,7 +76,7 @@ static void send_by_lid(struct softib_switch_port *ingress, struct mad_buf *mad_
 		send_out_of(ingress->sw, ingress->port.number, mad_buf);
 }
 
-/* A Set may shorten the lives of packets that are already waiting. */
+/* A Set may shorten HOQLife or LifeTimeValue, so the queued packets are checked again. */
 static void review_lifetimes(struct softib_switch *sw)
 {
 	for (int number = 1; number <= sw->node.port_count; number++) {
@@ -78,7 +85,7 @@ static void review_lifetimes(struct softib_switch *sw)
 	}
 }
 
-/* True if @mad has become its reply. */
+/* Passes @mad to the agents. Returns true if it has been turned into a response to send. */
 static bool process_mad(struct softib_switch_port *ingress, struct softib_mad *mad)
 {
 	struct softib_switch *sw = ingress->sw;
@@ -91,7 +98,11 @@ static bool process_mad(struct softib_switch_port *ingress, struct softib_mad *m
 	       (outcome == SOFTIB_MAD_PASS && softib_agent_reject(mad));
 }
 
-/* The hop pointer counts down, from one past the hop count. */
+/*
+ * Forwards a returning directed-route SMP along its return path. The hop pointer counts down from
+ * one past the hop count. At the start of the path, a switch sends the SMP on to DrSLID unless that
+ * is permissive.
+ */
 static void route_back(struct softib_switch_port *ingress, struct mad_buf *mad_buf)
 {
 	struct softib_mad *mad = &mad_buf->mad;
@@ -112,7 +123,10 @@ static bool ends_here(const struct softib_switch *sw, const struct softib_mad *m
 	       softib_port_owns_lid(&sw->ports[0].port, be16_to_cpu(mad->route_dlid));
 }
 
-/* A directed route may begin, and end, with a part that is routed by LID. */
+/*
+ * Forwards an outbound directed-route SMP, or processes it if it ends here. A directed route may
+ * begin and end with a LID-routed part.
+ */
 static void route_out(struct softib_switch_port *ingress, const struct softib_packet *request,
 		      struct mad_buf *mad_buf)
 {
@@ -120,6 +134,7 @@ static void route_out(struct softib_switch_port *ingress, const struct softib_pa
 	struct softib_switch *sw = ingress->sw;
 	bool is_switch = sw->node.forwarding;
 
+	/* The directed part ended at an earlier switch, and the SMP came here by LID. */
 	if (mad->hop_pointer > mad->hop_count) {
 		address_reply(&mad_buf->packet, request, 0);
 		if (process_mad(ingress, mad))
@@ -127,6 +142,7 @@ static void route_out(struct softib_switch_port *ingress, const struct softib_pa
 		return;
 	}
 
+	/* Each hop records its ingress port in the return path. Only a switch forwards. */
 	if (mad->hop_pointer)
 		mad->route.in[mad->hop_pointer] = ingress->port.number;
 	if (mad->hop_pointer++ == mad->hop_count && ends_here(sw, mad)) {
@@ -146,6 +162,9 @@ static void follow_route(struct softib_switch_port *ingress, const struct softib
 {
 	const struct softib_mad *mad = &mad_buf->mad;
 
+	/*
+	 * An SMP is discarded if its hop count exceeds 63, or its hop pointer the count plus one.
+	 */
 	if (mad->hop_count > SOFTIB_MAX_HOPS || mad->hop_pointer > mad->hop_count + 1)
 		softib_port_drop(&ingress->port, SOFTIB_DROP_HEADER);
 	else if (!softib_mad_is_returning(mad))
@@ -162,20 +181,26 @@ static bool drop(struct softib_port *port, enum softib_counter reason)
 	return false;
 }
 
+/* Checks a packet for the node's QP0 or QP1. One that fails is counted and dropped. */
 static bool is_mad(struct softib_port *port, const struct softib_packet *packet)
 {
 	bool is_smp = packet->vl == SOFTIB_VL15;
 
+	/* VL15 carries only packets for QP0, and the node's only other QP is QP1. */
 	if (packet->dest_qpn != (is_smp ? SOFTIB_QPN_SMI : SOFTIB_QPN_GSI))
 		return drop(port, SOFTIB_DROP_NO_QP);
+	/* A MAD is a UD SEND Only with a payload of 256 bytes. */
 	if (packet->opcode != (SOFTIB_UD | SOFTIB_SEND_ONLY))
 		return drop(port, SOFTIB_DROP_OPCODE);
 	if (packet->payload_len != SOFTIB_MAD_LEN)
 		return drop(port, SOFTIB_DROP_LENGTH);
+	/* QP0 checks neither the Q_Key nor the P_Key. */
 	if (is_smp)
 		return true;
+	/* Only QP0 accepts the permissive DLID. */
 	if (packet->dlid == SOFTIB_LID_PERMISSIVE)
 		return drop(port, SOFTIB_DROP_ADDRESS);
+	/* QP1 needs the well-known Q_Key (else trap 258) and a matching P_Key (else trap 257). */
 	if (be32_to_cpu(packet->deth.qkey) != SOFTIB_GSI_QKEY)
 		softib_trap_violation(port->managed, port, SOFTIB_DROP_QKEY, packet);
 	else if (softib_port_match_pkey(port, packet->pkey) < 0)
@@ -203,6 +228,7 @@ void softib_switch_rcv_mad(struct softib_switch_port *ingress, const struct soft
 	prepare(&mad_buf);
 	softib_spans_read(packet->payload, &mad_buf.mad, sizeof(mad_buf.mad));
 	class = mad_buf.mad.mgmt_class;
+	/* The two subnet management classes must use QP0 and VL15, and no other class may. */
 	if (on_vl15 != (class == SOFTIB_CLASS_SUBNET || class == SOFTIB_CLASS_DIRECTED)) {
 		softib_port_drop(end_port, SOFTIB_DROP_VL);
 	} else if (class == SOFTIB_CLASS_DIRECTED) {

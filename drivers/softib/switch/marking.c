@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sets FECN on packets that leave a long queue. */
+/* Congestion marking: sets FECN on packets that leave a long egress queue. */
 #include "switch/switch.h"
 
-/* An exit that has lacked credit meanwhile only passes on the congestion of a later one. */
+/*
+ * True if the queue behind @buf exceeds the threshold. A VL that ran out of credit while @buf
+ * waited is a victim of congestion further on, not its root, and marks only if the port is in the
+ * Victim_Mask.
+ */
 static bool is_congested(const struct softib_marking *marking,
 			 const struct softib_egress_lane *lane, const struct softib_rx_buf *buf,
 			 u64 since)
@@ -21,9 +25,11 @@ void softib_egress_mark(struct softib_switch_port *egress, u8 vl, const struct s
 	struct softib_packet *packet = &egress->sw->outgoing;
 	struct softib_congestion_event event;
 
+	/* SMPs, and packets smaller than Packet_Size, are never marked. */
 	if (vl == SOFTIB_VL15 || softib_blocks(packet->length) < marking->least_blocks ||
 	    !is_congested(marking, &egress->lanes[vl], buf, since))
 		return;
+	/* Marking_Rate is the number of eligible packets left unmarked between two marks. */
 	if (marking->unmarked < marking->spacing) {
 		marking->unmarked++;
 		return;

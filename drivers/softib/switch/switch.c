@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Sets up and tears down a switch and its ports. */
 #include <linux/slab.h>
 
 #include "switch/switch.h"
 
-/* For the node's own replies on data VLs. */
+/* The buffer of each data VL of port 0, in blocks, for the node's own responses. */
 #define OWN_LANE_BLOCKS	2048
 
-/* Nothing above a switch caches its attributes. */
+/* Port events are ignored: no upper layer caches a switch's attributes. */
 static void event(struct softib_port *port, enum ib_event_type type)
 {
 }
@@ -15,6 +16,7 @@ static void link_changed(struct softib_port *port)
 {
 	struct softib_switch *sw = softib_switch_port_of(port)->sw;
 
+	/* A switch sets SwitchInfo's PortStateChange, and tells the SM with trap 128. */
 	if (sw->node.forwarding) {
 		sw->node.forwarding->port_state_changed = true;
 		softib_trap_raise(sw->node.port0, SOFTIB_TRAP_LINK);
@@ -40,7 +42,10 @@ static const struct softib_port_ops port_ops = {
 	.send_smp = softib_switch_send_smp,
 };
 
-/* Routes for HCAs that take their port's number as their LID. */
+/*
+ * Fills the forwarding table for use without an SM, when each HCA takes the number of its switch
+ * port as its LID.
+ */
 static int route_by_port_number(struct softib_switch *sw)
 {
 	struct softib_forwarding *tables = sw->node.forwarding;

@@ -1,48 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A switch. Without port 0 and tables, the same thing stands in for an HCA that
- * is no device: it answers management packets, and forwards nothing. With a
- * relay, it is the body of a router.
+ * A switch. Without a management port 0 and forwarding tables, struct softib_switch also models an
+ * HCA that is not an RDMA device: it answers MADs, and forwards nothing. With router_ops, it
+ * provides the ports and egress queues of a router.
  *
- *   switch.c     its life
- *   forward.c    chooses a packet's exits
- *   exit.c       queues packets there, for as long as they may live
- *   marking.c    tells of long queues
- *   attendant.c  management packets: directed routes, replies and traps
+ *   switch.c   set-up and teardown
+ *   forward.c  chooses a packet's egress ports and VL
+ *   egress.c   egress queues, and the packet lifetimes
+ *   marking.c  sets FECN
+ *   mad.c      MADs: directed routes, responses and traps
  */
 #ifndef SOFTIB_SWITCH_SWITCH_H
 #define SOFTIB_SWITCH_SWITCH_H
 
 #include "mgmt/agent.h"
 
-/* The LID of a switch that has started by itself. */
+/* The LID that a switch gives itself when it starts without an SM. */
 #define SOFTIB_SELF_STARTED_LID	255
 #define SOFTIB_EGRESS_LANES	(SOFTIB_VL15 + 1)
 
 struct softib_switch;
 struct softib_switch_port;
 
-/* Called by the engine's owner. */
+/* Callbacks to the switch's creator, called by the engine's owner. */
 struct softib_switch_ops {
 	void (*link_changed)(struct softib_switch *sw, u8 port_number);
 	void (*report)(struct softib_switch *sw, u8 port_number, const char *text);
 };
 
-/* Takes what comes to the LID of an end port, and the SA's answers. */
+/*
+ * A router's hooks. @receive takes each packet whose DLID is the ingress port's own, and returns
+ * the port that can send it on at once, or NULL. @rcv_sa_response takes the SA's GetResp MADs.
+ */
 struct softib_router_ops {
 	struct softib_port *(*receive)(struct softib_switch_port *ingress,
 				       struct softib_packet *packet);
 	void (*rcv_sa_response)(struct softib_switch_port *ingress, const struct softib_mad *mad);
 };
 
-/* Packets wait here, but take up the buffers that they came in by. */
+/*
+ * The queue of one VL of an egress port. A queued packet still occupies the receive buffer of its
+ * ingress port, and so withholds that port's credit.
+ */
 struct softib_egress_lane {
 	struct list_head queue;
-	u64 head_since;
-	u64 stalled_until;
+	u64 head_since;	/* when the first packet reached the head */
+	u64 stalled_until;	/* until then the VL is stalled, and discards */
 	u64 starved_at;		/* when it last used up its credit */
-	u32 blocks;		/* that wait */
-	u8 timeouts;		/* in a row */
+	u32 blocks;		/* total size of the queued packets */
+	u8 timeouts;		/* consecutive head-of-queue timeouts */
 };
 
 struct softib_switch_port {
@@ -57,58 +63,75 @@ struct softib_switch {
 	const struct softib_switch_ops *ops;
 	struct softib_router_ops *router_ops;
 	struct softib_managed_node node;
-	/* Port n is ports[n]. What the node itself sends comes in at port 0. */
+	/* Port n is ports[n]. Packets that the node itself sends have port 0 as ingress. */
 	struct softib_switch_port *ports;
 	struct softib_managed_port *managed;
-	/* One packet is under way at a time in each direction. */
+	/* Scratch space: only one packet at a time is being sent, and one parsed. */
 	struct softib_packet outgoing;
 	struct softib_parsed_packet incoming;
 };
 
-/* @sw is zeroed. May sleep, and needs no ownership. Every port gets @guid. */
+/*
+ * Initializes a zeroed @sw, and gives every port @guid. May sleep. The caller need not own the
+ * engine.
+ */
 int softib_switch_init(struct softib_switch *sw, const struct softib_switch_ops *ops,
 		       struct softib_engine *engine, enum softib_node_type type, u64 guid,
 		       u8 port_count, bool self_start);
-/* No link is left. Drops what waits, and cancels its tasks. */
+/* Drops the queued packets and cancels the tasks. Every cable must have been unplugged. */
 void softib_switch_stop(struct softib_switch *sw);
-/* May sleep, and needs no ownership. */
+/* Frees the ports and tables. May sleep. The caller need not own the engine. */
 void softib_switch_destroy(struct softib_switch *sw);
 
-/* The rest is for this room and the router. */
+/* The rest is private to switch/ and router/. */
 
+/*
+ * Receives a packet at @port, and forwards, queues, consumes or drops it. Returns the egress port
+ * if the caller is to send the packet there at once, and otherwise NULL.
+ */
 struct softib_port *softib_forward(struct softib_port *port, struct softib_packet *packet);
+/* Returns the egress port towards the report's SLID, or NULL if there is none. */
 struct softib_port *softib_forward_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report);
-/* Sends a packet of the node's own by its DLID. */
+/* Forwards, by its DLID, a packet that the switch itself has built. */
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet);
 
-/* Adds a user to @buf, which then waits on lane @vl. */
+/* Queues @buf on VL @vl of @egress and takes a reference to it, or counts a drop. */
 void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
 			   const struct softib_switch_port *ingress, struct softib_rx_buf *buf);
-/* Holds @packet in the buffer of @ingress, and queues it. */
+/* Copies @packet into the receive buffer of @ingress, and queues it on @egress. */
 void softib_egress_queue_copy(struct softib_switch_port *egress, u8 vl,
 			      struct softib_switch_port *ingress,
 			      const struct softib_packet *packet);
+/* These two are the pull and sent operations of struct softib_port_ops. */
 struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane);
 void softib_egress_sent(struct softib_port *port);
-/* @buf, which has waited @since, is about to leave as the switch's outgoing packet. */
+/*
+ * Sets FECN on the switch's outgoing packet if the VL is congested. That packet is a copy of @buf,
+ * which was queued at the time @since.
+ */
 void softib_egress_mark(struct softib_switch_port *egress, u8 vl, const struct softib_rx_buf *buf,
 			u64 since);
 void softib_egress_init(struct softib_switch_port *egress);
 void softib_egress_stop(struct softib_switch_port *egress);
 
+/* Receives a packet that is addressed to the node itself, or is an SMP on a directed route. */
 void softib_switch_rcv_mad(struct softib_switch_port *ingress, const struct softib_packet *packet);
+/* Sends a LID-routed SMP, such as a trap, from the end port @port. */
 void softib_switch_send_smp(struct softib_port *port, u16 dlid, u8 sl,
 			    const struct softib_mad *mad);
-/* @egress is an end port. */
+/* Sends @mad from the end port @egress to QP1 at its SM's LID, in the default partition. */
 void softib_switch_query_sa(struct softib_switch_port *egress, const struct softib_mad *mad);
 
-/* Returns the exit if @packet can go on at once, and else holds it. */
+/*
+ * Returns the egress port if @packet can be sent at once. Otherwise queues a copy, and returns
+ * NULL.
+ */
 static __always_inline struct softib_port *
 softib_egress_pass_or_queue(struct softib_switch_port *egress, u8 vl,
 			    struct softib_switch_port *ingress, struct softib_packet *packet)
 {
-	/* Only a packet that came in by a link has a caller to pass it on. */
+	/* Only a packet that arrived on a link has a caller that can send it on. */
 	if (ingress->port.number && softib_port_can_pass(&egress->port, vl)) {
 		egress->lanes[vl].timeouts = 0;
 		packet->vl = vl;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Address handles, and conversion between struct rdma_ah_attr and struct softib_path. */
 #include <linux/if_vlan.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
@@ -12,7 +13,7 @@ static int find_netdev(struct softib_ethernet *ethernet, const struct ib_gid_att
 
 	rcu_read_lock();
 	netdev = rdma_read_gid_attr_ndev_rcu(source);
-	/* A macvlan above the port's netdev may lie elsewhere, where nothing listens. */
+	/* A macvlan on the port's netdev may be in another namespace, where nothing listens. */
 	if (!IS_ERR(netdev) &&
 	    net_eq(dev_net(netdev), softib_device_of(source->device)->roce->net)) {
 		ethernet->ifindex = netdev->ifindex;
@@ -24,7 +25,10 @@ static int find_netdev(struct softib_ethernet *ethernet, const struct ib_gid_att
 	return err;
 }
 
-/* The core has made sure of a GRH and a source GID, and has found the next hop. */
+/*
+ * Fills in the RoCE part of @path. The RDMA core has checked that there is a GRH and a source GID,
+ * and has resolved the next hop's MAC address.
+ */
 static int add_ethernet(struct softib_path *path, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);

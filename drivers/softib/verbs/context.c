@@ -8,6 +8,7 @@ struct softib_context {
 	struct ib_ucontext ibcontext;
 };
 
+/* Refuses, with -EPROTO, a provider whose ring ABI differs from the module's. */
 static int check_provider(struct ib_ucontext *context, struct ib_udata *udata)
 {
 	struct softib_alloc_context_req request;
@@ -29,7 +30,7 @@ static int query_ucontext(struct ib_ucontext *context, struct uverbs_attr_bundle
 	return check_provider(context, &attrs->driver_udata);
 }
 
-/* The core destroys a context's objects, and it has no more than those. */
+/* The RDMA core destroys a context's objects, and a context has no other state. */
 static void release_ucontext(struct ib_ucontext *context)
 {
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates, resizes, moderates and destroys CQs, and delivers their events. */
 #include "compat.h"
 #include "verbs/objects.h"
 
@@ -33,7 +34,10 @@ static void notify(struct softib_cq *core)
 {
 	struct softib_ib_cq *cq = container_of(core, struct softib_ib_cq, cq);
 
-	/* A user's handler only wakes it. A kernel user's may call any verb. */
+	/*
+	 * The handler of a user-space CQ only wakes the process. A kernel user's may call any verb,
+	 * so it cannot run under the engine's lock.
+	 */
 	if (cq->mapping)
 		call_handler(&cq->ibcq);
 	else
@@ -51,7 +55,7 @@ static const struct softib_cq_ops cq_events = {
 	.clock = ktime_get_ns,
 };
 
-/* No QP or SRQ is left on it. */
+/* The RDMA core has checked that no QP or SRQ still uses the CQ (IBA C11-17). */
 static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct softib_device *device = softib_device_of(ibcq->device);
@@ -118,6 +122,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	return 0;
 }
 
+/* Runs one of the two steps of a resize: see enum softib_resize_step. */
 static int resize_cq(struct ib_cq *ibcq, softib_cq_size entries, struct ib_udata *udata)
 {
 	struct softib_runner *runner = softib_device_of(ibcq->device)->runner;

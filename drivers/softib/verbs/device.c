@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The RDMA device: its allocation and registration, its attributes and limits, and its sysfs files.
+ */
 #define UVERBS_MODULE_NAME softib
 #include <rdma/uverbs_named_ioctl.h>
 
@@ -10,7 +13,7 @@
 #define MIN_VECTORS		4
 #define MAX_VECTORS		64
 #define CLOCK_KHZ		(NSEC_PER_SEC / MSEC_PER_SEC)
-/* There is no firmware, but monitors pass over a device that reports no version. */
+/* There is no firmware, but monitoring tools skip a device that reports no version. */
 #define FIRMWARE_MAJOR		1
 #define FIRMWARE_MINOR		0
 #define FIRMWARE_PATCH		0
@@ -77,7 +80,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_rd_atom = SOFTIB_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = SOFTIB_MAX_RD_ATOMIC,
 		.max_res_rd_atom = SOFTIB_MAX_RD_ATOMIC * SOFTIB_MAX_QPS,
-		/* They are atomic for CPUs too, but a card would not promise that. */
+		/* Atomics are also atomic against CPUs, but hardware would not promise that. */
 		.atomic_cap = IB_ATOMIC_HCA,
 		.masked_atomic_cap = IB_ATOMIC_HCA,
 		.max_pkeys = softib_device_of(ibdev)->hca.ports->port.addr.pkey_count,
@@ -119,7 +122,10 @@ static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_mod
 	return 0;
 }
 
-/* A device is not registered while it moves to another namespace, but its ports live on. */
+/*
+ * A device is not registered while it moves to another namespace, but its ports keep running. This
+ * dispatches the port events that were postponed meanwhile.
+ */
 static int enable_driver(struct ib_device *ibdev)
 {
 	struct softib_device *device = softib_device_of(ibdev);
@@ -201,7 +207,10 @@ static const struct ib_device_ops device_ops = {
 	.dealloc_driver = dealloc_driver,
 };
 
-/* An importing provider names its ring ABI too, but the core's method takes no driver data. */
+/*
+ * A provider that imports a device states its ring ABI too, but the core's QUERY_CONTEXT method
+ * takes no driver data. This adds it.
+ */
 ADD_UVERBS_ATTRIBUTES_SIMPLE(import_request, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT,
 			     UVERBS_ATTR_UHW());
 
@@ -224,7 +233,7 @@ static void init_ibdev(struct softib_device *device)
 	ibdev->phys_port_cnt = device->node.port_count;
 	ibdev->num_comp_vectors = clamp_t(int, num_online_cpus(), MIN_VECTORS, MAX_VECTORS);
 	ibdev->driver_def = uapi_additions;
-	/* The doorbells. */
+	/* The provider uses these two commands, with no work requests, as doorbells. */
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)
@@ -277,7 +286,7 @@ void softib_device_make_roce(struct softib_device *device, struct net *net,
 	softib_port_make_roce(&device->hca.ports->port);
 }
 
-/* IPoIB needs a parent, and looks for its netdevs there: one for each device. */
+/* IPoIB needs a parent device and looks for its netdevs there, so each HCA gets its own. */
 static int add_parent(struct softib_device *device)
 {
 	static atomic_t serial;

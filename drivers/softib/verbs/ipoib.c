@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * When an interface stops, IPoIB moves its UD QP to Error, and polls its CQs for the last time.
- * It neither stops its connections nor waits for the work that destroys them, which in turn waits
- * until their sends have been polled. A card finishes those sends in microseconds. Here they may
+ * Works around a race in the teardown of IPoIB's connected mode.
+ *
+ * When an interface stops, IPoIB moves its UD QP to Error, and polls its CQs for the last time. It
+ * neither stops its connections nor waits for the work that destroys them, which in turn waits
+ * until their sends have been polled. Hardware finishes those sends in microseconds. Here they may
  * take milliseconds, and IPoIB would then destroy CQs and an SRQ that are still in use.
  */
 #include <linux/delay.h>

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A mapping may outlive its queue, its device and this module, so no code here
- * can hear of its end. Instead, a reference is kept to each page that somebody
- * else holds, and the page is refunded once that reference is the last.
+ * Charges user-space rings to RLIMIT_MEMLOCK.
+ *
+ * A mapping may outlive its queue, its device and this module, so no callback can report that it
+ * has ended. Instead, when a ring is freed, a reference is kept to each page that something else
+ * still holds, and the page is uncharged once that reference is the last.
  */
 #include <linux/hashtable.h>
 #include <linux/mm.h>
@@ -19,23 +21,24 @@ struct softib_memlock {
 	struct hlist_node node;
 	struct mm_struct *mm;
 	u32 count;
-	struct page *pages[];	/* only once it has ended */
+	struct page *pages[];	/* those still mapped after the ring was freed */
 };
 
 static void reclaim_all(struct work_struct *work);
 
-/* Charges that have ended but still have pages, by payer. */
+/* The charges of freed rings that still have pages mapped, hashed by mm. */
 static DEFINE_HASHTABLE(pending, 8);
+/* Guards that table and the charges in it. */
 static DEFINE_MUTEX(pending_lock);
 static DECLARE_DELAYED_WORK(reclaim_work, reclaim_all);
 
-/* A page's place in @charge->pages, or in its ring, is one reference. */
+/* This module holds exactly one reference: the ring's, or later that of @charge->pages. */
 static bool is_held_by_others(struct page *page)
 {
 	return page_count(page) > 1;
 }
 
-/* Frees @charge if nothing is left. */
+/* Uncharges all but @count pages, and frees @charge if none is left. */
 static void reduce_to(struct softib_memlock *charge, u32 count)
 {
 	atomic64_sub(charge->count - count, &charge->mm->pinned_vm);

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Allocates the rings of QPs, CQs and SRQs, and maps them into user space. Also copies the driver
+ * data of uverbs commands.
+ */
 #include <linux/log2.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
@@ -42,7 +46,7 @@ static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
 	if (!mapping)
 		return -ENOMEM;
 	mapping->charge = softib_memlock_charge(DIV_ROUND_UP(softib_ring_size(ring), PAGE_SIZE));
-	/* A user's cgroup pays for each page too. */
+	/* Each page is also charged to the process's memory cgroup. */
 	if (mapping->charge)
 		mapping->memory = alloc_memory(ring, GFP_KERNEL_ACCOUNT);
 	if (mapping->memory)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory regions: the life of all, and the pinning of a user's. */
+/* Memory regions: the DMA MR, user MRs with their pinned pages, and fast-registration MRs. */
 #include <linux/sizes.h>
 #include <rdma/ib_umem.h>
 
@@ -11,7 +11,7 @@
 			 IB_ACCESS_OPTIONAL)
 #define PAGE_SIZES	GENMASK(ilog2(SZ_1G), PAGE_SHIFT)
 
-/* NULL at the limit, too. */
+/* Allocates an MR that has no key yet. NULL without memory, or at the device's limit of MRs. */
 static struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd)
 {
 	struct softib_device *device = softib_device_of(ibpd->device);
@@ -36,7 +36,7 @@ static void free_mr(struct softib_device *device, struct softib_ib_mr *mr)
 	softib_device_put_quota(device, SOFTIB_MRS);
 }
 
-/* Gives @mr its key. Frees it if that fails, or if @err says that its set-up has. */
+/* Gives @mr its L_Key and R_Key. Frees it if that fails, or if @err says that its set-up did. */
 static struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *mr, int err)
 {
 	struct softib_device *device = softib_device_of(ibpd->device);
@@ -55,7 +55,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *ibpd, int access)
 {
 	struct softib_ib_mr *mr;
 
-	/* No peer may reach all of the kernel's memory. */
+	/* The DMA MR covers all kernel memory, so it may not allow remote access. */
 	if (access & SOFTIB_ACCESS_REMOTE)
 		return ERR_PTR(-EOPNOTSUPP);
 	mr = softib_mr_alloc(ibpd);
@@ -65,6 +65,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *ibpd, int access)
 	return &mr->ibmr;
 }
 
+/* Checks and stores an MR's access flags and range. The range must not wrap around. */
 static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
 {
 	if (access & ~USER_ACCESS)
@@ -77,7 +78,10 @@ static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
 	return 0;
 }
 
-/* With no DMA device, a DMA address is a kernel pointer. A huge page takes one entry. */
+/*
+ * Pins a user MR's pages and lists their kernel addresses: with no DMA device, a DMA address is a
+ * kernel pointer. A huge page takes one entry.
+ */
 static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device *ibdev, u64 start)
 {
 	struct sg_page_iter iter;
@@ -124,7 +128,11 @@ static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 
 					  pin(&mr->core, &mr->umem, ibpd->device, start));
 }
 
-/* Exchanges what may change. With @umem, or for an empty region, that includes the pages. */
+/*
+ * Applies a reregistration: gives @mr the PD, access flags and range of @next. If *@umem is set or
+ * the new MR is empty, the pages are swapped too, and the caller frees the old ones. An MR with
+ * bound MWs cannot be reregistered: -EBUSY.
+ */
 static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct ib_umem **umem)
 {
 	struct softib_runner *runner = softib_device_of(mr->ibmr.device)->runner;
@@ -149,7 +157,10 @@ static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct ib_um
 	return is_busy ? -EBUSY : 0;
 }
 
-/* Pages that were pinned for reading may still be shared with others. */
+/*
+ * Pins the pages again if the MR gains write access: pages that were pinned for reading may still
+ * be shared copy-on-write.
+ */
 static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_mr *next,
 			   struct ib_umem **umem)
 {
@@ -187,6 +198,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	return err ? ERR_PTR(err) : NULL;
 }
 
+/* Checks whether a strict QP still has a WQE that uses the deregistered MR. */
 static void check_strict_qps(struct softib_device *device, const struct softib_mr *core)
 {
 	struct softib_qp *qp;
@@ -212,7 +224,10 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
 	bool is_busy;
 
-	/* Memory is borrowed for one pass, so no use of it outlasts the lock. */
+	/*
+	 * The engine uses an MR's memory only within one pass, so none is in use once the lock is
+	 * held. An MR with bound MWs cannot be deregistered (IBA 10.6.7.2.6).
+	 */
 	softib_runner_lock(device->runner);
 	is_busy = mr->core.num_mw;
 	if (!is_busy && mr->core.key)
@@ -220,14 +235,14 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	softib_runner_unlock(device->runner);
 	if (is_busy)
 		return -EBUSY;
-	/* What a dying process leaves is destroyed in no particular order. */
+	/* An exiting process's objects are destroyed in no particular order, so are not checked. */
 	if (mr->umem && READ_ONCE(device->was_strict) && !(current->flags & PF_EXITING))
 		check_strict_qps(device, &mr->core);
 	free_mr(device, mr);
 	return 0;
 }
 
-/* The regions that a kernel user prepares here, and registers with a work request. */
+/* Fast-registration MRs, which a kernel user prepares here and registers with a REG_MR WQE. */
 
 static struct ib_mr *alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type, u32 max_pages)
 {
@@ -269,7 +284,9 @@ static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsi
 	staged->count = 0;
 	staged->page_shift = ilog2(ibmr->page_size);
 	mapped = ib_sg_to_pages(ibmr, sg, count, offset, add_page);
-	/* Its user may yet choose another iova. */
+	/*
+	 * The offset is saved now, because the caller may change the iova before it posts REG_MR.
+	 */
 	staged->first_offset = ibmr->iova & (ibmr->page_size - 1);
 	return mapped;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Attaches QPs to multicast groups, and detaches them. */
 #include "verbs/objects.h"
 
+/* RoCE has no LIDs, so the MLID is ignored there (IBA A17.5.6). */
 static u16 group_lid(const struct softib_device *device, u16 lid)
 {
 	return device->roce ? 0 : lid;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory windows. Work requests bind them. */
+/* Allocates and frees memory windows. WQEs bind them: see transport/mr/bind.c. */
 #include "verbs/objects.h"
 
 struct softib_ib_mw {

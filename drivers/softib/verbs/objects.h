@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The core's objects, each around the transport's. One file serves each kind. */
+/*
+ * The verbs objects, each of which joins the RDMA core's structure (struct ib_qp) to the
+ * transport's (struct softib_qp), and the functions that the files of verbs/ share.
+ */
 #ifndef SOFTIB_VERBS_OBJECTS_H
 #define SOFTIB_VERBS_OBJECTS_H
 
@@ -11,22 +14,36 @@
 
 struct softib_mapping;
 
-/* The ring into which a CQ or an SRQ is about to move. Its engine's owner has it. */
+/*
+ * The new ring of a CQ or an SRQ, between the two steps of a resize (enum softib_resize_step). The
+ * runner's lock guards it.
+ */
 struct softib_pending_ring {
 	struct softib_ring ring;
-	struct softib_mapping *mapping;		/* NULL unless there is one */
+	struct softib_mapping *mapping;		/* NULL unless a resize is pending */
 };
 
-/* Makes @ring hold at least @entries. Only with @udata is @mapping set. */
+/*
+ * Allocates a ring of at least @entries. With @udata, the ring is one that user space can map, it
+ * counts against RLIMIT_MEMLOCK, and @mapping is set.
+ */
 int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
 		      struct ib_udata *udata, struct softib_mapping **mapping);
-/* Also takes a ring that was not made. What a user has mapped stays valid for that user. */
+/*
+ * Frees a ring, or does nothing if it was never allocated. Pages that user space has mapped stay
+ * valid until it unmaps them.
+ */
 void softib_ring_free(struct softib_ring *ring, struct softib_mapping *mapping);
+/* Returns what the provider needs to map @ring, or zeros if there is no @mapping. */
 struct softib_ring_info softib_ring_describe(const struct softib_ring *ring,
 					     const struct softib_mapping *mapping);
 
-/* Returns an enum softib_resize_step, or an error. */
+/* Returns the enum softib_resize_step that @udata asks for, or a negative errno. */
 int softib_read_resize_step(struct ib_udata *udata);
+/*
+ * The first step of a resize: allocates the new ring, describes it in @udata, and stores it in
+ * @pending_ring in place of any earlier one.
+ */
 int softib_pending_ring_alloc(struct softib_pending_ring *pending_ring,
 			      struct softib_runner *runner, u32 entries, u32 stride,
 			      struct ib_udata *udata);
@@ -35,16 +52,22 @@ void softib_pending_ring_free(struct softib_pending_ring *pending_ring);
 int softib_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
 void softib_mmap_free(struct rdma_user_mmap_entry *entry);
 
-/* The module's own parts of a command and of its response. */
+/* Reads a uverbs command's driver data. Any bytes beyond @size must be zero. */
 int softib_copy_from_udata(struct ib_udata *udata, void *request, size_t size);
-/* Refuses a command whose own part is not all zeros. */
+/* Writes a uverbs response's driver data. Fails unless the command's own is all zeros. */
 int softib_copy_to_udata(struct ib_udata *udata, const void *response, size_t size);
 
-/* Charges the calling process. NULL if that passes its limit, too. */
+/*
+ * Adds @pages to the calling process's pinned memory. Returns NULL if that would exceed
+ * RLIMIT_MEMLOCK, or without memory.
+ */
 struct softib_memlock *softib_memlock_charge(u32 pages);
-/* @memory, if any, is about to be freed. What is still mapped of it stays charged. */
+/*
+ * Ends a charge just before its @memory, which may be NULL, is freed. Pages that are still mapped
+ * stay charged.
+ */
 void softib_memlock_uncharge(struct softib_memlock *charge, const void *memory);
-/* Refunds to the calling process the pages that it has let go of since. */
+/* Uncharges the pages of freed rings that the calling process has since unmapped. */
 void softib_memlock_reclaim(void);
 void softib_memlock_exit(void);
 
@@ -61,8 +84,8 @@ struct softib_ib_xrcd {
 struct softib_ib_mr {
 	struct ib_mr ibmr;
 	struct softib_mr core;	/* unused for the DMA key */
-	struct ib_umem *umem;		/* of a user's, unless it is empty */
-	struct softib_page_list staged;	/* of a fast one */
+	struct ib_umem *umem;		/* NULL for a kernel MR or an empty one */
+	struct softib_page_list staged;	/* from map_mr_sg(), for the next REG_MR WQE */
 	u32 max_pages;
 };
 
@@ -76,7 +99,7 @@ struct softib_ib_cq {
 	struct softib_cq cq;
 	struct softib_mapping *mapping;	/* NULL for a kernel user */
 	struct softib_pending_ring pending_ring;
-	spinlock_t poll_lock;		/* guards a kernel user's consumer */
+	spinlock_t poll_lock;		/* guards the consumer index of a kernel CQ */
 	int cpu;			/* where a kernel user's handler runs */
 	struct work_struct notify;
 	struct work_struct overrun;
@@ -85,7 +108,7 @@ struct softib_ib_cq {
 /* The posting end of a send or receive ring. */
 struct softib_post_queue {
 	struct softib_mapping *mapping;	/* NULL for a kernel user */
-	spinlock_t lock;		/* guards a kernel user's producer */
+	spinlock_t lock;		/* guards the producer index of a kernel queue */
 	u32 capacity;
 };
 
@@ -103,7 +126,7 @@ struct softib_ib_qp {
 	bool is_users;
 	struct softib_post_queue send;
 	struct softib_post_queue recv;
-	/* Events that have yet to be announced: in their order, and as a bit for each type. */
+	/* Asynchronous events that await dispatch: in their order, and as a bit for each type. */
 	DECLARE_KFIFO(events, u8, 16);
 	unsigned long pending_events;
 	struct work_struct event_work;
@@ -123,36 +146,55 @@ extern const struct ib_device_ops softib_qp_attr_ops;
 extern const struct ib_device_ops softib_multicast_ops;
 extern const struct ib_device_ops softib_post_ops;
 
+/* These two convert between the RDMA core's address vector and the transport's path. */
 int softib_path_from_attr(struct softib_path *path, const struct rdma_ah_attr *attr);
 void softib_path_to_attr(const struct softib_path *path, struct rdma_ah_attr *attr);
 /* Removes the completions of a kernel user's QP from its CQs. */
 void softib_purge_completions(const struct ib_qp *ibqp);
-/* The caller owns the engine. Sends the ACK that a QP owes, before it stops. */
+/*
+ * Sends the QP's delayed ACK, if it has one, before the QP is modified or destroyed. The caller
+ * owns the engine.
+ */
 void softib_send_pending_ack(struct softib_ib_qp *qp);
 void softib_report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *cap);
+/* Queues an asynchronous event for the QP's handler, which runs from a workqueue. */
 void softib_qp_dispatch_event(struct softib_qp *qp, enum ib_event_type type);
+/* Queues IB_EVENT_SRQ_LIMIT_REACHED for the SRQ's handler, which runs from a workqueue. */
 void softib_srq_dispatch_event(struct softib_srq *srq);
-/* IPoIB's UD QP is in Error. Flushes the sends of its connected mode. */
+/*
+ * Called when IPoIB's UD QP has entered Error. Fails and flushes each connected-mode QP that shares
+ * its send CQ and has outstanding send WQEs.
+ */
 void softib_ipoib_flush_connections(struct ib_qp *datagram_qp);
-/* That QP is being destroyed. Waits until the QPs of those connections have been. */
+/*
+ * Called when IPoIB's UD QP is being destroyed. Waits, for a second at most, until the
+ * connected-mode QPs that share its CQs have been destroyed.
+ */
 void softib_ipoib_await_connections(struct ib_qp *datagram_qp);
+/* True if @received is a Get or Set that must be dropped because @device is being removed. */
 bool softib_dying_drops_mad(const struct softib_device *device, const struct softib_mad *received);
-/* @wr is for QP1. */
+/* True if @wr, posted to QP1, is an SA Get that must fail because @device is being removed. */
 bool softib_dying_blocks_send(const struct softib_device *device, const struct ib_send_wr *wr);
 
-/* True if a queue that is being made with @udata is to be strict. */
+/* True if a queue that is being created with @udata is in strict mode. No kernel queue is. */
 static inline bool softib_makes_strict(const struct ib_device *ibdev, const struct ib_udata *udata)
 {
 	return udata && READ_ONCE(softib_device_of(ibdev)->is_strict);
 }
 
-/* How many entries of @ring its user gets. */
+/*
+ * The capacity that is reported for @ring: all of its entries, or exactly @asked in strict mode or
+ * if @asked is zero.
+ */
 static inline u32 softib_granted(const struct softib_ring *ring, u32 asked, bool is_strict)
 {
 	return asked && !is_strict ? ring->entries : asked;
 }
 
-/* ConnectX grants one scatter entry at least, and programs leave the number at zero. */
+/*
+ * Outside strict mode a queue gets at least one SGE: ConnectX grants that, and programs rely on it
+ * by asking for zero.
+ */
 static inline u32 softib_granted_sges(u32 asked, bool is_strict)
 {
 	return is_strict ? asked : max(asked, 1U);
@@ -193,7 +235,7 @@ static inline struct softib_ib_qp *softib_ib_qp_of(struct ib_qp *ibqp)
 	return container_of(ibqp, struct softib_ib_qp, ibqp);
 }
 
-/* No other kernel user blocks multicast loopback. */
+/* Recognizes IPoIB's UD QP: it is the only kernel QP that blocks multicast loopback. */
 static inline bool softib_is_ipoib_qp(struct ib_qp *ibqp)
 {
 	const struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);

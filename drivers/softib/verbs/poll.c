@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The consuming end of a kernel user's CQ, whose ring can be trusted. */
+/*
+ * poll_cq and req_notify_cq for kernel users. Only the kernel can write these rings, so their
+ * contents are trusted.
+ */
 #include "verbs/objects.h"
 
 static u32 produced(const struct softib_ring *ring)
@@ -56,7 +59,7 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	struct softib_ring *ring = &softib_ib_cq_of(ibcq)->cq.ring;
 
-	/* Both are fully ordered, as the fence in softib_cq_write_cqe() needs. */
+	/* xchg() and cmpxchg() are fully ordered, as the barrier in softib_cq_write_cqe() needs. */
 	if ((flags & IB_CQ_SOLICITED_MASK) != IB_CQ_SOLICITED)
 		xchg(&ring->header->arm, SOFTIB_CQ_ARM_NEXT);
 	else
@@ -65,7 +68,10 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	       produced(ring) != READ_ONCE(ring->header->consumer);
 }
 
-/* The producer is the engine's, so the survivors move up to it. */
+/*
+ * Removes the CQEs of @ibqp. Only the engine may move the producer index, so the other CQEs are
+ * moved towards it and the consumer index is advanced.
+ */
 static void purge(struct softib_ib_cq *cq, const struct ib_qp *ibqp)
 {
 	struct softib_ring *ring = &cq->cq.ring;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the core asks of a port: attributes, management datagrams, counters. */
+/* The port verbs: attributes, the GID and P_Key tables, process_mad, and counters. */
 #include <rdma/ib_mad.h>
 
 #include "compat.h"
@@ -40,7 +40,7 @@ static void describe_ethernet(struct ib_device *ibdev, struct ib_port_attr *attr
 	attr->ip_gids = true;
 	attr->gid_tbl_len = ROCE_GIDS;
 	attr->max_vl_num = 1;
-	/* It fails only when the netdev is going, and the defaults then stand. */
+	/* This fails only while the netdev is being removed, and the defaults then stay. */
 	ib_get_eth_speed(ibdev, 1, &attr->active_speed, &attr->active_width);
 }
 
@@ -149,6 +149,7 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 number, const str
 	BUILD_BUG_ON(sizeof(struct softib_mad) != sizeof(*out));
 	if (softib_dying_drops_mad(softib_device_of(ibdev), (const struct softib_mad *)in))
 		return results[SOFTIB_MAD_CONSUMED];
+	/* A RoCE port has no SMA and no congestion control agent, only a PMA. */
 	if (softib_device_of(ibdev)->roce && in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
 		return results[SOFTIB_MAD_PASS];
 	*out = *in;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The core queues each event without limit, for itself and for every program,
- * and a peer can cause one with each frame. So events beyond a rate are
- * postponed, and those of one kind then merge.
+ * Dispatches port events to the RDMA core, with a rate limit. The core queues each event without
+ * limit, for itself and for every program, and a peer can cause one with each frame. So events
+ * beyond the rate are postponed, and postponed events of one type are merged.
  */
 #include "verbs/device.h"
 
@@ -57,7 +57,10 @@ void softib_port_event(struct softib_hca *hca, u8 port_number, enum ib_event_typ
 		ib_device_put(&device->ibdev);
 		return;
 	}
-	/* The last that is heard of the port's state must be true. */
+	/*
+	 * The last state event must match the port's state. A postponed PORT_ACTIVE is dispatched
+	 * last, so a later PORT_ERR cancels it.
+	 */
 	if (type == IB_EVENT_PORT_ERR)
 		*postponed &= ~BIT(IB_EVENT_PORT_ACTIVE);
 	*postponed |= BIT(type);
@@ -69,6 +72,6 @@ void softib_port_events_init(struct softib_port_events *events, struct softib_en
 {
 	softib_task_init(&events->task, engine, softib_port_events_flush);
 	ratelimit_state_init(&events->limit, INTERVAL, EVENTS_PER_PORT * port_count);
-	/* Nothing is lost, so there is nothing to report. */
+	/* No event is lost, so the rate limiter need not log that it suppressed any. */
 	ratelimit_set_flags(&events->limit, RATELIMIT_MSG_ON_RELEASE);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Posting. A user has filled the ring itself, and only rings the doorbell. For a
- * kernel user, who may hold locks with interrupts off, this does as the provider.
+ * post_send, post_recv and post_srq_recv. For a user-space QP the provider has written the WQEs,
+ * and the call is only a doorbell. For a kernel user, which may hold locks with interrupts off,
+ * this file writes the WQEs into the ring as the provider would.
  */
 #include "verbs/objects.h"
 
@@ -11,6 +12,7 @@ static_assert(SOFTIB_WR_MASKED_COMPARE_SWAP == IB_WR_MASKED_ATOMIC_CMP_AND_SWP);
 static_assert(SOFTIB_WR_MASKED_FETCH_ADD == IB_WR_MASKED_ATOMIC_FETCH_AND_ADD);
 static_assert(SOFTIB_WR_REG_MR == IB_WR_REG_MR);
 
+/* A doorbell carries no work requests: user space posts only through its rings. */
 static int ring_doorbell(struct softib_qp *qp, const void *requests)
 {
 	if (requests)
@@ -37,6 +39,7 @@ static void publish_entry(struct softib_ring *ring)
 	smp_store_release(&ring->header->producer, ring->header->producer + 1);
 }
 
+/* The doorbell of a kernel QP: kicks the QP's task if the engine has asked for that. */
 static void wake_engine(struct softib_qp *qp, const struct softib_ring *ring)
 {
 	/* Pairs with softib_ring_request_doorbell(). */
@@ -65,6 +68,7 @@ static int write_inline(const struct softib_qp *qp, struct softib_send_wqe *wqe,
 	return 0;
 }
 
+/* Writes the SGEs or the inline data. More than the QP was created for is -EINVAL. */
 static int write_list(const struct softib_qp *qp, struct softib_send_wqe *wqe,
 		      const struct ib_send_wr *wr)
 {
@@ -142,6 +146,7 @@ static int write_request(const struct softib_qp *qp, struct softib_send_wqe *wqe
 {
 	if (wr->opcode > IB_WR_REG_MR || !softib_wr_opcodes[wr->opcode].services)
 		return -EOPNOTSUPP;
+	/* The opcode must be valid for the QP's transport service. */
 	if (!(softib_wr_opcodes[wr->opcode].services & softib_service_bit(qp->service)))
 		return -EINVAL;
 	return write_list(qp, wqe, wr) ?: write_operands(qp, wqe, wr);
@@ -154,6 +159,7 @@ static int post_one_send(struct softib_ib_qp *qp, const struct ib_send_wr *wr)
 	enum ib_qp_state state = READ_ONCE(qp->qp.state);
 	int err;
 
+	/* Posting a send in Reset, Init or RTR is an immediate error. */
 	if (state < IB_QPS_RTS)
 		return -EINVAL;
 	if (!wqe)
@@ -161,14 +167,14 @@ static int post_one_send(struct softib_ib_qp *qp, const struct ib_send_wr *wr)
 	if (unlikely(qp->qp.type == IB_QPT_GSI) &&
 	    softib_dying_blocks_send(softib_device_of(qp->ibqp.device), wr))
 		return -ENODEV;
-	/* The ring has the core's values for opcodes and flags. */
+	/* A WQE uses the RDMA core's values for opcodes and flags. */
 	*wqe = (struct softib_send_wqe){
 		.wr_id = wr->wr_id,
 		.opcode = wr->opcode,
 		.flags = wr->send_flags & SEND_FLAGS,
 		.imm_data = wr->ex.imm_data,
 	};
-	/* The core drains a QP of any type with a WRITE, which is only flushed. */
+	/* ib_drain_sq() posts a WRITE to a QP of any type. In Error it is only flushed. */
 	err = state == IB_QPS_ERR ? 0 : write_request(&qp->qp, wqe, wr);
 	if (!err)
 		publish_entry(&sq->ring);
@@ -236,6 +242,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	*bad_wr = wr;
 	if (qp->is_users)
 		return ring_doorbell(&qp->qp, wr);
+	/* Posting a receive to a QP that uses an SRQ, or is in Reset, is an immediate error. */
 	if (rq->srq || READ_ONCE(qp->qp.state) == IB_QPS_RESET)
 		return -EINVAL;
 	err = post_receives(&qp->recv, &rq->ring, rq->max_sge, wr, bad_wr);
@@ -243,7 +250,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return err;
 }
 
-/* The core passes on no user's call: an SRQ has no doorbell. */
+/* Only kernel users get here: an SRQ has no doorbell, so uverbs does not offer the command. */
 static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {

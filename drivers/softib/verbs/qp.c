@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's life and its events. */
+/* Creates and destroys QPs, and dispatches their asynchronous events. */
 #include "verbs/objects.h"
 
 static void dispatch_events(struct work_struct *work)
@@ -8,7 +8,7 @@ static void dispatch_events(struct work_struct *work)
 	u8 type;
 
 	while (kfifo_get(&qp->events, &type)) {
-		/* The handler of an XRC target writes to it. */
+		/* Built anew each time, because the handler of an XRC target QP modifies it. */
 		struct ib_event event = {
 			.device = qp->ibqp.device,
 			.element.qp = &qp->ibqp,
@@ -60,7 +60,7 @@ static bool is_supported(const struct ib_qp_init_attr *init, const struct ib_uda
 	case IB_QPT_UC:
 	case IB_QPT_UD:
 		return true;
-	/* A kernel user's requests have no field for the SRQ's number. */
+	/* A kernel work request has no field for the number of the remote SRQ. */
 	case IB_QPT_XRC_INI:
 		return udata;
 	case IB_QPT_XRC_TGT:
@@ -79,6 +79,7 @@ static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr
 		return -EOPNOTSUPP;
 	if (softib_is_special_qp(init->qp_type) && !rdma_is_port_valid(ibdev, init->port_num))
 		return -EINVAL;
+	/* No queue may ask for more than the limits that query_device reports. */
 	if (has_send_ring(init) &&
 	    (!init->send_cq || cap->max_send_wr > SOFTIB_MAX_QP_WR ||
 	     cap->max_send_sge > SOFTIB_MAX_SGE || cap->max_inline_data > SOFTIB_MAX_INLINE))
@@ -86,6 +87,7 @@ static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr
 	if (has_recv_ring(init) &&
 	    (cap->max_recv_wr > SOFTIB_MAX_QP_WR || cap->max_recv_sge > SOFTIB_MAX_SGE))
 		return -EINVAL;
+	/* An XRC QP has no SRQ. Any other needs a receive CQ, and may use only a basic SRQ. */
 	if (is_xrc(init))
 		return init->srq ? -EINVAL : 0;
 	return !init->recv_cq || (init->srq && init->srq->srq_type != IB_SRQT_BASIC) ? -EINVAL : 0;
@@ -99,11 +101,11 @@ static int alloc_send_ring(struct softib_ib_qp *qp, const struct ib_qp_init_attr
 
 	sq->cq = &softib_ib_cq_of(init->send_cq)->cq;
 	sq->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	/* A masked atomic takes the room of two scatter entries. */
+	/* A masked atomic, which only kernel users can post, takes the space of two SGEs. */
 	sq->max_sge = max_t(u32, softib_granted_sges(init->cap.max_send_sge, sq->is_strict),
 			    udata ? 0 : 2);
 	sq->max_inline = init->cap.max_inline_data;
-	/* As on rxe and ConnectX, inline data may fill the entry, whatever was asked for. */
+	/* As on rxe and ConnectX, inline data may fill the WQE, whatever was asked for. */
 	if (!sq->is_strict)
 		sq->max_inline = softib_sq_stride(sq->max_sge, sq->max_inline) -
 				 sizeof(struct softib_send_wqe);
@@ -148,7 +150,7 @@ static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
 	struct softib_hca *hca = &softib_device_of(qp->ibqp.device)->hca;
 	bool is_special = softib_is_special_qp(init->qp_type);
 
-	/* An XRC target belongs to no process, but its completions go to users. */
+	/* An XRC target QP is created without udata, but its CQEs go to user space. */
 	qp->is_users = udata || is_xrc(init);
 	qp->qp.pid = qp->is_users ? task_tgid_nr(current) : 0;
 	qp->qp.sq.is_strict = softib_makes_strict(qp->ibqp.device, udata);
@@ -219,7 +221,10 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	return 0;
 }
 
-/* A program that has had a message may leave at once: its peer still needs the ACK. */
+/*
+ * A program may destroy its QP as soon as it has received a message, but the peer still needs the
+ * ACK.
+ */
 void softib_send_pending_ack(struct softib_ib_qp *qp)
 {
 	struct softib_runner *runner = softib_device_of(qp->ibqp.device)->runner;
@@ -229,7 +234,10 @@ void softib_send_pending_ack(struct softib_ib_qp *qp)
 		softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
 }
 
-/* The core stops a CQ's polling before it destroys it: no notice may follow. */
+/*
+ * Delivers the CQ's pending completion event now. The core stops polling a CQ before it destroys
+ * it, and no event may come after that.
+ */
 static void flush_notifications(struct softib_runner *runner, struct ib_cq *ibcq)
 {
 	softib_runner_lock(runner);
@@ -243,14 +251,14 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct softib_device *device = softib_device_of(ibqp->device);
 	struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
 
-	/* The MAD layer does not wait for a handler of its own that may yet post to the QP. */
+	/* The MAD layer does not wait for its completion handler, which may still post WQEs. */
 	if (softib_is_special_qp(ibqp->qp_type) &&
 	    ibqp->recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		flush_work(&ibqp->recv_cq->work);
 	if (softib_is_ipoib_qp(ibqp))
 		softib_ipoib_await_connections(ibqp);
 
-	/* Packets name QPs by number, so after this the engine has no pointer. */
+	/* Packets name QPs by number, so after this the engine holds no pointer to the QP. */
 	softib_runner_lock(device->runner);
 	softib_send_pending_ack(qp);
 	softib_qp_destroy(&qp->qp);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's attributes. */
+/* modify_qp and query_qp. The state machine itself is in transport/qp_state.c. */
 #include "verbs/objects.h"
 
 static int set_ceiling(struct softib_device *device, struct softib_qp *qp, u32 kilobits)
@@ -14,8 +14,9 @@ static int set_ceiling(struct softib_device *device, struct softib_qp *qp, u32 k
 }
 
 /*
- * A program sees every flushed completion once its modify has returned. One that goes on posting
- * cannot hold its caller here for longer than two full rings take.
+ * Completes the flush of a QP in Error or SQE, so that every flush CQE is written when modify_qp
+ * returns. The loop is limited to two full rings, so that a program that keeps posting cannot hold
+ * the caller here.
  */
 static void finish_flush(struct softib_runner *runner, struct softib_qp *qp)
 	__must_hold(&runner->lock)
@@ -26,6 +27,7 @@ static void finish_flush(struct softib_runner *runner, struct softib_qp *qp)
 		softib_runner_yield(runner);
 }
 
+/* Enlarges the responder resources of a reliable QP if it asks for more than the default. */
 static int grow_resources(struct softib_runner *runner, struct softib_qp *qp, u8 max_dest_rd_atomic)
 {
 	struct softib_resp_resources resources;
@@ -69,11 +71,12 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return err;
 
 	softib_runner_lock(device->runner);
-	/* What was posted in SQE is flushed before the QP may send again. */
+	/* WQEs that were posted in SQE are flushed before the QP may send again. */
 	if (qp->state == IB_QPS_SQE)
 		finish_flush(device->runner, qp);
 	softib_send_pending_ack(softib_ib_qp_of(ibqp));
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+	/* The transition must be legal, with all required attributes and no invalid one. */
 	err = ib_modify_qp_is_ok(qp->state, next, qp->type, mask) ?
 	      softib_qp_modify(qp, attr, mask, &path, &alternate) : -EINVAL;
 	finish_flush(device->runner, qp);
@@ -85,7 +88,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		softib_purge_completions(ibqp);
 	if (next == IB_QPS_ERR && softib_is_ipoib_qp(ibqp))
 		softib_ipoib_flush_connections(ibqp);
-	/* Sets the doorbell flag, so that the first post goes at once. */
+	/* The task sets SOFTIB_RING_NEED_DOORBELL, so that the first WQE is sent at once. */
 	softib_task_run_now(&qp->task);
 	return 0;
 }

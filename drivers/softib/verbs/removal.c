@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A device that is being removed keeps the core's MAD layer from work that would harm that. */
+/*
+ * Device removal. While a device is dying, MAD traffic that would race with its removal in the RDMA
+ * core, or delay it, is stopped.
+ */
 #include "verbs/objects.h"
 
-/* The core frees the agents that send its answers without waiting for one under way. */
+/*
+ * The core frees the MAD agents that send its responses without waiting for a response that is
+ * under way, so no request may reach them.
+ */
 bool softib_dying_drops_mad(const struct softib_device *device, const struct softib_mad *received)
 {
 	return READ_ONCE(device->is_dying) && softib_mad_is_request(received);
 }
 
 /*
- * The removal of any device waits until the core's queries of the SA are over,
- * which is seconds if they draw no answer. Farewells, as a DREQ, still go out.
+ * The removal of any device waits until the core's SA queries are over, which takes seconds if they
+ * get no response. CM messages such as DREQ are still sent during removal.
  */
 bool softib_dying_blocks_send(const struct softib_device *device, const struct ib_send_wr *wr)
 {

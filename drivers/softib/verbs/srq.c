@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates, resizes, queries and destroys SRQs, and delivers their limit event. */
 #include "verbs/objects.h"
 
 static void dispatch_events(struct work_struct *work)
@@ -94,7 +95,10 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	return 0;
 }
 
-/* @pending_ring is left with the ring that is not in use. */
+/*
+ * The second step of a resize: moves the WQEs into the new ring. @pending_ring receives the ring
+ * that is no longer in use, for the caller to free.
+ */
 static int commit_resize(struct softib_runner *runner, struct softib_ib_srq *srq, u32 limit,
 			 struct softib_pending_ring *pending_ring) __must_hold(&runner->lock)
 {
@@ -135,6 +139,7 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 						 softib_rq_stride(srq->srq.max_sge), udata);
 
 	softib_runner_lock(runner);
+	/* The SRQ limit may not exceed the SRQ's size, or its new size in a resize: -EINVAL. */
 	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->srq.limit;
 	if (mask & IB_SRQ_MAX_WR)
 		err = commit_resize(runner, srq, limit, &unused);

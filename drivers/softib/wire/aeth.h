@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The syndrome of an acknowledgment: a kind, and a five-bit code. */
+/* The AETH's syndrome: a kind (ACK, RNR NAK or NAK) and a five-bit code. */
 #ifndef SOFTIB_WIRE_AETH_H
 #define SOFTIB_WIRE_AETH_H
 
@@ -36,7 +36,7 @@ static inline u8 softib_aeth_syndrome(struct softib_aeth aeth)
 	return FIELD_GET(SOFTIB_AETH_SYNDROME, be32_to_cpu(aeth.syndrome_msn));
 }
 
-/* Credits and RNR delays both count 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, ... */
+/* Decodes a credit count or an RNR timer. Both follow 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, ... */
 static inline u32 softib_aeth_series(u8 code)
 {
 	if (code < 2)
@@ -61,7 +61,7 @@ static inline u8 softib_credit_code(u32 credits)
 		     SOFTIB_CREDITS_UNLIMITED - 1);
 }
 
-/* Code zero is the longest delay: it stands for 32. */
+/* Decodes an RNR NAK timer. Code zero is the longest delay, 655.36 ms, as if it were code 32. */
 static inline u32 softib_rnr_delay_us(u8 code)
 {
 	return 10 * softib_aeth_series(code ?: 32);

@@ -15,7 +15,7 @@ struct softib_unaligned {
 	u64 word;
 } __packed;
 
-/* How far @at lies beyond the start of its word. */
+/* Returns the offset of @at within its aligned 64-bit word. */
 static inline size_t softib_word_offset(const void *at)
 {
 	return (uintptr_t)at % SOFTIB_WORD;

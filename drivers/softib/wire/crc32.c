@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's fastest CRC-32. Where crc32_le() is a table, carry-less
- * multiplication is reached only through the crypto API.
+ * Selects the fastest CRC-32 that the kernel and the CPU offer. In kernels whose crc32_le() uses a
+ * table, carry-less multiplication is available only through the crypto API.
  */
 #include <crypto/hash.h>
 #include <linux/crc32.h>
@@ -23,7 +23,7 @@ void softib_crc32_init(void)
 	tfm = crypto_alloc_shash("crc32", 0, 0);
 	if (IS_ERR(tfm))
 		return;
-	/* Only a state that is the bare CRC can be seeded. The generic one gains nothing. */
+	/* The state must be the bare CRC, to be seeded. crc32-generic is no faster than a table. */
 	if (crypto_shash_descsize(tfm) == sizeof(u32) &&
 	    strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
 		accelerator = tfm;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* CRC-32, for the ICRC and for the headers of a cable's frames. */
 #ifndef SOFTIB_WIRE_CRC32_H
 #define SOFTIB_WIRE_CRC32_H
 
@@ -7,9 +8,9 @@
 void softib_crc32_init(void);
 void softib_crc32_exit(void);
 
-/* Ethernet's CRC-32, reflected, with neither end complemented. */
+/* Continues Ethernet's reflected CRC-32 over @data. Neither @crc nor the result is complemented. */
 u32 softib_crc32(u32 crc, const void *data, u32 len);
-/* The same, of 40 bytes at least, for a CPU that has no instruction for it. */
+/* Like softib_crc32(), for a CPU without CRC instructions. @len must be at least 40. */
 u32 softib_crc32_fold(u32 crc, const void *data, u32 len);
 
 #endif

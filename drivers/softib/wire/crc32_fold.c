@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * x^300 + x^155 + x^117 + x^89 + 1 is a multiple of CRC-32's polynomial (Sam
- * Russell, "Chorba: A novel CRC32 implementation"). So a bit may be cleared if
- * those 145, 183, 211 and 300 places behind it are flipped. That takes only
- * shifts, and leaves a table with the last few words.
+ * CRC-32 by shifts and XORs, for CPUs without carry-less multiplication.
+ *
+ * x^300 + x^155 + x^117 + x^89 + 1 is a multiple of CRC-32's polynomial (Sam Russell, "Chorba: A
+ * novel CRC32 implementation"). So the CRC is unchanged if a set bit is cleared and the bits 145,
+ * 183, 211 and 300 places after it are flipped. Only the last few words need a table.
  */
 #include <linux/kernel.h>
 #include <linux/string.h>
 
 #include "wire/crc32.h"
 
-#define REACH		5	/* words: 300 bits */
+#define REACH		5	/* the 64-bit words that 300 bits span */
 #define REACH_BYTES	(REACH * sizeof(u64))
 
-/* Clears the word at @at. @flips holds what it and the next ones have earned. */
+/* Folds the word at @at into later ones. @flips holds the pending XORs for it and the next four. */
 static __always_inline void fold_word(u64 *flips, const u8 *at)
 {
 	__le64 stored;

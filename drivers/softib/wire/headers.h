@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* InfiniBand's headers, as they lie on the wire. */
+/* The wire formats of InfiniBand's headers. */
 #ifndef SOFTIB_WIRE_HEADERS_H
 #define SOFTIB_WIRE_HEADERS_H
 
@@ -9,7 +9,7 @@
 #define SOFTIB_MTU		4096
 #define SOFTIB_ICRC_LEN		4
 #define SOFTIB_VCRC_LEN		2
-/* From the LRH to the ICRC. */
+/* The most bytes of a packet that are not payload, from the LRH to the ICRC. */
 #define SOFTIB_MAX_OVERHEAD	124
 #define SOFTIB_MAX_PACKET	(SOFTIB_MTU + SOFTIB_MAX_OVERHEAD)
 
@@ -114,19 +114,25 @@ struct softib_atomic_eth {
 	__be64 compare;
 } __packed;
 
-/* softib's own. For an addition, @swap_add marks the top bit of each field. */
+/*
+ * softib's own header for masked atomics. For a fetch-and-add, @swap_add marks the top bit of each
+ * field, out of which there is no carry.
+ */
 struct softib_atomic_masks {
 	__be64 swap_add;
 	__be64 compare;
 } __packed;
 
-/* softib's own. @so_far is the CRC of what an earlier request has covered. */
+/* softib's own header for VERIFY. @so_far is the CRC of the part already covered by responses. */
 struct softib_verify_eth {
 	__be32 so_far;
 	__be32 expected;
 } __packed;
 
-/* Each PSN of a VERIFY covers so much. Its answer is an atomic's: the CRC, and in the last this. */
+/*
+ * Each PSN of a VERIFY covers 2^SOFTIB_VERIFY_SHIFT bytes, and gets an Atomic Acknowledge with the
+ * CRC so far. The last one also has SOFTIB_VERIFY_DIFFERS set if the CRC is not the expected one.
+ */
 #define SOFTIB_VERIFY_SHIFT	16
 #define SOFTIB_VERIFY_DIFFERS	BIT_ULL(32)
 

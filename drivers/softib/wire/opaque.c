@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses and writes opaque packets, which switches and routers forward: see opaque.h. */
 #include <linux/string.h>
 
 #include "wire/opaque.h"
 
-/* Where the BTH starts in a packet of @length bytes, or zero if it has none. */
+/* Returns the offset of the BTH in a packet of @length bytes, or zero if it has none. */
 static u32 find_bth(const u8 *head, u32 length)
 {
 	const struct softib_lrh *lrh = (const struct softib_lrh *)head;
@@ -26,14 +27,16 @@ enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const
 	u8 head[SOFTIB_OPAQUE_HEAD];
 	const struct softib_lrh *lrh = (const struct softib_lrh *)head;
 
-	/* The shortest raw packet has five words, as many as an LRH and a BTH. */
+	/* Length check: the shortest raw packet has five words, the size of an LRH and a BTH. */
 	if (length < sizeof(*lrh) + sizeof(no_bth))
 		return SOFTIB_PACKET_BAD_LENGTH;
 	softib_spans_read(spans, head, min_t(u32, length, sizeof(head)));
 	softib_decode_lrh(packet, lrh);
+	/* PktLen must equal the received length, and cover the GRH if there is one. */
 	if (softib_lrh_length(lrh) != length ||
 	    (packet->global && length < sizeof(*lrh) + sizeof(packet->grh)))
 		return SOFTIB_PACKET_BAD_LENGTH;
+	/* LVer must be zero. */
 	if (lrh->vl_version & SOFTIB_LRH_VERSION)
 		return SOFTIB_PACKET_BAD_HEADER;
 
@@ -57,7 +60,9 @@ enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *p
 	struct softib_packet *parsed = &storage->packet;
 	enum softib_parse_result result;
 
-	/* The parser trims its spans, and other exits of a multicast share the packet's. */
+	/*
+	 * The parser trims spans, so it gets a copy: a multicast's other egress ports share them.
+	 */
 	memcpy(storage->spans, packet->payload, packet->spans * sizeof(*storage->spans));
 	result = softib_parse_ib(parsed, storage->spans, packet->spans);
 	parsed->vl = packet->vl;

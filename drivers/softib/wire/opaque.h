@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A packet that a switch or a router takes from a cable is opaque: only its LRH is checked, and its
- * payload is all of its bytes, from the LRH to the ICRC. So it leaves as it came, whatever its
- * opcode, and only its destination checks the ICRC.
+ * A packet that a switch or a router receives from an Ethernet or UDP cable is opaque: only its LRH
+ * is checked, and its payload is all of its bytes, from the LRH to the ICRC. So it is forwarded
+ * unchanged, whatever its opcode, and only its destination checks the ICRC.
  *
- * Its GRH and BTH are decoded unchecked, for routes, partitions, marks and faults. It has no
- * traits. Changes to the fields that the ICRC leaves out take effect when it is written or opened.
+ * Its GRH and BTH are decoded without checks, for routing, partition enforcement, FECN marking and
+ * fault injection. Its @traits are zero. Changes to its VL, SL, LIDs, hop limit and FECN take
+ * effect when it is written or fully parsed.
  */
 #ifndef SOFTIB_WIRE_OPAQUE_H
 #define SOFTIB_WIRE_OPAQUE_H
@@ -13,7 +14,7 @@
 #include "wire/packet.h"
 
 #define SOFTIB_OPAQUE_SPANS	5
-/* The headers that hold those fields. */
+/* The length of the headers that forwarding may read or change. */
 #define SOFTIB_OPAQUE_HEAD	(sizeof(struct softib_lrh) + sizeof(struct softib_grh) + \
 				 sizeof(struct softib_bth))
 
@@ -23,15 +24,22 @@ struct softib_parsed_packet {
 	struct kvec spans[SOFTIB_OPAQUE_SPANS];
 };
 
-/* @count is SOFTIB_OPAQUE_SPANS at most. */
+/*
+ * Checks the LRH of the packet in @spans, and describes it in @packet as opaque. @count is at most
+ * SOFTIB_OPAQUE_SPANS.
+ */
 enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
 					     u32 count);
+/* Parses and validates all of the opaque @packet, including its ICRC, into @storage. */
 enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *packet,
 						   struct softib_parsed_packet *storage);
-/* Writes its first @len bytes: all of them, or SOFTIB_OPAQUE_HEAD at least. */
+/*
+ * Writes the first @len bytes of an opaque packet, with its changed fields. @len is the whole
+ * length, or at least SOFTIB_OPAQUE_HEAD.
+ */
 void softib_opaque_write(const struct softib_packet *packet, u8 *to, u32 len);
 
-/* Writes all of a packet of either kind. */
+/* Writes a whole packet, opaque or not. */
 static inline void softib_write_any_packet(const struct softib_packet *packet, u8 *to)
 {
 	if (packet->is_opaque)

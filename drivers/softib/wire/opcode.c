@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The table of BTH opcodes: each one's extension headers and other traits. */
 #include "wire/opcode.h"
 
 #define FIRST		SOFTIB_OP_FIRST

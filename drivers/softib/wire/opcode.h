@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* BTH opcodes, and the traits that describe the packets of each. */
 #ifndef SOFTIB_WIRE_OPCODE_H
 #define SOFTIB_WIRE_OPCODE_H
 
 #include <linux/bits.h>
 #include <linux/types.h>
 
-/* An opcode is a service plus an operation. */
+/* An opcode is a transport service in its top three bits, plus an operation. */
 enum softib_service {
 	SOFTIB_RC	= 0x00,
 	SOFTIB_UC	= 0x20,
 	SOFTIB_UD	= 0x60,
 	SOFTIB_CNP	= 0x80,
 	SOFTIB_XRC	= 0xa0,
-	/* The manufacturer's space, which softib uses to extend RC. */
+	/* The manufacturer-specific opcodes, which softib uses to extend RC. */
 	SOFTIB_VENDOR	= 0xe0,
 };
 
@@ -77,11 +78,11 @@ enum softib_extension {
 #define SOFTIB_OP_SEND		BIT(20)
 #define SOFTIB_OP_WRITE		BIT(21)
 #define SOFTIB_OP_READ		BIT(22)
-#define SOFTIB_OP_RD_ATOMIC	BIT(23)	/* a request that no plain ACK completes */
+#define SOFTIB_OP_RD_ATOMIC	BIT(23)	/* a request that needs a response, not just an ACK */
 #define SOFTIB_OP_MESSAGE	(SOFTIB_OP_SEND | SOFTIB_OP_WRITE)
 #define SOFTIB_OP_ONLY		(SOFTIB_OP_FIRST | SOFTIB_OP_LAST)
 
-/* Zero for an opcode that does not exist. */
+/* The SOFTIB_OP_* traits of each opcode; zero for an opcode that is not supported. */
 extern const u32 softib_opcode_traits[256];
 
 static inline u8 softib_opcode_service(u8 opcode)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses, validates and writes InfiniBand and RoCE packets, and computes the ICRC and VCRC. */
 #include <linux/bitfield.h>
 #include <linux/bitops.h>
 #include <linux/string.h>
@@ -40,7 +41,7 @@ static const struct extension *next_extension(u32 *left)
 	return extension;
 }
 
-/* These are a few words long, which is not worth a call. */
+/* Extension headers are only a few words long, so a loop is cheaper than a call of memcpy(). */
 static __always_inline void copy_extension(u8 *to, const u8 *from, u32 len)
 {
 	for (u32 done = 0; done < len; done += sizeof(u32))
@@ -48,7 +49,7 @@ static __always_inline void copy_extension(u8 *to, const u8 *from, u32 len)
 }
 
 struct parser {
-	const u8 *head;		/* as much of the packet as its headers can take */
+	const u8 *head;		/* the start of the packet, contiguous for all of its headers */
 	u32 offset;
 	u32 length;
 };
@@ -73,7 +74,7 @@ u32 softib_spans_length(const struct kvec *spans, u32 count)
 	return length;
 }
 
-/* Headers may straddle spans. */
+/* Headers may straddle spans, so this copies them to @head and returns a parser of the copy. */
 static struct parser parser_of_copy(u8 *head, const struct kvec *spans, u32 count)
 {
 	u32 length = softib_spans_length(spans, count);
@@ -131,10 +132,12 @@ static __always_inline enum softib_parse_result parse_transport(struct parser *p
 
 	if (!bth)
 		return SOFTIB_PACKET_BAD_LENGTH;
+	/* The BTH's TVer must be zero. */
 	if (bth->flags & SOFTIB_BTH_VERSION)
 		return SOFTIB_PACKET_BAD_HEADER;
 	softib_decode_bth(packet, bth);
 	packet->traits = softib_opcode_traits[bth->opcode];
+	/* A packet with a reserved or unsupported opcode is dropped, with no NAK. */
 	if (!packet->traits)
 		return SOFTIB_PACKET_BAD_OPCODE;
 
@@ -149,6 +152,10 @@ static __always_inline enum softib_parse_result parse_transport(struct parser *p
 
 	rest = parser->length - parser->offset - SOFTIB_ICRC_LEN;
 	pad = FIELD_GET(SOFTIB_BTH_PAD, bth->flags);
+	/*
+	 * The padded payload must be whole words, cover PadCnt and fit the largest MTU. It must be
+	 * empty if the opcode carries no payload.
+	 */
 	if (rest % 4 || rest < pad || rest > SOFTIB_MTU ||
 	    (rest && !(packet->traits & SOFTIB_OP_PAYLOAD)))
 		return SOFTIB_PACKET_BAD_LENGTH;
@@ -157,7 +164,7 @@ static __always_inline enum softib_parse_result parse_transport(struct parser *p
 	return SOFTIB_PACKET_VALID;
 }
 
-/* @crc has covered the headers. */
+/* Trims @spans to the payload and checks the ICRC. @crc is the CRC of the headers. */
 static enum softib_parse_result check_body(const struct parser *parser,
 					   struct softib_packet *packet, struct kvec *spans,
 					   u32 count, u32 crc)
@@ -186,11 +193,13 @@ static enum softib_parse_result parse_grh(struct parser *parser, struct softib_p
 	const struct softib_grh *grh = pull_header(parser, sizeof(*grh));
 	u32 version;
 
+	/* The GRH's PayLen must equal the bytes that follow it, including the ICRC. */
 	if (!grh ||
 	    be16_to_cpu(grh->payload_len) != parser->length - parser->offset)
 		return SOFTIB_PACKET_BAD_LENGTH;
 	version = FIELD_GET(SOFTIB_GRH_VERSION,
 			    be32_to_cpu(grh->version_class_flow));
+	/* IPVer must be 6 and NxtHdr must name a BTH. A packet on VL15 may not have a GRH. */
 	if (version != SOFTIB_GRH_IP_VERSION ||
 	    grh->next_header != SOFTIB_GRH_NEXT_BTH || packet->vl == SOFTIB_VL15)
 		return SOFTIB_PACKET_BAD_HEADER;
@@ -204,9 +213,11 @@ static __always_inline enum softib_parse_result parse_routing(struct parser *par
 	const struct softib_lrh *lrh = pull_header(parser, sizeof(*lrh));
 	u8 next;
 
+	/* The LRH's PktLen must equal the received length. */
 	if (!lrh || softib_lrh_length(lrh) != parser->length)
 		return SOFTIB_PACKET_BAD_LENGTH;
 	next = FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next);
+	/* LVer must be zero. Raw packets (LNH 0 and 1) are not supported. */
 	if ((lrh->vl_version & SOFTIB_LRH_VERSION) || next < SOFTIB_LNH_LOCAL)
 		return SOFTIB_PACKET_BAD_HEADER;
 	softib_decode_lrh(packet, lrh);
@@ -284,9 +295,11 @@ static enum softib_parse_result parse_ip_udp(struct parser *parser, struct softi
 	}
 
 	udp = pull_header(parser, sizeof(*udp));
+	/* The IP and UDP lengths must both agree with the received length. */
 	if (!udp || ip_length != parser->length ||
 	    be16_to_cpu(udp->length) != ip_length - parser->offset + sizeof(*udp))
 		return SOFTIB_PACKET_BAD_LENGTH;
+	/* RoCE v2 is UDP to port 4791, directly after the IP header. */
 	if (!is_valid || be16_to_cpu(udp->dest_port) != SOFTIB_ROCE_UDP_PORT)
 		return SOFTIB_PACKET_BAD_HEADER;
 	packet->ethernet.source_port = be16_to_cpu(udp->source_port);
@@ -386,7 +399,7 @@ u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to)
 	return len + write_transport(packet, to + len);
 }
 
-/* The CRC reads the copy, since a user may change the source meanwhile. */
+/* The ICRC is computed over the copy, because a program may change the source meanwhile. */
 void softib_packet_write(const struct softib_packet *packet, u8 *to)
 {
 	u32 covered = packet->length - SOFTIB_ICRC_LEN;
@@ -395,7 +408,7 @@ void softib_packet_write(const struct softib_packet *packet, u8 *to)
 	u32 crc;
 
 	softib_spans_read(packet->payload, payload, packet->payload_len);
-	/* The longest padding: the ICRC overwrites the rest. */
+	/* Zero the longest possible padding. The ICRC overwrites any excess. */
 	memset(payload + packet->payload_len, 0, 3);
 	crc = softib_is_roce(packet) ?
 	      softib_icrc_begin_roce(packet->ethernet.framing, to, covered) :
@@ -404,7 +417,10 @@ void softib_packet_write(const struct softib_packet *packet, u8 *to)
 	memcpy(to + covered, &icrc, sizeof(icrc));
 }
 
-/* The invariant CRC, which masks what may change on the way, and the variant. */
+/*
+ * The invariant CRC (ICRC) and the variant CRC (VCRC). For the ICRC, the fields that may change in
+ * transit are replaced by ones.
+ */
 
 static u8 *mask_whole_lrh(u8 *at)
 {
@@ -446,7 +462,10 @@ static void mask_bth(u8 *at)
 	bth->congestion_qpn |= cpu_to_be32(SOFTIB_BTH_CONGESTION);
 }
 
-/* The next byte is XORed into a CRC's low bits, so masking it needs no copy. */
+/*
+ * Adjusts @crc as if the bits @mask were set in @byte, the next byte of input. That byte is XORed
+ * into the CRC's low bits, so no masked copy is needed.
+ */
 static u32 mask_next(u32 crc, u8 byte, u8 mask)
 {
 	return crc ^ (mask & ~byte);
@@ -459,7 +478,7 @@ u32 softib_icrc_begin_ib(const u8 *start, u32 len)
 	const struct softib_lrh *lrh = (const struct softib_lrh *)start;
 	u32 crc;
 
-	/* With a GRH the whole LRH is masked, which is how RoCE v1 came about. */
+	/* With a GRH the whole LRH is masked, so the ICRC is the same as RoCE v1's. */
 	if (FIELD_GET(SOFTIB_LRH_NEXT, lrh->sl_next) == SOFTIB_LNH_GLOBAL)
 		return softib_icrc_begin_roce(SOFTIB_FRAMING_ROCE_V1, start + sizeof(*lrh),
 					      len - sizeof(*lrh));
@@ -468,7 +487,7 @@ u32 softib_icrc_begin_ib(const u8 *start, u32 len)
 			    len - congestion);
 }
 
-/* Eight bytes of ones stand for the LRH. */
+/* RoCE has no LRH, but its ICRC starts with eight bytes of ones in place of one. */
 u32 softib_icrc_begin_roce(u8 framing, const u8 *start, u32 len)
 {
 	u32 head = softib_network_len(framing) + sizeof(struct softib_bth);
@@ -483,7 +502,7 @@ u32 softib_icrc_begin_roce(u8 framing, const u8 *start, u32 len)
 			    start + head, len - head);
 }
 
-/* Bit by bit: on a cable Ethernet's FCS does this job, so no packet waits. */
+/* Computed bit by bit, because only captures need a VCRC. Cables rely on Ethernet's FCS. */
 __le16 softib_vcrc(const u8 *packet, u32 len)
 {
 	u16 crc = 0xffff;

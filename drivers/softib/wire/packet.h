@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The one description of a packet, with its parser and its writer. */
+/* The in-memory form of a packet, with the module's only parser and writer. */
 #ifndef SOFTIB_WIRE_PACKET_H
 #define SOFTIB_WIRE_PACKET_H
 
@@ -14,12 +14,12 @@
 #include "wire/roce.h"
 
 /**
- * struct softib_packet - a packet, apart from where its bytes lie
+ * struct softib_packet - a packet's decoded headers, and a reference to its payload
  *
- * LRH and BTH are decoded. The GRH and the extension headers keep their wire
- * form, and mean something only if @global or @traits says so. The payload is
- * borrowed, from frames or from a memory region: whoever keeps a packet beyond
- * the call that showed it must copy that. wire/opaque.h describes @is_opaque.
+ * The LRH and BTH are decoded. The GRH and the extension headers keep their wire format, and are
+ * valid only if @global or @traits says so. The payload is borrowed from frames or from an MR, so a
+ * callee that keeps the packet after it returns must copy the payload. wire/opaque.h describes
+ * @is_opaque.
  */
 struct softib_packet {
 	const struct kvec *payload;
@@ -48,7 +48,7 @@ struct softib_packet {
 	u32 psn;
 
 	struct softib_ethernet ethernet;
-	struct softib_grh grh;		/* on RoCE, what the IP header says */
+	struct softib_grh grh;		/* for RoCE v2, converted from the IP header */
 	struct softib_xrceth xrceth;
 	struct softib_deth deth;
 	struct softib_feth feth;
@@ -72,8 +72,8 @@ enum softib_parse_result {
 };
 
 /*
- * Each parses the packet that fills @spans, up to and including its ICRC. For a
- * valid one they trim @spans to the payload, and @packet points at them.
+ * These three parse and validate the packet that fills @spans, up to and including its ICRC. If it
+ * is valid, they trim @spans to the payload and point @packet at them.
  */
 enum softib_parse_result softib_parse_ib(struct softib_packet *packet, struct kvec *spans,
 					 u32 count);
@@ -82,9 +82,12 @@ enum softib_parse_result softib_parse_roce_v1(struct softib_packet *packet, stru
 enum softib_parse_result softib_parse_roce_v2(struct softib_packet *packet, struct kvec *spans,
 					      u32 count);
 
-/* Fills in what follows from the other fields: traits and lengths. */
+/* Computes the traits and the lengths of a packet that has been built, from its other fields. */
 void softib_packet_finalize(struct softib_packet *packet);
-/* @to holds SOFTIB_MAX_OVERHEAD bytes. Returns how many were written. */
+/*
+ * Writes the packet's headers to @to, which has room for SOFTIB_MAX_OVERHEAD bytes. Returns their
+ * length.
+ */
 u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to);
 /* Writes all of a packet that is not opaque, from its first header to the ICRC. */
 void softib_packet_write(const struct softib_packet *packet, u8 *to);
@@ -94,13 +97,13 @@ u32 softib_spans_length(const struct kvec *spans, u32 count);
 void softib_spans_read(const struct kvec *spans, void *to, u32 len);
 
 /*
- * An ICRC begins with all of a packet's headers, or with more of it. It goes
- * on with softib_crc32(), and ends as the four bytes to store.
+ * These two start an ICRC over the first @len bytes of a packet, which must include all of its
+ * headers. Continue with softib_crc32(), and finish with softib_icrc_end().
  */
 u32 softib_icrc_begin_ib(const u8 *start, u32 len);
 u32 softib_icrc_begin_roce(u8 framing, const u8 *start, u32 len);
 
-/* @packet runs from the LRH to the ICRC. */
+/* Returns the VCRC of @packet, which runs from the LRH to the ICRC. */
 __le16 softib_vcrc(const u8 *packet, u32 len);
 
 static inline void softib_decode_lrh(struct softib_packet *packet, const struct softib_lrh *lrh)

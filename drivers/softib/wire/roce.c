@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A packet keeps its addresses as a GRH. This turns that into IP headers, and back. */
+/* Converts between the GRH in struct softib_packet and RoCE's IP and UDP headers. */
 #include "wire/packet.h"
 
 #define IPV4_VERSION_WORDS	0x45
@@ -69,7 +69,7 @@ u32 softib_roce_write_network(const struct softib_packet *packet, u8 *to)
 		write_ipv4(packet, (struct softib_ipv4 *)to);
 	else
 		write_grh(packet, (struct softib_grh *)to);
-	/* The ICRC stands in for UDP's checksum, as on cards. */
+	/* The UDP checksum is left zero, as RoCE NICs leave it: the ICRC protects the packet. */
 	if (packet->ethernet.framing != SOFTIB_FRAMING_ROCE_V1)
 		*(struct softib_udp *)(to + len - sizeof(struct softib_udp)) = (struct softib_udp){
 			.source_port = cpu_to_be16(packet->ethernet.source_port),
@@ -79,7 +79,7 @@ u32 softib_roce_write_network(const struct softib_packet *packet, u8 *to)
 	return len;
 }
 
-/* An IPv4 header takes the second half. */
+/* For RoCE v2 over IPv4, the IP header occupies the last 20 of the 40 bytes. */
 struct softib_grh softib_received_grh(const struct softib_packet *packet)
 {
 	struct softib_grh grh = {};

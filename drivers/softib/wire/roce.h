@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What stands before the BTH on Ethernet. */
+/* The headers that precede the BTH in RoCE: a GRH (v1), or IP and UDP (v2). */
 #ifndef SOFTIB_WIRE_ROCE_H
 #define SOFTIB_WIRE_ROCE_H
 
@@ -21,13 +21,13 @@ enum softib_framing {
 	SOFTIB_FRAMING_IPV6,
 };
 
-/* How a packet crosses Ethernet, beyond what a GRH says. All zeros on InfiniBand. */
+/* A RoCE packet's addressing, beyond what its GRH holds. All zeros on InfiniBand. */
 struct softib_ethernet {
 	u8 framing;		/* enum softib_framing */
 	u8 dest_mac[6];
 	u8 ip_id;
 	u16 source_port;
-	u16 vlan;		/* SOFTIB_CQE_VLAN and its number, or zero */
+	u16 vlan;		/* SOFTIB_CQE_VLAN plus the VLAN ID, or zero if untagged */
 	int ifindex;		/* of the source GID's netdev */
 };
 
@@ -55,7 +55,7 @@ struct softib_packet;
 
 /* Writes the GRH, or the IP and UDP headers. Returns their length. */
 u32 softib_roce_write_network(const struct softib_packet *packet, u8 *to);
-/* The 40 bytes that go before a datagram in its receive. */
+/* Returns the 40 bytes that precede a UD message in its receive buffer. */
 struct softib_grh softib_received_grh(const struct softib_packet *packet);
 struct softib_grh softib_grh_of_ipv4(const struct softib_ipv4 *ip);
 
@@ -67,7 +67,7 @@ static inline u32 softib_network_len(u8 framing)
 	       (framing == SOFTIB_FRAMING_IPV6 ? sizeof(struct softib_udp) : 0);
 }
 
-/* RoCE allows no IPv4 options, so the first byte has one value. */
+/* RoCE allows no IPv4 options, so an IPv4 header always starts with 0x45. */
 static inline bool softib_is_ipv4(const u8 *header)
 {
 	return header[0] == 0x45;

@@ -11,8 +11,8 @@ static inline bool softib_before(u32 a, u32 b)
 }
 
 /*
- * PSNs and MSNs are kept as 32-bit counters, of which the wire carries 24.
- * Returns the counter that ends in @wire and lies within 2^23 of @near.
+ * PSNs and MSNs are kept as 32-bit counters, of which packets carry the low 24 bits. Returns the
+ * counter whose low bits are @wire and that lies within 2^23 of @near.
  */
 static inline u32 softib_unwrap24(u32 wire, u32 near)
 {

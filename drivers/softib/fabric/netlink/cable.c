@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The commands that change ports and cables. */
+/* The netlink commands that add and delete cables, and that set and list ports. */
 #include <net/ipv6.h>
 
 #include "fabric/netlink/netlink.h"
 
-/* Fits an Ethernet of 1500 under IPv6, with room for a cloud's own tunnel. */
+/* Fits an Ethernet MTU of 1500 under IPv6, with space for a cloud's own tunnel headers. */
 #define DEFAULT_UDP_MTU	1400
 
 static int check_settings(const struct softib_nl_request *req, bool is_remote)
@@ -142,7 +142,7 @@ static int add_over_udp(const struct softib_nl_request *req, struct softib_node 
 	return softib_cable_over_udp(node, number, &peer, &spec, req->extack);
 }
 
-/* The first attribute of each is required. */
+/* For each medium, how a cable is added and its attributes, of which the first is required. */
 static const struct {
 	int (*add)(const struct softib_nl_request *req, struct softib_node *node, u8 *number);
 	u8 attrs[5];

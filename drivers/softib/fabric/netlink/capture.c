@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A capture is a buffer that a node's engine fills and one socket empties. The
- * engine never waits for the reader: what finds no room is counted.
+ * The netlink commands that capture packets. A capture is a buffer that a node's engine fills and
+ * one socket reads. The engine never waits for the reader: a record that does not fit is dropped
+ * and counted.
  */
 #include <linux/kfifo.h>
 #include <linux/vmalloc.h>
 
 #include "fabric/netlink/netlink.h"
 
-/* A flow-control packet has two such words, and then its CRC. */
+/* A flow-control packet is two 16-bit words with this layout, and then its CRC. */
 #define FLOW_VL		GENMASK(15, 12)
 #define FLOW_COUNTER	GENMASK(11, 0)
 
 struct capture {
 	struct list_head node;
 	struct net *net;
-	u32 reader;		/* its netlink port */
+	u32 reader;		/* the socket's netlink port ID */
 	u32 node_index;
 	bool has_flow_control;
 
@@ -27,12 +28,12 @@ struct capture {
 	struct {
 		struct softib_record header;
 		u8 bytes[SOFTIB_MAX_OVERHEAD + SOFTIB_MTU + SOFTIB_ICRC_LEN];
-	} next;			/* the engine's */
+	} next;			/* where the engine's owner builds a record */
 };
 
-/* It comes before the locks of the subjects. */
+/* Serializes the commands on captures. It is taken before the topology lock. */
 static DEFINE_MUTEX(captures_lock);
-/* The list changes under both locks, so that a socket without a capture needs only this one. */
+/* The list changes under both locks, so closing a socket without a capture needs only this. */
 static DEFINE_SPINLOCK(list_lock);
 static LIST_HEAD(captures);
 
@@ -99,11 +100,11 @@ static void record_credit(const struct softib_port *port, enum softib_direction 
 
 static void end(struct capture *capture)
 {
-	/* The reader that sees this sees every record. */
+	/* Pairs with the acquire in read_records(): whoever sees the end sees every record. */
 	smp_store_release(&capture->has_ended, true);
 }
 
-/* A node's ports all go in one turn. */
+/* A node's ports are all removed together, so the first one ends the capture. */
 static void note_port_gone(const struct softib_port *port)
 {
 	end(capture_of(port));
@@ -135,7 +136,10 @@ static int attach(struct capture *capture, struct softib_nl_target *target,
 	return 0;
 }
 
-/* The node may be gone, and another have its index. */
+/*
+ * Stops recording. The node may be gone and its index reused, so only ports that point to this
+ * capture's monitor are changed.
+ */
 static void detach(struct capture *capture)
 {
 	struct softib_node *node;
@@ -216,7 +220,10 @@ static int start(struct sk_buff *skb, struct genl_info *info, struct nlattr **at
 	return 0;
 }
 
-/* The link's CRC is worked out here, where it holds up no packet. False without room. */
+/*
+ * Moves one record into @skb. Returns false if there is none or it does not fit. The link's CRC is
+ * computed here, where that delays no packet.
+ */
 static bool put_record(struct sk_buff *skb, struct capture *capture)
 {
 	struct softib_record header;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What the netlink dumps share: the walk over nodes and ports, and the framing of messages. */
 #include "fabric/netlink/netlink.h"
 
 void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb)
@@ -110,6 +111,7 @@ static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool w
 	xa_for_each_start(&snet->nodes, index, node, position->index) {
 		int err;
 
+		/* RoCE devices have the highest indices, so no other node follows. */
 		if (node->is_roce && !with_roce)
 			break;
 		if (index != position->index)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The commands for whole fabrics. */
+/* The netlink commands that begin, commit, delete and list fabrics. */
 #include "fabric/netlink/netlink.h"
 
 static int fabric_new(const struct softib_nl_request *req)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Registers the generic netlink family, and cleans up after sockets that close. */
 #include "fabric/netlink/netlink.h"
 
 static int follow_socket(struct notifier_block *block, unsigned long event, void *data)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sets, shows and clears faults. */
+/* The netlink commands that set, list and clear injected faults. */
 #include <linux/random.h>
 
 #include "fabric/netlink/netlink.h"
@@ -45,7 +45,10 @@ static int read_spec(const struct softib_nl_request *req, struct softib_fault_sp
 	return 0;
 }
 
-/* An empty set of faults does nothing, so one that a later refusal leaves behind is harmless. */
+/*
+ * Gives each target port a struct softib_faults. An empty one has no effect, so it may stay if the
+ * request fails later.
+ */
 static int provide_faults(struct softib_nl_target *target)
 {
 	softib_for_each_target_port(number, target) {
@@ -89,7 +92,7 @@ static int fault_new(const struct softib_nl_request *req, struct softib_nl_targe
 
 	if (err)
 		return err;
-	/* It is the whole device's, and so happens once. */
+	/* A fatal event affects the whole device, so it is injected on one port only. */
 	if (spec.kind == SOFTIB_FAULT_FATAL && !softib_fault_is_per_packet(&spec))
 		target->last_port = target->first_port;
 	err = provide_faults(target);
@@ -146,7 +149,7 @@ static bool put_spec(struct sk_buff *skb, const struct softib_fault_spec *spec)
 		nla_put(skb, SOFTIB_FAULT_A_OPCODES, OPCODES_LEN, spec->opcodes));
 }
 
-/* The item is the port's number times SOFTIB_MAX_FAULTS, plus the fault's index. */
+/* The dump's position is the port's number times SOFTIB_MAX_FAULTS, plus the fault's index. */
 static bool put_fault(struct softib_dump *dump, const void *item)
 {
 	const struct softib_fault *fault = item;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shows a switch's tables. */
+/* The netlink dump of a switch's linear forwarding table and SL-to-VL maps. */
 #include "fabric/netlink/netlink.h"
 
 #define TABLE_PAGES	(SOFTIB_LID_MULTICAST / SOFTIB_UNICAST_PAGE)
@@ -35,7 +35,7 @@ static bool put_sl_maps(struct softib_dump *dump, const void *item)
 	return false;
 }
 
-/* The items are the pages of the unicast table, and then the ports. */
+/* The dump's items are the pages of the unicast table, and then each ingress port's SL maps. */
 static int show_forwarding(struct softib_dump *dump)
 {
 	const struct softib_forwarding *tables = dump->target.node->managed->forwarding;
@@ -63,7 +63,7 @@ int softib_nl_forwarding_get_dumpit(struct sk_buff *skb, struct netlink_callback
 	return softib_dump_nodes(skb, cb, show_forwarding);
 }
 
-/* The maps of the largest switch are more than a dump gets by default. */
+/* The SL-to-VL maps of one port of the largest switch exceed a dump's default buffer. */
 int softib_nl_forwarding_get_start(struct netlink_callback *cb)
 {
 	cb->min_dump_alloc = SZ_8K;

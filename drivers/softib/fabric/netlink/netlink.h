@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* uapi/rdma/softib-netlink.h describes each command. */
+/*
+ * What the handlers of the generic netlink family share. The commands are described in
+ * Documentation/netlink/specs/softib.yaml.
+ */
 #ifndef SOFTIB_NETLINK_NETLINK_H
 #define SOFTIB_NETLINK_NETLINK_H
 
@@ -8,19 +11,22 @@
 
 extern struct genl_family softib_nl_family;
 
-/* The node that a command names, and its named port or else all. Valid under the topology lock. */
+/*
+ * The node that a command names, and either the port that it names or all ports. Valid while the
+ * topology lock is held.
+ */
 struct softib_nl_target {
 	struct softib_node *node;
 	u8 first_port;
 	u8 last_port;
 };
 
-/* A request that changes something. */
+/* A parsed netlink request that changes something. */
 struct softib_nl_request {
 	struct softib_net *snet;
 	struct nlattr **attrs;
 	struct netlink_ext_ack *extack;
-	u32 sender;
+	u32 sender;	/* the socket's netlink port ID */
 };
 
 /* The attributes without which a command is refused, which a YNL spec cannot express. */
@@ -33,28 +39,40 @@ struct softib_nl_request {
 		return change(info, run, SOFTIB_NL_REQUIRED(__VA_ARGS__));	\
 	}
 
-/* Fills the SOFTIB_A_MAX + 1 entries of @attrs. @required may be NULL. */
+/*
+ * Parses a request into the SOFTIB_A_MAX + 1 entries of @attrs. Fails if an attribute in @required,
+ * which is zero-terminated or NULL, is missing.
+ */
 int softib_nl_parse(const struct nlmsghdr *header, struct nlattr **attrs, const u16 *required,
 		    struct netlink_ext_ack *extack);
-/* Calls @run under the admin lock and the topology lock. */
+/* Parses a request, and calls @run under the admin lock and the topology lock. */
 int softib_nl_change_topology(struct genl_info *info, int (*run)(const struct softib_nl_request *),
 			      const u16 *required);
-/* Calls @run under the topology lock alone, so that no removal holds it up. It gets no @snet. */
+/*
+ * Parses a request, finds its target, and calls @run under the topology lock alone, so that a
+ * removal in progress does not delay it. The request's @snet is NULL.
+ */
 int softib_nl_change_target(struct genl_info *info,
 			    int (*run)(const struct softib_nl_request *, struct softib_nl_target *),
 			    const u16 *required);
 
-/* A socket has closed. */
+/* Removes the capture, if any, of a socket that has closed. */
 void softib_capture_forget(const struct net *net, u32 reader);
-/* No command and no socket's end can come any more. */
+/* Removes all captures. The family and the socket notifier must be unregistered by now. */
 void softib_captures_exit(void);
 
-/* The node that @attr names. NULL, and a message, if there is none. */
+/* Finds the node that @attr names, RoCE devices aside. If none, sets @extack and returns NULL. */
 struct softib_node *softib_nl_find_node(const struct softib_net *snet, const struct nlattr *attr,
 					struct netlink_ext_ack *extack);
-/* Likewise, for the change's node, which must have its port. */
+/*
+ * As softib_nl_find_node() for the request's NODE. Also stores its PORT, or zero, in @number, and
+ * fails if the node has no such port.
+ */
 struct softib_node *softib_nl_find_port(const struct softib_nl_request *req, u8 *number);
-/* The segment of the netdev that the change names, for softib_segment_put(). */
+/*
+ * Returns the segment of the request's NETDEV, or an ERR_PTR. The caller releases it with
+ * softib_segment_put().
+ */
 struct softib_segment *softib_nl_get_segment(const struct softib_nl_request *req);
 
 /* An unsigned attribute of any width, or @otherwise if it is absent. */
@@ -72,9 +90,9 @@ static inline struct softib_nl_target softib_nl_target_of(struct softib_node *no
 #define softib_for_each_target_port(number, target) \
 	for (u8 number = (target)->first_port; (number) <= (target)->last_port; (number)++)
 
-/* Dumps. Each function that puts an attribute returns true if the message lacks room. */
+/* Dumps. Each function that puts an attribute returns true if the message is full. */
 
-/* Where a dump goes on. */
+/* Where a dump resumes: the index of a node or a fabric, and an item within a node. */
 struct softib_dump_pos {
 	unsigned long index;
 	unsigned long item;	/* a port, a route, or the like */
@@ -88,23 +106,29 @@ struct softib_dump {
 	struct softib_nl_target target;
 };
 
-/* Shows the subject, from the position's item on. -EMSGSIZE if it is to be called again. */
+/*
+ * Dumps @dump->target, from the position's item on. Returns -EMSGSIZE if the buffer is full and it
+ * must be called again.
+ */
 typedef int softib_dump_node_fn(struct softib_dump *dump);
-/* Fills one message, as the engine's owner. */
+/* Adds the attributes of @item to one message. Called by the engine's owner. */
 typedef bool softib_fill_fn(struct softib_dump *dump, const void *item);
 
-/* Shows the subject that NODE names, or else each one. */
+/* Calls @show for the node or RoCE device that NODE names, or for each one if NODE is absent. */
 int softib_dump_nodes(struct sk_buff *skb, struct netlink_callback *cb, softib_dump_node_fn *show);
-/* Likewise, but knows no RoCE device. */
+/* As softib_dump_nodes(), but leaves out RoCE devices. */
 int softib_dump_ib_nodes(struct sk_buff *skb, struct netlink_callback *cb,
 			 softib_dump_node_fn *show);
-/* A message of NODE, TYPE and what @fill adds. The caller owns the engine. */
+/* Emits one message with NODE, TYPE and what @fill adds. The caller owns the engine. */
 int softib_dump_message(struct softib_dump *dump, softib_fill_fn *fill, const void *item);
-/* One for each port that was asked for, which is the item. */
+/* Emits one message for each port of the target. @fill gets its struct softib_managed_port. */
 int softib_dump_ports(struct softib_dump *dump, softib_fill_fn *fill);
 
+/* Begins a message of a dump. Returns its header, or NULL if the buffer is full. */
 void *softib_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);
+/* Ends the message, or cancels it and returns -EMSGSIZE if @lacks_room. */
 int softib_dump_end(struct sk_buff *skb, void *header, bool lacks_room);
+/* Converts @err to a dumpit result: a full buffer that holds messages continues the dump. */
 int softib_dump_result(const struct sk_buff *skb, int err);
 
 bool softib_put_netdev(struct sk_buff *skb, const struct net_device *netdev);

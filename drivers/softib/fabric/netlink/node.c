@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The commands that change nodes. */
+/* The netlink commands that add, change, delete and list nodes, and that set strict mode. */
 #include "fabric/netlink/netlink.h"
 
-/* @description is zeroed. */
+/* Copies the DESCRIPTION attribute, if any, to @description, which the caller has zeroed. */
 static int read_description(const struct softib_nl_request *req, char *description)
 {
 	const struct nlattr *attr = req->attrs[SOFTIB_A_DESCRIPTION];
@@ -128,7 +128,7 @@ static int set_node(const struct softib_nl_request *req)
 	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !node->offer && !node->remote_count)
 		return softib_refuse(req->extack, -EINVAL,
 				     "a fabric number is for cables over a netdev or UDP");
-	/* The GUID is the last thing that may be refused. */
+	/* Setting the GUID is the last step that can fail, so a refusal changes nothing. */
 	err = read_description(req, description) ?: check_guid(req) ?:
 	      softib_node_set_guid(node,
 				   softib_nl_get_uint(req, SOFTIB_A_GUID, node->managed->guid),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The commands that set ceilings and floors. */
+/* The netlink commands that set the ceilings of ports and SLs, and the floors of VLs. */
 #include "fabric/netlink/netlink.h"
 
 static int set_ceiling(const struct softib_nl_request *req, struct softib_port *port)

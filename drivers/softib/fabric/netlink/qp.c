@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shows a device's QPs. */
+/* The netlink dump of a device's QPs, and of the latest QPs that failed and are gone. */
 #include <linux/pid_namespace.h>
 
 #include "fabric/netlink/netlink.h"
 #include "verbs/objects.h"
 
-/* A dump's items: QP0 and QP1 of each port, the other QPs by number, and those that are gone. */
+/*
+ * The dump's items: QP0 and QP1 of each port, the other QPs by number, and then the saved summaries
+ * of failed QPs.
+ */
 #define FIRST_QP_ITEM	(2 * SOFTIB_MAX_DEVICE_PORTS)
 #define FIRST_GONE_ITEM	(FIRST_QP_ITEM + BIT(24))
 
-/* Zero if the asker cannot see that process. */
+/* Translates a global PID into the caller's PID namespace. Zero if it is not visible there. */
 static pid_t pid_for_caller(pid_t global)
 {
 	pid_t seen;
@@ -34,7 +37,10 @@ static bool put_cause(struct softib_dump *dump, const struct softib_qp_error *er
 	return nla_put_string(dump->skb, SOFTIB_QP_A_CAUSE_TEXT, text);
 }
 
-/* What a QP has even when it is gone. Returns the open nest, or NULL without room. */
+/*
+ * Puts the attributes that both a live QP and a saved summary have. Returns the open nest, or NULL
+ * if the message is full.
+ */
 static struct nlattr *begin_qp(struct softib_dump *dump, const struct softib_qp_summary *qp)
 {
 	pid_t pid = pid_for_caller(qp->pid);
@@ -138,7 +144,7 @@ static int show_if_wanted(struct softib_dump *dump, u32 qpn, softib_fill_fn *fil
 	return wanted && nla_get_u32(wanted) != qpn ? 0 : softib_dump_message(dump, fill, item);
 }
 
-/* Shows the item at the position, which it first moves over any gap among the QPs. */
+/* Dumps the item at the dump's position, after advancing that past unused QP numbers. */
 static int show_item(struct softib_dump *dump, struct softib_hca *hca)
 {
 	unsigned long *item = &dump->position->item;
@@ -157,7 +163,7 @@ static int show_item(struct softib_dump *dump, struct softib_hca *hca)
 		if (qp)
 			return show_if_wanted(dump, qp->number, put_qp, qp);
 	}
-	/* The oldest first. */
+	/* The saved summaries are dumped oldest first. */
 	summary = &hca->failed_qps[(hca->failed_qp_count + *item - FIRST_GONE_ITEM) %
 				   SOFTIB_FAILED_QPS];
 	return summary->err.kind ? show_if_wanted(dump, summary->qpn, put_gone, summary) : 0;

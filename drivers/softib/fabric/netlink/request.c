@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The family: what each command takes, and who runs it. */
+/* Parses netlink requests, finds the node, port or netdev that they name, and takes the locks. */
 #include "fabric/netlink/netlink.h"
 
 u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr type, u64 otherwise)
@@ -80,8 +80,8 @@ struct softib_segment *softib_nl_get_segment(const struct softib_nl_request *req
 }
 
 /*
- * The core has checked the request against its command's policy, but the core's own table of
- * attributes ends at the last one that the command takes. This one has room for all.
+ * Generic netlink has checked the request against its command's policy, but its table of attributes
+ * ends at the last one that the command takes. This parses into a table that has them all.
  */
 int softib_nl_parse(const struct nlmsghdr *header, struct nlattr **attrs, const u16 *required,
 		    struct netlink_ext_ack *extack)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The commands that change a router's routes. */
+/* The netlink commands that add, delete and list a router's routes. */
 #include "fabric/netlink/netlink.h"
 
 static struct softib_node *named_router(const struct softib_nl_request *req)
@@ -85,7 +85,7 @@ static bool put_added_route(struct softib_dump *dump, const void *item)
 	       nla_put(dump->skb, SOFTIB_A_GATEWAY, sizeof(route->gateway), &route->gateway);
 }
 
-/* The ports' own subnets come first. */
+/* The dump's items are the subnets of the router's own ports, and then the added routes. */
 static int show_route(struct softib_dump *dump, struct softib_router *router, u32 item)
 {
 	u8 port_count = dump->target.node->managed->port_count;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shows what a card hides: the lanes and the management of each port. */
+/*
+ * The netlink dump of port state that hardware does not expose: each VL's credits and buffers, and
+ * what the SM has configured.
+ */
 #include <rdma/ib_mad.h>
 
 #include "fabric/netlink/netlink.h"

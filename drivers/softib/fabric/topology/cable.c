@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Plugs cables into nodes' ports and removes them: in memory, over Ethernet and over UDP. */
 #include <linux/if_arp.h>
 
 #include "fabric/topology/topology.h"
@@ -12,7 +13,11 @@ int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack 
 	return 0;
 }
 
-/* An open offer gives way to a cable that names its port. @other is spoken for. */
+/*
+ * Checks the port *@number, or picks the first free one if that is zero. A port that is named may
+ * be an open offered port, whose cable is then replaced. @other is the port that the same cable's
+ * other end takes on this node, or zero.
+ */
 static int choose_port(struct softib_node *node, u8 *number, u8 other,
 		       struct netlink_ext_ack *extack)
 {
@@ -41,7 +46,7 @@ int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_no
 {
 	int err;
 
-	/* This also refuses an HCA that runs alone: its one port is taken. */
+	/* This also refuses an HCA that has its own engine: its one port always has a cable. */
 	err = choose_port(a, number_a, a == b ? *number_b : 0, extack) ?:
 	      choose_port(b, number_b, a == b ? *number_a : 0, extack);
 	if (err)
@@ -56,11 +61,12 @@ int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_no
 			      &softib_cable_slot(b, *number_b)->mem,
 			      softib_node_port(b, *number_b));
 	softib_runner_unlock(a->runner);
-	/* So that the link is up when the command returns. */
+	/* Train now, so that the link is up when the command returns. */
 	softib_task_run_now(&softib_node_port(a, *number_a)->tx.task);
 	return 0;
 }
 
+/* Links @new with the node's other cables on the same netdev. */
 static void join_siblings(struct softib_node *node, struct softib_remote_cable *new)
 {
 	softib_for_each_port(number, node) {
@@ -73,7 +79,7 @@ static void join_siblings(struct softib_node *node, struct softib_remote_cable *
 	}
 }
 
-/* Takes over @endpoint. */
+/* Plugs a remote cable into a port. Takes over @endpoint, which is NULL if allocation failed. */
 static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoint *endpoint,
 		       struct softib_segment *segment, const struct softib_pairing *spec,
 		       struct netlink_ext_ack *extack)
@@ -139,7 +145,7 @@ int softib_cable_over_udp(struct softib_node *node, u8 *number,
 	}
 }
 
-/* These belong to the cable, though the port keeps them. */
+/* The pulled state and the rate belong to the cable, though the port stores them. */
 static void forget_cable(struct softib_port *port)
 {
 	softib_port_set_pulled(port, false);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The driver is a client of its own devices. Only a client hears of
- * `rdma dev set name`, and of a removal before the MAD layer does.
+ * Registers the driver as an ib_client of its own devices. Only a client is told of `rdma dev set
+ * name`, and of a removal before the MAD layer is.
  */
 #include "fabric/topology/topology.h"
 
@@ -37,7 +37,10 @@ int softib_client_init(void)
 	return ib_register_client(&client);
 }
 
-/* No device may be left: this would race with its removal, which then waits for no client. */
+/*
+ * All devices must have been removed first. Otherwise this would race with a device's removal,
+ * which would then not wait for this client.
+ */
 void softib_client_exit(void)
 {
 	ib_unregister_client(&client);

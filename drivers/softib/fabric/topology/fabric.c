@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Named fabrics: sets of nodes that are removed together. A fabric is pending until the netlink
+ * socket that began it commits it, and is removed if that socket closes first.
+ */
 #include "fabric/topology/topology.h"
 
 /*
- * A removal holds both mutexes for seconds. So a netlink socket that closes looks only at this
- * list, and takes no mutex.
+ * Guards the list of pending fabrics. A removal can hold the admin lock and the topology lock for
+ * seconds, so the closing of a netlink socket looks only at this list, and takes no mutex.
  */
 static DEFINE_SPINLOCK(pending_lock);
 static LIST_HEAD(pending_fabrics);

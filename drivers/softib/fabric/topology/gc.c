@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Cleans up the topology. A work item removes abandoned fabrics and whatever has lost its netdev,
+ * and renews the offers of switches. A namespace's topology is removed when the namespace or the
+ * module exits.
+ */
 #include <net/net_namespace.h>
 
 #include "fabric/topology/topology.h"
@@ -64,7 +69,10 @@ static void run_gc(struct work_struct *work)
 	softib_admin_unlock();
 }
 
-/* Before the namespace's netdevs go, which would wait for the devices on `lo`. */
+/*
+ * This must run before the namespace's netdevs are unregistered, which would wait for the RDMA
+ * devices on `lo`.
+ */
 static void __net_exit net_pre_exit(struct net *net)
 {
 	struct softib_net *snet;
@@ -103,7 +111,7 @@ int softib_gc_init(void)
 	return err;
 }
 
-/* Nothing new can be made any more. */
+/* Removes every topology. The netlink family and the link types are unregistered by now. */
 void softib_gc_exit(void)
 {
 	struct softib_net *snet;
@@ -114,7 +122,7 @@ void softib_gc_exit(void)
 	while (!list_empty(&softib_nets))
 		remove_net(list_first_entry(&softib_nets, struct softib_net, node));
 	softib_admin_unlock();
-	/* Waits for an `rdma link del` that is still on its way out. */
+	/* Waits for any `rdma link del` that is still in progress. */
 	ib_unregister_driver(SOFTIB_DRIVER_ID);
 	unregister_pernet_device(&pernet_ops);
 	softib_ethernet_exit();

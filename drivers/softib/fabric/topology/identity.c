@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The names, GUIDs and descriptions of nodes, and the lookup of a node by name or GUID. */
 #include <linux/ctype.h>
 #include <linux/hashtable.h>
 #include <linux/if_arp.h>
@@ -52,7 +53,10 @@ int softib_check_name(const char *name, struct netlink_ext_ack *extack)
 	return 0;
 }
 
-/* The same after a reboot, and another on another host. The low byte is for ports. */
+/*
+ * Derives a default node GUID that is the same after a reboot, and differs between hosts. The low
+ * byte is left zero, for the port GUIDs.
+ */
 u64 softib_derive_guid(const struct softib_node_spec *spec)
 {
 	u32 hash = hash_text(spec->name, hash_text(utsname()->nodename, spec->type));

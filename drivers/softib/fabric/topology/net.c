@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The state of each network namespace, the topology's two locks, and the scheduling of gc.c. */
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "fabric/topology/topology.h"
 
-/* fabric.h says what each guards. */
+/* Serializes whole changes of the topology. topology.h gives the locking rules. */
 static DEFINE_MUTEX(admin_lock);
-/* It nests inside the admin lock. */
+/* Guards the topology. It nests inside the admin lock. */
 DEFINE_MUTEX(softib_topology_lock);
 LIST_HEAD(softib_nets);
 
 unsigned int softib_pernet_id;
 struct delayed_work softib_gc_work;
 
-/* A namespace that has never had any ends without waiting for the admin lock. */
+/* A namespace that has never had a topology exits without waiting for the admin lock. */
 bool *softib_net_was_used(const struct net *net)
 {
 	return net_generic(net, softib_pernet_id);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates and removes nodes: HCAs, RoCE devices, switches and routers. */
 #include <linux/if_arp.h>
 #include <linux/module.h>
 
@@ -127,7 +128,7 @@ static void switch_report(struct softib_switch *sw, u8 port_number, const char *
 {
 	const struct softib_node *node = container_of(sw, struct softib_node, sw);
 
-	/* A fabric's cables are too many to speak of. */
+	/* Only switches with a remote cable log: a fabric has too many memory cables. */
 	if (READ_ONCE(node->remote_count))
 		pr_info_ratelimited("%s/%u: %s\n", node->name, port_number, text);
 }
@@ -229,7 +230,7 @@ static struct softib_node *register_device(struct softib_node *node,
 		return softib_refuse(extack, ERR_PTR(err), "an RDMA device of that name exists");
 	if (err)
 		return softib_refuse(extack, ERR_PTR(err), "the RDMA core refused the device");
-	/* Nothing else is made meanwhile, so the index is still this one's or free. */
+	/* The admin lock keeps nodes from being added, so the index is this node's or free. */
 	return xa_load(&snet->nodes, index) ?:
 	       softib_refuse(extack, ERR_PTR(-ENODEV), "the device was deleted meanwhile");
 }

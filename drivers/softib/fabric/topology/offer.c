@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A switch keeps one port open on its segment, and opens the next when a host
- * has taken it. A host that leaves keeps its port until no other is left.
+ * Ports that a switch offers on a netdev. The switch keeps one port open, and opens the next when a
+ * host has taken it. The port of a host that leaves stays reserved for it until the switch has no
+ * other port to offer.
  */
 #include "fabric/topology/topology.h"
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* `rdma link add`: an HCA with one port, cabled over a netdev or to a local switch. */
+/*
+ * `rdma link add`. The type softib is an HCA with one port, cabled over a netdev or, on `lo`, to a
+ * local switch. The type softib_roce is a RoCE device.
+ */
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>
@@ -11,7 +14,10 @@
 #define LOCAL_SWITCH		"local"
 #define LOCAL_SWITCH_PORTS	64
 
-/* The MAC address around the VLAN's number, since VLANs share their parent's. */
+/*
+ * Builds a GUID from the MAC address, with the VLAN ID in the middle, since VLANs share their
+ * parent's MAC address.
+ */
 static u64 guid_of(const struct net_device *netdev)
 {
 	u64 mac = ether_addr_to_u64(netdev->dev_addr);
@@ -20,7 +26,7 @@ static u64 guid_of(const struct net_device *netdev)
 	return (mac >> 24) << 40 | middle << 24 | (mac & 0xffffff);
 }
 
-/* A netdev may carry one device of each kind. */
+/* A netdev may carry one softib device and one softib_roce device. */
 static int check_unused(struct softib_net *snet, const struct net_device *netdev, bool is_roce,
 			struct netlink_ext_ack *extack)
 {
@@ -50,7 +56,7 @@ static int cable_to_local_switch(struct softib_node *hca, struct netlink_ext_ack
 	u8 hca_port = 1, switch_port = 0;
 
 	if (!sw) {
-		/* A switch is no device, so the topology lock stays held. */
+		/* A switch is not an RDMA device, so the topology lock stays held. */
 		sw = softib_node_add(hca->snet, &spec, extack);
 		if (IS_ERR(sw))
 			return PTR_ERR(sw);
@@ -151,7 +157,7 @@ static int add_link(const char *name, struct net_device *netdev, typeof(add_hca)
 	} else {
 		err = softib_refuse(&extack, -ENODEV, "its namespace is being removed");
 	}
-	/* The caller can print only an errno. */
+	/* A newlink callback can return only an errno, so the reason goes to the kernel log. */
 	if (err)
 		pr_err("cannot add %*pE on %s: %s\n", (int)strlen(name), name, netdev->name,
 		       extack._msg ?: "out of memory");

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Plugs and unplugs a cable over Ethernet or UDP, and defines its link operations. */
 #include "link/cable/cable.h"
 
-/* 2 MiB, for a round trip through two network stacks. */
+/* Each VL's receive buffer is 2 MiB, to cover a round trip through two network stacks. */
 #define LANE_BLOCKS	32768
 
 void softib_cable_unplug(struct softib_cable *cable)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The cable's frames. Documentation/internals/cable.md explains each field. */
+/* The formats of a cable's frames. Documentation/internals/cable.md explains each field. */
 #ifndef SOFTIB_CABLE_FRAME_H
 #define SOFTIB_CABLE_FRAME_H
 
@@ -26,9 +26,9 @@ enum softib_frame_type {
 };
 
 /*
- * Each type's header starts with this. @check is the complemented CRC-32 of the
- * rest of that header, from @magic on. @session is the receiver's in a hello
- * (zero for anybody), and the XOR of both ends' in all other frames.
+ * Every frame starts with this header. @check is the complemented CRC-32 of the frame type's whole
+ * header, from @magic on. In a hello, @session is the receiver's session number, or zero for any
+ * receiver. In all other frames it is the XOR of both ends' session numbers.
  */
 struct softib_frame_header {
 	__be32 check;
@@ -40,25 +40,25 @@ struct softib_frame_header {
 	__be32 session;
 } __packed;
 
-#define SOFTIB_HELLO_CABLED	BIT(0)	/* to the receiver */
-#define SOFTIB_HELLO_TAKEN	BIT(1)	/* cabled to somebody else */
+#define SOFTIB_HELLO_CABLED	BIT(0)	/* the sender is paired with the receiver */
+#define SOFTIB_HELLO_TAKEN	BIT(1)	/* the sender is paired with another port */
 #define SOFTIB_HELLO_SELF_START	BIT(2)
 
 struct softib_hello {
 	struct softib_frame_header header;
 	__be64 guid;
-	__be32 session;		/* the sender's */
+	__be32 session;		/* the sender's session number */
 	__be32 fabric;
 	__be16 mtu;
 	u8 node_type;
 	u8 port_number;
-	__be64 wanted;		/* the only GUID that it will pair with, or zero */
+	__be64 wanted;		/* the only GUID that the sender will pair with, or zero */
 } __packed;
 
-/* A goodbye is the bare header. */
+/* A goodbye frame consists of struct softib_frame_header alone. */
 
-#define SOFTIB_STATUS_PROBE	BIT(0)	/* answer at once */
-#define SOFTIB_STATUS_STAYS	BIT(1)	/* do not leave me for a switch */
+#define SOFTIB_STATUS_PROBE	BIT(0)	/* the receiver must send a status at once */
+#define SOFTIB_STATUS_STAYS	BIT(1)	/* the receiver must not leave for a switch */
 
 struct softib_lane_status {
 	__be32 fctbs;
@@ -69,16 +69,16 @@ struct softib_status {
 	struct softib_frame_header header;
 	__be32 serial;		/* counts every status and data frame sent */
 	__be32 echo;		/* the newest serial received */
-	__be32 next_seq;	/* the frame before which each FCTBS stands */
+	__be32 next_seq;	/* each FCTBS covers the data frames before this one */
 	__be32 ack;		/* the first frame not yet received */
-	u8 held[SOFTIB_MAX_UNACKED / 8];	/* bit n: frame ack + n is here */
+	u8 held[SOFTIB_MAX_UNACKED / 8];	/* bit n: frame @ack + n has been received */
 	struct softib_lane_status lanes[SOFTIB_DATA_VLS];
 } __packed;
 
 #define SOFTIB_DATA_INITIALIZE	BIT(0)	/* return to the Initialize state */
-#define SOFTIB_DATA_MORE	BIT(1)	/* another follows, unasked */
+#define SOFTIB_DATA_MORE	BIT(1)	/* another data frame follows without waiting for a reply */
 
-/* Packets follow, back to back. The first and the last may be partial. */
+/* A data frame's header. Packets follow back to back; the first and the last may be partial. */
 struct softib_data {
 	struct softib_frame_header header;
 	__be32 serial;
@@ -92,7 +92,7 @@ struct softib_data {
 
 #define SOFTIB_DROPS_PER_FRAME	16
 
-/* A struct softib_drop_report. */
+/* The wire format of struct softib_drop_report. */
 struct softib_drop_entry {
 	__be16 slid;
 	__be16 dlid;
@@ -119,9 +119,15 @@ softib_frame_data(const struct softib_frame *frame)
 	return (struct softib_data *)frame->data;
 }
 
-/* The channel of a frame that is not yet checked: see struct softib_carrier. */
+/*
+ * Returns the channel of a received frame, by which the carrier selects a cable: see struct
+ * softib_carrier. The frame need not have been validated.
+ */
 u32 softib_frame_channel(const struct softib_frame *frame);
-/* Trims a sound frame to its length; else says why to drop it in @reason. */
+/*
+ * Validates a received frame and trims the carrier's padding. If the frame is invalid, returns
+ * false and sets @reason to the drop counter.
+ */
 bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason);
 
 static inline u32 softib_frame_header_len(u8 type)
@@ -145,7 +151,7 @@ static inline __be32 softib_frame_header_crc(const struct softib_frame *frame, u
 					 softib_frame_header_len(type) - start));
 }
 
-/* Completes the header of a frame whose own fields and @len are set. */
+/* Fills in the common header and its CRC. The type's own fields and @frame->len must be set. */
 static inline void softib_frame_finalize(struct softib_frame *frame, enum softib_frame_type type,
 					 u16 flags, u32 session)
 {

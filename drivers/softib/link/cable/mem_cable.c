@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Nothing is lost in memory, so this needs no frames: only states and credits. */
+/*
+ * The memory cable, which joins two ports of one engine. It cannot lose packets, so it has no
+ * frames or retry: only port states and credits.
+ */
 #include "link/cable/cable.h"
 
-/* 32 KiB, as in hardware: credit returns at once, so more would only add delay. */
+/*
+ * Each VL's receive buffer is 32 KiB, as in hardware. Credit returns at once, so a larger buffer
+ * would only add delay.
+ */
 #define LANE_BLOCKS	512
 
 static struct softib_mem_cable *end_of(struct softib_link *link)

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A cable's receive path: validates frames, processes their acknowledgments and credits, puts data
+ * frames in order, and reassembles the packets in them.
+ */
 #include <linux/build_bug.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
@@ -94,7 +98,11 @@ static __always_inline bool rcv_fccl(struct softib_port *port, u8 vl, __be32 fcc
 	return true;
 }
 
-/* A new gap and a resent frame are news. An old gap is told again, lest its resend is lost. */
+/*
+ * Decides whether data frame @seq calls for a status frame. A new gap, or a resent or duplicate
+ * frame, does at once. An existing gap is reported again at the end of a burst and every
+ * SOFTIB_ACK_EVERY frames, in case the resent frame was lost too.
+ */
 static void consider_status(struct softib_retry *retry, u32 seq, u16 flags)
 {
 	if (seq != retry->frontier)
@@ -105,7 +113,7 @@ static void consider_status(struct softib_retry *retry, u32 seq, u16 flags)
 		retry->frontier = seq + 1;
 }
 
-/* Takes over a data frame. True if it brought a new ack or credit. */
+/* Takes ownership of a data frame. Returns true if it carried a new ack or new credit. */
 static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
@@ -134,7 +142,7 @@ static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 	return progress;
 }
 
-/* The next data frame in order, if it is here. */
+/* Removes and returns the next data frame in sequence, or NULL if it has not arrived. */
 static struct softib_frame *softib_retry_next(struct softib_cable *cable)
 {
 	struct softib_frame **slot = softib_arrival_slot(cable, cable->retry.expected);
@@ -164,7 +172,10 @@ static bool rcv_credits(struct softib_cable *cable, const struct softib_status *
 	return progress;
 }
 
-/* Notes which frames have arrived, and which are lost. The transmitter resends those. */
+/*
+ * Releases the frames that @status acknowledges selectively, and marks for resending those that are
+ * missing although a later transmission has arrived. Returns true if it released any.
+ */
 static bool find_losses(struct softib_cable *cable, const struct softib_status *status)
 {
 	u32 echo = be32_to_cpu(status->echo);
@@ -191,7 +202,7 @@ static bool find_losses(struct softib_cable *cable, const struct softib_status *
 	return progress;
 }
 
-/* Returns the same. May take the link down. */
+/* Returns true if @status carried a new ack or new credit. May take the link down. */
 static bool rcv_status(struct softib_cable *cable, const struct softib_status *status)
 {
 	u32 ack = be32_to_cpu(status->ack);
@@ -202,13 +213,13 @@ static bool rcv_status(struct softib_cable *cable, const struct softib_status *s
 		cable->retry.status_due = true;
 	progress = rcv_credits(cable, status);
 	progress |= rcv_ack(cable, ack);
-	/* If not, the status was overtaken. */
+	/* The bitmap is relative to @ack, so it is ignored if a newer ack has overtaken it. */
 	if (ack == cable->retry.acked)
 		progress |= find_losses(cable, status);
 	return progress;
 }
 
-/* A frame came from the peer; with @progress, it brought an ack or credit. */
+/* Records that a frame came from the peer. @progress: it carried a new ack or new credit. */
 static void prober_note_rx(struct softib_cable *cable, bool progress)
 {
 	cable->prober.unanswered = false;
@@ -236,6 +247,7 @@ static void rcv_drop_reports(struct softib_cable *cable, const struct softib_dro
 
 static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS, "each frame needs a span");
 
+/* An HCA parses the whole packet. A switch or a router checks only the LRH: see wire/opaque.h. */
 static __always_inline void deliver(struct softib_cable *cable, struct kvec *spans, u32 count)
 {
 	struct softib_port *port = cable->port;
@@ -258,7 +270,10 @@ static void keep_piece(struct softib_deframer *deframer,
 	deframer->missing -= span.iov_len;
 }
 
-/* True if the packet goes on beyond @frame, which is then kept. */
+/*
+ * Adds @span to the packet begun in an earlier frame, and delivers the packet if it is complete.
+ * Returns true if the packet continues beyond @frame, which the deframer then keeps.
+ */
 static bool continue_packet(struct softib_cable *cable,
 			    struct softib_frame *frame, struct kvec span)
 {
@@ -280,7 +295,10 @@ static bool continue_packet(struct softib_cable *cable,
 	return false;
 }
 
-/* Likewise, for the packets that start in @frame at @offset or later. */
+/*
+ * Delivers the packets that start in @frame at @offset or later. Returns true if the last one
+ * continues beyond @frame, which the deframer then keeps.
+ */
 static bool start_packets(struct softib_cable *cable, struct softib_frame *frame,
 			  u32 offset)
 {
@@ -290,6 +308,7 @@ static bool start_packets(struct softib_cable *cable, struct softib_frame *frame
 
 		if (span.iov_len >= sizeof(struct softib_lrh))
 			length = softib_lrh_length(span.iov_base);
+		/* After an invalid LRH PktLen, the frame's later packets cannot be found. */
 		if (length < sizeof(struct softib_lrh) || length > SOFTIB_MAX_PACKET) {
 			softib_port_drop(cable->port, SOFTIB_DROP_LENGTH);
 			break;
@@ -306,7 +325,7 @@ static bool start_packets(struct softib_cable *cable, struct softib_frame *frame
 	return false;
 }
 
-/* Takes over the next data frame in order, and delivers what ends in it. */
+/* Takes ownership of the next data frame in sequence, and delivers the packets that end in it. */
 static void softib_deframer_read(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
@@ -355,7 +374,7 @@ static void reject_frame(struct softib_cable *cable, const struct softib_frame *
 	const struct softib_frame_header *header = softib_frame_header(frame);
 
 	softib_port_drop(cable->port, reason);
-	/* Its sender believes in a cable that is no more. */
+	/* The sender of a status believes that its link is up. A goodbye takes that link down. */
 	if (header->type == SOFTIB_FRAME_STATUS)
 		softib_training_send_goodbye(cable, &frame->source, be32_to_cpu(header->session));
 }
@@ -377,7 +396,7 @@ static void rcv_frame(struct softib_cable *cable, struct softib_frame *frame)
 	} else if (header->type == SOFTIB_FRAME_GOODBYE) {
 		softib_cable_down(cable, "link is down: the peer has left or restarted");
 	} else if (!softib_cable_is_up(cable)) {
-		/* It overtook the peer's hello, and will come again. */
+		/* The frame has overtaken the peer's accepting hello. The peer will retry. */
 		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_DROPS) {
 		rcv_drop_reports(cable, (void *)header);

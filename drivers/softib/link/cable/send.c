@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A cable's send path: packs packets into data frames, resends lost frames, and sends status
+ * frames, probes and drop reports.
+ */
 #include <linux/bitops.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
@@ -7,12 +11,12 @@
 #include "link/cable/cable.h"
 #include "wire/copy.h"
 
-/* While more frames are sure to come, the answer waits for so many, or so long. */
+/* While more data frames are on their way, acks are delayed for at most so many, or so long. */
 #define HOLD_FRAMES	128
 #define HOLD_TIME	(4 * NSEC_PER_MSEC)
 
 #define QUICK_INTERVAL	(2ULL * NSEC_PER_MSEC)
-/* Most cables lose nothing, and there a quick probe only costs a timer. */
+/* Most cables lose no frames, so probes start at a longer interval until a frame is lost. */
 #define LOSSLESS_DOUBLINGS	3
 #define LOSSLESS_INTERVAL	(QUICK_INTERVAL << LOSSLESS_DOUBLINGS)
 #define LOSS_MEMORY	(10ULL * NSEC_PER_SEC)
@@ -22,10 +26,9 @@
 #define SILENCE_LIMIT	(10ULL * NSEC_PER_SEC)
 
 /*
- * Link-level retry. Every transmission has a serial number of its own, and a
- * status echoes the newest one received. A frame that is missing though a later
- * transmission has arrived is lost: no round-trip estimate is needed, and a
- * probe that was not needed resends nothing.
+ * Link-level retry. Every transmission has its own serial number, and a status frame echoes the
+ * newest one received. A frame that is missing although a later transmission has arrived is lost.
+ * So no round-trip estimate is needed, and an unnecessary probe causes no resend.
  */
 
 static __be32 take_ack(struct softib_retry *retry)
@@ -35,7 +38,7 @@ static __be32 take_ack(struct softib_retry *retry)
 	return cpu_to_be32(retry->expected);
 }
 
-/* Fills in what is new with each transmission, and returns its serial. */
+/* Fills in the header fields that change with each transmission, and returns the new serial. */
 static u32 stamp(struct softib_cable *cable, struct softib_frame *frame,
 		 u16 flags)
 {
@@ -52,7 +55,7 @@ static u32 stamp(struct softib_cable *cable, struct softib_frame *frame,
 	return cable->retry.serial;
 }
 
-/* Sends a data frame, and keeps it until the peer has it. */
+/* Numbers and sends a data frame, and keeps it until the peer acknowledges it. */
 static void softib_retry_send(struct softib_cable *cable, struct softib_frame *frame, u16 flags)
 {
 	u32 seq = cable->retry.next_seq++;
@@ -92,7 +95,7 @@ static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
 	softib_cable_send(cable, copy, &cable->peer.addr);
 }
 
-/* Resends the frames that statuses have shown to be lost, within the budget. */
+/* Resends the frames that status frames have shown to be lost, within the turn's budget. */
 static void softib_retry_resend(struct softib_cable *cable)
 {
 	struct softib_engine *engine = cable->port->engine;
@@ -109,7 +112,7 @@ static void softib_retry_resend(struct softib_cable *cable)
 			continue;
 		if (engine->budget <= 0)
 			return;
-		/* Without memory, the next status finds it lost again. */
+		/* If resend() has no memory, the next status marks the frame as lost again. */
 		sent->is_lost = false;
 		resend(cable, sent);
 		softib_engine_spend(engine, sent->frame->len);
@@ -125,7 +128,10 @@ static bool softib_retry_owes_status(const struct softib_cable *cable)
 	       retry->expected - retry->ack_sent >= SOFTIB_ACK_EVERY;
 }
 
-/* True while an answer would only be followed by a better one. */
+/*
+ * Returns true if acks may be delayed, because more frames are about to be received and a later ack
+ * will cover them too.
+ */
 static bool softib_retry_acks_may_wait(const struct softib_cable *cable)
 {
 	const struct softib_retry *retry = &cable->retry;
@@ -162,14 +168,14 @@ static void softib_framer_flush(struct softib_cable *cable)
 		send_all(cable, 0);
 }
 
-/* False if there was no memory for it. */
+/* Sends a status frame with this end's acks and credits. Returns false if out of memory. */
 static bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
 {
 	struct softib_retry *retry = &cable->retry;
 	struct softib_status *status;
 	struct softib_frame *frame;
 
-	/* FCTBS counts the packets that have been written. */
+	/* FCTBS includes every packet written so far, so their frames must be sent first. */
 	softib_framer_flush(cable);
 	frame = softib_cable_alloc(cable, sizeof(*status));
 	if (!frame)
@@ -219,7 +225,7 @@ bool softib_framer_reserve(struct softib_link *link)
 	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_framer *framer = &cable->framer;
 
-	/* The full frames and the open one have no number yet. */
+	/* The full frames and the open one are not numbered yet, but count against the window. */
 	if (softib_retry_unacked(cable) + framer->full_count + 1 + framer->spares_wanted >
 	    softib_retry_max_unacked(cable))
 		return false;
@@ -244,7 +250,7 @@ static void close_frame(struct softib_cable *cable)
 		send_full(cable);
 }
 
-/* @left bytes of the packet being written are still to come. */
+/* Starts a new data frame. @left is how many bytes of the current packet remain to be written. */
 static void open_frame(struct softib_cable *cable, u32 left)
 {
 	struct softib_framer *framer = &cable->framer;
@@ -257,7 +263,7 @@ static void open_frame(struct softib_cable *cable, u32 left)
 	framer->open = frame;
 }
 
-/* Sends a frame with no packets, only @flags. Needs a reservation. */
+/* Sends a data frame with @flags and no packets. softib_framer_reserve() must have succeeded. */
 static void softib_framer_signal(struct softib_cable *cable, u16 flags)
 {
 	open_frame(cable, 0);
@@ -270,7 +276,10 @@ struct writer {
 	u32 crc;
 };
 
-/* The CRC reads the copy, since a user may change the source meanwhile. */
+/*
+ * Appends bytes to the open frame, and opens more frames as needed. The CRC is computed over the
+ * copy, because a program may change the source meanwhile.
+ */
 static void put(struct writer *writer, const void *from, u32 len, bool add_to_crc)
 {
 	struct softib_cable *cable = writer->cable;
@@ -350,7 +359,7 @@ void softib_framer_write(struct softib_link *link, const struct softib_packet *p
 	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_framer *framer = &cable->framer;
 
-	/* The LRH stays whole, so that the reader knows the length at once. */
+	/* An LRH is never split across frames, so the receiver knows a packet's length at once. */
 	if (!framer->open || cable->mtu - framer->open->len < sizeof(struct softib_lrh))
 		open_frame(cable, 0);
 	framer->has_data |= !softib_is_plain_ack(packet);
@@ -364,7 +373,7 @@ void softib_framer_write(struct softib_link *link, const struct softib_packet *p
 	}
 }
 
-/* Carries drop reports over a cable, in frames that are neither numbered nor resent. */
+/* Drop reports travel in frames of their own, which are neither numbered nor resent. */
 
 /* Sends the reports that have been written. */
 static void softib_drop_frame_flush(struct softib_cable *cable)
@@ -374,7 +383,7 @@ static void softib_drop_frame_flush(struct softib_cable *cable)
 	if (!frame)
 		return;
 	cable->drops = NULL;
-	/* The last ACKs of a QP that has gone arrive before the report that it has. */
+	/* Data frames go first, so a destroyed QP's last ACKs arrive before reports about it. */
 	softib_framer_flush(cable);
 	softib_frame_finalize(frame, SOFTIB_FRAME_DROPS, 0, softib_cable_id(cable));
 	softib_cable_send(cable, frame, &cable->peer.addr);
@@ -406,8 +415,8 @@ void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_
 }
 
 /*
- * Probes the peer: quickly while an acknowledgment or credit is awaited, which
- * repairs a lost tail, and slowly otherwise, which finds a dead peer.
+ * Probing. Probes are frequent while an ack or credit is awaited, which recovers from the loss of
+ * the last frames of a burst. Otherwise they are infrequent, and detect a dead peer.
  */
 
 static u64 interval(const struct softib_prober *prober)
@@ -419,7 +428,7 @@ static u64 interval(const struct softib_prober *prober)
 		       << min_t(u32, prober->without_progress - QUICK_PROBES, DOUBLINGS);
 	if (prober->since >= prober->fast_until)
 		return LOSSLESS_INTERVAL;
-	/* While the peer is heard, the answer is probably in the queue behind. */
+	/* While frames arrive from the peer, its reply is probably queued behind them. */
 	return min(max(prober->received_at, prober->since) - prober->since + QUICK_INTERVAL,
 		   LOSSLESS_INTERVAL);
 }
@@ -433,7 +442,7 @@ static bool probe(struct softib_cable *cable)
 	return true;
 }
 
-/* Probes if that is due, and returns when it next is. May take the link down. */
+/* Sends a probe if one is due, and returns when the next is due. May take the link down. */
 static u64 run_prober(struct softib_cable *cable, enum softib_awaited awaited)
 {
 	struct softib_prober *prober = &cable->prober;
@@ -449,7 +458,7 @@ static u64 run_prober(struct softib_cable *cable, enum softib_awaited awaited)
 		softib_framer_trim(cable);
 
 	if (cable->port->engine->now >= prober->since + interval(prober)) {
-		/* The interval counts, not the clock: a paused VM heard nothing. */
+		/* Adds intervals, not elapsed time, so that a pause of this VM is not counted. */
 		if (prober->unanswered)
 			prober->silence += interval(prober);
 		if (prober->silence >= SILENCE_LIMIT) {
@@ -473,13 +482,16 @@ static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
 
 	if (softib_retry_unacked(cable))
 		return SOFTIB_AWAIT_ACK;
-	/* Waiting for credit, or for memory, which the same timer retries. */
+	/* Unsent packets wait for credit or for memory. The probe timer retries both. */
 	if ((waiting && !paced) || cable->framer.initialize_due)
 		return SOFTIB_AWAIT_CREDIT;
 	return SOFTIB_AWAIT_NOTHING;
 }
 
-/* Frames wait only for a turn that is sure to come. */
+/*
+ * Sends the written frames, and a status if one is due. They are held back only if another turn is
+ * certain: more frames are arriving, or this turn has used up its budget.
+ */
 static void finish_turn(struct softib_cable *cable)
 {
 	if (!cable->framer.has_data && softib_retry_acks_may_wait(cable))

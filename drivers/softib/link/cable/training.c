@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Free ports say hello to everybody. Of two that hear each other, a switch or
- * else the lower GUID proposes and the other accepts, so proposals form no cycle.
+ * Link training: pairs a cable's end with a peer, and takes the link up and down.
+ *
+ * Unpaired ports broadcast hello frames. When two find each other, the switch, or else the port
+ * with the lower GUID, proposes and the other accepts. So proposals cannot form a cycle.
  */
 #include <linux/random.h>
 #include <linux/time64.h>
@@ -11,10 +13,10 @@
 #define FAST_HELLOS		10
 #define FAST_INTERVAL		(100 * NSEC_PER_MSEC)
 #define SLOW_INTERVAL	NSEC_PER_SEC
-/* A switch that offers a port is heard at least once a second. */
+/* How long a switch's hello is remembered. A switch that offers a port sends one a second. */
 #define SWITCH_MEMORY		(3ULL * NSEC_PER_SEC)
 
-/* How long a third port is kept from taking a peer that is retraining. */
+/* After its link goes down, a port is kept for its previous peer for this long. */
 #define PEER_RESERVATION		(2ULL * NSEC_PER_SEC)
 
 enum hint {
@@ -185,7 +187,7 @@ static void softib_cable_up(struct softib_cable *cable)
 
 	cable->framer.spares_wanted =
 		DIV_ROUND_UP(SOFTIB_MAX_PACKET, cable->mtu - (u32)sizeof(struct softib_data));
-	/* The first probe and its answer carry the first credits. */
+	/* The first probe and the peer's reply carry the initial credits. */
 	cable->prober = (struct softib_prober){ .since = port->engine->now, .probe_due = true };
 	report_state(port, "link is up");
 	softib_port_link_up(port);
@@ -213,7 +215,11 @@ static bool has_seen_switch(const struct softib_cable *cable)
 	return cable->port->engine->now < cable->training.switch_until;
 }
 
-/* Of the ports that would do, a free port may be holding out for another. */
+/*
+ * Returns true if this unpaired port takes the eligible @candidate now. It waits for a switch if it
+ * has seen one, and for its peer while it proposes or is kept for that peer. A switch overrides a
+ * peer that is not a switch.
+ */
 static bool accepts(const struct softib_cable *cable, const struct softib_peer *candidate)
 {
 	if (!is_switch(candidate) && has_seen_switch(cable))
@@ -231,7 +237,10 @@ static bool goes_first(const struct softib_cable *cable, const struct softib_pee
 	return cable->port->addr.guid < other->identity.guid;
 }
 
-/* While a crowd arrives, pairs come and go before a switch is heard: so no early hint. */
+/*
+ * Handles a hello with SOFTIB_HELLO_TAKEN. When many hosts start together, pairs form and part
+ * before a switch is seen, so the hint is logged only after the first FAST_HELLOS hellos.
+ */
 static void rcv_taken(struct softib_cable *cable, const struct hello_info *info)
 {
 	if (is_proposing(cable) && is_from_peer(cable, info)) {
@@ -278,7 +287,7 @@ static void rcv_third_party(struct softib_cable *cable, const struct hello_info 
 	bool in_pair = !on_switch(cable) && !is_switch(&cable->peer);
 
 	if (in_pair && is_switch(&info->from) && !info->to_session) {
-		/* Only a fresh status says whether the peer is in use. */
+		/* A switch offers a port. Probe, to learn whether the peer is in use now. */
 		cable->prober.probe_due = true;
 	} else if (is_to_me(cable, info) || (in_pair && !info->to_session)) {
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
@@ -294,7 +303,7 @@ static void rcv_hello_while_up(struct softib_cable *cable, const struct hello_in
 	if (!is_from_peer(cable, info))
 		rcv_third_party(cable, info);
 	else if (info->from.session != cable->peer.session)
-		/* It may be stale. A peer that did restart answers goodbye. */
+		/* The hello may be stale, so probe: a restarted peer replies with a goodbye. */
 		cable->prober.probe_due = true;
 	else if (!(info->flags & SOFTIB_HELLO_CABLED))
 		send_hello_to_peer(cable, SOFTIB_HELLO_CABLED);
@@ -311,7 +320,7 @@ static bool is_reserved_for(const struct softib_cable *cable, u64 guid)
 	return false;
 }
 
-/* Whether the two may ever be cabled to each other. */
+/* Returns true if the pairing rules allow this port and the hello's sender to be cabled. */
 static bool is_eligible(const struct softib_cable *cable, const struct hello_info *info)
 {
 	u64 guid = info->from.identity.guid;
@@ -338,7 +347,7 @@ static bool is_valid(const struct hello_info *info)
 static void dispatch_hello(struct softib_cable *cable, const struct hello_info *info)
 {
 	if (info->from.identity.guid == cable->port->addr.guid) {
-		/* In this session, it is only a reflection. */
+		/* With this port's own session number too, it is a reflection of its own hello. */
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
 		if (info->from.session != cable->training.session)
 			log_hint(cable, HINT_SAME_GUID);
@@ -369,7 +378,7 @@ void softib_training_rcv_hello(struct softib_cable *cable, const struct softib_f
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_CORRUPT);
 	else if (be32_to_cpu(hello->fabric) == cable->fabric && is_eligible(cable, &info))
 		dispatch_hello(cable, &info);
-	/* Each of a switch's ports hears the hellos meant for all the others. */
+	/* Every port of a switch receives the hellos for all the others; those are not drops. */
 	else if (!on_switch(cable) || is_to_me(cable, &info))
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
 }

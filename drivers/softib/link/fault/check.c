@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fault that could never happen, or has a part with no effect, is refused. */
+/*
+ * Validates a fault's specification. A fault is rejected if it could never trigger, or if one of
+ * its parameters would have no effect.
+ */
 #include "link/fault/fault.h"
 
 #define PORT_EVENTS	(BIT(IB_EVENT_PORT_ACTIVE) | BIT(IB_EVENT_PORT_ERR) | \

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A port's list of faults, and the task that triggers stalls, flaps and forced events. */
 #include <linux/slab.h>
 #include <linux/time64.h>
 
@@ -128,7 +129,7 @@ void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *
 	faults->count += slot == faults->count;
 	if (!port->is_faulty)
 		install_ops(port);
-	/* At once, lest the next command replaces it before it has happened. */
+	/* Trigger it now, or the next command could replace it before the task has run. */
 	if (!softib_fault_is_per_packet(spec))
 		trigger(faults, fault);
 	apply_stalls_and_flaps(faults);

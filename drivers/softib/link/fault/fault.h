@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Faults that a user has ordered for a port. While there are any, they stand
- * between the port and its node's @pull and @sent, so other ports pay nothing.
- *
- *   fault.c        which there are, and those that last for a time
- *   fault_check.c  which make sense
- *   tamper.c       those that befall packets and frames
+ * Fault injection. While a port has faults, wrappers replace its node's @pull and @sent callbacks,
+ * so a port without faults pays nothing. check.c validates faults, fault.c keeps the list and runs
+ * the timed ones, and inject.c applies faults to packets and frames.
  */
 #ifndef SOFTIB_FAULT_FAULT_H
 #define SOFTIB_FAULT_FAULT_H
@@ -16,10 +13,13 @@
 #include "link/port/port.h"
 
 #define SOFTIB_ANY		U32_MAX
-/* Frames are held back in a line of their own, after those of the lanes. */
+/* The index of the delay queue for frames. It follows the queues of the lanes. */
 #define SOFTIB_FRAME_QUEUE	(SOFTIB_LANE_LOOPBACK + 1)
 
-/* What is not given is zero, but for @qpn and @vl, which are then SOFTIB_ANY. */
+/*
+ * A fault as the user gave it. Unset fields are zero, except @qpn and @vl, which are SOFTIB_ANY.
+ * With @below, the fault acts on a cable's frames instead of on packets.
+ */
 struct softib_fault_spec {
 	enum softib_fault_kind kind;
 	bool below;
@@ -29,7 +29,7 @@ struct softib_fault_spec {
 	u32 qpn;
 	u32 vl;
 	u8 opcodes[32];
-	u32 time;		/* microseconds */
+	u32 time;		/* in microseconds, as is @period */
 	u32 period;
 	u32 value;
 };
@@ -39,15 +39,15 @@ struct softib_fault {
 	struct rnd_state random;
 	u64 seen;
 	u64 hits;
-	u64 due;		/* when it next strikes from the task, or NEVER */
-	u64 ends;		/* zero unless a stall or a flap is under way */
+	u64 due;		/* when the task next triggers it, or SOFTIB_NEVER */
+	u64 ends;		/* when the stall or flap in progress ends; otherwise zero */
 	u32 qpn;		/* the QP of the event that is due */
 };
 
-/* What is held back, in the order in which it is due. */
+/* Delayed packets or frames, sorted by the time at which they are due. */
 struct softib_delay_queue {
 	struct list_head entries;
-	u64 barrier;		/* nothing passes a delayed packet, which is due then */
+	u64 barrier;		/* due time of the last entry that may not be overtaken */
 	u32 delayed;
 };
 
@@ -62,34 +62,43 @@ struct softib_faults {
 	struct softib_delay_queue queues[SOFTIB_FRAME_QUEUE + 1];
 	u32 delayed_bytes;
 	u32 lanes_to_wake;		/* lanes for the task to wake */
-	bool trigger_due;	/* no packet leaves before the task has run */
+	bool trigger_due;	/* no packet is pulled until the task has run */
 	struct softib_delayed *leaving;
 };
 
-/* Why @spec cannot be set on @port, in a sentence. NULL if it can. */
+/* Returns a message that says why @spec cannot be set on @port, or NULL if it can. */
 const char *softib_fault_check(const struct softib_port *port,
 			       const struct softib_fault_spec *spec);
-/* Gives @port, which has had none, @faults: zeroed, and freed with the port. */
+/* Attaches the zeroed @faults to @port, which has none. It is freed with the port. */
 void softib_faults_attach(struct softib_port *port, struct softib_faults *faults);
-/* There is no objection to @spec. */
+/*
+ * Adds a fault, or replaces one of the same kind and filter. softib_fault_check() must have
+ * accepted @spec, and @port->faults must be attached.
+ */
 void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *spec);
-/* Kind zero stands for all. */
+/* Removes the port's faults of @kind, or all of them if @kind is zero. */
 void softib_faults_clear(struct softib_port *port, enum softib_fault_kind kind);
 
-/* The rest is for this room alone. */
+/* The declarations below are internal to link/. */
 
 void softib_faults_destroy(struct softib_port *port);
-/* The index of the fault that @spec would replace, or else the count. */
+/* Returns the index of the fault that @spec would replace, or @faults->count if there is none. */
 u32 softib_fault_slot(const struct softib_faults *faults, const struct softib_fault_spec *spec);
 
 struct softib_packet *softib_inject_pull(struct softib_port *port, u8 lane);
 void softib_inject_sent(struct softib_port *port);
-/* True if @frame is not to be sent now. */
+/*
+ * Applies faults to a frame. Returns true if the caller must not send it: it has been dropped, or a
+ * copy has been queued.
+ */
 bool softib_inject_frame(struct softib_port *port, const struct softib_frame *frame,
 			 const struct softib_carrier_addr *to);
-/* Lets go of what is due. Returns when more will be. */
+/*
+ * Sends the delayed frames that are due, and wakes the lanes that have packets due. Returns when
+ * the next entry is due.
+ */
 u64 softib_inject_release(struct softib_faults *faults);
-/* Makes all that is held back due at once. */
+/* Makes all delayed packets and frames due at once. */
 void softib_inject_expire_all(struct softib_faults *faults);
 void softib_inject_purge(struct softib_faults *faults);
 

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loses, spoils, repeats and holds back what a port sends. */
+/* Drops, corrupts, duplicates, delays and reorders the packets and frames that a port sends. */
 #include <linux/slab.h>
 #include <linux/time64.h>
 
 #include "link/cable/frame.h"
 #include "link/fault/fault.h"
 
-/* With so much held back, senders wait. Frames and SMPs cannot, and are lost at twice as much. */
+/*
+ * With this much in the delay queues, no more packets are pulled from the node. Frames and SMPs
+ * cannot wait, and are dropped at twice this limit.
+ */
 #define MAX_DELAYED_BYTES	(4 << 20)
 
-/* A copy of a packet or of a frame. */
+/* An entry of a delay queue: a copy of a packet or of a frame. */
 struct softib_delayed {
 	struct list_head node;
 	u64 due;
@@ -29,7 +32,7 @@ struct verdict {
 	bool is_duplicated;
 	u32 status;
 	u64 delay;
-	u64 reorder_delay;		/* as @delay, but others pass it */
+	u64 reorder_delay;		/* like @delay, but later packets may overtake this one */
 };
 
 static bool is_hit(struct softib_fault *fault)
@@ -103,7 +106,7 @@ static struct verdict packet_verdict(struct softib_faults *faults,
 			add_to_verdict(&verdict, fault);
 			continue;
 		}
-		/* The node is in the middle of sending, so these are left to the task. */
+		/* The node is in the middle of sending, so the task triggers the other kinds. */
 		fault->due = 0;
 		fault->qpn = qpn;
 		faults->trigger_due = true;
@@ -123,7 +126,10 @@ static struct softib_delayed *delayed_of(struct list_head *node)
 	return list_entry(node, struct softib_delayed, node);
 }
 
-/* The caller fills in the @len bytes. NULL: dropped. */
+/*
+ * Adds an entry to delay queue @number; the caller fills in its @len bytes. Returns NULL, and
+ * counts a drop, if the queues are full or memory is short.
+ */
 static struct softib_delayed *hold(struct softib_faults *faults, u8 number,
 				   const struct verdict *verdict, u32 len)
 {
@@ -192,7 +198,10 @@ static void hold_packet(struct softib_faults *faults, u8 lane, const struct verd
 		copy->packet.icrc_xor = verdict->is_corrupt;
 }
 
-/* True if @packet goes on. If not, the node has been told that it is done with. */
+/*
+ * Applies faults to @packet. Returns true if it is to be sent now. Otherwise the node's @sent or
+ * @fail_request has been called.
+ */
 static bool inject(struct softib_faults *faults, u8 lane, const struct softib_packet *packet)
 {
 	const struct verdict verdict = packet_verdict(faults, packet, lane);
@@ -208,7 +217,7 @@ static bool inject(struct softib_faults *faults, u8 lane, const struct softib_pa
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
 		softib_port_report_outgoing(port, packet);
 	} else if (verdict.is_corrupt && in_memory) {
-		/* No CRC is computed there, so this says what it would have found. */
+		/* A memory cable or loopback checks no ICRC, so count the receiver's drop here. */
 		softib_port_drop(in_memory, SOFTIB_DROP_ICRC);
 		softib_port_report_outgoing(port, packet);
 	} else {
@@ -264,7 +273,7 @@ static void hold_frame(struct softib_faults *faults, const struct verdict *verdi
 	if (!copy)
 		return;
 	memcpy(copy->bytes, frame->data, frame->len);
-	/* Ethernet's own check would catch any other bit. */
+	/* Corrupt the header's CRC: damage elsewhere is left to Ethernet's FCS to detect. */
 	copy->bytes[offsetof(struct softib_frame_header, check)] ^= verdict->is_corrupt;
 	copy->is_broadcast = !to;
 	if (to)
@@ -299,7 +308,7 @@ static void release_frames(struct softib_faults *faults)
 	struct softib_delayed *copy;
 
 	while (port->engine->budget > 0 && (copy = due_in(faults, SOFTIB_FRAME_QUEUE))) {
-		/* The cable may have been changed meanwhile. */
+		/* The port's cable may have been removed or replaced since the frame was queued. */
 		if (port->link && port->link->ops->write_frame)
 			port->link->ops->write_frame(port->link, &copy->span,
 						     copy->is_broadcast ? NULL : &copy->to);

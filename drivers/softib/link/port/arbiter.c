@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* VL arbitration by weighted round-robin over two tables, and the accounting of floors. */
 #include <linux/minmax.h>
 #include <linux/string.h>
 
@@ -6,7 +7,10 @@
 
 #define DEFAULT_WEIGHT		255
 
-/* What a lane had beyond its floor is remembered for an arbiter's round, and no longer. */
+/*
+ * Bounds a VL's deficit or surplus against its floor to 64 KiB, about one round of the arbiter, so
+ * that older traffic has no effect.
+ */
 #define MEMORY		(64 * 1024 * SOFTIB_WHOLE_LINK)
 
 void softib_arbiter_load(struct softib_arbiter_table *table,
@@ -35,12 +39,15 @@ void softib_arbiter_init(struct softib_arbiter *arbiter)
 	softib_arbiter_load(&arbiter->low, entries);
 }
 
-/* The table serves at least one VL of @ready, so this ends within a round. */
+/*
+ * Advances @table to the next entry that has weight left and a VL in @ready. The caller has checked
+ * that the table serves such a VL, so the loop ends within one round.
+ */
 static int pick_from(struct softib_arbiter_table *table, u16 ready)
 {
 	const struct softib_arbiter_entry *entry = &table->entries[table->position];
 
-	/* A lone VL need not go round to find its own entry again. */
+	/* If only the current entry's VL is ready, its weight is renewed without a search. */
 	if (ready == BIT(entry->vl) && table->weight_left <= 0)
 		table->weight_left = entry->weight;
 	while (table->weight_left <= 0 ||
@@ -51,6 +58,7 @@ static int pick_from(struct softib_arbiter_table *table, u16 ready)
 	return table->entries[table->position].vl;
 }
 
+/* Once the high table has exceeded VLHighLimit, the low table may send one packet. */
 static bool low_is_due(const struct softib_arbiter *arbiter)
 {
 	return arbiter->high_limit != SOFTIB_HIGH_LIMIT_UNLIMITED &&

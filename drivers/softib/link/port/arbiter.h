@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Chooses among data VLs by the high and low tables and VLHighLimit. */
+/*
+ * VL arbitration: chooses the data VL that sends next, by the high- and low-priority tables and
+ * VLHighLimit, and by floors, which guarantee a VL a share of the link.
+ */
 #ifndef SOFTIB_PORT_ARBITER_H
 #define SOFTIB_PORT_ARBITER_H
 
@@ -15,7 +18,7 @@
 
 struct softib_arbiter_entry {
 	u8 vl;
-	u8 weight;		/* in blocks */
+	u8 weight;		/* in blocks of SOFTIB_BLOCK bytes */
 };
 
 struct softib_arbiter_table {
@@ -28,8 +31,8 @@ struct softib_arbiter_table {
 struct softib_arbiter {
 	struct softib_arbiter_table high;
 	struct softib_arbiter_table low;
-	u8 high_limit;		/* in 4 KiB */
-	u32 high_bytes;		/* sent since the low table's last packet */
+	u8 high_limit;		/* VLHighLimit, in units of 4 KiB */
+	u32 high_bytes;		/* sent by the high table since the low table's last packet */
 	bool picked_high;
 };
 
@@ -37,49 +40,51 @@ struct softib_arbiter {
 void softib_arbiter_init(struct softib_arbiter *arbiter);
 void softib_arbiter_load(struct softib_arbiter_table *table,
 			 const struct softib_arbiter_entry *entries);
+/* The slow path of softib_arbiter_pick(), with the same argument and result. */
 int softib_arbiter_choose(struct softib_arbiter *arbiter, u16 ready);
 
 #define SOFTIB_WHOLE_LINK	100
 
 struct softib_floors {
-	u16 lanes;			/* that have one */
-	bool has_picked;		/* the lane of the packet at hand */
+	u16 lanes;			/* the VLs that have a floor */
+	/* A floor, not the arbiter, chose the current packet's VL. */
+	bool has_picked;
 	u8 percent[SOFTIB_DATA_VLS];
-	int owed[SOFTIB_DATA_VLS];	/* in hundredths of a byte */
+	int owed[SOFTIB_DATA_VLS];	/* deficit against the floor, in hundredths of a byte */
 };
 
-/* False, with no change, if they add up past the link. */
+/* Sets each VL's floor. Returns false, and changes nothing, if they add up to over 100%. */
 bool softib_floors_set(struct softib_floors *floors, const u8 percent[SOFTIB_DATA_VLS]);
-/* The lane of @ready that has a floor and is owed most, or -1. */
+/* Returns the VL in @ready that has a floor and the largest deficit, or -1 if none has a floor. */
 int softib_floors_most_behind(const struct softib_floors *floors, u16 ready);
-/* Lane @vl has sent @length bytes, while those of @ready wanted to. */
+/* Updates the deficits after @vl has sent @length bytes while the VLs in @ready could send. */
 void softib_floors_charge(struct softib_floors *floors, u16 ready, u8 vl, u32 length);
 
-/* The VLs that have a weight. */
+/* Returns the set of VLs that have a weight in either table. */
 static inline u16 softib_arbiter_served(const struct softib_arbiter *arbiter)
 {
 	return arbiter->high.served | arbiter->low.served;
 }
 
-/* What a packet weighs, in credits and in arbitration. */
+/* Returns a packet's size in blocks, with its VCRC: its cost in credits and in arbitration. */
 static inline u32 softib_blocks(u32 length)
 {
 	return DIV_ROUND_UP(length + SOFTIB_VCRC_LEN, SOFTIB_BLOCK);
 }
 
-/* One VL out of the set @ready, or -1 if none of them has a weight. */
+/* Returns the VL in the set @ready that sends next, or -1 if none of them has a weight. */
 static inline int softib_arbiter_pick(struct softib_arbiter *arbiter, u16 ready)
 {
 	u8 vl = arbiter->low.entries[arbiter->low.position].vl;
 
-	/* Mostly the low table's VL goes on with its turn. */
+	/* Fast path: no high-priority VL is ready, and the current low entry has weight left. */
 	if ((ready & arbiter->high.served) || arbiter->low.weight_left <= 0 || !(ready & BIT(vl)))
 		return softib_arbiter_choose(arbiter, ready);
 	arbiter->picked_high = false;
 	return vl;
 }
 
-/* The VL picked last has sent a packet of @length bytes. */
+/* Charges a packet of @length bytes to the table entry that was picked last. */
 static inline void softib_arbiter_charge(struct softib_arbiter *arbiter, u32 length)
 {
 	if (arbiter->picked_high) {

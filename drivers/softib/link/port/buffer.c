@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Credits alone do not bound this memory enough: a short packet takes nine times
- * its credit, and one host on a segment can pose as the peer of every port.
+ * Memory for the packets that nodes queue, limited to an eighth of RAM for the whole module.
+ * Credits alone are too weak a bound: a short packet takes nine times its credit in memory, and one
+ * host on an Ethernet segment can pose as the peer of every port.
  */
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -10,7 +11,7 @@
 
 #define SHARE_OF_RAM	8
 
-/* By all engines together. */
+/* The total for all engines. */
 static atomic_long_t bytes_used;
 
 void *softib_buffer_alloc(size_t size)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The names of a port's counters, and the counting and tracing of drops. */
 #include "link/port/port.h"
 
 #define COUNTER_NAME(id, name)	#name,

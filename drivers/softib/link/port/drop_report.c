@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates drop reports and passes them from port to port: see struct softib_drop_report. */
 #include "link/port/port.h"
 
 static struct softib_port *hand_to_node(struct softib_port *port,
@@ -7,7 +8,10 @@ static struct softib_port *hand_to_node(struct softib_port *port,
 	return port->ops->take_drop_report ? port->ops->take_drop_report(port, report) : NULL;
 }
 
-/* @port may be NULL. The count of hops ends a report that forwarding tables lead in a circle. */
+/*
+ * Follows memory cables in a loop, until a node consumes the report or it leaves by another link.
+ * The hop count discards a report that is caught in a forwarding loop.
+ */
 void softib_port_send_drop_report(struct softib_port *port, const struct softib_drop_report *report)
 {
 	struct softib_drop_report copy = *report;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Credits for the data VLs of one link, and the buffers that they stand for. */
+/* Link-level flow control: the credits of a link's data VLs, and their receive buffers. */
 #ifndef SOFTIB_PORT_LANES_H
 #define SOFTIB_PORT_LANES_H
 
@@ -11,55 +11,72 @@
 
 struct softib_port;
 
-/* All in blocks, and 32 bits wide. */
+/* One VL's flow-control counters. All count blocks, and are 32 bits wide instead of 12. */
 struct softib_lane {
-	u32 fctbs;		/* sent */
-	u32 fccl;		/* the peer's limit for @fctbs */
-	u32 abr;		/* received */
-	u32 advertised;		/* the limit that the peer was last told */
+	u32 fctbs;		/* FCTBS: total blocks sent */
+	u32 fccl;		/* FCCL: the peer's limit for @fctbs */
+	u32 abr;		/* ABR: adjusted blocks received */
+	u32 advertised;		/* the FCCL that was last sent to the peer */
 	u32 held_blocks;
 };
 
 struct softib_lanes {
-	u32 buffer_blocks;	/* of each lane */
+	u32 buffer_blocks;	/* the size of each data VL's receive buffer */
 	u16 credited;		/* VLs that may send a packet of any size */
 	u16 without_credits;	/* VLs that have no flow control, and may always send */
-	u16 withheld;		/* those that a fault keeps out of that set */
-	u16 changed;		/* VLs whose limit the peer has yet to hear */
-	u16 urgent;		/* those that it should hear without delay */
-	struct softib_lane lane[SOFTIB_VL15 + 1];	/* VL15 has only a buffer */
+	u16 withheld;		/* VLs that a stall fault keeps out of @credited */
+	u16 changed;		/* VLs whose new FCCL has not been sent to the peer */
+	u16 urgent;		/* those of @changed whose FCCL should be sent at once */
+	struct softib_lane lane[SOFTIB_VL15 + 1];	/* VL15 uses only @held_blocks */
 };
 
-/* A packet that waits in a node, in the buffer of the lane that it came on. */
+/* A copy of a received packet that is queued in a node. It occupies its ingress VL's buffer. */
 struct softib_rx_buf {
 	struct softib_lanes *lanes;
 	u8 vl;
-	u16 users;		/* the holder may add to the first */
+	u16 users;		/* reference count, initially 1 */
 	struct softib_packet packet;
 	struct kvec span;
 	u8 payload[];
 };
 
+/* Makes @vls the set of VLs that may not send, whatever their credit. For stall faults. */
 void softib_lanes_withhold(struct softib_lanes *lanes, u16 vls);
 
-/* Counts a packet and hands it to the node, whose answer it returns. */
+/*
+ * Adds a received packet to its VL's ABR and passes it to the node. Returns the egress port that is
+ * to send it at once, or NULL if the node has consumed, queued or dropped it.
+ */
 struct softib_port *softib_lanes_receive(struct softib_lanes *lanes,
 					 struct softib_packet *packet);
-/* Copies the packet being received, and withholds its credit. NULL: dropped. */
+/*
+ * Copies the packet being received into its VL's buffer. Its credit is not returned until
+ * softib_lanes_release(). Returns NULL, and counts a drop, if the buffer is full or memory is
+ * short.
+ */
 struct softib_rx_buf *softib_lanes_hold(struct softib_lanes *lanes,
 					const struct softib_packet *packet);
-/* The last user frees @buf, and returns its credit. */
+/* Drops a reference to @buf. The last one frees it and returns its credit to the sender. */
 void softib_lanes_release(struct softib_rx_buf *buf);
-/* Regains the credit of packets that were lost; only valid in frame order. */
+/*
+ * Sets @vl's ABR to the peer's @fctbs, which recovers the credit of lost packets. Every frame that
+ * the peer sent before it reported @fctbs, and no later one, must have been delivered.
+ */
 void softib_lanes_resync(struct softib_lanes *lanes, u8 vl, u32 fctbs);
-/* The FCCL to send now. */
+/* Returns @vl's current FCCL, and records it as sent to the peer. */
 u32 softib_lanes_advertise(struct softib_lanes *lanes, u8 vl);
 
-/* Never sleeps. NULL if the store is full, too. */
+/*
+ * Allocates memory for queued packets, without sleeping. Returns NULL if that fails, or if the
+ * module's limit on such memory has been reached.
+ */
 void *softib_buffer_alloc(size_t size);
 void softib_buffer_free(const void *memory, size_t size);
 
-/* A packet's size is unknown until it is pulled, so the largest must fit. */
+/*
+ * Returns true if the FCCL @limit allows another packet after @used blocks. A packet's size is
+ * unknown until it is pulled from the node, so the largest must fit.
+ */
 static inline bool softib_credit_suffices(u32 limit, u32 used)
 {
 	return !softib_before(limit, used + softib_blocks(SOFTIB_MAX_PACKET));
@@ -80,7 +97,7 @@ static inline void softib_lanes_charge(struct softib_lanes *lanes, u8 vl, u32 le
 	softib_lanes_update(lanes, vl);
 }
 
-/* True if @fccl is news. */
+/* Takes an FCCL from the peer. Returns true if it raises the limit; an older one is ignored. */
 static inline bool softib_lanes_grant(struct softib_lanes *lanes, u8 vl, u32 fccl)
 {
 	if (!softib_before(lanes->lane[vl].fccl, fccl))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A port's creation and teardown, the lookup of its GIDs and P_Keys, and its rate limits. */
 #include "link/fault/fault.h"
 
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
@@ -44,6 +45,7 @@ void softib_port_make_roce(struct softib_port *port)
 	port->lanes.without_credits = BIT(0);
 }
 
+/* A port's GIDs are its assigned GUIDs, under its subnet prefix or the link-local prefix. */
 bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid)
 {
 	u64 prefix = be64_to_cpu(gid->prefix), guid = be64_to_cpu(gid->guid);
@@ -61,7 +63,7 @@ int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
 {
 	int found = -1;
 
-	/* A reply leaves with this key, so full membership is preferred. */
+	/* A reply is sent with the P_Key found here, so a full member's entry is preferred. */
 	for (int i = 0; i < SOFTIB_PKEYS; i++) {
 		if (!softib_pkeys_match(port->addr.pkeys[i], pkey))
 			continue;

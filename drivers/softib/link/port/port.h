@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A port is where a node (above) meets a link (below). The node owns it.
- *
- *   port.c      its states
- *   transmit.c  its packets
+ * A port connects a node (an HCA, a switch or a router, above) to a link (a cable or RoCE, below).
+ * The node owns the port. The port pulls packets from the node when the link can take them
+ * (send.c), and pushes received packets to the node (receive.c).
  */
 #ifndef SOFTIB_PORT_PORT_H
 #define SOFTIB_PORT_PORT_H
@@ -25,9 +24,9 @@
 #define SOFTIB_PKEYS		32
 #define SOFTIB_GIDS		8
 #define SOFTIB_DEFAULT_PREFIX	0xfe80000000000000ULL
-/* After the sixteen VLs: what is sent here is thrown away. */
+/* A pseudo-lane after the 16 VLs. Packets that are pulled from it are discarded. */
 #define SOFTIB_LANE_DISCARD	16
-/* And here wait the packets to an HCA port's own LID. */
+/* The pseudo-lane of the packets that an HCA's port sends to itself. */
 #define SOFTIB_LANE_LOOPBACK	17
 #define SOFTIB_MIN_RATE		8000
 #define SOFTIB_FLAP_MESSAGE	"link is down: a fault has taken it down"
@@ -40,10 +39,10 @@ struct softib_port;
 struct softib_carrier_addr;
 
 /**
- * struct softib_monitor - called by the engine's owner
- * @packet: a valid packet leaves or arrives.
- * @credit: so does news of a lane's credit.
- * @port_gone: the port is no more.
+ * struct softib_monitor - packet capture callbacks, called by the engine's owner
+ * @packet: the port has sent or received a valid packet.
+ * @credit: the port has sent or received a flow-control update for @vl.
+ * @port_gone: the port is being destroyed.
  */
 struct softib_monitor {
 	void (*packet)(const struct softib_port *port, enum softib_direction direction,
@@ -54,11 +53,12 @@ struct softib_monitor {
 };
 
 /*
- * A node that drops a request with AckReq reports that to the sender's port, which then knows that
- * no ACK will come. A report is no packet: it needs no credit, shows in no capture, and may be
- * lost. Switches pass it on by its SLID, and routers do not.
+ * Drop reports are softib's own. A node that drops a request packet with AckReq set reports that to
+ * the sender's port, so the requester knows that no ACK will come. A report is not a packet: it
+ * needs no credit, appears in no capture, and may be lost. Switches forward it towards the
+ * request's SLID; routers do not forward it.
  */
-/* The fields are those of the request. */
+/* A drop report. All fields but @hops are copied from the dropped request packet. */
 struct softib_drop_report {
 	u16 slid;
 	u16 dlid;
@@ -67,31 +67,33 @@ struct softib_drop_report {
 	u8 hops;		/* links that the report has crossed */
 };
 
+/* Sends @report over the link of @port. Does nothing if @port is NULL. */
 void softib_port_send_drop_report(struct softib_port *port,
 				  const struct softib_drop_report *report);
+/* Passes @report to the node of @port, and sends it on if the node returns an egress port. */
 void softib_port_receive_drop_report(struct softib_port *port,
 				     const struct softib_drop_report *report);
-/* The node has dropped @packet, which came in by @port. */
+/* Reports that the node has dropped @packet, received on @port, if the packet has AckReq set. */
 void softib_port_report_incoming(struct softib_port *port, const struct softib_packet *packet);
-/* @port has dropped @packet, which its node gave it. */
+/* Reports to its own node that @port has dropped the outgoing @packet, if that has AckReq set. */
 void softib_port_report_outgoing(struct softib_port *port, const struct softib_packet *packet);
 
 /**
- * struct softib_port_ops - the node, as its link sees it
- * @pull: the next packet for @lane, or NULL when none waits any more.
+ * struct softib_port_ops - the node's callbacks, called by its port and link
+ * @pull: returns the next packet for @lane, or NULL if there is none.
  * @sent: the packet pulled last has been copied or discarded.
- * @receive: takes a valid packet, or holds it with softib_lanes_hold(). Or it
- *	sets the packet's VL and returns a port that can pass it on at once.
- * @take_drop_report: returns the port by which the report is to go on, or NULL. Optional.
+ * @receive: consumes a valid packet or queues it with softib_lanes_hold(), and returns NULL.
+ *	Or it sets the packet's VL and returns an egress port that can send it at once.
+ * @take_drop_report: returns the egress port for the report, or NULL. Optional.
  * @event: an attribute of the port has changed.
  * @link_changed: the link has come up or gone down. Optional.
- * @report: a sentence for the log.
- * @send_smp: sends a trap, routed by LID. It may be lost.
- * @sender: the QP of the packet pulled last. This and the next two serve faults,
- *	and only a device has them.
- * @fail_request: in place of @sent, ends that packet's request with @status.
- * @force_event: raises an event, with what follows from it. False if it is for a
- *	QP, and @qpn names none.
+ * @report: writes @text to the log.
+ * @send_smp: sends a LID-routed trap, which may be lost.
+ * @sender: returns the source QPN of the packet pulled last. This and the next two are for
+ *	fault injection, and only an RDMA device has them.
+ * @fail_request: called instead of @sent; completes that packet's WQE with @status.
+ * @force_event: raises an asynchronous event, with its side effects. Returns false if the
+ *	event is for a QP and @qpn names none.
  */
 struct softib_port_ops {
 	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
@@ -109,14 +111,17 @@ struct softib_port_ops {
 };
 
 /**
- * struct softib_link_ops - the link, as its port sees it
- * @transmit: trains, or sends what waits. Returns when it is next due.
- * @initialize: returns the other end to the Initialize state.
- * @retrain: takes the link down, because of @why.
- * @reserve: true if @write cannot fail. A link in memory has neither.
- * @write: copies a packet, which leaves by the next @transmit.
- * @write_frame: sends a frame that a fault has held back. Only a cable has frames.
- * @write_drop_report: copies a report, which leaves by the next @transmit. Only a cable has it.
+ * struct softib_link_ops - the link's operations, called by its port
+ * @transmit: trains the link, or sends waiting packets. Returns when it must next be called.
+ * @initialize: returns the port at the other end to the Initialize state.
+ * @retrain: takes the link down, and logs @why.
+ * @reserve: returns true if the link can take a packet of any size. A memory cable has
+ *	neither @reserve nor @write.
+ * @write: copies a packet, which a later @transmit sends.
+ * @write_frame: sends a frame that a fault has delayed. Only Ethernet and UDP cables have
+ *	it.
+ * @write_drop_report: copies a report, which is sent by the next @transmit at the latest.
+ *	Only Ethernet and UDP cables have it.
  */
 struct softib_link_ops {
 	u64 (*transmit)(struct softib_link *link);
@@ -132,18 +137,18 @@ struct softib_link_ops {
 
 struct softib_link {
 	const struct softib_link_ops *ops;
-	bool has_room;		/* the last reservation still stands */
+	bool has_room;		/* the last reserve() still holds, and need not be repeated */
 };
 
-/* What management asks of the link, which acts in its next turn. */
+/* A change that an SMP has asked for. The port's transmit task carries it out. */
 enum softib_link_request {
 	SOFTIB_LINK_NO_REQUEST,
 	SOFTIB_LINK_INITIALIZE,		/* both ends return to Initialize */
-	SOFTIB_LINK_POLL,		/* train anew */
+	SOFTIB_LINK_POLL,		/* go to Polling and train again */
 	SOFTIB_LINK_DISABLE,
 };
 
-/* What the ends of a link know of each other. */
+/* The identity of a port, which the two ends of a link exchange. */
 struct softib_identity {
 	u64 guid;
 	u8 node_type;		/* enum softib_node_type */
@@ -166,9 +171,10 @@ struct softib_port_phys {
 	enum ib_port_phys_state state;
 	enum softib_link_request request;
 	u64 request_at;
-	bool pulled;			/* the user has pulled the cable */
+	bool pulled;			/* the user has run "softib cable pull" */
 	bool flapped;			/* a fault holds the link down */
-	u8 width;			/* it and @speed are only reported, and pace nothing */
+	/* @width and @speed are reported, but do not limit the link's rate. */
+	u8 width;
 	u8 speed;			/* enum softib_speed */
 };
 
@@ -186,15 +192,17 @@ struct softib_port_qos {
 /* The state of the task that pulls packets from the node and gives them to the link. */
 struct softib_port_tx {
 	struct softib_task task;
-	u32 waiting_lanes;		/* the lanes on which the node may have a packet */
-	u64 stalled_since;		/* since when one of them has had no credit, or NEVER */
+	/* Bitmap of the lanes on which the node may have a packet. */
+	u32 waiting_lanes;
+	/* When a waiting VL was found without credit, or SOFTIB_NEVER. */
+	u64 stalled_since;
 	struct softib_task *loopback;	/* an HCA's task for SOFTIB_LANE_LOOPBACK */
 };
 
 struct softib_port {
 	const struct softib_port_ops *ops;
 	struct softib_link *link;	/* NULL while nothing is plugged in */
-	struct softib_port *peer;	/* the other end, while a link in memory is up */
+	struct softib_port *peer;	/* the other end, while a memory cable is up */
 	struct softib_engine *engine;
 	struct softib_managed_port *managed;	/* NULL if it has no management agent */
 	struct softib_monitor *monitor;	/* NULL unless it is being captured */
@@ -202,11 +210,11 @@ struct softib_port {
 
 	u8 node_type;			/* enum softib_node_type */
 	u8 number;
-	u8 data_vls;			/* how many are operational */
+	u8 data_vls;			/* the number of operational data VLs */
 	enum ib_port_state state;
 	enum ib_mtu mtu;
-	bool is_faulty;			/* @faults has replaced @ops */
-	bool self_start;		/* goes Active by itself, until a subnet manager comes */
+	bool is_faulty;			/* fault injection is active: @ops points into @faults */
+	bool self_start;		/* becomes Active without an SM, until an SM takes over */
 	bool is_roce;
 	bool in_use;			/* its HCA has QPs other than QP0 and QP1 */
 
@@ -218,44 +226,59 @@ struct softib_port {
 	u64 counters[SOFTIB_COUNTERS];
 };
 
-/* @port is zeroed. */
+/* Initializes the zeroed @port, in the states Down and Polling. */
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
 		      struct softib_engine *engine, const struct softib_identity *identity);
-/* No link is left. */
+/* Frees the faults of @port, ends its capture and cancels its task. Its link must be unplugged. */
 void softib_port_stop(struct softib_port *port);
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state);
 void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc);
 void softib_port_set_pulled(struct softib_port *port, bool pulled);
-/* These three take what softib_is_rate() allows. */
+/*
+ * These three set the cable's rate, the port's ceiling and an SL's ceiling, in bits a second, or
+ * zero for none. The value must satisfy softib_is_rate().
+ */
 void softib_port_set_rate(struct softib_port *port, u64 rate);
 void softib_port_set_ceiling(struct softib_port *port, u64 ceiling);
 void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling);
 bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid);
-/* Trains the link anew, if there is one. @why goes to the log if it was up. */
+/* Takes the link down, if there is one, so that it trains again. Logs @why if it was up. */
 void softib_port_retrain(struct softib_port *port, const char *why);
-/* Brings the count of time without credit up to date. */
+/* Brings SOFTIB_TX_WAIT, the time that packets have waited for credit, up to date. */
 void softib_port_count_stall(struct softib_port *port);
 void softib_port_drop(struct softib_port *port, enum softib_counter reason);
-/* Counts a packet that the parser has refused. */
+/* Counts the drop of a packet that the parser has rejected with @result. */
 void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_result result);
-/* The index of a P_Key in the port's table that matches @pkey, or -1. */
+/* Returns the index of a P_Key in the port's table that matches @pkey, or -1. */
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
-/* True if a packet for @vl, which is open, need not wait. */
+/* Returns true if a packet can be sent at once, without queueing, on the open data VL @vl. */
 bool softib_port_can_pass(struct softib_port *port, u8 vl);
 
-/* These are for links. */
+/* The functions below are for the implementations of links, and for the port's own files. */
 
-/* A RoCE port has one lane, no LID and no link-level flow control. */
+/* Makes @port a RoCE port, with one VL, one P_Key, no LID and no link-level flow control. */
 void softib_port_make_roce(struct softib_port *port);
 void softib_port_link_up(struct softib_port *port);
 void softib_port_link_down(struct softib_port *port);
-/* Both ends may start by themselves. False if this pair cannot. */
+/*
+ * Makes @port Active without an SM, and gives an HCA a LID. The caller has checked that both ends
+ * have @self_start set. Returns false, and does nothing, if @peer is a switch and @port is not an
+ * HCA's.
+ */
 bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer);
-/* Sends what waits, within the budget. Returns when pacing next allows more. */
+/*
+ * Sends waiting packets, within the turn's budget. Returns the time at which pacing allows more, or
+ * SOFTIB_NEVER if no packet waits for that.
+ */
 u64 softib_port_send(struct softib_port *port);
-/* A valid packet has arrived. Takes it as far as it can go without waiting. */
+/*
+ * Passes a valid received packet to the node of @port. While each node returns an egress port that
+ * is free, the packet is sent on from there, across any number of memory cables.
+ */
 void softib_port_deliver(struct softib_port *port, struct softib_packet *packet);
+/* Carries out @port->phys.request. */
 void softib_port_serve_request(struct softib_port *port);
+/* The body of the port's transmit task. */
 void softib_port_transmit(struct softib_task *task);
 
 static inline struct softib_identity softib_port_identity(const struct softib_port *port)
@@ -279,7 +302,10 @@ static inline bool softib_port_may_train(const struct softib_port *port)
 	       port->phys.state != IB_PORT_PHYS_STATE_DISABLED;
 }
 
-/* The set of VLs that carry packets in the port's present state. */
+/*
+ * Returns the set of VLs that may send in the port's state: none while it is Down, only VL15 in
+ * Initialize and Armed, and also the operational data VLs when it is Active.
+ */
 static inline u16 softib_port_open_vls(const struct softib_port *port)
 {
 	if (port->state == IB_PORT_DOWN)
@@ -289,7 +315,7 @@ static inline u16 softib_port_open_vls(const struct softib_port *port)
 	return BIT(SOFTIB_VL15) | (BIT(port->data_vls) - 1);
 }
 
-/* The data VLs that are ever served. */
+/* Returns the data VLs that have a weight or a floor. The others never send. */
 static inline u16 softib_port_weighted_vls(const struct softib_port *port)
 {
 	return softib_arbiter_served(&port->qos.arbiter) | port->qos.floors.lanes;
@@ -325,7 +351,10 @@ static inline void softib_port_capture_credit(const struct softib_port *port,
 		port->monitor->credit(port, direction, vl, fctbs, fccl);
 }
 
-/* For the node that @packet ends at. Returns it parsed, or counts why not and returns NULL. */
+/*
+ * Returns @packet fully parsed, for its destination node. An opaque packet is parsed into @storage;
+ * if it is malformed, the drop is counted and NULL is returned.
+ */
 static inline const struct softib_packet *
 softib_port_parse_packet(struct softib_port *port, const struct softib_packet *packet,
 			 struct softib_parsed_packet *storage)
@@ -341,13 +370,14 @@ softib_port_parse_packet(struct softib_port *port, const struct softib_packet *p
 	return result ? NULL : &storage->packet;
 }
 
-/* The node has a packet for @lane. */
+/* Tells @port that its node has a packet for @lane, and schedules the transmit task. */
 static inline void softib_port_wake(struct softib_port *port, u8 lane)
 {
 	port->tx.waiting_lanes |= BIT(lane);
 	softib_task_schedule(&port->tx.task);
 }
 
+/* Maps @sl to a VL. An SL that maps to VL15 or to a VL that is not operational is discarded. */
 static inline u8 softib_port_lane(const struct softib_port *port, u8 sl)
 {
 	u8 vl = port->qos.sl_to_vl[sl];
@@ -360,6 +390,7 @@ static inline u16 softib_port_path_mask(const struct softib_port *port)
 	return BIT(port->addr.lmc) - 1;
 }
 
+/* A port has 2^LMC LIDs: the low LMC bits are path bits, and are not compared. */
 static inline bool softib_port_owns_lid(const struct softib_port *port, u16 lid)
 {
 	return port->addr.lid && !((lid ^ port->addr.lid) & ~softib_port_path_mask(port));
@@ -370,7 +401,7 @@ static inline bool softib_is_rate(u64 rate)
 	return !rate || rate >= SOFTIB_MIN_RATE;
 }
 
-/* Neither link-local nor multicast. */
+/* A subnet prefix is routable if it is neither link-local nor multicast. */
 static inline bool softib_prefix_is_routable(u64 prefix)
 {
 	return prefix >> 54 != SOFTIB_DEFAULT_PREFIX >> 54 && prefix >> 56 != 0xff;
@@ -392,13 +423,17 @@ static inline u32 softib_mtu_shift(enum ib_mtu mtu)
 	return 7 + mtu;
 }
 
-/* A link knows only the length in the LRH, and so allows for the longest headers. */
+/*
+ * Returns true if @packet fits the port's MTU. The link layer knows only the length in the LRH, so
+ * the check allows for the longest headers.
+ */
 static inline bool softib_port_carries(const struct softib_port *port,
 				       const struct softib_packet *packet)
 {
 	return packet->length <= BIT(softib_mtu_shift(port->mtu)) + SOFTIB_MAX_OVERHEAD;
 }
 
+/* Two P_Keys match if they name the same nonzero partition and at least one is a full member. */
 static inline bool softib_pkeys_match(u16 a, u16 b)
 {
 	u16 partition = a & ~SOFTIB_PKEY_FULL_MEMBER;
@@ -407,7 +442,11 @@ static inline bool softib_pkeys_match(u16 a, u16 b)
 	       ((a | b) & SOFTIB_PKEY_FULL_MEMBER);
 }
 
-/* Returns the port that the packet has reached, or NULL if it is on a wire. */
+/*
+ * Charges @packet to the credits and the pacing of @port, counts it and captures it. On a memory
+ * cable, returns the peer port, to which the caller must deliver the packet. Otherwise writes the
+ * packet to the link and returns NULL.
+ */
 static __always_inline struct softib_port *softib_port_emit(struct softib_port *port,
 							    const struct softib_packet *packet)
 {

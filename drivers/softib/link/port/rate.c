@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Converts link widths and speeds, and static rate codes, to Mbit/s. */
 #include <linux/kernel.h>
 #include <rdma/softib-netlink.h>
 
@@ -18,7 +19,7 @@ u32 softib_link_rate(u8 width, u8 speed)
 
 u32 softib_static_rate(u8 code)
 {
-	/* By the values of enum ib_rate. */
+	/* Indexed by enum ib_rate. */
 	static const u32 rates[] = {
 		0, 0, 2500, 10000, 30000, 5000, 20000, 40000, 60000, 80000, 120000, 14000, 56000,
 		112000, 168000, 25000, 100000, 200000, 300000, 28000, 50000, 400000, 600000,

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A port's receive path: passes packets from the link to the node, holds those that the node
+ * queues, and returns credit to the sender.
+ */
 #include "link/port/port.h"
 
-/* Room for 400 SMPs. */
+/* VL15's receive buffer holds about 400 SMPs. */
 #define VL15_BLOCKS	2048
 
 static struct softib_port *port_of(struct softib_lanes *lanes)
@@ -9,6 +13,7 @@ static struct softib_port *port_of(struct softib_lanes *lanes)
 	return container_of(lanes, struct softib_port, lanes);
 }
 
+/* The FCCL that a receiver advertises is its ABR plus the free blocks of its buffer. */
 static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
 {
 	const struct softib_lane *lane = &lanes->lane[vl];
@@ -16,7 +21,7 @@ static u32 limit_of(const struct softib_lanes *lanes, u8 vl)
 	return lane->abr + lanes->buffer_blocks - lane->held_blocks;
 }
 
-/* In memory no flow-control packet travels, but a capture sees what one would say. */
+/* A memory cable carries no flow-control packets, but captures show what one would contain. */
 static noinline void capture_grant(const struct softib_port *port, u8 vl, u32 limit)
 {
 	softib_port_capture_credit(port, SOFTIB_SENT, vl, port->lanes.lane[vl].fctbs, limit);
@@ -24,6 +29,11 @@ static noinline void capture_grant(const struct softib_port *port, u8 vl, u32 li
 				   limit);
 }
 
+/*
+ * Passes a new FCCL to the sender. On a memory cable it takes effect at once. Otherwise it is
+ * marked to be sent, urgently if it has grown by a quarter of the buffer or the sender has run out
+ * of credit.
+ */
 static __always_inline void note_limit(struct softib_lanes *lanes, u8 vl)
 {
 	const struct softib_lane *lane = &lanes->lane[vl];
@@ -71,6 +81,10 @@ struct softib_rx_buf *softib_lanes_hold(struct softib_lanes *lanes,
 	bool is_smp = packet->vl == SOFTIB_VL15;
 	struct softib_rx_buf *buf;
 
+	/*
+	 * A full buffer drops the packet: VL15 has no flow control, and on a data VL the sender has
+	 * exceeded its credit.
+	 */
 	if (lane->held_blocks + blocks > (is_smp ? VL15_BLOCKS : lanes->buffer_blocks)) {
 		softib_port_drop(port_of(lanes), is_smp ? SOFTIB_DROP_VL15 : SOFTIB_DROP_OVERRUN);
 		return NULL;
@@ -113,10 +127,12 @@ __always_inline struct softib_port *softib_lanes_receive(struct softib_lanes *la
 	struct softib_port *port = port_of(lanes), *egress = NULL;
 	u8 vl = packet->vl;
 
+	/* VL15 is exempt from flow control, and is received before the port is Armed. */
 	if (vl == SOFTIB_VL15)
 		return port->ops->receive(port, packet);
 
 	lanes->lane[vl].abr += softib_blocks(packet->length);
+	/* A data packet is dropped unless the port is Armed or Active and its VL operational. */
 	if (port->state < IB_PORT_ARMED)
 		softib_port_drop(port, SOFTIB_DROP_PORT_STATE);
 	else if (vl >= port->data_vls)

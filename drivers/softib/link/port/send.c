@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Moves packets out of a port, and into the next. */
+/* A port's send path: picks a VL, pulls a packet from the node and gives it to the link. */
 #include <linux/bitops.h>
 #include <linux/math64.h>
 #include <linux/time64.h>
@@ -20,7 +20,7 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl)
 {
 	u32 free_vls = port->lanes.credited & softib_port_weighted_vls(port);
 
-	/* With no other VL ready, the arbiter would have no choice to make. */
+	/* A packet may bypass the arbiter only if no VL with credit has a packet waiting. */
 	return (free_vls & BIT(vl)) && !(port->tx.waiting_lanes & free_vls) &&
 	       !is_paced_out(port) && !port->is_faulty && has_room(port);
 }
@@ -30,7 +30,10 @@ static u16 ready_vls(const struct softib_port *port)
 	return port->tx.waiting_lanes & softib_port_open_vls(port) & port->lanes.credited;
 }
 
-/* A lane that has a floor and no weight also gets what nobody else wants. */
+/*
+ * A VL that is below its floor goes first, and otherwise the arbiter decides. A VL that has a floor
+ * but no weight also sends when the arbiter finds no VL ready.
+ */
 static noinline int pick_with_floors(struct softib_port *port)
 {
 	int most_behind = softib_floors_most_behind(&port->qos.floors, ready_vls(port));
@@ -53,6 +56,7 @@ static int pick_vl(struct softib_port *port)
 {
 	u16 waiting = port->tx.waiting_lanes & softib_port_open_vls(port);
 
+	/* VL15 has priority over all data VLs, and needs no credit. */
 	if (waiting & BIT(SOFTIB_VL15))
 		return SOFTIB_VL15;
 	if (is_paced_out(port))
@@ -90,7 +94,7 @@ u64 softib_port_send(struct softib_port *port)
 	return port->tx.waiting_lanes && is_paced_out(port) ? port->qos.pace.free_at : SOFTIB_NEVER;
 }
 
-/* Empties the lanes that cannot send, so that their senders finish or fail. */
+/* Discards the packets of lanes that are not open, so that their WQEs complete or time out. */
 static void softib_port_discard(struct softib_port *port)
 {
 	u32 closed = ~(u32)softib_port_open_vls(port);

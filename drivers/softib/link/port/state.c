@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A port's logical and physical states, and the events that their changes raise. */
 #include <linux/time64.h>
 
 #include "link/port/port.h"
 
-/* Time for the answer to leave, when an SMP asks to cut the link it came on. */
+/* An SMP may take down the link that it came on. This delay lets its response leave first. */
 #define REQUEST_DELAY	(100ULL * NSEC_PER_MSEC)
 
 void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
@@ -82,7 +83,7 @@ void softib_port_link_up(struct softib_port *port)
 	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
 }
 
-/* Forgets all credit. What is held still takes up its buffer. */
+/* Resets all credit. Packets that are still queued continue to occupy their buffers. */
 static void softib_lanes_reset(struct softib_lanes *lanes)
 {
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
@@ -101,7 +102,10 @@ void softib_port_link_down(struct softib_port *port)
 	change_link(port, IB_PORT_PHYS_STATE_POLLING, IB_PORT_DOWN);
 }
 
-/* An HCA takes the number of its switch port as its LID. A pair takes 1 and 2. */
+/*
+ * An HCA that is cabled to a switch takes the switch's port number as its LID. Otherwise the end
+ * with the lower GUID takes LID 1, and the other LID 2.
+ */
 bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer)
 {
 	bool faces_switch = peer->node_type == SOFTIB_NODE_SWITCH;
