@@ -55,7 +55,7 @@ QpPair::QpPair(const Settings& settings)
     reconnect();
 }
 
-void QpPair::reconnect() {
+void QpPair::reconnect() const {
     near.qp.move(IBV_QPS_RESET);
     far.qp.move(IBV_QPS_RESET);
     far.qp.bring_to(IBV_QPS_RTS);

@@ -50,7 +50,7 @@ struct QpPair {
     explicit QpPair(const Settings& settings);
 
     // Resets both QPs and takes them to RTS.
-    void reconnect();
+    void reconnect() const;
     // An SGE at the start of @end's MR.
     static ibv_sge start_of(const Endpoint& end, uint32_t length) {
         return end.memory.sges({{Memory::kMargin, length}}).front();

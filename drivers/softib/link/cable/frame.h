@@ -132,15 +132,18 @@ bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason)
 
 static inline u32 softib_frame_header_len(u8 type)
 {
-	static const u16 lens[SOFTIB_FRAME_TYPES] = {
-		[SOFTIB_FRAME_HELLO]	= sizeof(struct softib_hello),
-		[SOFTIB_FRAME_GOODBYE]	= sizeof(struct softib_frame_header),
-		[SOFTIB_FRAME_STATUS]	= sizeof(struct softib_status),
-		[SOFTIB_FRAME_DATA]	= sizeof(struct softib_data),
-		[SOFTIB_FRAME_DROPS]	= sizeof(struct softib_drops),
-	};
-
-	return lens[type];
+	switch (type) {
+	case SOFTIB_FRAME_HELLO:
+		return sizeof(struct softib_hello);
+	case SOFTIB_FRAME_STATUS:
+		return sizeof(struct softib_status);
+	case SOFTIB_FRAME_DATA:
+		return sizeof(struct softib_data);
+	case SOFTIB_FRAME_DROPS:
+		return sizeof(struct softib_drops);
+	default:
+		return sizeof(struct softib_frame_header);
+	}
 }
 
 static inline __be32 softib_frame_header_crc(const struct softib_frame *frame, u8 type)
