@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Setup and teardown of an HCA, and the operations that its ports call. */
 #include "transport/rc/rc.h"
 
 static void event(struct softib_port *port, enum ib_event_type type)

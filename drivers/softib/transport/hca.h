@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A channel adapter: its ports, its tables, and whose turn it is to send. */
+/* The HCA: its ports, its tables of QPs, SRQs, MRs and AHs, and its lists of QPs ready to send. */
 #ifndef SOFTIB_TRANSPORT_HCA_H
 #define SOFTIB_TRANSPORT_HCA_H
 
@@ -9,20 +9,24 @@
 #include "transport/multicast.h"
 #include "transport/path.h"
 
-/* A throttled SL has a line of its own, so that it holds up no other on its VL. */
+/*
+ * Each port has a send list of QPs for each lane, followed by one for each SL. A throttled SL uses
+ * its own list, so that it does not block the other SLs on its VL.
+ */
 #define SOFTIB_LANE_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
 #define SOFTIB_HCA_LANES	(SOFTIB_LANE_OF_SL0 + SOFTIB_SLS)
+/* How much one QP may send before the next QP on its send list is served. */
 #define SOFTIB_TURN_BYTES	(64 * 1024)
 #define SOFTIB_FAILED_QPS		16
 #define SOFTIB_PEER_BUCKETS	256
-/* Twice the SMPs that opensm has under way. */
+/* Twice the number of SMPs that opensm keeps outstanding by default. */
 #define SOFTIB_SMP_RESPONSES		8
 
 struct softib_hca;
 struct softib_qp;
 struct softib_srq;
 
-/* Called by the engine's owner. */
+/* Calls up to the verbs layer, made with the engine lock held. */
 struct softib_hca_ops {
 	void (*qp_event)(struct softib_qp *qp, enum ib_event_type type);
 	void (*srq_limit)(struct softib_srq *srq);
@@ -31,13 +35,16 @@ struct softib_hca_ops {
 	void (*report)(struct softib_hca *hca, u8 port_number, const char *text);
 };
 
-/* A place in the congestion control table. */
+/* A CCTI: an index into the congestion control table, and when its timer period began. */
 struct softib_cct_index {
 	u64 since;
 	u16 value;
 };
 
-/* Only packets that belong to no QP wait in an HCA: its own SMPs, and a datagram's CNP. */
+/*
+ * An SMP that the HCA sends without QP0: a trap or an SMA response. These and the CNP for a UD
+ * packet are the only packets that an HCA queues.
+ */
 struct softib_own_smp {
 	struct softib_mad mad;
 	u16 dlid;
@@ -52,7 +59,7 @@ struct softib_pending_trap {
 };
 
 struct softib_smp_responses {
-	struct softib_own_smp smps[SOFTIB_SMP_RESPONSES];	/* in a circle */
+	struct softib_own_smp smps[SOFTIB_SMP_RESPONSES];	/* circular buffer */
 	u8 first;
 	u8 count;
 };
@@ -62,7 +69,7 @@ struct softib_hca_port {
 	struct softib_hca *hca;
 	struct softib_qp *special[2];		/* QP0 and QP1 */
 	struct list_head send_lists[SOFTIB_HCA_LANES];
-	struct list_head keepalives[SOFTIB_LANE_LOOPBACK + 1];	/* of QPs, by lane */
+	struct list_head keepalives[SOFTIB_LANE_LOOPBACK + 1];	/* QPs, by lane */
 	u64 short_turns_until;
 	struct softib_task loopback;
 	struct softib_pending_trap trap;
@@ -71,28 +78,31 @@ struct softib_hca_port {
 
 	struct softib_pace sl_paces[SOFTIB_SLS];
 	struct softib_cct_index sl_indices[SOFTIB_SLS];
-	u16 waiting_sls;		/* QPs may be in the lines of these */
-	u8 last_lists[SOFTIB_LANE_DISCARD + 1];	/* that had a turn on each lane */
+	u16 waiting_sls;		/* bit mask of SLs whose own send lists may hold QPs */
+	u8 last_lists[SOFTIB_LANE_DISCARD + 1];	/* the SL list served last, by lane */
 	struct softib_task sl_task;
 	struct softib_smp_responses smp_responses;
 };
 
-/* What is kept of a QP that has failed: its program often leaves at once. */
+/*
+ * A QP's identity and error. The HCA keeps it after a failed QP is destroyed, because programs
+ * often exit as soon as they see the error.
+ */
 struct softib_qp_summary {
 	u32 qpn;
 	u32 pid;
-	u32 dest_qpn;		/* zero unless it is connected */
-	u16 dlid;		/* and on RoCE */
+	u32 dest_qpn;		/* zero unless the QP is connected */
+	u16 dlid;		/* zero unless the QP is connected, and zero on RoCE */
 	u8 type;		/* enum ib_qp_type */
 	u8 port_number;
 	struct softib_qp_error err;
 };
 
-/* A fatal event, while it fails the QPs in the order of their numbers. */
+/* Progress of an injected IB_EVENT_DEVICE_FATAL, which fails the QPs in QPN order. */
 struct softib_fatal {
 	struct softib_task task;
 	unsigned long next_qpn;
-	u8 port_number;		/* zero unless one is under way */
+	u8 port_number;		/* zero unless the event is in progress */
 };
 
 struct softib_hca {
@@ -100,7 +110,7 @@ struct softib_hca {
 	struct softib_engine *engine;
 	struct softib_hca_port *ports;		/* port n is ports[n - 1] */
 	u8 port_count;
-	struct softib_managed_node *node;		/* without one, QP0 gets every SMP */
+	struct softib_managed_node *node;		/* if NULL, QP0 gets every SMP */
 
 	struct xarray qps;
 	struct softib_qp *recent_qp;
@@ -112,48 +122,51 @@ struct softib_hca {
 	struct softib_mr_table mrs;
 	struct softib_ah_table ahs;
 	struct list_head qps_by_peer[SOFTIB_PEER_BUCKETS];
-	struct list_head delayed_acks;	/* QPs that have held an ACK back since the last MAD */
+	struct list_head delayed_acks;	/* QPs that delayed an ACK since QP1 last ran */
 	struct softib_fatal fatal;
 
-	/* One packet is under way at a time in each direction. */
-	struct softib_qp *sender;	/* NULL for a packet of the HCA's own */
+	/* Scratch space for the one packet being sent and the one being received. */
+	struct softib_qp *sender;	/* of @outgoing; NULL for a keepalive or a queued packet */
 	struct softib_packet outgoing;
 	struct softib_parsed_packet incoming;
 	struct softib_spans gather;
 	struct softib_scatter scatter;
 
-	struct softib_qp_summary failed_qps[SOFTIB_FAILED_QPS];	/* the latest, in a circle */
+	struct softib_qp_summary failed_qps[SOFTIB_FAILED_QPS];	/* circular buffer */
 	u32 failed_qp_count;
 };
 
-/* @hca is zeroed. Each port then needs softib_hca_port_init(). */
+/* The caller zeroes @hca first, and calls softib_hca_port_init() for each port afterwards. */
 void softib_hca_init(struct softib_hca *hca, const struct softib_hca_ops *ops,
 		     struct softib_engine *engine, struct softib_hca_port *ports,
 		     u8 port_count);
 void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid);
-/* No QP, SRQ, region, handle or link is left. */
+/* All QPs, SRQs, MRs, AHs and links must be gone. */
 void softib_hca_destroy(struct softib_hca *hca);
 
-/* The rest is for this room alone. */
+/* The rest is internal to the transport layer. */
 
-/* Queues @qp on the lane of its next packet, if it has one. */
+/* Puts @qp on the send list for its next packet, if it has a packet to send. */
 void softib_qp_schedule_send(struct softib_qp *qp);
-/* Has @qp send a keepalive ahead of all QPs, and keep its place among them. */
+/* Queues a keepalive ACK ahead of all QPs' packets. @qp keeps its place on its send list. */
 void softib_qp_schedule_keepalive(struct softib_qp *qp);
-/* Takes @qp out of its line. */
+/* Removes @qp from its send list, and cancels a queued keepalive. */
 void softib_qp_unschedule_send(struct softib_qp *qp);
 struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane);
 void softib_hca_sent(struct softib_port *port);
 void softib_hca_send_smp(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad);
-/* False if @request is for the owner of QP0. */
+/* Passes an SMP to the HCA's SMA. Returns false if it is to be delivered to QP0 instead. */
 bool softib_smp_serve(struct softib_hca_port *port, const struct softib_packet *request);
-/* One must be waiting. */
+/* Dequeues the oldest SMA response. The queue must not be empty. */
 struct softib_own_smp *softib_smp_take_response(struct softib_hca_port *port);
-/* It replaces one that still waits. */
+/* Queues the CNP for a UD packet. A port holds one, so this replaces any that is unsent. */
 void softib_hca_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp);
-/* Wakes the lanes of throttled SLs when their time comes. */
+/* The task that wakes the lane of each throttled SL once that SL may send again. */
 void softib_hca_release_sls(struct softib_task *task);
-/* Gives a copy to each QP of its group on @port. False if there is no such group. */
+/*
+ * Delivers a multicast packet to each QP on @port that is attached to its group, other than
+ * @except. Returns false if the HCA has no such group.
+ */
 bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_packet *packet,
 			  const struct softib_qp *except);
 struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_packet *arrived);

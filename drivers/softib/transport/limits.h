@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What an HCA reports as its limits, and enforces. */
+/* The limits that an HCA reports and enforces. */
 #ifndef SOFTIB_TRANSPORT_LIMITS_H
 #define SOFTIB_TRANSPORT_LIMITS_H
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Automatic path migration. A QP that has an alternate path clears MigReq in its
- * packets, and is armed once its peer's show the same. Then either side may
- * move, and the other follows at the first packet with MigReq set.
+ * Automatic path migration. A QP in the Rearm state clears MigReq in its packets, and becomes Armed
+ * when it receives a packet with MigReq clear. Either side may then migrate, and the other follows
+ * at the first packet with MigReq set. packet->armed is the inverse of MigReq.
  */
 #include "transport/rc/rc.h"
 
@@ -19,7 +19,10 @@ void softib_migrate(struct softib_qp *qp)
 	softib_qp_hash_by_peer(qp);
 	if (softib_qp_is_reliable(qp)) {
 		softib_requester_resend_all(qp);
-		/* With no request to carry MigReq, the peer would have to run out of retries. */
+		/*
+		 * Send an ACK to carry MigReq. If this QP has no request to send, the peer would
+		 * otherwise migrate only after running out of retries.
+		 */
 		qp->responder.ack_due = qp->type != IB_QPT_XRC_INI;
 	}
 	softib_task_schedule(&qp->task);
@@ -48,12 +51,18 @@ bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *por
 	return true;
 }
 
-/* A program may rearm at once, but MigReq stays set until the peer has followed. */
+/*
+ * A program may rearm right after a migration, but the QP keeps MigReq set in its packets, and is
+ * not Armed, until the peer has migrated too.
+ */
 void softib_migration_rcv(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_alternate *alternate = &qp->alternate;
 
-	/* The old path may differ in so little that its packets are still let in. */
+	/*
+	 * The peer has migrated if it sets MigReq or uses exactly the new path. Packets on the old
+	 * path may still be accepted, for example if only the SL differs.
+	 */
 	if (!packet->armed ||
 	    (packet->sl == qp->path.sl &&
 	     came_by(&qp->path, qp->attr.pkey_index, softib_qp_port(qp), packet)))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Attaching QPs to multicast groups and detaching them. Delivery is in receive.c. */
 #include <linux/slab.h>
 #include <linux/string.h>
 

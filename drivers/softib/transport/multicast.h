@@ -14,7 +14,7 @@ struct softib_qp;
 
 struct softib_mcg_member {
 	struct softib_qp *qp;
-	u32 attachments;	/* the core wants a detach for each attach */
+	u32 attachments;	/* the RDMA core expects one detach for each attach */
 };
 
 struct softib_mcg {
@@ -33,7 +33,10 @@ struct softib_mcg_table {
 void softib_mcg_table_init(struct softib_mcg_table *table);
 struct softib_mcg *softib_mcg_find(struct softib_mcg_table *table, const struct softib_gid *gid,
 				   u16 lid);
-/* @group is from kzalloc(), with its addresses filled in. It is kept or freed. */
+/*
+ * Attaches @qp to the group with the MGID and MLID in @group, which is from kzalloc(). Takes
+ * ownership of @group: it is added to the table if the group is new, and freed otherwise.
+ */
 int softib_mcg_attach(struct softib_mcg_table *table, struct softib_mcg *group,
 		      struct softib_qp *qp);
 int softib_mcg_detach(struct softib_mcg_table *table, const struct softib_gid *gid, u16 lid,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The table of address handles, and the writing and checking of a path's GRH. */
 #include "transport/path.h"
 
 void softib_ah_table_init(struct softib_ah_table *handles)
@@ -56,7 +57,10 @@ void softib_path_write_grh(const struct softib_path *path, const struct softib_p
 		.hop_limit = path->hop_limit,
 		.dgid = path->dgid,
 	};
-	/* A RoCE path's index is into the core's table of GIDs, which is longer than the port's. */
+	/*
+	 * On RoCE sgid_index refers to the RDMA core's GID table, so it must not index the port's
+	 * shorter GUID table.
+	 */
 	if (!port->is_roce) {
 		packet->grh.sgid.prefix = cpu_to_be64(port->addr.gid_prefix);
 		packet->grh.sgid.guid = cpu_to_be64(softib_port_guid(port, path->sgid_index));
@@ -67,7 +71,7 @@ void softib_path_write_grh(const struct softib_path *path, const struct softib_p
 	packet->ethernet = path->ethernet;
 }
 
-/* Within a subnet, the default prefix names a port as well as the subnet's own does. */
+/* A GID is local if it has the subnet's prefix or the default (link-local) prefix. */
 static bool is_on_subnet(const struct softib_port *port, const struct softib_gid *gid)
 {
 	u64 prefix = be64_to_cpu(gid->prefix);
@@ -87,7 +91,7 @@ bool softib_path_admits_grh(const struct softib_path *path, const struct softib_
 		       !memcmp(&grh->dgid, &path->sgid, sizeof(path->sgid));
 	if (be64_to_cpu(grh->dgid.guid) != softib_port_guid(port, path->sgid_index))
 		return false;
-	/* A packet from another subnet has the SLID of whichever router brought it. */
+	/* A packet from another subnet has the SLID of any router, so the SLID is not checked. */
 	if (!is_on_subnet(port, &path->dgid))
 		return grh->sgid.prefix == path->dgid.prefix;
 	return packet->slid == path->dlid && is_on_subnet(port, &grh->sgid);

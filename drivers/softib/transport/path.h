@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where packets go: a connected QP's path, or an address handle's. */
+/* Address vectors: the path of a connected QP or of an address handle (AH). */
 #ifndef SOFTIB_TRANSPORT_PATH_H
 #define SOFTIB_TRANSPORT_PATH_H
 
@@ -20,7 +20,7 @@ struct softib_path {
 	u8 traffic_class;
 	u32 flow_label;
 	struct softib_gid dgid;
-	/* Only on RoCE, whose GID table is the core's. */
+	/* RoCE only. The SGID is copied because the RDMA core owns the GID table. */
 	struct softib_gid sgid;
 	struct softib_ethernet ethernet;
 	bool dgid_is_own;
@@ -32,7 +32,10 @@ struct softib_ah {
 	struct softib_path path;
 };
 
-/* Handles come and go in any context, so this table has its own lock. */
+/*
+ * AHs by number. They are created and destroyed in any context, so the xarray's own lock guards
+ * this table instead of the engine lock.
+ */
 struct softib_ah_table {
 	struct xarray table;
 	u32 next_number;
@@ -41,17 +44,21 @@ struct softib_ah_table {
 void softib_ah_table_init(struct softib_ah_table *handles);
 int softib_ah_table_add(struct softib_ah_table *handles, struct softib_ah *ah, gfp_t gfp);
 void softib_ah_table_remove(struct softib_ah_table *handles, const struct softib_ah *ah);
-/* Copies the path of a handle in @pd. */
+/* Copies the path of AH @number. Returns false if that AH does not exist or is not in @pd. */
 bool softib_ah_table_find(struct softib_ah_table *handles, const struct softib_pd *pd, u32 number,
 			  struct softib_path *path);
 
 void softib_path_write_grh(const struct softib_path *path, const struct softib_port *port,
 			   struct softib_packet *packet);
 
+/* The part of softib_path_admits() for a path with a GRH. */
 bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
 			    const struct softib_packet *packet);
 
-/* True if @packet, which is addressed to @port, comes from the other end of @path. */
+/*
+ * True if @packet, which is addressed to @port, comes from the other end of @path. A connected QP
+ * silently drops any other packet.
+ */
 static inline bool softib_path_admits(const struct softib_path *path,
 				      const struct softib_port *port,
 				      const struct softib_packet *packet)

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creation and destruction of QPs, and allocation of QPNs. */
 #include "transport/rc/rc.h"
 
-/* Numbers are reused late, so that a stale packet finds no new QP. */
+/*
+ * QPNs are allocated cyclically, so that a stale packet is unlikely to reach a new QP. 0xffffff is
+ * the multicast QPN.
+ */
 #define ORDINARY_QPNS	XA_LIMIT(0x10, SOFTIB_24_BITS - 1)
 
 static int reserve_number(struct softib_qp *qp)
@@ -66,7 +70,7 @@ int softib_qp_publish(struct softib_qp *qp)
 {
 	if (!softib_is_special_qp(qp->type)) {
 		count_qps(qp->hca, 1);
-		/* The slot is reserved, so this allocates nothing. */
+		/* reserve_number() has reserved the slot, so this allocates nothing. */
 		return xa_err(xa_store(&qp->hca->qps, qp->number, qp, GFP_ATOMIC));
 	}
 	if (qp->port->special[qp->number])

@@ -1,23 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A queue pair.
+ * The queue pair, with the state of its requester and responder. The code is in:
  *
- *   qp.c          its life, and its task
- *   qp_state.c    its states and attributes
- *   send_queue.c  requests, from the ring to their completions
- *   recv_queue.c  receives, likewise
- *   build.c       its next packet
- *   datagram.c    the UD service
- *   connected.h   what the connected services share
- *   uc.c          the UC service
- *   rc.h          the RC service, and XRC
- *   resources.c   its room for the READs and atomics of its peer
- *   migration.c   its alternate path
- *   throttle.h    its rate
- *   dcqcn.c       its answer to ECN marks, on RoCE
- *   blame.c       why it has failed
- *   wait.c        what it waits for
- *   strict.c      the liberties that it takes in strict mode
+ *   qp.c         creation and destruction
+ *   qp_state.c   the state machine, and Modify QP and Query QP
+ *   send.c       the QP's task, and scheduling and building of outgoing packets
+ *   receive.c    validation of incoming packets, and delivery to a QP
+ *   ud.c, uc.c   the UD and UC services
+ *   rc/          the RC and XRC services
+ *   migration.c  automatic path migration
+ *   queue/       the SQ, RQ, SRQ and CQ
+ *   cc/          rate limits and congestion control
+ *   diag/        error causes, strict mode and injected errors
  */
 #ifndef SOFTIB_TRANSPORT_QP_H
 #define SOFTIB_TRANSPORT_QP_H
@@ -30,52 +24,57 @@
 #include "transport/rc/resources.h"
 #include "transport/trace.h"
 
-/* PSNs here are 32-bit counters: see wire/serial.h. */
+/* Requester state. PSNs are 32-bit counters, of which packets carry 24 bits (wire/serial.h). */
 struct softib_requester {
-	u32 acked_psn;		/* the first not acknowledged */
-	u32 next_psn;		/* the next to send; it goes back */
-	u32 unsent_psn;		/* the first never sent */
-	u32 ack_requested_psn;		/* acknowledgment was requested up to here */
-	u32 free_psn;		/* the first that no request owns */
+	u32 acked_psn;		/* oldest unacknowledged PSN */
+	u32 next_psn;		/* next PSN to send; a retry rewinds it */
+	u32 unsent_psn;		/* first PSN that has never been sent */
+	u32 ack_requested_psn;		/* PSN after the last packet with AckReq */
+	u32 free_psn;		/* first PSN not yet assigned to a WQE */
 
-	/* These count the requests that consume a receive. */
+	/* End-to-end credits. These count the send WQEs that consume a receive WQE at the peer. */
 	u32 consumers_started;
 	u32 consumers_completed;
 	u32 consumer_limit;
 	bool credits_unlimited;
-	bool after_rnr;		/* the next consumer probes, whatever the credit */
-	u16 rnr_limit;		/* stands in for credits after an RNR NAK; else zero */
+	bool after_rnr;		/* the next such WQE is a probe, even with credit */
+	u16 rnr_limit;		/* replaces unlimited credits after an RNR NAK; else zero */
 	u8 rnr_backoff;
-	bool probing;		/* nothing follows until all is acknowledged */
+	bool probing;		/* sent without credit: send no more until it is acknowledged */
 
-	bool recovering;	/* went back, and has seen no progress since */
-	u8 rd_atomic;		/* requests that are ANSWERED, started and not completed */
+	bool recovering;	/* a retry has begun, and nothing was acknowledged since */
+	u8 rd_atomic;		/* outstanding WQEs that count against max_rd_atomic */
 	u8 retries_left;
 	u8 rnr_retries_left;
-	u64 verified;		/* the latest answer to a VERIFY */
+	u64 verified;		/* the value in the latest VERIFY response */
 	u64 waiting_since;	/* when the ACK timer was last started */
-	u64 ack_deadline;	/* each is zero while it does not run */
+	u64 ack_deadline;	/* this timer and @rnr_ends are zero while stopped */
 	u64 rnr_ends;
 };
 
-/* How much a requester may have unacknowledged. It changes only where packets get lost. */
+/*
+ * The congestion window, which limits a requester's unacknowledged packets. It adapts only on RoCE,
+ * where packets may be lost (cc/cwnd.c).
+ */
 struct softib_cwnd {
 	u32 size;		/* in packets */
-	u32 threshold;		/* up to here it doubles with each round trip */
-	u32 growth;		/* packets acknowledged towards the next step */
+	u32 threshold;		/* slow start: up to here @size doubles each round trip */
+	u32 growth;		/* packets acknowledged since @size last grew */
 	u32 timed_psn;
-	u64 timed_since;	/* zero while no packet is timed */
+	u64 timed_since;	/* start of the RTT sample; zero if none is running */
 	u32 rtt;
 	u8 backoff;
 	u64 resend_at;
 };
 
+/* A QP's rate limit, and its InfiniBand congestion control state (cc/throttle.c). */
 struct softib_throttle {
-	struct softib_pace pace;	/* to its ceiling */
-	u64 held_until;		/* by @pace, or by DCQCN */
+	struct softib_pace pace;	/* enforces the QP's ceiling */
+	u64 held_until;		/* @pace or DCQCN allows no data before this time */
 	struct softib_cct_index index;
 };
 
+/* DCQCN state of a RoCE QP (cc/dcqcn.c). Rates are in bits a second. */
 struct softib_dcqcn {
 	u64 next_cnp_at;
 
@@ -84,8 +83,8 @@ struct softib_dcqcn {
 	u64 period_ends;
 	u64 cut_at;
 	u32 period_bytes;
-	u64 recent_rate;	/* of the period before */
-	u16 alpha;		/* how congested the path has lately been */
+	u64 recent_rate;	/* measured in the previous period */
+	u16 alpha;		/* congestion estimate, from 0 to ALPHA_ONE */
 	u16 periods_without_cnp;
 };
 
@@ -94,58 +93,62 @@ struct softib_responder {
 	u32 msn;
 	bool established;
 
-	u32 message;		/* SOFTIB_OP_SEND or _WRITE while one is open */
-	u32 received;		/* bytes of it */
+	u32 message;		/* SOFTIB_OP_SEND or SOFTIB_OP_WRITE in mid-message; else zero */
+	u32 received;		/* bytes received of the current message */
 	u64 iova;
 	u32 rkey;
 	u32 length;
 	struct softib_partial_word partial;
 
-	bool awaits_resend;	/* has sent a NAK, and drops what is ahead */
+	bool awaits_resend;	/* has sent a NAK, and silently drops later PSNs */
 	bool ack_due;
 	u8 syndrome;
 	u32 nak_psn;
-	u32 rd_atomic_psns;	/* taken by READs and atomics since the last SEND or WRITE */
-	bool advertised_none;	/* has advertised none */
-	u32 failed_mw_index;	/* the index of its key, if a bind has failed the QP */
+	u32 rd_atomic_psns;	/* PSNs used by READs and atomics since the last SEND or WRITE */
+	bool advertised_none;	/* the last AETH advertised zero credits */
+	u32 failed_mw_index;	/* key index of the MW whose bind failed; else zero */
 
-	u8 res_head;		/* these four index the QP's resources */
+	u8 res_head;		/* these four index the QP's resp_resources */
 	u8 res_count;
 	u8 next_atomic;
 	u8 atomic_count;
-	bool response_was_last;	/* READ responses and requests take turns */
+	bool response_was_last;	/* makes responses alternate with the QP's own requests */
 };
 
+/* The alternate path and the path migration state (migration.c). */
 struct softib_alternate {
 	enum ib_mig_state state;
 	bool is_loaded;
-	bool reported_error;	/* of a MigReq off this path */
-	bool awaits_peer;		/* has migrated, and the peer has yet to follow */
+	bool reported_error;	/* IB_EVENT_PATH_MIG_ERR has been raised */
+	bool awaits_peer;		/* this QP has migrated, and its peer not yet */
 	u8 timeout;
 	u16 pkey_index;
 	struct softib_path path;
 };
 
+/* State for polling a busy send queue instead of asking for doorbells (rc/requester.c). */
 struct softib_doorbell_batch {
-	u64 ends;		/* zero until the ring is found empty */
-	u8 burst;		/* posts in a row that waited for nothing */
+	u64 ends;		/* when polling ends; zero until the ring is found empty */
+	u8 burst;		/* consecutive posts that waited for no completion */
 };
 
+/* State for delaying an ACK, so that it shares a frame with the reply (rc/responder.c). */
 struct softib_delayed_ack {
-	u64 received_at;	/* of a message that has had no reply; else zero */
-	u64 held_until;		/* zero unless its ACK is waiting */
+	u64 received_at;	/* arrival of a message with no reply yet; else zero */
+	u64 held_until;		/* when the delayed ACK is sent anyway; zero if none */
 	u32 reply_time;
-	u16 prompt_replies;		/* messages in a row that had a quick reply */
-	u8 backoff;		/* holds that ended with no reply */
+	u16 prompt_replies;		/* consecutive messages with a prompt reply */
+	u8 backoff;		/* log2 of the factor on the prompt replies needed */
 };
 
+/* State for repeating an ACK while READ responses wait behind other QPs (rc/responder.c). */
 struct softib_keepalive {
-	u64 silent_since;	/* while the QP owes answers */
+	u64 silent_since;	/* valid while responses are pending */
 	u64 due;
-	struct list_head node;	/* while an ACK waits for a lane */
+	struct list_head node;	/* in the port's keepalives, until the ACK is sent */
 };
 
-/* The entries of a ring that a search has yet to look at. */
+/* The ring indices that softib_strict_check_dereg() has yet to examine. */
 struct softib_ring_search {
 	u32 next;
 	u32 end;
@@ -176,10 +179,10 @@ struct softib_qp {
 	struct softib_hca *hca;
 	struct softib_hca_port *port;
 	const struct softib_pd *pd;	/* NULL for an XRC target */
-	u64 owner;		/* goes into its completions */
+	u64 owner;		/* copied into each CQE; zero for a user QP */
 	enum ib_qp_type type;
 	bool ignores_own_multicast;
-	u32 pid;		/* of its maker; zero for the kernel */
+	u32 pid;		/* of the creating process; zero for a kernel QP */
 
 	u32 number;
 	enum softib_service service;
@@ -188,11 +191,11 @@ struct softib_qp {
 	bool lost_completion;
 	bool becn_due;
 	struct softib_qp_attr attr;
-	struct softib_path path;	/* UD: that of the request at hand */
+	struct softib_path path;	/* for UD, copied from the current WQE's AH */
 	struct softib_alternate alternate;
 
-	struct softib_task task;	/* its doorbells and its timers */
-	struct list_head by_peer;	/* in the HCA's table, if drops are reported to it */
+	struct softib_task task;	/* runs on doorbells and timers */
+	struct list_head by_peer;	/* in qps_by_peer, if the QP takes drop reports */
 	struct list_head delayed_ack_node;
 	struct list_head send_node;
 	u8 lane;
@@ -203,7 +206,7 @@ struct softib_qp {
 	struct softib_requester requester;
 	struct softib_cwnd cwnd;
 	struct softib_responder responder;
-	struct softib_resp_resources resp_resources;	/* of a reliable QP */
+	struct softib_resp_resources resp_resources;	/* RC and XRC only */
 	struct softib_throttle throttle;
 	struct softib_dcqcn dcqcn;
 	struct softib_doorbell_batch batch;
@@ -213,96 +216,125 @@ struct softib_qp {
 };
 
 /*
- * The caller zeroes @qp, and sets the first group of fields in it and in each
- * queue. This may sleep, and needs no ownership.
+ * Allocates the QP's private state and its QPN. The caller zeroes @qp, and sets the first group of
+ * fields in it and in each queue. May sleep, and does not need the engine lock.
  */
 int softib_qp_init(struct softib_qp *qp);
-/* Lets packets find @qp. Fails if it is a second QP0 or QP1 of its port. */
+/* Makes @qp visible to incoming packets. Returns -EBUSY for a port's second QP0 or QP1. */
 int softib_qp_publish(struct softib_qp *qp);
-/* Undoes both. Nobody may ring its task meanwhile. */
+/* Undoes softib_qp_init() and softib_qp_publish(). The QP's task must not be kicked meanwhile. */
 void softib_qp_destroy(struct softib_qp *qp);
 
-/* The QP may be about to stop. True if it owes an ACK, which a pass will send. */
+/*
+ * Ends the delay of an ACK, as is needed before the QP is modified or destroyed. Returns true if an
+ * ACK is due, which the next pass sends.
+ */
 bool softib_qp_flush_ack(struct softib_qp *qp);
 
 /*
- * Before max_dest_rd_atomic is set, the QP needs resources for it. It takes @resources if they
- * are larger than its own, and leaves there what the caller is to free.
+ * Enlarges the responder resources before max_dest_rd_atomic is raised. Swaps @resources with the
+ * QP's own if they are larger. The caller frees what @resources holds afterwards.
  */
 void softib_qp_grow_resources(struct softib_qp *qp, struct softib_resp_resources *resources);
 /*
- * The transition and its mask are legal. All of it applies, or nothing. A QP that is to leave SQE
- * has been flushed.
+ * Modify QP: applies all the attributes in @mask, or none. The caller has checked the transition
+ * with ib_modify_qp_is_ok(), and has flushed a QP that is to leave SQE.
  */
 int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int mask,
 		     const struct softib_path *path, const struct softib_path *alternate);
-/* Flushes what waits in a QP in Error or SQE. False if the budget has ended first. */
+/*
+ * Completes WQEs with IB_WC_WR_FLUSH_ERR: those of both queues in Error, and of the SQ in SQE.
+ * Returns false if the engine's budget ran out first.
+ */
 bool softib_qp_flush(struct softib_qp *qp);
-/* Enters Error for a cause that is none of its traffic's. It answers nothing more. */
+/*
+ * Moves the QP to Error for a cause outside its own traffic, such as Modify QP. Pending responses
+ * and ACKs are dropped.
+ */
 void softib_qp_abort(struct softib_qp *qp, const struct softib_qp_error *err);
-/* @ceiling is what softib_is_rate() allows. It outlasts a reset. */
+/*
+ * Sets the QP's rate limit in bits a second, or removes it if @ceiling is zero. The value must pass
+ * softib_is_rate(). The limit survives a transition to Reset.
+ */
 void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling);
-/* Fills in all but the addresses and the capacities. */
+/* Query QP, except for the address vectors and the capacities. */
 void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr);
+/* Returns what keeps the QP from making progress, for `softib qp show`. */
 enum softib_wait softib_qp_wait(const struct softib_qp *qp);
-/* Its cause has no kind unless it has failed. */
+/* The summary's err.kind is SOFTIB_CAUSE_NONE unless the QP is in Error or SQE. */
 struct softib_qp_summary softib_qp_summarize(const struct softib_qp *qp);
 /*
- * @mr has been deregistered. A strict QP that still names it is reported, and fails. False if
- * the budget has ended first: call it again with the same @search, which starts zeroed.
+ * Called when @mr is deregistered. If a strict QP has a posted WQE with the MR's L_Key, this logs
+ * it, raises IB_EVENT_QP_FATAL and moves the QP to Error. Returns false if the engine's budget ran
+ * out first: call again with the same @search, which starts zeroed.
  */
 bool softib_strict_check_dereg(struct softib_qp *qp, const struct softib_mr *mr,
 			       struct softib_key_search *search);
 
-/* The rest is for this room alone. */
+/* The rest is internal to the transport layer. */
 
-/* Enters Error, and flushes both queues. What exceeds the budget is left to the task. */
+/* Enters Error, and flushes both queues. The QP's task flushes what exceeds the budget. */
 void softib_qp_fail(struct softib_qp *qp);
-/* Enters Error, and leaves all flushing to the task. */
+/* Enters Error, and leaves the flush of the queues to the QP's task. */
 void softib_qp_fail_deferred(struct softib_qp *qp);
+/* In SQD, once no WQE is outstanding, raises IB_EVENT_SQ_DRAINED if that was requested. */
 void softib_qp_check_drained(struct softib_qp *qp);
-/* The one way to a CQ. */
+/*
+ * Writes a CQE of @qp; all completions pass through here. If the CQ has overrun, the QP's task
+ * later raises IB_EVENT_QP_FATAL and moves the QP to Error.
+ */
 void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 			struct softib_cqe *cqe, bool solicited);
 
-/* Of these, the last one before the QP enters Error stands. */
+/* Records why the QP is about to fail. The last cause recorded before Error is kept. */
 void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err);
 /* Records @err, from softib_sge_error(), as a local protection error of the WQE @wr_id. */
 void softib_qp_set_lkey_error(struct softib_qp *qp, struct softib_qp_error err,
 			      enum softib_err_source source, u64 wr_id);
+/* Records the cause for the oldest send WQE, which is about to complete with @status. */
 void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status);
+/* Adds a failed QP that is being destroyed to the HCA's failed_qps. */
 void softib_qp_save_failure(const struct softib_qp *qp);
 
-/* A request is posted. True if it has waited long enough; else the task will run then. */
+/*
+ * Strict mode delays the fetch of a posted send WQE. Returns true if the next WQE's delay has
+ * passed. Otherwise the QP's task is set to run when it has.
+ */
 bool softib_strict_may_fetch(struct softib_qp *qp);
 
-/* Moves to the alternate path, which is armed. */
+/* Moves an Armed QP to its alternate path, and raises IB_EVENT_PATH_MIG. */
 void softib_migrate(struct softib_qp *qp);
-/* The peer has migrated. Follows it, unless @packet is off the alternate path. */
+/*
+ * Handles a packet with MigReq set on an Armed QP. Migrates if @packet matches the alternate path.
+ * Otherwise raises IB_EVENT_PATH_MIG_ERR, once, and returns false: the packet is to be dropped.
+ */
 bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *port,
 			     const struct softib_packet *packet);
-/* @packet has come by the present path. */
+/* Updates the migration state from the MigReq bit of a packet that the QP has accepted. */
 void softib_migration_rcv(struct softib_qp *qp, const struct softib_packet *packet);
 
-/* True if a packet can be built. Its address is then in @qp->path. */
+/* True if a UD packet can be built. The address from the WQE's AH is then in @qp->path. */
 bool softib_ud_is_ready(struct softib_qp *qp);
-/* False if the request failed instead. */
+/* Builds the next UD packet. Returns false if the WQE completed with an error instead. */
 bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet);
 void softib_ud_sent(struct softib_qp *qp, const struct softib_packet *packet);
 void softib_ud_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
 bool softib_uc_is_ready(struct softib_qp *qp);
-/* False if the request failed instead. */
+/* Builds the next UC packet. Returns false if the WQE completed with an error instead. */
 bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet);
 void softib_uc_sent(struct softib_qp *qp);
 void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
+/* Port operations for fault injection (diag/inject.c). */
 u32 softib_inject_sender_qpn(struct softib_port *port);
 void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status);
 bool softib_inject_event(struct softib_port *port, u32 qpn, enum ib_event_type type);
-/* The task that carries out a fatal event. */
+/* The task that carries out an injected IB_EVENT_DEVICE_FATAL. */
 void softib_inject_fatal(struct softib_task *task);
+/* The QP's task. */
 void softib_qp_run(struct softib_task *task);
+/* Completes the oldest send WQE with @status. RC and XRC then enter Error, UC and UD SQE. */
 void softib_qp_fail_oldest(struct softib_qp *qp, enum ib_wc_status status);
 
 /* QP0 or QP1. */
@@ -354,6 +386,7 @@ static inline void softib_qp_event(struct softib_qp *qp, enum ib_event_type type
 	qp->hca->ops->qp_event(qp, type);
 }
 
+/* True if a packet with @payload_len bytes is the QP's last before the next QP may send. */
 static inline bool softib_qp_turn_ends(const struct softib_qp *qp, u32 payload_len)
 {
 	return qp->turn_left <= (int)(SOFTIB_FIXED_COST + payload_len);

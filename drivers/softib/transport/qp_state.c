@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The QP state machine: Modify QP, Query QP and the transition to Error. */
 #include "transport/rc/rc.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
 #define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
 			 SOFTIB_ACCESS_FLUSH_GLOBAL | SOFTIB_ACCESS_FLUSH_PERSISTENT)
-/* Programs give their QPs the flags of their regions, of which these mean nothing to a QP. */
+/* Programs pass MR access flags as qp_access_flags. These mean nothing to a QP, and are ignored. */
 #define IGNORED_ACCESS	(IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | \
 			 IB_ACCESS_OPTIONAL)
 
@@ -13,6 +14,7 @@ static void enter_error(struct softib_qp *qp)
 {
 	if (qp->rq.taken)
 		softib_rq_fail(qp, IB_WC_WR_FLUSH_ERR);
+	/* A QP with an SRQ raises Last WQE Reached once it will take no more WQEs from it. */
 	if (qp->state != IB_QPS_ERR && qp->rq.srq)
 		softib_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 	softib_qp_set_state(qp, IB_QPS_ERR);
@@ -63,7 +65,9 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 	u32 max_dest_rd_atomic = softib_qp_is_reliable(qp) ? qp->resp_resources.size :
 							     SOFTIB_MAX_RD_ATOMIC;
 	u32 unknown_access = attr->qp_access_flags & ~(QP_ACCESS | IGNORED_ACCESS);
-	/* Neither rxe nor ConnectX refuses a value that is too wide for its field. */
+	/*
+	 * rxe and ConnectX accept values too wide for these fields: only strict mode rejects them.
+	 */
 	int strict = qp->sq.is_strict ? mask : 0;
 	const struct {
 		int bit;
@@ -84,7 +88,7 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 		{ IB_QP_ALT_PATH, attr->alt_port_num, 1, qp->hca->port_count },
 		{ IB_QP_ALT_PATH, attr->alt_pkey_index, 0, last_pkey },
 		{ IB_QP_ALT_PATH, attr->alt_timeout, 0, MAX_TIMER_CODE },
-		/* Only the peer's packets arm a QP. */
+		/* Modify QP may not set Armed: only a packet from the peer arms a QP. */
 		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_REARM },
 	};
 
@@ -133,7 +137,10 @@ static void set_alternate(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 	alternate->state = attr->path_mig_state;
 }
 
-/* A peer that is armed would take MigReq from a QP that is not for a migration. */
+/*
+ * Rearm needs an alternate path. A change from Rearm to Migrated is rejected: it would set MigReq
+ * again, which a peer that is already Armed would take for a migration.
+ */
 static bool may_set_migration(const struct softib_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (!(mask & IB_QP_PATH_MIG_STATE))
@@ -201,7 +208,7 @@ static void enter(struct softib_qp *qp, enum ib_qp_state state, bool notify_drai
 	if (state == qp->state && state != IB_QPS_RESET)
 		return;
 	if (state == IB_QPS_ERR) {
-		/* In SQE, the request that failed says more. */
+		/* From SQE, keep the cause of the failed send WQE, which is more useful. */
 		softib_qp_abort(qp, qp->state == IB_QPS_SQE ? &qp->error : &modified);
 		return;
 	}
@@ -226,11 +233,11 @@ int softib_qp_modify(struct softib_qp *qp, const struct ib_qp_attr *attr, int ma
 		return -EOPNOTSUPP;
 	if (!are_in_range(qp, attr, mask) || !may_set_migration(qp, attr, mask))
 		return -EINVAL;
-	/* Requests under way rely on the attributes that SQD may change. */
+	/* Attributes may change in SQD only once the SQ has drained: outstanding WQEs use them. */
 	if (qp->draining && state == IB_QPS_SQD && (mask & ~IB_QP_STATE))
 		return -EBUSY;
 
-	/* Here the QP is still on its path, by which its peer learns of this. */
+	/* This may send the peer a drop report, so it must precede any change to the path. */
 	if (state == IB_QPS_RESET)
 		softib_responder_drop_responses(qp);
 	softib_qp_unschedule_send(qp);

@@ -26,7 +26,7 @@ TRACE_EVENT(softib_qp_state,
 		      __entry->guid, __entry->qpn, __entry->old_state, __entry->new_state)
 );
 
-/* The send queue has started a WQE. */
+/* A send WQE has been fetched from the ring and started. This is later than the post. */
 TRACE_EVENT(softib_post_send,
 	    TP_PROTO(u64 guid, u32 qpn, u64 wr_id, u8 opcode, u32 length),
 	    TP_ARGS(guid, qpn, wr_id, opcode, length),
@@ -45,7 +45,7 @@ TRACE_EVENT(softib_post_send,
 		      __entry->length)
 );
 
-/* A message has taken a receive WQE, which has room for @length bytes. */
+/* An incoming message has taken a receive WQE, whose SGEs total @length bytes. */
 TRACE_EVENT(softib_post_recv,
 	    TP_PROTO(u64 guid, u32 qpn, u64 wr_id, u64 length),
 	    TP_ARGS(guid, qpn, wr_id, length),

@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * InfiniBand congestion control in an HCA. A packet with FECN set is answered with a BECN, in an
+ * ACK or a CNP. Each BECN received raises the index (CCTI) into the congestion control table, whose
+ * entry gives the delay between packets.
+ */
 #include "transport/cc/cc.h"
 
-/* The index falls by one with each period of the timer. That is worked out when it is needed. */
+/*
+ * Returns the CCTI of the QP or of its SL. It falls by one in each CCTI_Timer period, down to
+ * CCTI_Min. No timer runs: the decrease is computed here from the elapsed time.
+ */
 static struct softib_cct_index *current_index(struct softib_qp *qp, u8 sl)
 {
 	const struct softib_congestion_settings *settings =
@@ -69,7 +77,9 @@ void softib_becn_make_cnp(struct softib_port *port, struct softib_packet *packet
 	packet->psn = 0;
 }
 
-/* A UD QP has no path of its own, so the answer is a packet that waits in the port. */
+/*
+ * A UD QP has no path to the sender, so the CNP is addressed from @packet and queued on the port.
+ */
 static void send_ud_cnp(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_packet cnp = {

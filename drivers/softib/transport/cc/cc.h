@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What slows an HCA's flows down.
+ * Rate limits and congestion control for an HCA's QPs:
  *
- *   throttle.c  ceilings, static rates, and the delays that congestion brings
- *   becn.c      answers FECNs, and keeps the index that BECNs raise
+ *   throttle.c  applies ceilings, static rates and congestion control table delays
+ *   becn.c      InfiniBand congestion control: FECN, BECN and the table index
+ *   dcqcn.c     RoCE congestion control: ECN marks and CNPs
+ *   cwnd.c      the RC congestion window on RoCE, declared in rc/rc.h
  */
 #ifndef SOFTIB_CC_CC_H
 #define SOFTIB_CC_CC_H
@@ -11,22 +13,22 @@
 #include "mgmt/agent.h"
 #include "transport/qp.h"
 
-/* @packet is about to leave the port. */
+/* Charges @packet, which is about to be sent, to the rate limits of its QP and its SL. */
 void softib_throttle_charge(struct softib_qp *qp, const struct softib_packet *packet);
 
-/* @packet has FECN or BECN set. True if it is a CNP, which needs nothing more. */
+/* Handles a packet with FECN or BECN set. True if it is a CNP, which is not processed further. */
 bool softib_becn_rcv(struct softib_qp *qp, const struct softib_packet *packet);
-/* Makes @packet, which is addressed, a CNP. */
+/* Turns @packet, whose addresses are already filled in, into an InfiniBand CNP. */
 void softib_becn_make_cnp(struct softib_port *port, struct softib_packet *packet);
 /* The entry of the congestion control table that applies to @qp now. */
 u16 softib_becn_delay(struct softib_qp *qp);
 
-/* True if @packet is a CNP, which needs nothing more. */
+/* Handles a RoCE packet's ECN mark, or a CNP. True for a CNP, which is not processed further. */
 bool softib_dcqcn_rcv(struct softib_qp *qp, const struct softib_packet *packet);
 void softib_dcqcn_build_cnp(struct softib_qp *qp, struct softib_packet *packet);
 void softib_dcqcn_charge(struct softib_qp *qp, u32 length);
 
-/* NULL unless BECNs have an effect. */
+/* Returns the port's congestion settings, or NULL if BECNs have no effect on it. */
 static inline struct softib_congestion_settings *
 softib_cc_settings_of(const struct softib_port *port)
 {
@@ -51,7 +53,7 @@ static inline bool softib_may_be_throttled(const struct softib_qp *qp)
 	       port->qos.sl_paces[qp->path.sl].rate || softib_cc_settings_of(port);
 }
 
-/* True if the QP must send no data now. Its task runs when it may. */
+/* True if a rate limit forbids the QP to send data now. Sets its task to run when it may. */
 static inline bool softib_throttle_holds(struct softib_qp *qp)
 {
 	if (likely(qp->throttle.held_until <= softib_qp_now(qp)))

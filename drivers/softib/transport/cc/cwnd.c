@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Ethernet drops packets, and each drop costs all that was sent after it. So on
- * RoCE a requester keeps little in flight after a loss. Nor does it wait out RC's
- * timeout for a lost tail: it goes back early, which costs it no retry.
+ * The congestion window of an RC requester on RoCE. Ethernet drops packets, and after a drop all
+ * later packets must be sent again, so a loss shrinks the window. When the last packets are lost no
+ * NAK comes, so a timer based on the RTT resends them before the ACK timeout, without using a
+ * retry.
  */
 #include <linux/minmax.h>
 #include <linux/time64.h>
@@ -15,7 +16,7 @@
 #define MAX_CWND	512
 #define INITIAL_RTT	(4 * NSEC_PER_MSEC)
 #define MAX_RTT	NSEC_PER_SEC
-/* A busy host is late by this much with no loss at all. */
+/* Added to the resend timer, because a busy host delays ACKs by this much without any loss. */
 #define RESEND_MARGIN	(2 * NSEC_PER_MSEC)
 #define MAX_BACKOFF	16
 
@@ -72,7 +73,10 @@ u64 softib_cwnd_resend_delay(const struct softib_qp *qp)
 	return (2ULL * qp->cwnd.rtt + RESEND_MARGIN) << qp->cwnd.backoff;
 }
 
-/* Perhaps nothing is lost and the peer is only slow, so little is sent again. */
+/*
+ * The resend timer has expired. The peer may only be slow, so resend with the smallest window, and
+ * keep a higher threshold than after a certain loss.
+ */
 void softib_cwnd_note_timeout(struct softib_qp *qp)
 {
 	struct softib_cwnd *cwnd = &qp->cwnd;

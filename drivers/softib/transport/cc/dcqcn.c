@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * As DCQCN does, with periods that software can keep. A marked packet draws a
- * CNP. That cuts its sender's rate, by up to half if CNPs are frequent. The rate
- * then halves its distance to the old one in each period, and later probes beyond.
+ * DCQCN congestion control for RoCE, with periods long enough for software timers. The receiver
+ * answers ECN-marked packets with CNPs. A CNP cuts the sender's rate, by up to half if CNPs are
+ * frequent. In each period without a CNP the rate then recovers half of its distance to a target.
+ * The target is the rate before the cut, and rises after FAST_RECOVERY periods.
  */
 #include <linux/minmax.h>
 
@@ -69,7 +70,10 @@ static void slow_down(struct softib_dcqcn *dcqcn, u64 now)
 	if (dcqcn->pace.rate && now - dcqcn->cut_at < PERIOD)
 		return;
 	if (dcqcn->pace.rate)
-		/* A limit far above what is sent would take many cuts to bite. */
+		/*
+		 * Start from at most twice the measured rate: a limit far above that would need
+		 * many cuts to have an effect.
+		 */
 		rate = min(2 * rate, dcqcn->pace.rate);
 	else
 		dcqcn->alpha = ALPHA_ONE;

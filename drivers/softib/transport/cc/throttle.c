@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Paces QPs and SLs by their ceilings, the path's static rate and the congestion control table. */
 #include "transport/cc/cc.h"
 
-/* A byte takes this many 2^-16 ns at 1 Mbit/s. */
+/* The time to send one byte at 1 Mbit/s, in units of 2^-16 ns. */
 #define BYTE_TIME_AT_MEGABIT	(8000U << SOFTIB_PACE_SHIFT)
 
 void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling)
@@ -11,7 +12,11 @@ void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling)
 	softib_task_schedule(&qp->task);
 }
 
-/* A paced cable stands for a link of the rate that the port reports, slowed down. */
+/*
+ * Returns the time that @length bytes take at the static rate @code, or zero if that sets no limit.
+ * A rate-limited cable models a slowed-down link of the rate that the port reports, so the static
+ * rate is slowed by the same factor.
+ */
 static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
 {
 	u32 reported = softib_link_rate(port->phys.width, port->phys.speed);
@@ -23,6 +28,7 @@ static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
 		       wanted);
 }
 
+/* Returns a packet's time plus the delay that the table @entry adds, or zero if it adds none. */
 static u64 congested_time(const struct softib_port *port, u16 entry, u32 length)
 {
 	u64 byte_time = port->qos.pace.byte_time ?:
@@ -50,7 +56,7 @@ void softib_throttle_charge(struct softib_qp *qp, const struct softib_packet *pa
 	}
 	softib_pace_trim(level, softib_qp_now(qp), SOFTIB_PACE_SLACK);
 	level->free_at += level_time;
-	/* It may make up for a wait in line, with one turn. */
+	/* A QP may catch up on time spent waiting on its send list, by up to SOFTIB_TURN_BYTES. */
 	softib_pace_trim(own, softib_qp_now(qp),
 			 SOFTIB_PACE_SLACK + own_time * (SOFTIB_TURN_BYTES / packet->length));
 	own->free_at += own_time;

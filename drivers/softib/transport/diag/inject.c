@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Fault injection in the transport: fails send WQEs and raises asynchronous events on demand. */
 #include "transport/rc/rc.h"
 
 static const struct softib_qp_error injected = { .kind = SOFTIB_CAUSE_FAULT };
@@ -10,7 +11,10 @@ u32 softib_inject_sender_qpn(struct softib_port *port)
 	return qp ? qp->number : SOFTIB_QPN_SMI;
 }
 
-/* An unreliable QP has only one request under way. */
+/*
+ * Returns the SQ index of the WQE whose packet was just built. UC and UD have only one outstanding
+ * WQE.
+ */
 static u32 index_of_sent(const struct softib_qp *qp)
 {
 	u32 index = qp->sq.completed;
@@ -33,7 +37,7 @@ void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status)
 		.status = status,
 		.wr_id = swqe->wr_id,
 	});
-	/* As with any local error, nothing follows it and it completes in its turn. */
+	/* As with any local error, no later WQE is sent, and the earlier WQEs complete first. */
 	swqe->status = status;
 	qp->sq.next = index;
 	softib_complete_local_wqes(qp);
@@ -52,7 +56,10 @@ static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)
 	return true;
 }
 
-/* The event follows when all QPs are in Error, so that none that answers it is failed too. */
+/*
+ * Moves every ordinary QP that is not in Reset to Error, and only then raises
+ * IB_EVENT_DEVICE_FATAL, so that a QP created in response to the event is not failed too.
+ */
 void softib_inject_fatal(struct softib_task *task)
 {
 	struct softib_hca *hca = container_of(task, struct softib_hca, fatal.task);
@@ -78,7 +85,7 @@ bool softib_inject_event(struct softib_port *port, u32 qpn, enum ib_event_type t
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;
 
-	/* The events of QPs and CQs come first. */
+	/* In enum ib_event_type, the QP and CQ events precede IB_EVENT_DEVICE_FATAL. */
 	if (type < IB_EVENT_DEVICE_FATAL) {
 		qp = xa_load(&hca->qps, qpn);
 		return qp && softib_qp_port(qp) == port && force_on_qp(qp, type);

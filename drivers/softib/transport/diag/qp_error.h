@@ -50,19 +50,19 @@ enum softib_err_source {
 	SOFTIB_ERR_IN_PEER_REQUEST,
 };
 
-/* A kind uses only the fields that its sentence names. */
+/* Each @kind uses only the fields that softib_qp_error_describe() prints for it. */
 struct softib_qp_error {
 	u8 kind;		/* enum softib_cause */
 	u8 source;		/* enum softib_err_source */
-	u8 status;		/* that a request is to complete with */
-	u8 syndrome;		/* that the responder is to send; zero if all is well */
+	u8 status;		/* status that the WQE is to complete with */
+	u8 syndrome;		/* AETH syndrome to send; zero (SOFTIB_ACK) on success */
 	u16 access;
 	u32 key;
 	u32 length;
 	u64 wr_id;
 	u64 iova;
-	u64 base;		/* of the region */
-	u64 limit;		/* its length, or whatever else was exceeded */
+	u64 base;		/* start address of the MR or MW */
+	u64 limit;		/* length of the MR or MW, or another limit that was exceeded */
 };
 
 extern const char *const softib_cause_names[SOFTIB_CAUSES];

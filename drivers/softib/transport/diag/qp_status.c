@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts causes into words: a subject, and what was wrong with it. */
+/* What `softib qp show` reports: why a QP has failed, and what a QP is waiting for. */
 #include "transport/rc/rc.h"
 
 #define CAUSE_NAME(id, name)	#name,
@@ -115,7 +115,7 @@ void softib_qp_error_describe(const struct softib_qp_error *err, char text[SOFTI
 	scnprintf(text + len, SOFTIB_CAUSE_TEXT - len, ".");
 }
 
-/* Notes why a QP is about to fail, and remembers that beyond its end. */
+/* Recording the cause of a QP's failure, and keeping it after the QP is destroyed. */
 
 void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err)
 {
@@ -167,7 +167,7 @@ void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status)
 		.wr_id = swqe->wr_id,
 	};
 
-	/* What doomed it may have been seen when it was sent, and in more detail. */
+	/* Keep a more detailed cause if one was recorded when this WQE's error was detected. */
 	if (qp->error.status == status && qp->error.wr_id == swqe->wr_id)
 		return;
 	if (status == IB_WC_REM_ACCESS_ERR &&
@@ -206,7 +206,7 @@ void softib_qp_save_failure(const struct softib_qp *qp)
 		hca->failed_qps[hca->failed_qp_count++ % SOFTIB_FAILED_QPS] = summary;
 }
 
-/* What a QP waits for. Looking changes nothing. */
+/* Working out what a QP is waiting for. These functions change no state. */
 
 static enum softib_wait wait_on_send_list(const struct softib_qp *qp)
 {

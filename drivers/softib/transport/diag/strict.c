@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a strict QP does that others do not. Its late completions are in cq.c. */
+/*
+ * Strict mode: the delayed fetch of send WQEs, and the search for posted WQEs that use a
+ * deregistered MR. Delayed CQEs are in queue/cq.c.
+ */
 #include "transport/qp.h"
 
 bool softib_strict_may_fetch(struct softib_qp *qp)
@@ -25,7 +28,10 @@ static bool list_has_key(const struct softib_sge *sge, u32 count, u32 key)
 	return false;
 }
 
-/* Yields the next index of a ring whose oldest entry is @oldest, while the budget lasts. */
+/*
+ * Sets *@index to the next posted entry to examine. @oldest is the oldest entry still in the ring.
+ * Returns false at the end of the search, or if the engine's budget has run out.
+ */
 static bool next_entry(struct softib_engine *engine, const struct softib_ring *ring, u32 oldest,
 		       struct softib_ring_search *search, u32 *index)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The table of MRs and MWs, L_Key and R_Key checks, and the copying of payloads into memory. */
 #include <linux/atomic.h>
 #include <linux/random.h>
 
@@ -15,7 +16,7 @@ int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr)
 {
 	int err = -EBUSY;
 
-	/* All bits are random, so that one key tells nothing of another. */
+	/* The whole key is random, so that no key can be guessed from another. */
 	while (err == -EBUSY) {
 		mr->key = get_random_u32();
 		if (softib_key_index(mr->key) > softib_key_index(SOFTIB_DMA_KEY))
@@ -39,7 +40,10 @@ struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const stru
 	return mr && mr->pd == pd ? mr : NULL;
 }
 
-/* A window is for peers alone, and one of type 2 for a single peer. */
+/*
+ * A key must be valid, be in the accessing PD, and grant every right that is asked for. An MW
+ * allows only remote access, and a type 2 MW only through the QP that bound it.
+ */
 static __always_inline bool allows(const struct softib_mr *mr, const struct softib_mr_access *req)
 {
 	if (mr->is_free || mr->pd != req->pd || (req->access & ~mr->access))
@@ -147,7 +151,7 @@ bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_acces
 	return !len || map_range(table, req, iova, len, spans);
 }
 
-/* Returns the SGE whose L_Key or range is invalid, or NULL. Takes what it maps off *@len. */
+/* Returns the SGE that fails its L_Key check, or NULL. Subtracts the bytes mapped from *@len. */
 static __always_inline const struct softib_sge *
 map_list(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset, u32 *len,
 	 u32 access, struct softib_spans *spans)
@@ -193,16 +197,16 @@ struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
 }
 
 /*
- * Programs poll the last word or byte of a WRITE, and then read the rest. So a packet becomes
- * visible after all earlier ones, its last eight bytes after its others, and no aligned word is
- * stored in pieces.
+ * Ordered placement of payloads. Programs poll the last word or byte of an RDMA WRITE, and then
+ * read the rest. So a packet becomes visible after all earlier packets, its last eight bytes after
+ * its other bytes, and no aligned word is stored in pieces.
  */
 
 struct reader {
 	const u8 *at;
-	size_t len;		/* of the span at hand */
+	size_t len;		/* bytes left in the current span */
 	const struct kvec *next;
-	size_t left;		/* in all spans */
+	size_t left;		/* bytes left in all spans */
 };
 
 static __always_inline void skip_empty_spans(struct reader *reader)
@@ -229,7 +233,10 @@ static __always_inline void read_bytes(struct reader *reader, u8 *to, size_t len
 	}
 }
 
-/* Stores the largest aligned unit that fits, after all before it. Returns its size. */
+/*
+ * Stores the largest naturally aligned unit, of up to 8 bytes, that fits in @room. The store is
+ * ordered after all earlier ones. Returns the unit's size.
+ */
 static __always_inline size_t store_unit(u8 *to, size_t room, struct reader *reader)
 {
 	size_t size = SOFTIB_WORD;
@@ -294,19 +301,22 @@ static __always_inline bool overlaps(const struct softib_spans *to, const struct
 	return false;
 }
 
-/* @reader yields @from, after any bytes that it holds already. */
+/* Copies any bytes that @reader already holds, then the @len bytes of @from, to @scatter->to. */
 static void fill(struct softib_scatter *scatter, struct reader reader, const struct kvec *from,
 		 u32 len)
 {
 	const struct kvec bounce = { scatter->bounce, len };
 
 	reader.next = from;
-	/* Within one host a program may send a buffer onto itself. A card reads a packet first. */
+	/*
+	 * Within one host the source and destination may overlap. Hardware reads a whole packet
+	 * before it writes any of it, so copy through a bounce buffer.
+	 */
 	if (unlikely(overlaps(&scatter->to, from, len))) {
 		softib_spans_read(from, scatter->bounce, len);
 		reader.next = &bounce;
 	}
-	/* Whoever sees a byte of this packet sees all of the packets before it. */
+	/* Order all earlier packets before any byte of this one. */
 	smp_wmb();
 	for (u32 i = 0; i < scatter->to.count; i++)
 		fill_span(scatter->to.span[i].iov_base, scatter->to.span[i].iov_len, &reader);
@@ -317,7 +327,7 @@ void softib_scatter(struct softib_scatter *scatter, const struct kvec *from, u32
 	fill(scatter, (struct reader){ .left = len }, from, len);
 }
 
-/* Takes the bytes of a word that @to ends in the middle of out of @to, and returns them. */
+/* Shortens @to so that it ends on a word boundary, and returns the payload bytes cut off. */
 static noinline struct softib_partial_word cut_partial_word(struct softib_spans *to,
 							    const struct kvec *from, u32 len)
 {
@@ -341,7 +351,10 @@ void softib_scatter_write(struct softib_scatter *scatter, const struct kvec *fro
 {
 	struct softib_partial_word next = {};
 
-	/* A packet that is not the last has a whole MTU, and pages end at the end of a word. */
+	/*
+	 * A First or Middle packet has a whole MTU, so it ends in mid-word exactly if it starts in
+	 * mid-word. Pages end on word boundaries, so the partial word lies in the last span.
+	 */
 	if (!is_last && unlikely(softib_word_offset(scatter->to.span->iov_base + partial->len)))
 		next = cut_partial_word(&scatter->to, from, len);
 	fill(scatter, (struct reader){

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keys, and the one way from a key and a range to memory. */
+/* MRs, MWs and their keys. Every access to registered memory is checked and mapped here. */
 #ifndef SOFTIB_MR_MR_H
 #define SOFTIB_MR_MR_H
 
@@ -14,18 +14,18 @@
 #include "wire/headers.h"
 #include "wire/copy.h"
 
-/* Takes a kernel address as it is. No region has this key. */
+/* The local DMA L_Key: the SGE's address is a kernel virtual address. No MR has this key. */
 #define SOFTIB_DMA_KEY		0x100
 
-/* Pages are no smaller than the MTU, so a scatter entry touches two at most. */
+/* Pages are no smaller than the MTU, so one packet touches at most two pages of each SGE. */
 #define SOFTIB_MIN_PAGE_SHIFT	12
 #define SOFTIB_MAX_SPANS	(2 * SOFTIB_MAX_SGE)
 
 struct softib_pd {
-	bool privileged;	/* a kernel user's, who may use the DMA key */
+	bool privileged;	/* a kernel user's PD, which may use SOFTIB_DMA_KEY */
 };
 
-/* Rights that older kernels have no name for. */
+/* IB_ACCESS_FLUSH_GLOBAL and IB_ACCESS_FLUSH_PERSISTENT, which older kernels lack. */
 #define SOFTIB_ACCESS_FLUSH_GLOBAL	BIT(8)
 #define SOFTIB_ACCESS_FLUSH_PERSISTENT	BIT(9)
 #define SOFTIB_ACCESS_REMOTE		(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
@@ -33,12 +33,12 @@ struct softib_pd {
 
 enum softib_mr_kind {
 	SOFTIB_MR_USER,
-	SOFTIB_MR_FAST_REG,	/* registered by a work request */
+	SOFTIB_MR_FAST_REG,	/* registered by IB_WR_REG_MR */
 	SOFTIB_MW_TYPE_1,
 	SOFTIB_MW_TYPE_2,
 };
 
-/* What a fast registration will take. The engine reads it only then. */
+/* The pages that ib_map_mr_sg() has staged. The engine reads them only to execute IB_WR_REG_MR. */
 struct softib_page_list {
 	u32 count;
 	u32 first_offset;
@@ -46,26 +46,28 @@ struct softib_page_list {
 	void **pages;
 };
 
-/* What a key names: a memory region, or a window on one. */
+/* A memory region (MR) or a memory window (MW). */
 struct softib_mr {
 	const struct softib_pd *pd;
 	u32 key;
 	u32 access;		/* enum ib_access_flags */
 	u64 iova;
 	u64 length;
-	u64 first_offset;	/* of @iova in @pages */
+	u64 first_offset;	/* byte offset of @iova in @pages */
 	u8 page_shift;
 	u8 kind;		/* enum softib_mr_kind */
-	bool is_free;		/* not registered, or not bound */
+	bool is_free;		/* the Free state: not registered, or not bound */
 	void **pages;
 
-	u32 num_mw;				/* that are bound to it */
-	u32 qpn;				/* that a window of type 2 serves */
-	struct softib_mr *parent;		/* of a bound window */
-	const struct softib_page_list *staged;	/* of a fast region */
+	u32 num_mw;				/* MWs bound to this MR */
+	u32 qpn;				/* the QP that bound a type 2 MW */
+	struct softib_mr *parent;		/* the MR of a bound MW */
+	const struct softib_page_list *staged;	/* SOFTIB_MR_FAST_REG only */
 };
 
-/* Who shows which key, and for what. */
+/*
+ * An access to check: the PD and QP that it comes through, its key, and the rights that it needs.
+ */
 struct softib_mr_access {
 	const struct softib_pd *pd;
 	u32 qpn;
@@ -78,13 +80,13 @@ struct softib_mr_table {
 	const struct softib_mr *recent;
 };
 
-/* The memory of one packet's payload. It is borrowed until the pass ends. */
+/* The memory of one packet's payload. The pointers are valid only until the pass ends. */
 struct softib_spans {
 	u32 count;
 	struct kvec span[SOFTIB_MAX_SPANS];
 };
 
-/* A scatter list, checked for nothing but its size. */
+/* A WQE's SGEs and their PD. @count has been validated, but not the keys or the ranges. */
 struct softib_sge_list {
 	const struct softib_pd *pd;
 	const struct softib_sge *sge;
@@ -92,32 +94,38 @@ struct softib_sge_list {
 };
 
 void softib_mr_table_init(struct softib_mr_table *table);
-/* Gives @mr a key, and publishes it. May sleep; needs no ownership. */
+/* Gives @mr a key, and adds it to the table. May sleep, and does not need the engine lock. */
 int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr);
 void softib_mr_table_remove(struct softib_mr_table *table, const struct softib_mr *mr);
 
-/* What has the index of @key, whatever its low byte, if it lies in @pd. */
+/* Returns the MR or MW in @pd that has the index of @key, or NULL. Ignores the key's low byte. */
 struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const struct softib_pd *pd,
 				       u32 key);
 
-/* True if @req holds for all of the range. */
+/* True if the key of @req allows that access to the whole range. */
 bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
 		      u32 len);
 
-/* Why @req does not hold. It is a copy, so that callers keep theirs in registers. */
+/*
+ * Returns why softib_check_key() fails with these arguments. @req is passed by value, so that the
+ * callers' fast paths can keep it in registers.
+ */
 struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct softib_mr_access req,
 					u64 iova, u32 len);
-/* Why softib_map_sges() fails with these arguments. */
+/* Returns why softib_map_sges() fails with these arguments. */
 struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
 					const struct softib_sge_list *list, u32 offset, u32 len,
 					u32 access, struct softib_spans *spans);
-/* These two check as softib_check_key() does, and fill @spans. @len is at most the MTU plus 8. */
+/*
+ * softib_map_rkey() and softib_map_sges() check as softib_check_key() does, and fill @spans. @len
+ * is at most the MTU plus 8. If it is zero, no key is checked.
+ */
 bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
 		     u32 len, struct softib_spans *spans);
 bool softib_map_sges(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset,
 		     u32 len, u32 access, struct softib_spans *spans);
 
-/* @req has the new key and rights of the window, or of the fast region. */
+/* For a bind and a fast registration, @req holds the new key and the rights to grant. */
 bool softib_bind_mw(struct softib_mr_table *table, const struct softib_mr_access *req, u32 mr_key,
 		    u64 iova, u64 length);
 bool softib_fast_reg_mr(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
@@ -131,7 +139,7 @@ struct softib_scatter {
 	u8 bounce[SOFTIB_MTU];	/* for a payload that overlaps @to */
 };
 
-/* The start of an aligned word whose rest comes in the next packet of a WRITE. */
+/* The first bytes of an aligned word whose other bytes come in an RDMA WRITE's next packet. */
 struct softib_partial_word {
 	u8 bytes[SOFTIB_WORD - 1];
 	u8 len;
@@ -140,13 +148,14 @@ struct softib_partial_word {
 /* Fills all of @scatter->to with the @len bytes of @from. */
 void softib_scatter(struct softib_scatter *scatter, const struct kvec *from, u32 len);
 /*
- * As softib_scatter(), for a packet of a WRITE. @scatter->to starts with room for @partial. Unless
- * the packet @is_last, bytes that end it in the middle of a word are left in @partial.
+ * As softib_scatter(), for a packet of an RDMA WRITE. The bytes in @partial are stored first, so
+ * @scatter->to must begin at their address. Unless @is_last, trailing bytes that do not fill an
+ * aligned word are kept in @partial for the next packet.
  */
 void softib_scatter_write(struct softib_scatter *scatter, const struct kvec *from, u32 len,
 			  struct softib_partial_word *partial, bool is_last);
 
-/* A key's low byte is left to its user, as InfiniBand has it. */
+/* A key is a 24-bit index and a low byte that the consumer may choose. */
 static inline u32 softib_key_index(u32 key)
 {
 	return key >> 8;
@@ -166,7 +175,10 @@ static inline u64 softib_sge_total(const struct softib_sge *sge, u32 count)
 	return total;
 }
 
-/* Most lists have one entry, which needs no call. Only the copy may be read afterwards. */
+/*
+ * Copies SGEs out of a ring. Most WQEs have one, for which memcpy() is not worth a call. The
+ * barrier keeps the compiler from reading the ring again in place of the copy.
+ */
 static inline void softib_sge_copy(struct softib_sge *to, const struct softib_sge *from, u32 count)
 {
 	if (count == 1)

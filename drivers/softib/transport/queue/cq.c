@@ -1,25 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Completion queues: writing CQEs, completion events and their moderation, overrun and resize. */
 #include <linux/minmax.h>
 #include <linux/time64.h>
 #include <rdma/ib_verbs.h>
 
 #include "transport/qp.h"
 
-/* Reads the poller's cache line only when the ring looks full. */
+/* Reads the consumer index, a cache line that the poller writes, only if the ring looks full. */
 static bool has_room(struct softib_cq *cq)
 {
 	if (cq->producer - cq->known_consumer < cq->ring.entries - cq->slack)
 		return true;
-	/* Pairs with the poller's release: it is done with those entries. */
+	/* Pairs with the poller's release of the consumer index, after it has read the CQEs. */
 	cq->known_consumer = smp_load_acquire(&cq->ring.header->consumer);
 	return cq->producer - cq->known_consumer < cq->ring.entries - cq->slack;
 }
 
+/* Disarms the CQ and returns true if it was armed for this kind of completion. */
 static bool disarm(struct softib_cq *cq, bool solicited)
 {
 	u32 wanted = SOFTIB_CQ_ARM_NEXT | (solicited ? SOFTIB_CQ_ARM_SOLICITED : 0);
 
-	/* The poller fences between arming and polling: one side sees the other. */
+	/*
+	 * Pairs with the poller's barrier between arming and polling: either it sees the new CQE,
+	 * or this sees the CQ armed.
+	 */
 	smp_mb();
 	return (READ_ONCE(cq->ring.header->arm) & wanted) && xchg(&cq->ring.header->arm, 0);
 }
@@ -46,13 +51,16 @@ static void notify_moderated(struct softib_cq *cq)
 
 static __always_inline void publish(struct softib_cq *cq, u32 producer, bool solicited)
 {
-	/* The entries and the data that they report come first. */
+	/* Order the CQEs, and the data that they report, before the producer index. */
 	smp_store_release(&cq->ring.header->producer, producer);
 	if (disarm(cq, solicited) || cq->moderation.waiting)
 		notify_moderated(cq);
 }
 
-/* Until the last solicited entry shows, any that comes before it may raise its event. */
+/*
+ * Strict mode: publishes the CQEs whose delay has passed. Only the position of the last solicited
+ * CQE is kept, so every batch counts as solicited until that CQE has been published.
+ */
 static void publish_delayed(struct softib_cq *cq, u32 published)
 {
 	bool solicited = cq->solicited_end - published - 1 < cq->producer - published;
@@ -106,6 +114,7 @@ bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool soli
 	if (cq->has_timestamps)
 		cqe->timestamp = cq->ops->clock();
 	*(struct softib_cqe *)softib_ring_entry(&cq->ring, cq->producer++) = *cqe;
+	/* A completion with an error also triggers a CQ that is armed for solicited events. */
 	solicited |= cqe->status != IB_WC_SUCCESS;
 	if (likely(!cq->is_strict)) {
 		publish(cq, cq->producer, solicited);
@@ -145,7 +154,7 @@ int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
 	cq->known_consumer = consumer;
 	cq->slack = 0;
 	swap(cq->ring, *resize->to);
-	/* A poller that looks without its lock must not take the old ring for empty. */
+	/* Mark the old ring dead, so that a lockless poller does not take it for an empty CQ. */
 	softib_ring_close(resize->to);
 	return 0;
 }
@@ -169,7 +178,10 @@ void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
 	trace_softib_completion(softib_qp_port(qp)->addr.guid, cqe);
 	if (softib_cq_write_cqe(cq, cqe, solicited) || qp->lost_completion)
 		return;
-	/* The caller is in the middle of things, so the task fails the QP. */
+	/*
+	 * A QP whose CQ has overrun must enter Error. The caller is still using the QP's state, so
+	 * softib_qp_run() makes the transition.
+	 */
 	qp->lost_completion = true;
 	softib_task_schedule(&qp->task);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The producing end of a completion ring. */
+/* The completion queue, as seen by the engine, which produces its CQEs. */
 #ifndef SOFTIB_QUEUE_CQ_H
 #define SOFTIB_QUEUE_CQ_H
 
@@ -8,9 +8,9 @@
 struct softib_cq;
 
 /**
- * struct softib_cq_ops - called by the engine's owner
- * @notify: the completion that the CQ was armed for has come.
- * @overrun: a completion found no room. Called once.
+ * struct softib_cq_ops - calls up to the verbs layer, made with the engine lock held
+ * @notify: raises the completion event that the CQ was armed for.
+ * @overrun: raises IB_EVENT_CQ_ERR, as the CQ has overrun. Called once.
  * @clock: the time in nanoseconds, for a CQ with timestamps.
  */
 struct softib_cq_ops {
@@ -19,11 +19,11 @@ struct softib_cq_ops {
 	u64 (*clock)(void);
 };
 
-/* An event waits for @count completions, but for no longer than @period. */
+/* CQ moderation: a completion event is held for @count completions, but for at most @period. */
 struct softib_moderation {
-	u32 count;		/* zero: any number */
-	u64 period;		/* zero: no event waits */
-	u32 waiting;		/* completions behind the event that is due */
+	u32 count;		/* zero: only @period ends the wait */
+	u64 period;		/* in ns; zero: no moderation */
+	u32 waiting;		/* completions since an event was held; zero if none is */
 	u64 due;
 };
 
@@ -32,19 +32,19 @@ struct softib_cq {
 	struct softib_ring ring;
 	bool has_timestamps;
 	bool is_strict;
-	u32 slack;		/* entries of the ring that it may not use */
+	u32 slack;		/* ring entries beyond the CQ's reported size */
 
 	u32 producer;
 	u32 known_consumer;
 	struct softib_moderation moderation;
 	struct softib_task task;
 
-	/* If strict: how far the poller may see, and what follows the last solicited entry. */
+	/* Strict mode: the published producer index, and the index after the last solicited CQE. */
 	struct softib_delayed_index delayed_index;
 	u32 solicited_end;
 };
 
-/* The caller zeroes @cq, and sets its first group of fields. Needs no ownership. */
+/* The caller zeroes @cq, and sets its first group of fields. Does not need the engine lock. */
 void softib_cq_init(struct softib_cq *cq, struct softib_engine *engine);
 void softib_cq_destroy(struct softib_cq *cq);
 void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds);
@@ -53,14 +53,14 @@ struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct s
 int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize);
 /* Raises an event that moderation is holding back. */
 void softib_cq_flush_event(struct softib_cq *cq);
-/* Shows the completions that strict mode is holding back. @cq may be NULL. */
+/* Publishes at once all CQEs that strict mode is delaying. @cq may be NULL. */
 void softib_cq_publish_all(struct softib_cq *cq);
-/* From now on it takes no completion. */
+/* Puts the CQ in the overrun state, where it accepts no CQE. Raises IB_EVENT_CQ_ERR once. */
 void softib_cq_overrun(struct softib_cq *cq);
-/* False if the CQ has overrun, now or before. */
+/* Returns false, and discards @cqe, if the CQ is full or has overrun before. */
 bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited);
 
-/* Only a hint: a user writes the consumer. */
+/* Only a hint, because the consumer index is written by the user. */
 static inline bool softib_cq_is_empty(const struct softib_cq *cq)
 {
 	return READ_ONCE(cq->ring.header->consumer) == cq->producer;

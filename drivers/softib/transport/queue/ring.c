@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Resetting, resizing and closing the rings that are shared with users. */
 #include <linux/string.h>
 
 #include "transport/queue/ring.h"
@@ -21,7 +22,7 @@ int softib_ring_move(struct softib_engine *engine, struct softib_resize *resize,
 
 	if (producer - consumer > min(to->entries, from->entries))
 		return -EINVAL;
-	/* The engine may have consumed an SRQ's entries faster than they were copied. */
+	/* Skip the SRQ entries that the engine has consumed before they were copied. */
 	if (resize->next - consumer > producer - consumer)
 		resize->next = consumer;
 	for (; resize->next != producer; resize->next++) {

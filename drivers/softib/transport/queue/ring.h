@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The module's view of a ring that a user may write at any time. Geometry and
- * progress live outside it, and an entry is used only as a checked copy.
+ * The module's side of a ring that a user may write at any time. The ring's size and the module's
+ * indices are kept outside the shared memory, and each entry is copied and validated before use.
  */
 #ifndef SOFTIB_QUEUE_RING_H
 #define SOFTIB_QUEUE_RING_H
@@ -20,25 +20,27 @@ struct softib_ring {
 	u32 flags;
 };
 
-/* A move into another ring, over several turns. The queue works on meanwhile. */
+/*
+ * A CQ or SRQ resize in progress. It may take several turns, during which the queue stays in use.
+ */
 struct softib_resize {
-	struct softib_ring *to;	/* gets the old ring in exchange */
-	u32 users_index;	/* a CQ's consumer or an SRQ's producer, which is read once */
-	u32 next;		/* to be copied */
+	struct softib_ring *to;	/* the new ring; holds the old one after the resize */
+	u32 users_index;	/* the CQ's consumer or the SRQ's producer, read only once */
+	u32 next;		/* index of the next entry to copy */
 };
 
-/* Drops what waits, and returns the new consumer. */
+/* Discards all posted entries, and returns the new consumer index. */
 u32 softib_ring_skip_all(struct softib_ring *ring);
 /*
- * Copies what lies between the indices into the new ring. Returns -EINVAL if it does not fit, and
- * -EAGAIN if the budget has ended first.
+ * Copies the entries from @consumer to @producer into the new ring. Returns -EINVAL if they do not
+ * fit, and -EAGAIN if the engine's budget ran out first: call again to continue.
  */
 int softib_ring_move(struct softib_engine *engine, struct softib_resize *resize,
 		     const struct softib_ring *from, u32 consumer, u32 producer);
-/* Tells whoever has it mapped that the module is done with it. */
+/* Sets SOFTIB_RING_DEAD, which tells the user that the module no longer uses the ring. */
 void softib_ring_close(struct softib_ring *ring);
 
-/* A QP may lack either ring. */
+/* A QP with an SRQ has no receive ring, nor has an XRC QP. An XRC target has no send ring. */
 static inline bool softib_ring_exists(const struct softib_ring *ring)
 {
 	return ring->header;
@@ -57,18 +59,18 @@ static inline void *softib_ring_entry(const struct softib_ring *ring, u32 index)
 
 static inline void softib_ring_consume(struct softib_ring *ring, u32 consumer)
 {
-	/* The entries have been read before the poster may reuse them. */
+	/* Order the reads of the entries before the store that lets the poster reuse them. */
 	smp_store_release(&ring->header->consumer, consumer);
 }
 
 static inline void softib_ring_set_flag(struct softib_ring *ring, u32 flag)
 {
 	ring->flags |= flag;
-	/* A poller that sees a final flag sees the completions before it. */
+	/* A poller that sees SOFTIB_RING_DEAD or SOFTIB_RING_OVERRUN sees all earlier CQEs too. */
 	smp_store_release(&ring->header->flags, ring->flags);
 }
 
-/* The engine will look at the ring again by itself. */
+/* Lets posts skip the doorbell. Use it only if the engine will read the ring again unprompted. */
 static inline void softib_ring_suppress_doorbell(struct softib_ring *ring)
 {
 	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL))
@@ -77,29 +79,38 @@ static inline void softib_ring_suppress_doorbell(struct softib_ring *ring)
 	WRITE_ONCE(ring->header->flags, ring->flags);
 }
 
-/* How many entries wait at @index and beyond, in a ring consumed to @consumer. */
+/* Returns the number of posted entries from @index on. @consumer is the oldest entry in use. */
 static inline u32 softib_ring_posted(const struct softib_ring *ring, u32 consumer, u32 index)
 {
 	/* Pairs with the poster's release: the entries are complete. */
 	u32 posted = smp_load_acquire(&ring->header->producer) - consumer;
 	u32 taken = index - consumer;
 
-	/* A producer that makes no sense has posted nothing. */
+	/* The producer index is untrusted: one that is out of range counts as nothing posted. */
 	return posted > ring->entries || posted < taken ? 0 : posted - taken;
 }
 
-/* Asks for a doorbell, unless @index has been posted. True if it has. */
+/*
+ * Asks for a doorbell on the next post, then checks the ring again. Returns true if entry @index is
+ * already posted, in which case no doorbell may come for it.
+ */
 static inline bool softib_ring_request_doorbell(struct softib_ring *ring, u32 consumer, u32 index)
 {
 	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL)) {
 		softib_ring_set_flag(ring, SOFTIB_RING_NEED_DOORBELL);
-		/* The poster fences between producer and flags: one side sees the other. */
+		/*
+		 * Pairs with the poster's barrier between its store of the producer and its load of
+		 * the flags: either it sees the flag, or the engine sees the entry.
+		 */
 		smp_mb();
 	}
 	return softib_ring_posted(ring, consumer, index);
 }
 
-/* A ring index that follows another at a distance: how strict mode is late. */
+/*
+ * Strict mode fetches send WQEs and publishes CQEs late. A struct softib_delayed_index is a ring
+ * index that reaches its target only after this delay.
+ */
 #define SOFTIB_STRICT_DELAY	(2 * NSEC_PER_MSEC)
 
 struct softib_delayed_index {
@@ -108,7 +119,7 @@ struct softib_delayed_index {
 	u64 due;		/* when @target will be reached; zero if it has been */
 };
 
-/* True if it has moved. */
+/* Advances the index to its target if the delay has passed. Returns true if it did. */
 static inline bool softib_delayed_index_update(struct softib_delayed_index *delayed_index, u64 now)
 {
 	if (!delayed_index->due || now < delayed_index->due)
@@ -118,7 +129,7 @@ static inline bool softib_delayed_index_update(struct softib_delayed_index *dela
 	return true;
 }
 
-/* Sets out for @index unless it is under way, and has @task run when it arrives. */
+/* Starts a delay towards @index unless one is running, and runs @task when the delay ends. */
 static inline void softib_delayed_index_set(struct softib_delayed_index *delayed_index,
 					    struct softib_task *task, u32 index)
 {

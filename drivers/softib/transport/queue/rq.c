@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The receive queue: takes receive WQEs from the RQ or an SRQ, fills them and completes them. */
 #include "transport/qp.h"
 
 void softib_rq_reset(struct softib_recv_queue *rq)
@@ -8,7 +9,7 @@ void softib_rq_reset(struct softib_recv_queue *rq)
 	softib_ring_suppress_doorbell(&rq->ring);
 }
 
-/* An XRC SRQ may go at any time, so a target keeps no pointer to it. */
+/* An XRC SRQ may be destroyed at any time, so an XRC target looks it up by number at each use. */
 static struct softib_srq *find_srq(const struct softib_qp *qp)
 {
 	return qp->rq.xrcd ? softib_srq_find(qp->hca, qp->rq.xrcd, qp->rq.srq_number) : qp->rq.srq;
@@ -18,7 +19,7 @@ static void fetch_wqe(struct softib_recv_queue *rq, const struct softib_recv_wqe
 		      u32 max_sge)
 {
 	rq->wqe = *entry;
-	/* From here on, only the copy may be read. */
+	/* The user may rewrite the ring at any time, so the compiler must read only the copy. */
 	barrier();
 	rq->malformed = rq->wqe.num_sge > max_sge || rq->wqe.reserved;
 	if (rq->malformed)
@@ -32,7 +33,7 @@ static void fetch_oldest(struct softib_recv_queue *rq)
 	fetch_wqe(rq, softib_ring_entry(&rq->ring, rq->completed), rq->max_sge);
 }
 
-/* Copies the oldest receive, and leaves it posted. */
+/* Copies the oldest receive WQE into @rq without consuming it. False if none is posted. */
 static bool peek(struct softib_recv_queue *rq, const struct softib_srq *srq)
 {
 	if (!(srq ? softib_srq_posted(srq) : softib_rq_posted(rq))) {
@@ -142,7 +143,7 @@ bool softib_rq_flush(struct softib_qp *qp)
 	if (!softib_ring_exists(&rq->ring))
 		return true;
 
-	/* What is posted after this look rings the doorbell. */
+	/* WQEs that are posted later must be flushed too, so ask for a doorbell. */
 	softib_rq_request_doorbell(rq);
 	for (left = softib_rq_posted(rq); left && qp->hca->engine->budget > 0; left--) {
 		fetch_oldest(rq);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The send queue: validation, completion and flushing of send WQEs. */
 #include <linux/minmax.h>
 #include <linux/slab.h>
 
@@ -50,7 +51,7 @@ static bool is_well_formed(const struct softib_qp *qp, const struct softib_send_
 	if (!(info->services & softib_service_bit(qp->service)) || has_reserved_bits(qp, wqe) ||
 	    ((info->traits & SOFTIB_WQE_PRIVILEGED) && !qp->pd->privileged))
 		return false;
-	/* Other makers' devices give these opcodes meanings of their own. */
+	/* Other vendors' RoCE devices give the manufacturer-specific opcodes other meanings. */
 	if (info->operations[3] >= SOFTIB_VENDOR && softib_qp_port(qp)->is_roce)
 		return false;
 	if (wqe->flags & SOFTIB_SEND_INLINE)
@@ -62,6 +63,11 @@ static bool is_well_formed(const struct softib_qp *qp, const struct softib_send_
 	return !wqe->count;
 }
 
+/*
+ * Copies a WQE out of the ring and validates it. An opcode, flag or SGE count that the QP does not
+ * support gives IB_WC_LOC_QP_OP_ERR. A message over 2 GiB, or an atomic with the wrong length,
+ * gives IB_WC_LOC_LEN_ERR.
+ */
 static enum ib_wc_status copy_wqe(const struct softib_qp *qp, const struct softib_send_wqe *entry,
 				  struct softib_wqe_copy *copy)
 {
@@ -69,7 +75,7 @@ static enum ib_wc_status copy_wqe(const struct softib_qp *qp, const struct softi
 
 	copy->wqe = *entry;
 	copy->length = 0;
-	/* From here on, only the copy may be read. */
+	/* The user may rewrite the ring at any time, so the compiler must read only the copy. */
 	barrier();
 	if (!is_well_formed(qp, &copy->wqe))
 		return IB_WC_LOC_QP_OP_ERR;
@@ -86,7 +92,10 @@ static enum ib_wc_status copy_wqe(const struct softib_qp *qp, const struct softi
 		length = softib_sge_total(copy->sge, copy->wqe.count);
 	}
 	if (softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_ATOMIC)) {
-		/* rxe and ConnectX use the first word of a longer list. */
+		/*
+		 * An atomic returns 8 bytes. rxe and ConnectX accept longer SGEs and use the first
+		 * 8 bytes, so only strict mode rejects those.
+		 */
 		if (length < sizeof(u64) || (length > sizeof(u64) && qp->sq.is_strict))
 			return IB_WC_LOC_LEN_ERR;
 		length = sizeof(u64);
@@ -119,17 +128,18 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
 	const struct softib_swqe *swqe = softib_sq_swqe(sq, sq->completed);
+	/* A WQE that fails always generates a CQE, even if it is unsignalled. */
 	bool has_cqe = status || softib_sq_is_signalled(sq, swqe) || has_mismatch(qp, swqe);
 
 	if (unlikely(status) && status != IB_WC_WR_FLUSH_ERR)
 		softib_qp_set_send_error(qp, status);
 	if (sq->next == sq->completed)
 		sq->next++;
-	/* Indices wrap, so no copy may outlive its request. */
+	/* Ring indices wrap, so a stale copy could be mistaken for a later WQE. */
 	if (sq->reading.index == sq->completed)
 		sq->reading.valid = false;
 	sq->completed++;
-	/* A card's user learns of free entries from completions alone. */
+	/* On hardware only a CQE frees the slots of unsignalled WQEs. Strict mode does the same. */
 	if (has_cqe || likely(!sq->is_strict))
 		softib_ring_consume(&sq->ring, sq->completed);
 
@@ -168,13 +178,16 @@ bool softib_sq_flush(struct softib_qp *qp)
 
 	if (!softib_ring_exists(&sq->ring))
 		return true;
-	/* These are MAX_STARTED at most, and a QP that has failed must have none under way. */
+	/*
+	 * Outstanding WQEs are flushed regardless of the budget: a failed QP must have none, and
+	 * there are at most MAX_STARTED.
+	 */
 	while (!softib_sq_is_idle(sq)) {
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(engine, 0);
 	}
 
-	/* What is posted after this look rings the doorbell. */
+	/* WQEs that are posted later must be flushed too, so ask for a doorbell. */
 	softib_sq_request_doorbell(sq);
 	for (left = softib_ring_posted(&sq->ring, sq->completed, sq->started);
 	     left && engine->budget > 0; left--) {

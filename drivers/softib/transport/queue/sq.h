@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The send queue: its ring, and the module's private state for outstanding WQEs. */
 #ifndef SOFTIB_QUEUE_SQ_H
 #define SOFTIB_QUEUE_SQ_H
 
@@ -8,24 +9,25 @@
 
 struct softib_qp;
 
-/* What is kept of a request from its start to its completion. */
+/* The module's record of a send WQE, from its start to its completion. */
 struct softib_swqe {
 	u64 wr_id;
 	u32 length;
 	u32 first_psn;
 	u32 end_psn;
-	u32 consumer_number;	/* how many before it consume a receive */
+	u32 consumer_number;	/* count of earlier WQEs that consume a receive WQE */
 	u8 opcode;		/* enum softib_send_opcode */
 	u8 flags;
-	u8 status;		/* a local error, reported when its turn comes */
+	u8 status;		/* a local error, reported once earlier WQEs complete */
 };
 
+/* What a masked atomic has in place of an SGE list. */
 struct softib_masked_list {
 	struct softib_sge result;
 	struct softib_wqe_atomic masks;
 };
 
-/* A checked copy of a ring entry. */
+/* A validated private copy of the send WQE at ring index @index. */
 struct softib_wqe_copy {
 	u32 index;
 	bool valid;
@@ -47,16 +49,16 @@ struct softib_send_queue {
 	bool signal_all;
 	bool is_strict;
 
-	/* Ring indices, in rising order. */
+	/* Ring indices: completed <= next <= started, modulo 2^32. */
 	u32 completed;
-	u32 next;		/* being sent; it goes back */
+	u32 next;		/* the WQE being sent; a retry rewinds it */
 	u32 started;
 
-	u32 max_started;		/* how many may be started: a power of two */
+	u32 max_started;		/* limit on outstanding WQEs: a power of two */
 	struct softib_swqe *swqes;
 	struct softib_wqe_copy sending;
-	struct softib_wqe_copy reading;	/* the READ being answered */
-	struct softib_delayed_index delayed_index;		/* if strict: how far it may read */
+	struct softib_wqe_copy reading;	/* the WQE that a response is scattered to */
+	struct softib_delayed_index delayed_index;		/* strict mode: fetch limit */
 };
 
 int softib_sq_init(struct softib_send_queue *sq);
@@ -64,14 +66,14 @@ void softib_sq_destroy(struct softib_send_queue *sq);
 void softib_sq_reset(struct softib_send_queue *sq);
 
 void softib_sq_fetch_wqe(const struct softib_qp *qp, u32 index, struct softib_wqe_copy *copy);
-/* Likewise, but asks for a doorbell before it gives up. */
+/* As softib_sq_peek(), but asks for a doorbell before it returns NULL. */
 const struct softib_wqe_copy *softib_sq_peek_or_request_doorbell(struct softib_qp *qp);
 
-/* Completes the oldest request. */
+/* Retires the oldest outstanding WQE, and writes its CQE if it needs one. */
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status);
-/* For UC and UD: fails the oldest request, and enters SQE. */
+/* For UC and UD: completes the oldest WQE with the error @status, and enters SQE. */
 void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status);
-/* False if the budget has ended first. */
+/* Completes all WQEs with IB_WC_WR_FLUSH_ERR. False if the engine's budget ran out first. */
 bool softib_sq_flush(struct softib_qp *qp);
 
 static inline u32 softib_sq_stride(u32 max_sge, u32 max_inline)
@@ -102,7 +104,7 @@ static inline bool softib_sq_is_full(const struct softib_send_queue *sq)
 	return sq->started - sq->completed == sq->max_started;
 }
 
-/* Asks for a doorbell. True if a request has been posted after all. */
+/* Asks for a doorbell on the next post. True if an unstarted WQE is already posted. */
 static inline bool softib_sq_request_doorbell(struct softib_send_queue *sq)
 {
 	return softib_ring_request_doorbell(&sq->ring, sq->completed, sq->started);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Shared receive queues: SRQ numbers, resize and the SRQ limit event. */
 #include <linux/minmax.h>
 
 #include "transport/queue/srq.h"
 
-/* Numbers are reused late, so that a stale packet finds no new SRQ. */
+/* SRQ numbers are allocated cyclically, so that a stale XRC packet is unlikely to hit a new SRQ. */
 #define SRQ_NUMBERS	XA_LIMIT(1, SOFTIB_24_BITS)
 
 int softib_srq_init(struct softib_srq *srq)

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A shared receive queue. It never needs a doorbell: its peers get no credits. */
+/*
+ * The shared receive queue. Posting to it never needs a doorbell, because a QP with an SRQ
+ * advertises no end-to-end credits.
+ */
 #ifndef SOFTIB_QUEUE_SRQ_H
 #define SOFTIB_QUEUE_SRQ_H
 
 #include "transport/queue/cq.h"
 #include "transport/hca.h"
 
-/* An XRC domain is nothing but its identity. */
+/* An XRC domain has no state: only its address is compared. */
 struct softib_xrcd {
 	u8 unused;
 };
@@ -14,19 +17,19 @@ struct softib_xrcd {
 struct softib_srq {
 	struct softib_hca *hca;
 	const struct softib_pd *pd;
-	const struct softib_xrcd *xrcd;	/* both are NULL unless it is for XRC */
+	const struct softib_xrcd *xrcd;	/* this and @cq are NULL except for an XRC SRQ */
 	struct softib_cq *cq;
 	struct softib_ring ring;
 	u32 max_sge;
 
 	u32 number;
-	u32 taken;		/* a ring index */
-	u32 limit;		/* zero unless armed */
+	u32 taken;		/* ring index of the oldest posted WQE */
+	u32 limit;		/* the SRQ limit; zero unless armed */
 };
 
 /*
- * The caller zeroes @srq, and sets its first group of fields. This lets packets
- * find it. It may sleep, and needs no ownership.
+ * Allocates the SRQ number, by which XRC packets can then find @srq. The caller zeroes @srq, and
+ * sets its first group of fields. May sleep, and does not need the engine lock.
  */
 int softib_srq_init(struct softib_srq *srq);
 void softib_srq_destroy(struct softib_srq *srq);
@@ -34,11 +37,14 @@ struct softib_resize softib_srq_begin_resize(const struct softib_srq *srq, struc
 /* Returns as softib_ring_move() does. */
 int softib_srq_resize(struct softib_srq *srq, struct softib_resize *resize);
 
-/* The rest is for this room alone. */
+/* The rest is internal to the transport layer. */
 
 struct softib_srq *softib_srq_find(struct softib_hca *hca, const struct softib_xrcd *xrcd,
 				   u32 number);
-/* The oldest entry has been copied. */
+/*
+ * Consumes the oldest WQE, which the caller has copied. If fewer WQEs than the armed limit remain,
+ * raises IB_EVENT_SRQ_LIMIT_REACHED and disarms the limit.
+ */
 void softib_srq_consume(struct softib_srq *srq);
 
 static inline u32 softib_srq_posted(const struct softib_srq *srq)

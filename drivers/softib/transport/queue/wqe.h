@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Inline helpers for fetching, starting and mapping send WQEs. They need struct softib_qp. */
 #ifndef SOFTIB_QUEUE_WQE_H
 #define SOFTIB_QUEUE_WQE_H
 
@@ -9,7 +10,10 @@ static inline struct softib_swqe *softib_sq_oldest(struct softib_qp *qp)
 	return softib_sq_swqe(&qp->sq, qp->sq.completed);
 }
 
-/* The entry that would start next, in @sq->sending. NULL if none is posted. */
+/*
+ * Fetches the next WQE to start into @qp->sq.sending, and returns that copy. Returns NULL if none
+ * is posted, or if strict mode still delays it.
+ */
 static inline const struct softib_wqe_copy *softib_sq_peek(struct softib_qp *qp)
 {
 	struct softib_send_queue *sq = &qp->sq;
@@ -27,8 +31,8 @@ static inline const struct softib_wqe_copy *softib_sq_peek(struct softib_qp *qp)
 }
 
 /*
- * Brings a started request's entry into @copy, from the ring again if need be,
- * as a card does. False if its user has changed it meanwhile.
+ * Makes @copy hold the started WQE @index, reading it from the ring again if necessary, as hardware
+ * does. Returns false if the WQE is now invalid, or the user has changed its length or opcode.
  */
 static inline bool softib_sq_refetch_wqe(struct softib_qp *qp, u32 index,
 					 struct softib_wqe_copy *copy)
@@ -41,6 +45,10 @@ static inline bool softib_sq_refetch_wqe(struct softib_qp *qp, u32 index,
 	       copy->wqe.opcode == swqe->opcode;
 }
 
+/*
+ * Maps @len bytes at @offset of a WQE's SGEs or inline data into @spans. If an L_Key check fails,
+ * records the cause and returns false: the WQE is to complete with IB_WC_LOC_PROT_ERR.
+ */
 static inline bool softib_sq_map(struct softib_qp *qp, struct softib_wqe_copy *copy, u32 offset,
 				 u32 len, u32 access, struct softib_spans *spans)
 {
@@ -59,6 +67,7 @@ static inline bool softib_sq_map(struct softib_qp *qp, struct softib_wqe_copy *c
 	return true;
 }
 
+/* Starts the WQE in @sq->sending, which is then outstanding until softib_sq_complete(). */
 static inline struct softib_swqe *softib_sq_start(struct softib_send_queue *sq)
 {
 	struct softib_swqe *swqe = softib_sq_swqe(sq, sq->started++);

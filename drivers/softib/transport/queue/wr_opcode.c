@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The table of send WQE opcodes: their services, completion opcodes and BTH opcodes. */
 #include <rdma/ib_verbs.h>
 
 #include "transport/queue/wr_opcode.h"

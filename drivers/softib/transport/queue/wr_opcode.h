@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each opcode of a send ring does. */
+/* The properties of each send WQE opcode. */
 #ifndef SOFTIB_QUEUE_WR_OPCODE_H
 #define SOFTIB_QUEUE_WR_OPCODE_H
 
@@ -10,24 +10,24 @@
 /* For kernel users only. The values are those of enum ib_wr_opcode. */
 #define SOFTIB_WR_MASKED_COMPARE_SWAP	12
 #define SOFTIB_WR_MASKED_FETCH_ADD	13
-#define SOFTIB_WR_REG_MR		32	/* laid out as BIND_MW is */
+#define SOFTIB_WR_REG_MR		32	/* has the WQE layout of SOFTIB_WR_BIND_MW */
 
 enum softib_wr_traits {
-	SOFTIB_WQE_GATHERS	= BIT(0),	/* its list or inline data is the payload */
-	SOFTIB_WQE_SCATTERS	= BIT(1),	/* its list takes the answer */
-	SOFTIB_WQE_CONSUMES_RECV	= BIT(2),	/* a receive at the other end */
-	SOFTIB_WQE_RD_ATOMIC	= BIT(3),	/* counts as a READ does */
+	SOFTIB_WQE_GATHERS	= BIT(0),	/* its SGEs or inline data are the payload */
+	SOFTIB_WQE_SCATTERS	= BIT(1),	/* its SGEs receive the response */
+	SOFTIB_WQE_CONSUMES_RECV	= BIT(2),	/* consumes a receive WQE at the peer */
+	SOFTIB_WQE_RD_ATOMIC	= BIT(3),	/* counts against max_rd_atomic */
 	SOFTIB_WQE_ATOMIC	= BIT(4),
-	SOFTIB_WQE_MASKED	= BIT(5),	/* masks follow its one scatter entry */
-	SOFTIB_WQE_LOCAL	= BIT(6),	/* sends nothing */
+	SOFTIB_WQE_MASKED	= BIT(5),	/* masks follow its single SGE */
+	SOFTIB_WQE_LOCAL	= BIT(6),	/* sends no packet */
 	SOFTIB_WQE_PRIVILEGED	= BIT(7),
 };
 
 struct softib_wr_opcode_info {
-	u8 services;		/* softib_service_bit() of each; none if it does not exist */
+	u8 services;		/* mask of softib_service_bit(); zero for an unknown opcode */
 	u8 traits;
 	u8 completion;
-	/* By the packet's place: 1 if it is the first, plus 2 if it is the last. */
+	/* BTH opcodes without the service bits, indexed by Middle 0, First 1, Last 2, Only 3. */
 	u8 operations[4];
 };
 
