@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include <gtest/gtest.h>
+#include <rdma/softib-capture.h>
 
 #include "capture/capture_file.hpp"
 #include "capture/pcap.hpp"
