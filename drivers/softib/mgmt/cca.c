@@ -25,12 +25,12 @@ enum congestion_field {
 
 	IS_BY_SL		= SOFTIB_FIELD(15, 1),
 	HCA_CONTROL_MAP		= SOFTIB_FIELD(16, 16),
-	INDEX_TIMER		= SOFTIB_FIELD(0, 16),
-	INDEX_INCREASE		= SOFTIB_FIELD(16, 8),
-	INDEX_TRIGGER		= SOFTIB_FIELD(24, 8),
-	INDEX_LEAST		= SOFTIB_FIELD(32, 8),
+	CCTI_TIMER		= SOFTIB_FIELD(0, 16),
+	CCTI_INCREASE		= SOFTIB_FIELD(16, 8),
+	TRIGGER_THRESHOLD	= SOFTIB_FIELD(24, 8),
+	CCTI_MIN		= SOFTIB_FIELD(32, 8),
 
-	INDEX_LIMIT		= SOFTIB_FIELD(0, 16),
+	CCTI_LIMIT		= SOFTIB_FIELD(0, 16),
 };
 
 #define SETS_VICTIMS		BIT(0)
@@ -207,10 +207,10 @@ static enum softib_mad_status hca_get(const struct softib_query *query)
 		const struct softib_ca_cong_entry *cong_entry = &settings->entries[sl];
 		u8 *entry = query->reply + REACTION_OFFSET(sl);
 
-		softib_field_put(entry, INDEX_TIMER, cong_entry->timer);
-		softib_field_put(entry, INDEX_INCREASE, cong_entry->increase);
-		softib_field_put(entry, INDEX_TRIGGER, cong_entry->trigger);
-		softib_field_put(entry, INDEX_LEAST, cong_entry->least);
+		softib_field_put(entry, CCTI_TIMER, cong_entry->timer);
+		softib_field_put(entry, CCTI_INCREASE, cong_entry->increase);
+		softib_field_put(entry, TRIGGER_THRESHOLD, cong_entry->trigger);
+		softib_field_put(entry, CCTI_MIN, cong_entry->ccti_min);
 	}
 	return SOFTIB_MAD_OK;
 }
@@ -228,10 +228,10 @@ static enum softib_mad_status hca_set(const struct softib_query *query)
 
 		if (settings->control_map & BIT(sl))
 			settings->entries[sl] = (struct softib_ca_cong_entry){
-				.timer = softib_field_get(entry, INDEX_TIMER),
-				.increase = softib_field_get(entry, INDEX_INCREASE),
-				.trigger = softib_field_get(entry, INDEX_TRIGGER),
-				.least = softib_field_get(entry, INDEX_LEAST),
+				.timer = softib_field_get(entry, CCTI_TIMER),
+				.increase = softib_field_get(entry, CCTI_INCREASE),
+				.trigger = softib_field_get(entry, TRIGGER_THRESHOLD),
+				.ccti_min = softib_field_get(entry, CCTI_MIN),
 			};
 	}
 	return SOFTIB_MAD_OK;
@@ -252,7 +252,7 @@ static enum softib_mad_status table_get(const struct softib_query *query)
 
 	if (status)
 		return status;
-	softib_field_put(query->reply, INDEX_LIMIT, settings->index_limit);
+	softib_field_put(query->reply, CCTI_LIMIT, settings->index_limit);
 	for (u32 n = 0; n < SOFTIB_CCT_BLOCK; n++)
 		softib_field_put(query->reply, TABLE_ENTRY(n),
 				 settings->table[query->modifier * SOFTIB_CCT_BLOCK + n]);
@@ -262,7 +262,7 @@ static enum softib_mad_status table_get(const struct softib_query *query)
 static enum softib_mad_status table_set(const struct softib_query *query)
 {
 	struct softib_congestion_settings *settings = query->end_port->congestion;
-	u16 limit = softib_field_get(query->request, INDEX_LIMIT);
+	u16 limit = softib_field_get(query->request, CCTI_LIMIT);
 	enum softib_mad_status status = check_table_block(query);
 
 	/* CCTI_Limit must be an index within the table. */

@@ -34,7 +34,7 @@ struct softib_ca_cong_entry {
 	u16 timer;	/* CCTI_Timer */
 	u8 increase;	/* CCTI_Increase */
 	u8 trigger;	/* Trigger_Threshold */
-	u8 least;	/* CCTI_Min */
+	u8 ccti_min;	/* CCTI_Min */
 };
 
 struct softib_congestion_event {

@@ -19,12 +19,12 @@ static u32 gso_size(const struct sk_buff *skb, u32 header_len)
 static bool has_room(const struct softib_roce *roce, const struct sk_buff *skb,
 		     const struct softib_packet *packet, u32 header_len)
 {
-	u32 most = min_t(u32, READ_ONCE(roce->netdev->gso_max_size), GSO_LEGACY_MAX_SIZE);
+	u32 limit = min_t(u32, READ_ONCE(roce->netdev->gso_max_size), GSO_LEGACY_MAX_SIZE);
 	u32 appended = skb_shinfo(skb)->nr_frags;
 
 	return packet->length <= skb_headlen(skb) && appended < MAX_SKB_FRAGS &&
 	       skb->data_len == appended * gso_size(skb, header_len) &&
-	       skb_headroom(skb) + skb->len + packet->length < most;
+	       skb_headroom(skb) + skb->len + packet->length < limit;
 }
 
 static bool shares_headers(const struct sk_buff *skb, struct softib_packet *packet, u32 header_len)

@@ -42,7 +42,7 @@ void softib_hca_port_init(struct softib_hca *hca, u8 number, u64 guid)
 	softib_task_init(&port->sl_task, hca->engine, softib_hca_release_sls);
 	port->port.qos.sl_paces = port->sl_paces;
 	port->port.tx.loopback = &port->loopback;
-	for (int lane = 0; lane < SOFTIB_HCA_LANES; lane++)
+	for (int lane = 0; lane < SOFTIB_SEND_LISTS; lane++)
 		INIT_LIST_HEAD(&port->send_lists[lane]);
 	for (int lane = 0; lane <= SOFTIB_LANE_LOOPBACK; lane++)
 		INIT_LIST_HEAD(&port->keepalives[lane]);

@@ -13,10 +13,10 @@
  * Each port has a send list of QPs for each lane, followed by one for each SL. A throttled SL uses
  * its own list, so that it does not block the other SLs on its VL.
  */
-#define SOFTIB_LANE_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
-#define SOFTIB_HCA_LANES	(SOFTIB_LANE_OF_SL0 + SOFTIB_SLS)
+#define SOFTIB_LIST_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
+#define SOFTIB_SEND_LISTS	(SOFTIB_LIST_OF_SL0 + SOFTIB_SLS)
 /* How much one QP may send before the next QP on its send list is served. */
-#define SOFTIB_TURN_BYTES	(64 * 1024)
+#define SOFTIB_SEND_QUANTUM	(64 * 1024)
 #define SOFTIB_FAILED_QPS		16
 #define SOFTIB_PEER_BUCKETS	256
 /* Twice the number of SMPs that opensm keeps outstanding by default. */
@@ -68,9 +68,9 @@ struct softib_hca_port {
 	struct softib_port port;
 	struct softib_hca *hca;
 	struct softib_qp *special[2];		/* QP0 and QP1 */
-	struct list_head send_lists[SOFTIB_HCA_LANES];
+	struct list_head send_lists[SOFTIB_SEND_LISTS];
 	struct list_head keepalives[SOFTIB_LANE_LOOPBACK + 1];	/* QPs, by lane */
-	u64 short_turns_until;
+	u64 min_quantum_until;
 	struct softib_task loopback;
 	struct softib_pending_trap trap;
 	struct softib_packet cnp;

@@ -30,10 +30,10 @@ void softib_migrate(struct softib_qp *qp)
 	softib_qp_event(qp, IB_EVENT_PATH_MIG);
 }
 
-static bool came_by(const struct softib_path *path, u16 pkey_index,
-		    const struct softib_port *port, const struct softib_packet *packet)
+static bool arrived_on(const struct softib_path *path, u16 pkey_index,
+		       const struct softib_port *port, const struct softib_packet *packet)
 {
-	return port->number == path->port_number && softib_path_admits(path, port, packet) &&
+	return port->number == path->port_number && softib_path_matches(path, port, packet) &&
 	       softib_pkeys_match(port->addr.pkeys[pkey_index], packet->pkey) &&
 	       !((packet->dlid ^ path->path_bits) & softib_port_path_mask(port));
 }
@@ -41,7 +41,7 @@ static bool came_by(const struct softib_path *path, u16 pkey_index,
 bool softib_follow_migration(struct softib_qp *qp, const struct softib_port *port,
 			     const struct softib_packet *packet)
 {
-	if (!came_by(&qp->alternate.path, qp->alternate.pkey_index, port, packet)) {
+	if (!arrived_on(&qp->alternate.path, qp->alternate.pkey_index, port, packet)) {
 		if (!qp->alternate.reported_error)
 			softib_qp_event(qp, IB_EVENT_PATH_MIG_ERR);
 		qp->alternate.reported_error = true;
@@ -65,7 +65,7 @@ void softib_migration_rcv(struct softib_qp *qp, const struct softib_packet *pack
 	 */
 	if (!packet->armed ||
 	    (packet->sl == qp->path.sl &&
-	     came_by(&qp->path, qp->attr.pkey_index, softib_qp_port(qp), packet)))
+	     arrived_on(&qp->path, qp->attr.pkey_index, softib_qp_port(qp), packet)))
 		alternate->awaits_peer = false;
 	if (packet->armed && !alternate->awaits_peer && alternate->state == IB_MIG_REARM)
 		alternate->state = IB_MIG_ARMED;

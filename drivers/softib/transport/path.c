@@ -1,47 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of address handles, and the writing and checking of a path's GRH. */
+/* The table of address ahs, and the writing and checking of a path's GRH. */
 #include "transport/path.h"
 
-void softib_ah_table_init(struct softib_ah_table *handles)
+void softib_ah_table_init(struct softib_ah_table *ahs)
 {
-	xa_init_flags(&handles->table, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
-	handles->next_number = 0;
+	xa_init_flags(&ahs->table, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+	ahs->next_number = 0;
 }
 
-int softib_ah_table_add(struct softib_ah_table *handles, struct softib_ah *ah, gfp_t gfp)
+int softib_ah_table_add(struct softib_ah_table *ahs, struct softib_ah *ah, gfp_t gfp)
 {
 	unsigned long flags;
 	int err;
 
-	xa_lock_irqsave(&handles->table, flags);
-	err = __xa_alloc_cyclic(&handles->table, &ah->number, ah, xa_limit_32b,
-				&handles->next_number, gfp);
-	xa_unlock_irqrestore(&handles->table, flags);
+	xa_lock_irqsave(&ahs->table, flags);
+	err = __xa_alloc_cyclic(&ahs->table, &ah->number, ah, xa_limit_32b,
+				&ahs->next_number, gfp);
+	xa_unlock_irqrestore(&ahs->table, flags);
 	return min(err, 0);
 }
 
-void softib_ah_table_remove(struct softib_ah_table *handles, const struct softib_ah *ah)
+void softib_ah_table_remove(struct softib_ah_table *ahs, const struct softib_ah *ah)
 {
 	unsigned long flags;
 
-	xa_lock_irqsave(&handles->table, flags);
-	__xa_erase(&handles->table, ah->number);
-	xa_unlock_irqrestore(&handles->table, flags);
+	xa_lock_irqsave(&ahs->table, flags);
+	__xa_erase(&ahs->table, ah->number);
+	xa_unlock_irqrestore(&ahs->table, flags);
 }
 
-bool softib_ah_table_find(struct softib_ah_table *handles, const struct softib_pd *pd, u32 number,
+bool softib_ah_table_find(struct softib_ah_table *ahs, const struct softib_pd *pd, u32 number,
 			  struct softib_path *path)
 {
 	const struct softib_ah *ah;
 	unsigned long flags;
 	bool found;
 
-	xa_lock_irqsave(&handles->table, flags);
-	ah = xa_load(&handles->table, number);
+	xa_lock_irqsave(&ahs->table, flags);
+	ah = xa_load(&ahs->table, number);
 	found = ah && ah->pd == pd;
 	if (found)
 		*path = ah->path;
-	xa_unlock_irqrestore(&handles->table, flags);
+	xa_unlock_irqrestore(&ahs->table, flags);
 	return found;
 }
 

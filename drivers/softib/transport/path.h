@@ -41,17 +41,17 @@ struct softib_ah_table {
 	u32 next_number;
 };
 
-void softib_ah_table_init(struct softib_ah_table *handles);
-int softib_ah_table_add(struct softib_ah_table *handles, struct softib_ah *ah, gfp_t gfp);
-void softib_ah_table_remove(struct softib_ah_table *handles, const struct softib_ah *ah);
+void softib_ah_table_init(struct softib_ah_table *ahs);
+int softib_ah_table_add(struct softib_ah_table *ahs, struct softib_ah *ah, gfp_t gfp);
+void softib_ah_table_remove(struct softib_ah_table *ahs, const struct softib_ah *ah);
 /* Copies the path of AH @number. Returns false if that AH does not exist or is not in @pd. */
-bool softib_ah_table_find(struct softib_ah_table *handles, const struct softib_pd *pd, u32 number,
+bool softib_ah_table_find(struct softib_ah_table *ahs, const struct softib_pd *pd, u32 number,
 			  struct softib_path *path);
 
 void softib_path_write_grh(const struct softib_path *path, const struct softib_port *port,
 			   struct softib_packet *packet);
 
-/* The part of softib_path_admits() for a path with a GRH. */
+/* The part of softib_path_matches() for a path with a GRH. */
 bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
 			    const struct softib_packet *packet);
 
@@ -59,9 +59,9 @@ bool softib_path_admits_grh(const struct softib_path *path, const struct softib_
  * True if @packet, which is addressed to @port, comes from the other end of @path. A connected QP
  * silently drops any other packet.
  */
-static inline bool softib_path_admits(const struct softib_path *path,
-				      const struct softib_port *port,
-				      const struct softib_packet *packet)
+static inline bool softib_path_matches(const struct softib_path *path,
+				       const struct softib_port *port,
+				       const struct softib_packet *packet)
 {
 	if (packet->global != path->global)
 		return false;

@@ -30,12 +30,12 @@ struct softib_requester {
 	u32 next_psn;		/* next PSN to send; a retry rewinds it */
 	u32 unsent_psn;		/* first PSN that has never been sent */
 	u32 ack_requested_psn;		/* PSN after the last packet with AckReq */
-	u32 free_psn;		/* first PSN not yet assigned to a WQE */
+	u32 next_wqe_psn;		/* first PSN not yet assigned to a WQE */
 
 	/* End-to-end credits. These count the send WQEs that consume a receive WQE at the peer. */
-	u32 consumers_started;
-	u32 consumers_completed;
-	u32 consumer_limit;
+	u32 next_ssn;
+	u32 acked_ssn;
+	u32 limit_ssn;
 	bool credits_unlimited;
 	bool after_rnr;		/* the next such WQE is a probe, even with credit */
 	u16 rnr_limit;		/* replaces unlimited credits after an RNR NAK; else zero */
@@ -198,8 +198,8 @@ struct softib_qp {
 	struct list_head by_peer;	/* in qps_by_peer, if the QP takes drop reports */
 	struct list_head delayed_ack_node;
 	struct list_head send_node;
-	u8 lane;
-	int turn_left;
+	u8 send_list;		/* the index of the list that holds @send_node */
+	int quantum_left;
 
 	struct softib_send_queue sq;
 	struct softib_recv_queue rq;
@@ -229,7 +229,7 @@ void softib_qp_destroy(struct softib_qp *qp);
  * Ends the delay of an ACK, as is needed before the QP is modified or destroyed. Returns true if an
  * ACK is due, which the next pass sends.
  */
-bool softib_qp_flush_ack(struct softib_qp *qp);
+bool softib_qp_release_ack(struct softib_qp *qp);
 
 /*
  * Enlarges the responder resources before max_dest_rd_atomic is raised. Swaps @resources with the
@@ -260,7 +260,7 @@ void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling);
 /* Query QP, except for the address vectors and the capacities. */
 void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr);
 /* Returns what keeps the QP from making progress, for `softib qp show`. */
-enum softib_wait softib_qp_wait(const struct softib_qp *qp);
+enum softib_wait softib_qp_wait_reason(const struct softib_qp *qp);
 /* The summary's err.kind is SOFTIB_CAUSE_NONE unless the QP is in Error or SQE. */
 struct softib_qp_summary softib_qp_summarize(const struct softib_qp *qp);
 /*
@@ -387,9 +387,9 @@ static inline void softib_qp_event(struct softib_qp *qp, enum ib_event_type type
 }
 
 /* True if a packet with @payload_len bytes is the QP's last before the next QP may send. */
-static inline bool softib_qp_turn_ends(const struct softib_qp *qp, u32 payload_len)
+static inline bool softib_qp_quantum_ends(const struct softib_qp *qp, u32 payload_len)
 {
-	return qp->turn_left <= (int)(SOFTIB_FIXED_COST + payload_len);
+	return qp->quantum_left <= (int)(SOFTIB_FIXED_COST + payload_len);
 }
 
 #endif

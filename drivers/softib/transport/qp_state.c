@@ -71,7 +71,7 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 	int strict = qp->sq.is_strict ? mask : 0;
 	const struct {
 		int bit;
-		u32 value, least, most;
+		u32 value, min, max;
 	} ranges[] = {
 		{ IB_QP_CUR_STATE, attr->cur_qp_state, qp->state, qp->state },
 		{ IB_QP_PORT, attr->port_num, 1, qp->hca->port_count },
@@ -94,7 +94,7 @@ static bool are_in_range(const struct softib_qp *qp, const struct ib_qp_attr *at
 
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
 		if ((mask & ranges[i].bit) &&
-		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
+		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
 			return false;
 	}
 	return true;

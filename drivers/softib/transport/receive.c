@@ -27,7 +27,7 @@ static struct softib_qp *find_qp(struct softib_hca_port *port, u32 qpn)
 	return hca->recent_qp;
 }
 
-static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
+static __always_inline bool check_pkey(const struct softib_qp *qp, u16 pkey)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
@@ -38,8 +38,8 @@ static __always_inline bool admits_pkey(const struct softib_qp *qp, u16 pkey)
 	return softib_pkeys_match(port->addr.pkeys[qp->attr.pkey_index], pkey);
 }
 
-static __always_inline bool admits_opcode(const struct softib_qp *qp,
-					  const struct softib_packet *packet)
+static __always_inline bool check_opcode(const struct softib_qp *qp,
+					 const struct softib_packet *packet)
 {
 	/* A MAD has no immediate data. */
 	if (softib_opcode_service(packet->opcode) == qp->service)
@@ -57,22 +57,22 @@ static __always_inline bool rcv_congestion(struct softib_qp *qp, const struct so
 }
 
 /* True if @qp may take @packet. If not, the drop has been counted. */
-static __always_inline bool admit(struct softib_hca_port *port, struct softib_qp *qp,
-				  const struct softib_packet *packet)
+static __always_inline bool check_qp(struct softib_hca_port *port, struct softib_qp *qp,
+				     const struct softib_packet *packet)
 {
 	if (qp->state < IB_QPS_RTR ||
 	    (qp->state == IB_QPS_ERR && !softib_responder_naks_in_error(qp, packet)))
 		softib_port_drop(&port->port, SOFTIB_DROP_QP_STATE);
-	else if (!admits_opcode(qp, packet))
+	else if (!check_opcode(qp, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_OPCODE);
 	else if (qp->alternate.state == IB_MIG_ARMED && !packet->armed &&
 		 !softib_follow_migration(qp, &port->port, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
 	else if (qp->port != port)
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
-	else if (!admits_pkey(qp, packet->pkey))
+	else if (!check_pkey(qp, packet->pkey))
 		softib_qp_key_violation(qp, SOFTIB_DROP_PKEY, packet);
-	else if (qp->service != SOFTIB_UD && !softib_path_admits(&qp->path, &port->port, packet))
+	else if (qp->service != SOFTIB_UD && !softib_path_matches(&qp->path, &port->port, packet))
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
 	else
 		return true;
@@ -126,7 +126,7 @@ bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_pack
 		struct softib_qp *qp = group->members[i].qp;
 
 		softib_engine_spend(port->hca->engine, packet->length);
-		if (qp != except && qp->port == port && admit(port, qp, packet))
+		if (qp != except && qp->port == port && check_qp(port, qp, packet))
 			deliver(qp, packet);
 	}
 	return group;
@@ -152,7 +152,7 @@ static bool dispatch(struct softib_hca_port *port, const struct softib_packet *p
 		softib_port_drop(&port->port, SOFTIB_DROP_VL);
 	} else if (!qp) {
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
-	} else if (admit(port, qp, packet)) {
+	} else if (check_qp(port, qp, packet)) {
 		deliver(qp, packet);
 		return true;
 	}

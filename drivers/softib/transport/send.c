@@ -6,7 +6,7 @@
 #include "transport/cc/cc.h"
 #include "transport/rc/rc.h"
 
-#define NO_LANE		(-1)
+#define NO_LIST		(-1)
 
 /* A QP that a request has failed still sends the answers up to its NAK. */
 static __always_inline bool rc_is_ready(struct softib_qp *qp)
@@ -30,29 +30,29 @@ static __always_inline bool is_ready(struct softib_qp *qp)
 	}
 }
 
-static __always_inline int next_lane(struct softib_qp *qp)
+static __always_inline int next_send_list(struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
 	if (!is_ready(qp))
-		return NO_LANE;
+		return NO_LIST;
 	if (softib_path_is_loopback(&qp->path, port))
 		return SOFTIB_LANE_LOOPBACK;
 	if (qp->type == IB_QPT_SMI)
 		return SOFTIB_VL15;
 	if (unlikely(softib_sl_is_throttled(port, qp->path.sl)) && qp->type != IB_QPT_GSI)
-		return SOFTIB_LANE_OF_SL0 + qp->path.sl;
+		return SOFTIB_LIST_OF_SL0 + qp->path.sl;
 	return softib_port_lane(port, qp->path.sl);
 }
 
-static void wake_lane(struct softib_hca_port *port, int lane)
+static void wake_send_list(struct softib_hca_port *port, int list)
 {
-	if (lane < SOFTIB_LANE_LOOPBACK) {
-		softib_port_wake(&port->port, lane);
-	} else if (lane == SOFTIB_LANE_LOOPBACK) {
+	if (list < SOFTIB_LANE_LOOPBACK) {
+		softib_port_wake(&port->port, list);
+	} else if (list == SOFTIB_LANE_LOOPBACK) {
 		softib_task_schedule(&port->loopback);
 	} else {
-		port->waiting_sls |= BIT(lane - SOFTIB_LANE_OF_SL0);
+		port->waiting_sls |= BIT(list - SOFTIB_LIST_OF_SL0);
 		softib_task_schedule(&port->sl_task);
 	}
 }
@@ -62,7 +62,7 @@ void softib_hca_release_sls(struct softib_task *task)
 	struct softib_hca_port *port = container_of(task, struct softib_hca_port, sl_task);
 
 	for (u8 sl = 0; sl < SOFTIB_SLS; sl++) {
-		if (list_empty(&port->send_lists[SOFTIB_LANE_OF_SL0 + sl]))
+		if (list_empty(&port->send_lists[SOFTIB_LIST_OF_SL0 + sl]))
 			port->waiting_sls &= ~BIT(sl);
 		else if (port->sl_paces[sl].free_at > task->engine->now)
 			softib_task_run_by(task, port->sl_paces[sl].free_at);
@@ -71,28 +71,28 @@ void softib_hca_release_sls(struct softib_task *task)
 	}
 }
 
-static void join_lane(struct softib_qp *qp, int lane)
+static void join_send_list(struct softib_qp *qp, int list)
 {
 	list_del_init(&qp->send_node);
-	if (lane == NO_LANE)
+	if (list == NO_LIST)
 		return;
-	qp->lane = lane;
-	qp->turn_left = SOFTIB_TURN_BYTES;
-	list_add_tail(&qp->send_node, &qp->port->send_lists[lane]);
-	wake_lane(qp->port, lane);
+	qp->send_list = list;
+	qp->quantum_left = SOFTIB_SEND_QUANTUM;
+	list_add_tail(&qp->send_node, &qp->port->send_lists[list]);
+	wake_send_list(qp->port, list);
 }
 
 void softib_qp_schedule_send(struct softib_qp *qp)
 {
 	if (list_empty(&qp->send_node)) {
 		softib_pace_trim(&qp->throttle.pace, softib_qp_now(qp), SOFTIB_PACE_SLACK);
-		join_lane(qp, next_lane(qp));
+		join_send_list(qp, next_send_list(qp));
 	}
 	/* An acknowledgment jumps the queue, and earns its QP nothing more. */
 	if (!list_empty(&qp->send_node) && softib_responder_has_only_ack(qp) &&
-	    !list_is_first(&qp->send_node, &qp->port->send_lists[qp->lane])) {
-		list_move(&qp->send_node, &qp->port->send_lists[qp->lane]);
-		qp->turn_left = 0;
+	    !list_is_first(&qp->send_node, &qp->port->send_lists[qp->send_list])) {
+		list_move(&qp->send_node, &qp->port->send_lists[qp->send_list]);
+		qp->quantum_left = 0;
 	}
 }
 
@@ -104,7 +104,7 @@ void softib_qp_schedule_keepalive(struct softib_qp *qp)
 
 	if (list_empty(&qp->keepalive.node))
 		list_add_tail(&qp->keepalive.node, &qp->port->keepalives[lane]);
-	wake_lane(qp->port, lane);
+	wake_send_list(qp->port, lane);
 }
 
 /* A lane without credit or weight is not pulled from, and so would never be found empty. */
@@ -116,10 +116,10 @@ void softib_qp_unschedule_send(struct softib_qp *qp)
 	if (list_empty(&qp->send_node))
 		return;
 	list_del_init(&qp->send_node);
-	if (qp->lane < SOFTIB_VL15 && list_empty(&port->send_lists[qp->lane]) && !port->cnp_waits &&
-	    list_empty(&port->keepalives[qp->lane]) && !port->waiting_sls &&
-	    !port->port.is_faulty) {
-		port->port.tx.waiting_lanes &= ~BIT(qp->lane);
+	if (qp->send_list < SOFTIB_VL15 && list_empty(&port->send_lists[qp->send_list]) &&
+	    !port->cnp_waits && list_empty(&port->keepalives[qp->send_list]) &&
+	    !port->waiting_sls && !port->port.is_faulty) {
+		port->port.tx.waiting_lanes &= ~BIT(qp->send_list);
 		softib_task_schedule(&port->port.tx.task);
 	}
 }
@@ -131,7 +131,7 @@ void softib_hca_send_smp(struct softib_port *port, u16 dlid, u8 sl, const struct
 
 	hca_port->trap =
 		(struct softib_pending_trap){ { *mad, dlid, port->addr.lid, sl }, lane, true };
-	wake_lane(hca_port, lane);
+	wake_send_list(hca_port, lane);
 }
 
 void softib_hca_send_cnp(struct softib_hca_port *port, const struct softib_packet *cnp)
@@ -139,7 +139,7 @@ void softib_hca_send_cnp(struct softib_hca_port *port, const struct softib_packe
 	port->cnp = *cnp;
 	port->cnp_waits = true;
 	softib_packet_finalize(&port->cnp);
-	wake_lane(port, softib_port_lane(&port->port, cnp->sl));
+	wake_send_list(port, softib_port_lane(&port->port, cnp->sl));
 }
 
 static struct softib_packet *take_cnp(struct softib_hca_port *port)
@@ -196,7 +196,7 @@ static __always_inline void finish_packet(struct softib_qp *qp, struct softib_pa
 }
 
 /* The QP owes an answer. */
-static void softib_qp_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
+static void build_keepalive_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
 	begin_packet(qp, packet);
 	softib_responder_build_keepalive(qp, packet);
@@ -212,14 +212,14 @@ static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *w
 		list_del_init(&qp->keepalive.node);
 		if (qp->responder.res_count) {
 			hca->sender = NULL;
-			softib_qp_build_keepalive(qp, &hca->outgoing);
+			build_keepalive_ack(qp, &hca->outgoing);
 			return true;
 		}
 	}
 	return false;
 }
 
-static __always_inline bool is_requesters_turn(struct softib_qp *qp)
+static __always_inline bool requester_sends_next(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
 
@@ -233,7 +233,7 @@ static __always_inline bool is_requesters_turn(struct softib_qp *qp)
 
 static __always_inline bool rc_build(struct softib_qp *qp, struct softib_packet *packet)
 {
-	if (is_requesters_turn(qp))
+	if (requester_sends_next(qp))
 		return softib_requester_build(qp, packet);
 	return softib_responder_build(qp, packet);
 }
@@ -313,12 +313,12 @@ static struct softib_packet *pull_from_list(struct softib_hca_port *port, u8 lis
 
 	while (!list_empty(send_lists)) {
 		struct softib_qp *qp = list_first_entry(send_lists, struct softib_qp, send_node);
-		int wanted = next_lane(qp);
+		int wanted = next_send_list(qp);
 
-		if (unlikely(hca->engine->now < port->short_turns_until))
-			qp->turn_left = 0;
+		if (unlikely(hca->engine->now < port->min_quantum_until))
+			qp->quantum_left = 0;
 		if (wanted != list) {
-			join_lane(qp, wanted);
+			join_send_list(qp, wanted);
 		} else if (softib_qp_build(qp, &hca->outgoing)) {
 			hca->sender = qp;
 			return &hca->outgoing;
@@ -339,7 +339,7 @@ static noinline struct softib_packet *pull_from_any_list(struct softib_hca_port 
 			packet = pull_from_list(port, lane);
 		else if (softib_port_lane(&port->port, *sl) == lane &&
 			 port->sl_paces[*sl].free_at <= port->hca->engine->now)
-			packet = pull_from_list(port, SOFTIB_LANE_OF_SL0 + *sl);
+			packet = pull_from_list(port, SOFTIB_LIST_OF_SL0 + *sl);
 	}
 	if (packet)
 		return packet;
@@ -377,10 +377,10 @@ void softib_hca_sent(struct softib_port *port)
 		softib_ud_sent(qp, &hca->outgoing);
 	else if (qp->service == SOFTIB_UC)
 		softib_uc_sent(qp);
-	if (softib_qp_turn_ends(qp, hca->outgoing.payload_len))
-		join_lane(qp, qp->lane);
+	if (softib_qp_quantum_ends(qp, hca->outgoing.payload_len))
+		join_send_list(qp, qp->send_list);
 	else
-		qp->turn_left -= SOFTIB_FIXED_COST + hca->outgoing.payload_len;
+		qp->quantum_left -= SOFTIB_FIXED_COST + hca->outgoing.payload_len;
 }
 
 /* Builds a QP's next packet: its address, then what its service or congestion has to say. */
@@ -409,7 +409,7 @@ void softib_qp_run(struct softib_task *task)
 	softib_qp_schedule_send(qp);
 }
 
-bool softib_qp_flush_ack(struct softib_qp *qp)
+bool softib_qp_release_ack(struct softib_qp *qp)
 {
 	if (!softib_delayed_ack_release(qp))
 		return false;

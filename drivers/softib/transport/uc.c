@@ -21,7 +21,7 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 
 	if (softib_sq_is_idle(&qp->sq)) {
 		/* A request that failed has left PSNs unused. */
-		requester->free_psn = requester->next_psn;
+		requester->next_wqe_psn = requester->next_psn;
 		softib_start_swqe(qp);
 	}
 	status = softib_build_request(qp, packet);
@@ -34,7 +34,7 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 void softib_uc_sent(struct softib_qp *qp)
 {
 	/* A packet to its own QP may have failed it, and flushed the request. */
-	if (!softib_sq_is_idle(&qp->sq) && qp->requester.next_psn == qp->requester.free_psn)
+	if (!softib_sq_is_idle(&qp->sq) && qp->requester.next_psn == qp->requester.next_wqe_psn)
 		softib_sq_complete(qp, IB_WC_SUCCESS);
 }
 

@@ -3,7 +3,7 @@
 
 #define QKEY_USE_OWN	BIT(31)
 
-static void fail_request(struct softib_qp *qp, enum ib_wc_status status)
+static void fail_wqe(struct softib_qp *qp, enum ib_wc_status status)
 {
 	softib_sq_start(&qp->sq);
 	softib_sq_fail(qp, status);
@@ -35,18 +35,18 @@ bool softib_ud_is_ready(struct softib_qp *qp)
 
 	status = check_request(qp, copy);
 	if (status)
-		fail_request(qp, status);
+		fail_wqe(qp, status);
 	return !status;
 }
 
 bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet)
 {
-	struct softib_wqe_copy *copy = &qp->sq.sending;
+	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 	const struct softib_send_wqe *wqe = &copy->wqe;
 	u32 qkey = wqe->ud.remote_qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->ud.remote_qkey;
 
 	if (!softib_sq_map(qp, copy, 0, copy->length, 0, &qp->hca->gather)) {
-		fail_request(qp, IB_WC_LOC_PROT_ERR);
+		fail_wqe(qp, IB_WC_LOC_PROT_ERR);
 		return false;
 	}
 	softib_sq_start(&qp->sq);
@@ -127,7 +127,7 @@ static void complete_receive(struct softib_qp *qp, const struct softib_packet *p
 
 static void accept_datagram(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	int err = softib_rq_take_for(qp, sizeof(packet->grh) + packet->payload_len);
+	int err = softib_rq_take_if_fits(qp, sizeof(packet->grh) + packet->payload_len);
 	enum ib_wc_status status;
 
 	if (err == -EMSGSIZE) {

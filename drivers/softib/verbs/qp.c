@@ -230,7 +230,7 @@ void softib_send_pending_ack(struct softib_ib_qp *qp)
 	struct softib_runner *runner = softib_device_of(qp->ibqp.device)->runner;
 
 	lockdep_assert_held(&runner->lock);
-	if (softib_qp_flush_ack(&qp->qp))
+	if (softib_qp_release_ack(&qp->qp))
 		softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
 }
 
@@ -241,7 +241,7 @@ void softib_send_pending_ack(struct softib_ib_qp *qp)
 static void flush_notifications(struct softib_runner *runner, struct ib_cq *ibcq)
 {
 	softib_runner_lock(runner);
-	softib_cq_flush_event(&softib_ib_cq_of(ibcq)->cq);
+	softib_cq_release_event(&softib_ib_cq_of(ibcq)->cq);
 	softib_runner_unlock(runner);
 	flush_work(&softib_ib_cq_of(ibcq)->notify);
 }

@@ -248,7 +248,7 @@ void VerbsUser::poll(Queues& queues) {
 void VerbsUser::inspect(const Qp& qp) {
     const softib_qp_summary failure = softib_qp_summarize(&qp);
     std::array<char, SOFTIB_CAUSE_TEXT> text{};
-    softib_qp_wait(&qp);
+    softib_qp_wait_reason(&qp);
     if (failure.err.kind) {
         softib_qp_error_describe(&failure.err, text.data());
     }

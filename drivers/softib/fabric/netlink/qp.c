@@ -115,7 +115,7 @@ static bool put_qp(struct softib_dump *dump, const void *item)
 	struct sk_buff *skb = dump->skb;
 
 	if (!nest || nla_put_u32(skb, SOFTIB_QP_A_STATE, qp->state) ||
-	    nla_put_u32(skb, SOFTIB_QP_A_WAIT, softib_qp_wait(qp)) ||
+	    nla_put_u32(skb, SOFTIB_QP_A_WAIT, softib_qp_wait_reason(qp)) ||
 	    softib_put_flag(skb, SOFTIB_QP_A_KERNEL, !ibqp->is_users) ||
 	    softib_put_flag(skb, SOFTIB_QP_A_STRICT, qp->sq.is_strict) ||
 	    nla_put_u32(skb, SOFTIB_QP_A_PKEY,

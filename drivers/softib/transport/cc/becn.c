@@ -20,7 +20,7 @@ static struct softib_cct_index *current_index(struct softib_qp *qp, u8 sl)
 	u64 period = (u64)entry->timer << SOFTIB_CC_TICK_SHIFT;
 	u64 now = softib_qp_now(qp);
 
-	if (index->value <= entry->least || !period) {
+	if (index->value <= entry->ccti_min || !period) {
 		index->since = now;
 	} else if (now - index->since >= period) {
 		u64 periods = div64_u64(now - index->since, period);
@@ -28,7 +28,7 @@ static struct softib_cct_index *current_index(struct softib_qp *qp, u8 sl)
 		index->value -= min_t(u64, periods, index->value);
 		index->since += periods * period;
 	}
-	index->value = min_t(u16, max_t(u16, index->value, entry->least), settings->index_limit);
+	index->value = min_t(u16, max_t(u16, index->value, entry->ccti_min), settings->index_limit);
 	return index;
 }
 

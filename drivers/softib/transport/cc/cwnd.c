@@ -23,7 +23,7 @@
 void softib_cwnd_init(struct softib_qp *qp)
 {
 	qp->cwnd = (struct softib_cwnd){
-		.size = softib_qp_may_lose(qp) ? INITIAL_CWND : LOSSLESS_CWND,
+		.size = softib_qp_is_lossy(qp) ? INITIAL_CWND : LOSSLESS_CWND,
 		.threshold = MAX_CWND,
 		.rtt = INITIAL_RTT,
 	};

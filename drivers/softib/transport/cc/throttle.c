@@ -44,21 +44,21 @@ void softib_throttle_charge(struct softib_qp *qp, const struct softib_packet *pa
 {
 	struct softib_port *port = softib_qp_port(qp);
 	const struct softib_congestion_settings *settings = softib_cc_settings_of(port);
-	struct softib_pace *own = &qp->throttle.pace, *level = &port->qos.sl_paces[packet->sl];
+	struct softib_pace *own = &qp->throttle.pace, *sl_pace = &port->qos.sl_paces[packet->sl];
 	u64 own_time = max(softib_pace_time(own, packet->length),
 			   static_rate_time(port, qp->path.static_rate, packet->length));
-	u64 level_time = softib_pace_time(level, packet->length);
+	u64 sl_time = softib_pace_time(sl_pace, packet->length);
 
 	if (settings) {
-		u64 *time = settings->is_by_sl ? &level_time : &own_time;
+		u64 *time = settings->is_by_sl ? &sl_time : &own_time;
 
 		*time = max(*time, congested_time(port, softib_becn_delay(qp), packet->length));
 	}
-	softib_pace_trim(level, softib_qp_now(qp), SOFTIB_PACE_SLACK);
-	level->free_at += level_time;
-	/* A QP may catch up on time spent waiting on its send list, by up to SOFTIB_TURN_BYTES. */
+	softib_pace_trim(sl_pace, softib_qp_now(qp), SOFTIB_PACE_SLACK);
+	sl_pace->free_at += sl_time;
+	/* A QP may catch up on time spent on its send list, by up to SOFTIB_SEND_QUANTUM. */
 	softib_pace_trim(own, softib_qp_now(qp),
-			 SOFTIB_PACE_SLACK + own_time * (SOFTIB_TURN_BYTES / packet->length));
+			 SOFTIB_PACE_SLACK + own_time * (SOFTIB_SEND_QUANTUM / packet->length));
 	own->free_at += own_time;
 	qp->throttle.held_until = max(qp->throttle.held_until, own->free_at);
 }

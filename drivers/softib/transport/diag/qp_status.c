@@ -171,8 +171,8 @@ void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status)
 	if (qp->error.status == status && qp->error.wr_id == swqe->wr_id)
 		return;
 	if (status == IB_WC_REM_ACCESS_ERR &&
-	    softib_sq_refetch_wqe(qp, sq->completed, &sq->reading)) {
-		const struct softib_send_wqe *wqe = &sq->reading.wqe;
+	    softib_sq_refetch_wqe(qp, sq->completed, &sq->resp_wqe)) {
+		const struct softib_send_wqe *wqe = &sq->resp_wqe.wqe;
 
 		err.key = wqe->opcode == SOFTIB_WR_SEND_WITH_INV ? wqe->key : wqe->rdma.rkey;
 		err.iova = wqe->rdma.remote_addr;
@@ -211,7 +211,8 @@ void softib_qp_save_failure(const struct softib_qp *qp)
 static enum softib_wait wait_on_send_list(const struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
-	u8 vl = qp->lane < SOFTIB_LANE_OF_SL0 ? qp->lane : softib_port_lane(port, qp->path.sl);
+	u8 vl = qp->send_list < SOFTIB_LIST_OF_SL0 ? qp->send_list :
+						     softib_port_lane(port, qp->path.sl);
 	u64 now = softib_qp_now(qp);
 
 	if (vl >= SOFTIB_VL15 || !(softib_port_open_vls(port) & BIT(vl)))
@@ -225,7 +226,7 @@ static enum softib_wait wait_on_send_list(const struct softib_qp *qp)
 	return SOFTIB_WAIT_TURN;
 }
 
-enum softib_wait softib_qp_wait(const struct softib_qp *qp)
+enum softib_wait softib_qp_wait_reason(const struct softib_qp *qp)
 {
 	const struct softib_send_queue *sq = &qp->sq;
 	bool has_unstarted = softib_ring_exists(&sq->ring) &&
@@ -239,5 +240,5 @@ enum softib_wait softib_qp_wait(const struct softib_qp *qp)
 		return SOFTIB_WAIT_STATE;
 	if (qp->throttle.held_until > softib_qp_now(qp))
 		return SOFTIB_WAIT_RATE;
-	return softib_qp_is_reliable(qp) ? softib_requester_wait(qp) : SOFTIB_WAIT_TURN;
+	return softib_qp_is_reliable(qp) ? softib_requester_wait_reason(qp) : SOFTIB_WAIT_TURN;
 }

@@ -52,7 +52,7 @@ static bool find_send_wqe(struct softib_qp *qp, struct softib_ring_search *searc
 			  struct softib_qp_error *err)
 {
 	struct softib_send_queue *sq = &qp->sq;
-	struct softib_wqe_copy *copy = &sq->reading;
+	struct softib_wqe_copy *copy = &sq->resp_wqe;
 	bool found = false;
 	u32 index;
 

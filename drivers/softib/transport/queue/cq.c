@@ -29,7 +29,7 @@ static bool disarm(struct softib_cq *cq, bool solicited)
 	return (READ_ONCE(cq->ring.header->arm) & wanted) && xchg(&cq->ring.header->arm, 0);
 }
 
-void softib_cq_flush_event(struct softib_cq *cq)
+void softib_cq_release_event(struct softib_cq *cq)
 {
 	if (!cq->moderation.waiting)
 		return;
@@ -42,7 +42,7 @@ static void notify_moderated(struct softib_cq *cq)
 	struct softib_moderation *moderation = &cq->moderation;
 
 	if (++moderation->waiting == moderation->count || !moderation->period) {
-		softib_cq_flush_event(cq);
+		softib_cq_release_event(cq);
 	} else if (moderation->waiting == 1) {
 		moderation->due = cq->task.engine->now + moderation->period;
 		softib_task_run_by(&cq->task, moderation->due);
@@ -90,7 +90,7 @@ static void run(struct softib_task *task)
 		softib_delayed_index_set(&cq->delayed_index, task, cq->producer);
 
 	if (task->engine->now >= cq->moderation.due)
-		softib_cq_flush_event(cq);
+		softib_cq_release_event(cq);
 	else if (cq->moderation.waiting)
 		softib_task_run_by(task, cq->moderation.due);
 }
@@ -128,7 +128,7 @@ bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool soli
 
 void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds)
 {
-	softib_cq_flush_event(cq);
+	softib_cq_release_event(cq);
 	cq->moderation.count = count;
 	cq->moderation.period = (u64)microseconds * NSEC_PER_USEC;
 }
@@ -137,12 +137,12 @@ struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct s
 {
 	u32 consumer = READ_ONCE(cq->ring.header->consumer);
 
-	return (struct softib_resize){ .to = to, .users_index = consumer, .next = consumer };
+	return (struct softib_resize){ .to = to, .user_index = consumer, .next = consumer };
 }
 
 int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
 {
-	u32 consumer = resize->users_index;
+	u32 consumer = resize->user_index;
 	int err;
 
 	softib_cq_publish_all(cq);

@@ -52,7 +52,7 @@ struct softib_resize softib_cq_begin_resize(const struct softib_cq *cq, struct s
 /* Returns as softib_ring_move() does. */
 int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize);
 /* Raises an event that moderation is holding back. */
-void softib_cq_flush_event(struct softib_cq *cq);
+void softib_cq_release_event(struct softib_cq *cq);
 /* Publishes at once all CQEs that strict mode is delaying. @cq may be NULL. */
 void softib_cq_publish_all(struct softib_cq *cq);
 /* Puts the CQ in the overrun state, where it accepts no CQE. Raises IB_EVENT_CQ_ERR once. */

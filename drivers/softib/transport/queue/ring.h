@@ -25,7 +25,7 @@ struct softib_ring {
  */
 struct softib_resize {
 	struct softib_ring *to;	/* the new ring; holds the old one after the resize */
-	u32 users_index;	/* the CQ's consumer or the SRQ's producer, read only once */
+	u32 user_index;	/* the CQ's consumer or the SRQ's producer, read only once */
 	u32 next;		/* index of the next entry to copy */
 };
 

@@ -65,7 +65,7 @@ bool softib_rq_take(struct softib_qp *qp)
 	return qp->rq.taken;
 }
 
-int softib_rq_take_for(struct softib_qp *qp, u64 length)
+int softib_rq_take_if_fits(struct softib_qp *qp, u64 length)
 {
 	struct softib_recv_queue *rq = &qp->rq;
 

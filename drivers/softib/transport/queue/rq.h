@@ -36,7 +36,7 @@ bool softib_rq_take(struct softib_qp *qp);
  * QP. Returns -ENOENT if no WQE is posted, and -EMSGSIZE, without consuming the WQE, if its SGEs
  * total less than @length bytes.
  */
-int softib_rq_take_for(struct softib_qp *qp, u64 length);
+int softib_rq_take_if_fits(struct softib_qp *qp, u64 length);
 /*
  * Copies @len bytes, at most the MTU, to @offset in the receive WQE that was taken. Returns the
  * status for its CQE: IB_WC_LOC_QP_OP_ERR if the WQE is malformed, IB_WC_LOC_LEN_ERR if it is too

@@ -27,8 +27,8 @@ void softib_sq_reset(struct softib_send_queue *sq)
 	sq->next = sq->completed;
 	sq->started = sq->completed;
 	sq->delayed_index = (struct softib_delayed_index){ .reached = sq->completed };
-	sq->sending.valid = false;
-	sq->reading.valid = false;
+	sq->tx_wqe.valid = false;
+	sq->resp_wqe.valid = false;
 }
 
 static bool has_reserved_bits(const struct softib_qp *qp, const struct softib_send_wqe *wqe)
@@ -136,8 +136,8 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 	if (sq->next == sq->completed)
 		sq->next++;
 	/* Ring indices wrap, so a stale copy could be mistaken for a later WQE. */
-	if (sq->reading.index == sq->completed)
-		sq->reading.valid = false;
+	if (sq->resp_wqe.index == sq->completed)
+		sq->resp_wqe.valid = false;
 	sq->completed++;
 	/* On hardware only a CQE frees the slots of unsignalled WQEs. Strict mode does the same. */
 	if (has_cqe || likely(!sq->is_strict))
@@ -191,11 +191,11 @@ bool softib_sq_flush(struct softib_qp *qp)
 	softib_sq_request_doorbell(sq);
 	for (left = softib_ring_posted(&sq->ring, sq->completed, sq->started);
 	     left && engine->budget > 0; left--) {
-		softib_sq_fetch_wqe(qp, sq->started, &sq->sending);
+		softib_sq_fetch_wqe(qp, sq->started, &sq->tx_wqe);
 		softib_sq_start(sq);
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(engine, 0);
 	}
-	sq->sending.valid = false;
+	sq->tx_wqe.valid = false;
 	return !left;
 }

@@ -25,7 +25,7 @@ struct softib_resize softib_srq_begin_resize(const struct softib_srq *srq, struc
 {
 	return (struct softib_resize){
 		.to = to,
-		.users_index = srq->taken + softib_srq_posted(srq),
+		.user_index = srq->taken + softib_srq_posted(srq),
 		.next = srq->taken,
 	};
 }
@@ -33,7 +33,7 @@ struct softib_resize softib_srq_begin_resize(const struct softib_srq *srq, struc
 int softib_srq_resize(struct softib_srq *srq, struct softib_resize *resize)
 {
 	int err = softib_ring_move(srq->hca->engine, resize, &srq->ring, srq->taken,
-				   resize->users_index);
+				   resize->user_index);
 
 	if (!err)
 		swap(srq->ring, *resize->to);

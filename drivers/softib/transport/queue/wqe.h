@@ -11,23 +11,23 @@ static inline struct softib_swqe *softib_sq_oldest(struct softib_qp *qp)
 }
 
 /*
- * Fetches the next WQE to start into @qp->sq.sending, and returns that copy. Returns NULL if none
+ * Fetches the next WQE to start into @qp->sq.tx_wqe, and returns that copy. Returns NULL if none
  * is posted, or if strict mode still delays it.
  */
 static inline const struct softib_wqe_copy *softib_sq_peek(struct softib_qp *qp)
 {
 	struct softib_send_queue *sq = &qp->sq;
 
-	if (!softib_wqe_copy_has(&sq->sending, sq->started)) {
+	if (!softib_wqe_copy_has(&sq->tx_wqe, sq->started)) {
 		if (!softib_ring_posted(&sq->ring, sq->completed, sq->started) ||
 		    (unlikely(sq->is_strict) && !softib_strict_may_fetch(qp)))
 			return NULL;
 		if (sq->ring.flags & SOFTIB_RING_NEED_DOORBELL)
 			softib_qp_count(qp, SOFTIB_DOORBELLS);
 		softib_ring_suppress_doorbell(&sq->ring);
-		softib_sq_fetch_wqe(qp, sq->started, &sq->sending);
+		softib_sq_fetch_wqe(qp, sq->started, &sq->tx_wqe);
 	}
-	return &sq->sending;
+	return &sq->tx_wqe;
 }
 
 /*
@@ -67,17 +67,17 @@ static inline bool softib_sq_map(struct softib_qp *qp, struct softib_wqe_copy *c
 	return true;
 }
 
-/* Starts the WQE in @sq->sending, which is then outstanding until softib_sq_complete(). */
+/* Starts the WQE in @sq->tx_wqe, which is then outstanding until softib_sq_complete(). */
 static inline struct softib_swqe *softib_sq_start(struct softib_send_queue *sq)
 {
 	struct softib_swqe *swqe = softib_sq_swqe(sq, sq->started++);
 	const struct softib_qp *qp = container_of(sq, struct softib_qp, sq);
 
-	swqe->wr_id = sq->sending.wqe.wr_id;
-	swqe->length = sq->sending.length;
-	swqe->opcode = sq->sending.wqe.opcode;
-	swqe->flags = sq->sending.wqe.flags;
-	swqe->status = sq->sending.status;
+	swqe->wr_id = sq->tx_wqe.wqe.wr_id;
+	swqe->length = sq->tx_wqe.length;
+	swqe->opcode = sq->tx_wqe.wqe.opcode;
+	swqe->flags = sq->tx_wqe.wqe.flags;
+	swqe->status = sq->tx_wqe.status;
 	trace_softib_post_send(softib_qp_port(qp)->addr.guid, qp->number, swqe->wr_id,
 			       swqe->opcode, swqe->length);
 	return swqe;

@@ -24,7 +24,7 @@ static void note_consumed(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
 
-	requester->consumers_completed++;
+	requester->acked_ssn++;
 	if (requester->rnr_backoff)
 		requester->rnr_backoff--;
 	if (requester->rnr_limit && ++requester->rnr_limit > qp->sq.max_started)
@@ -37,7 +37,7 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 	struct softib_requester *requester = &qp->requester;
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
-	if (softib_qp_may_lose(qp))
+	if (softib_qp_is_lossy(qp))
 		softib_cwnd_note_progress(qp, psn);
 	requester->acked_psn = psn;
 	/* An answer to an earlier transmission has overtaken the present one. */
@@ -86,10 +86,10 @@ static void take_credits(struct softib_requester *requester, u8 syndrome)
 	u32 limit;
 
 	requester->credits_unlimited = code == SOFTIB_CREDITS_UNLIMITED;
-	limit = requester->consumers_completed +
+	limit = requester->acked_ssn +
 		(requester->credits_unlimited ? 0 : softib_credit_count(code));
-	if (softib_before(requester->consumer_limit, limit))
-		requester->consumer_limit = limit;
+	if (softib_before(requester->limit_ssn, limit))
+		requester->limit_ssn = limit;
 }
 
 static enum ib_wc_status nak_status(u8 syndrome)
@@ -145,9 +145,9 @@ static enum ib_wc_status place_response(struct softib_qp *qp, u32 psn,
 		qp->requester.verified = original;
 		return IB_WC_SUCCESS;
 	}
-	if (!softib_sq_refetch_wqe(qp, qp->sq.completed, &qp->sq.reading))
+	if (!softib_sq_refetch_wqe(qp, qp->sq.completed, &qp->sq.resp_wqe))
 		return IB_WC_LOC_QP_OP_ERR;
-	if (!softib_sq_map(qp, &qp->sq.reading, softib_offset_of(qp, softib_sq_oldest(qp), psn),
+	if (!softib_sq_map(qp, &qp->sq.resp_wqe, softib_offset_of(qp, softib_sq_oldest(qp), psn),
 			   len, IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
 		return IB_WC_LOC_PROT_ERR;
 	softib_scatter(&qp->hca->scatter, is_atomic ? &word : packet->payload, len);

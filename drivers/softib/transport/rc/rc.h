@@ -42,7 +42,7 @@ struct softib_qp_error softib_verify_build_response(struct softib_qp *qp,
 void softib_requester_init(struct softib_qp *qp, u32 psn);
 bool softib_requester_is_ready(struct softib_qp *qp);
 /* For a QP that has requests, and is not in line for the link. */
-enum softib_wait softib_requester_wait(const struct softib_qp *qp);
+enum softib_wait softib_requester_wait_reason(const struct softib_qp *qp);
 /* Each builder returns false if it met an error instead. */
 bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet);
 
@@ -143,11 +143,11 @@ static inline struct softib_swqe *softib_start_swqe(struct softib_qp *qp)
 	struct softib_swqe *swqe = softib_sq_start(&qp->sq);
 	struct softib_requester *requester = &qp->requester;
 
-	swqe->first_psn = requester->free_psn;
+	swqe->first_psn = requester->next_wqe_psn;
 	if (!softib_wr_is(swqe->opcode, SOFTIB_WQE_LOCAL))
-		requester->free_psn +=
+		requester->next_wqe_psn +=
 			softib_psns_for(qp, swqe->opcode == SOFTIB_WR_VERIFY, swqe->length);
-	swqe->end_psn = requester->free_psn;
+	swqe->end_psn = requester->next_wqe_psn;
 	return swqe;
 }
 
@@ -190,7 +190,7 @@ static inline bool softib_defer_if_local(struct softib_qp *qp, const struct soft
 	return true;
 }
 
-static inline bool softib_qp_may_lose(const struct softib_qp *qp)
+static inline bool softib_qp_is_lossy(const struct softib_qp *qp)
 {
 	return softib_qp_port(qp)->is_roce && !qp->path.dgid_is_own;
 }

@@ -98,14 +98,14 @@ static void write_verify(struct softib_qp *qp, const struct softib_swqe *swqe,
 	u32 so_far = packet->psn == swqe->first_psn ? 0 : (u32)qp->requester.verified;
 
 	packet->verify_eth.so_far = cpu_to_be32(so_far);
-	packet->verify_eth.expected = cpu_to_be32(qp->sq.sending.wqe.verify.digest);
+	packet->verify_eth.expected = cpu_to_be32(qp->sq.tx_wqe.wqe.verify.digest);
 }
 
 /* One packet asks for all the PSNs that the answer has left. */
 static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe,
 			    struct softib_packet *packet)
 {
-	struct softib_wqe_copy *copy = &qp->sq.sending;
+	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 
 	packet->opcode = qp->service | softib_wr_opcodes[swqe->opcode].operations[3];
 	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC))
@@ -124,7 +124,7 @@ static __always_inline bool build_data(struct softib_qp *qp, const struct softib
 {
 	u32 len = min(swqe->length - offset, softib_path_mtu(qp));
 	bool last = packet->psn + 1 == swqe->end_psn;
-	struct softib_wqe_copy *copy = &qp->sq.sending;
+	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 
 	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->hca->gather))
 		return false;
@@ -143,12 +143,12 @@ __always_inline enum ib_wc_status softib_build_request(struct softib_qp *qp,
 						       struct softib_packet *packet)
 {
 	const struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
-	const struct softib_wqe_rdma *rdma = &qp->sq.sending.wqe.rdma;
+	const struct softib_wqe_rdma *rdma = &qp->sq.tx_wqe.wqe.rdma;
 	u32 offset = softib_offset_of(qp, swqe, qp->requester.next_psn);
 
 	if (swqe->status)
 		return swqe->status;
-	if (!softib_sq_refetch_wqe(qp, qp->sq.next, &qp->sq.sending))
+	if (!softib_sq_refetch_wqe(qp, qp->sq.next, &qp->sq.tx_wqe))
 		return IB_WC_LOC_QP_OP_ERR;
 	packet->psn = qp->requester.next_psn;
 	packet->xrceth.srqn = cpu_to_be32(rdma->srq_number);
@@ -235,29 +235,25 @@ void softib_requester_init(struct softib_qp *qp, u32 psn)
 	requester->next_psn = psn;
 	requester->unsent_psn = psn;
 	requester->ack_requested_psn = psn;
-	requester->free_psn = psn;
+	requester->next_wqe_psn = psn;
 	softib_cwnd_init(qp);
 }
 
-static bool lacks_credit(const struct softib_requester *requester, u8 opcode,
-			 u32 consumer_number)
+static bool lacks_credit(const struct softib_requester *requester, u8 opcode, u32 ssn)
 {
 	if (!softib_consumes_receive(opcode))
 		return false;
 	if (requester->after_rnr)
 		return true;
 	if (!requester->credits_unlimited)
-		return !softib_before(consumer_number, requester->consumer_limit);
-	return requester->rnr_limit &&
-	       consumer_number - requester->consumers_completed >= requester->rnr_limit;
+		return !softib_before(ssn, requester->limit_ssn);
+	return requester->rnr_limit && ssn - requester->acked_ssn >= requester->rnr_limit;
 }
 
 /* Without credit a request waits for the earlier ones, which may bring some. */
-static bool awaits_credit(const struct softib_requester *requester, u8 opcode,
-			  u32 consumer_number)
+static bool awaits_credit(const struct softib_requester *requester, u8 opcode, u32 ssn)
 {
-	return requester->next_psn != requester->acked_psn &&
-	       lacks_credit(requester, opcode, consumer_number);
+	return requester->next_psn != requester->acked_psn && lacks_credit(requester, opcode, ssn);
 }
 
 /* What keeps the request in @copy from starting. */
@@ -270,16 +266,16 @@ static __always_inline enum softib_wait start_blocker(const struct softib_qp *qp
 	if ((copy->wqe.flags & SOFTIB_SEND_FENCE) && requester->rd_atomic)
 		return SOFTIB_WAIT_FENCE;
 	if (!softib_wr_is(opcode, SOFTIB_WQE_RD_ATOMIC))
-		return awaits_credit(requester, opcode, requester->consumers_started) ?
+		return awaits_credit(requester, opcode, requester->next_ssn) ?
 		       SOFTIB_WAIT_END_TO_END_CREDIT : SOFTIB_WAIT_NOTHING;
 	if (requester->rd_atomic >= max_t(u8, qp->attr.max_rd_atomic, 1))
 		return SOFTIB_WAIT_READ_SLOT;
-	return requester->free_psn - requester->acked_psn +
+	return requester->next_wqe_psn - requester->acked_psn +
 	       softib_psns_for(qp, opcode == SOFTIB_WR_VERIFY, copy->length) > MAX_PSN_SPREAD ?
 	       SOFTIB_WAIT_ACK : SOFTIB_WAIT_NOTHING;
 }
 
-enum softib_wait softib_requester_wait(const struct softib_qp *qp)
+enum softib_wait softib_requester_wait_reason(const struct softib_qp *qp)
 {
 	const struct softib_send_queue *sq = &qp->sq;
 
@@ -289,9 +285,9 @@ enum softib_wait softib_requester_wait(const struct softib_qp *qp)
 		return SOFTIB_WAIT_END_TO_END_CREDIT;
 	if (softib_sq_is_idle(sq))
 		return SOFTIB_WAIT_TURN;
-	if (sq->next != sq->started || !softib_wqe_copy_has(&sq->sending, sq->started))
+	if (sq->next != sq->started || !softib_wqe_copy_has(&sq->tx_wqe, sq->started))
 		return SOFTIB_WAIT_ACK;
-	return start_blocker(qp, &sq->sending) ?: SOFTIB_WAIT_ACK;
+	return start_blocker(qp, &sq->tx_wqe) ?: SOFTIB_WAIT_ACK;
 }
 
 static bool may_start(struct softib_qp *qp)
@@ -322,7 +318,7 @@ bool softib_requester_is_ready(struct softib_qp *qp)
 	swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
 	return !swqe->status &&
 	       (requester->next_psn != swqe->first_psn ||
-		!awaits_credit(requester, swqe->opcode, swqe->consumer_number));
+		!awaits_credit(requester, swqe->opcode, swqe->ssn));
 }
 
 static void start_swqe(struct softib_qp *qp)
@@ -334,8 +330,8 @@ static void start_swqe(struct softib_qp *qp)
 	if (qp->delayed_ack.received_at)
 		softib_delayed_ack_note_reply(qp);
 	swqe = softib_start_swqe(qp);
-	swqe->consumer_number = requester->consumers_started;
-	requester->consumers_started += softib_consumes_receive(swqe->opcode);
+	swqe->ssn = requester->next_ssn;
+	requester->next_ssn += softib_consumes_receive(swqe->opcode);
 	requester->rd_atomic += softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC);
 }
 
@@ -354,7 +350,7 @@ static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe
 	const struct softib_requester *requester = &qp->requester;
 
 	return requester->next_psn == swqe->end_psn || requester->probing ||
-	       softib_qp_turn_ends(qp, packet->payload_len) ||
+	       softib_qp_quantum_ends(qp, packet->payload_len) ||
 	       requester->next_psn - requester->ack_requested_psn >= qp->cwnd.size / 4 ||
 	       requester->next_psn - requester->acked_psn >= qp->cwnd.size;
 }
@@ -383,8 +379,7 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 		return false;
 	}
 
-	if (needs_receive(packet->opcode) &&
-	    lacks_credit(requester, swqe->opcode, swqe->consumer_number)) {
+	if (needs_receive(packet->opcode) && lacks_credit(requester, swqe->opcode, swqe->ssn)) {
 		requester->probing = true;
 		softib_qp_count(qp, SOFTIB_RC_CREDIT_PROBES);
 	}
@@ -393,7 +388,7 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 		softib_qp_count(qp, SOFTIB_RC_RETRANSMITS);
 	} else {
 		requester->unsent_psn = requester->next_psn;
-		if (packet->ack_request && softib_qp_may_lose(qp))
+		if (packet->ack_request && softib_qp_is_lossy(qp))
 			softib_cwnd_start_rtt_sample(qp);
 	}
 	if (requester->next_psn == swqe->end_psn)
@@ -402,7 +397,7 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 		requester->ack_requested_psn = requester->next_psn;
 		if (!requester->ack_deadline)
 			softib_requester_restart_ack_timer(qp);
-		else if (!qp->cwnd.resend_at && softib_qp_may_lose(qp))
+		else if (!qp->cwnd.resend_at && softib_qp_is_lossy(qp))
 			softib_requester_start_resend_timer(qp);
 	}
 	return true;

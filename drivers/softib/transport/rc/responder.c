@@ -96,7 +96,7 @@ void softib_delayed_ack_release_all(struct softib_hca *hca)
 
 	list_for_each_entry_safe(qp, next, &hca->delayed_acks, delayed_ack_node) {
 		list_del_init(&qp->delayed_ack_node);
-		softib_qp_flush_ack(qp);
+		softib_qp_release_ack(qp);
 	}
 }
 
@@ -110,7 +110,7 @@ void softib_delayed_ack_release_all(struct softib_hca *hca)
  */
 
 /* The responder has begun to owe answers, or sends a packet of them. */
-static void softib_keepalive_restart(struct softib_qp *qp)
+static void keepalive_restart(struct softib_qp *qp)
 {
 	qp->keepalive.silent_since = softib_qp_now(qp);
 	qp->keepalive.due = softib_qp_now(qp) + KEEPALIVE_INTERVAL;
@@ -128,7 +128,7 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 		keepalive->due = now + KEEPALIVE_INTERVAL;
 		/* A QP that its own rate holds back gains nothing from others' short turns. */
 		if (!list_empty(&qp->send_node))
-			qp->port->short_turns_until = now + 2 * KEEPALIVE_INTERVAL;
+			qp->port->min_quantum_until = now + 2 * KEEPALIVE_INTERVAL;
 	} else if (now >= keepalive->due) {
 		keepalive->due = now + (now - keepalive->silent_since);
 		softib_qp_schedule_keepalive(qp);
@@ -223,7 +223,7 @@ static u8 take_receive(struct softib_qp *qp, u64 length)
 
 	if (qp->service != SOFTIB_UC)
 		return softib_rq_take(qp) ? SOFTIB_ACK : SOFTIB_RNR_NAK;
-	err = softib_rq_take_for(qp, length);
+	err = softib_rq_take_if_fits(qp, length);
 	if (err == -EMSGSIZE)
 		return SOFTIB_NAK_INVALID_REQUEST;
 	return err ? SOFTIB_RNR_NAK : SOFTIB_ACK;
@@ -401,7 +401,7 @@ static bool reserve_resp_res(struct softib_qp *qp)
 static struct softib_resp_res *add_resp_res(struct softib_qp *qp)
 {
 	if (!qp->responder.res_count)
-		softib_keepalive_restart(qp);
+		keepalive_restart(qp);
 	return softib_resp_res_at(qp, qp->responder.res_count++);
 }
 
@@ -619,7 +619,7 @@ static u32 last_acknowledged_psn(const struct softib_qp *qp)
 {
 	u32 psn = qp->responder.expected_psn - 1;
 
-	return softib_qp_may_lose(qp) ? psn - qp->responder.rd_atomic_psns : psn;
+	return softib_qp_is_lossy(qp) ? psn - qp->responder.rd_atomic_psns : psn;
 }
 
 static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
@@ -706,7 +706,7 @@ static bool build_verify_response(struct softib_qp *qp, struct softib_packet *pa
 	}
 	packet->aeth = softib_aeth(advertise_credit(qp), res->msn);
 	/* The work was a whole turn's, though the packet is small. */
-	qp->turn_left = 0;
+	qp->quantum_left = 0;
 	if (!res->left)
 		retire_resp_res(&qp->responder);
 	return true;
@@ -730,7 +730,7 @@ bool softib_responder_build(struct softib_qp *qp, struct softib_packet *packet)
 		build_ack(qp, packet);
 		return true;
 	}
-	softib_keepalive_restart(qp);
+	keepalive_restart(qp);
 	return build_response(qp, packet);
 }
 

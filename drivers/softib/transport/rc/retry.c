@@ -18,14 +18,14 @@
 #define RNR_BACKOFF_US		16U
 #define MAX_RNR_BACKOFF		7
 
-static u64 time_of(u8 exponent)
+static u64 timeout_ns(u8 exponent)
 {
 	return 4096ULL << exponent;
 }
 
 static u64 ack_timeout(const struct softib_qp *qp)
 {
-	return time_of(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_EXPONENT));
+	return timeout_ns(max_t(u8, qp->attr.timeout, MIN_TIMEOUT_EXPONENT));
 }
 
 void softib_requester_start_resend_timer(struct softib_qp *qp)
@@ -45,7 +45,7 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
 	requester->waiting_since = softib_qp_now(qp);
 	requester->ack_deadline = requester->waiting_since + ack_timeout(qp);
 	softib_task_run_by(&qp->task, requester->ack_deadline);
-	if (softib_qp_may_lose(qp))
+	if (softib_qp_is_lossy(qp))
 		softib_requester_start_resend_timer(qp);
 }
 
@@ -59,7 +59,7 @@ void softib_requester_rcv_keepalive(struct softib_qp *qp)
 	struct softib_requester *requester = &qp->requester;
 	u64 now = softib_qp_now(qp);
 
-	if (requester->ack_deadline && !softib_qp_may_lose(qp) &&
+	if (requester->ack_deadline && !softib_qp_is_lossy(qp) &&
 	    softib_wr_is(oldest->opcode, SOFTIB_WQE_RD_ATOMIC))
 		requester->ack_deadline =
 			now + ack_timeout(qp) + 2 * (now - requester->waiting_since);
@@ -73,7 +73,7 @@ static struct list_head *bucket_of(struct softib_hca *hca, u16 dlid, u32 dest_qp
 void softib_qp_hash_by_peer(struct softib_qp *qp)
 {
 	list_del_init(&qp->by_peer);
-	if (softib_qp_is_reliable(qp) && qp->attr.timeout && !softib_qp_may_lose(qp))
+	if (softib_qp_is_reliable(qp) && qp->attr.timeout && !softib_qp_is_lossy(qp))
 		list_add_tail(&qp->by_peer, bucket_of(qp->hca, qp->path.dlid, qp->attr.dest_qpn));
 }
 
@@ -101,7 +101,7 @@ struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 		if (!awaits_ack_of(qp, port, report))
 			continue;
 		qp->requester.ack_deadline = qp->requester.waiting_since +
-					     time_of(qp->attr.timeout);
+					     timeout_ns(qp->attr.timeout);
 		softib_task_run_by(&qp->task, qp->requester.ack_deadline);
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));
@@ -131,7 +131,7 @@ void softib_requester_resend_all(struct softib_qp *qp)
 
 static void retry(struct softib_qp *qp)
 {
-	if (softib_qp_may_lose(qp))
+	if (softib_qp_is_lossy(qp))
 		softib_cwnd_note_loss(qp);
 	if (qp->requester.retries_left--)
 		go_back(qp);

@@ -128,7 +128,7 @@ TEST_F(Fault, StallHoldsOneLaneForItsTime) {
     connect(ua, ub, {.sl = 3});
     ua.post(request(SOFTIB_WR_RDMA_WRITE, 8));
     sim.run_for(100 * kMillisecond);
-    EXPECT_EQ(softib_qp_wait(&ua), SOFTIB_WAIT_LINK_CREDIT);
+    EXPECT_EQ(softib_qp_wait_reason(&ua), SOFTIB_WAIT_LINK_CREDIT);
     EXPECT_EQ(ua.send_cq.await().status, IB_WC_SUCCESS);
     settle();
     EXPECT_GT(a.end.count(SOFTIB_TX_WAIT), 140'000);

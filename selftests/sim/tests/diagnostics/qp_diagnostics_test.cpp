@@ -12,7 +12,7 @@ protected:
     softib_wait after(const SendWr& send) {
         qa.post(send);
         settle();
-        return softib_qp_wait(&qa);
+        return softib_qp_wait_reason(&qa);
     }
     void silence_peer() {
         a.end.filter = [](const softib_packet&) { return false; };
@@ -35,7 +35,7 @@ TEST_F(QpWaitReason, ForLinkCredit) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
     }
     sim.run_for(100 * kMillisecond);
-    EXPECT_EQ(softib_qp_wait(&qa), SOFTIB_WAIT_LINK_CREDIT);
+    EXPECT_EQ(softib_qp_wait_reason(&qa), SOFTIB_WAIT_LINK_CREDIT);
 }
 
 TEST_F(QpWaitReason, ForEndToEndCredit) {

@@ -191,7 +191,7 @@ TEST_F(Batching, HeldAckLeavesByItsTimerOrWhenHurried) {
         const Time deadline = qa.delayed_ack.held_until;
         ASSERT_GT(deadline, sim.now());
         if (hurried) {
-            EXPECT_TRUE(softib_qp_flush_ack(&qa));
+            EXPECT_TRUE(softib_qp_release_ack(&qa));
             a.wake();
         }
         sim.await(
