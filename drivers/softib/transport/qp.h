@@ -32,7 +32,10 @@ struct softib_requester {
 	u32 ack_requested_psn;		/* PSN after the last packet with AckReq */
 	u32 next_wqe_psn;		/* first PSN not yet assigned to a WQE */
 
-	/* End-to-end credits. These count the send WQEs that consume a receive WQE at the peer. */
+	/*
+	 * End-to-end credits. An SSN (send sequence number) here counts only the send WQEs that
+	 * consume a receive WQE at the peer. WQEs with an SSN before @limit_ssn have credit.
+	 */
 	u32 next_ssn;
 	u32 acked_ssn;
 	u32 limit_ssn;
@@ -199,7 +202,7 @@ struct softib_qp {
 	struct list_head delayed_ack_node;
 	struct list_head send_node;
 	u8 send_list;		/* the index of the list that holds @send_node */
-	int quantum_left;
+	int quantum_left;	/* bytes until the next QP on that list is served */
 
 	struct softib_send_queue sq;
 	struct softib_recv_queue rq;

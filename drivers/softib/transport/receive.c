@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks that a packet is meant for this HCA, and finds its QP. */
+/*
+ * The HCA's receive path: validates a packet's headers, finds its QP, and passes it to the QP's
+ * service. A packet that fails a check here is counted and dropped, with no NAK.
+ */
 #include "transport/cc/cc.h"
 #include "transport/rc/rc.h"
 
+/*
+ * The DLID, and the DGID if there is a GRH, must be the port's. Only QP0 uses the permissive LID.
+ */
 static bool is_addressed_to(const struct softib_port *port,
 			    const struct softib_packet *packet)
 {
@@ -10,7 +16,7 @@ static bool is_addressed_to(const struct softib_port *port,
 		return packet->dest_qpn == SOFTIB_QPN_SMI;
 	if (packet->slid == SOFTIB_LID_PERMISSIVE && packet->dest_qpn != SOFTIB_QPN_SMI)
 		return false;
-	/* On RoCE the link has checked the address. */
+	/* A RoCE packet has no LID, and roce/receive.c has checked its address. */
 	if (!softib_port_owns_lid(port, packet->dlid))
 		return softib_is_roce(packet);
 	return !packet->global || softib_port_owns_gid(port, &packet->grh.dgid);
@@ -27,6 +33,7 @@ static struct softib_qp *find_qp(struct softib_hca_port *port, u32 qpn)
 	return hca->recent_qp;
 }
 
+/* The P_Key must match the QP's. QP1 accepts any P_Key in the port's table, and QP0 any at all. */
 static __always_inline bool check_pkey(const struct softib_qp *qp, u16 pkey)
 {
 	const struct softib_port *port = softib_qp_port(qp);
@@ -38,6 +45,7 @@ static __always_inline bool check_pkey(const struct softib_qp *qp, u16 pkey)
 	return softib_pkeys_match(port->addr.pkeys[qp->attr.pkey_index], pkey);
 }
 
+/* The opcode must belong to the QP's service, or be that of a CNP. */
 static __always_inline bool check_opcode(const struct softib_qp *qp,
 					 const struct softib_packet *packet)
 {
@@ -49,14 +57,17 @@ static __always_inline bool check_opcode(const struct softib_qp *qp,
 	return packet->opcode == SOFTIB_OPCODE_CNP && packet->becn;
 }
 
-/* True if the transport is to see @packet. */
+/* Handles FECN and BECN. Returns false if @packet is a CNP, which needs no further processing. */
 static __always_inline bool rcv_congestion(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	return likely(!packet->fecn && !packet->becn) || softib_is_roce(packet) ||
 	       !softib_becn_rcv(qp, packet);
 }
 
-/* True if @qp may take @packet. If not, the drop has been counted. */
+/*
+ * Checks the QP's state, the opcode, MigReq, the port and the P_Key, and for a connected QP that
+ * the packet comes from its peer. Counts the drop and returns false if a check fails.
+ */
 static __always_inline bool check_qp(struct softib_hca_port *port, struct softib_qp *qp,
 				     const struct softib_packet *packet)
 {
@@ -83,7 +94,7 @@ static __always_inline void rc_receive(struct softib_qp *qp, const struct softib
 {
 	bool is_response = packet->traits & SOFTIB_OP_RESPONSE;
 
-	/* An XRC QP is only half of an RC one. */
+	/* An XRC initiator has only a requester, and an XRC target only a responder. */
 	if (qp->type == (is_response ? IB_QPT_XRC_TGT : IB_QPT_XRC_INI))
 		softib_qp_drop(qp, SOFTIB_DROP_OPCODE);
 	else if (is_response)
@@ -132,7 +143,7 @@ bool softib_hca_multicast(struct softib_hca_port *port, const struct softib_pack
 	return group;
 }
 
-/* False if @packet has been dropped before it reached a QP. */
+/* Returns false if @packet was dropped before it reached a QP. */
 static bool dispatch(struct softib_hca_port *port, const struct softib_packet *packet)
 {
 	struct softib_qp *qp;
@@ -149,6 +160,7 @@ static bool dispatch(struct softib_hca_port *port, const struct softib_packet *p
 	if (!is_addressed_to(&port->port, packet)) {
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
 	} else if ((packet->vl == SOFTIB_VL15) != (packet->dest_qpn == SOFTIB_QPN_SMI)) {
+		/* VL15 carries the packets of QP0, and no others. */
 		softib_port_drop(&port->port, SOFTIB_DROP_VL);
 	} else if (!qp) {
 		softib_port_drop(&port->port, SOFTIB_DROP_NO_QP);
@@ -170,7 +182,10 @@ struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_p
 	return NULL;
 }
 
-/* The payload goes from region to region, and needs no CRC. */
+/*
+ * The task that delivers packets that a port sends to itself. They are not serialized and have no
+ * CRC: the payload is copied directly from one MR to the other.
+ */
 void softib_hca_loop_back(struct softib_task *task)
 {
 	struct softib_port *port = &container_of(task, struct softib_hca_port, loopback)->port;

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whose turn it is. No packet waits in an HCA: QPs do, each on the lane of its
- * next packet, which is built when the link can take it.
+ * The HCA's send path, and the QP's task. The HCA queues QPs instead of packets. A QP that can send
+ * waits on the send list of its next packet's VL. When that VL has credit, the port calls
+ * softib_hca_pull(), which builds a packet for the QP at the head. The QPs on a list are served
+ * round-robin, SOFTIB_SEND_QUANTUM bytes at a time.
  */
 #include "transport/cc/cc.h"
 #include "transport/rc/rc.h"
 
 #define NO_LIST		(-1)
 
-/* A QP that a request has failed still sends the answers up to its NAK. */
+/* A QP that a request has moved to Error still sends its pending responses and its NAK. */
 static __always_inline bool rc_is_ready(struct softib_qp *qp)
 {
 	return qp->responder.ack_due || qp->responder.res_count || softib_requester_is_ready(qp);
@@ -30,6 +32,7 @@ static __always_inline bool is_ready(struct softib_qp *qp)
 	}
 }
 
+/* Returns the send list for the QP's next packet, or NO_LIST if it has nothing to send. */
 static __always_inline int next_send_list(struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
@@ -88,7 +91,7 @@ void softib_qp_schedule_send(struct softib_qp *qp)
 		softib_pace_trim(&qp->throttle.pace, softib_qp_now(qp), SOFTIB_PACE_SLACK);
 		join_send_list(qp, next_send_list(qp));
 	}
-	/* An acknowledgment jumps the queue, and earns its QP nothing more. */
+	/* A QP with an ACK to send moves to the head of its list, for that one packet. */
 	if (!list_empty(&qp->send_node) && softib_responder_has_only_ack(qp) &&
 	    !list_is_first(&qp->send_node, &qp->port->send_lists[qp->send_list])) {
 		list_move(&qp->send_node, &qp->port->send_lists[qp->send_list]);
@@ -107,7 +110,10 @@ void softib_qp_schedule_keepalive(struct softib_qp *qp)
 	wake_send_list(qp->port, lane);
 }
 
-/* A lane without credit or weight is not pulled from, and so would never be found empty. */
+/*
+ * This also clears the VL's waiting bit when nothing else waits there. A VL without credit or
+ * arbitration weight is never pulled from, so the port would not find it empty by itself.
+ */
 void softib_qp_unschedule_send(struct softib_qp *qp)
 {
 	struct softib_hca_port *port = qp->port;
@@ -169,6 +175,7 @@ static struct softib_packet *take_trap(struct softib_hca_port *port)
 	return build_own_smp(port->hca, &port->trap.smp);
 }
 
+/* Fills in the header fields that all services share: the address, the P_Key and MigReq. */
 static __always_inline void begin_packet(struct softib_qp *qp, struct softib_packet *packet)
 {
 	const struct softib_port *port = softib_qp_port(qp);
@@ -180,7 +187,7 @@ static __always_inline void begin_packet(struct softib_qp *qp, struct softib_pac
 	packet->fecn = false;
 	packet->becn = false;
 	packet->armed = qp->alternate.state != IB_MIG_MIGRATED && !qp->alternate.awaits_peer;
-	/* The port sets the VL of whatever leaves it. */
+	/* The port sets the VL again from the SL if the packet goes onto the link. */
 	packet->vl = qp->type == IB_QPT_SMI ? SOFTIB_VL15 : 0;
 	packet->pkey = port->addr.pkeys[qp->attr.pkey_index];
 	packet->dest_qpn = qp->attr.dest_qpn;
@@ -195,7 +202,7 @@ static __always_inline void finish_packet(struct softib_qp *qp, struct softib_pa
 	softib_packet_finalize(packet);
 }
 
-/* The QP owes an answer. */
+/* The QP must have a pending response. */
 static void build_keepalive_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
 	begin_packet(qp, packet);
@@ -203,7 +210,10 @@ static void build_keepalive_ack(struct softib_qp *qp, struct softib_packet *pack
 	finish_packet(qp, packet);
 }
 
-/* A keepalive counts towards no turn and no ceiling. False if none is needed any more. */
+/*
+ * Builds the keepalive of the first QP on @waiting that still needs one, or returns false. A
+ * keepalive counts against neither the quantum nor the QP's ceiling.
+ */
 static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *waiting)
 {
 	while (!list_empty(waiting)) {
@@ -219,6 +229,7 @@ static noinline bool build_keepalive(struct softib_hca *hca, struct list_head *w
 	return false;
 }
 
+/* An ACK, even a delayed one, goes before a request. Responses alternate with requests. */
 static __always_inline bool requester_sends_next(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
@@ -250,7 +261,7 @@ static __always_inline bool build_transport(struct softib_qp *qp, struct softib_
 	}
 }
 
-/* A flow keeps one source port, by which switches spread flows over their links. */
+/* A flow keeps one UDP source port, which Ethernet switches hash to choose among their links. */
 static u16 source_port(const struct softib_qp *qp, const struct softib_packet *packet)
 {
 	u32 flow = qp->path.flow_label ?: qp->number * 0x9e37 ^ packet->dest_qpn;
@@ -276,7 +287,7 @@ static noinline bool build_roce(struct softib_qp *qp, struct softib_packet *pack
 	return true;
 }
 
-/* An acknowledgment that is due anyway carries it. */
+/* Sends the BECN in an ACK if one is due, and otherwise in a CNP. */
 static noinline bool build_becn(struct softib_qp *qp, struct softib_packet *packet)
 {
 	qp->becn_due = false;
@@ -294,7 +305,7 @@ static __always_inline bool build_content(struct softib_qp *qp, struct softib_pa
 	return unlikely(qp->becn_due) ? build_becn(qp, packet) : build_transport(qp, packet);
 }
 
-/* The QP is ready to send. False if it met an error instead. */
+/* Builds the next packet of a QP that is ready to send. Returns false on a WQE or R_Key error. */
 static bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
 {
 	begin_packet(qp, packet);
@@ -327,7 +338,10 @@ static struct softib_packet *pull_from_list(struct softib_hca_port *port, u8 lis
 	return NULL;
 }
 
-/* The lane's own line, which counts as a 17th SL, takes turns with those of its free SLs. */
+/*
+ * Serves round-robin the VL's own send list, which has the index SOFTIB_SLS here, and the lists of
+ * those throttled SLs that map to the VL and may send now.
+ */
 static noinline struct softib_packet *pull_from_any_list(struct softib_hca_port *port, u8 lane)
 {
 	struct softib_packet *packet = NULL;
@@ -344,7 +358,7 @@ static noinline struct softib_packet *pull_from_any_list(struct softib_hca_port 
 	if (packet)
 		return packet;
 	softib_task_schedule(&port->sl_task);
-	/* A QP whose SL is no longer throttled may just have moved there. */
+	/* A QP whose SL is no longer throttled may just have moved to the VL's own list. */
 	return pull_from_list(port, lane);
 }
 
@@ -366,6 +380,7 @@ struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane)
 	return pull_from_list(hca_port, lane);
 }
 
+/* Called when the port has finished with the packet from softib_hca_pull(). */
 void softib_hca_sent(struct softib_port *port)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
@@ -383,8 +398,10 @@ void softib_hca_sent(struct softib_port *port)
 		qp->quantum_left -= SOFTIB_FIXED_COST + hca->outgoing.payload_len;
 }
 
-/* Builds a QP's next packet: its address, then what its service or congestion has to say. */
-
+/*
+ * Runs on a doorbell or a timer: handles the QP's timers, flushes and local WQEs, and puts the QP
+ * on a send list if it can send.
+ */
 void softib_qp_run(struct softib_task *task)
 {
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The HCA answers its manager by itself, as a card's firmware does. QP0's owner
- * allocates memory for each answer, so it falls silent when the host is short of
- * that, and the manager would then cut off the very storage that reclaim needs.
+ * Responds to SMPs in the HCA, as a hardware HCA's firmware does. ib_mad, which owns QP0, allocates
+ * memory for each response, and so stops responding when the host is short of memory. The SM would
+ * then take the port out of the subnet, and cut off any network storage that reclaim needs.
  */
 #include "transport/hca.h"
 
-/* Rarer routes, which have a last part by LID, are left to the owner of QP0. */
+/*
+ * True for a directed-route request at its last hop. One with a LID-routed tail is left to ib_mad.
+ */
 static bool is_at_end_of_route(const struct softib_mad *mad)
 {
 	return !softib_mad_is_returning(mad) &&
@@ -14,7 +16,7 @@ static bool is_at_end_of_route(const struct softib_mad *mad)
 	       mad->hop_pointer == mad->hop_count && softib_lid_is_permissive(mad->route_dlid);
 }
 
-/* False if the request in @response is not one to be answered over the link. */
+/* Addresses the response to the SMP in @response. Returns false if that SMP is left to ib_mad. */
 static bool address_response(struct softib_own_smp *response, const struct softib_port *port,
 			     const struct softib_packet *request)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The UC service: RC's SEND and WRITE packets, with no ACKs and no retries. */
 #include "transport/rc/rc.h"
 
-/* One request is under way at a time, and SQD lets it finish. */
+/* One WQE is outstanding at a time. In SQD it is finished, and no other starts. */
 bool softib_uc_is_ready(struct softib_qp *qp)
 {
 	const struct softib_wqe_copy *copy;
@@ -20,7 +21,7 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 	enum ib_wc_status status;
 
 	if (softib_sq_is_idle(&qp->sq)) {
-		/* A request that failed has left PSNs unused. */
+		/* Reuse any PSNs that a failed WQE left unsent. */
 		requester->next_wqe_psn = requester->next_psn;
 		softib_start_swqe(qp);
 	}
@@ -33,12 +34,12 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 
 void softib_uc_sent(struct softib_qp *qp)
 {
-	/* A packet to its own QP may have failed it, and flushed the request. */
+	/* A packet that the QP sent to itself may have moved it to Error and flushed the WQE. */
 	if (!softib_sq_is_idle(&qp->sq) && qp->requester.next_psn == qp->requester.next_wqe_psn)
 		softib_sq_complete(qp, IB_WC_SUCCESS);
 }
 
-/* Its receive, if it has taken one, serves the next message. */
+/* Abandons the current message. Its receive WQE, if any, is kept for the next message. */
 static void forget_message(struct softib_responder *responder)
 {
 	responder->message = 0;
@@ -51,6 +52,7 @@ void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 	u8 syndrome;
 
 	softib_note_established(qp);
+	/* A gap in the PSNs, or a missing Last, silently drops the current message. */
 	if (responder->message && ((packet->traits & SOFTIB_OP_FIRST) ||
 				   ((packet->psn ^ responder->expected_psn) & SOFTIB_24_BITS))) {
 		softib_qp_drop(qp, SOFTIB_DROP_SEQUENCE);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The UD service, which QP0 and QP1 also use. Each message is one packet. */
 #include "transport/queue/wqe.h"
 
+/* If a WQE's Q_Key has its high bit set, the QP's own Q_Key is sent instead. */
 #define QKEY_USE_OWN	BIT(31)
 
 static void fail_wqe(struct softib_qp *qp, enum ib_wc_status status)
@@ -9,6 +11,7 @@ static void fail_wqe(struct softib_qp *qp, enum ib_wc_status status)
 	softib_sq_fail(qp, status);
 }
 
+/* A UD message must fit the port's MTU, and its AH must be in the QP's PD. */
 static enum ib_wc_status check_request(struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
 	if (copy->status)
@@ -69,16 +72,16 @@ bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet)
 	return true;
 }
 
-/* Only now may the user have the buffer back. */
+/* The WQE completes only now, because the packet referred to its buffer until it was sent. */
 void softib_ud_sent(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	/* A switch sends no copy back to where it came from. */
+	/* Local QPs get their copy here, because a switch sends none to the ingress port. */
 	if (softib_packet_is_multicast(packet))
 		softib_hca_multicast(qp->port, packet, qp->ignores_own_multicast ? qp : NULL);
 	softib_sq_complete(qp, IB_WC_SUCCESS);
 }
 
-/* Every receive starts with room for a GRH. */
+/* The first 40 bytes of a UD receive buffer are for the GRH, whether or not the packet has one. */
 static enum ib_wc_status scatter(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_grh grh = softib_received_grh(packet);
@@ -91,7 +94,9 @@ static enum ib_wc_status scatter(struct softib_qp *qp, const struct softib_packe
 	return softib_rq_scatter(qp, 0, &header, sizeof(grh));
 }
 
-/* ConnectX gives programs these in place of the SL, and UCX needs them to read the GRH. */
+/*
+ * On RoCE, ConnectX reports these in the SL field of a user's CQE. UCX needs them to read the GRH.
+ */
 static const u8 roce_packet_types[] = {
 	[SOFTIB_FRAMING_ROCE_V1] = 0,
 	[SOFTIB_FRAMING_IPV6] = 1,
@@ -145,10 +150,11 @@ static void accept_datagram(struct softib_qp *qp, const struct softib_packet *pa
 		return;
 	}
 	softib_rq_fail(qp, status);
-	/* The packet may be this QP's own, whose request has yet to complete. */
+	/* Flush later: this QP may have sent the packet, and that WQE has not completed yet. */
 	softib_qp_fail_deferred(qp);
 }
 
+/* A MAD must be 256 bytes long. The Q_Key must match the QP's, except on QP0. */
 void softib_ud_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	bool is_smp = qp->type == IB_QPT_SMI;

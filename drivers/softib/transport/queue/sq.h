@@ -15,7 +15,7 @@ struct softib_swqe {
 	u32 length;
 	u32 first_psn;
 	u32 end_psn;
-	u32 ssn;	/* count of earlier WQEs that consume a receive WQE */
+	u32 ssn;		/* count of earlier WQEs that consume a receive WQE */
 	u8 opcode;		/* enum softib_send_opcode */
 	u8 flags;
 	u8 status;		/* a local error, reported once earlier WQEs complete */
@@ -56,7 +56,7 @@ struct softib_send_queue {
 
 	u32 max_started;		/* limit on outstanding WQEs: a power of two */
 	struct softib_swqe *swqes;
-	struct softib_wqe_copy tx_wqe;
+	struct softib_wqe_copy tx_wqe;		/* the WQE that packets are built from */
 	struct softib_wqe_copy resp_wqe;	/* the WQE that a response is scattered to */
 	struct softib_delayed_index delayed_index;		/* strict mode: fetch limit */
 };

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The requests that change one aligned word, with the CPU's own atomics. */
+/*
+ * The responder's execution of Compare & Swap, Fetch & Add, their masked forms, and ATOMIC WRITE.
+ */
 #include "transport/rc/rc.h"
 
+/*
+ * The QP must allow the operation and the address must be 8-byte aligned, or the request is
+ * invalid. The R_Key must allow access to those 8 bytes.
+ */
 static struct softib_qp_error find_word(struct softib_qp *qp, const struct softib_mr_access *req,
 					u64 iova, u64 **word)
 {
@@ -14,7 +20,7 @@ static struct softib_qp_error find_word(struct softib_qp *qp, const struct softi
 	if (!softib_map_rkey(&qp->hca->mrs, req, iova, sizeof(u64), spans))
 		return softib_rkey_error(qp, *req, iova, sizeof(u64));
 	*word = spans->span[0].iov_base;
-	/* A region that starts at zero need not be aligned as its addresses are. */
+	/* In a zero-based MR, an aligned IOVA may map to a misaligned address. */
 	if ((uintptr_t)*word % sizeof(u64))
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
 	return softib_result(SOFTIB_ACK);
@@ -27,7 +33,7 @@ static u64 new_value(const struct softib_packet *packet, u64 old)
 	u64 mask = is_masked ? be64_to_cpu(packet->atomic_masks.swap_add) : 0;
 	u64 operand = be64_to_cpu(packet->atomic_eth.swap_add);
 
-	/* No carry leaves a bit that the mask has. */
+	/* In a masked Fetch & Add, each mask bit ends a field, and its carry is discarded. */
 	if ((packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_FETCH_ADD)
 		return ((old & ~mask) + (operand & ~mask)) ^ ((old ^ operand) & mask);
 	if ((old ^ be64_to_cpu(packet->atomic_eth.compare)) & compare_mask)
@@ -35,6 +41,7 @@ static u64 new_value(const struct softib_packet *packet, u64 old)
 	return is_masked ? (old & ~mask) | (operand & mask) : operand;
 }
 
+/* A duplicate atomic must not be executed again, so its original value is saved for a replay. */
 static void save_result(struct softib_qp *qp, u64 original)
 {
 	struct softib_responder *responder = &qp->responder;
@@ -47,7 +54,7 @@ static void save_result(struct softib_qp *qp, u64 original)
 
 bool softib_atomic_find_result(const struct softib_qp *qp, u32 psn, u64 *original)
 {
-	/* The newest first, since PSNs come round again. */
+	/* Search from the newest, because PSNs wrap around. */
 	for (u32 age = 1; age <= qp->responder.atomic_count; age++) {
 		const struct softib_atomic_result *result = softib_atomic_result_at(qp, age);
 
@@ -86,6 +93,7 @@ struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct so
 	u64 *word, value;
 	struct softib_qp_error err;
 
+	/* An ATOMIC WRITE carries exactly 8 bytes (IBA oA19-28). */
 	if (packet->payload_len != sizeof(value) ||
 	    be32_to_cpu(packet->reth.length) != sizeof(value))
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
@@ -93,7 +101,7 @@ struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct so
 	if (err.syndrome)
 		return err;
 	softib_spans_read(packet->payload, &value, sizeof(value));
-	/* Whoever sees the word sees all that was written before it. */
+	/* A reader that sees this word also sees all earlier WRITEs. */
 	smp_store_release(word, value);
 	return softib_result(SOFTIB_ACK);
 }

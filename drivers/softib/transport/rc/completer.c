@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Acts on responses and on their absence: completes requests, or goes back. */
+/* The completer: processes ACKs, NAKs and responses for the requester, and completes send WQEs. */
 #include "transport/rc/rc.h"
 
 static __always_inline bool oldest_needs_no_ack(struct softib_qp *qp)
@@ -19,7 +19,10 @@ void softib_complete_local_wqes(struct softib_qp *qp)
 	}
 }
 
-/* A peer that gives no credits is trusted with one more for each that it takes. */
+/*
+ * Called when a WQE that consumed a receive WQE completes. For a peer that advertises no credits,
+ * each such WQE raises the limit that an RNR NAK set by one, until the limit is lifted.
+ */
 static void note_consumed(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -31,7 +34,7 @@ static void note_consumed(struct softib_qp *qp)
 		requester->rnr_limit = 0;
 }
 
-/* The oldest request is acknowledged up to @psn. */
+/* Records that the oldest WQE is acknowledged up to @psn, and completes it if that is its end. */
 static __always_inline void advance(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -40,7 +43,7 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 	if (softib_qp_is_lossy(qp))
 		softib_cwnd_note_progress(qp, psn);
 	requester->acked_psn = psn;
-	/* An answer to an earlier transmission has overtaken the present one. */
+	/* A response to an earlier transmission may acknowledge what a retry has yet to resend. */
 	if (!softib_before(psn, requester->next_psn)) {
 		requester->next_psn = psn;
 		requester->probing = false;
@@ -48,7 +51,7 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 	requester->recovering = false;
 	requester->after_rnr = false;
 	requester->rnr_ends = 0;
-	/* Room in the queue is a new reason to post. */
+	/* The program may post again now that the queue has space, so polling starts anew. */
 	qp->batch.ends = 0;
 	requester->retries_left = qp->attr.retry_count;
 	requester->rnr_retries_left = qp->attr.rnr_retry;
@@ -64,7 +67,11 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 		softib_complete_local_wqes(qp);
 }
 
-/* All before @psn has arrived. False if a request there lacks its answer. */
+/*
+ * Acknowledges all PSNs before @psn, since ACKs are coalesced. A READ or atomic completes only on
+ * its own response, so one in that range is an implied NAK and is retried. Returns false in that
+ * case, or if the QP has entered Error.
+ */
 static bool acknowledge(struct softib_qp *qp, u32 psn)
 {
 	while (qp->requester.acked_psn != psn && qp->state != IB_QPS_ERR) {
@@ -79,7 +86,7 @@ static bool acknowledge(struct softib_qp *qp, u32 psn)
 	return qp->state != IB_QPS_ERR;
 }
 
-/* The responder counts from the last message that it has completed. */
+/* The AETH's credit count is relative to the last message that the responder has completed. */
 static void take_credits(struct softib_requester *requester, u8 syndrome)
 {
 	u8 code = FIELD_GET(SOFTIB_SYNDROME_CODE, syndrome);
@@ -117,6 +124,7 @@ static void rcv_nak(struct softib_qp *qp, u8 syndrome)
 	}
 }
 
+/* The response's opcode and length must fit the oldest WQE. If not, it is a Bad Response. */
 static bool is_expected_response(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
@@ -124,7 +132,7 @@ static bool is_expected_response(struct softib_qp *qp, u32 psn, const struct sof
 
 	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC) || swqe->opcode == SOFTIB_WR_VERIFY)
 		return packet->traits & BIT(SOFTIB_ATOMIC_ACK_ETH);
-	/* A READ that was repeated in part starts again with a First. */
+	/* First and Middle are both accepted, because a partly retried READ restarts with First. */
 	return softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC) &&
 	       (packet->traits & SOFTIB_OP_READ) &&
 	       (psn + 1 == swqe->end_psn) == !!(packet->traits & SOFTIB_OP_LAST) &&
@@ -167,7 +175,7 @@ static void rcv_response(struct softib_qp *qp, u32 psn, const struct softib_pack
 		take_credits(&qp->requester, softib_aeth_syndrome(packet->aeth));
 }
 
-/* Only a bare acknowledgment may be a NAK, and reserved codes mean nothing. */
+/* Only an Acknowledge packet may carry a NAK. A packet with a reserved syndrome is dropped. */
 static bool has_valid_syndrome(const struct softib_packet *packet, bool is_acknowledge)
 {
 	u8 syndrome = softib_aeth_syndrome(packet->aeth);
@@ -186,13 +194,14 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 	bool is_acknowledge = (packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_ACKNOWLEDGE;
 	u8 syndrome = is_acknowledge ? softib_aeth_syndrome(packet->aeth) : 0;
 	bool is_ack = softib_is_plain_ack(packet);
-	/* An ACK that repeats the last one may still bring credit. */
+	/* The first PSN not acknowledged. A duplicate ACK is accepted for its credits. */
 	u32 arrived = psn + is_ack;
 
 	if (unlikely(!has_valid_syndrome(packet, is_acknowledge))) {
 		softib_qp_drop(qp, SOFTIB_DROP_HEADER);
 		return;
 	}
+	/* A response is dropped if its PSN is already acknowledged, or was never sent. */
 	if (qp->state == IB_QPS_RTR || softib_before(arrived, requester->acked_psn) ||
 	    psn - requester->acked_psn + 1 > requester->unsent_psn - requester->acked_psn) {
 		softib_qp_drop(qp, SOFTIB_DROP_STALE_RESPONSE);

@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The reliable services, RC and XRC, in the order in which a message meets them:
+ * The RC and XRC services. UC uses their code to build requests and to place payloads.
  *
- *   linger.c     decides whether a post needs a doorbell
- *   requester.c  sends requests
- *   window.c     bounds how many are in flight
- *   responder.c  carries them out
- *   atomic.c     carries out those on one word
- *   verify.c     works out digests
- *   replier.c    sends acknowledgments and READ responses
- *   keepalive.c  keeps a peer waiting whose answers are behind those of others
- *   piggyback.c  holds an acknowledgment back for a reply
- *   completer.c  takes those in, and completes or goes back
- *   timeout.c    says how long to wait for them
+ *   requester.c  turns send WQEs into request packets
+ *   responder.c  checks and executes requests, and builds ACKs, NAKs and responses
+ *   atomic.c     executes atomics and ATOMIC WRITE
+ *   verify.c     executes VERIFY, which is softib's own operation
+ *   resources.c  allocates the responder resources
+ *   completer.c  processes ACKs, NAKs and responses, and completes send WQEs
+ *   retry.c      runs the requester's ACK and RNR timers, and its retries
  */
 #ifndef SOFTIB_RC_RC_H
 #define SOFTIB_RC_RC_H
@@ -20,34 +16,35 @@
 #include "transport/queue/wqe.h"
 #include "wire/aeth.h"
 
-/* Builds the packet of the next PSN, which belongs to the request at @qp->sq.next. */
+/* Builds the request packet for next_psn, which belongs to the WQE at @qp->sq.next. */
 enum ib_wc_status softib_build_request(struct softib_qp *qp, struct softib_packet *packet);
 
-/* For the QP's task, since they need no link. */
+/* Executes the WQEs that send no packet (BIND_MW, REG_MR, LOCAL_INV), from the QP's task. */
 void softib_execute_local_wqes(struct softib_qp *qp);
+/* Schedules the QP's task if the local WQE in @copy may be executed now. */
 void softib_schedule_local_wqe(struct softib_qp *qp, const struct softib_wqe_copy *copy);
 
-/* Checks and places a UC packet as an RC one would be. Returns the syndrome that RC would send. */
+/* Checks and places a UC packet by RC's rules. Returns the AETH syndrome that RC would send. */
 u8 softib_responder_execute_uc(struct softib_qp *qp, const struct softib_packet *packet);
 
 struct softib_qp_error softib_atomic_execute(struct softib_qp *qp,
 					     const struct softib_packet *packet);
 struct softib_qp_error softib_atomic_write(struct softib_qp *qp,
 					   const struct softib_packet *packet);
-/* Builds the response for the next slice of @res. Fails if its MR has been deregistered. */
+/* Builds the response for the next PSN of @res. Fails if its MR has been deregistered. */
 struct softib_qp_error softib_verify_build_response(struct softib_qp *qp,
 						    struct softib_resp_res *res,
 						    struct softib_packet *packet);
 
 void softib_requester_init(struct softib_qp *qp, u32 psn);
 bool softib_requester_is_ready(struct softib_qp *qp);
-/* For a QP that has requests, and is not in line for the link. */
+/* Returns what blocks a QP that has send WQEs but is on no send list. */
 enum softib_wait softib_requester_wait_reason(const struct softib_qp *qp);
-/* Each builder returns false if it met an error instead. */
+/* Builds the next request packet. Returns false if the WQE has a local error instead. */
 bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet);
 
 void softib_cwnd_init(struct softib_qp *qp);
-/* The others are for a QP that may lose packets. */
+/* These are called only if softib_qp_is_lossy(). */
 void softib_cwnd_start_rtt_sample(struct softib_qp *qp);
 void softib_cwnd_note_progress(struct softib_qp *qp, u32 psn);
 void softib_cwnd_note_loss(struct softib_qp *qp);
@@ -55,21 +52,23 @@ void softib_cwnd_note_timeout(struct softib_qp *qp);
 u64 softib_cwnd_resend_delay(const struct softib_qp *qp);
 
 /*
- * A QP in Error is silent. But if a bind has put it there, it refuses the peer's next request if
- * that is for the window, as rdma-unit-test expects of ConnectX. True if @packet is that request.
+ * A QP in Error drops all packets, with one exception. After a failed MW bind, it NAKs the peer's
+ * next request if that uses the MW, as rdma-unit-test expects of ConnectX. Returns true if @packet
+ * is that request.
  */
 bool softib_responder_naks_in_error(const struct softib_qp *qp, const struct softib_packet *packet);
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet);
 
-/* What the atomic of @psn found in memory. False if that is forgotten. */
+/* Gets the original value that the atomic with @psn read. False if it is no longer saved. */
 bool softib_atomic_find_result(const struct softib_qp *qp, u32 psn, u64 *original);
 
+/* Builds the next response, or else the ACK or NAK. Returns false on an R_Key error instead. */
 bool softib_responder_build(struct softib_qp *qp, struct softib_packet *packet);
-/* Repeats the ACK of all that precedes the oldest answer owed. */
+/* Builds an ACK for all PSNs before the oldest pending response. */
 void softib_responder_build_keepalive(struct softib_qp *qp, struct softib_packet *packet);
-/* Drops all that the responder owes. */
+/* Discards all pending responses and any pending ACK or NAK. */
 void softib_responder_drop_responses(struct softib_qp *qp);
-/* Tells a starved peer of new receives. */
+/* Queues an ACK if zero credits were advertised and receive WQEs have been posted since. */
 void softib_responder_check_credit(struct softib_qp *qp);
 
 void softib_keepalive_check_timer(struct softib_qp *qp);
@@ -79,20 +78,21 @@ void softib_delayed_ack_check_timer(struct softib_qp *qp);
 void softib_delayed_ack_release_all(struct softib_hca *hca);
 
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet);
-/* Completes the oldest requests while they await no peer: local ones, or one that failed. */
+/* Completes the oldest send WQEs while they need no ACK: local ones, or one with an error. */
 void softib_complete_local_wqes(struct softib_qp *qp);
-/* Sends again all that is not acknowledged, with a full count of retries. */
+/* Resets the retry count, and retransmits from the oldest unacknowledged PSN. */
 void softib_requester_resend_all(struct softib_qp *qp);
 void softib_requester_check_timers(struct softib_qp *qp);
 
 void softib_requester_restart_ack_timer(struct softib_qp *qp);
 void softib_requester_start_resend_timer(struct softib_qp *qp);
-/* An ACK has arrived while READs are under way. */
+/* Extends the ACK timer on an ACK that arrives while READs or atomics are outstanding. */
 void softib_requester_rcv_keepalive(struct softib_qp *qp);
-/* The QP's peer or its timeout may have changed. */
+/* Updates the QP's entry in qps_by_peer, after its path or its timeout may have changed. */
 void softib_qp_hash_by_peer(struct softib_qp *qp);
 struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report);
+/* Retries, unless a retry has begun and nothing has been acknowledged since. */
 void softib_requester_retry_once(struct softib_qp *qp);
 void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code);
 
@@ -111,12 +111,13 @@ static inline u32 softib_psn_shift(const struct softib_qp *qp, bool is_verify)
 	return is_verify ? SOFTIB_VERIFY_SHIFT : softib_mtu_shift(qp->attr.path_mtu);
 }
 
-/* An empty message takes one too. */
+/* The number of PSNs that a message of @length bytes uses. An empty message uses one. */
 static inline u32 softib_psns_for(const struct softib_qp *qp, bool is_verify, u32 length)
 {
 	return length ? ((length - 1) >> softib_psn_shift(qp, is_verify)) + 1 : 1;
 }
 
+/* The byte offset of @psn within the message of @swqe. */
 static inline u32 softib_offset_of(const struct softib_qp *qp,
 				   const struct softib_swqe *swqe, u32 psn)
 {
@@ -129,7 +130,7 @@ static inline bool softib_consumes_receive(u8 opcode)
 	return softib_wr_is(opcode, SOFTIB_WQE_CONSUMES_RECV);
 }
 
-/* The first request that a QP hears in RTR may overtake its connection manager. */
+/* The first request in RTR raises IB_EVENT_COMM_EST, because it may overtake the CM's RTU. */
 static inline void softib_note_established(struct softib_qp *qp)
 {
 	if (qp->state == IB_QPS_RTR && !qp->responder.established)
@@ -137,7 +138,7 @@ static inline void softib_note_established(struct softib_qp *qp)
 	qp->responder.established = true;
 }
 
-/* Starts the request that was peeked at, and gives it PSNs. */
+/* Starts the WQE that softib_sq_peek() returned, and assigns its PSNs. */
 static inline struct softib_swqe *softib_start_swqe(struct softib_qp *qp)
 {
 	struct softib_swqe *swqe = softib_sq_start(&qp->sq);
@@ -151,7 +152,7 @@ static inline struct softib_swqe *softib_start_swqe(struct softib_qp *qp)
 	return swqe;
 }
 
-/* A peer's claim to @key. For XRC, the PD is that of the SRQ. */
+/* Describes an access by the peer with the R_Key @key. For XRC, the PD is that of the SRQ. */
 static inline struct softib_mr_access softib_rkey_access(const struct softib_qp *qp, u32 srq_number,
 							 u32 key, u32 access)
 {
@@ -165,7 +166,7 @@ static inline struct softib_mr_access softib_rkey_access(const struct softib_qp 
 	return req;
 }
 
-/* A request has been carried out. */
+/* Updates the message state and the MSN after a request packet has been executed. */
 static inline void softib_responder_note_executed(struct softib_qp *qp,
 						  const struct softib_packet *packet)
 {
@@ -177,11 +178,11 @@ static inline void softib_responder_note_executed(struct softib_qp *qp,
 	responder->message = 0;
 	responder->received = 0;
 	responder->msn++;
-	/* The next post may be an answer, for which the peer waits. */
+	/* The next post may be a reply that the peer waits for, so it gets a doorbell. */
 	qp->batch.burst = 0;
 }
 
-/* True if @copy sends nothing. Sees to it that the task runs when it may. */
+/* Returns true if the WQE in @copy sends no packet. It is then left to the QP's task. */
 static inline bool softib_defer_if_local(struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
 	if (!softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_LOCAL))
@@ -190,19 +191,20 @@ static inline bool softib_defer_if_local(struct softib_qp *qp, const struct soft
 	return true;
 }
 
+/* True if the QP's packets cross Ethernet as RoCE, where no link layer prevents loss. */
 static inline bool softib_qp_is_lossy(const struct softib_qp *qp)
 {
 	return softib_qp_port(qp)->is_roce && !qp->path.dgid_is_own;
 }
 
-/* The READ that is @n places behind the oldest. */
+/* The pending response at position @n, where the oldest is 0. */
 static inline struct softib_resp_res *softib_resp_res_at(const struct softib_qp *qp, u32 n)
 {
 	return &qp->resp_resources
 			.pending[(qp->responder.res_head + n) & (qp->resp_resources.size - 1)];
 }
 
-/* The latest atomic has the @age 1. */
+/* The saved result of a recent atomic. The latest has @age 1. */
 static inline struct softib_atomic_result *softib_atomic_result_at(const struct softib_qp *qp,
 								   u32 age)
 {
@@ -215,7 +217,7 @@ static inline bool softib_responder_has_only_ack(const struct softib_qp *qp)
 	return qp->responder.ack_due && !qp->responder.res_count;
 }
 
-/* True if an ACK is due afterwards. */
+/* Makes a delayed ACK due now. Returns true if any ACK is then due. */
 static inline bool softib_delayed_ack_release(struct softib_qp *qp)
 {
 	if (qp->delayed_ack.held_until)
@@ -230,7 +232,7 @@ static inline struct softib_qp_error softib_result(u8 syndrome)
 	return (struct softib_qp_error){ .syndrome = syndrome };
 }
 
-/* "Invalid Request". @detail fills each of the fields that some @kind reads. */
+/* An Invalid Request NAK. @detail is stored in every field that the text of some @kind uses. */
 static inline struct softib_qp_error softib_invalid_request(enum softib_cause kind, u64 detail)
 {
 	return (struct softib_qp_error){
@@ -240,7 +242,7 @@ static inline struct softib_qp_error softib_invalid_request(enum softib_cause ki
 	};
 }
 
-/* "Remote Access Error": the R_Key of @req does not allow this range. */
+/* A Remote Access Error NAK: the R_Key in @req does not allow access to this range. */
 static inline struct softib_qp_error
 softib_rkey_error(struct softib_qp *qp, struct softib_mr_access req, u64 iova, u32 len)
 {

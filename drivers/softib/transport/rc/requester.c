@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decides whether a reliable request may go, and when to ask for an ACK. */
+/* The requester: decides when a send WQE may start, builds its request packets, and sets AckReq. */
 #include <linux/minmax.h>
 #include <linux/time64.h>
 
@@ -9,13 +9,16 @@
 #define MIN_POLL_TIME	(20 * NSEC_PER_USEC)
 #define MAX_POLL_TIME	(2000 * NSEC_PER_USEC)
 
-/* More would make a duplicate look like a new request. */
+/*
+ * At most half of the PSN space may be outstanding, or a duplicate would look like a new request.
+ */
 #define MAX_PSN_SPREAD	BIT(23)
 
 /*
- * A lone post rings the doorbell, and goes at once. A program that posts on
- * without waiting gets no doorbell: its posts pile up and share frames, and the
- * engine looks again at the next ACK, or after what a doorbell costs.
+ * Doorbell batching. A single post rings the doorbell and is sent at once. Once a program has made
+ * BATCH_POSTS posts without waiting for a completion, doorbells are suppressed, so that its posts
+ * accumulate and share frames. The engine then polls the ring on the next ACK, or after the time
+ * that one doorbell takes.
  */
 
 static bool has_seen_all_complete(const struct softib_send_queue *sq)
@@ -34,7 +37,7 @@ static void batch_note_post(struct softib_qp *qp)
 	batch->ends = 0;
 }
 
-/* The send ring is empty. True if the engine will look again by itself. */
+/* Called when the send ring is empty. True if the engine will poll it again with no doorbell. */
 static bool batch_keeps_polling(struct softib_qp *qp)
 {
 	struct softib_doorbell_batch *batch = &qp->batch;
@@ -47,7 +50,7 @@ static bool batch_keeps_polling(struct softib_qp *qp)
 		batch->ends = now + clamp_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME,
 					    MAX_POLL_TIME);
 	if (now >= batch->ends) {
-		/* Otherwise the program may only be waiting for a completion. */
+		/* With WQEs outstanding, the program may only be waiting for a completion. */
 		if (!outstanding)
 			batch->burst = 0;
 		return false;
@@ -101,7 +104,7 @@ static void write_verify(struct softib_qp *qp, const struct softib_swqe *swqe,
 	packet->verify_eth.expected = cpu_to_be32(qp->sq.tx_wqe.wqe.verify.digest);
 }
 
-/* One packet asks for all the PSNs that the answer has left. */
+/* A READ, atomic, FLUSH or VERIFY is one request packet, which covers all its remaining PSNs. */
 static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe,
 			    struct softib_packet *packet)
 {
@@ -119,6 +122,7 @@ static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe
 	qp->requester.next_psn = swqe->end_psn;
 }
 
+/* Builds one packet of a SEND or WRITE. Returns false if an SGE fails its L_Key check. */
 static __always_inline bool build_data(struct softib_qp *qp, const struct softib_swqe *swqe,
 				       u32 offset, struct softib_packet *packet)
 {
@@ -163,8 +167,8 @@ __always_inline enum ib_wc_status softib_build_request(struct softib_qp *qp,
 }
 
 /*
- * A request that sends nothing runs once, when all before it have been sent. It
- * owns no PSN, and completes in its turn.
+ * A local WQE (BIND_MW, REG_MR or LOCAL_INV) sends no packet and uses no PSN. It is executed once,
+ * when all earlier WQEs have been sent, and it completes in order.
  */
 
 static bool execute_local(struct softib_qp *qp, const struct softib_send_wqe *wqe)
@@ -187,7 +191,7 @@ static bool execute_local(struct softib_qp *qp, const struct softib_send_wqe *wq
 	}
 }
 
-/* An earlier request may have to be sent again, so a fence waits for them all. */
+/* A fenced local WQE waits until all earlier WQEs complete, because they may be retransmitted. */
 static bool may_run_local(const struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
 	return softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_LOCAL) &&
@@ -239,6 +243,7 @@ void softib_requester_init(struct softib_qp *qp, u32 psn)
 	softib_cwnd_init(qp);
 }
 
+/* End-to-end flow control: true if the WQE consumes a receive WQE that the peer may not have. */
 static bool lacks_credit(const struct softib_requester *requester, u8 opcode, u32 ssn)
 {
 	if (!softib_consumes_receive(opcode))
@@ -250,13 +255,19 @@ static bool lacks_credit(const struct softib_requester *requester, u8 opcode, u3
 	return requester->rnr_limit && ssn - requester->acked_ssn >= requester->rnr_limit;
 }
 
-/* Without credit a request waits for the earlier ones, which may bring some. */
+/*
+ * A WQE without credit waits while earlier packets are unacknowledged, because their ACKs may bring
+ * credit. After that it is sent as a probe.
+ */
 static bool awaits_credit(const struct softib_requester *requester, u8 opcode, u32 ssn)
 {
 	return requester->next_psn != requester->acked_psn && lacks_credit(requester, opcode, ssn);
 }
 
-/* What keeps the request in @copy from starting. */
+/*
+ * Returns what keeps the WQE in @copy from starting: the fence, end-to-end credits, max_rd_atomic,
+ * or the limit on outstanding PSNs.
+ */
 static __always_inline enum softib_wait start_blocker(const struct softib_qp *qp,
 						      const struct softib_wqe_copy *copy)
 {
@@ -335,7 +346,7 @@ static void start_swqe(struct softib_qp *qp)
 	requester->rd_atomic += softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC);
 }
 
-/* The one packet that needs a receive at the other end. */
+/* True for the packet that consumes a receive WQE: a SEND's first, or a WRITE's with ImmDt. */
 static bool needs_receive(u8 opcode)
 {
 	u32 traits = softib_opcode_traits[opcode];
@@ -343,7 +354,10 @@ static bool needs_receive(u8 opcode)
 	return traits & (traits & SOFTIB_OP_SEND ? SOFTIB_OP_FIRST : BIT(SOFTIB_IMMDT));
 }
 
-/* Whenever the QP may now stop, and often enough that it need not. */
+/*
+ * AckReq is set on each packet after which the QP may stop sending, and on one packet in each
+ * quarter of the congestion window, so that the window reopens before it is full.
+ */
 static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe,
 		      const struct softib_packet *packet)
 {
@@ -355,7 +369,7 @@ static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe
 	       requester->next_psn - requester->acked_psn >= qp->cwnd.size;
 }
 
-/* After going back, there may be local requests ahead that have already run. */
+/* Steps to the next WQE. After a retry, this skips local WQEs that have already been executed. */
 static void advance_sq_next(struct softib_send_queue *sq)
 {
 	const struct softib_swqe *swqe;

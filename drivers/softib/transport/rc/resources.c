@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Allocates and enlarges the responder resources of an RC or XRC QP. */
 #include <linux/minmax.h>
 #include <linux/slab.h>
 
@@ -21,7 +22,7 @@ void softib_resp_resources_free(struct softib_resp_resources *resources)
 	kfree(resources->pending);
 }
 
-/* In SQD, answers may be under way. Each keeps its index. */
+/* In SQD, responses may be pending. They are copied so that the responder's indices stay valid. */
 void softib_qp_grow_resources(struct softib_qp *qp, struct softib_resp_resources *resources)
 {
 	const struct softib_responder *responder = &qp->responder;

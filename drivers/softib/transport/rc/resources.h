@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Responder resources: what an RC QP keeps for each READ or atomic that its peer has under way. */
+/* Responder resources: the state that a responder keeps for each outstanding READ or atomic. */
 #ifndef SOFTIB_RC_RESOURCES_H
 #define SOFTIB_RC_RESOURCES_H
 
 #include <linux/bitops.h>
 
-/* Every reliable QP starts with so many, which is all that most programs ask for. */
+/* Each reliable QP is created with this many, which is as many as most programs ask for. */
 #define SOFTIB_DEFAULT_RD_ATOMIC	16
 
 struct softib_digests {
@@ -13,7 +13,7 @@ struct softib_digests {
 	u32 expected;
 };
 
-/* An answer that the responder has yet to send in full. FLUSH gets an empty READ's. */
+/* A response that has not been sent in full. FLUSH and ATOMIC WRITE get a zero-length READ's. */
 struct softib_resp_res {
 	union {
 		u64 iova;
@@ -24,16 +24,16 @@ struct softib_resp_res {
 		u32 srq_number;
 		struct softib_digests verify;	/* if @is_verify */
 	};
-	u32 left;
+	u32 left;		/* bytes still to send */
 	u32 psn;
 	u32 msn;
 	bool is_atomic;
 	bool is_verify;
-	bool begun;
-	bool replay;
+	bool begun;		/* its first packet has been sent */
+	bool replay;		/* it responds to a duplicate request */
 };
 
-/* The result of a recent atomic, since a repeated one must not run again. */
+/* The result of a recent atomic, saved because a duplicate must not be executed again. */
 struct softib_atomic_result {
 	u64 original;
 	u32 psn;
@@ -46,11 +46,14 @@ struct softib_resp_resources {
 	u32 size;		/* of each: a power of two, or zero */
 };
 
-/* May sleep, and needs no ownership. */
+/* May sleep, and does not need the engine lock. */
 int softib_resp_resources_alloc(struct softib_resp_resources *resources, u8 max_dest_rd_atomic);
 void softib_resp_resources_free(struct softib_resp_resources *resources);
 
-/* rxe and ConnectX round both limits up to a power of two, and their requesters use all of it. */
+/*
+ * rxe and ConnectX round max_rd_atomic and max_dest_rd_atomic up to a power of two, and their
+ * requesters use the rounded value. The responder therefore accepts that many.
+ */
 static inline u32 softib_granted_rd_atomic(u8 max_dest_rd_atomic)
 {
 	return max_dest_rd_atomic ? BIT(fls(max_dest_rd_atomic - 1)) : 1;

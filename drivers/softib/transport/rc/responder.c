@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Carries out RC requests, each exactly once and in order. */
+/*
+ * The responder: checks request packets, executes each once and in PSN order, and builds the ACKs,
+ * NAKs and responses. A request enters at softib_responder_receive(), and whatever is sent for it
+ * is built by softib_responder_build().
+ */
 #include <linux/time64.h>
 
 #include "transport/rc/rc.h"
@@ -11,17 +15,17 @@
 #define MAX_ACK_DELAY	(4000 * NSEC_PER_USEC)
 #define ACK_DELAY_MARGIN	(20 * NSEC_PER_USEC)
 
-/* A quarter of the shortest time that a requester waits without knowing why. */
+/* About a quarter of the requester's minimum ACK timeout (rc/retry.c). */
 #define KEEPALIVE_INTERVAL	(32 * NSEC_PER_MSEC)
 
-/* An ACK that lags by more than this could be taken for one that is ahead. */
+/* An ACK that lags by more PSNs than this could be taken for one that is ahead. */
 #define MAX_RD_ATOMIC_PSNS	BIT(22)
 
 /*
- * On a wire an acknowledgment costs a whole frame, and delays the reply behind
- * it. So while a program answers each message at once, the ACK waits to share
- * that answer's frame. A timer that fires costs as much as a frame, so the limit
- * is generous, and each time that it is reached the program has more to prove.
+ * Delayed ACKs. On Ethernet or UDP an ACK costs a whole frame, and delays the reply that follows
+ * it. While a program replies to each message promptly, the ACK is therefore delayed to share the
+ * reply's frame. A timer expiry costs as much as a frame, so the delay is long, and each expiry
+ * doubles the number of prompt replies needed before ACKs are delayed again.
  */
 
 static bool leaves_host(const struct softib_qp *qp)
@@ -31,7 +35,7 @@ static bool leaves_host(const struct softib_qp *qp)
 	return !port->peer && !softib_path_is_loopback(&qp->path, port);
 }
 
-/* A message has ended. True if its ACK is to wait. */
+/* Called on the last packet of a message. Returns true if its ACK is delayed. */
 static bool delay_ack(struct softib_qp *qp)
 {
 	struct softib_delayed_ack *delayed_ack = &qp->delayed_ack;
@@ -86,9 +90,8 @@ void softib_delayed_ack_check_timer(struct softib_qp *qp)
 }
 
 /*
- * Called before QP1 sends. A program may answer a message by connecting to its
- * sender, which listens only once that message has completed. So a MAD must not
- * overtake a held ACK.
+ * Called before QP1 sends, so that a MAD does not overtake a delayed ACK. A program may react to a
+ * message by connecting to its sender, which may listen only once its SEND has completed.
  */
 void softib_delayed_ack_release_all(struct softib_hca *hca)
 {
@@ -101,15 +104,15 @@ void softib_delayed_ack_release_all(struct softib_hca *hca)
 }
 
 /*
- * A responder that owes READ responses may wait behind other QPs for longer than its peer's ACK
- * timer runs. On InfiniBand it then repeats its last ACK, ahead of them all. Each such keepalive
+ * Keepalives. Pending READ responses may wait behind other QPs for longer than the peer's ACK
+ * timeout. On InfiniBand the responder then repeats its last ACK, ahead of all QPs. Each keepalive
  * doubles the time to the next, so that keepalives cannot fill a link.
  *
- * rxe fails a QP that gets an ACK in the middle of a READ response. So on RoCE none is sent.
- * Instead every turn ends after one packet, and each responder soon gets to make progress.
+ * rxe fails a QP that gets an ACK in the middle of a READ response, so on RoCE no keepalive is
+ * sent. Instead the port cuts each QP's quantum to one packet, so that every responder soon sends.
  */
 
-/* The responder has begun to owe answers, or sends a packet of them. */
+/* Called when the first response becomes pending, and for each response packet sent. */
 static void keepalive_restart(struct softib_qp *qp)
 {
 	qp->keepalive.silent_since = softib_qp_now(qp);
@@ -126,7 +129,7 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 		return;
 	if (now >= keepalive->due && softib_qp_port(qp)->is_roce) {
 		keepalive->due = now + KEEPALIVE_INTERVAL;
-		/* A QP that its own rate holds back gains nothing from others' short turns. */
+		/* A QP that waits for its own rate limit gains nothing from a smaller quantum. */
 		if (!list_empty(&qp->send_node))
 			qp->port->min_quantum_until = now + 2 * KEEPALIVE_INTERVAL;
 	} else if (now >= keepalive->due) {
@@ -136,6 +139,11 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 	softib_task_run_by(&qp->task, keepalive->due);
 }
 
+/*
+ * The opcode sequence and payload length rules. First and Only begin a message, and Middle and Last
+ * continue one of the same operation. First and Middle carry exactly one path MTU, Last from 1 byte
+ * to one MTU, and Only up to one MTU.
+ */
 static __always_inline bool continues_message(const struct softib_qp *qp,
 					      const struct softib_packet *packet)
 {
@@ -148,7 +156,7 @@ static __always_inline bool continues_message(const struct softib_qp *qp,
 	return packet->payload_len <= softib_path_mtu(qp) && (packet->payload_len || !continues);
 }
 
-/* Every packet of a message names the same SRQ, which lies in the target's domain. */
+/* Every packet of an XRC message must name the same SRQ, which must be in the QP's XRC domain. */
 static bool select_srq(struct softib_qp *qp, u32 number)
 {
 	if (qp->responder.message && number != qp->rq.srq_number)
@@ -167,6 +175,10 @@ check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 	return softib_result(SOFTIB_ACK);
 }
 
+/*
+ * Checks a RETH. An operation that the QP does not allow, or a length above 2 GiB, is an Invalid
+ * Request. An R_Key that does not allow @access to the whole range is a Remote Access Error.
+ */
 static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct softib_packet *packet,
 					 u32 access)
 {
@@ -180,7 +192,7 @@ static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct soft
 		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, access);
 	if (length > SOFTIB_MAX_MESSAGE)
 		return softib_invalid_request(SOFTIB_CAUSE_LENGTH, 0);
-	/* An empty transfer needs no key. */
+	/* The R_Key and address of a zero-length request are not checked (IBA C9-88). */
 	if (length && !softib_check_key(&qp->hca->mrs, &req, iova, length))
 		return softib_rkey_error(qp, req, iova, length);
 	return softib_result(SOFTIB_ACK);
@@ -206,7 +218,10 @@ static void complete_receive(struct softib_qp *qp, const struct softib_packet *p
 	softib_rq_complete(qp, &cqe, packet->solicited);
 }
 
-/* The completion tells of the error, in place of an event. */
+/*
+ * Completes the receive WQE with @status, and moves the QP to Error. The CQE reports the error, so
+ * no asynchronous event is raised. Returns the NAK's syndrome.
+ */
 static u8 fail_receive(struct softib_qp *qp, enum ib_wc_status status)
 {
 	softib_rq_fail(qp, status);
@@ -216,7 +231,10 @@ static u8 fail_receive(struct softib_qp *qp, enum ib_wc_status status)
 	return status == IB_WC_LOC_LEN_ERR ? SOFTIB_NAK_INVALID_REQUEST : SOFTIB_NAK_OPERATIONAL;
 }
 
-/* UC drops a message that is too long for its receive, which then serves the next. */
+/*
+ * A SEND needs a receive WQE, or gets an RNR NAK. UC drops a message that is too long for the WQE,
+ * and keeps the WQE for the next message.
+ */
 static u8 take_receive(struct softib_qp *qp, u64 length)
 {
 	int err;
@@ -229,6 +247,7 @@ static u8 take_receive(struct softib_qp *qp, u64 length)
 	return err ? SOFTIB_RNR_NAK : SOFTIB_ACK;
 }
 
+/* SEND with Invalidate: the R_Key in the IETH must be one that this QP's peer may invalidate. */
 static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	const struct softib_mr_access req = softib_rkey_access(qp, softib_srq_number(packet),
@@ -287,9 +306,11 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 	u32 len = responder->partial.len + packet->payload_len;
 	struct softib_hca *hca = qp->hca;
 
+	/* The payloads must add up to exactly the DMA length in the RETH. */
 	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
 					      packet->payload_len >= left)
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
+	/* The R_Key is checked for each packet, because the MR may go in mid-message. */
 	if (!softib_map_rkey(&hca->mrs, &req, iova, len, &hca->scatter.to))
 		return softib_rkey_error(qp, req, iova, len);
 	if (has_immediate && !softib_rq_take(qp))
@@ -303,6 +324,7 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 	return softib_result(SOFTIB_ACK);
 }
 
+/* Copies the payload of a SEND or WRITE packet to its destination. */
 static __always_inline struct softib_qp_error place(struct softib_qp *qp,
 						    const struct softib_packet *packet)
 {
@@ -328,6 +350,7 @@ u8 softib_responder_execute_uc(struct softib_qp *qp, const struct softib_packet 
 	return check_opcode_sequence(qp, packet).syndrome ?: place(qp, packet).syndrome;
 }
 
+/* Queues a NAK for @psn, which build_ack() sends after any pending responses. */
 static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 {
 	responder->ack_due = true;
@@ -356,7 +379,7 @@ static u32 psns_of(const struct softib_qp *qp, const struct softib_packet *packe
 			       be32_to_cpu(packet->reth.length)) : 1;
 }
 
-/* False for an atomic whose result is forgotten. */
+/* Fills in @response. Returns false for a duplicate atomic whose result is no longer saved. */
 static bool prepare_response(const struct softib_qp *qp, u32 psn,
 			     const struct softib_packet *packet, struct softib_resp_res *response)
 {
@@ -383,7 +406,10 @@ static bool prepare_response(const struct softib_qp *qp, u32 psn,
 	return !response->is_atomic || softib_atomic_find_result(qp, psn, &response->original);
 }
 
-/* A requester that keeps to its limit no longer needs the oldest answer. */
+/*
+ * Returns false if the peer has more READs and atomics outstanding than max_dest_rd_atomic. Replays
+ * are dropped to make space, because a requester within its limit has completed those requests.
+ */
 static bool reserve_resp_res(struct softib_qp *qp)
 {
 	struct softib_responder *responder = &qp->responder;
@@ -397,7 +423,7 @@ static bool reserve_resp_res(struct softib_qp *qp)
 	return true;
 }
 
-/* Returns the place of a further answer, for which there is room. */
+/* Appends a pending response. reserve_resp_res() must have succeeded. */
 static struct softib_resp_res *add_resp_res(struct softib_qp *qp)
 {
 	if (!qp->responder.res_count)
@@ -423,7 +449,7 @@ static struct softib_qp_error execute_flush(struct softib_qp *qp,
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	if (access & ~qp->attr.access)
 		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, access & ~qp->attr.access);
-	/* Earlier writes were the CPU's own: this makes them visible before the answer. */
+	/* The CPU did the earlier WRITEs, so a barrier makes them visible before the response. */
 	smp_mb();
 	if (selectivity == SOFTIB_FLUSH_RANGE)
 		return check_rkey(qp, packet, access);
@@ -462,19 +488,20 @@ static struct softib_qp_error execute(struct softib_qp *qp, const struct softib_
 	return err;
 }
 
+/* Advances the expected PSN past an executed request, and decides whether an ACK is due. */
 static void advance(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u32 psns = psns_of(qp, packet);
 
-	/* A NAK that has yet to leave is outdated, and leaves as an ACK. */
+	/* A NAK that has not been sent yet is out of date, and becomes an ACK. */
 	responder->syndrome = SOFTIB_ACK;
 	responder->awaits_resend = false;
 	responder->expected_psn += psns;
 	if (packet->traits & SOFTIB_OP_RD_ATOMIC) {
 		responder->rd_atomic_psns =
 			min_t(u32, responder->rd_atomic_psns + psns, MAX_RD_ATOMIC_PSNS);
-		/* An answer acknowledges all before it. */
+		/* The response also acknowledges all earlier requests. */
 		responder->ack_due = false;
 	} else {
 		responder->rd_atomic_psns = 0;
@@ -499,13 +526,16 @@ static void rcv_expected(struct softib_qp *qp, const struct softib_packet *packe
 		fail_request(qp, responder->expected_psn, err);
 }
 
-/* The requester has gone back to @psn, and will ask for the later answers too. */
+/*
+ * Responds to a duplicate READ or atomic. The requester has gone back to @psn and will repeat its
+ * later requests too, so the pending responses from @psn on are dropped.
+ */
 static void replay_response(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	struct softib_resp_res response;
 
-	/* It may be stale, and its region long gone: that is no error. */
+	/* A duplicate READ may be stale and its MR deregistered, so a bad R_Key is not NAKed. */
 	if ((packet->traits & SOFTIB_OP_READ) &&
 	    check_rkey(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
 		return;
@@ -525,6 +555,7 @@ static void replay_response(struct softib_qp *qp, u32 psn, const struct softib_p
 		*add_resp_res(qp) = response;
 }
 
+/* A duplicate SEND or WRITE is acknowledged again, and is not executed again (IBA C9-105). */
 static void rcv_duplicate(struct softib_qp *qp, u32 psn, const struct softib_packet *packet)
 {
 	softib_qp_count(qp, SOFTIB_RC_DUPLICATES);
@@ -550,6 +581,11 @@ bool softib_responder_naks_in_error(const struct softib_qp *qp, const struct sof
 	       packet->psn == (responder->expected_psn & SOFTIB_24_BITS);
 }
 
+/*
+ * The PSN check. A request with the expected PSN is executed, and one with an earlier PSN is a
+ * duplicate. One with a later PSN is dropped, and only the first of those gets a PSN Sequence Error
+ * NAK.
+ */
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
@@ -571,21 +607,22 @@ void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *
 }
 
 /*
- * Builds what the responder owes: the answers to READs and atomics in order,
- * then one acknowledgment for everything since the last.
+ * The rest builds the responder's packets: first the pending responses in order, then one ACK or
+ * NAK for all requests since.
  */
 
-/* By the packet's place: 1 if it is the first, plus 2 if it is the last. */
+/* The index is 1 for the first packet of a response, plus 2 for the last. */
 static const u8 response_opcodes[] = {
 	SOFTIB_READ_RESPONSE_MIDDLE, SOFTIB_READ_RESPONSE_FIRST,
 	SOFTIB_READ_RESPONSE_LAST, SOFTIB_READ_RESPONSE_ONLY,
 };
 
+/* Returns the syndrome of an ACK, whose credit count is the number of posted receive WQEs. */
 static u8 advertise_credit(struct softib_qp *qp)
 {
 	u32 credits;
 
-	/* What an SRQ holds is promised to no one. */
+	/* An SRQ is shared, so a QP that uses one advertises the invalid credit count. */
 	if (!softib_ring_exists(&qp->rq.ring))
 		return SOFTIB_ACK | SOFTIB_CREDITS_UNLIMITED;
 	credits = softib_rq_posted(&qp->rq);
@@ -612,8 +649,8 @@ static enum softib_counter nak_counter(u8 syndrome)
 }
 
 /*
- * rxe completes a READ or an atomic whose last PSN an ACK names, even if the response was lost and
- * its data never came. So on a RoCE wire an ACK names the last SEND or WRITE, as rxe's own do.
+ * rxe completes a READ or atomic when an ACK carries its last PSN, even if the response was lost.
+ * On RoCE an ACK therefore carries the PSN of the last SEND or WRITE, as rxe's own ACKs do.
  */
 static u32 last_acknowledged_psn(const struct softib_qp *qp)
 {
@@ -646,7 +683,7 @@ static void retire_resp_res(struct softib_responder *responder)
 	responder->res_count--;
 }
 
-/* The region went away while its READ was being answered. */
+/* Called when the MR is deregistered while its READ or VERIFY response is being sent. */
 static void abandon_response(struct softib_qp *qp, const struct softib_resp_res *res,
 			     struct softib_qp_error err)
 {
@@ -705,7 +742,7 @@ static bool build_verify_response(struct softib_qp *qp, struct softib_packet *pa
 		return false;
 	}
 	packet->aeth = softib_aeth(advertise_credit(qp), res->msn);
-	/* The work was a whole turn's, though the packet is small. */
+	/* The packet is small, but its CRC covered as many bytes as a whole quantum. */
 	qp->quantum_left = 0;
 	if (!res->left)
 		retire_resp_res(&qp->responder);
@@ -743,7 +780,7 @@ void softib_responder_build_keepalive(struct softib_qp *qp, struct softib_packet
 	packet->aeth = softib_aeth(advertise_credit(qp), res->msn - !res->replay);
 }
 
-/* A peer that keepalives have kept waiting learns that the answer will not come. */
+/* Sends a drop report, so that the peer's ACK timer, which keepalives extended, expires on time. */
 static void report_dropped_read(struct softib_qp *qp)
 {
 	struct softib_port *port = softib_qp_port(qp);

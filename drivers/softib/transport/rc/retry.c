@@ -1,23 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * When a requester's ACK timer ends. Silence may mean only that the peer's host is descheduled, so
- * the timer has a floor. A keepalive from a responder that is behind extends it. A report that a
- * request has been dropped cuts it to the time that the program has set.
+ * The requester's timers and retries: the Local ACK Timeout, RNR NAKs, and go-back-N.
+ *
+ * The ACK timer has a minimum, because a silent peer may only be descheduled. A keepalive ACK from
+ * a busy responder extends the timer. A drop report for an outstanding request shortens it to the
+ * QP's own timeout attribute.
  */
 #include <linux/time64.h>
 
 #include "transport/rc/rc.h"
 
-/* 134 ms. Cards too have a floor, and software is descheduled for longer. */
+/* 134 ms. Hardware HCAs also have a minimum, and a software peer is descheduled for longer. */
 #define MIN_TIMEOUT_EXPONENT	15
-/* A bucket has so many QPs when the HCA is full. A program can crowd one further. */
+/*
+ * The mean length of a bucket in a full HCA. A program can make one longer, so a search stops here.
+ */
 #define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
 
 #define RNR_RETRY_FOREVER	7
-/* Endless retries wait 16 us at least, and twice as long each time, up to 2 ms. */
+/* With infinite RNR retries, the delay is at least 16 us, and doubles each time up to 2 ms. */
 #define RNR_BACKOFF_US		16U
 #define MAX_RNR_BACKOFF		7
 
+/* The Local ACK Timeout is 4.096 us times 2^@exponent. */
 static u64 timeout_ns(u8 exponent)
 {
 	return 4096ULL << exponent;
@@ -50,8 +55,9 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
 }
 
 /*
- * The responder's next keepalive comes after as long again as it has been silent. No retry is
- * given back, so a path that passes ACKs and loses READ responses still ends in RETRY_EXC.
+ * The responder doubles its keepalive interval each time, so the timer is extended by twice the
+ * time waited. The retry count is not reset, so a path that passes ACKs and loses READ responses
+ * still ends in IB_WC_RETRY_EXC_ERR.
  */
 void softib_requester_rcv_keepalive(struct softib_qp *qp)
 {
@@ -108,6 +114,7 @@ struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 	return NULL;
 }
 
+/* Go-back-N: rewinds the send queue to the oldest unacknowledged PSN. */
 static void go_back(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -129,6 +136,7 @@ void softib_requester_resend_all(struct softib_qp *qp)
 		go_back(qp);
 }
 
+/* When retry_count is exhausted, an Armed QP migrates, and any other fails its oldest WQE. */
 static void retry(struct softib_qp *qp)
 {
 	if (softib_qp_is_lossy(qp))
@@ -141,14 +149,17 @@ static void retry(struct softib_qp *qp)
 		softib_qp_fail_oldest(qp, IB_WC_RETRY_EXC_ERR);
 }
 
-/* One loss shows in every response behind it, and is worth one retry. */
+/* Every response after a lost packet reveals the same loss, which costs only one retry. */
 void softib_requester_retry_once(struct softib_qp *qp)
 {
 	if (!qp->requester.recovering)
 		retry(qp);
 }
 
-/* RC's own timer runs on. */
+/*
+ * Retransmits on a lossy path before the ACK timer expires. That uses no retry, and the ACK timer
+ * keeps running.
+ */
 static void resend_early(struct softib_qp *qp)
 {
 	u64 ack_deadline = qp->requester.ack_deadline;
@@ -179,7 +190,10 @@ void softib_requester_check_timers(struct softib_qp *qp)
 	softib_task_run_by(&qp->task, qp->cwnd.resend_at ?: SOFTIB_NEVER);
 }
 
-/* A card can retry every 10 us for ever. Here that would starve the receiver of its CPU. */
+/*
+ * Infinite RNR retries back off, because a retry every 10 us would take the CPU from the program
+ * that has to post the receive WQE.
+ */
 static u64 rnr_delay(struct softib_qp *qp, u8 code)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -199,12 +213,13 @@ void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code)
 	softib_qp_count(qp, SOFTIB_RC_RNR_NAKS_RX);
 	if (requester->rnr_ends)
 		return;
+	/* RNR NAKs count against rnr_retry, of which 7 means no limit. */
 	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && !requester->rnr_retries_left--) {
 		softib_qp_fail_oldest(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	go_back(qp);
-	/* The peer is there, so earlier timeouts are forgiven. */
+	/* An RNR NAK shows that the peer is reachable, so the retry count is reset. */
 	requester->retries_left = qp->attr.retry_count;
 	requester->after_rnr = true;
 	requester->rnr_limit = 1;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * VERIFY is a READ whose data stays where it is. Each slice of the range has a
- * PSN, and is answered with the CRC up to its end. So no turn takes long, the
- * requester sees progress, and a repeated request can begin in the middle.
+ * The responder's execution of VERIFY, softib's own operation, which returns the CRC-32 of a remote
+ * range in place of its data. Each 64 KiB of the range has a PSN, and its response carries the CRC
+ * up to that point. This bounds the work for one packet, shows the requester progress, and lets a
+ * retry start in the middle.
  */
 #include "transport/rc/rc.h"
 
