@@ -79,8 +79,8 @@ static bool is_on_subnet(const struct softib_port *port, const struct softib_gid
 	return prefix == port->addr.gid_prefix || prefix == SOFTIB_DEFAULT_PREFIX;
 }
 
-bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
-			    const struct softib_packet *packet)
+bool softib_path_matches_grh(const struct softib_path *path, const struct softib_port *port,
+			     const struct softib_packet *packet)
 {
 	const struct softib_grh *grh = &packet->grh;
 

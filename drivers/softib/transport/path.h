@@ -52,8 +52,8 @@ void softib_path_write_grh(const struct softib_path *path, const struct softib_p
 			   struct softib_packet *packet);
 
 /* The part of softib_path_matches() for a path with a GRH. */
-bool softib_path_admits_grh(const struct softib_path *path, const struct softib_port *port,
-			    const struct softib_packet *packet);
+bool softib_path_matches_grh(const struct softib_path *path, const struct softib_port *port,
+			     const struct softib_packet *packet);
 
 /*
  * True if @packet, which is addressed to @port, comes from the other end of @path. A connected QP
@@ -65,7 +65,7 @@ static inline bool softib_path_matches(const struct softib_path *path,
 {
 	if (packet->global != path->global)
 		return false;
-	return path->global ? softib_path_admits_grh(path, port, packet) :
+	return path->global ? softib_path_matches_grh(path, port, packet) :
 			      packet->slid == path->dlid;
 }
 
