@@ -128,7 +128,7 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
 	const struct softib_swqe *swqe = softib_sq_swqe(sq, sq->completed);
-	/* A WQE that fails always generates a CQE, even if it is unsignalled. */
+	/* A WQE that fails always generates a CQE, even if it is unsignalled (IBA 10.7.3.1). */
 	bool has_cqe = status || softib_sq_is_signalled(sq, swqe) || has_mismatch(qp, swqe);
 
 	if (unlikely(status) && status != IB_WC_WR_FLUSH_ERR)

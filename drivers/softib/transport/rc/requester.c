@@ -274,6 +274,7 @@ static __always_inline enum softib_wait start_blocker(const struct softib_qp *qp
 	const struct softib_requester *requester = &qp->requester;
 	u8 opcode = copy->wqe.opcode;
 
+	/* A fenced WQE waits until all earlier READs and atomics complete (IBA 10.8.3.3). */
 	if ((copy->wqe.flags & SOFTIB_SEND_FENCE) && requester->rd_atomic)
 		return SOFTIB_WAIT_FENCE;
 	if (!softib_wr_is(opcode, SOFTIB_WQE_RD_ATOMIC))

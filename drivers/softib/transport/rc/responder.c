@@ -176,8 +176,9 @@ check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 }
 
 /*
- * Checks a RETH. An operation that the QP does not allow, or a length above 2 GiB, is an Invalid
- * Request. An R_Key that does not allow @access to the whole range is a Remote Access Error.
+ * Checks a RETH. An operation that the QP does not allow is an Invalid Request, and so is a length
+ * above 2 GiB (IBA C9-94). An R_Key that does not allow @access to the whole range is a Remote
+ * Access Error.
  */
 static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct softib_packet *packet,
 					 u32 access)
@@ -339,7 +340,7 @@ static __always_inline struct softib_qp_error place(struct softib_qp *qp,
 	if (likely(err.syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
 	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
 		return err;
-	/* C9-222.1: with immediate data, the receive WQE reports the error in place of an event. */
+	/* With immediate data, a receive CQE reports the error, and no event (IBA C9-222.1). */
 	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
 	softib_qp_set_error(qp, &err);
 	return softib_result(fail_receive(qp, IB_WC_LOC_ACCESS_ERR));
