@@ -4,32 +4,33 @@ obj-m += softib.o
 
 softib-objects := main.o trace.o
 softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o family.o \
-	fault.o forwarding.o netlink-gen.o node.o qos.o qp.o request.o route.o status.o)
+	fault.o forwarding.o netlink-gen.o node.o port_status.o qos.o qp.o request.o route.o)
 softib-objects += $(addprefix fabric/topology/,cable.o client.o fabric.o gc.o identity.o \
-	net.o node.o offer.o rdma_link.o)
-softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib.o memlock.o mmap.o \
-	mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o srq.o)
+	net.o node.o rdma_link.o switch_listen.o)
+softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o memlock.o \
+	mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o \
+	srq.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
-	qp_state.o receive.o send.o smp.o uc.o ud.o)
+	qp_state.o receive.o send.o smp_responder.o uc.o ud.o)
 softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)
 softib-objects += $(addprefix transport/diag/,inject.o qp_status.o strict.o)
 softib-objects += $(addprefix transport/mr/,bind.o mr.o)
 softib-objects += $(addprefix transport/queue/,cq.o ring.o rq.o sq.o srq.o wr_opcode.o)
 softib-objects += $(addprefix transport/rc/,atomic.o completer.o requester.o resources.o \
-	responder.o retry.o verify.o)
+	responder.o retry.o verify_op.o)
 softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
 softib-objects += $(addprefix switch/,egress.o forward.o mad.o marking.o switch.o)
-softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o forwarding.o mad.o \
-	pma.o port_info.o qos.o sma.o switch_info.o trap.o)
+softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o mad.o pma.o \
+	port_info.o sma.o switch_info.o switch_tables.o trap.o vendor_qos.o)
 softib-objects += $(addprefix roce/,gso.o multicast.o receive.o roce.o send.o)
 softib-objects += $(addprefix link/cable/,cable.o mem_cable.o receive.o send.o training.o)
 softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
-softib-objects += $(addprefix link/port/,arbiter.o buffer.o counters.o drop_report.o \
-	port.o rate.o receive.o send.o state.o)
+softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
+	packet_alloc.o port.o rate.o receive.o send.o state.o)
 softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o udp_socket.o)
 softib-objects += $(addprefix engine/,engine.o runner.o)
-softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opaque.o opcode.o packet.o \
-	roce.o)
+softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opcode.o packet.o roce.o \
+	unparsed.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))
 
 ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -I$(src) \

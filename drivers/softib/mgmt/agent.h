@@ -5,8 +5,8 @@
 
 #include "link/port/port.h"
 #include "mgmt/congestion.h"
-#include "mgmt/forwarding.h"
 #include "mgmt/mad.h"
+#include "mgmt/switch_tables.h"
 #include "mgmt/trap.h"
 
 /* An ID that matches no device that opensm treats specially. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of address ahs, and the writing and checking of a path's GRH. */
+/* The table of address handles, and the writing and checking of a path's GRH. */
 #include "transport/path.h"
 
 void softib_ah_table_init(struct softib_ah_table *ahs)

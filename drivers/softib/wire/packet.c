@@ -221,7 +221,7 @@ static __always_inline enum softib_parse_result parse_routing(struct parser *par
 	if ((lrh->vl_version & SOFTIB_LRH_VERSION) || next < SOFTIB_LNH_LOCAL)
 		return SOFTIB_PACKET_BAD_HEADER;
 	softib_decode_lrh(packet, lrh);
-	packet->is_opaque = false;
+	packet->is_unparsed = false;
 	return packet->global ? parse_grh(parser, packet) : SOFTIB_PACKET_VALID;
 }
 

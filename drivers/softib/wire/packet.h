@@ -18,8 +18,8 @@
  *
  * The LRH and BTH are decoded. The GRH and the extension headers keep their wire format, and are
  * valid only if @global or @traits says so. The payload is borrowed from frames or from an MR, so a
- * callee that keeps the packet after it returns must copy the payload. wire/opaque.h describes
- * @is_opaque.
+ * callee that keeps the packet after it returns must copy the payload. wire/unparsed.h describes
+ * @is_unparsed.
  */
 struct softib_packet {
 	const struct kvec *payload;
@@ -33,7 +33,7 @@ struct softib_packet {
 	u8 vl;
 	u8 sl;
 	bool global;
-	bool is_opaque;
+	bool is_unparsed;
 	u8 hops;		/* switches crossed since it was built or parsed */
 	u8 icrc_xor;		/* bits that a fault flips in its ICRC */
 
@@ -89,7 +89,7 @@ void softib_packet_finalize(struct softib_packet *packet);
  * length.
  */
 u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to);
-/* Writes all of a packet that is not opaque, from its first header to the ICRC. */
+/* Writes all of a packet that is not unparsed, from its first header to the ICRC. */
 void softib_packet_write(const struct softib_packet *packet, u8 *to);
 
 u32 softib_spans_length(const struct kvec *spans, u32 count);

@@ -22,7 +22,7 @@ softib_packet& Packet::view() {
     fields_.payload = &span_;
     fields_.spans = payload_.empty() ? 0 : 1;
     fields_.payload_len = payload_.size();
-    if (!fields_.is_opaque) {
+    if (!fields_.is_unparsed) {
         softib_packet_finalize(&fields_);
     }
     return fields_;

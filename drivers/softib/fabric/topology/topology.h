@@ -198,7 +198,7 @@ void softib_cable_remove(struct softib_node *node, u8 number);
  */
 void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid);
 
-/* offer.c */
+/* switch_listen.c */
 /*
  * Opens another port on the netdev of a switch's offer, if none is open. If memory is short, it
  * fails and schedules a retry.

@@ -245,16 +245,16 @@ static void rcv_drop_reports(struct softib_cable *cable, const struct softib_dro
 	}
 }
 
-static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_OPAQUE_SPANS, "each frame needs a span");
+static_assert(SOFTIB_PACKET_FRAMES <= SOFTIB_UNPARSED_SPANS, "each frame needs a span");
 
-/* An HCA parses the whole packet. A switch or a router checks only the LRH: see wire/opaque.h. */
+/* An HCA parses the whole packet. A switch or a router checks only the LRH: see wire/unparsed.h. */
 static __always_inline void deliver(struct softib_cable *cable, struct kvec *spans, u32 count)
 {
 	struct softib_port *port = cable->port;
 	struct softib_packet *packet = &cable->deframer.packet;
 	enum softib_parse_result result = port->node_type == SOFTIB_NODE_HCA ?
 				      softib_parse_ib(packet, spans, count) :
-				      softib_opaque_parse(packet, spans, count);
+				      softib_parse_lrh(packet, spans, count);
 
 	if (result)
 		softib_port_drop_malformed(port, result);

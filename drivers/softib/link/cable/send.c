@@ -337,14 +337,14 @@ static noinline void write_across(struct softib_cable *cable, const struct softi
 	put(&writer, &icrc, sizeof(icrc), false);
 }
 
-static noinline void write_opaque_across(struct softib_cable *cable,
-					 const struct softib_packet *packet)
+static noinline void write_unparsed_across(struct softib_cable *cable,
+					   const struct softib_packet *packet)
 {
 	struct writer writer = { .cable = cable, .left = packet->length };
-	u32 done = min_t(u32, packet->length, SOFTIB_OPAQUE_HEAD);
-	u8 head[SOFTIB_OPAQUE_HEAD];
+	u32 done = min_t(u32, packet->length, SOFTIB_UNPARSED_HEAD);
+	u8 head[SOFTIB_UNPARSED_HEAD];
 
-	softib_opaque_write(packet, head, done);
+	softib_unparsed_write(packet, head, done);
 	put(&writer, head, done, false);
 	for (const struct kvec *span = packet->payload; writer.left; span++) {
 		u32 skipped = min_t(size_t, done, span->iov_len);
@@ -366,8 +366,8 @@ void softib_framer_write(struct softib_link *link, const struct softib_packet *p
 	if (packet->length <= cable->mtu - framer->open->len) {
 		softib_write_any_packet(packet, framer->open->data + framer->open->len);
 		framer->open->len += packet->length;
-	} else if (packet->is_opaque) {
-		write_opaque_across(cable, packet);
+	} else if (packet->is_unparsed) {
+		write_unparsed_across(cable, packet);
 	} else {
 		write_across(cable, packet);
 	}

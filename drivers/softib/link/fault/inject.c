@@ -192,7 +192,7 @@ static void hold_packet(struct softib_faults *faults, u8 lane, const struct verd
 	copy->packet = *packet;
 	copy->packet.payload = &copy->span;
 	copy->packet.spans = 1;
-	if (packet->is_opaque)
+	if (packet->is_unparsed)
 		copy->bytes[packet->length - SOFTIB_ICRC_LEN] ^= verdict->is_corrupt;
 	else
 		copy->packet.icrc_xor = verdict->is_corrupt;

@@ -18,8 +18,8 @@
 #include "link/port/lanes.h"
 #include "link/port/pace.h"
 #include "link/trace.h"
-#include "wire/opaque.h"
 #include "wire/packet.h"
+#include "wire/unparsed.h"
 
 #define SOFTIB_PKEYS		32
 #define SOFTIB_GIDS		8
@@ -352,7 +352,7 @@ static inline void softib_port_capture_credit(const struct softib_port *port,
 }
 
 /*
- * Returns @packet fully parsed, for its destination node. An opaque packet is parsed into @storage;
+ * Returns @packet fully parsed, for its destination. An unparsed packet is parsed into @storage;
  * if it is malformed, the drop is counted and NULL is returned.
  */
 static inline const struct softib_packet *
@@ -361,10 +361,10 @@ softib_port_parse_packet(struct softib_port *port, const struct softib_packet *p
 {
 	enum softib_parse_result result;
 
-	if (likely(!packet->is_opaque))
+	if (likely(!packet->is_unparsed))
 		return packet;
 	softib_engine_spend(port->engine, packet->length);
-	result = softib_opaque_parse_fully(packet, storage);
+	result = softib_parse_rest(packet, storage);
 	if (result)
 		softib_port_drop_malformed(port, result);
 	return result ? NULL : &storage->packet;

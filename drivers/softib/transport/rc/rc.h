@@ -5,7 +5,7 @@
  *   requester.c  turns send WQEs into request packets
  *   responder.c  checks and executes requests, and builds ACKs, NAKs and responses
  *   atomic.c     executes atomics and ATOMIC WRITE
- *   verify.c     executes VERIFY, which is softib's own operation
+ *   verify_op.c  executes VERIFY, which is softib's own operation
  *   resources.c  allocates the responder resources
  *   completer.c  processes ACKs, NAKs and responses, and completes send WQEs
  *   retry.c      runs the requester's ACK and RNR timers, and its retries

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "mgmt/forwarding.h"
+#include "mgmt/switch_tables.h"
 
 /* SL n to VL n, and SL 15 to VL 0. */
 static const struct softib_sl_map default_sl_map = {

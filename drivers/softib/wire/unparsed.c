@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Parses and writes opaque packets, which switches and routers forward: see opaque.h. */
+/* Checks and writes the packets that switches and routers forward unparsed: see unparsed.h. */
 #include <linux/string.h>
 
-#include "wire/opaque.h"
+#include "wire/unparsed.h"
 
 /* Returns the offset of the BTH in a packet of @length bytes, or zero if it has none. */
 static u32 find_bth(const u8 *head, u32 length)
@@ -13,18 +13,18 @@ static u32 find_bth(const u8 *head, u32 length)
 
 	if (next == SOFTIB_LNH_LOCAL)
 		return sizeof(*lrh);
-	if (next == SOFTIB_LNH_GLOBAL && length >= SOFTIB_OPAQUE_HEAD &&
+	if (next == SOFTIB_LNH_GLOBAL && length >= SOFTIB_UNPARSED_HEAD &&
 	    grh->next_header == SOFTIB_GRH_NEXT_BTH)
 		return sizeof(*lrh) + sizeof(*grh);
 	return 0;
 }
 
-enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const struct kvec *spans,
-					     u32 count)
+enum softib_parse_result softib_parse_lrh(struct softib_packet *packet, const struct kvec *spans,
+					  u32 count)
 {
 	static const struct softib_bth no_bth;
 	u32 length = softib_spans_length(spans, count), bth;
-	u8 head[SOFTIB_OPAQUE_HEAD];
+	u8 head[SOFTIB_UNPARSED_HEAD];
 	const struct softib_lrh *lrh = (const struct softib_lrh *)head;
 
 	/* Length check: the shortest raw packet has five words, the size of an LRH and a BTH. */
@@ -44,7 +44,7 @@ enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const
 		memcpy(&packet->grh, head + sizeof(*lrh), sizeof(packet->grh));
 	bth = find_bth(head, length);
 	softib_decode_bth(packet, bth ? (const struct softib_bth *)(head + bth) : &no_bth);
-	packet->is_opaque = true;
+	packet->is_unparsed = true;
 	packet->traits = 0;
 	packet->aeth = softib_aeth(SOFTIB_ACK, 0);
 	packet->payload = spans;
@@ -54,8 +54,8 @@ enum softib_parse_result softib_opaque_parse(struct softib_packet *packet, const
 	return SOFTIB_PACKET_VALID;
 }
 
-enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *packet,
-						   struct softib_parsed_packet *storage)
+enum softib_parse_result softib_parse_rest(const struct softib_packet *packet,
+					   struct softib_parsed_packet *storage)
 {
 	struct softib_packet *parsed = &storage->packet;
 	enum softib_parse_result result;
@@ -74,7 +74,7 @@ enum softib_parse_result softib_opaque_parse_fully(const struct softib_packet *p
 	return result;
 }
 
-void softib_opaque_write(const struct softib_packet *packet, u8 *to, u32 len)
+void softib_unparsed_write(const struct softib_packet *packet, u8 *to, u32 len)
 {
 	struct softib_lrh *lrh = (struct softib_lrh *)to;
 	u32 bth;

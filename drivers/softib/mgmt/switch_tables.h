@@ -3,8 +3,8 @@
  * The forwarding tables and SL-to-VL maps that an SM loads into a switch. The forwarding tables are
  * allocated in pages, as they are filled.
  */
-#ifndef SOFTIB_MGMT_FORWARDING_H
-#define SOFTIB_MGMT_FORWARDING_H
+#ifndef SOFTIB_MGMT_SWITCH_TABLES_H
+#define SOFTIB_MGMT_SWITCH_TABLES_H
 
 #include <rdma/softib-netlink.h>
 
