@@ -42,7 +42,7 @@ void fuzz(Input& input) {
             host.ring(user.any_qp().task);
         } else if (choice < 13) {
             const Qp& peer = user.any_qp();
-            target.listen_to(peer, {.mtu = IB_MTU_256, .psn = peer.requester.acked_psn});
+            target.listen_to(peer, {.mtu = IB_MTU_256, .psn = peer.requester.unacked_psn});
             target.post_receive(0, {user.regions.range(input)});
         } else {
             advance_time(sim, input);

@@ -27,9 +27,9 @@ plant "a WRITE may outgrow its RETH" transport/rc/responder.c \
 plant "the responder misses the PSN's wrap" transport/rc/responder.c \
 	'softib_unwrap24(packet->psn, responder->expected_psn)' 'packet->psn'
 plant "the requester misses the PSN's wrap" transport/rc/completer.c \
-	'softib_unwrap24(packet->psn, requester->acked_psn)' 'packet->psn'
+	'softib_unwrap24(packet->psn, requester->unacked_psn)' 'packet->psn'
 plant "an ACK may name what was never sent" transport/rc/completer.c \
-	'psn - requester->acked_psn + 1 >' 'psn - requester->acked_psn >'
+	'psn - requester->unacked_psn + 1 >' 'psn - requester->unacked_psn >'
 plant "an ACK completes a READ" transport/rc/completer.c \
 	$'if (softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC)) {\n\t\t\tsoftib_requester_retry_once' \
 	$'if (false) {\n\t\t\tsoftib_requester_retry_once'

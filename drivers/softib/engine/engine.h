@@ -4,9 +4,10 @@
  * or a QP. A turn is one run of a task, and a pass is one run of the engine. Each is limited by a
  * budget.
  *
- * An engine has one owner at a time, the holder of its runner's lock, and only the owner touches
- * the objects that belong to the engine. So the protocol code does not lock, sleep or read a clock.
- * Nor does it recurse: it schedules a task for further work.
+ * An engine has one owner at a time: the holder of the engine lock, which is the lock in struct
+ * softib_runner. Only the owner touches the objects that belong to the engine. So a task never
+ * sleeps, locks only the xarray of AHs, and reads a clock only for CQE timestamps. Nor does it
+ * recurse: it schedules a task for further work.
  */
 #ifndef SOFTIB_ENGINE_ENGINE_H
 #define SOFTIB_ENGINE_ENGINE_H

@@ -86,7 +86,7 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 		vl = egress_vl(ingress, &sw->ports[number], packet);
 	if (likely(vl != NO_VL))
 		return softib_egress_pass_or_queue(&sw->ports[number], vl, ingress, packet);
-	softib_port_report_incoming(&ingress->port, packet);
+	softib_port_report_rx_drop(&ingress->port, packet);
 	return NULL;
 }
 
@@ -160,7 +160,7 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 	    !admits_inbound(port, packet->pkey)) {
 		softib_trap_violation(ingress->sw->node.port0, port, SOFTIB_DROP_RX_PARTITION,
 				      packet);
-		softib_port_report_incoming(port, packet);
+		softib_port_report_rx_drop(port, packet);
 		return NULL;
 	}
 	if (ingress->sw->router_ops && softib_port_owns_lid(port, packet->dlid))

@@ -222,7 +222,7 @@ void softib_switch_rcv_mad(struct softib_switch_port *ingress, const struct soft
 	if (!packet)
 		return;
 	if (!is_mad(end_port, packet)) {
-		softib_port_report_incoming(&ingress->port, packet);
+		softib_port_report_rx_drop(&ingress->port, packet);
 		return;
 	}
 	prepare(&mad_buf);

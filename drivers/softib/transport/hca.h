@@ -10,8 +10,9 @@
 #include "transport/path.h"
 
 /*
- * Each port has a send list of QPs for each lane, followed by one for each SL. A throttled SL uses
- * its own list, so that it does not block the other SLs on its VL.
+ * Each port has a send list of QPs for each lane, with the lane's number as its index. The lanes
+ * are the 16 VLs, then SOFTIB_LANE_DISCARD and SOFTIB_LANE_LOOPBACK. One list for each SL follows.
+ * A throttled SL uses its own list, so that it does not block the other SLs on its VL.
  */
 #define SOFTIB_LIST_OF_SL0	(SOFTIB_LANE_LOOPBACK + 1)
 #define SOFTIB_SEND_LISTS	(SOFTIB_LIST_OF_SL0 + SOFTIB_SLS)

@@ -26,7 +26,7 @@
 
 /* Requester state. PSNs are 32-bit counters, of which packets carry 24 bits (wire/serial.h). */
 struct softib_requester {
-	u32 acked_psn;		/* oldest unacknowledged PSN */
+	u32 unacked_psn;		/* oldest unacknowledged PSN */
 	u32 next_psn;		/* next PSN to send; a retry rewinds it */
 	u32 unsent_psn;		/* first PSN that has never been sent */
 	u32 ack_requested_psn;		/* PSN after the last packet with AckReq */
@@ -37,7 +37,7 @@ struct softib_requester {
 	 * consume a receive WQE at the peer. WQEs with an SSN before @limit_ssn have credit.
 	 */
 	u32 next_ssn;
-	u32 acked_ssn;
+	u32 unacked_ssn;
 	u32 limit_ssn;
 	bool credits_unlimited;
 	bool after_rnr;		/* the next such WQE is a probe, even with credit */
@@ -96,7 +96,7 @@ struct softib_responder {
 	u32 msn;
 	bool established;
 
-	u32 message;		/* SOFTIB_OP_SEND or SOFTIB_OP_WRITE in mid-message; else zero */
+	u32 current_op;		/* SOFTIB_OP_SEND or SOFTIB_OP_WRITE in mid-message; else zero */
 	u32 received;		/* bytes received of the current message */
 	u64 iova;
 	u32 rkey;
@@ -104,16 +104,16 @@ struct softib_responder {
 	struct softib_partial_word partial;
 
 	bool awaits_resend;	/* has sent a NAK, and silently drops later PSNs */
-	bool ack_due;
+	bool ack_due;		/* an ACK, or the NAK in @syndrome, is to be sent */
 	u8 syndrome;
 	u32 nak_psn;
 	u32 rd_atomic_psns;	/* PSNs used by READs and atomics since the last SEND or WRITE */
 	bool advertised_none;	/* the last AETH advertised zero credits */
 	u32 failed_mw_index;	/* key index of the MW whose bind failed; else zero */
 
-	u8 res_head;		/* these four index the QP's resp_resources */
+	u8 res_head;		/* the oldest pending response in the QP's resp_resources */
 	u8 res_count;
-	u8 next_atomic;
+	u8 next_atomic;		/* where the next atomic's result is saved there */
 	u8 atomic_count;
 	bool response_was_last;	/* makes responses alternate with the QP's own requests */
 };
@@ -135,7 +135,10 @@ struct softib_doorbell_batch {
 	u8 burst;		/* consecutive posts that waited for no completion */
 };
 
-/* State for delaying an ACK, so that it shares a frame with the reply (rc/responder.c). */
+/*
+ * State for delaying an ACK, so that it shares a frame with the reply (rc/responder.c). A reply is
+ * the next message that the program posts on this QP, and not an IBA response.
+ */
 struct softib_delayed_ack {
 	u64 received_at;	/* arrival of a message with no reply yet; else zero */
 	u64 held_until;		/* when the delayed ACK is sent anyway; zero if none */
@@ -286,16 +289,16 @@ void softib_qp_check_drained(struct softib_qp *qp);
  * Writes a CQE of @qp; all completions pass through here. If the CQ has overrun, the QP's task
  * later raises IB_EVENT_QP_FATAL and moves the QP to Error.
  */
-void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
-			struct softib_cqe *cqe, bool solicited);
+void softib_qp_write_cqe(struct softib_qp *qp, struct softib_cq *cq,
+			 struct softib_cqe *cqe, bool solicited);
 
 /* Records why the QP is about to fail. The last cause recorded before Error is kept. */
-void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err);
+void softib_qp_record_error(struct softib_qp *qp, const struct softib_qp_error *err);
 /* Records @err, from softib_sge_error(), as a local protection error of the WQE @wr_id. */
-void softib_qp_set_lkey_error(struct softib_qp *qp, struct softib_qp_error err,
-			      enum softib_err_source source, u64 wr_id);
+void softib_qp_record_sge_error(struct softib_qp *qp, struct softib_qp_error err,
+				enum softib_err_source source, u64 wr_id);
 /* Records the cause for the oldest send WQE, which is about to complete with @status. */
-void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status);
+void softib_qp_record_send_error(struct softib_qp *qp, enum ib_wc_status status);
 /* Adds a failed QP that is being destroyed to the HCA's failed_qps. */
 void softib_qp_save_failure(const struct softib_qp *qp);
 

@@ -43,7 +43,7 @@ void softib_qp_fail_deferred(struct softib_qp *qp)
 
 void softib_qp_abort(struct softib_qp *qp, const struct softib_qp_error *err)
 {
-	softib_qp_set_error(qp, err);
+	softib_qp_record_error(qp, err);
 	qp->becn_due = false;
 	softib_responder_drop_responses(qp);
 	softib_qp_fail_deferred(qp);

@@ -178,7 +178,7 @@ struct softib_port *softib_hca_receive(struct softib_port *port, struct softib_p
 		softib_port_parse_packet(port, arrived, &hca_port->hca->incoming);
 
 	if (packet && !dispatch(hca_port, packet))
-		softib_port_report_incoming(port, packet);
+		softib_port_report_rx_drop(port, packet);
 	return NULL;
 }
 
@@ -196,7 +196,7 @@ void softib_hca_loop_back(struct softib_task *task)
 		softib_engine_spend(port->engine, packet->length);
 		softib_port_capture(port, SOFTIB_LOOPED, packet);
 		if (!dispatch(softib_hca_port_of(port), packet))
-			softib_port_report_outgoing(port, packet);
+			softib_port_report_tx_drop(port, packet);
 		port->ops->sent(port);
 	}
 }

@@ -407,8 +407,8 @@ void softib_qp_run(struct softib_task *task)
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);
 
 	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
-		softib_qp_set_error(qp,
-				    &(struct softib_qp_error){ .kind = SOFTIB_CAUSE_CQ_OVERRUN });
+		softib_qp_record_error(qp, &(struct softib_qp_error){
+					       .kind = SOFTIB_CAUSE_CQ_OVERRUN });
 		softib_qp_event(qp, IB_EVENT_QP_FATAL);
 		softib_qp_fail(qp);
 	}

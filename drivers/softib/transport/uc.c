@@ -25,7 +25,7 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 		requester->next_wqe_psn = requester->next_psn;
 		softib_start_swqe(qp);
 	}
-	status = softib_build_request(qp, packet);
+	status = softib_fill_request(qp, packet);
 	if (status)
 		softib_sq_fail(qp, status);
 	requester->unsent_psn = requester->next_psn;
@@ -42,7 +42,7 @@ void softib_uc_sent(struct softib_qp *qp)
 /* Abandons the current message. Its receive WQE, if any, is kept for the next message. */
 static void forget_message(struct softib_responder *responder)
 {
-	responder->message = 0;
+	responder->current_op = 0;
 	responder->received = 0;
 }
 
@@ -53,8 +53,8 @@ void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 
 	softib_note_established(qp);
 	/* A gap in the PSNs, or a missing Last, silently drops the current message. */
-	if (responder->message && ((packet->traits & SOFTIB_OP_FIRST) ||
-				   ((packet->psn ^ responder->expected_psn) & SOFTIB_24_BITS))) {
+	if (responder->current_op && ((packet->traits & SOFTIB_OP_FIRST) ||
+				      ((packet->psn ^ responder->expected_psn) & SOFTIB_24_BITS))) {
 		softib_qp_drop(qp, SOFTIB_DROP_SEQUENCE);
 		forget_message(responder);
 	}

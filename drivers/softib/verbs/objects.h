@@ -123,7 +123,7 @@ struct softib_ib_srq {
 struct softib_ib_qp {
 	struct ib_qp ibqp;
 	struct softib_qp qp;
-	bool is_users;
+	bool is_user;
 	struct softib_post_queue send;
 	struct softib_post_queue recv;
 	/* Asynchronous events that await dispatch: in their order, and as a bit for each type. */
@@ -240,7 +240,7 @@ static inline bool softib_is_ipoib_qp(struct ib_qp *ibqp)
 {
 	const struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
 
-	return !qp->is_users && qp->qp.ignores_own_multicast;
+	return !qp->is_user && qp->qp.ignores_own_multicast;
 }
 
 #endif

@@ -22,7 +22,7 @@ static int ring_doorbell(struct softib_qp *qp, const void *requests)
 }
 
 /* The entry to fill next, or NULL if the queue is full. */
-static void *free_entry(const struct softib_post_queue *queue, const struct softib_ring *ring)
+static void *next_free_entry(const struct softib_post_queue *queue, const struct softib_ring *ring)
 {
 	u32 producer = ring->header->producer;
 
@@ -155,7 +155,7 @@ static int write_request(const struct softib_qp *qp, struct softib_send_wqe *wqe
 static int post_one_send(struct softib_ib_qp *qp, const struct ib_send_wr *wr)
 {
 	struct softib_send_queue *sq = &qp->qp.sq;
-	struct softib_send_wqe *wqe = free_entry(&qp->send, &sq->ring);
+	struct softib_send_wqe *wqe = next_free_entry(&qp->send, &sq->ring);
 	enum ib_qp_state state = READ_ONCE(qp->qp.state);
 	int err;
 
@@ -188,7 +188,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	unsigned long flags;
 	int err = 0;
 
-	if (qp->is_users) {
+	if (qp->is_user) {
 		*bad_wr = wr;
 		return ring_doorbell(&qp->qp, wr);
 	}
@@ -206,7 +206,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 static int post_one_recv(struct softib_post_queue *queue, struct softib_ring *ring, u32 max_sge,
 			 const struct ib_recv_wr *wr)
 {
-	struct softib_recv_wqe *wqe = free_entry(queue, ring);
+	struct softib_recv_wqe *wqe = next_free_entry(queue, ring);
 
 	if ((u32)wr->num_sge > max_sge)
 		return -EINVAL;
@@ -240,7 +240,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	int err;
 
 	*bad_wr = wr;
-	if (qp->is_users)
+	if (qp->is_user)
 		return ring_doorbell(&qp->qp, wr);
 	/* Posting a receive to a QP that uses an SRQ, or is in Reset, is an immediate error. */
 	if (rq->srq || READ_ONCE(qp->qp.state) == IB_QPS_RESET)

@@ -151,12 +151,12 @@ static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
 	bool is_special = softib_is_special_qp(init->qp_type);
 
 	/* An XRC target QP is created without udata, but its CQEs go to user space. */
-	qp->is_users = udata || is_xrc(init);
-	qp->qp.pid = qp->is_users ? task_tgid_nr(current) : 0;
+	qp->is_user = udata || is_xrc(init);
+	qp->qp.pid = qp->is_user ? task_tgid_nr(current) : 0;
 	qp->qp.sq.is_strict = softib_makes_strict(qp->ibqp.device, udata);
 	qp->qp.hca = hca;
 	qp->qp.port = &hca->ports[is_special ? init->port_num - 1 : 0];
-	qp->qp.owner = qp->is_users ? 0 : (uintptr_t)&qp->ibqp;
+	qp->qp.owner = qp->is_user ? 0 : (uintptr_t)&qp->ibqp;
 	qp->qp.type = init->qp_type;
 	qp->qp.ignores_own_multicast = init->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	if (init->qp_type == IB_QPT_XRC_TGT)
@@ -265,7 +265,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	softib_runner_unlock(device->runner);
 
 	cancel_work_sync(&qp->event_work);
-	if (!qp->is_users) {
+	if (!qp->is_user) {
 		flush_notifications(device->runner, ibqp->send_cq);
 		flush_notifications(device->runner, ibqp->recv_cq);
 		softib_purge_completions(ibqp);

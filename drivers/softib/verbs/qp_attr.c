@@ -84,7 +84,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	if (next == IB_QPS_RESET && !softib_ib_qp_of(ibqp)->is_users)
+	if (next == IB_QPS_RESET && !softib_ib_qp_of(ibqp)->is_user)
 		softib_purge_completions(ibqp);
 	if (next == IB_QPS_ERR && softib_is_ipoib_qp(ibqp))
 		softib_ipoib_flush_connections(ibqp);

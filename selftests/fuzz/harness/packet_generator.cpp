@@ -108,7 +108,7 @@ Packet generate_packet(Input& input, VerbsUser& user, uint8_t framing) {
     packet.opcode = draw_opcode(input, qp);
     packet.traits = softib_opcode_traits[packet.opcode];
     packet.psn = SOFTIB_24_BITS &
-                 input.around(packet.traits & SOFTIB_OP_RESPONSE ? qp.requester.acked_psn
+                 input.around(packet.traits & SOFTIB_OP_RESPONSE ? qp.requester.unacked_psn
                                                                  : qp.responder.expected_psn);
     const auto flags = input.take<uint8_t>();
     packet.ack_request = !(flags & 0x01);

@@ -85,7 +85,7 @@ static bool put_sends(struct sk_buff *skb, const struct softib_ib_qp *ibqp)
 			   softib_ring_posted(&sq->ring, sq->completed, sq->completed)) ||
 	       nla_put_u32(skb, SOFTIB_QP_A_SEND_STARTED, sq->started - sq->completed) ||
 	       (softib_qp_is_reliable(qp) &&
-		(put_psn(skb, SOFTIB_QP_A_UNACKED_PSN, qp->requester.acked_psn) ||
+		(put_psn(skb, SOFTIB_QP_A_UNACKED_PSN, qp->requester.unacked_psn) ||
 		 nla_put_u32(skb, SOFTIB_QP_A_READS, qp->requester.rd_atomic) ||
 		 nla_put_u32(skb, SOFTIB_QP_A_MAX_READS, qp->attr.max_rd_atomic)));
 }
@@ -116,7 +116,7 @@ static bool put_qp(struct softib_dump *dump, const void *item)
 
 	if (!nest || nla_put_u32(skb, SOFTIB_QP_A_STATE, qp->state) ||
 	    nla_put_u32(skb, SOFTIB_QP_A_WAIT, softib_qp_wait_reason(qp)) ||
-	    softib_put_flag(skb, SOFTIB_QP_A_KERNEL, !ibqp->is_users) ||
+	    softib_put_flag(skb, SOFTIB_QP_A_KERNEL, !ibqp->is_user) ||
 	    softib_put_flag(skb, SOFTIB_QP_A_STRICT, qp->sq.is_strict) ||
 	    nla_put_u32(skb, SOFTIB_QP_A_PKEY,
 			softib_qp_port(qp)->addr.pkeys[qp->attr.pkey_index]) ||

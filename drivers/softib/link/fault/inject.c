@@ -215,11 +215,11 @@ static bool inject(struct softib_faults *faults, u8 lane, const struct softib_pa
 	}
 	if (verdict.is_lost) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
-		softib_port_report_outgoing(port, packet);
+		softib_port_report_tx_drop(port, packet);
 	} else if (verdict.is_corrupt && in_memory) {
 		/* A memory cable or loopback checks no ICRC, so count the receiver's drop here. */
 		softib_port_drop(in_memory, SOFTIB_DROP_ICRC);
-		softib_port_report_outgoing(port, packet);
+		softib_port_report_tx_drop(port, packet);
 	} else {
 		if (verdict.is_duplicated)
 			hold_packet(faults, lane, &verdict, packet);

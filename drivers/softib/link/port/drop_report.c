@@ -38,7 +38,7 @@ static struct softib_drop_report report_of(const struct softib_packet *packet)
 	};
 }
 
-void softib_port_report_incoming(struct softib_port *port, const struct softib_packet *packet)
+void softib_port_report_rx_drop(struct softib_port *port, const struct softib_packet *packet)
 {
 	const struct softib_drop_report report = report_of(packet);
 
@@ -46,7 +46,7 @@ void softib_port_report_incoming(struct softib_port *port, const struct softib_p
 		softib_port_send_drop_report(port, &report);
 }
 
-void softib_port_report_outgoing(struct softib_port *port, const struct softib_packet *packet)
+void softib_port_report_tx_drop(struct softib_port *port, const struct softib_packet *packet)
 {
 	const struct softib_drop_report report = report_of(packet);
 

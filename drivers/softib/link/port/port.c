@@ -7,7 +7,7 @@ void softib_port_init(struct softib_port *port, const struct softib_port_ops *op
 {
 	port->ops = ops;
 	port->engine = engine;
-	softib_task_init(&port->tx.task, engine, softib_port_transmit);
+	softib_task_init(&port->tx.task, engine, softib_port_tx_task);
 	port->tx.stalled_since = SOFTIB_NEVER;
 	port->state = IB_PORT_DOWN;
 	port->phys.state = IB_PORT_PHYS_STATE_POLLING;

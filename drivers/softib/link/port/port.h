@@ -74,9 +74,9 @@ void softib_port_send_drop_report(struct softib_port *port,
 void softib_port_receive_drop_report(struct softib_port *port,
 				     const struct softib_drop_report *report);
 /* Reports that the node has dropped @packet, received on @port, if the packet has AckReq set. */
-void softib_port_report_incoming(struct softib_port *port, const struct softib_packet *packet);
+void softib_port_report_rx_drop(struct softib_port *port, const struct softib_packet *packet);
 /* Reports to its own node that @port has dropped the outgoing @packet, if that has AckReq set. */
-void softib_port_report_outgoing(struct softib_port *port, const struct softib_packet *packet);
+void softib_port_report_tx_drop(struct softib_port *port, const struct softib_packet *packet);
 
 /**
  * struct softib_port_ops - the node's callbacks, called by its port and link
@@ -279,7 +279,7 @@ void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
 /* Carries out @port->phys.request. */
 void softib_port_serve_request(struct softib_port *port);
 /* The body of the port's transmit task. */
-void softib_port_transmit(struct softib_task *task);
+void softib_port_tx_task(struct softib_task *task);
 
 static inline struct softib_identity softib_port_identity(const struct softib_port *port)
 {

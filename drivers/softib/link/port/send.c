@@ -109,12 +109,12 @@ static void softib_port_discard(struct softib_port *port)
 		}
 		softib_engine_spend(port->engine, 0);
 		softib_port_drop(port, SOFTIB_DROP_TX);
-		softib_port_report_outgoing(port, packet);
+		softib_port_report_tx_drop(port, packet);
 		port->ops->sent(port);
 	}
 }
 
-void softib_port_transmit(struct softib_task *task)
+void softib_port_tx_task(struct softib_task *task)
 {
 	struct softib_port *port = container_of(task, struct softib_port, tx.task);
 

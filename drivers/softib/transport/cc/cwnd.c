@@ -40,7 +40,7 @@ void softib_cwnd_start_rtt_sample(struct softib_qp *qp)
 void softib_cwnd_note_progress(struct softib_qp *qp, u32 psn)
 {
 	struct softib_cwnd *cwnd = &qp->cwnd;
-	u32 packets = min_t(u32, psn - qp->requester.acked_psn, cwnd->size);
+	u32 packets = min_t(u32, psn - qp->requester.unacked_psn, cwnd->size);
 
 	cwnd->backoff = 0;
 	if (cwnd->timed_since && !softib_before(psn, cwnd->timed_psn)) {

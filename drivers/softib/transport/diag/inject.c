@@ -31,7 +31,7 @@ void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status)
 	u32 index = index_of_sent(qp);
 	struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, index);
 
-	softib_qp_set_error(qp, &(struct softib_qp_error){
+	softib_qp_record_error(qp, &(struct softib_qp_error){
 		.kind = SOFTIB_CAUSE_FAULT,
 		.source = SOFTIB_ERR_IN_SEND_WQE,
 		.status = status,
@@ -40,7 +40,7 @@ void softib_inject_wqe_error(struct softib_port *port, enum ib_wc_status status)
 	/* As with any local error, no later WQE is sent, and the earlier WQEs complete first. */
 	swqe->status = status;
 	qp->sq.next = index;
-	softib_complete_local_wqes(qp);
+	softib_complete_without_ack(qp);
 }
 
 static bool force_on_qp(struct softib_qp *qp, enum ib_event_type type)

@@ -117,19 +117,19 @@ void softib_qp_error_describe(const struct softib_qp_error *err, char text[SOFTI
 
 /* Recording the cause of a QP's failure, and keeping it after the QP is destroyed. */
 
-void softib_qp_set_error(struct softib_qp *qp, const struct softib_qp_error *err)
+void softib_qp_record_error(struct softib_qp *qp, const struct softib_qp_error *err)
 {
 	if (qp->state != IB_QPS_ERR)
 		qp->error = *err;
 }
 
-void softib_qp_set_lkey_error(struct softib_qp *qp, struct softib_qp_error err,
-			      enum softib_err_source source, u64 wr_id)
+void softib_qp_record_sge_error(struct softib_qp *qp, struct softib_qp_error err,
+				enum softib_err_source source, u64 wr_id)
 {
 	err.source = source;
 	err.status = IB_WC_LOC_PROT_ERR;
 	err.wr_id = wr_id;
-	softib_qp_set_error(qp, &err);
+	softib_qp_record_error(qp, &err);
 }
 
 static enum softib_cause kind_of(enum ib_wc_status status)
@@ -156,7 +156,7 @@ static enum softib_cause kind_of(enum ib_wc_status status)
 	}
 }
 
-void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status)
+void softib_qp_record_send_error(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
 	const struct softib_swqe *swqe = softib_sq_swqe(sq, sq->completed);
@@ -177,7 +177,7 @@ void softib_qp_set_send_error(struct softib_qp *qp, enum ib_wc_status status)
 		err.key = wqe->opcode == SOFTIB_WR_SEND_WITH_INV ? wqe->key : wqe->rdma.rkey;
 		err.iova = wqe->rdma.remote_addr;
 	}
-	softib_qp_set_error(qp, &err);
+	softib_qp_record_error(qp, &err);
 }
 
 struct softib_qp_summary softib_qp_summarize(const struct softib_qp *qp)

@@ -61,7 +61,7 @@ static bool find_send_wqe(struct softib_qp *qp, struct softib_ring_search *searc
 		found = !copy->status && !(copy->wqe.flags & SOFTIB_SEND_INLINE) &&
 			list_has_key(copy->sge, copy->wqe.count, err->key);
 	}
-	copy->valid = false;
+	copy->is_cached = false;
 	err->source = SOFTIB_ERR_IN_SEND_WQE;
 	err->wr_id = copy->wqe.wr_id;
 	return found;

@@ -64,8 +64,9 @@ static noinline const struct softib_mr *lookup_mr(struct softib_mr_table *table,
 	return mr;
 }
 
+/* The check of an lkey or rkey: returns its MR or MW if that allows the access, else NULL. */
 static __always_inline const struct softib_mr *
-resolve(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova, u32 len)
+check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova, u32 len)
 {
 	const struct softib_mr *mr = table->recent;
 
@@ -106,7 +107,7 @@ struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct so
 bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
 		      u32 len)
 {
-	return resolve(table, req, iova, len);
+	return check_key(table, req, iova, len);
 }
 
 static void add_span(struct softib_spans *spans, void *base, u32 len)
@@ -126,7 +127,7 @@ static __always_inline bool map_range(struct softib_mr_table *table,
 				      const struct softib_mr_access *req, u64 iova, u32 len,
 				      struct softib_spans *spans)
 {
-	const struct softib_mr *mr = resolve(table, req, iova, len);
+	const struct softib_mr *mr = check_key(table, req, iova, len);
 	u64 offset, page_size;
 
 	if (!mr)

@@ -170,8 +170,8 @@ void softib_cq_destroy(struct softib_cq *cq)
 	softib_ring_close(&cq->ring);
 }
 
-void softib_qp_complete(struct softib_qp *qp, struct softib_cq *cq,
-			struct softib_cqe *cqe, bool solicited)
+void softib_qp_write_cqe(struct softib_qp *qp, struct softib_cq *cq,
+			 struct softib_cqe *cqe, bool solicited)
 {
 	cqe->owner = qp->owner;
 	cqe->qp_num = qp->number;

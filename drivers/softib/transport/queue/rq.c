@@ -82,7 +82,7 @@ static noinline enum ib_wc_status length_error(struct softib_qp *qp, u32 length)
 {
 	const struct softib_recv_queue *rq = &qp->rq;
 
-	softib_qp_set_error(qp, &(struct softib_qp_error){
+	softib_qp_record_error(qp, &(struct softib_qp_error){
 		.kind = rq->malformed ? SOFTIB_CAUSE_MALFORMED : SOFTIB_CAUSE_RECEIVE_SHORT,
 		.source = SOFTIB_ERR_IN_RECV_WQE,
 		.wr_id = rq->wqe.wr_id,
@@ -104,10 +104,11 @@ enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 		return length_error(qp, offset + len);
 	if (!softib_map_sges(&hca->mrs, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
 			     &hca->scatter.to)) {
-		softib_qp_set_lkey_error(qp,
-					 softib_sge_error(&hca->mrs, &list, offset, len,
-							  IB_ACCESS_LOCAL_WRITE, &hca->scatter.to),
-					 SOFTIB_ERR_IN_RECV_WQE, rq->wqe.wr_id);
+		softib_qp_record_sge_error(qp,
+					   softib_sge_error(&hca->mrs, &list, offset, len,
+							    IB_ACCESS_LOCAL_WRITE,
+							    &hca->scatter.to),
+					   SOFTIB_ERR_IN_RECV_WQE, rq->wqe.wr_id);
 		return IB_WC_LOC_PROT_ERR;
 	}
 	softib_scatter(&hca->scatter, from, len);
@@ -125,7 +126,7 @@ void softib_rq_complete(struct softib_qp *qp, struct softib_cqe *cqe, bool solic
 	if (softib_ring_exists(&rq->ring))
 		softib_ring_consume(&rq->ring, ++rq->completed);
 	if (cq)
-		softib_qp_complete(qp, cq, cqe, solicited);
+		softib_qp_write_cqe(qp, cq, cqe, solicited);
 }
 
 void softib_rq_fail(struct softib_qp *qp, enum ib_wc_status status)

@@ -27,8 +27,8 @@ void softib_sq_reset(struct softib_send_queue *sq)
 	sq->next = sq->completed;
 	sq->started = sq->completed;
 	sq->delayed_index = (struct softib_delayed_index){ .reached = sq->completed };
-	sq->tx_wqe.valid = false;
-	sq->resp_wqe.valid = false;
+	sq->tx_wqe.is_cached = false;
+	sq->resp_wqe.is_cached = false;
 }
 
 static bool has_reserved_bits(const struct softib_qp *qp, const struct softib_send_wqe *wqe)
@@ -52,7 +52,7 @@ static bool is_well_formed(const struct softib_qp *qp, const struct softib_send_
 	    ((info->traits & SOFTIB_WQE_PRIVILEGED) && !qp->pd->privileged))
 		return false;
 	/* Other vendors' RoCE devices give the manufacturer-specific opcodes other meanings. */
-	if (info->operations[3] >= SOFTIB_VENDOR && softib_qp_port(qp)->is_roce)
+	if (info->operations[SOFTIB_ONLY_PACKET] >= SOFTIB_VENDOR && softib_qp_port(qp)->is_roce)
 		return false;
 	if (wqe->flags & SOFTIB_SEND_INLINE)
 		return wqe->count <= qp->sq.max_inline && (info->traits & SOFTIB_WQE_GATHERS);
@@ -110,7 +110,7 @@ void softib_sq_fetch_wqe(const struct softib_qp *qp, u32 index, struct softib_wq
 {
 	copy->status = copy_wqe(qp, softib_ring_entry(&qp->sq.ring, index), copy);
 	copy->index = index;
-	copy->valid = true;
+	copy->is_cached = true;
 }
 
 const struct softib_wqe_copy *softib_sq_peek_or_request_doorbell(struct softib_qp *qp)
@@ -132,12 +132,12 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 	bool has_cqe = status || softib_sq_is_signalled(sq, swqe) || has_mismatch(qp, swqe);
 
 	if (unlikely(status) && status != IB_WC_WR_FLUSH_ERR)
-		softib_qp_set_send_error(qp, status);
+		softib_qp_record_send_error(qp, status);
 	if (sq->next == sq->completed)
 		sq->next++;
 	/* Ring indices wrap, so a stale copy could be mistaken for a later WQE. */
 	if (sq->resp_wqe.index == sq->completed)
-		sq->resp_wqe.valid = false;
+		sq->resp_wqe.is_cached = false;
 	sq->completed++;
 	/* On hardware only a CQE frees the slots of unsignalled WQEs. Strict mode does the same. */
 	if (has_cqe || likely(!sq->is_strict))
@@ -155,7 +155,7 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 			cqe.digest = qp->requester.verified;
 			cqe.vendor_err = has_mismatch(qp, swqe) ? SOFTIB_VERIFY_MISMATCH : 0;
 		}
-		softib_qp_complete(qp, sq->cq, &cqe, false);
+		softib_qp_write_cqe(qp, sq->cq, &cqe, false);
 	}
 	if (!status && qp->draining)
 		softib_qp_check_drained(qp);
@@ -196,6 +196,6 @@ bool softib_sq_flush(struct softib_qp *qp)
 		softib_sq_complete(qp, IB_WC_WR_FLUSH_ERR);
 		softib_engine_spend(engine, 0);
 	}
-	sq->tx_wqe.valid = false;
+	sq->tx_wqe.is_cached = false;
 	return !left;
 }

@@ -27,10 +27,10 @@ struct softib_masked_list {
 	struct softib_wqe_atomic masks;
 };
 
-/* A validated private copy of the send WQE at ring index @index. */
+/* A private copy of the send WQE at ring index @index. @status is the result of validating it. */
 struct softib_wqe_copy {
 	u32 index;
-	bool valid;
+	bool is_cached;
 	u8 status;
 	u32 length;
 	struct softib_send_wqe wqe;
@@ -112,7 +112,7 @@ static inline bool softib_sq_request_doorbell(struct softib_send_queue *sq)
 
 static inline bool softib_wqe_copy_has(const struct softib_wqe_copy *copy, u32 index)
 {
-	return copy->valid && copy->index == index;
+	return copy->is_cached && copy->index == index;
 }
 
 #endif

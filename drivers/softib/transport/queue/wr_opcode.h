@@ -23,11 +23,14 @@ enum softib_wr_traits {
 	SOFTIB_WQE_PRIVILEGED	= BIT(7),
 };
 
+/* The index in @operations for a message of one packet. */
+#define SOFTIB_ONLY_PACKET	3
+
 struct softib_wr_opcode_info {
 	u8 services;		/* mask of softib_service_bit(); zero for an unknown opcode */
 	u8 traits;
 	u8 completion;
-	/* BTH opcodes without the service bits, indexed by Middle 0, First 1, Last 2, Only 3. */
+	/* BTH opcodes without the service bits, indexed by is_first + 2 * is_last. */
 	u8 operations[4];
 };
 

@@ -23,7 +23,7 @@ static struct softib_qp_error find_word(struct softib_qp *qp, const struct softi
 	/* In a zero-based MR, an aligned IOVA may map to a misaligned address. */
 	if ((uintptr_t)*word % sizeof(u64))
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 static u64 new_value(const struct softib_packet *packet, u64 old)
@@ -82,7 +82,7 @@ struct softib_qp_error softib_atomic_execute(struct softib_qp *qp,
 		old = READ_ONCE(*word);
 	} while (cmpxchg64(word, old, new_value(packet, old)) != old);
 	save_result(qp, old);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct softib_packet *packet)
@@ -103,5 +103,5 @@ struct softib_qp_error softib_atomic_write(struct softib_qp *qp, const struct so
 	softib_spans_read(packet->payload, &value, sizeof(value));
 	/* A reader that sees this word also sees all earlier WRITEs. */
 	smp_store_release(word, value);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }

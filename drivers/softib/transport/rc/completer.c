@@ -9,7 +9,7 @@ static __always_inline bool oldest_needs_no_ack(struct softib_qp *qp)
 		softib_wr_is(softib_sq_oldest(qp)->opcode, SOFTIB_WQE_LOCAL));
 }
 
-void softib_complete_local_wqes(struct softib_qp *qp)
+void softib_complete_without_ack(struct softib_qp *qp)
 {
 	while (oldest_needs_no_ack(qp)) {
 		if (softib_sq_oldest(qp)->status)
@@ -27,7 +27,7 @@ static void note_consumed(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
 
-	requester->acked_ssn++;
+	requester->unacked_ssn++;
 	if (requester->rnr_backoff)
 		requester->rnr_backoff--;
 	if (requester->rnr_limit && ++requester->rnr_limit > qp->sq.max_started)
@@ -35,14 +35,14 @@ static void note_consumed(struct softib_qp *qp)
 }
 
 /* Records that the oldest WQE is acknowledged up to @psn, and completes it if that is its end. */
-static __always_inline void advance(struct softib_qp *qp, u32 psn)
+static __always_inline void ack_oldest_wqe(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
 	if (softib_qp_is_lossy(qp))
 		softib_cwnd_note_progress(qp, psn);
-	requester->acked_psn = psn;
+	requester->unacked_psn = psn;
 	/* A response to an earlier transmission may acknowledge what a retry has yet to resend. */
 	if (!softib_before(psn, requester->next_psn)) {
 		requester->next_psn = psn;
@@ -64,7 +64,7 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
 	requester->rd_atomic -= softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC);
 	softib_sq_complete(qp, IB_WC_SUCCESS);
 	if (oldest_needs_no_ack(qp))
-		softib_complete_local_wqes(qp);
+		softib_complete_without_ack(qp);
 }
 
 /*
@@ -74,14 +74,14 @@ static __always_inline void advance(struct softib_qp *qp, u32 psn)
  */
 static bool acknowledge(struct softib_qp *qp, u32 psn)
 {
-	while (qp->requester.acked_psn != psn && qp->state != IB_QPS_ERR) {
+	while (qp->requester.unacked_psn != psn && qp->state != IB_QPS_ERR) {
 		const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
 		if (softib_wr_is(swqe->opcode, SOFTIB_WQE_RD_ATOMIC)) {
 			softib_requester_retry_once(qp);
 			return false;
 		}
-		advance(qp, softib_before(psn, swqe->end_psn) ? psn : swqe->end_psn);
+		ack_oldest_wqe(qp, softib_before(psn, swqe->end_psn) ? psn : swqe->end_psn);
 	}
 	return qp->state != IB_QPS_ERR;
 }
@@ -93,7 +93,7 @@ static void take_credits(struct softib_requester *requester, u8 syndrome)
 	u32 limit;
 
 	requester->credits_unlimited = code == SOFTIB_CREDITS_UNLIMITED;
-	limit = requester->acked_ssn +
+	limit = requester->unacked_ssn +
 		(requester->credits_unlimited ? 0 : softib_credit_count(code));
 	if (softib_before(requester->limit_ssn, limit))
 		requester->limit_ssn = limit;
@@ -170,7 +170,7 @@ static void rcv_response(struct softib_qp *qp, u32 psn, const struct softib_pack
 		softib_qp_fail_oldest(qp, status);
 		return;
 	}
-	advance(qp, psn + 1);
+	ack_oldest_wqe(qp, psn + 1);
 	if (packet->traits & BIT(SOFTIB_AETH))
 		take_credits(&qp->requester, softib_aeth_syndrome(packet->aeth));
 }
@@ -190,24 +190,24 @@ static bool has_valid_syndrome(const struct softib_packet *packet, bool is_ackno
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_requester *requester = &qp->requester;
-	u32 psn = softib_unwrap24(packet->psn, requester->acked_psn);
+	u32 psn = softib_unwrap24(packet->psn, requester->unacked_psn);
 	bool is_acknowledge = (packet->opcode & SOFTIB_OPCODE_OPERATION) == SOFTIB_ACKNOWLEDGE;
 	u8 syndrome = is_acknowledge ? softib_aeth_syndrome(packet->aeth) : 0;
 	bool is_ack = softib_is_plain_ack(packet);
 	/* The first PSN not acknowledged. A duplicate ACK is accepted for its credits. */
-	u32 arrived = psn + is_ack;
+	u32 ack_end = psn + is_ack;
 
 	if (unlikely(!has_valid_syndrome(packet, is_acknowledge))) {
 		softib_qp_drop(qp, SOFTIB_DROP_HEADER);
 		return;
 	}
 	/* A response is dropped if its PSN is already acknowledged, or was never sent. */
-	if (qp->state == IB_QPS_RTR || softib_before(arrived, requester->acked_psn) ||
-	    psn - requester->acked_psn + 1 > requester->unsent_psn - requester->acked_psn) {
+	if (qp->state == IB_QPS_RTR || softib_before(ack_end, requester->unacked_psn) ||
+	    psn - requester->unacked_psn + 1 > requester->unsent_psn - requester->unacked_psn) {
 		softib_qp_drop(qp, SOFTIB_DROP_STALE_RESPONSE);
 		return;
 	}
-	if (!acknowledge(qp, arrived))
+	if (!acknowledge(qp, ack_end))
 		return;
 	if (is_ack) {
 		take_credits(requester, syndrome);

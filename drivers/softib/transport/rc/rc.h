@@ -16,8 +16,8 @@
 #include "transport/queue/wqe.h"
 #include "wire/aeth.h"
 
-/* Builds the request packet for next_psn, which belongs to the WQE at @qp->sq.next. */
-enum ib_wc_status softib_build_request(struct softib_qp *qp, struct softib_packet *packet);
+/* Fills in the request packet for next_psn, from the WQE at @qp->sq.next. UC also uses this. */
+enum ib_wc_status softib_fill_request(struct softib_qp *qp, struct softib_packet *packet);
 
 /* Executes the WQEs that send no packet (BIND_MW, REG_MR, LOCAL_INV), from the QP's task. */
 void softib_execute_local_wqes(struct softib_qp *qp);
@@ -79,7 +79,7 @@ void softib_delayed_ack_release_all(struct softib_hca *hca);
 
 void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *packet);
 /* Completes the oldest send WQEs while they need no ACK: local ones, or one with an error. */
-void softib_complete_local_wqes(struct softib_qp *qp);
+void softib_complete_without_ack(struct softib_qp *qp);
 /* Resets the retry count, and retransmits from the oldest unacknowledged PSN. */
 void softib_requester_resend_all(struct softib_qp *qp);
 void softib_requester_check_timers(struct softib_qp *qp);
@@ -172,10 +172,10 @@ static inline void softib_responder_note_executed(struct softib_qp *qp,
 {
 	struct softib_responder *responder = &qp->responder;
 
-	responder->message = packet->traits & SOFTIB_OP_MESSAGE;
+	responder->current_op = packet->traits & SOFTIB_OP_MESSAGE;
 	if (!(packet->traits & SOFTIB_OP_LAST))
 		return;
-	responder->message = 0;
+	responder->current_op = 0;
 	responder->received = 0;
 	responder->msn++;
 	/* The next post may be a reply that the peer waits for, so it gets a doorbell. */
@@ -226,11 +226,17 @@ static inline bool softib_delayed_ack_release(struct softib_qp *qp)
 	return qp->responder.ack_due;
 }
 
-/* A result with no cause to record: an ACK, an RNR NAK, or an error that a CQE has reported. */
+/*
+ * The responder's checks return a struct softib_qp_error, whose syndrome is that of the NAK to
+ * send. This makes one with no cause to record: an RNR NAK, or an error that a CQE has reported.
+ */
 static inline struct softib_qp_error softib_result(u8 syndrome)
 {
 	return (struct softib_qp_error){ .syndrome = syndrome };
 }
+
+/* The result of a check that has passed. Its syndrome is zero. */
+#define SOFTIB_RESP_OK	softib_result(SOFTIB_ACK)
 
 /* An Invalid Request NAK. @detail is stored in every field that the text of some @kind uses. */
 static inline struct softib_qp_error softib_invalid_request(enum softib_cause kind, u64 detail)

@@ -21,7 +21,7 @@
  * that one doorbell takes.
  */
 
-static bool has_seen_all_complete(const struct softib_send_queue *sq)
+static bool user_polled_all_cqes(const struct softib_send_queue *sq)
 {
 	const struct softib_swqe *last = softib_sq_swqe(sq, sq->started - 1);
 
@@ -29,11 +29,11 @@ static bool has_seen_all_complete(const struct softib_send_queue *sq)
 	       softib_cq_is_empty(sq->cq);
 }
 
-static void batch_note_post(struct softib_qp *qp)
+static void batch_note_wqe(struct softib_qp *qp)
 {
 	struct softib_doorbell_batch *batch = &qp->batch;
 
-	batch->burst = has_seen_all_complete(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
+	batch->burst = user_polled_all_cqes(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
 	batch->ends = 0;
 }
 
@@ -110,7 +110,8 @@ static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe
 {
 	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 
-	packet->opcode = qp->service | softib_wr_opcodes[swqe->opcode].operations[3];
+	packet->opcode = qp->service |
+			 softib_wr_opcodes[swqe->opcode].operations[SOFTIB_ONLY_PACKET];
 	if (softib_wr_is(swqe->opcode, SOFTIB_WQE_ATOMIC))
 		write_atomic(packet, copy);
 	else if (swqe->opcode == SOFTIB_WR_FLUSH)
@@ -143,8 +144,8 @@ static __always_inline bool build_data(struct softib_qp *qp, const struct softib
 	return true;
 }
 
-__always_inline enum ib_wc_status softib_build_request(struct softib_qp *qp,
-						       struct softib_packet *packet)
+__always_inline enum ib_wc_status softib_fill_request(struct softib_qp *qp,
+						      struct softib_packet *packet)
 {
 	const struct softib_swqe *swqe = softib_sq_swqe(&qp->sq, qp->sq.next);
 	const struct softib_wqe_rdma *rdma = &qp->sq.tx_wqe.wqe.rdma;
@@ -227,7 +228,7 @@ void softib_execute_local_wqes(struct softib_qp *qp)
 		if (!swqe->status)
 			qp->sq.next++;
 		softib_engine_spend(engine, 0);
-		softib_complete_local_wqes(qp);
+		softib_complete_without_ack(qp);
 	}
 }
 
@@ -235,7 +236,7 @@ void softib_requester_init(struct softib_qp *qp, u32 psn)
 {
 	struct softib_requester *requester = &qp->requester;
 
-	requester->acked_psn = psn;
+	requester->unacked_psn = psn;
 	requester->next_psn = psn;
 	requester->unsent_psn = psn;
 	requester->ack_requested_psn = psn;
@@ -252,7 +253,7 @@ static bool lacks_credit(const struct softib_requester *requester, u8 opcode, u3
 		return true;
 	if (!requester->credits_unlimited)
 		return !softib_before(ssn, requester->limit_ssn);
-	return requester->rnr_limit && ssn - requester->acked_ssn >= requester->rnr_limit;
+	return requester->rnr_limit && ssn - requester->unacked_ssn >= requester->rnr_limit;
 }
 
 /*
@@ -261,7 +262,8 @@ static bool lacks_credit(const struct softib_requester *requester, u8 opcode, u3
  */
 static bool awaits_credit(const struct softib_requester *requester, u8 opcode, u32 ssn)
 {
-	return requester->next_psn != requester->acked_psn && lacks_credit(requester, opcode, ssn);
+	return requester->next_psn != requester->unacked_psn &&
+	       lacks_credit(requester, opcode, ssn);
 }
 
 /*
@@ -282,7 +284,7 @@ static __always_inline enum softib_wait start_blocker(const struct softib_qp *qp
 		       SOFTIB_WAIT_END_TO_END_CREDIT : SOFTIB_WAIT_NOTHING;
 	if (requester->rd_atomic >= max_t(u8, qp->attr.max_rd_atomic, 1))
 		return SOFTIB_WAIT_READ_SLOT;
-	return requester->next_wqe_psn - requester->acked_psn +
+	return requester->next_wqe_psn - requester->unacked_psn +
 	       softib_psns_for(qp, opcode == SOFTIB_WR_VERIFY, copy->length) > MAX_PSN_SPREAD ?
 	       SOFTIB_WAIT_ACK : SOFTIB_WAIT_NOTHING;
 }
@@ -322,7 +324,7 @@ bool softib_requester_is_ready(struct softib_qp *qp)
 
 	if ((qp->state != IB_QPS_RTS && qp->state != IB_QPS_SQD) ||
 	    requester->rnr_ends || requester->probing ||
-	    requester->next_psn - requester->acked_psn >= qp->cwnd.size)
+	    requester->next_psn - requester->unacked_psn >= qp->cwnd.size)
 		return false;
 	if (qp->sq.next == qp->sq.started)
 		return may_start(qp);
@@ -338,7 +340,7 @@ static void start_swqe(struct softib_qp *qp)
 	struct softib_requester *requester = &qp->requester;
 	struct softib_swqe *swqe;
 
-	batch_note_post(qp);
+	batch_note_wqe(qp);
 	if (qp->delayed_ack.received_at)
 		softib_delayed_ack_note_reply(qp);
 	swqe = softib_start_swqe(qp);
@@ -367,7 +369,7 @@ static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe
 	return requester->next_psn == swqe->end_psn || requester->probing ||
 	       softib_qp_quantum_ends(qp, packet->payload_len) ||
 	       requester->next_psn - requester->ack_requested_psn >= qp->cwnd.size / 4 ||
-	       requester->next_psn - requester->acked_psn >= qp->cwnd.size;
+	       requester->next_psn - requester->unacked_psn >= qp->cwnd.size;
 }
 
 /* Steps to the next WQE. After a retry, this skips local WQEs that have already been executed. */
@@ -388,9 +390,9 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 
 	if (qp->sq.next == qp->sq.started)
 		start_swqe(qp);
-	swqe->status = softib_build_request(qp, packet);
+	swqe->status = softib_fill_request(qp, packet);
 	if (swqe->status) {
-		softib_complete_local_wqes(qp);
+		softib_complete_without_ack(qp);
 		return false;
 	}
 

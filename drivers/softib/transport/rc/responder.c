@@ -144,12 +144,12 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
  * continue one of the same operation. First and Middle carry exactly one path MTU, Last from 1 byte
  * to one MTU, and Only up to one MTU.
  */
-static __always_inline bool continues_message(const struct softib_qp *qp,
+static __always_inline bool is_valid_sequence(const struct softib_qp *qp,
 					      const struct softib_packet *packet)
 {
 	u32 continues = packet->traits & SOFTIB_OP_FIRST ? 0 : packet->traits & SOFTIB_OP_MESSAGE;
 
-	if (qp->responder.message != continues)
+	if (qp->responder.current_op != continues)
 		return false;
 	if (!(packet->traits & SOFTIB_OP_LAST))
 		return packet->payload_len == softib_path_mtu(qp);
@@ -159,7 +159,7 @@ static __always_inline bool continues_message(const struct softib_qp *qp,
 /* Every packet of an XRC message must name the same SRQ, which must be in the QP's XRC domain. */
 static bool select_srq(struct softib_qp *qp, u32 number)
 {
-	if (qp->responder.message && number != qp->rq.srq_number)
+	if (qp->responder.current_op && number != qp->rq.srq_number)
 		return false;
 	qp->rq.srq_number = number;
 	return softib_srq_find(qp->hca, qp->rq.xrcd, number);
@@ -168,11 +168,11 @@ static bool select_srq(struct softib_qp *qp, u32 number)
 static __always_inline struct softib_qp_error
 check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	if (!continues_message(qp, packet))
+	if (!is_valid_sequence(qp, packet))
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	if (qp->rq.xrcd && !select_srq(qp, softib_srq_number(packet)))
 		return softib_invalid_request(SOFTIB_CAUSE_NO_SRQ, softib_srq_number(packet));
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 /*
@@ -196,7 +196,7 @@ static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct soft
 	/* The R_Key and address of a zero-length request are not checked (IBA C9-88). */
 	if (length && !softib_check_key(&qp->hca->mrs, &req, iova, length))
 		return softib_rkey_error(qp, req, iova, length);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 static void complete_receive(struct softib_qp *qp, const struct softib_packet *packet)
@@ -256,7 +256,7 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 
 	if (softib_invalidate_key(&qp->hca->mrs, &req, true))
 		return true;
-	softib_qp_set_error(qp, &(struct softib_qp_error){
+	softib_qp_record_error(qp, &(struct softib_qp_error){
 		.kind = SOFTIB_CAUSE_INVALIDATE,
 		.source = SOFTIB_ERR_IN_PEER_REQUEST,
 		.key = req.key,
@@ -282,7 +282,7 @@ static __always_inline struct softib_qp_error place_send(struct softib_qp *qp,
 	responder->received += packet->payload_len;
 	if (packet->traits & SOFTIB_OP_LAST)
 		complete_receive(qp, packet);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 static __always_inline struct softib_qp_error start_write(struct softib_qp *qp,
@@ -322,7 +322,7 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 	responder->received += packet->payload_len;
 	if (has_immediate)
 		complete_receive(qp, packet);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 /* Copies the payload of a SEND or WRITE packet to its destination. */
@@ -342,7 +342,7 @@ static __always_inline struct softib_qp_error place(struct softib_qp *qp,
 		return err;
 	/* With immediate data, a receive CQE reports the error, and no event (IBA C9-222.1). */
 	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
-	softib_qp_set_error(qp, &err);
+	softib_qp_record_error(qp, &err);
 	return softib_result(fail_receive(qp, IB_WC_LOC_ACCESS_ERR));
 }
 
@@ -367,7 +367,7 @@ static void fail_request(struct softib_qp *qp, u32 psn, struct softib_qp_error e
 	if (qp->state == IB_QPS_ERR)
 		return;
 	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
-	softib_qp_set_error(qp, &err);
+	softib_qp_record_error(qp, &err);
 	softib_qp_event(qp, err.syndrome == SOFTIB_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR :
 								IB_EVENT_QP_REQ_ERR);
 	softib_qp_fail(qp);
@@ -458,7 +458,7 @@ static struct softib_qp_error execute_flush(struct softib_qp *qp,
 	iova = mr ? mr->iova : 0;
 	if (!softib_check_key(&qp->hca->mrs, &req, iova, 0))
 		return softib_rkey_error(qp, req, iova, 0);
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 static struct softib_qp_error execute_rd_atomic(struct softib_qp *qp,
@@ -490,7 +490,7 @@ static struct softib_qp_error execute(struct softib_qp *qp, const struct softib_
 }
 
 /* Advances the expected PSN past an executed request, and decides whether an ACK is due. */
-static void advance(struct softib_qp *qp, const struct softib_packet *packet)
+static void finish_request(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	u32 psns = psns_of(qp, packet);
@@ -520,7 +520,7 @@ static void rcv_expected(struct softib_qp *qp, const struct softib_packet *packe
 	if (!err.syndrome)
 		err = execute(qp, packet);
 	if (!err.syndrome)
-		advance(qp, packet);
+		finish_request(qp, packet);
 	else if (err.syndrome == SOFTIB_RNR_NAK)
 		send_nak(responder, responder->expected_psn, err.syndrome | qp->attr.min_rnr_timer);
 	else

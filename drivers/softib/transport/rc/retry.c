@@ -45,7 +45,8 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
 
 	requester->ack_deadline = 0;
 	qp->cwnd.resend_at = 0;
-	if (!qp->attr.timeout || !softib_before(requester->acked_psn, requester->ack_requested_psn))
+	if (!qp->attr.timeout ||
+	    !softib_before(requester->unacked_psn, requester->ack_requested_psn))
 		return;
 	requester->waiting_since = softib_qp_now(qp);
 	requester->ack_deadline = requester->waiting_since + ack_timeout(qp);
@@ -87,11 +88,11 @@ static bool awaits_ack_of(const struct softib_qp *qp, const struct softib_port *
 			  const struct softib_drop_report *report)
 {
 	const struct softib_requester *requester = &qp->requester;
-	u32 psn = softib_unwrap24(report->psn, requester->acked_psn);
+	u32 psn = softib_unwrap24(report->psn, requester->unacked_psn);
 
 	return softib_qp_port(qp) == port && qp->path.dlid == report->dlid &&
 	       qp->attr.dest_qpn == report->dest_qpn && requester->ack_deadline &&
-	       psn - requester->acked_psn < requester->ack_requested_psn - requester->acked_psn;
+	       psn - requester->unacked_psn < requester->ack_requested_psn - requester->unacked_psn;
 }
 
 struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
@@ -120,8 +121,8 @@ static void go_back(struct softib_qp *qp)
 	struct softib_requester *requester = &qp->requester;
 
 	qp->sq.next = qp->sq.completed;
-	requester->next_psn = requester->acked_psn;
-	requester->ack_requested_psn = requester->acked_psn;
+	requester->next_psn = requester->unacked_psn;
+	requester->ack_requested_psn = requester->unacked_psn;
 	requester->ack_deadline = 0;
 	requester->probing = false;
 	requester->recovering = true;

@@ -28,7 +28,7 @@ static struct softib_qp_error add_slice(struct softib_qp *qp, struct softib_resp
 		left -= len;
 	}
 	res->verify.so_far = ~crc;
-	return softib_result(SOFTIB_ACK);
+	return SOFTIB_RESP_OK;
 }
 
 struct softib_qp_error softib_verify_build_response(struct softib_qp *qp,
