@@ -13,6 +13,19 @@ int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack 
 	return 0;
 }
 
+bool softib_offer_is_open(struct softib_node *node, u8 number)
+{
+	const struct softib_cable *cable = softib_offered_cable(node, number);
+	bool open;
+
+	if (!cable)
+		return false;
+	softib_runner_lock(node->runner);
+	open = softib_cable_is_vacant(cable) && !cable->reserved;
+	softib_runner_unlock(node->runner);
+	return open;
+}
+
 /*
  * Checks the port *@number, or picks the first free one if that is zero. A port that is named may
  * be an open offered port, whose cable is then replaced. @other is the port that the same cable's

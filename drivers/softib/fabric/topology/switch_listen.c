@@ -6,39 +6,13 @@
  */
 #include "fabric/topology/topology.h"
 
-static struct softib_cable *offered_cable(struct softib_node *node, u8 number)
-{
-	struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
-
-	return remote && remote->cable.offered ? &remote->cable : NULL;
-}
-
-static bool is_vacant(const struct softib_cable *cable)
-{
-	return cable && !softib_port_is_up(cable->port) && softib_port_may_train(cable->port) &&
-	       !cable->pinned_guid;
-}
-
-bool softib_offer_is_open(struct softib_node *node, u8 number)
-{
-	const struct softib_cable *cable = offered_cable(node, number);
-	bool open;
-
-	if (!cable)
-		return false;
-	softib_runner_lock(node->runner);
-	open = is_vacant(cable) && !cable->reserved;
-	softib_runner_unlock(node->runner);
-	return open;
-}
-
 static void reopen_vacant_port(struct softib_node *node)
 {
 	softib_runner_lock(node->runner);
 	softib_for_each_port(number, node) {
-		struct softib_cable *cable = offered_cable(node, number);
+		struct softib_cable *cable = softib_offered_cable(node, number);
 
-		if (is_vacant(cable)) {
+		if (softib_cable_is_vacant(cable)) {
 			cable->reserved = false;
 			softib_cable_set_pairing(softib_cable_slot(node, number)->remote,
 						 cable->fabric, 0);

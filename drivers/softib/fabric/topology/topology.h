@@ -197,6 +197,8 @@ void softib_cable_remove(struct softib_node *node, u8 number);
  * peer that still qualifies. The caller owns the engine.
  */
 void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid);
+/* True for an offered port that has no peer and is not reserved for one. */
+bool softib_offer_is_open(struct softib_node *node, u8 number);
 
 /* switch_listen.c */
 /*
@@ -206,8 +208,6 @@ void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u6
 int softib_offer_renew(struct softib_node *node);
 /* Stops offering further ports. The existing cables stay. */
 void softib_offer_withdraw(struct softib_node *node);
-/* True for an offered port that has no peer and is not reserved for one. */
-bool softib_offer_is_open(struct softib_node *node, u8 number);
 
 static inline u8 softib_spec_port_count(const struct softib_node_spec *spec)
 {
@@ -226,6 +226,21 @@ static inline struct softib_cable_slot *softib_cable_slot(struct softib_node *no
 static inline bool softib_slot_is_empty(const struct softib_cable_slot *slot)
 {
 	return !slot->peer && !slot->remote;
+}
+
+/* Returns the cable of a port that a switch offers on a netdev, or NULL for any other port. */
+static inline struct softib_cable *softib_offered_cable(struct softib_node *node, u8 number)
+{
+	struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
+
+	return remote && remote->cable.offered ? &remote->cable : NULL;
+}
+
+/* True if @cable, which may be NULL, is down, enabled and not pinned. Needs the engine lock. */
+static inline bool softib_cable_is_vacant(const struct softib_cable *cable)
+{
+	return cable && !softib_port_is_up(cable->port) && softib_port_may_train(cable->port) &&
+	       !cable->pinned_guid;
 }
 
 static inline struct softib_managed_port *
