@@ -223,7 +223,7 @@ static void init_ibdev(struct softib_device *device)
 {
 	static const struct ib_device_ops *const all_ops[] = {
 		&device_ops, &softib_context_ops, &softib_port_ops, &softib_mr_ops,
-		 &softib_mw_ops, &softib_ah_ops, &softib_cq_ops,
+		&softib_mw_ops, &softib_ah_ops, &softib_cq_ops,
 		&softib_poll_ops, &softib_srq_ops, &softib_qp_ops, &softib_qp_attr_ops,
 		&softib_multicast_ops, &softib_post_ops,
 	};

@@ -329,7 +329,7 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 static __always_inline struct softib_qp_error place(struct softib_qp *qp,
 						    const struct softib_packet *packet)
 {
-	struct softib_qp_error err = {};
+	struct softib_qp_error err = SOFTIB_RESP_OK;
 
 	if (packet->traits & SOFTIB_OP_SEND)
 		return place_send(qp, packet);
@@ -407,6 +407,12 @@ static bool prepare_response(const struct softib_qp *qp, u32 psn,
 	return !response->is_atomic || softib_atomic_find_result(qp, psn, &response->original);
 }
 
+static void retire_resp_res(struct softib_responder *responder)
+{
+	responder->res_head++;
+	responder->res_count--;
+}
+
 /*
  * Returns false if the peer has more READs and atomics outstanding than max_dest_rd_atomic. Replays
  * are dropped to make space, because a requester within its limit has completed those requests.
@@ -418,8 +424,7 @@ static bool reserve_resp_res(struct softib_qp *qp)
 	while (responder->res_count >= softib_granted_rd_atomic(qp->attr.max_dest_rd_atomic)) {
 		if (!softib_resp_res_at(qp, 0)->replay)
 			return false;
-		responder->res_head++;
-		responder->res_count--;
+		retire_resp_res(responder);
 	}
 	return true;
 }
@@ -676,12 +681,6 @@ static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
 	packet->aeth = softib_aeth(syndrome, responder->msn);
 	responder->ack_due = false;
 	responder->syndrome = SOFTIB_ACK;
-}
-
-static void retire_resp_res(struct softib_responder *responder)
-{
-	responder->res_head++;
-	responder->res_count--;
 }
 
 /* Called when the MR is deregistered while its READ or VERIFY response is being sent. */
