@@ -21,10 +21,8 @@ static int check_settings(const struct softib_nl_request *req, bool is_remote)
 	return 0;
 }
 
-static void set_end(const struct softib_nl_request *req, struct softib_managed_port *managed)
+static void set_end(const struct softib_nl_request *req, struct softib_port *port)
 {
-	struct softib_port *port = managed->port;
-
 	port->phys.width = softib_nl_get_uint(req, SOFTIB_A_WIDTH, port->phys.width);
 	port->phys.speed = softib_nl_get_uint(req, SOFTIB_A_SPEED, port->phys.speed);
 	softib_port_set_rate(port, softib_nl_get_uint(req, SOFTIB_A_RATE, port->qos.cable_rate));
@@ -33,14 +31,14 @@ static void set_end(const struct softib_nl_request *req, struct softib_managed_p
 
 static void apply_settings(const struct softib_nl_request *req, struct softib_node *node, u8 number)
 {
-	struct softib_managed_port *managed = softib_node_managed_port(node, number);
+	struct softib_port *port = softib_node_port(node, number);
 	const struct softib_cable_slot *slot = softib_cable_slot(node, number);
 	struct softib_remote_cable *remote = slot->remote;
 
 	softib_runner_lock(node->runner);
-	set_end(req, managed);
+	set_end(req, port);
 	if (slot->peer)
-		set_end(req, softib_node_managed_port(slot->peer, slot->mem.other->number));
+		set_end(req, slot->mem.other);
 	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
 		softib_cable_set_pairing(remote,
 					 softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER,
@@ -48,7 +46,7 @@ static void apply_settings(const struct softib_nl_request *req, struct softib_no
 					 softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID,
 							    remote->cable.pinned_guid));
 	softib_runner_unlock(node->runner);
-	softib_task_run_now(&managed->port->tx.task);
+	softib_task_run_now(&port->tx.task);
 
 	softib_offer_renew(node);
 	if (slot->peer)
@@ -91,7 +89,7 @@ static int add_in_memory(const struct softib_nl_request *req, struct softib_node
 	u8 peer_number = softib_nl_get_uint(req, SOFTIB_A_PEER_PORT, 0);
 	struct softib_node *peer;
 
-	peer = softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_PEER_NODE], req->extack);
+	peer = softib_nl_find_node(req, SOFTIB_A_PEER_NODE);
 	if (!peer)
 		return -ENODEV;
 	return softib_cable_in_memory(node, number, peer, &peer_number, req->extack);

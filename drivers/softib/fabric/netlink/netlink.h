@@ -61,9 +61,11 @@ void softib_capture_forget(const struct net *net, u32 reader);
 /* Removes all captures. The family and the socket notifier must be unregistered by now. */
 void softib_captures_exit(void);
 
-/* Finds the node that @attr names, RoCE devices aside. If none, sets @extack and returns NULL. */
-struct softib_node *softib_nl_find_node(const struct softib_net *snet, const struct nlattr *attr,
-					struct netlink_ext_ack *extack);
+/*
+ * Finds the node that the attribute @type names, RoCE devices aside. If there is none, sets the
+ * request's extack and returns NULL.
+ */
+struct softib_node *softib_nl_find_node(const struct softib_nl_request *req, enum softib_attr type);
 /*
  * As softib_nl_find_node() for the request's NODE. Also stores its PORT, or zero, in @number, and
  * fails if the node has no such port.

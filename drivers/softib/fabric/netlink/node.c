@@ -90,8 +90,7 @@ SOFTIB_NL_DOIT(softib_nl_node_new, softib_nl_change_topology, add_node, SOFTIB_A
 
 static struct softib_node *named_node(const struct softib_nl_request *req)
 {
-	struct softib_node *node =
-		softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_NODE], req->extack);
+	struct softib_node *node = softib_nl_find_node(req, SOFTIB_A_NODE);
 
 	if (!node ||
 	    softib_nl_get_uint(req, SOFTIB_A_TYPE, node->managed->type) == node->managed->type)

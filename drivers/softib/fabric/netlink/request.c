@@ -21,20 +21,18 @@ u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr typ
 	}
 }
 
-struct softib_node *softib_nl_find_node(const struct softib_net *snet, const struct nlattr *attr,
-					struct netlink_ext_ack *extack)
+struct softib_node *softib_nl_find_node(const struct softib_nl_request *req, enum softib_attr type)
 {
-	struct softib_node *node = softib_node_find(snet, nla_data(attr), false);
+	struct softib_node *node = softib_node_find(req->snet, nla_data(req->attrs[type]), false);
 
 	if (!node)
-		NL_SET_ERR_MSG_ATTR(extack, attr, "no node has that name");
+		NL_SET_ERR_MSG_ATTR(req->extack, req->attrs[type], "no node has that name");
 	return node;
 }
 
 struct softib_node *softib_nl_find_port(const struct softib_nl_request *req, u8 *number)
 {
-	struct softib_node *node =
-		softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_NODE], req->extack);
+	struct softib_node *node = softib_nl_find_node(req, SOFTIB_A_NODE);
 
 	*number = softib_nl_get_uint(req, SOFTIB_A_PORT, 0);
 	if (node && *number > node->managed->port_count)

@@ -4,8 +4,7 @@
 
 static struct softib_node *named_router(const struct softib_nl_request *req)
 {
-	struct softib_node *node =
-		softib_nl_find_node(req->snet, req->attrs[SOFTIB_A_NODE], req->extack);
+	struct softib_node *node = softib_nl_find_node(req, SOFTIB_A_NODE);
 
 	if (node && !node->router)
 		return softib_refuse(req->extack, NULL, "that node is not a router");

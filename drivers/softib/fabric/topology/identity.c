@@ -66,7 +66,7 @@ u64 softib_derive_guid(const struct softib_node_spec *spec)
 	return (u64)SOFTIB_VENDOR_ID << 40 | (u64)hash << 8;
 }
 
-void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name)
+static void describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name)
 {
 	scnprintf(description, SOFTIB_DESCRIPTION_LEN, "%.40s %s", utsname()->nodename, name);
 }
@@ -79,7 +79,7 @@ void softib_identity_init(struct softib_node *node, const struct softib_node_spe
 	if (*spec->description)
 		memcpy(mgmt->description, spec->description, SOFTIB_DESCRIPTION_LEN);
 	else
-		softib_describe_by_default(mgmt->description, spec->name);
+		describe_by_default(mgmt->description, spec->name);
 	softib_node_rename(node, spec->name);
 	hash_add(by_guid, &node->by_guid, mgmt->guid);
 	if (mgmt->type == SOFTIB_NODE_SWITCH)

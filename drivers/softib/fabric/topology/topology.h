@@ -165,7 +165,6 @@ void softib_node_remove(struct softib_node *node);
 int softib_check_name(const char *name, struct netlink_ext_ack *extack);
 int softib_check_guid(const struct softib_net *snet, u64 guid, struct netlink_ext_ack *extack);
 u64 softib_derive_guid(const struct softib_node_spec *spec);
-void softib_describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name);
 /*
  * Gives @node its name, GUIDs and description. Until softib_identity_release(), it can be found by
  * name, and no other node can take its name or GUID.
@@ -241,12 +240,6 @@ static inline bool softib_cable_is_vacant(const struct softib_cable *cable)
 {
 	return cable && !softib_port_is_up(cable->port) && softib_port_may_train(cable->port) &&
 	       !cable->pinned_guid;
-}
-
-static inline struct softib_managed_port *
-softib_node_managed_port(const struct softib_node *node, u8 number)
-{
-	return &node->managed->ports[number - 1];
 }
 
 static inline struct softib_port *softib_node_port(const struct softib_node *node, u8 number)
