@@ -21,6 +21,7 @@
 #define SOFTIB_MAX_ROUTES	256
 #define SOFTIB_MIN_FRAME	1280
 #define SOFTIB_MAX_FRAME	9216
+#define SOFTIB_KEY_LEN		16
 #define SOFTIB_MAX_FAULTS	16
 #define SOFTIB_FAULT_ALWAYS	1000000000
 #define SOFTIB_MAX_FAULT_TIME	3600000000
@@ -86,6 +87,32 @@ enum softib_wait {
 	SOFTIB_WAIT_ACK,
 	SOFTIB_WAIT_READ_SLOT,
 	SOFTIB_WAIT_FENCE,
+};
+
+/**
+ * enum softib_hint - What a cable over Ethernet or UDP has found wrong in the
+ *   last seconds.
+ * @SOFTIB_HINT_NONE: Nothing.
+ * @SOFTIB_HINT_CROWDED: The only other HCAs on the segment are a pinned pair.
+ * @SOFTIB_HINT_SWITCH_FULL: The switch on the segment has no free port.
+ * @SOFTIB_HINT_SPLIT: Another subnet on the segment has the same fabric
+ *   number.
+ * @SOFTIB_HINT_SAME_GUID: Another port has this GUID.
+ * @SOFTIB_HINT_SAME_MAC: Another host has this netdev's MAC address, and so
+ *   this GUID.
+ * @SOFTIB_HINT_VERSION: Frames of another version of the cable protocol
+ *   arrive.
+ * @SOFTIB_HINT_KEY: The other end has another key, or only one end has a key.
+ */
+enum softib_hint {
+	SOFTIB_HINT_NONE,
+	SOFTIB_HINT_CROWDED,
+	SOFTIB_HINT_SWITCH_FULL,
+	SOFTIB_HINT_SPLIT,
+	SOFTIB_HINT_SAME_GUID,
+	SOFTIB_HINT_SAME_MAC,
+	SOFTIB_HINT_VERSION,
+	SOFTIB_HINT_KEY,
 };
 
 /**
@@ -180,6 +207,13 @@ enum softib_attr {
 	SOFTIB_A_RECORD,
 	SOFTIB_A_DROPPED,
 	SOFTIB_A_ENDED,
+	SOFTIB_A_KEY,
+	SOFTIB_A_KEYED,
+	SOFTIB_A_ELECTED,
+	SOFTIB_A_PATH_MTU,
+	SOFTIB_A_RTT,
+	SOFTIB_A_CWND,
+	SOFTIB_A_OFFERED,
 
 	__SOFTIB_A_MAX,
 	SOFTIB_A_MAX = (__SOFTIB_A_MAX - 1)
@@ -202,7 +236,10 @@ enum softib_status_attr {
 	SOFTIB_STATUS_A_PKEYS,
 	SOFTIB_STATUS_A_ENFORCES,
 	SOFTIB_STATUS_A_FAULTY,
-	SOFTIB_STATUS_A_CROWDED,
+	SOFTIB_STATUS_A_HINT,
+	SOFTIB_STATUS_A_HINT_VALUE,
+	SOFTIB_STATUS_A_MASTER,
+	SOFTIB_STATUS_A_PAD,
 
 	__SOFTIB_STATUS_A_MAX,
 	SOFTIB_STATUS_A_MAX = (__SOFTIB_STATUS_A_MAX - 1)

@@ -67,6 +67,11 @@ definitions:
     type: const
     value: 9216
   -
+    name: key-len
+    type: const
+    value: 16
+    doc: The length of the shared key of a cable over UDP, in bytes.
+  -
     name: max-faults
     type: const
     value: 16
@@ -144,6 +149,36 @@ definitions:
       -
         name: fence
         doc: A fenced WQE waits for earlier READs and atomics.
+  -
+    name: hint
+    type: enum
+    doc: >-
+      What a cable over Ethernet or UDP has found wrong in the last seconds.
+    entries:
+      -
+        name: none
+        doc: Nothing.
+      -
+        name: crowded
+        doc: The only other HCAs on the segment are a pinned pair.
+      -
+        name: switch-full
+        doc: The switch on the segment has no free port.
+      -
+        name: split
+        doc: Another subnet on the segment has the same fabric number.
+      -
+        name: same-guid
+        doc: Another port has this GUID.
+      -
+        name: same-mac
+        doc: Another host has this netdev's MAC address, and so this GUID.
+      -
+        name: version
+        doc: Frames of another version of the cable protocol arrive.
+      -
+        name: key
+        doc: The other end has another key, or only one end has a key.
   -
     name: fault-kind
     type: enum
@@ -357,7 +392,7 @@ attribute-sets:
       -
         name: mtu
         type: u16
-        doc: The longest UDP payload, by default 1400.
+        doc: A limit on the UDP payload, by default max-frame.
         checks:
           min: min-frame
           max: max-frame
@@ -457,6 +492,36 @@ attribute-sets:
       -
         name: ended
         type: flag
+      -
+        name: key
+        type: binary
+        doc: The shared key that authenticates each frame. It is never shown.
+        checks:
+          exact-len: key-len
+      -
+        name: keyed
+        type: flag
+        doc: The cable has a key.
+      -
+        name: elected
+        type: flag
+        doc: The module has created the switch, for the HCAs on its segment.
+      -
+        name: path-mtu
+        type: u16
+        doc: The longest frame that is known to reach the peer.
+      -
+        name: rtt
+        type: u32
+        doc: The cable's smoothed round-trip time, in microseconds.
+      -
+        name: cwnd
+        type: u32
+        doc: The cable's congestion window, in frames.
+      -
+        name: offered
+        type: flag
+        doc: The switch has opened this port for a host that may come.
   -
     name: counters
     subset-of: softib
@@ -543,9 +608,23 @@ attribute-sets:
         type: flag
         doc: A fault is set.
       -
-        name: crowded
-        type: flag
-        doc: The other HCAs on the segment are cabled to each other.
+        name: hint
+        type: u32
+        enum: hint
+      -
+        name: hint-value
+        type: u64
+        doc: >-
+          For split, the GUID of the other subnet's switch, or the lower GUID of
+          its pair. For switch-full, the switch's GUID. For same-mac, the
+          address. For version, the other end's.
+      -
+        name: master
+        type: string
+        doc: The bridge or bond that takes the frames of the cable's netdev.
+      -
+        name: pad
+        type: pad
   -
     name: qp
     name-prefix: softib-qp-a-
@@ -787,14 +866,17 @@ operations:
             - device
             - fabric
             - netdev
+            - local-udp-port
             - fabric-number
+            - elected
             - lid
     -
       name: node-new
       doc: >-
         Creates a node. Requires node and type. Only an HCA takes device, and a
-        switch takes no port-guids. With netdev, and optionally fabric-number, a
-        switch offers its free ports on that Ethernet segment.
+        switch takes no port-guids. A switch offers its free ports on the
+        Ethernet segment of netdev, or on local-udp-port, which requires key.
+        Either may come with fabric-number.
       attribute-set: softib
       flags: [admin-perm]
       do:
@@ -811,6 +893,8 @@ operations:
             - no-self-start
             - fabric
             - netdev
+            - local-udp-port
+            - key
             - fabric-number
     -
       name: node-set
@@ -834,9 +918,10 @@ operations:
       doc: >-
         Shows ports, with their counters if node is given. A router's port has a
         prefix. A port with a cable has medium, and in memory peer-node and
-        peer-port. Any other cable has fabric-number; peer-guid and peer-port
-        while the link is up; and either netdev, or address, udp-port, local-
-        udp-port and mtu.
+        peer-port. Any other cable has fabric-number; peer-guid, peer-port,
+        path-mtu, rtt and cwnd while the link is up; and either netdev, or
+        local-udp-port and mtu. Over UDP, address and udp-port are those that
+        were configured, or on an offered port those of the last peer, if any.
       attribute-set: softib
       dump:
         request:
@@ -871,6 +956,11 @@ operations:
             - udp-port
             - local-udp-port
             - mtu
+            - keyed
+            - offered
+            - path-mtu
+            - rtt
+            - cwnd
     -
       name: port-set
       doc: >-
@@ -915,6 +1005,7 @@ operations:
             - udp-port
             - local-udp-port
             - mtu
+            - key
     -
       name: cable-del
       doc: Removes a cable. Requires both attributes.

@@ -65,7 +65,7 @@ void read_status(const Reply& status, LivePort& port) {
     port.unmanaged = status.has(SOFTIB_STATUS_A_UNMANAGED);
     port.is_sm = status.has(SOFTIB_STATUS_A_IS_SM);
     port.sm_lid = number_in(status, SOFTIB_STATUS_A_SM_LID);
-    port.crowded = status.has(SOFTIB_STATUS_A_CROWDED);
+    port.crowded = number_in(status, SOFTIB_STATUS_A_HINT) == SOFTIB_HINT_CROWDED;
     port.faulty = status.has(SOFTIB_STATUS_A_FAULTY);
     port.pkeys = status.numbers<uint16_t>(SOFTIB_STATUS_A_PKEYS);
     port.sl2vl = status.numbers<uint8_t>(SOFTIB_STATUS_A_SL_TO_VL);

@@ -33,7 +33,7 @@ static const struct nla_policy softib_node_get_nl_policy[SOFTIB_A_NODE + 1] = {
 };
 
 /* SOFTIB_CMD_NODE_NEW - do */
-static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_NETDEV + 1] = {
+static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_KEY + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_TYPE] = NLA_POLICY_RANGE(NLA_U8, 1, 3),
 	[SOFTIB_A_GUID] = { .type = NLA_U64, },
@@ -45,6 +45,8 @@ static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_NETDEV + 1] = 
 	[SOFTIB_A_NO_SELF_START] = { .type = NLA_FLAG, },
 	[SOFTIB_A_FABRIC] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_NETDEV] = { .type = NLA_NUL_STRING, .len = 15, },
+	[SOFTIB_A_LOCAL_UDP_PORT] = NLA_POLICY_MIN(NLA_U16, 1),
+	[SOFTIB_A_KEY] = NLA_POLICY_EXACT_LEN(SOFTIB_KEY_LEN),
 	[SOFTIB_A_FABRIC_NUMBER] = { .type = NLA_U32, },
 };
 
@@ -82,7 +84,7 @@ static const struct nla_policy softib_port_set_nl_policy[SOFTIB_A_FABRIC_NUMBER 
 };
 
 /* SOFTIB_CMD_CABLE_NEW - do */
-static const struct nla_policy softib_cable_new_nl_policy[SOFTIB_A_MTU + 1] = {
+static const struct nla_policy softib_cable_new_nl_policy[SOFTIB_A_KEY + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_MEDIUM] = NLA_POLICY_RANGE(NLA_U8, 1, 3),
 	[SOFTIB_A_PORT] = NLA_POLICY_RANGE(NLA_U8, 1, SOFTIB_MAX_PORTS),
@@ -98,6 +100,7 @@ static const struct nla_policy softib_cable_new_nl_policy[SOFTIB_A_MTU + 1] = {
 	[SOFTIB_A_UDP_PORT] = NLA_POLICY_MIN(NLA_U16, 1),
 	[SOFTIB_A_LOCAL_UDP_PORT] = NLA_POLICY_MIN(NLA_U16, 1),
 	[SOFTIB_A_MTU] = NLA_POLICY_RANGE(NLA_U16, SOFTIB_MIN_FRAME, SOFTIB_MAX_FRAME),
+	[SOFTIB_A_KEY] = NLA_POLICY_EXACT_LEN(SOFTIB_KEY_LEN),
 };
 
 /* SOFTIB_CMD_CABLE_DEL - do */
@@ -220,7 +223,7 @@ const struct genl_split_ops softib_nl_ops[27] = {
 		.cmd		= SOFTIB_CMD_NODE_NEW,
 		.doit		= softib_nl_node_new_doit,
 		.policy		= softib_node_new_nl_policy,
-		.maxattr	= SOFTIB_A_NETDEV,
+		.maxattr	= SOFTIB_A_KEY,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{
@@ -255,7 +258,7 @@ const struct genl_split_ops softib_nl_ops[27] = {
 		.cmd		= SOFTIB_CMD_CABLE_NEW,
 		.doit		= softib_nl_cable_new_doit,
 		.policy		= softib_cable_new_nl_policy,
-		.maxattr	= SOFTIB_A_MTU,
+		.maxattr	= SOFTIB_A_KEY,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{

@@ -76,7 +76,8 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	if (!nest || put_lanes(skb, port) || put_management(skb, target->node->managed, managed) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
-	    softib_put_flag(skb, SOFTIB_STATUS_A_CROWDED, is_crowded_out(target, port->number)))
+	    (is_crowded_out(target, port->number) &&
+	     nla_put_u32(skb, SOFTIB_STATUS_A_HINT, SOFTIB_HINT_CROWDED)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;
