@@ -106,6 +106,14 @@ struct softib_fatal {
 	u8 port_number;		/* zero unless the event is in progress */
 };
 
+#define SOFTIB_PROGRESS_BUCKETS	64
+
+/* What the ACKs from one destination, for all QPs together, show about the queues on the way. */
+struct softib_progress {
+	u64 acked_at;		/* when the last ACK arrived */
+	u64 sent_at;		/* the latest time at which an acknowledged packet was sent */
+};
+
 struct softib_hca {
 	const struct softib_hca_ops *ops;
 	struct softib_engine *engine;
@@ -123,6 +131,7 @@ struct softib_hca {
 	struct softib_mr_table mrs;
 	struct softib_ah_table ahs;
 	struct list_head qps_by_peer[SOFTIB_PEER_BUCKETS];
+	struct softib_progress progress[SOFTIB_PROGRESS_BUCKETS];
 	struct list_head delayed_acks;	/* QPs that delayed an ACK since QP1 last ran */
 	struct softib_fatal fatal;
 

@@ -16,6 +16,7 @@
 #ifndef SOFTIB_TRANSPORT_QP_H
 #define SOFTIB_TRANSPORT_QP_H
 
+#include "link/rtt.h"
 #include "mgmt/trap.h"
 #include "transport/hca.h"
 #include "transport/queue/cq.h"
@@ -53,6 +54,11 @@ struct softib_requester {
 	u64 waiting_since;	/* when the ACK timer was last started */
 	u64 ack_deadline;	/* this timer and @rnr_ends are zero while stopped */
 	u64 rnr_ends;
+	bool is_dropped;	/* a drop report has shortened the ACK timer */
+
+	struct softib_rtt rtt;
+	u32 timed_psn;		/* the sample ends when the PSNs before this are acknowledged */
+	u64 timed_since;	/* start of the RTT sample; zero if none is running */
 };
 
 /*
@@ -63,11 +69,9 @@ struct softib_cwnd {
 	u32 size;		/* in packets */
 	u32 threshold;		/* slow start: up to here @size doubles each round trip */
 	u32 growth;		/* packets acknowledged since @size last grew */
-	u32 timed_psn;
-	u64 timed_since;	/* start of the RTT sample; zero if none is running */
-	u32 rtt;
 	u8 backoff;
-	u64 resend_at;
+	u64 resend_at;		/* the timer of an early resend, or zero */
+	u64 lossy_until;	/* until then, the path is known to lose packets */
 };
 
 /* A QP's rate limit, and its InfiniBand congestion control state (cc/throttle.c). */
@@ -211,6 +215,7 @@ struct softib_qp {
 	struct softib_recv_queue rq;
 	struct softib_requester requester;
 	struct softib_cwnd cwnd;
+	u8 progress_index;	/* of its destination, in the HCA's progress table */
 	struct softib_responder responder;
 	struct softib_resp_resources resp_resources;	/* RC and XRC only */
 	struct softib_throttle throttle;

@@ -45,6 +45,7 @@ LinkPeer::LinkPeer(Simulation& sim, Node& host, softib_port& port)
             },
         .write_frame = nullptr,
         .write_drop_report = nullptr,
+        .delay = nullptr,
     };
     ops = &kOps;
     port.link = this;

@@ -57,6 +57,7 @@ RoceHca::RoceHca(Simulation& sim, Network& network, uint32_t address)
             },
         .write_frame = nullptr,
         .write_drop_report = nullptr,
+        .delay = nullptr,
     };
     link_.ops = &kOps;
     link_.hca = receiver_.hca = this;

@@ -122,6 +122,8 @@ struct softib_port_ops {
  *	it.
  * @write_drop_report: copies a report, which is sent by the next @transmit at the latest.
  *	Only Ethernet and UDP cables have it.
+ * @delay: returns how long a packet and its answer may take to cross the link now, or zero if the
+ *	other end is silent. Only Ethernet and UDP cables have it.
  */
 struct softib_link_ops {
 	u64 (*transmit)(struct softib_link *link);
@@ -133,6 +135,7 @@ struct softib_link_ops {
 			    const struct softib_carrier_addr *to);
 	void (*write_drop_report)(struct softib_link *link,
 				  const struct softib_drop_report *report);
+	u64 (*delay)(struct softib_link *link);
 };
 
 struct softib_link {

@@ -14,10 +14,13 @@
 #define INITIAL_CWND	64
 #define MIN_CWND	16
 #define MAX_CWND	512
-#define INITIAL_RTT	(4 * NSEC_PER_MSEC)
-#define MAX_RTT	NSEC_PER_SEC
-/* Added to the resend timer, because a busy host delays ACKs by this much without any loss. */
-#define RESEND_MARGIN	(2 * NSEC_PER_MSEC)
+/*
+ * Added to the resend timer. A busy host delays ACKs without any loss, so the margin is small only
+ * for a while after a loss.
+ */
+#define LOSSY_MARGIN	(2 * NSEC_PER_MSEC)
+#define LOSSLESS_MARGIN	(64 * NSEC_PER_MSEC)
+#define LOSS_MEMORY	(10ULL * NSEC_PER_SEC)
 #define MAX_BACKOFF	16
 
 void softib_cwnd_init(struct softib_qp *qp)
@@ -25,30 +28,13 @@ void softib_cwnd_init(struct softib_qp *qp)
 	qp->cwnd = (struct softib_cwnd){
 		.size = softib_qp_is_lossy(qp) ? INITIAL_CWND : LOSSLESS_CWND,
 		.threshold = MAX_CWND,
-		.rtt = INITIAL_RTT,
 	};
-}
-
-void softib_cwnd_start_rtt_sample(struct softib_qp *qp)
-{
-	if (qp->cwnd.timed_since)
-		return;
-	qp->cwnd.timed_psn = qp->requester.next_psn;
-	qp->cwnd.timed_since = softib_qp_now(qp);
 }
 
 void softib_cwnd_note_progress(struct softib_qp *qp, u32 psn)
 {
 	struct softib_cwnd *cwnd = &qp->cwnd;
 	u32 packets = min_t(u32, psn - qp->requester.unacked_psn, cwnd->size);
-
-	cwnd->backoff = 0;
-	if (cwnd->timed_since && !softib_before(psn, cwnd->timed_psn)) {
-		u32 sample = min_t(u64, softib_qp_now(qp) - cwnd->timed_since, MAX_RTT);
-
-		cwnd->rtt += sample / 4 - cwnd->rtt / 4;
-		cwnd->timed_since = 0;
-	}
 
 	cwnd->growth += packets;
 	if (cwnd->size < cwnd->threshold) {
@@ -66,11 +52,17 @@ void softib_cwnd_note_loss(struct softib_qp *qp)
 
 	cwnd->threshold = max_t(u32, cwnd->size / 2, MIN_CWND);
 	cwnd->size = cwnd->threshold;
+	cwnd->lossy_until = softib_qp_now(qp) + LOSS_MEMORY;
 }
 
 u64 softib_cwnd_resend_delay(const struct softib_qp *qp)
 {
-	return (2ULL * qp->cwnd.rtt + RESEND_MARGIN) << qp->cwnd.backoff;
+	const struct softib_rtt *rtt = &qp->requester.rtt;
+	u64 margin = softib_qp_now(qp) < qp->cwnd.lossy_until ? LOSSY_MARGIN : LOSSLESS_MARGIN;
+
+	if (!softib_rtt_is_known(rtt))
+		return 0;
+	return (max(softib_rtt_bound(rtt), 2ULL * rtt->srtt) + margin) << qp->cwnd.backoff;
 }
 
 /*
@@ -84,5 +76,6 @@ void softib_cwnd_note_timeout(struct softib_qp *qp)
 	if (!cwnd->backoff)
 		cwnd->threshold = max_t(u32, cwnd->size / 4 * 3, MIN_CWND);
 	cwnd->size = MIN_CWND;
+	cwnd->lossy_until = softib_qp_now(qp) + LOSS_MEMORY;
 	cwnd->backoff = min(cwnd->backoff + 1, MAX_BACKOFF);
 }

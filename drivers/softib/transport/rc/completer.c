@@ -40,6 +40,9 @@ static __always_inline void ack_oldest_wqe(struct softib_qp *qp, u32 psn)
 	struct softib_requester *requester = &qp->requester;
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
+	qp->hca->progress[qp->progress_index].acked_at = softib_qp_now(qp);
+	if (requester->timed_since && !softib_before(psn, requester->timed_psn))
+		softib_requester_take_rtt_sample(qp);
 	if (softib_qp_is_lossy(qp))
 		softib_cwnd_note_progress(qp, psn);
 	requester->unacked_psn = psn;

@@ -359,7 +359,8 @@ static bool needs_receive(u8 opcode)
 
 /*
  * AckReq is set on each packet after which the QP may stop sending, and on one packet in each
- * quarter of the congestion window, so that the window reopens before it is full.
+ * quarter of the congestion window, so that the window reopens before it is full. On RoCE it is also
+ * set on the first packet, whose round trip the timer of early resends waits for.
  */
 static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe,
 		      const struct softib_packet *packet)
@@ -369,7 +370,9 @@ static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe
 	return requester->next_psn == swqe->end_psn || requester->probing ||
 	       softib_qp_quantum_ends(qp, packet->payload_len) ||
 	       requester->next_psn - requester->ack_requested_psn >= qp->cwnd.size / 4 ||
-	       requester->next_psn - requester->unacked_psn >= qp->cwnd.size;
+	       requester->next_psn - requester->unacked_psn >= qp->cwnd.size ||
+	       (unlikely(!softib_rtt_is_known(&requester->rtt)) && !requester->timed_since &&
+		softib_qp_is_lossy(qp));
 }
 
 /* Steps to the next WQE. After a retry, this skips local WQEs that have already been executed. */
@@ -405,8 +408,10 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 		softib_qp_count(qp, SOFTIB_RC_RETRANSMITS);
 	} else {
 		requester->unsent_psn = requester->next_psn;
-		if (packet->ack_request && softib_qp_is_lossy(qp))
-			softib_cwnd_start_rtt_sample(qp);
+		if (packet->ack_request && !requester->timed_since) {
+			requester->timed_psn = packet->psn + 1;
+			requester->timed_since = softib_qp_now(qp);
+		}
 	}
 	if (requester->next_psn == swqe->end_psn)
 		advance_sq_next(&qp->sq);

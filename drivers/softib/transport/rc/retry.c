@@ -4,7 +4,7 @@
  *
  * The ACK timer has a minimum, because a silent peer may only be descheduled. A keepalive ACK from
  * a busy responder extends the timer. A drop report for an outstanding request shortens it to the
- * QP's own timeout attribute.
+ * QP's own timeout attribute. Without such a report, a path that is merely slow extends it too.
  */
 #include <linux/time64.h>
 
@@ -35,8 +35,24 @@ static u64 ack_timeout(const struct softib_qp *qp)
 
 void softib_requester_start_resend_timer(struct softib_qp *qp)
 {
-	qp->cwnd.resend_at = softib_qp_now(qp) + softib_cwnd_resend_delay(qp);
+	u64 delay = softib_cwnd_resend_delay(qp);
+
+	if (!delay)
+		return;
+	qp->cwnd.resend_at = softib_qp_now(qp) + delay;
 	softib_task_run_by(&qp->task, qp->cwnd.resend_at);
+}
+
+/* Karn's algorithm: no resent packet is timed, and the timer's backoff lasts until the next sample. */
+void softib_requester_take_rtt_sample(struct softib_qp *qp)
+{
+	struct softib_progress *progress = &qp->hca->progress[qp->progress_index];
+	struct softib_requester *requester = &qp->requester;
+
+	softib_rtt_add(&requester->rtt, softib_qp_now(qp) - requester->timed_since);
+	progress->sent_at = max(progress->sent_at, requester->timed_since);
+	requester->timed_since = 0;
+	qp->cwnd.backoff = 0;
 }
 
 void softib_requester_restart_ack_timer(struct softib_qp *qp)
@@ -49,6 +65,7 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp)
 	    !softib_before(requester->unacked_psn, requester->ack_requested_psn))
 		return;
 	requester->waiting_since = softib_qp_now(qp);
+	requester->is_dropped = false;
 	requester->ack_deadline = requester->waiting_since + ack_timeout(qp);
 	softib_task_run_by(&qp->task, requester->ack_deadline);
 	if (softib_qp_is_lossy(qp))
@@ -79,6 +96,11 @@ static struct list_head *bucket_of(struct softib_hca *hca, u16 dlid, u32 dest_qp
 
 void softib_qp_hash_by_peer(struct softib_qp *qp)
 {
+	const struct softib_path *path = &qp->path;
+	u32 destination = path->dlid ?: be64_to_cpu(path->dgid.guid);
+
+	qp->progress_index = (destination + 7 * path->sl + 31 * path->port_number) %
+			     SOFTIB_PROGRESS_BUCKETS;
 	list_del_init(&qp->by_peer);
 	if (softib_qp_is_reliable(qp) && qp->attr.timeout && !softib_qp_is_lossy(qp))
 		list_add_tail(&qp->by_peer, bucket_of(qp->hca, qp->path.dlid, qp->attr.dest_qpn));
@@ -109,6 +131,7 @@ struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 			continue;
 		qp->requester.ack_deadline = qp->requester.waiting_since +
 					     timeout_ns(qp->attr.timeout);
+		qp->requester.is_dropped = true;
 		softib_task_run_by(&qp->task, qp->requester.ack_deadline);
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));
@@ -127,7 +150,7 @@ static void go_back(struct softib_qp *qp)
 	requester->probing = false;
 	requester->recovering = true;
 	qp->cwnd.resend_at = 0;
-	qp->cwnd.timed_since = 0;
+	requester->timed_since = 0;
 }
 
 void softib_requester_resend_all(struct softib_qp *qp)
@@ -171,6 +194,29 @@ static void resend_early(struct softib_qp *qp)
 	qp->requester.ack_deadline = ack_deadline;
 }
 
+/*
+ * Returns the time from which the QP's timers count. Packets to one destination stay in order, so
+ * while ACKs arrive only for those that other QPs have sent earlier, this QP's are still queued.
+ */
+static u64 overdue_since(const struct softib_qp *qp)
+{
+	const struct softib_progress *progress = &qp->hca->progress[qp->progress_index];
+	u64 since = qp->requester.waiting_since;
+
+	return progress->sent_at <= since ? max(since, progress->acked_at) : since;
+}
+
+/* Moves the expired ACK timer on, if the measured delays show that the ACK may still come. */
+static void allow_for_slow_path(struct softib_qp *qp)
+{
+	struct softib_link *link = softib_qp_port(qp)->link;
+	u64 delay = softib_rtt_bound(&qp->requester.rtt);
+
+	if (link && link->ops->delay)
+		delay = max(delay, link->ops->delay(link));
+	qp->requester.ack_deadline = overdue_since(qp) + max(ack_timeout(qp), 2 * delay);
+}
+
 void softib_requester_check_timers(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -178,6 +224,10 @@ void softib_requester_check_timers(struct softib_qp *qp)
 
 	if (requester->rnr_ends && now >= requester->rnr_ends)
 		requester->rnr_ends = 0;
+	if (requester->ack_deadline && now >= requester->ack_deadline && !requester->is_dropped)
+		allow_for_slow_path(qp);
+	if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at)
+		qp->cwnd.resend_at = overdue_since(qp) + softib_cwnd_resend_delay(qp);
 	if (requester->ack_deadline && now >= requester->ack_deadline) {
 		softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
 		retry(qp);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fixtures/bulk_writes.hpp"
 #include "fixtures/seeded_scenario.hpp"
 #include "simulator/roce_hca.hpp"
 #include "workloads/rc_flow.hpp"
@@ -73,12 +74,42 @@ TEST_F(Roce, LosslessNetworkIsFilledAndNothingIsResent) {
     EXPECT_EQ(sender.hca.count(SOFTIB_RC_RETRANSMITS), 0);
 }
 
-TEST_F(Roce, LostTailIsResentLongBeforeTheTimeout) {
+TEST_F(Roce, LostTailIsResentBeforeTheTimeoutAndSoonerTheNextTime) {
     const Sender sender = add_sender();
-    network.filter = [left = 3](const softib_packet&) mutable { return --left != 0; };
-    EXPECT_LT(time_write(sender, 3 * kPacket), 15 * kMillisecond);
-    EXPECT_EQ(sender.hca.count(SOFTIB_RC_EARLY_RESENDS), 1);
+    for (const Time limit : {70 * kMillisecond, 5 * kMillisecond}) {
+        network.filter = [left = 3](const softib_packet&) mutable { return --left != 0; };
+        EXPECT_LT(time_write(sender, 3 * kPacket), limit);
+        time_write(sender, kPacket);
+    }
+    EXPECT_EQ(sender.hca.count(SOFTIB_RC_EARLY_RESENDS), 2);
     EXPECT_EQ(sender.hca.count(SOFTIB_RC_TIMEOUTS), 0);
+}
+
+TEST_F(Roce, LongPathCausesNoResendAndBeatsAWindowOf128Packets) {
+    for (const Time round_trip : {kMillisecond, 10 * kMillisecond, 50 * kMillisecond}) {
+        network.latency = round_trip / 2;
+        const Sender sender = add_sender();
+        // That is rxe's window.
+        EXPECT_LT(time_write(sender, kSize), std::max(kPackets / 128 * round_trip, wire_time(kSize) * 2));
+        EXPECT_EQ(sender.hca.count(SOFTIB_RC_RETRANSMITS), 0);
+    }
+}
+
+TEST_F(Roce, ManyQpsBehindADeepSlowQueueResendNothing) {
+    network.byte_time = 800;
+    auto& hca = sim.add<RoceHca>(network, next_address);
+    const auto& writes = sim.add<BulkWrites>(hca, target, 8, IB_MTU_1024);
+    sim.run_for(8 * kSecond);
+    EXPECT_GT(writes.completed, 8'000'000);
+    EXPECT_EQ(hca.count(SOFTIB_RC_RETRANSMITS), 0);
+}
+
+TEST_F(Roce, BusyReceiverCausesNoResend) {
+    const Sender sender = add_sender();
+    time_write(sender, kPacket);
+    target.pause(40 * kMillisecond);
+    time_write(sender, kPacket);
+    EXPECT_EQ(sender.hca.count(SOFTIB_RC_RETRANSMITS), 0);
 }
 
 // The WRITE's ACK and the READ's response are lost, so the WRITE arrives twice.
