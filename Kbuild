@@ -5,8 +5,8 @@ obj-m += softib.o
 softib-objects := main.o trace.o
 softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o family.o \
 	fault.o forwarding.o netlink-gen.o node.o port_status.o qos.o qp.o request.o route.o)
-softib-objects += $(addprefix fabric/topology/,cable.o client.o fabric.o gc.o identity.o \
-	net.o node.o rdma_link.o switch_listen.o)
+softib-objects += $(addprefix fabric/topology/,cable.o client.o elected_switch.o fabric.o \
+	gc.o identity.o net.o node.o rdma_link.o switch_listen.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o memlock.o \
 	mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o \
 	srq.o)
@@ -23,7 +23,8 @@ softib-objects += $(addprefix switch/,egress.o forward.o mad.o marking.o switch.
 softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o mad.o pma.o \
 	port_info.o sma.o switch_info.o switch_tables.o trap.o vendor_qos.o)
 softib-objects += $(addprefix roce/,gso.o multicast.o receive.o roce.o send.o)
-softib-objects += $(addprefix link/cable/,cable.o mem_cable.o receive.o send.o training.o)
+softib-objects += $(addprefix link/cable/,cable.o cubic.o election.o frame.o hint.o \
+	mem_cable.o path_mtu.o receive.o retry.o send.o training.o)
 softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
 softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
 	packet_alloc.o port.o rate.o receive.o send.o state.o)

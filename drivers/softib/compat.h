@@ -101,6 +101,18 @@ static inline void softib_ignore_netdev_event(struct ib_device *ibdev, struct ne
 #define NLA_POLICY_MAX_LEN(len)		NLA_POLICY_MAX(NLA_BINARY, len)
 #endif
 
+/* Before Linux 6.2 an extended ACK has no buffer, so callers serialize the use of a static one. */
+#ifndef NL_SET_ERR_MSG_FMT
+#define NL_SET_ERR_MSG_FMT(extack, ...) do {			\
+	struct netlink_ext_ack *__extack = (extack);		\
+	static char __text[80];					\
+								\
+	snprintf(__text, sizeof(__text), __VA_ARGS__);		\
+	if (__extack)						\
+		__extack->_msg = __text;			\
+} while (0)
+#endif
+
 /* Each netlink command is either a do or a dump, so struct genl_ops can hold the same entries. */
 #ifdef HAVE_GENL_SPLIT_OPS
 #define SOFTIB_GENL_OPS(table)		.split_ops = (table), .n_split_ops = ARRAY_SIZE(table)

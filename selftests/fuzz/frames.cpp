@@ -8,7 +8,7 @@ namespace softib::fuzz {
 using namespace sim;
 namespace {
 
-constexpr size_t kMostFrames = 2 * SOFTIB_MAX_UNACKED + SOFTIB_BURST + 2 * SOFTIB_PACKET_FRAMES;
+constexpr size_t kMostFrames = 2 * SOFTIB_MAX_UNACKED + 2 * SOFTIB_PACKET_FRAMES;
 
 template <typename Header>
 Bytes bytes_of(const Header& header) {
@@ -33,9 +33,10 @@ public:
         } else {
             bytes = type == SOFTIB_FRAME_DATA ? data(cable) : status(cable);
         }
-        softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}, nullptr};
-        const uint16_t flags = input_.flag() ? 0 : input_.below(8);
-        softib_frame_finalize(&frame, input_.below(64) == 63 ? SOFTIB_FRAME_GOODBYE : type, flags,
+        softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}};
+        const uint16_t flags = input_.flag() ? 0 : input_.below(256);
+        const auto other = input_.one_of({SOFTIB_FRAME_GOODBYE, SOFTIB_FRAME_MTU_PROBE});
+        softib_frame_finalize(&frame, input_.below(32) == 31 ? other : type, flags,
                               input_.around(session));
         if (input_.seldom()) {
             input_.edit(bytes, 2);
@@ -59,40 +60,50 @@ private:
             .mtu = htobe16(input_.around<uint16_t>(SOFTIB_MIN_FRAME)),
             .node_type = input_.below(5),
             .port_number = input_.around<uint8_t>(1),
-            .wanted = htobe64(input_.one_of<u64>({0, 0, cable.port->addr.guid, 9}))});
+            .wanted = htobe64(input_.one_of<u64>({0, 0, cable.port->addr.guid, 9})),
+            .default_guid = htobe64(input_.one_of<u64>({0, cable.port->addr.guid})),
+            .subnet = htobe64(input_.one_of<u64>({0, 9})),
+            .lid = htobe16(input_.around<uint16_t>(1)),
+            .your_lid = htobe16(input_.around<uint16_t>(cable.port->addr.lid))});
     }
 
     Bytes status(const softib_cable& cable) {
         softib_status status{.header = {},
-                             .serial = near(cable.retry.echo + 1),
-                             .echo = near(cable.retry.serial + 1),
-                             .next_seq = near(cable.retry.expected),
+                             .serial = near(cable.arrivals.echo + 1),
+                             .echo = near(cable.retry.serial),
+                             .next_seq = near(cable.arrivals.expected),
                              .ack = near(input_.flag() ? cable.retry.next_seq : cable.retry.acked),
-                             .held = {},
+                             .echo_delay = near(0),
+                             .mtu_probe = near(cable.path_mtu.serial),
+                             .cookie = htobe64(input_.flag() ? cable.peer_cookie : 9),
+                             .mtu = htobe16(input_.around<uint16_t>(cable.peer_mtu)),
+                             .reordering = htobe16(input_.around<uint16_t>(0)),
                              .lanes = {}};
-        input_.edit(status.held, 2);
         for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
             const softib_lane& lane = cable.port->lanes.lane[vl];
             status.lanes[vl] = {htobe32(lane.abr), htobe32(lane.fctbs + kLaneBlocks)};
         }
         softib_lane_status& mutated = status.lanes[input_.below(SOFTIB_DATA_VLS)];
         mutated = {near(be32toh(mutated.fctbs)), near(be32toh(mutated.fccl))};
-        return bytes_of(status);
+        Bytes frame = bytes_of(status);
+        frame.resize(frame.size() + input_.one_of({0, 1, 8, SOFTIB_MAX_UNACKED / 8 + 1}));
+        input_.edit(std::span(frame).subspan(sizeof(status)), 2);
+        return frame;
     }
 
     // Builds a data frame. Bytes of packets that do not fit continue in the next frame.
     Bytes data(const softib_cable& cable) {
-        const size_t room = input_.one_of({1400, 1400, 1400, 300, 9, 0});
+        const size_t room = input_.one_of<size_t>({1400, 1400, SOFTIB_FRAGMENT_LEN, 300, 9, 0});
         Bytes frame = bytes_of(softib_data{
             .header = {},
-            .serial = near(cable.retry.echo + 1),
+            .serial = near(cable.arrivals.echo + 1),
             .seq =
-                near(cable.retry.expected + input_.one_of({0, 0, 0, 1, 2, SOFTIB_MAX_UNACKED - 1})),
+                near(cable.arrivals.expected + input_.one_of({0, 0, 0, 1, 2, SOFTIB_MAX_UNACKED - 1})),
             .ack = near(cable.retry.acked),
             .fccl = near(cable.port->lanes.lane[0].fccl),
             .continued = htobe16(input_.around<uint16_t>(std::min(unsent_.size(), room))),
             .credit_vl = input_.around<uint8_t>(0),
-            .reserved = 0});
+            .fragment = input_.one_of<u8>({0, 0, 0, 0, 0x10, 0x20, 0x21, 0x87, 0x92})});
         for (int left = input_.below(3); left && unsent_.size() < room; left--) {
             const Bytes packet = serialize_and_mutate(input_, generate_packet(input_, user_));
             unsent_.insert(unsent_.end(), packet.begin(), packet.end());

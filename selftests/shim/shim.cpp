@@ -6,10 +6,12 @@
 #include <cstdlib>
 #include <map>
 #include <random>
+#include <string>
 #include <utility>
 
 extern "C" {
 #include <linux/random.h>
+#include <linux/siphash.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
@@ -37,6 +39,15 @@ void seed_random(uint64_t seed) {
 
 u32 get_random_u32() {
     return static_cast<u32>(softib::shim::generator());
+}
+
+u64 get_random_u64() {
+    return u64{get_random_u32()} << 32 | get_random_u32();
+}
+
+u64 siphash(const void* data, size_t len, const siphash_key_t* key) {
+    std::string text(reinterpret_cast<const char*>(key), sizeof(*key));
+    return std::hash<std::string>()(text.append(static_cast<const char*>(data), len));
 }
 
 void* kmalloc(size_t size, gfp_t flags) {

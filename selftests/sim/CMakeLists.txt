@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 add_subdirectory(../shim shim)
 
 add_library(softib-simulator STATIC
+  simulator/bottleneck.cpp
   simulator/cable_end.cpp
   simulator/ethernet.cpp
   simulator/fabric.cpp
@@ -16,6 +17,7 @@ add_library(softib-simulator STATIC
   simulator/simulation.cpp
   workloads/rc_flow.cpp
   workloads/rc_flow_plan.cpp
+  workloads/tcp_flow.cpp
   workloads/ud_flow.cpp)
 target_include_directories(softib-simulator PUBLIC .)
 target_compile_options(softib-simulator PRIVATE -O1 -g1)
@@ -33,6 +35,9 @@ add_executable(softib-sim-test
   tests/fabric/switch_passthrough_test.cpp
   tests/fabric/switch_traffic_test.cpp
   tests/link/cable_test.cpp
+  tests/link/congestion_control_test.cpp
+  tests/link/election_test.cpp
+  tests/link/path_test.cpp
   tests/link/switch_discovery_test.cpp
   tests/transport/ack_timeout_test.cpp
   tests/transport/atomic_and_key_ops_test.cpp

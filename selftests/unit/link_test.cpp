@@ -180,30 +180,31 @@ TEST(Port, OwnsTheLidsThatItsLmcCovers) {
 }
 
 Bytes sealed_frame(softib_frame_type type, Bytes bytes) {
-    softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}, nullptr};
+    softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}};
     softib_frame_finalize(&frame, type, 0x0102, 0x03040506);
     return bytes;
 }
 
-std::string check(Bytes bytes) {
-    softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}, nullptr};
+std::string check(Bytes bytes, const siphash_key_t* key = nullptr) {
+    softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}};
     softib_counter reason{};
-    return softib_frame_check(&frame, &reason) ? std::to_string(frame.len) + " bytes"
+    return softib_frame_check(&frame, key, &reason) ? std::to_string(frame.len) + " bytes"
                                                : softib_counter_names[reason];
 }
 
 // The sizes that Documentation/internals/cable.md gives.
-constexpr std::array<std::pair<softib_frame_type, size_t>, 4> kHeaders = {{
-    {SOFTIB_FRAME_HELLO, 44},
+constexpr std::array<std::pair<softib_frame_type, size_t>, 5> kHeaders = {{
+    {SOFTIB_FRAME_HELLO, 64},
     {SOFTIB_FRAME_GOODBYE, 16},
-    {SOFTIB_FRAME_STATUS, 280},
+    {SOFTIB_FRAME_STATUS, 172},
     {SOFTIB_FRAME_DATA, 36},
+    {SOFTIB_FRAME_MTU_PROBE, 20},
 }};
 
 TEST(Frame, HeaderIsAsDocumented) {
     // The first four bytes are Python's zlib.crc32() of the other twelve.
     EXPECT_EQ(sealed_frame(SOFTIB_FRAME_GOODBYE, Bytes(16)),
-              (Bytes{0x1c, 0x5f, 0x65, 0x17, 'I', 'B', 2, 1, 0, 16, 1, 2, 3, 4, 5, 6}));
+              (Bytes{0xf3, 0x9d, 0x0e, 0x29, 'I', 'B', 3, 1, 0, 16, 1, 2, 3, 4, 5, 6}));
 }
 
 TEST(Frame, PaddingIsTrimmedAndEveryTruncationRefused) {
@@ -237,6 +238,31 @@ TEST(Frame, DataFieldsOutOfRangeAreRefusedThoughTheCheckIsRight) {
     EXPECT_EQ(with(offsetof(softib_data, credit_vl), 15), "drop_frame_corrupt");
     EXPECT_EQ(with(offsetof(softib_data, continued) + 1, 8), "44 bytes");
     EXPECT_EQ(with(offsetof(softib_data, continued) + 1, 9), "drop_frame_corrupt");
+    EXPECT_EQ(with(offsetof(softib_data, fragment), 0x87), "44 bytes");
+    // A short fragment that is not the last, an index past the count, and too many fragments.
+    for (const u8 fragment : {0x20, 0x22, 0x98}) {
+        EXPECT_EQ(with(offsetof(softib_data, fragment), fragment), "drop_frame_corrupt");
+    }
+}
+
+TEST(Frame, TagCoversEveryByteAndNeedsTheKey) {
+    const siphash_key_t key{{1, 2}};
+    const siphash_key_t other{{1, 3}};
+    Bytes bytes(sizeof(softib_data) + 8 + SOFTIB_TAG_LEN);
+    softib_frame frame{bytes.data(), static_cast<u32>(bytes.size() - SOFTIB_TAG_LEN), {}};
+    softib_frame_finalize(&frame, SOFTIB_FRAME_DATA, SOFTIB_FRAME_KEYED, 1);
+    softib_frame_sign(&frame, &key);
+
+    EXPECT_EQ(check(bytes, &key), "44 bytes");
+    EXPECT_EQ(check(bytes, &other), "drop_frame_key");
+    EXPECT_EQ(check(bytes), "drop_frame_key");
+    EXPECT_EQ(check({bytes.begin(), bytes.end() - 1}, &key), "drop_frame_key");
+    EXPECT_EQ(check(sealed_frame(SOFTIB_FRAME_DATA, Bytes(60)), &key), "drop_frame_key");
+    for (size_t offset = sizeof(softib_data); offset < bytes.size(); offset++) {
+        Bytes changed = bytes;
+        changed[offset] ^= 1;
+        EXPECT_EQ(check(changed, &key), "drop_frame_key") << offset;
+    }
 }
 
 }  // namespace

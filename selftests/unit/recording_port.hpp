@@ -24,6 +24,8 @@ struct RecordingPort : softib_port {
             .sender = nullptr,
             .fail_request = nullptr,
             .force_event = nullptr,
+            .assign_lid = nullptr,
+            .is_trunked = nullptr,
         };
         softib_engine_init(&own_engine);
         const softib_identity identity{port_guid, SOFTIB_NODE_HCA, 1};

@@ -8,11 +8,17 @@
 
 #include <linux/types.h>
 
+/* Frames of this length are taken to cross any path: BASE_PLPMTU of RFC 8899. */
+#define SOFTIB_BASE_MTU	1200
+
 struct softib_carrier;
 
-/* An address on the carrier, such as a MAC address. Other layers only copy and compare it. */
+/*
+ * An address on the carrier: a MAC address, or the remote and the local IP address and a UDP port.
+ * The cable only copies and compares it.
+ */
 struct softib_carrier_addr {
-	u8 bytes[6];
+	u8 bytes[36];
 };
 
 #define SOFTIB_EVERY_CHANNEL	0
@@ -26,8 +32,17 @@ enum softib_loss {
 struct softib_frame {
 	u8 *data;
 	u32 len;
-	struct softib_carrier_addr source;	/* of a received frame */
-	struct softib_frame *next;	/* for the use of whoever holds the frame */
+	/* Packed, to fit into an sk_buff's control buffer. */
+	union {
+		struct softib_carrier_addr source;	/* of a received frame */
+		struct softib_frame *next;		/* for whoever holds an empty frame */
+	} __packed;
+};
+
+/* What waits in the queue of the local netdev, in units of the last data frame sent. */
+struct softib_tx_queue {
+	u32 own;		/* this carrier's frames, also those that are past the queue */
+	u32 total;
 };
 
 /**
@@ -42,6 +57,7 @@ struct softib_frame {
  * @receive: returns the next frame that has arrived, or NULL.
  * @take_losses: returns how many received frames were dropped for @cause since the last
  *	call.
+ * @tx_queue: returns the backlog that a frame would meet if it were sent now.
  */
 struct softib_carrier_ops {
 	u32 (*mtu)(struct softib_carrier *carrier);
@@ -55,6 +71,7 @@ struct softib_carrier_ops {
 	bool (*reclaim)(struct softib_carrier *carrier, struct softib_frame *frame);
 	struct softib_frame *(*receive)(struct softib_carrier *carrier);
 	u32 (*take_losses)(struct softib_carrier *carrier, enum softib_loss cause);
+	struct softib_tx_queue (*tx_queue)(struct softib_carrier *carrier);
 };
 
 struct softib_carrier {
@@ -64,6 +81,7 @@ struct softib_carrier {
 	 * channel is this one or SOFTIB_EVERY_CHANNEL. The cable sets it.
 	 */
 	u32 channel;
+	u32 address_changes;	/* counts the changes of the local address */
 };
 
 #endif

@@ -3,11 +3,14 @@
  * The receive queue between the network stack and an engine, and the carrier operations that
  * Ethernet and UDP endpoints share.
  */
+#include <net/sch_generic.h>
+#include <net/sock.h>
+
 #include "carrier/endpoint.h"
 #include "engine/runner.h"
 
-/* Twice SOFTIB_MAX_UNACKED, plus some room for status frames. */
-#define MAX_BACKLOG	2112
+/* SOFTIB_MAX_UNACKED, plus some room for status frames. */
+#define MAX_BACKLOG	4224
 
 void softib_rx_queue_init(struct softib_rx_queue *rx_queue)
 {
@@ -120,6 +123,7 @@ static void transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
 		     const struct softib_carrier_addr *to)
 {
 	memset(skb->cb, 0, sizeof(struct softib_frame));
+	skb_set_owner_w(skb, endpoint->owner->sk);
 	endpoint->ops->transmit(endpoint, skb, to);
 }
 
@@ -133,14 +137,17 @@ static void endpoint_send(struct softib_carrier *carrier, struct softib_frame *f
 static void endpoint_send_kept(struct softib_carrier *carrier, struct softib_frame *frame,
 			       const struct softib_carrier_addr *to)
 {
+	struct softib_endpoint *endpoint = endpoint_of(carrier);
 	struct sk_buff *skb = skb_of(frame);
 
+	endpoint->last_len = frame->len;
+	endpoint->last_truesize = skb->truesize;
 	skb_put(skb, frame->len);
 	/* The clone may write its headers in front of the frame, without a copy. */
 	__skb_header_release(skb);
 	skb = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 	if (skb)
-		transmit(endpoint_of(carrier), skb, to);
+		transmit(endpoint, skb, to);
 }
 
 static bool endpoint_reclaim(struct softib_carrier *carrier, struct softib_frame *frame)
@@ -163,6 +170,41 @@ static u32 endpoint_take_losses(struct softib_carrier *carrier, enum softib_loss
 	return softib_rx_queue_take_losses(&endpoint_of(carrier)->rx_queue, cause);
 }
 
+/* Returns the bytes in the qdiscs of @netdev. Its transmit queues may all share one qdisc. */
+static u32 qdisc_backlog(struct net_device *netdev)
+{
+	struct gnet_stats_queue sum = {};
+	struct Qdisc *last = NULL;
+
+	for (unsigned int i = 0; i < READ_ONCE(netdev->real_num_tx_queues); i++) {
+		struct Qdisc *qdisc = rcu_dereference(netdev_get_tx_queue(netdev, i)->qdisc);
+
+		if (qdisc != last)
+			gnet_stats_add_queue(&sum, qdisc->cpu_qstats, &qdisc->qstats);
+		last = qdisc;
+	}
+	return sum.backlog;
+}
+
+/* netem disowns the frames that it delays, so a long path is not taken for a local queue. */
+static struct softib_tx_queue endpoint_tx_queue(struct softib_carrier *carrier)
+{
+	struct softib_endpoint *endpoint = endpoint_of(carrier);
+	u32 owned = sk_wmem_alloc_get(endpoint->owner->sk);
+	struct softib_tx_queue queue = {};
+	struct net_device *netdev;
+
+	if (!owned || !endpoint->last_len)
+		return queue;
+	queue.own = DIV_ROUND_UP(owned, endpoint->last_truesize);
+	rcu_read_lock();
+	netdev = endpoint->ops->netdev(endpoint);
+	if (netdev)
+		queue.total = qdisc_backlog(netdev) / endpoint->last_len;
+	rcu_read_unlock();
+	return queue;
+}
+
 static const struct softib_carrier_ops endpoint_ops = {
 	.mtu = endpoint_mtu,
 	.alloc = endpoint_alloc,
@@ -172,14 +214,23 @@ static const struct softib_carrier_ops endpoint_ops = {
 	.reclaim = endpoint_reclaim,
 	.receive = endpoint_receive,
 	.take_losses = endpoint_take_losses,
+	.tx_queue = endpoint_tx_queue,
 };
 
-void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops)
+int softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops)
 {
 	endpoint->carrier.ops = &endpoint_ops;
 	endpoint->ops = ops;
 	endpoint->flow = get_random_u32() | 1;
 	softib_rx_queue_init(&endpoint->rx_queue);
+	/* The socket is never bound. Its frames may outlive the cable's own namespace. */
+	return sock_create_kern(&init_net, AF_INET, SOCK_DGRAM, 0, &endpoint->owner);
+}
+
+void softib_endpoint_destroy(struct softib_endpoint *endpoint)
+{
+	softib_rx_queue_purge(&endpoint->rx_queue);
+	sock_release(endpoint->owner);
 }
 
 /*
@@ -195,11 +246,12 @@ static void *contiguous_data(struct sk_buff *skb)
 	return skb_linearize(skb) ? NULL : skb->data;
 }
 
-struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb, const void *source)
+struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb,
+					     const struct softib_carrier_addr *source)
 {
 	struct softib_frame *frame = frame_of(skb);
 
-	memcpy(&frame->source, source, sizeof(frame->source));
+	frame->source = *source;
 	frame->data = contiguous_data(skb);
 	if (!frame->data) {
 		kfree_skb(skb);

@@ -39,10 +39,14 @@ u32 softib_rx_queue_take_losses(struct softib_rx_queue *rx_queue, enum softib_lo
 
 struct softib_endpoint;
 
+/* Returns the channel that selects a frame's endpoints: see struct softib_carrier. */
+typedef u32 softib_channel_fn(const struct softib_frame *frame);
+
 /**
  * struct softib_medium_ops - what differs between Ethernet and UDP
  * @mtu: as in struct softib_carrier_ops.
  * @transmit: sends and consumes @skb, which has room for the medium's headers.
+ * @netdev: returns the netdev that frames leave by, or NULL. Called under RCU.
  * @start_rx: starts to deliver frames, and to kick the receiver.
  * @stop_rx: stops that, and waits for deliveries in progress. Frames can still be sent.
  * @close: frees the endpoint.
@@ -53,6 +57,7 @@ struct softib_medium_ops {
 	u32 (*mtu)(struct softib_endpoint *endpoint);
 	void (*transmit)(struct softib_endpoint *endpoint, struct sk_buff *skb,
 			 const struct softib_carrier_addr *to);
+	struct net_device *(*netdev)(struct softib_endpoint *endpoint);
 	void (*start_rx)(struct softib_endpoint *endpoint);
 	void (*stop_rx)(struct softib_endpoint *endpoint);
 	void (*close)(struct softib_endpoint *endpoint);
@@ -64,16 +69,19 @@ struct softib_endpoint {
 	u32 headroom;
 	u32 tailroom;
 	u32 flow;
-
-	struct list_head node;		/* in the medium's list of endpoints, under RCU */
+	struct socket *owner;		/* owns the frames that are sent, and so counts them */
+	u32 last_len;			/* the length and the truesize of the last data frame */
+	u32 last_truesize;
 	struct softib_rx_queue rx_queue;
 };
 
 /* The functions below are for the code that implements a medium, and for RoCE. */
 
-void softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops);
+int softib_endpoint_init(struct softib_endpoint *endpoint, const struct softib_medium_ops *ops);
+void softib_endpoint_destroy(struct softib_endpoint *endpoint);
 /* Makes the received @skb a frame from @source. If that fails, frees @skb and returns NULL. */
-struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb, const void *source);
+struct softib_frame *softib_endpoint_prepare(struct sk_buff *skb,
+					     const struct softib_carrier_addr *source);
 
 /*
  * Returns the address of the paged data of @skb, if that is a single fragment that can be read in

@@ -14,20 +14,35 @@ struct softib_segment {
 	struct softib_task *watcher;	/* see softib_segment_watch(); under RTNL */
 	unsigned int users;
 	bool gone;
+	bool has_master;
 };
 
 struct ethernet_endpoint {
 	struct softib_endpoint endpoint;
 	struct softib_segment *segment;
+	struct list_head node;		/* in the segment's endpoints, under RCU */
 };
 
 static const struct softib_ethernet_user *ethernet_user;
 /* All segments. Protected by RTNL. */
 static LIST_HEAD(segments);
 
+static struct ethernet_endpoint *ethernet_of(struct softib_endpoint *endpoint)
+{
+	return container_of(endpoint, struct ethernet_endpoint, endpoint);
+}
+
 static struct softib_segment *segment_of(struct softib_endpoint *endpoint)
 {
-	return container_of(endpoint, struct ethernet_endpoint, endpoint)->segment;
+	return ethernet_of(endpoint)->segment;
+}
+
+/* A VRF is a master too, but takes only IP packets. */
+struct net_device *softib_netdev_master(struct net_device *netdev)
+{
+	struct net_device *master = netdev_master_upper_dev_get_rcu(netdev);
+
+	return master && !netif_is_l3_master(master) ? master : NULL;
 }
 
 struct net_device *softib_segment_netdev(const struct softib_segment *segment)
@@ -54,12 +69,19 @@ void softib_segment_watch(struct softib_segment *segment, struct softib_task *ta
 static void distribute(struct softib_segment *segment, struct sk_buff *skb, const u8 *source,
 		       const struct softib_endpoint *sender)
 {
-	const struct softib_frame *frame = softib_endpoint_prepare(skb, source);
-	u32 channel = frame ? ethernet_user->channel_of(frame) : U32_MAX;
-	struct softib_endpoint *endpoint, *chosen = NULL;
+	struct softib_endpoint *chosen = NULL;
+	struct softib_carrier_addr addr = {};
+	const struct softib_frame *frame;
+	struct ethernet_endpoint *each;
+	u32 channel;
 
+	memcpy(addr.bytes, source, ETH_ALEN);
+	frame = softib_endpoint_prepare(skb, &addr);
+	channel = frame ? ethernet_user->channel_of(frame) : U32_MAX;
 	rcu_read_lock();
-	list_for_each_entry_rcu(endpoint, &segment->endpoints, node) {
+	list_for_each_entry_rcu(each, &segment->endpoints, node) {
+		struct softib_endpoint *endpoint = &each->endpoint;
+
 		if (endpoint == sender)
 			continue;
 		if (chosen && channel == SOFTIB_EVERY_CHANNEL)
@@ -91,11 +113,19 @@ static int rcv(struct sk_buff *skb, struct net_device *netdev, struct packet_typ
 	return NET_RX_SUCCESS;
 }
 
+static struct net_device *ethernet_netdev(struct softib_endpoint *endpoint)
+{
+	return softib_segment_netdev(segment_of(endpoint));
+}
+
 static u32 ethernet_mtu(struct softib_endpoint *endpoint)
 {
-	const struct net_device *netdev = softib_segment_netdev(segment_of(endpoint));
+	const struct net_device *netdev = ethernet_netdev(endpoint);
 
-	return netif_running(netdev) && netif_carrier_ok(netdev) ? READ_ONCE(netdev->mtu) : 0;
+	if (!netif_running(netdev) || !netif_carrier_ok(netdev) ||
+	    READ_ONCE(segment_of(endpoint)->has_master))
+		return 0;
+	return READ_ONCE(netdev->mtu);
 }
 
 /* A netdev does not receive its own frames, so those for its other endpoints loop back here. */
@@ -128,28 +158,29 @@ static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *
 static void ethernet_start_rx(struct softib_endpoint *endpoint)
 {
 	rtnl_lock();
-	list_add_tail_rcu(&endpoint->node, &segment_of(endpoint)->endpoints);
+	list_add_tail_rcu(&ethernet_of(endpoint)->node, &segment_of(endpoint)->endpoints);
 	rtnl_unlock();
 }
 
 static void ethernet_stop_rx(struct softib_endpoint *endpoint)
 {
 	rtnl_lock();
-	list_del_rcu(&endpoint->node);
+	list_del_rcu(&ethernet_of(endpoint)->node);
 	rtnl_unlock();
 	synchronize_rcu_expedited();
 }
 
 static void ethernet_close(struct softib_endpoint *endpoint)
 {
-	softib_rx_queue_purge(&endpoint->rx_queue);
+	softib_endpoint_destroy(endpoint);
 	softib_segment_put(segment_of(endpoint));
-	kfree(container_of(endpoint, struct ethernet_endpoint, endpoint));
+	kfree(ethernet_of(endpoint));
 }
 
 static const struct softib_medium_ops ethernet_ops = {
 	.mtu = ethernet_mtu,
 	.transmit = ethernet_transmit,
+	.netdev = ethernet_netdev,
 	.start_rx = ethernet_start_rx,
 	.stop_rx = ethernet_stop_rx,
 	.close = ethernet_close,
@@ -160,11 +191,12 @@ struct softib_endpoint *softib_segment_endpoint(struct softib_segment *segment)
 	struct net_device *netdev = softib_segment_netdev(segment);
 	struct ethernet_endpoint *own = kzalloc(sizeof(*own), GFP_KERNEL);
 
-	if (!own)
+	if (!own || softib_endpoint_init(&own->endpoint, &ethernet_ops)) {
+		kfree(own);
 		return NULL;
+	}
 	own->segment = segment;
 	segment->users++;
-	softib_endpoint_init(&own->endpoint, &ethernet_ops);
 	own->endpoint.headroom = LL_RESERVED_SPACE(netdev);
 	own->endpoint.tailroom = netdev->needed_tailroom;
 	return &own->endpoint;
@@ -182,6 +214,18 @@ static struct softib_segment *find(const struct net_device *netdev)
 	return NULL;
 }
 
+static void follow_master(struct softib_segment *segment)
+{
+	struct net_device *netdev = softib_segment_netdev(segment), *master;
+
+	rcu_read_lock();
+	master = softib_netdev_master(netdev);
+	if (master && !segment->has_master && !list_empty(&segment->endpoints))
+		pr_info("%s is a port of %s: use %s\n", netdev->name, master->name, master->name);
+	WRITE_ONCE(segment->has_master, master);
+	rcu_read_unlock();
+}
+
 static struct softib_segment *create(struct net_device *netdev)
 {
 	struct softib_segment *segment = kzalloc(sizeof(*segment), GFP_KERNEL);
@@ -193,6 +237,7 @@ static struct softib_segment *create(struct net_device *netdev)
 	segment->packet_type.type = htons(ETH_P_802_EX1);
 	segment->packet_type.dev = netdev;
 	segment->packet_type.func = rcv;
+	follow_master(segment);
 	dev_add_pack(&segment->packet_type);
 	list_add(&segment->node, &segments);
 	return segment;
@@ -229,7 +274,7 @@ void softib_segment_put(struct softib_segment *segment)
 static int follow_netdev(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct softib_segment *segment = find(netdev_notifier_info_to_dev(info));
-	struct softib_endpoint *endpoint;
+	struct ethernet_endpoint *each;
 
 	if (!segment)
 		return NOTIFY_DONE;
@@ -239,8 +284,14 @@ static int follow_netdev(struct notifier_block *block, unsigned long event, void
 	 */
 	if (event == NETDEV_PRE_TYPE_CHANGE)
 		return NOTIFY_BAD;
-	list_for_each_entry(endpoint, &segment->endpoints, node)
-		softib_task_run_soon(endpoint->rx_queue.receiver);
+	follow_master(segment);
+	list_for_each_entry(each, &segment->endpoints, node) {
+		struct softib_carrier *carrier = &each->endpoint.carrier;
+
+		if (event == NETDEV_CHANGEADDR)
+			WRITE_ONCE(carrier->address_changes, carrier->address_changes + 1);
+		softib_task_run_soon(each->endpoint.rx_queue.receiver);
+	}
 	if (segment->watcher)
 		softib_task_run_soon(segment->watcher);
 	if (event == NETDEV_UNREGISTER) {

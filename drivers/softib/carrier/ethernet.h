@@ -14,18 +14,23 @@ struct softib_segment;
 
 /**
  * struct softib_ethernet_user - callbacks into the layers above
- * @channel_of: returns the channel that selects a frame's endpoints: see struct
- *	softib_carrier.
+ * @channel_of: demultiplexes a received frame.
  * @segment_gone: a segment's netdev is being unregistered, which waits until the segment's
  *	users have released it.
  */
 struct softib_ethernet_user {
-	u32 (*channel_of)(const struct softib_frame *frame);
+	softib_channel_fn *channel_of;
 	void (*segment_gone)(void);
 };
 
 int softib_ethernet_init(const struct softib_ethernet_user *user);
 void softib_ethernet_exit(void);
+
+/*
+ * Returns the bridge, bond or the like that takes the frames which @netdev receives, or NULL. The
+ * caller holds the RCU read lock.
+ */
+struct net_device *softib_netdev_master(struct net_device *netdev);
 
 /* Returns a reference to the segment of @netdev, which is created if needed; NULL if no memory. */
 struct softib_segment *softib_segment_get(struct net_device *netdev);

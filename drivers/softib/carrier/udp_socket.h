@@ -19,6 +19,7 @@ struct softib_udp_socket {
 	struct socket *socket;
 	struct list_head receivers;	/* for @config.rcv to search, under RCU */
 	unsigned int users;
+	bool has_listener;
 };
 
 /*

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sets up and tears down a switch and its ports. */
+/* Sets up and tears down a switch and its ports, and assigns LIDs until an SM does. */
 #include <linux/slab.h>
 
 #include "switch/switch.h"
@@ -31,6 +31,51 @@ static void report(struct softib_port *port, const char *text)
 	sw->ops->report(sw, port->number, text);
 }
 
+/* Returns the port other than @asking whose HCA has or had @lid, or NULL. */
+static struct softib_switch_port *holder_of(const struct softib_switch_port *asking, u8 lid)
+{
+	struct softib_switch *sw = asking->sw;
+	u8 number = *softib_unicast_entry(sw->node.forwarding, lid);
+
+	if (number > sw->node.port_count || number == asking->port.number)
+		return NULL;
+	return sw->ports[number].assigned_lid == lid ? &sw->ports[number] : NULL;
+}
+
+/*
+ * An HCA keeps the LID that it has, unless another on this switch is using it. One without a LID
+ * gets its port's number. If that is taken, the next free LID serves.
+ */
+static u16 assign_lid(struct softib_port *port, u16 wanted)
+{
+	struct softib_switch_port *asking = softib_switch_port_of(port), *holder;
+	u8 lid = wanted && wanted <= SOFTIB_MAX_PORTS ? wanted : port->number;
+
+	if (!port->self_start)
+		return 0;
+	holder = holder_of(asking, lid);
+	if (holder && wanted && holder->port.phys.state == IB_PORT_PHYS_STATE_POLLING)
+		holder->assigned_lid = 0;
+	while (holder_of(asking, lid))
+		lid = lid % SOFTIB_MAX_PORTS + 1;
+	asking->assigned_lid = lid;
+	*softib_unicast_entry(asking->sw->node.forwarding, lid) = port->number;
+	return lid;
+}
+
+static bool is_trunked(const struct softib_port *port)
+{
+	const struct softib_switch *sw = container_of(port, struct softib_switch_port, port)->sw;
+
+	for (int number = 1; number <= sw->node.port_count; number++) {
+		const struct softib_port *other = &sw->ports[number].port;
+
+		if (softib_port_is_up(other) && other->phys.peer_type == SOFTIB_NODE_SWITCH)
+			return true;
+	}
+	return false;
+}
+
 static const struct softib_port_ops port_ops = {
 	.pull = softib_egress_pull,
 	.sent = softib_egress_sent,
@@ -40,12 +85,11 @@ static const struct softib_port_ops port_ops = {
 	.link_changed = link_changed,
 	.report = report,
 	.send_smp = softib_switch_send_smp,
+	.assign_lid = assign_lid,
+	.is_trunked = is_trunked,
 };
 
-/*
- * Fills the forwarding table for use without an SM, when each HCA takes the number of its switch
- * port as its LID.
- */
+/* Fills the forwarding table for use without an SM. Its first page holds every assigned LID. */
 static int route_by_port_number(struct softib_switch *sw)
 {
 	struct softib_forwarding *tables = sw->node.forwarding;

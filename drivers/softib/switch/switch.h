@@ -56,6 +56,7 @@ struct softib_switch_port {
 	struct softib_switch *sw;
 	struct softib_task lifetime_task;
 	u8 sending_lane;
+	u8 assigned_lid;	/* the LID that its last HCA has self-started with, or zero */
 	struct softib_egress_lane lanes[SOFTIB_EGRESS_LANES];
 };
 

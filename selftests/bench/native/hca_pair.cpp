@@ -54,6 +54,7 @@ MemoryCarrier::MemoryCarrier() : softib_carrier{} {
         .receive =
             [](softib_carrier* carrier) { return static_cast<MemoryCarrier*>(carrier)->take(); },
         .take_losses = [](softib_carrier*, softib_loss) -> u32 { return 0; },
+        .tx_queue = [](softib_carrier*) { return softib_tx_queue{}; },
     };
     ops = &kOps;
 }

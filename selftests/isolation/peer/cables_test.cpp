@@ -10,8 +10,10 @@ namespace {
 
 using namespace cable;
 
-constexpr uint32_t kWindow = 1024;
+constexpr uint32_t kWindow = 4096;
+constexpr uint32_t kInitialCwnd = 10;
 constexpr uint32_t kLaneBlocks = 32768;
+constexpr uint16_t kFctbsIsValid = 4;
 
 PortConfig port_of(const char* device_name) {
     return {device_name, 1, 0, 0, ""};
@@ -40,7 +42,7 @@ TEST_F(Cable, FalseCreditsReleaseAtMostOneWindowOfFrames) {
     peer_.credit = 1 << 30;
     peer_.catch_up();
     target.qp.post(std::vector<Request>(8, {.sges = {source.sge(0, kSize)}}));
-    await("a full window", [&] { return peer_.catch_up(), peer_.outstanding() >= kWindow / 2; });
+    await("a full window", [&] { return peer_.catch_up(), peer_.outstanding() >= kInitialCwnd; });
 
     auto random = generator(0);
     monitor.repeat(scaled_count(2000, 50'000), [&](unsigned step) {
@@ -48,6 +50,7 @@ TEST_F(Cable, FalseCreditsReleaseAtMostOneWindowOfFrames) {
             for (size_t offset = kLanes; offset < frame.size(); offset += 8) {
                 put(frame, offset, 8, random());
             }
+            put(frame, kFlags, 2, kFctbsIsValid);
             put(frame, kNextSeq, 4, 0);
             put(frame, kEcho, 4, random());
             put(frame, kStatusAck, 4, kWindow + 1 + random() % (1U << 31));
@@ -194,10 +197,9 @@ TEST_F(Switch, KeepsItsCablesDuringAFloodOfHellos) {
 struct CabledPort {
     CabledPort(const char* device_name, const char* far_netdev)
         : raw_socket(far_netdev, kEtherType, 100), port(port_of(device_name)) {
-        // The port declines with a hello frame, which contains its GUID and session number.
-        await("a port to decline", [&] {
-            raw_socket.send(PacketSocket::kBroadcast, Hello{100, 100}.frame());
-            const auto frame = raw_socket.receive(kShortWait);
+        // The port's beacons contain its GUID and session number.
+        await("a beacon", [&] {
+            const auto frame = raw_socket.receive(kShortWait, PacketSocket::kBroadcast);
             if (frame) {
                 address = frame->source;
                 guid = get(frame->bytes, kGuid, 8);
@@ -221,7 +223,7 @@ void send_forged_frame(const CabledPort& target, const CabledPort& peer, std::mt
     const auto type = static_cast<Type>(kGoodbye + random() % 3);
     const std::array guids{random(), random(), target.guid, peer.guid};
     const Hello hello{guids.at(random() % guids.size()), session,
-                      random() % 2 == 0 ? target.session : 0, static_cast<uint16_t>(random() % 8),
+                      random() % 2 == 0 ? target.session : 0, static_cast<uint16_t>(random() % 256),
                       random() % 4 == 0};
     switch (random() % 8) {
     case 0:
@@ -237,7 +239,7 @@ void send_forged_frame(const CabledPort& target, const CabledPort& peer, std::mt
     }
 }
 
-TEST(ThirdHost, CannotDisconnectAPairInUse) {
+TEST(ThirdHost, CannotDisconnectAPinnedPair) {
     const std::array<CabledPort, 2> pair{{{"siba", "sibveth1"}, {"sibb", "sibveth0"}}};
     use_device(pair[0].port);
     const CounterDelta refusals("drop_frame_stranger");

@@ -21,6 +21,7 @@ constexpr size_t kBth = 12;
 constexpr size_t kIcrc = 4;
 constexpr size_t kDataLanes = 15;
 constexpr uint16_t kProbe = 1;
+constexpr uint16_t kAckRequest = 4;
 constexpr uint16_t kRocePort = 4791;
 constexpr uint32_t kPortIp = 0x0a4f0001;
 constexpr uint32_t kOwnIp = 0x0a4f0002;
@@ -81,12 +82,13 @@ void PacketSocket::send_as(const Mac& from, const Mac& to, const Bytes& bytes) c
           [&] { return ::send(socket_.get(), frame.data(), frame.size(), 0) > 0; });
 }
 
-std::optional<PacketSocket::Frame> PacketSocket::receive(std::chrono::milliseconds patience) const {
+std::optional<PacketSocket::Frame> PacketSocket::receive(std::chrono::milliseconds patience, const std::optional<Mac>& to) const {
+    const Mac wanted = to.value_or(address_);
     std::array<uint8_t, ETH_FRAME_LEN> frame{};
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (;;) {
         const ssize_t length = recv(socket_.get(), frame.data(), frame.size(), MSG_DONTWAIT);
-        if (length >= ETH_HLEN && std::memcmp(frame.data(), address_.data(), ETH_ALEN) == 0) {
+        if (length >= ETH_HLEN && std::memcmp(frame.data(), wanted.data(), ETH_ALEN) == 0) {
             Frame received{{}, Bytes(&frame[ETH_HLEN], frame.data() + length)};
             std::memcpy(received.source.data(), &frame[ETH_ALEN], ETH_ALEN);
             return received;
@@ -143,6 +145,7 @@ Bytes Hello::frame() const {
         put(frame, kMtu, 2, ETH_DATA_LEN);
         frame[kNodeType] = is_switch ? 2 : 1;
         frame[kPortNumber] = 1;
+        put(frame, kYourLid, 2, your_lid);
     });
 }
 
@@ -171,7 +174,8 @@ void CableEnd::train() {
     await("a link", [&] { return try_training(); });
 }
 
-// The port answers a broadcast hello with its session number, and accepts a hello to that session.
+// A switch answers a broadcast hello with a proposal, which this end accepts. An HCA answers with its
+// session number, and accepts a proposal to that session.
 bool CableEnd::try_training() {
     while (raw_socket_.receive({})) {
     }
@@ -186,12 +190,13 @@ bool CableEnd::try_training() {
     }
     const auto theirs = static_cast<uint32_t>(get(answer->bytes, kOwnSession, 4));
     port_ = answer->source;
-    lid_ = answer->bytes[kNodeType] == 2 ? answer->bytes[kPortNumber] : 1;
+    const bool is_switch = answer->bytes[kNodeType] == 2;
+    lid_ = is_switch ? get(answer->bytes, kYourLid, 2) : 1;
     token_ = session_ ^ theirs;
     serial_ = echoed_ = next_ = their_next_ = acknowledged_ = their_blocks_ = 0;
     partial_.clear();
-    raw_socket_.send(port_,
-                     Hello{guid_, session_, theirs, Hello::kCabled | Hello::kSelfStart}.frame());
+    const uint16_t flags = Hello::kSelfStart | (is_switch ? Hello::kCabled : 0);
+    raw_socket_.send(port_, Hello{guid_, session_, theirs, flags, false, target_lid_}.frame());
     is_up_ = true;
     catch_up();
     return is_up_;
@@ -228,9 +233,7 @@ void CableEnd::send_status(const std::function<void(Bytes&)>& change) {
     acknowledged_ = acknowledges ? their_next_ : acknowledged_;
     raw_socket_.send(port_, frame_of(kStatus, token_, [&](Bytes& frame) {
                          put(frame, kSerial, 4, ++serial_);
-                         // This is not the sequence number that the port expects, so the port
-                         // ignores each FCTBS.
-                         put(frame, kNextSeq, 4, next_ + (1 << 20));
+                         put(frame, kNextSeq, 4, next_);
                          put(frame, kStatusAck, 4, acknowledged_);
                          for (size_t lane = 0; lane < kDataLanes; ++lane) {
                              put(frame, kLanes + 8 * lane + 4, 4, their_blocks_ + credit);
@@ -285,6 +288,9 @@ void CableEnd::receive_data(const Bytes& frame) {
         partial_.clear();
     }
     their_next_ = seq + 1;
+    if ((get(frame, kFlags, 2) & kAckRequest) != 0) {
+        send_status([](Bytes&) {});
+    }
     const size_t start = kHeaderLength[kData] + (partial_.empty() ? get(frame, kContinued, 2) : 0);
     partial_.insert(partial_.end(), frame.data() + start,
                     frame.data() + get(frame, kFrameLength, 2));

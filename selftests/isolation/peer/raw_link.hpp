@@ -25,8 +25,9 @@ public:
 
     void send(const Mac& to, const Bytes& bytes) const { send_as(address_, to, bytes); }
     void send_as(const Mac& from, const Mac& to, const Bytes& bytes) const;
-    // The next frame to this address, unless none comes for @patience.
-    std::optional<Frame> receive(std::chrono::milliseconds patience) const;
+    // The next frame to this address, or to @to, unless none comes for @patience.
+    std::optional<Frame> receive(std::chrono::milliseconds patience,
+                                 const std::optional<Mac>& to = {}) const;
 
 private:
     Mac address_;
@@ -103,6 +104,7 @@ struct Hello {
     uint32_t to_session = 0;
     uint16_t flags = kSelfStart;
     bool is_switch = false;
+    uint16_t your_lid = 0;
 
     Bytes frame() const;
 };

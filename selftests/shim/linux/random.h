@@ -5,5 +5,6 @@
 #include <linux/types.h>
 
 u32 get_random_u32(void);
+u64 get_random_u64(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "cable_end.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace softib::sim {
 namespace {
@@ -70,8 +71,23 @@ CableEnd::CableEnd(EthernetSegment& ethernet, Node& owner, softib_port& port, co
     softib_task_init(&late_task_, port.engine, [](softib_task* task) {
         static_cast<Hook<softib_task>*>(task)->end->deliver_late();
     });
-    softib_cable_plug(&cable, &port, &nic);
+    plug();
     owner.wake();
+}
+
+void CableEnd::plug() {
+    static const softib_cable_ops kOps = {
+        .schedule_work =
+            [](softib_cable* asking) {
+                CableEnd& end = of(asking->port);
+                Simulation& sim = end.owner_.sim;
+                if (end.work) {
+                    sim.at(sim.now() + kWorkqueueDelay, end.work);
+                }
+            },
+    };
+    cable.ops = &kOps;
+    softib_cable_plug(&cable, &port, &nic);
 }
 
 CableEnd::~CableEnd() {
@@ -113,8 +129,10 @@ void CableEnd::unplug_silently() {
 
 void CableEnd::restart() {
     unplug_silently();
-    cable = {};
-    softib_cable_plug(&cable, &port, &nic);
+    const auto kept = std::tuple(cable.key, cable.reach, cable.fabric, cable.pinned_guid);
+    memset(&cable, 0, sizeof(cable));
+    std::tie(cable.key, cable.reach, cable.fabric, cable.pinned_guid) = kept;
+    plug();
     owner_.resume();
 }
 

@@ -27,6 +27,7 @@ public:
     // Requests a change of the link's state, as a subnet manager does through PortInfo.
     void request(softib_link_request request);
     // Discards the cable's state without notifying the peer and trains again, as after a crash.
+    // The fields that the cable's creator sets are kept.
     void restart();
     // Holds the packets of these VLs, with their credits, as a congested switch does.
     void block(uint16_t vls);
@@ -35,6 +36,8 @@ public:
 
     softib_port& port;
     softib_cable cable{};
+    // Stands in for the module's work item, and is called shortly after the cable asks for it.
+    std::function<void()> work;
     Nic nic;
     std::vector<std::string> log;
     std::vector<ib_event_type> events;
@@ -52,6 +55,7 @@ private:
     };
     static CableEnd& of(const softib_port* port);
 
+    void plug();
     void unplug_silently();
     softib_port* receive(softib_packet& packet);
     softib_port* apply_faults(softib_packet& packet);
@@ -68,8 +72,9 @@ private:
     Time delayed_until_ = 0;
 };
 
-// The size of a cable's receive buffer for each VL, in flow control blocks.
-constexpr int kLaneBlocks = 32768;
+// The size of an HCA's receive buffer for each VL of a cable, in flow control blocks.
+constexpr int kLaneBlocks = 131072;
+constexpr Time kWorkqueueDelay = 200 * kMicrosecond;
 
 // Runs the simulation until @a and @b are linked to each other and both are Active.
 void await_link(Simulation& sim, const CableEnd& a, const CableEnd& b, Time limit = 3 * kSecond);

@@ -23,16 +23,23 @@ Nic& nic_of(softib_carrier* carrier) {
 }  // namespace
 
 void EthernetSegment::carry(Nic& from, const Bytes& frame, const softib_carrier_addr* to) {
-    // A byte takes a nanosecond.
-    from.tx_free_at_ = std::max(from.tx_free_at_, sim.now()) + frame.size();
+    // Without a bottleneck, a byte takes a nanosecond.
+    const std::optional<Time> leaves_at =
+        from.bottleneck ? from.bottleneck->enqueue(&from, frame.size())
+                        : std::max(from.tx_free_at_, sim.now()) + frame.size();
+    if (!leaves_at) {
+        return;
+    }
+    from.tx_free_at_ = *leaves_at;
     if (sim.random.chance(faults.delay)) {
         from.tx_free_at_ += sim.random.between(0, faults.lateness);
     }
-    if (filter && !filter(from, frame)) {
+    if ((filter && !filter(from, frame)) || frame.size() > path_mtu) {
         return;
     }
     for (Nic* nic : nics_) {
-        if (nic == &from || (to && memcmp(to, &nic->mac, sizeof(*to)) != 0)) {
+        if (nic == &from || (to && memcmp(to, &nic->mac, sizeof(*to)) != 0) ||
+            (connects && !connects(from, *nic))) {
             continue;
         }
         deliver(from, *nic, frame);
@@ -55,16 +62,16 @@ void EthernetSegment::deliver(Nic& from, Nic& to, Bytes frame) {
     if (sim.random.chance(faults.corrupt)) {
         damage(frame);
     }
-    sim.at(arrival, [this, &from, &to, frame = std::move(frame)]() mutable {
+    sim.at(arrival, [this, &from, &to, source = from.mac, frame = std::move(frame)]() mutable {
         if (is_for(to, from, frame)) {
-            to.arrive(frame, from.mac);
+            to.arrive(frame, source);
         }
     });
 }
 
 // Among NICs that share a MAC address, a frame goes to the one of its channel, or to the first.
 bool EthernetSegment::is_for(const Nic& nic, const Nic& from, Bytes& frame) const {
-    const softib_frame view{frame.data(), static_cast<u32>(frame.size()), {}, nullptr};
+    const softib_frame view{frame.data(), static_cast<u32>(frame.size()), {}};
     const uint32_t channel = softib_frame_channel(&view);
     const Nic* chosen = nullptr;
     for (const Nic* other : nics_) {
@@ -118,10 +125,11 @@ const softib_carrier_ops Nic::kOps = {
         [](softib_carrier* carrier, softib_loss cause) {
             return cause == SOFTIB_LOSS_BACKLOG ? std::exchange(nic_of(carrier).overruns_, 0) : 0;
         },
+    .tx_queue = [](softib_carrier* carrier) { return nic_of(carrier).tx_queue(); },
 };
 
 Nic::Nic(EthernetSegment& ethernet, Node& owner, softib_task& receiver, const Nic* shared_nic)
-    : softib_carrier{&kOps, SOFTIB_EVERY_CHANNEL},
+    : softib_carrier{&kOps, SOFTIB_EVERY_CHANNEL, 0},
       mac(shared_nic ? shared_nic->mac : numbered_mac(ethernet.nics_.size())),
       ethernet_(ethernet),
       owner_(owner),
@@ -132,6 +140,20 @@ Nic::Nic(EthernetSegment& ethernet, Node& owner, softib_task& receiver, const Ni
 void Nic::set_mtu(uint32_t mtu) {
     mtu_ = mtu;
     owner_.ring(receiver_);
+}
+
+void Nic::change_address(bool tells_cable) {
+    mac.bytes[1]++;
+    address_changes += tells_cable;
+    owner_.ring(receiver_);
+}
+
+softib_tx_queue Nic::tx_queue() {
+    if (!bottleneck_is_local) {
+        return {};
+    }
+    return {static_cast<u32>(bottleneck->backlog(this) / mtu_),
+            static_cast<u32>(bottleneck->backlog() / mtu_)};
 }
 
 void Nic::arrive(const Bytes& frame, softib_carrier_addr source) {

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "bottleneck.hpp"
 #include "node.hpp"
 
 namespace softib::sim {
@@ -27,8 +28,11 @@ public:
     Simulation& sim;
     FaultRates faults;
     Time latency = 10 * kMicrosecond;
+    size_t path_mtu = SIZE_MAX;  // longer frames are dropped in silence
     // Sees every frame first, and drops it by returning false.
     std::function<bool(const Nic& from, const Bytes& frame)> filter;
+    // If set, frames pass only between the NICs for which it is true.
+    std::function<bool(const Nic& from, const Nic& to)> connects;
     uint64_t dropped = 0;
 
 private:
@@ -53,11 +57,16 @@ public:
 
     // An MTU of zero simulates loss of carrier.
     void set_mtu(uint32_t mtu);
+    // Takes another MAC address. A NAT does that without telling the cable.
+    void change_address(bool tells_cable);
     void arrive(const Bytes& frame, softib_carrier_addr source);
     size_t frames_in_use() const { return in_use_; }
 
-    const softib_carrier_addr mac;
-    size_t backlog_limit = 1024;
+    softib_carrier_addr mac;
+    // Its frames cross this. If it is local, it is the netdev's own queue, which the cable sees.
+    Bottleneck* bottleneck = nullptr;
+    bool bottleneck_is_local = false;
+    size_t backlog_limit = SOFTIB_MAX_UNACKED;
     double allocation_failure = 0;
     bool muted = false;  // frames that it sends are discarded
 
@@ -72,6 +81,7 @@ private:
     bool reclaim(softib_frame* plain);
     void send(softib_frame* frame, const softib_carrier_addr* to);
     softib_frame* receive();
+    softib_tx_queue tx_queue();
 
     EthernetSegment& ethernet_;
     Node& owner_;

@@ -9,8 +9,6 @@
 namespace softib::sim {
 namespace {
 
-constexpr Time kWorkqueueDelay = 200 * kMicrosecond;
-
 bool is_vacant(const CableEnd& end) {
     return !softib_port_is_up(&end.port) && softib_port_may_train(&end.port) &&
            !end.cable.pinned_guid;
@@ -64,9 +62,10 @@ void Switch::route(uint16_t lid, uint8_t number) {
     node.forwarding->unicast_top = std::max(node.forwarding->unicast_top, lid);
 }
 
-void Switch::offer(EthernetSegment& ethernet, uint32_t fabric) {
+void Switch::offer(EthernetSegment& ethernet, uint32_t fabric, bool is_elected) {
     ethernet_ = &ethernet;
     fabric_ = fabric;
+    is_elected_ = is_elected;
     renew_offer();
 }
 
@@ -81,13 +80,13 @@ void Switch::renew_offer() {
                                              first ? &first->nic : nullptr);
         end.cable.fabric = fabric_;
         end.cable.offered = true;
+        end.cable.is_elected = is_elected_;
         if (first) {
             list_add(&end.cable.siblings, &first->cable.siblings);
         }
     } else if (const auto end = std::ranges::find_if(offered, is_vacant); end != offered.end()) {
         end->cable.reserved = false;
-        reconfigure(host, [&] { softib_port_retrain(&end->port, ""); });
-        end->cable.training.reserved_until = 0;
+        reconfigure(host, [&] { softib_cable_set_pairing(&end->cable, fabric_, 0); });
     }
 }
 
@@ -110,6 +109,8 @@ RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_por
         .sender = nullptr,
         .fail_request = nullptr,
         .force_event = nullptr,
+        .assign_lid = nullptr,
+        .is_trunked = nullptr,
     };
     const softib_identity identity{0x9000U + own_lid, SOFTIB_NODE_HCA, 1};
     softib_port_init(this, &kOps, &host.engine, &identity);
@@ -213,11 +214,11 @@ MemoryCable::MemoryCable(Simulation& sim, Node& host, softib_port& a, softib_por
 
 CarrierCable::CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults)
     : Link(sim, a, b),
-      ethernet_(sim.add<EthernetSegment>()),
-      end_a_(ethernet_, a.host, a.port),
-      end_b_(ethernet_, b.host, b.port) {
-    ethernet_.faults = faults;
-    end_a_.cable.dedicated = end_b_.cable.dedicated = true;
+      ethernet(sim.add<EthernetSegment>()),
+      end_a(ethernet, a.host, a.port),
+      end_b(ethernet, b.host, b.port) {
+    ethernet.faults = faults;
+    end_a.cable.reach = end_b.cable.reach = SOFTIB_REACH_ONE;
 }
 
 }  // namespace softib::sim

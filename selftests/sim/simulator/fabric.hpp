@@ -23,7 +23,7 @@ public:
     uint64_t total(softib_counter counter) const;
     void route(uint16_t lid, uint8_t number);
     // Keeps one free port offered on @ethernet. This replaces module code that needs the kernel.
-    void offer(EthernetSegment& ethernet, uint32_t fabric = 0);
+    void offer(EthernetSegment& ethernet, uint32_t fabric = 0, bool is_elected = false);
 
     Node& host;
     std::deque<CableEnd> offered;  // port n is offered[n - 1]
@@ -33,6 +33,7 @@ private:
 
     EthernetSegment* ethernet_ = nullptr;
     uint32_t fabric_ = 0;
+    bool is_elected_ = false;
 };
 
 inline softib_gid gid_of(const softib_port& port) {
@@ -149,12 +150,11 @@ class CarrierCable : public Link {
 public:
     CarrierCable(Simulation& sim, End a, End b, const FaultRates& faults = {});
 
-    bool is_up() const override { return end_a_.is_cabled_to(end_b_); }
+    bool is_up() const override { return end_a.is_cabled_to(end_b); }
 
-private:
-    EthernetSegment& ethernet_;
-    CableEnd end_a_;
-    CableEnd end_b_;
+    EthernetSegment& ethernet;
+    CableEnd end_a;
+    CableEnd end_b;
 };
 
 }  // namespace softib::sim

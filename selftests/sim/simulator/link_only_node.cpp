@@ -28,6 +28,8 @@ LinkOnlyNode::Port::Port(LinkOnlyNode& node, uint64_t guid) : softib_port{}, nod
         .sender = nullptr,
         .fail_request = nullptr,
         .force_event = nullptr,
+        .assign_lid = nullptr,
+        .is_trunked = nullptr,
     };
     const softib_identity identity{guid, SOFTIB_NODE_HCA, 1};
     softib_port_init(this, &kOps, &node.engine, &identity);

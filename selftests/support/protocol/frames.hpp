@@ -34,11 +34,12 @@ namespace cable {
 constexpr uint16_t kEtherType = 0x88b5;
 
 enum Type : uint8_t { kHello, kGoodbye, kStatus, kData };
-constexpr std::array<size_t, 4> kHeaderLength{44, 16, 280, 36};
+constexpr std::array<size_t, 4> kHeaderLength{64, 16, 172, 36};
 
 enum Offset { kMagic = 4, kVersion = 6, kType = 7, kFrameLength = 8, kFlags = 10, kSession = 12 };
 enum HelloOffset { kGuid = 16, kOwnSession = 24, kMtu = 32, kNodeType = 34, kPortNumber = 35 };
-enum StatusOffset { kSerial = 16, kEcho = 20, kNextSeq = 24, kStatusAck = 28, kLanes = 160 };
+constexpr size_t kYourLid = 62;
+enum StatusOffset { kSerial = 16, kEcho = 20, kNextSeq = 24, kStatusAck = 28, kLanes = 52 };
 enum DataOffset { kSeq = 20, kDataAck = 24, kContinued = 32, kCreditLane = 34 };
 
 // Builds a valid frame. @change may edit the header before its CRC is computed.
@@ -47,7 +48,7 @@ inline Bytes frame_of(
     std::span<const uint8_t> packets = {}) {
     Bytes frame(kHeaderLength.at(type));
     put(frame, kMagic, 2, 0x4942);
-    frame[kVersion] = 2;
+    frame[kVersion] = 3;
     frame[kType] = type;
     put(frame, kFrameLength, 2, frame.size() + packets.size());
     put(frame, kSession, 4, session);

@@ -4,9 +4,6 @@
 
 #include "fabric/netlink/netlink.h"
 
-/* Fits an Ethernet MTU of 1500 under IPv6, with space for a cloud's own tunnel headers. */
-#define DEFAULT_UDP_MTU	1400
-
 static int check_settings(const struct softib_nl_request *req, bool is_remote)
 {
 	u64 rate = softib_nl_get_uint(req, SOFTIB_A_RATE, 0);
@@ -40,7 +37,7 @@ static void apply_settings(const struct softib_nl_request *req, struct softib_no
 	if (slot->peer)
 		set_end(req, slot->mem.other);
 	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
-		softib_cable_set_pairing(remote,
+		softib_cable_set_pairing(&remote->cable,
 					 softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER,
 							    remote->cable.fabric),
 					 softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID,
@@ -127,13 +124,15 @@ static bool read_address(const struct nlattr *attr, struct in6_addr *address)
 
 static int add_over_udp(const struct softib_nl_request *req, struct softib_node *node, u8 *number)
 {
-	const struct softib_pairing spec = pairing_of(req);
+	struct softib_pairing spec = pairing_of(req);
 	struct softib_udp_peer peer = {
 		.port = softib_nl_get_uint(req, SOFTIB_A_UDP_PORT, SOFTIB_UDP_PORT),
 		.local_port = softib_nl_get_uint(req, SOFTIB_A_LOCAL_UDP_PORT, SOFTIB_UDP_PORT),
-		.mtu = softib_nl_get_uint(req, SOFTIB_A_MTU, DEFAULT_UDP_MTU),
+		.mtu = softib_nl_get_uint(req, SOFTIB_A_MTU, SOFTIB_MAX_FRAME),
 	};
+	siphash_key_t key;
 
+	spec.key = softib_nl_get_key(req, &key);
 	if (!read_address(req->attrs[SOFTIB_A_ADDRESS], &peer.address))
 		return softib_refuse(req->extack, -EINVAL,
 				     "the peer needs a unicast address that is not link-local");
@@ -143,13 +142,14 @@ static int add_over_udp(const struct softib_nl_request *req, struct softib_node 
 /* For each medium, how a cable is added and its attributes, of which the first is required. */
 static const struct {
 	int (*add)(const struct softib_nl_request *req, struct softib_node *node, u8 *number);
-	u8 attrs[5];
+	u8 attrs[6];
 } media[] = {
 	[SOFTIB_MEDIUM_MEMORY] = { add_in_memory, { SOFTIB_A_PEER_NODE, SOFTIB_A_PEER_PORT } },
 	[SOFTIB_MEDIUM_ETHERNET] = { add_on_segment, { SOFTIB_A_NETDEV } },
 	[SOFTIB_MEDIUM_UDP] = {
 		add_over_udp,
-		{ SOFTIB_A_ADDRESS, SOFTIB_A_UDP_PORT, SOFTIB_A_LOCAL_UDP_PORT, SOFTIB_A_MTU },
+		{ SOFTIB_A_ADDRESS, SOFTIB_A_UDP_PORT, SOFTIB_A_LOCAL_UDP_PORT, SOFTIB_A_MTU,
+		  SOFTIB_A_KEY },
 	},
 };
 
@@ -207,23 +207,41 @@ static int cable_del(const struct softib_nl_request *req)
 SOFTIB_NL_DOIT(softib_nl_cable_del, softib_nl_change_topology, cable_del, SOFTIB_A_NODE,
 	       SOFTIB_A_PORT)
 
-static bool put_udp(struct sk_buff *skb, const struct softib_udp_peer *peer)
+static bool put_address(struct sk_buff *skb, const struct softib_udp_peer *peer)
 {
-	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_UDP) ||
-	       (ipv6_addr_v4mapped(&peer->address) ?
+	return (ipv6_addr_v4mapped(&peer->address) ?
 		nla_put_in_addr(skb, SOFTIB_A_ADDRESS, peer->address.s6_addr32[3]) :
 		nla_put_in6_addr(skb, SOFTIB_A_ADDRESS, &peer->address)) ||
-	       nla_put_u16(skb, SOFTIB_A_UDP_PORT, peer->port) ||
-	       nla_put_u16(skb, SOFTIB_A_LOCAL_UDP_PORT, peer->local_port) ||
-	       nla_put_u16(skb, SOFTIB_A_MTU, peer->mtu);
+	       nla_put_u16(skb, SOFTIB_A_UDP_PORT, peer->port);
+}
+
+static bool put_udp(struct sk_buff *skb, const struct softib_remote_cable *remote)
+{
+	const struct softib_udp_peer peer =
+		softib_udp_peer_of(remote->endpoint, &remote->cable.peer.addr);
+
+	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_UDP) ||
+	       (peer.port && put_address(skb, &peer)) ||
+	       nla_put_u16(skb, SOFTIB_A_LOCAL_UDP_PORT, peer.local_port) ||
+	       nla_put_u16(skb, SOFTIB_A_MTU, peer.mtu) ||
+	       softib_put_flag(skb, SOFTIB_A_KEYED, remote->cable.key);
 }
 
 static bool put_medium(struct sk_buff *skb, const struct softib_remote_cable *remote)
 {
 	if (!remote->segment)
-		return put_udp(skb, softib_udp_peer_of(remote->endpoint));
+		return put_udp(skb, remote);
 	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_ETHERNET) ||
 	       softib_put_netdev(skb, softib_segment_netdev(remote->segment));
+}
+
+static bool put_link(struct sk_buff *skb, const struct softib_cable *cable)
+{
+	return softib_put_u64(skb, SOFTIB_A_PEER_GUID, cable->peer.identity.guid) ||
+	       nla_put_u8(skb, SOFTIB_A_PEER_PORT, cable->peer.identity.number) ||
+	       nla_put_u16(skb, SOFTIB_A_PATH_MTU, cable->path_mtu.size) ||
+	       nla_put_u32(skb, SOFTIB_A_RTT, cable->cubic.rtt.srtt / NSEC_PER_USEC) ||
+	       nla_put_u32(skb, SOFTIB_A_CWND, cable->cubic.cwnd);
 }
 
 static bool put_remote(struct sk_buff *skb, const struct softib_remote_cable *remote)
@@ -233,9 +251,8 @@ static bool put_remote(struct sk_buff *skb, const struct softib_remote_cable *re
 	return put_medium(skb, remote) || nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, cable->fabric) ||
 	       (cable->pinned_guid &&
 		softib_put_u64(skb, SOFTIB_A_PINNED_GUID, cable->pinned_guid)) ||
-	       (softib_port_is_up(cable->port) &&
-		(softib_put_u64(skb, SOFTIB_A_PEER_GUID, cable->peer.identity.guid) ||
-		 nla_put_u8(skb, SOFTIB_A_PEER_PORT, cable->peer.identity.number)));
+	       softib_put_flag(skb, SOFTIB_A_OFFERED, cable->offered) ||
+	       (softib_cable_is_up(cable) && put_link(skb, cable));
 }
 
 static bool put_cable(struct sk_buff *skb, const struct softib_cable_slot *slot,

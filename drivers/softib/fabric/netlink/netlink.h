@@ -80,6 +80,9 @@ struct softib_segment *softib_nl_get_segment(const struct softib_nl_request *req
 /* An unsigned attribute of any width, or @otherwise if it is absent. */
 u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr type, u64 otherwise);
 
+/* Copies the request's KEY to @key, and returns @key. Returns NULL if the request has none. */
+const siphash_key_t *softib_nl_get_key(const struct softib_nl_request *req, siphash_key_t *key);
+
 /* Finds the node or RoCE device that NODE names, and narrows it to PORT. */
 int softib_nl_find_target(struct softib_nl_target *target, const struct net *net,
 			  struct nlattr **attrs, struct netlink_ext_ack *extack);

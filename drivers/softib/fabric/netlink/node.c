@@ -21,6 +21,25 @@ static int check_guid(const struct softib_nl_request *req)
 	return softib_refuse(req->extack, -EINVAL, "a GUID cannot be zero");
 }
 
+static int check_offer(const struct softib_nl_request *req, enum softib_node_type type)
+{
+	bool on_netdev = req->attrs[SOFTIB_A_NETDEV], on_udp = req->attrs[SOFTIB_A_LOCAL_UDP_PORT];
+	struct netlink_ext_ack *extack = req->extack;
+
+	if (type != SOFTIB_NODE_SWITCH && (on_netdev || on_udp))
+		return softib_refuse(extack, -EINVAL,
+				     "only a switch offers ports on a netdev or on UDP");
+	if (on_netdev && on_udp)
+		return softib_refuse(extack, -EINVAL,
+				     "a switch offers ports on a netdev or on UDP, not on both");
+	if (on_udp != !!req->attrs[SOFTIB_A_KEY])
+		return softib_refuse(extack, -EINVAL,
+				     "a switch that listens on UDP needs a key, and no other takes one");
+	if (req->attrs[SOFTIB_A_FABRIC_NUMBER] && !on_netdev && !on_udp)
+		return softib_refuse(extack, -EINVAL, "a fabric number needs a netdev or a UDP port");
+	return 0;
+}
+
 static int read_spec(const struct softib_nl_request *req, struct softib_node_spec *spec)
 {
 	struct netlink_ext_ack *extack = req->extack;
@@ -38,10 +57,6 @@ static int read_spec(const struct softib_nl_request *req, struct softib_node_spe
 		return softib_refuse(extack, -EINVAL, "a switch is no device, and has one GUID");
 	if (spec->type == SOFTIB_NODE_ROUTER && spec->is_device)
 		return softib_refuse(extack, -EINVAL, "a router is no device");
-	if (spec->type != SOFTIB_NODE_SWITCH && attrs[SOFTIB_A_NETDEV])
-		return softib_refuse(extack, -EINVAL, "only a switch offers ports on a netdev");
-	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !attrs[SOFTIB_A_NETDEV])
-		return softib_refuse(extack, -EINVAL, "a fabric number needs a netdev");
 	if (attrs[SOFTIB_A_PORT_GUIDS]) {
 		if (nla_len(attrs[SOFTIB_A_PORT_GUIDS]) !=
 		    softib_spec_port_count(spec) * sizeof(u64))
@@ -53,16 +68,20 @@ static int read_spec(const struct softib_nl_request *req, struct softib_node_spe
 		if (!spec->fabric)
 			return softib_refuse(extack, -ENOENT, "no fabric has that name");
 	}
-	return check_guid(req) ?: read_description(req, spec->description);
+	return check_offer(req, spec->type) ?: check_guid(req) ?:
+	       read_description(req, spec->description);
 }
 
 static int add_node(const struct softib_nl_request *req)
 {
+	u32 fabric = softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0);
 	struct softib_node_spec spec = {};
 	struct softib_segment *offer = NULL;
 	struct softib_node *node;
-	int err = read_spec(req, &spec);
+	siphash_key_t key;
+	int err;
 
+	err = read_spec(req, &spec);
 	if (err)
 		return err;
 	if (req->attrs[SOFTIB_A_NETDEV]) {
@@ -77,9 +96,11 @@ static int add_node(const struct softib_nl_request *req)
 			softib_segment_put(offer);
 		return PTR_ERR(node);
 	}
-	WRITE_ONCE(node->offer, offer);
-	node->offer_fabric = softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0);
-	err = softib_offer_renew(node);
+	if (offer)
+		err = softib_offer_on_segment(node, offer, fabric);
+	else if (softib_nl_get_key(req, &key))
+		err = softib_offer_on_udp(node, softib_nl_get_uint(req, SOFTIB_A_LOCAL_UDP_PORT, 0),
+					  &key, fabric, req->extack);
 	if (err)
 		softib_node_remove(node);
 	return err;
@@ -104,13 +125,13 @@ static struct softib_node *named_node(const struct softib_nl_request *req)
 
 static void set_fabric_number(struct softib_node *node, u32 fabric)
 {
-	node->offer_fabric = fabric;
+	node->offer.fabric = fabric;
 	softib_runner_lock(node->runner);
 	softib_for_each_port(number, node) {
 		struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
 
 		if (remote)
-			softib_cable_set_pairing(remote, fabric, remote->cable.pinned_guid);
+			softib_cable_set_pairing(&remote->cable, fabric, remote->cable.pinned_guid);
 	}
 	softib_runner_unlock(node->runner);
 }
@@ -124,7 +145,7 @@ static int set_node(const struct softib_nl_request *req)
 
 	if (!node)
 		return -ENODEV;
-	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !node->offer && !node->remote_count)
+	if (attrs[SOFTIB_A_FABRIC_NUMBER] && !node->offer.is_open && !node->remote_count)
 		return softib_refuse(req->extack, -EINVAL,
 				     "a fabric number is for cables over a netdev or UDP");
 	/* Setting the GUID is the last step that can fail, so a refusal changes nothing. */
@@ -172,6 +193,14 @@ static int strict_set(const struct softib_nl_request *req, struct softib_nl_targ
 SOFTIB_NL_DOIT(softib_nl_strict_set, softib_nl_change_target, strict_set, SOFTIB_A_NODE,
 	       SOFTIB_A_STRICT)
 
+static bool put_offer(struct sk_buff *skb, const struct softib_offer *offer)
+{
+	return (offer->segment ? softib_put_netdev(skb, softib_segment_netdev(offer->segment)) :
+				 nla_put_u16(skb, SOFTIB_A_LOCAL_UDP_PORT, offer->listener.port)) ||
+	       nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, offer->fabric) ||
+	       softib_put_flag(skb, SOFTIB_A_ELECTED, offer->is_elected);
+}
+
 static bool put_node(struct softib_dump *dump, const void *item)
 {
 	const struct softib_node *node = item;
@@ -187,9 +216,7 @@ static bool put_node(struct softib_dump *dump, const void *item)
 	       (lid && nla_put_u16(skb, SOFTIB_A_LID, lid)) ||
 	       softib_put_flag(skb, SOFTIB_A_DEVICE, node->device) ||
 	       (node->fabric && nla_put_string(skb, SOFTIB_A_FABRIC, node->fabric->name)) ||
-	       (node->offer &&
-		(softib_put_netdev(skb, softib_segment_netdev(node->offer)) ||
-		 nla_put_u32(skb, SOFTIB_A_FABRIC_NUMBER, node->offer_fabric)));
+	       (node->offer.is_open && put_offer(skb, &node->offer));
 }
 
 static int show_node(struct softib_dump *dump)

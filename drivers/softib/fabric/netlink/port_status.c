@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The netlink dump of port state that hardware does not expose: each VL's credits and buffers, and
- * what the SM has configured.
+ * The netlink dump of port state that hardware does not expose: each VL's credits and buffers, what
+ * the SM has configured, and what the cable has found wrong.
  */
+#include <linux/etherdevice.h>
 #include <rdma/ib_mad.h>
 
 #include "fabric/netlink/netlink.h"
@@ -51,11 +52,35 @@ static bool put_management(struct sk_buff *skb, const struct softib_managed_node
 		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->qos.sl_to_vl));
 }
 
-static bool is_crowded_out(const struct softib_nl_target *target, u8 number)
+static bool put_master(struct sk_buff *skb, struct net_device *netdev)
 {
-	const struct softib_remote_cable *remote = softib_cable_slot(target->node, number)->remote;
+	struct net_device *master;
+	char name[IFNAMSIZ] = "";
 
-	return remote && softib_cable_is_crowded_out(&remote->cable);
+	rcu_read_lock();
+	master = softib_netdev_master(netdev);
+	if (master)
+		strscpy(name, master->name, sizeof(name));
+	rcu_read_unlock();
+	return *name && nla_put_string(skb, SOFTIB_STATUS_A_MASTER, name);
+}
+
+static bool put_hint(struct sk_buff *skb, const struct softib_remote_cable *remote)
+{
+	struct net_device *netdev = remote->segment ? softib_segment_netdev(remote->segment) : NULL;
+	enum softib_hint kind = softib_cable_current_hint(&remote->cable);
+	u64 value = remote->cable.hint.value;
+
+	/* The cable does not know its own address, and so cannot tell these two apart. */
+	if (kind == SOFTIB_HINT_SAME_GUID && netdev &&
+	    !memcmp(remote->cable.hint.source.bytes, netdev->dev_addr, ETH_ALEN)) {
+		kind = SOFTIB_HINT_SAME_MAC;
+		value = ether_addr_to_u64(netdev->dev_addr);
+	}
+	return (netdev && put_master(skb, netdev)) ||
+	       (kind && (nla_put_u32(skb, SOFTIB_STATUS_A_HINT, kind) ||
+			 nla_put_u64_64bit(skb, SOFTIB_STATUS_A_HINT_VALUE, value,
+					   SOFTIB_STATUS_A_PAD)));
 }
 
 static bool put_status(struct softib_dump *dump, const void *item)
@@ -63,6 +88,7 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	const struct softib_nl_target *target = &dump->target;
 	const struct softib_managed_port *managed = item;
 	struct softib_port *port = managed->port;
+	struct softib_remote_cable *remote = softib_cable_slot(target->node, port->number)->remote;
 	struct sk_buff *skb = dump->skb;
 	struct nlattr *nest;
 
@@ -76,8 +102,7 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	if (!nest || put_lanes(skb, port) || put_management(skb, target->node->managed, managed) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
-	    (is_crowded_out(target, port->number) &&
-	     nla_put_u32(skb, SOFTIB_STATUS_A_HINT, SOFTIB_HINT_CROWDED)))
+	    (remote && put_hint(skb, remote)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;

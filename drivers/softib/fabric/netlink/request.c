@@ -21,6 +21,17 @@ u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr typ
 	}
 }
 
+const siphash_key_t *softib_nl_get_key(const struct softib_nl_request *req, siphash_key_t *key)
+{
+	__le64 words[ARRAY_SIZE(key->key)];
+
+	if (!req->attrs[SOFTIB_A_KEY])
+		return NULL;
+	nla_memcpy(words, req->attrs[SOFTIB_A_KEY], sizeof(words));
+	*key = (siphash_key_t){ { le64_to_cpu(words[0]), le64_to_cpu(words[1]) } };
+	return key;
+}
+
 struct softib_node *softib_nl_find_node(const struct softib_nl_request *req, enum softib_attr type)
 {
 	struct softib_node *node = softib_node_find(req->snet, nla_data(req->attrs[type]), false);

@@ -4,13 +4,42 @@
 
 #include "fabric/topology/topology.h"
 
-int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack *extack)
+static bool is_ipvlan(const struct net_device *netdev)
 {
+	const char *kind = netdev->rtnl_link_ops ? netdev->rtnl_link_ops->kind : "";
+
+	return !strcmp(kind, "ipvlan") || !strcmp(kind, "ipvtap");
+}
+
+/* Refuses a netdev that would receive no frames, and names the one that does. */
+static int check_receives(struct net_device *netdev, struct netlink_ext_ack *extack)
+{
+	struct net_device *master = softib_netdev_master(netdev), *parent;
+	struct list_head *lower = &netdev->adj_list.lower;
+
+	if (master)
+		return softib_refuse_fmt(extack, -EISCONN, "%s is a port of %s: use %s",
+					 netdev->name, master->name, master->name);
+	if (!is_ipvlan(netdev))
+		return 0;
+	parent = netdev_next_lower_dev_rcu(netdev, &lower);
+	return softib_refuse_fmt(extack, -EMEDIUMTYPE,
+				 "ipvlan carries only IP: use its parent %s, or a UDP cable",
+				 parent ? parent->name : "netdev");
+}
+
+int softib_check_netdev(struct net_device *netdev, struct netlink_ext_ack *extack)
+{
+	int err;
+
 	if (netdev->type != ARPHRD_ETHER)
 		return softib_refuse(extack, -EMEDIUMTYPE, "it is not an Ethernet netdev");
 	if (READ_ONCE(netdev->mtu) < SOFTIB_MIN_FRAME)
 		return softib_refuse(extack, -EMSGSIZE, "the netdev's MTU is below 1280");
-	return 0;
+	rcu_read_lock();
+	err = check_receives(netdev, extack);
+	rcu_read_unlock();
+	return err;
 }
 
 bool softib_offer_is_open(struct softib_node *node, u8 number)
@@ -79,7 +108,7 @@ int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_no
 	return 0;
 }
 
-/* Links @new with the node's other cables on the same netdev. */
+/* Links @new with the node's other cables on the same netdev, or with those over UDP. */
 static void join_siblings(struct softib_node *node, struct softib_remote_cable *new)
 {
 	softib_for_each_port(number, node) {
@@ -91,6 +120,13 @@ static void join_siblings(struct softib_node *node, struct softib_remote_cable *
 		}
 	}
 }
+
+static void schedule_work_for(struct softib_cable *cable)
+{
+	softib_gc_schedule();
+}
+
+static const struct softib_cable_ops cable_ops = { .schedule_work = schedule_work_for };
 
 /* Plugs a remote cable into a port. Takes over @endpoint, which is NULL if allocation failed. */
 static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoint *endpoint,
@@ -111,14 +147,20 @@ static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoi
 	remote->cable.fabric = spec->fabric;
 	remote->cable.pinned_guid = spec->pinned_guid;
 	remote->cable.offered = spec->offered;
-	remote->cable.dedicated = !segment;
+	remote->cable.is_elected = spec->offered && node->offer.is_elected;
+	remote->cable.ops = &cable_ops;
+	remote->cable.reach = segment ? SOFTIB_REACH_SEGMENT :
+			      spec->offered ? SOFTIB_REACH_CALLERS : SOFTIB_REACH_ONE;
+	if (spec->key) {
+		remote->key = *spec->key;
+		remote->cable.key = &remote->key;
+	}
 	endpoint->rx_queue.receiver = &remote->cable.receiver;
 	WRITE_ONCE(node->remote_count, node->remote_count + 1);
 
 	softib_runner_lock(node->runner);
 	softib_cable_plug(&remote->cable, softib_node_port(node, number), &endpoint->carrier);
-	if (segment)
-		join_siblings(node, remote);
+	join_siblings(node, remote);
 	softib_runner_unlock(node->runner);
 	softib_cable_slot(node, number)->remote = remote;
 
@@ -147,6 +189,9 @@ int softib_cable_over_udp(struct softib_node *node, u8 *number,
 	endpoint = softib_udp_endpoint(node->snet->net, peer);
 	switch (PTR_ERR_OR_ZERO(endpoint)) {
 	case 0:
+		/* A listener's callers are often clones, and must not depend on who came first. */
+		if (spec->key)
+			softib_node_take_own_guid(node);
 		return plug_remote(node, *number, endpoint, NULL, spec, extack);
 	case -EEXIST:
 		return softib_refuse(extack, -EEXIST,
@@ -156,6 +201,14 @@ int softib_cable_over_udp(struct softib_node *node, u8 *number,
 	default:
 		return softib_refuse(extack, PTR_ERR(endpoint), "cannot open a UDP socket");
 	}
+}
+
+int softib_cable_to_listener(struct softib_node *node, u8 *number,
+			     const struct softib_pairing *spec)
+{
+	return choose_port(node, number, 0, NULL) ?:
+	       plug_remote(node, *number, softib_udp_listener_endpoint(&node->offer.listener), NULL,
+			   spec, NULL);
 }
 
 /* The pulled state and the rate belong to the cable, though the port stores them. */
@@ -188,7 +241,7 @@ static void remove_remote(struct softib_node *node, struct softib_cable_slot *sl
 	forget_cable(remote->cable.port);
 	softib_runner_unlock(node->runner);
 	remote->endpoint->ops->close(remote->endpoint);
-	kvfree(remote);
+	kvfree_sensitive(remote, sizeof(*remote));
 	slot->remote = NULL;
 	WRITE_ONCE(node->remote_count, node->remote_count - 1);
 }
@@ -202,19 +255,4 @@ void softib_cable_remove(struct softib_node *node, u8 number)
 		remove_mem(node, slot);
 	else if (slot->remote)
 		remove_remote(node, slot);
-}
-
-void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid)
-{
-	struct softib_cable *cable = &remote->cable;
-	bool keeps_peer = softib_port_is_up(cable->port) && fabric == cable->fabric &&
-			  (!pinned_guid || pinned_guid == cable->peer.identity.guid);
-
-	cable->fabric = fabric;
-	cable->pinned_guid = pinned_guid;
-	if (keeps_peer)
-		return;
-	softib_port_retrain(cable->port, "link is down: the port is to have another peer");
-	cable->training.reserved_until = 0;
-	cable->training.switch_until = 0;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Cleans up the topology. A work item removes abandoned fabrics and whatever has lost its netdev,
- * and renews the offers of switches. A namespace's topology is removed when the namespace or the
- * module exits.
+ * renews the offers of switches, and does for cables what cannot be done in softirq context. A
+ * namespace's topology is removed when the namespace or the module exits.
  */
 #include <net/net_namespace.h>
 
@@ -27,18 +27,39 @@ static bool has_lost_netdev(const struct softib_remote_cable *remote)
 	return remote && remote->segment && softib_segment_is_gone(remote->segment);
 }
 
+static void serve_cable(struct softib_node *node, struct softib_remote_cable *remote)
+{
+	bool wants_guid;
+
+	softib_runner_lock(node->runner);
+	wants_guid = remote->cable.training.wants_guid;
+	softib_runner_unlock(node->runner);
+	if (wants_guid)
+		softib_node_take_own_guid(node);
+	if (remote->segment)
+		softib_elected_switch_add(node, remote);
+}
+
 static void gc_node(struct softib_node *node)
 {
-	if (node->segment) {
-		if (softib_segment_is_gone(node->segment))
-			softib_node_remove(node);
+	if ((node->segment && softib_segment_is_gone(node->segment)) ||
+	    softib_elected_switch_is_unused(node)) {
+		softib_node_remove(node);
 		return;
 	}
-	if (node->offer && softib_segment_is_gone(node->offer))
+	if (node->offer.segment && softib_segment_is_gone(node->offer.segment)) {
 		softib_offer_withdraw(node);
+		/* An elected switch is unused once the cables below are gone. */
+		softib_gc_schedule();
+	}
 	softib_for_each_port(number, node) {
-		if (has_lost_netdev(softib_cable_slot(node, number)->remote))
+		struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
+
+		/* The netdev of an HCA that has its own engine takes the whole node along. */
+		if (has_lost_netdev(remote) && !node->segment)
 			softib_cable_remove(node, number);
+		else if (remote)
+			serve_cable(node, remote);
 	}
 	softib_offer_renew(node);
 }
@@ -54,7 +75,8 @@ static void gc_net(struct softib_net *snet)
 			softib_fabric_remove(snet, fabric);
 	}
 	xa_for_each(&snet->nodes, index, node) {
-		if (node->remote_count || node->offer || node->segment)
+		if (node->remote_count || node->offer.is_open || node->offer.is_elected ||
+		    node->segment)
 			gc_node(node);
 	}
 }
@@ -102,6 +124,7 @@ int softib_gc_init(void)
 	int err;
 
 	INIT_DELAYED_WORK(&softib_gc_work, run_gc);
+	softib_udp_init(softib_frame_channel);
 	err = softib_ethernet_init(&ethernet_user);
 	if (err)
 		return err;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names, GUIDs and descriptions of nodes, and the lookup of a node by name or GUID. */
 #include <linux/ctype.h>
+#include <linux/dmi.h>
+#include <linux/etherdevice.h>
 #include <linux/hashtable.h>
 #include <linux/if_arp.h>
+#include <linux/if_vlan.h>
 #include <linux/jhash.h>
 #include <linux/utsname.h>
 
@@ -53,17 +56,50 @@ int softib_check_name(const char *name, struct netlink_ext_ack *extack)
 	return 0;
 }
 
-/*
- * Derives a default node GUID that is the same after a reboot, and differs between hosts. The low
- * byte is left zero, for the port GUIDs.
- */
+/* The low byte is left zero, for the port GUIDs. */
+static u64 guid_of_hash(u32 hash)
+{
+	return (u64)SOFTIB_VENDOR_ID << 40 | (u64)hash << 8;
+}
+
+/* Derives a default node GUID that is the same after a reboot, and differs between host names. */
 u64 softib_derive_guid(const struct softib_node_spec *spec)
 {
 	u32 hash = hash_text(spec->name, hash_text(utsname()->nodename, spec->type));
 
 	if (spec->netdev && spec->netdev->type == ARPHRD_ETHER)
 		hash = jhash(spec->netdev->dev_addr, ETH_ALEN, hash);
-	return (u64)SOFTIB_VENDOR_ID << 40 | (u64)hash << 8;
+	return guid_of_hash(hash);
+}
+
+/* The VLAN ID is in the middle, since VLANs share their parent's MAC address. */
+u64 softib_netdev_guid(const struct net_device *netdev)
+{
+	u64 mac = ether_addr_to_u64(netdev->dev_addr);
+	u64 middle = 0xb000 | (is_vlan_dev(netdev) ? vlan_dev_vlan_id(netdev) : 0);
+
+	return (mac >> 24) << 40 | middle << 24 | (mac & 0xffffff);
+}
+
+/*
+ * Mixes into @seed what tells clones of one image apart and lasts over a reboot: the machine's UUID,
+ * and the MAC address of its first NIC or, without a NIC, of its first Ethernet netdev.
+ */
+static u32 hash_host(struct net *net, u32 seed)
+{
+	const struct net_device *first = NULL;
+	struct net_device *netdev;
+
+	rcu_read_lock();
+	for_each_netdev_rcu(net, netdev) {
+		if (netdev->type == ARPHRD_ETHER &&
+		    (!first || (netdev->dev.parent && !first->dev.parent)))
+			first = netdev;
+	}
+	if (first)
+		seed = jhash(first->dev_addr, ETH_ALEN, seed);
+	rcu_read_unlock();
+	return hash_text(dmi_get_system_info(DMI_PRODUCT_UUID) ?: "", seed);
 }
 
 static void describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const char *name)
@@ -82,14 +118,16 @@ void softib_identity_init(struct softib_node *node, const struct softib_node_spe
 		describe_by_default(mgmt->description, spec->name);
 	softib_node_rename(node, spec->name);
 	hash_add(by_guid, &node->by_guid, mgmt->guid);
-	if (mgmt->type == SOFTIB_NODE_SWITCH)
-		return;
 	softib_for_each_port(number, node) {
+		struct softib_port_addr *addr = &softib_node_port(node, number)->addr;
 		u64 guid = 0;
 
 		if (spec->port_guids)
 			memcpy(&guid, spec->port_guids + (number - 1) * sizeof(guid), sizeof(guid));
-		softib_node_port(node, number)->addr.guid = guid ?: mgmt->guid + number - 1;
+		if (mgmt->type != SOFTIB_NODE_SWITCH)
+			addr->guid = guid ?: mgmt->guid + number - 1;
+		if ((!spec->guid || spec->has_netdev_guid) && !spec->port_guids)
+			addr->default_guid = addr->guid;
 	}
 }
 
@@ -124,6 +162,8 @@ static void change_guid(struct softib_node *node, u64 guid)
 	}
 	if (node->device)
 		softib_device_update_identity(node->device);
+	hash_del(&node->by_guid);
+	hash_add(by_guid, &node->by_guid, guid);
 }
 
 int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_ack *extack)
@@ -136,16 +176,38 @@ int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_
 	if (err)
 		return err;
 	softib_runner_lock(node->runner);
-	if (softib_node_port(node, 1)->in_use)
+	if (softib_node_port(node, 1)->in_use) {
 		err = softib_refuse(extack, -EBUSY,
 				    "the GUID of an HCA that has QPs cannot change");
-	else
+	} else {
 		change_guid(node, guid);
+		softib_for_each_port(number, node)
+			softib_node_port(node, number)->addr.default_guid = 0;
+	}
 	softib_runner_unlock(node->runner);
-
-	hash_del(&node->by_guid);
-	hash_add(by_guid, &node->by_guid, node->managed->guid);
 	return err;
+}
+
+/* The HCA may have QPs, such as IPoIB's, but without a link none of them is connected. */
+void softib_node_take_own_guid(struct softib_node *node)
+{
+	u64 default_guid = softib_node_port(node, 1)->addr.default_guid;
+	u64 guid = node->segment ? softib_netdev_guid(softib_segment_netdev(node->segment)) :
+				   guid_of_hash(hash_host(node->snet->net, default_guid >> 8));
+	bool is_free = !softib_check_guid(node->snet, guid, NULL);
+
+	softib_runner_lock(node->runner);
+	if (default_guid && is_free && !softib_node_has_link(node))
+		change_guid(node, guid);
+	softib_for_each_port(number, node) {
+		struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
+
+		if (remote) {
+			remote->cable.training.wants_guid = false;
+			remote->cable.training.has_own_guid = true;
+		}
+	}
+	softib_runner_unlock(node->runner);
 }
 
 void softib_node_describe(struct softib_node *node, const char description[SOFTIB_DESCRIPTION_LEN])

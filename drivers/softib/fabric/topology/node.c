@@ -120,7 +120,7 @@ void softib_node_remove(struct softib_node *node)
 
 static void switch_link_changed(struct softib_switch *sw, u8 port_number)
 {
-	if (READ_ONCE(container_of(sw, struct softib_node, sw)->offer))
+	if (READ_ONCE(container_of(sw, struct softib_node, sw)->offer.is_open))
 		softib_gc_schedule();
 }
 

@@ -3,9 +3,7 @@
  * `rdma link add`. The type softib is an HCA with one port, cabled over a netdev or, on `lo`, to a
  * local switch. The type softib_roce is a RoCE device.
  */
-#include <linux/etherdevice.h>
 #include <linux/if_arp.h>
-#include <linux/if_vlan.h>
 #include <net/addrconf.h>
 #include <rdma/rdma_netlink.h>
 
@@ -13,18 +11,6 @@
 
 #define LOCAL_SWITCH		"local"
 #define LOCAL_SWITCH_PORTS	64
-
-/*
- * Builds a GUID from the MAC address, with the VLAN ID in the middle, since VLANs share their
- * parent's MAC address.
- */
-static u64 guid_of(const struct net_device *netdev)
-{
-	u64 mac = ether_addr_to_u64(netdev->dev_addr);
-	u64 middle = 0xb000 | (is_vlan_dev(netdev) ? vlan_dev_vlan_id(netdev) : 0);
-
-	return (mac >> 24) << 40 | middle << 24 | (mac & 0xffffff);
-}
 
 /* A netdev may carry one softib device and one softib_roce device. */
 static int check_unused(struct softib_net *snet, const struct net_device *netdev, bool is_roce,
@@ -89,7 +75,8 @@ static int add_hca(const char *name, struct softib_net *snet, struct net_device 
 		      check_unused(snet, netdev, false, extack);
 		if (err)
 			return err;
-		spec.guid = guid_of(netdev);
+		spec.guid = softib_netdev_guid(netdev);
+		spec.has_netdev_guid = true;
 	}
 	hca = softib_node_add(snet, &spec, extack);
 	if (IS_ERR(hca))

@@ -16,6 +16,7 @@
 
 #include "carrier/ethernet.h"
 #include "carrier/udp.h"
+#include "compat.h"
 #include "link/cable/cable.h"
 #include "router/router.h"
 #include "verbs/device.h"
@@ -23,6 +24,10 @@
 /* Sets the extended ACK's message to @text, and evaluates to @err. */
 #define softib_refuse(extack, err, text) \
 	({ NL_SET_ERR_MSG(extack, text); err; })
+
+/* As softib_refuse(), with a format. The caller holds the admin lock. */
+#define softib_refuse_fmt(extack, err, ...) \
+	({ NL_SET_ERR_MSG_FMT(extack, __VA_ARGS__); err; })
 
 /* The topology of one network namespace. */
 struct softib_net {
@@ -54,6 +59,7 @@ struct softib_remote_cable {
 	struct softib_cable cable;
 	struct softib_endpoint *endpoint;
 	struct softib_segment *segment;	/* NULL over UDP */
+	siphash_key_t key;		/* if @cable.key points here */
 };
 
 /* What is plugged into a port: a memory cable to @peer, a remote cable, or nothing. */
@@ -61,6 +67,17 @@ struct softib_cable_slot {
 	struct softib_node *peer;
 	struct softib_mem_cable mem;
 	struct softib_remote_cable *remote;
+};
+
+/* Where a switch offers its free ports: on a netdev, on a UDP port, or nowhere. */
+struct softib_offer {
+	bool is_open;
+	struct softib_segment *segment;
+	struct softib_udp_listener listener;
+	siphash_key_t key;		/* of the listener */
+	u32 fabric;
+	bool is_elected;		/* the module has created the switch */
+	unsigned long kept_until;	/* in jiffies; until then it stays without any link */
 };
 
 /* An HCA, a switch or a router. An HCA need not be an RDMA device. */
@@ -81,8 +98,7 @@ struct softib_node {
 	struct softib_router *router;	/* NULL unless the node is a router */
 	bool automatic;			/* removed when its last peer node is */
 
-	struct softib_segment *offer;	/* the netdev on which a switch offers ports, or NULL */
-	u32 offer_fabric;	/* the fabric number of the offered ports */
+	struct softib_offer offer;
 	u32 remote_count;	/* how many slots hold a remote cable */
 	struct softib_cable_slot slots[];	/* port n is slots[n - 1] */
 };
@@ -97,6 +113,7 @@ struct softib_node_spec {
 	const void *port_guids;
 	char description[SOFTIB_DESCRIPTION_LEN];
 	struct softib_fabric *fabric;
+	bool has_netdev_guid;		/* @guid is a default, from softib_netdev_guid() */
 	bool no_self_start;
 	bool is_device;
 	bool is_roce;
@@ -108,6 +125,7 @@ struct softib_pairing {
 	u32 fabric;
 	u64 pinned_guid;
 	bool offered;
+	const siphash_key_t *key;	/* NULL for none; the cable keeps a copy */
 };
 
 int softib_gc_init(void);
@@ -134,7 +152,7 @@ struct softib_net *softib_net_find(const struct net *net);
 struct softib_net *softib_net_get(struct net *net);
 /*
  * Schedules the work that removes abandoned fabrics and whatever has lost its netdev, and that
- * renews the offers of switches. Callable from any context.
+ * does what switches and cables have asked for. Callable from any context.
  */
 void softib_gc_schedule(void);
 /* Schedules the same work in a second, to retry after a failure. */
@@ -178,10 +196,14 @@ void softib_identity_release(struct softib_node *node);
 struct softib_node *softib_node_find(const struct softib_net *snet, const char *name, bool is_roce);
 void softib_node_rename(struct softib_node *node, const char *name);
 int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_ack *extack);
+/* Returns the GUID of an HCA that `rdma link add` creates on the Ethernet @netdev. */
+u64 softib_netdev_guid(const struct net_device *netdev);
+/* Replaces a default GUID by one that also depends on this host's hardware, unless a link is up. */
+void softib_node_take_own_guid(struct softib_node *node);
 void softib_node_describe(struct softib_node *node, const char description[SOFTIB_DESCRIPTION_LEN]);
 
 /* cable.c. If *@number is zero, the first free port is used and its number is stored there. */
-int softib_check_netdev(const struct net_device *netdev, struct netlink_ext_ack *extack);
+int softib_check_netdev(struct net_device *netdev, struct netlink_ext_ack *extack);
 int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_node *b, u8 *number_b,
 			   struct netlink_ext_ack *extack);
 int softib_cable_to_segment(struct softib_node *node, u8 *number,
@@ -190,23 +212,31 @@ int softib_cable_to_segment(struct softib_node *node, u8 *number,
 int softib_cable_over_udp(struct softib_node *node, u8 *number,
 			  const struct softib_udp_peer *peer, const struct softib_pairing *spec,
 			  struct netlink_ext_ack *extack);
+int softib_cable_to_listener(struct softib_node *node, u8 *number,
+			     const struct softib_pairing *spec);
 void softib_cable_remove(struct softib_node *node, u8 number);
-/*
- * Sets the fabric number and the pinned peer of a cable. The link retrains unless it is up with a
- * peer that still qualifies. The caller owns the engine.
- */
-void softib_cable_set_pairing(struct softib_remote_cable *remote, u32 fabric, u64 pinned_guid);
 /* True for an offered port that has no peer and is not reserved for one. */
 bool softib_offer_is_open(struct softib_node *node, u8 number);
 
 /* switch_listen.c */
+/* Makes a switch offer ports on @segment, and takes over the caller's reference to it. */
+int softib_offer_on_segment(struct softib_node *node, struct softib_segment *segment, u32 fabric);
+/* Makes a switch offer ports on a UDP port, to whoever has @key. */
+int softib_offer_on_udp(struct softib_node *node, u16 port, const siphash_key_t *key, u32 fabric,
+			struct netlink_ext_ack *extack);
 /*
- * Opens another port on the netdev of a switch's offer, if none is open. If memory is short, it
+ * Opens another port of a switch's offer, if none is open. If memory is short, it
  * fails and schedules a retry.
  */
 int softib_offer_renew(struct softib_node *node);
 /* Stops offering further ports. The existing cables stay. */
 void softib_offer_withdraw(struct softib_node *node);
+
+/* elected_switch.c */
+/* Creates a switch on the segment of @remote, a cable of @hca, if that HCA has been elected. */
+void softib_elected_switch_add(struct softib_node *hca, struct softib_remote_cable *remote);
+/* Returns true if @node is an elected switch that no host uses. */
+bool softib_elected_switch_is_unused(struct softib_node *node);
 
 static inline u8 softib_spec_port_count(const struct softib_node_spec *spec)
 {
@@ -227,7 +257,7 @@ static inline bool softib_slot_is_empty(const struct softib_cable_slot *slot)
 	return !slot->peer && !slot->remote;
 }
 
-/* Returns the cable of a port that a switch offers on a netdev, or NULL for any other port. */
+/* Returns the cable of a port that a switch offers, or NULL for any other port. */
 static inline struct softib_cable *softib_offered_cable(struct softib_node *node, u8 number)
 {
 	struct softib_remote_cable *remote = softib_cable_slot(node, number)->remote;
@@ -258,5 +288,15 @@ static inline bool softib_node_has_own_engine(const struct softib_node *node)
 
 #define softib_for_each_port(number, node) \
 	for (u8 number = 1; (number) <= (node)->managed->port_count; (number)++)
+
+/* The caller owns the engine. */
+static inline bool softib_node_has_link(const struct softib_node *node)
+{
+	softib_for_each_port(number, node) {
+		if (softib_port_is_up(softib_node_port(node, number)))
+			return true;
+	}
+	return false;
+}
 
 #endif

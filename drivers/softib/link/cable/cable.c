@@ -2,8 +2,31 @@
 /* Plugs and unplugs a cable over Ethernet or UDP, and defines its link operations. */
 #include "link/cable/cable.h"
 
-/* Each VL's receive buffer is 2 MiB, to cover a round trip through two network stacks. */
-#define LANE_BLOCKS	32768
+/*
+ * Each VL's receive buffer covers a round trip of the path. A switch's, of 2 MiB, takes memory and
+ * adds delay when it fills. An HCA queues nothing, so it offers 8 MiB.
+ */
+#define SWITCH_LANE_BLOCKS	32768
+#define HCA_LANE_BLOCKS		131072
+
+void softib_cable_set_pairing(struct softib_cable *cable, u32 fabric, u64 pinned_guid)
+{
+	bool keeps_peer = softib_cable_is_up(cable) && fabric == cable->fabric &&
+			  (!pinned_guid || pinned_guid == cable->peer.identity.guid);
+
+	if (fabric != cable->fabric)
+		memset(&cable->election, 0, sizeof(cable->election));
+	cable->fabric = fabric;
+	cable->pinned_guid = pinned_guid;
+	cable->hint.until = 0;
+	/* The probe tells the peer whether this end is pinned. */
+	cable->prober.probe_due = true;
+	softib_task_schedule(&cable->port->tx.task);
+	if (keeps_peer)
+		return;
+	softib_port_retrain(cable->port, "link is down: the port is to have another peer");
+	cable->training.reserved_until = 0;
+}
 
 void softib_cable_unplug(struct softib_cable *cable)
 {
@@ -43,6 +66,7 @@ static const struct softib_link_ops cable_ops = {
 	.write = softib_framer_write,
 	.write_frame = cable_write_frame,
 	.write_drop_report = softib_drop_frame_write,
+	.delay = softib_retry_delay,
 };
 
 void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
@@ -53,7 +77,8 @@ void softib_cable_plug(struct softib_cable *cable, struct softib_port *port,
 	cable->carrier = carrier;
 	INIT_LIST_HEAD(&cable->siblings);
 	port->link = &cable->link;
-	port->lanes.buffer_blocks = LANE_BLOCKS;
+	port->lanes.buffer_blocks =
+		port->node_type == SOFTIB_NODE_HCA ? HCA_LANE_BLOCKS : SWITCH_LANE_BLOCKS;
 	softib_training_restart(cable);
 	softib_task_init(&cable->receiver, port->engine, softib_cable_receive);
 	softib_task_schedule(&cable->receiver);

@@ -4,6 +4,7 @@
 #define SOFTIB_CABLE_FRAME_H
 
 #include <linux/kernel.h>
+#include <linux/siphash.h>
 #include <rdma/softib-netlink.h>
 
 #include "carrier/carrier.h"
@@ -12,9 +13,11 @@
 #include "wire/headers.h"
 
 #define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
-#define SOFTIB_CABLE_VERSION	2
+#define SOFTIB_CABLE_VERSION	3
 /* The most data frames that may be unacknowledged. */
-#define SOFTIB_MAX_UNACKED		1024
+#define SOFTIB_MAX_UNACKED	4096
+/* On a cable with a key, a SipHash-2-4 of the frame follows it. */
+#define SOFTIB_TAG_LEN		8
 
 enum softib_frame_type {
 	SOFTIB_FRAME_HELLO,
@@ -22,8 +25,14 @@ enum softib_frame_type {
 	SOFTIB_FRAME_STATUS,
 	SOFTIB_FRAME_DATA,
 	SOFTIB_FRAME_DROPS,
+	SOFTIB_FRAME_MTU_PROBE,
 	SOFTIB_FRAME_TYPES
 };
+
+/* These two flags belong to every type of frame, on a cable with a key. */
+#define SOFTIB_FRAME_KEYED	BIT(15)
+/* The sender has the higher session number. This keeps a frame from being replayed to its sender. */
+#define SOFTIB_FRAME_HIGHER	BIT(14)
 
 /*
  * Every frame starts with this header. @check is the complemented CRC-32 of the frame type's whole
@@ -35,14 +44,19 @@ struct softib_frame_header {
 	__be16 magic;
 	u8 version;
 	u8 type;
-	__be16 length;		/* of the frame, without the carrier's padding */
+	__be16 length;		/* of the frame, without the tag and the carrier's padding */
 	__be16 flags;
 	__be32 session;
 } __packed;
 
 #define SOFTIB_HELLO_CABLED	BIT(0)	/* the sender is paired with the receiver */
-#define SOFTIB_HELLO_TAKEN	BIT(1)	/* the sender is paired with another port */
+#define SOFTIB_HELLO_TAKEN	BIT(1)	/* the sender does not pair with the receiver */
 #define SOFTIB_HELLO_SELF_START	BIT(2)
+#define SOFTIB_HELLO_STAYS	BIT(3)	/* the sender or its peer is pinned */
+#define SOFTIB_HELLO_NEW	BIT(4)	/* the sender has no LID, and asks for its old one */
+#define SOFTIB_HELLO_ELECTED	BIT(5)	/* the sender is an elected switch */
+#define SOFTIB_HELLO_TRUNKED	BIT(6)	/* the sender is a switch with a link to another */
+#define SOFTIB_HELLO_COLLIDES	BIT(7)	/* another port has the receiver's default GUID */
 
 struct softib_hello {
 	struct softib_frame_header header;
@@ -53,30 +67,41 @@ struct softib_hello {
 	u8 node_type;
 	u8 port_number;
 	__be64 wanted;		/* the only GUID that the sender will pair with, or zero */
+	__be64 default_guid;	/* zero if the user has chosen @guid */
+	__be64 subnet;		/* the GUID of a switch or the lower GUID of a pair, or zero */
+	__be16 lid;		/* the LID that the sender has or wants, or zero */
+	__be16 your_lid;	/* the LID that the receiver is to have, or zero */
 } __packed;
 
 /* A goodbye frame consists of struct softib_frame_header alone. */
 
 #define SOFTIB_STATUS_PROBE	BIT(0)	/* the receiver must send a status at once */
-#define SOFTIB_STATUS_STAYS	BIT(1)	/* the receiver must not leave for a switch */
+#define SOFTIB_STATUS_STAYS	BIT(1)	/* the sender is pinned */
+#define SOFTIB_STATUS_FCTBS	BIT(2)	/* each FCTBS covers just the frames before @next_seq */
 
 struct softib_lane_status {
 	__be32 fctbs;
 	__be32 fccl;
 } __packed;
 
+/* A bitmap follows, up to the frame's length. Its bit n is set if frame @ack + n has arrived. */
 struct softib_status {
 	struct softib_frame_header header;
-	__be32 serial;		/* counts every status and data frame sent */
+	__be32 serial;		/* counts every status, data frame and MTU probe sent */
 	__be32 echo;		/* the newest serial received */
-	__be32 next_seq;	/* each FCTBS covers the data frames before this one */
+	__be32 next_seq;
 	__be32 ack;		/* the first frame not yet received */
-	u8 held[SOFTIB_MAX_UNACKED / 8];	/* bit n: frame @ack + n has been received */
+	__be32 echo_delay;	/* the time since @echo arrived, in microseconds */
+	__be32 mtu_probe;	/* the serial of the last MTU probe received */
+	__be64 cookie;		/* random, and known only to the two ends */
+	__be16 mtu;		/* the longest frame that the sender accepts now */
+	__be16 reordering;	/* by how many serials a frame may be overtaken */
 	struct softib_lane_status lanes[SOFTIB_DATA_VLS];
 } __packed;
 
 #define SOFTIB_DATA_INITIALIZE	BIT(0)	/* return to the Initialize state */
 #define SOFTIB_DATA_MORE	BIT(1)	/* another data frame follows without waiting for a reply */
+#define SOFTIB_DATA_ACK_REQ	BIT(2)	/* the receiver must send a status at once */
 
 /* A data frame's header. Packets follow back to back; the first and the last may be partial. */
 struct softib_data {
@@ -87,8 +112,14 @@ struct softib_data {
 	__be32 fccl;		/* of lane @credit_vl */
 	__be16 continued;	/* bytes that belong to an earlier frame's packet */
 	u8 credit_vl;
-	u8 reserved;
+	u8 fragment;		/* zero for a whole frame */
 } __packed;
+
+/* A data frame that the path no longer carries is sent in fragments, each with its own header. */
+#define SOFTIB_FRAGMENT_COUNT	GENMASK(7, 4)
+#define SOFTIB_FRAGMENT_INDEX	GENMASK(3, 0)
+#define SOFTIB_FRAGMENT_LEN	((u32)(SOFTIB_BASE_MTU - SOFTIB_TAG_LEN - sizeof(struct softib_data)))
+#define SOFTIB_MAX_FRAGMENTS	8
 
 #define SOFTIB_DROPS_PER_FRAME	16
 
@@ -107,6 +138,12 @@ struct softib_drops {
 	struct softib_drop_entry entries[SOFTIB_DROPS_PER_FRAME];
 } __packed;
 
+/* Zeros follow, up to the length that is being probed. */
+struct softib_mtu_probe {
+	struct softib_frame_header header;
+	__be32 serial;
+} __packed;
+
 static inline struct softib_frame_header *
 softib_frame_header(const struct softib_frame *frame)
 {
@@ -119,54 +156,26 @@ softib_frame_data(const struct softib_frame *frame)
 	return (struct softib_data *)frame->data;
 }
 
+static inline u16 softib_frame_flags(const struct softib_frame *frame)
+{
+	return be16_to_cpu(softib_frame_header(frame)->flags);
+}
+
 /*
  * Returns the channel of a received frame, by which the carrier selects a cable: see struct
  * softib_carrier. The frame need not have been validated.
  */
 u32 softib_frame_channel(const struct softib_frame *frame);
 /*
- * Validates a received frame and trims the carrier's padding. If the frame is invalid, returns
- * false and sets @reason to the drop counter.
+ * Validates a received frame, and trims its tag and the carrier's padding. @key is NULL for a cable
+ * without one. If the frame is invalid, returns false and sets @reason to the drop counter.
  */
-bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason);
-
-static inline u32 softib_frame_header_len(u8 type)
-{
-	switch (type) {
-	case SOFTIB_FRAME_HELLO:
-		return sizeof(struct softib_hello);
-	case SOFTIB_FRAME_STATUS:
-		return sizeof(struct softib_status);
-	case SOFTIB_FRAME_DATA:
-		return sizeof(struct softib_data);
-	case SOFTIB_FRAME_DROPS:
-		return sizeof(struct softib_drops);
-	default:
-		return sizeof(struct softib_frame_header);
-	}
-}
-
-static inline __be32 softib_frame_header_crc(const struct softib_frame *frame, u8 type)
-{
-	const u32 start = offsetof(struct softib_frame_header, magic);
-
-	return cpu_to_be32(~softib_crc32(~0U, frame->data + start,
-					 softib_frame_header_len(type) - start));
-}
-
+bool softib_frame_check(struct softib_frame *frame, const siphash_key_t *key,
+			enum softib_counter *reason);
 /* Fills in the common header and its CRC. The type's own fields and @frame->len must be set. */
-static inline void softib_frame_finalize(struct softib_frame *frame, enum softib_frame_type type,
-					 u16 flags, u32 session)
-{
-	struct softib_frame_header *header = softib_frame_header(frame);
-
-	header->magic = cpu_to_be16(SOFTIB_CABLE_MAGIC);
-	header->version = SOFTIB_CABLE_VERSION;
-	header->type = type;
-	header->length = cpu_to_be16(frame->len);
-	header->flags = cpu_to_be16(flags);
-	header->session = cpu_to_be32(session);
-	header->check = softib_frame_header_crc(frame, type);
-}
+void softib_frame_finalize(struct softib_frame *frame, enum softib_frame_type type, u16 flags,
+			   u32 session);
+/* Appends the tag to a finalized frame, which must have room for it. */
+void softib_frame_sign(struct softib_frame *frame, const siphash_key_t *key);
 
 #endif

@@ -16,16 +16,25 @@ static struct softib_mem_cable *end_of(struct softib_link *link)
 	return container_of(link, struct softib_mem_cable, link);
 }
 
+/* A switch gives an HCA its LID. Of two HCAs, the one with the lower GUID takes 1, the other 2. */
+static u16 self_start_lid(const struct softib_port *port, struct softib_port *other)
+{
+	if (port->node_type != SOFTIB_NODE_HCA)
+		return 0;
+	if (other->node_type == SOFTIB_NODE_SWITCH)
+		return other->ops->assign_lid(other, 0);
+	return port->addr.guid < other->addr.guid ? 1 : 2;
+}
+
 static void connect(struct softib_port *port, struct softib_port *other)
 {
-	const struct softib_identity peer = softib_port_identity(other);
-
 	port->peer = other;
+	port->phys.peer_type = other->node_type;
 	softib_port_link_up(port);
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
 		softib_lanes_grant(&port->lanes, vl, softib_lanes_advertise(&other->lanes, vl));
 	if (port->self_start && other->self_start)
-		softib_port_self_start(port, &peer);
+		softib_port_self_start(port, self_start_lid(port, other));
 }
 
 static u64 mem_transmit(struct softib_link *link)

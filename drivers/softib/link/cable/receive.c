@@ -1,92 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A cable's receive path: validates frames, processes their acknowledgments and credits, puts data
- * frames in order, and reassembles the packets in them.
+ * A cable's receive path: accepts the peer's frames, passes on their acknowledgments and credits,
+ * puts data frames in order, and reassembles the packets in them.
  */
+#include <linux/bitfield.h>
 #include <linux/build_bug.h>
 #include <linux/kernel.h>
-#include <linux/time64.h>
+#include <linux/string.h>
 
 #include "link/cable/cable.h"
 
-#define SLOW_RTT	(40 * NSEC_PER_MSEC)
-#define MAX_RESENDS	100
+/* While a frame is missing, a status reports that again after this many others. */
+#define GAP_REPORT_EVERY	32
 
-u32 softib_frame_channel(const struct softib_frame *frame)
+static u32 slot_of(u32 seq)
 {
-	const struct softib_frame_header *header = softib_frame_header(frame);
-
-	if (frame->len >= sizeof(*header) && header->type == SOFTIB_FRAME_HELLO)
-		return SOFTIB_EVERY_CHANNEL;
-	return frame->len < sizeof(*header) ? U32_MAX : be32_to_cpu(header->session);
+	return seq % SOFTIB_MAX_UNACKED;
 }
 
-static bool fail(enum softib_counter *reason, enum softib_counter why)
+static bool has_arrived(const struct softib_arrivals *arrivals, u32 seq)
 {
-	*reason = why;
-	return false;
+	return arrivals->frames[slot_of(seq)] && !arrivals->missing[slot_of(seq)];
 }
 
-static bool data_is_valid(const struct softib_frame *frame)
+u32 softib_arrivals_bitmap_len(const struct softib_cable *cable)
 {
-	const struct softib_data *data = softib_frame_data(frame);
-
-	return data->credit_vl < SOFTIB_DATA_VLS &&
-	       be16_to_cpu(data->continued) <= frame->len - sizeof(*data);
+	return DIV_ROUND_UP(cable->arrivals.frontier - cable->arrivals.expected, 8);
 }
 
-bool softib_frame_check(struct softib_frame *frame, enum softib_counter *reason)
+void softib_arrivals_write_bitmap(const struct softib_cable *cable, u8 *bitmap)
 {
-	const struct softib_frame_header *header = softib_frame_header(frame);
-	u32 length;
+	const struct softib_arrivals *arrivals = &cable->arrivals;
 
-	if (frame->len < sizeof(*header))
-		return fail(reason, SOFTIB_DROP_FRAME_TRUNCATED);
-	if (be16_to_cpu(header->magic) != SOFTIB_CABLE_MAGIC)
-		return fail(reason, SOFTIB_DROP_FRAME_FOREIGN);
-	if (header->version != SOFTIB_CABLE_VERSION)
-		return fail(reason, SOFTIB_DROP_FRAME_VERSION);
-	if (header->type >= SOFTIB_FRAME_TYPES)
-		return fail(reason, SOFTIB_DROP_FRAME_CORRUPT);
-
-	length = be16_to_cpu(header->length);
-	if (length > frame->len || length < softib_frame_header_len(header->type))
-		return fail(reason, SOFTIB_DROP_FRAME_TRUNCATED);
-	frame->len = length;
-	if (header->check != softib_frame_header_crc(frame, header->type) ||
-	    (header->type == SOFTIB_FRAME_DATA && !data_is_valid(frame)))
-		return fail(reason, SOFTIB_DROP_FRAME_CORRUPT);
-	return true;
-}
-
-static bool release_sent(struct softib_cable *cable, struct softib_sent_frame *sent)
-{
-	if (!sent->frame)
-		return false;
-	softib_framer_recycle(cable, sent->frame);
-	sent->frame = NULL;
-	return true;
-}
-
-static bool rcv_ack(struct softib_cable *cable, u32 ack)
-{
-	struct softib_retry *retry = &cable->retry;
-
-	if (ack == retry->acked || ack - retry->acked > softib_retry_unacked(cable))
-		return false;
-	while (retry->acked != ack)
-		release_sent(cable, softib_sent_slot(cable, retry->acked++));
-	if (retry->timed_since && softib_before(retry->timed_seq, ack)) {
-		retry->is_slow = cable->port->engine->now - retry->timed_since > SLOW_RTT;
-		retry->timed_since = 0;
+	memset(bitmap, 0, softib_arrivals_bitmap_len(cable));
+	for (u32 n = 0; n < arrivals->frontier - arrivals->expected; n++) {
+		if (has_arrived(arrivals, arrivals->expected + n))
+			bitmap[n / 8] |= BIT(n % 8);
 	}
-	return true;
 }
 
-static void rcv_serial(struct softib_retry *retry, __be32 serial)
+static void softib_deframer_reset(struct softib_cable *cable)
 {
-	if (softib_before(retry->echo, be32_to_cpu(serial)))
-		retry->echo = be32_to_cpu(serial);
+	struct softib_deframer *deframer = &cable->deframer;
+
+	while (deframer->pieces)
+		softib_cable_free(cable, deframer->frames[--deframer->pieces]);
+	deframer->missing = 0;
+}
+
+void softib_arrivals_purge(struct softib_cable *cable)
+{
+	struct softib_arrivals *arrivals = &cable->arrivals;
+
+	for (u32 seq = arrivals->expected; seq != arrivals->frontier; seq++) {
+		if (arrivals->frames[slot_of(seq)])
+			softib_cable_free(cable, arrivals->frames[slot_of(seq)]);
+	}
+	memset(arrivals, 0, sizeof(*arrivals));
+	softib_deframer_reset(cable);
+}
+
+/*
+ * Returns true if @serial is the newest. An older one has been overtaken, and the sender is told to
+ * allow twice that distance before it takes a frame for lost.
+ */
+static bool rcv_serial(struct softib_cable *cable, __be32 wire_serial)
+{
+	struct softib_arrivals *arrivals = &cable->arrivals;
+	u32 serial = be32_to_cpu(wire_serial);
+	u32 allowance = 2 * min_t(u32, arrivals->echo - serial, SOFTIB_MAX_UNACKED / 4);
+
+	if (likely(softib_before(arrivals->echo, serial))) {
+		arrivals->echo = serial;
+		arrivals->echo_at = softib_cable_now(cable);
+		return true;
+	}
+	if (2 * allowance > arrivals->reordering)
+		arrivals->reordered_at = softib_cable_now(cable);
+	arrivals->reordering = max_t(u32, arrivals->reordering, allowance);
+	return false;
 }
 
 static __always_inline bool rcv_fccl(struct softib_port *port, u8 vl, __be32 fccl)
@@ -99,66 +91,114 @@ static __always_inline bool rcv_fccl(struct softib_port *port, u8 vl, __be32 fcc
 }
 
 /*
- * Decides whether data frame @seq calls for a status frame. A new gap, or a resent or duplicate
- * frame, does at once. An existing gap is reported again at the end of a burst and every
- * SOFTIB_ACK_EVERY frames, in case the resent frame was lost too.
+ * Decides whether data frame @seq calls for a status frame. A request, a new gap, or a resent or
+ * duplicate frame does at once. An existing gap is reported again at the end of a burst and every
+ * GAP_REPORT_EVERY frames, in case the resent frame was lost too.
  */
-static void consider_status(struct softib_retry *retry, u32 seq, u16 flags)
+static void consider_status(struct softib_arrivals *arrivals, u32 seq, u16 flags)
 {
-	if (seq != retry->frontier)
-		retry->status_due = true;
-	else if (seq != retry->expected)
-		retry->status_due |= !(flags & SOFTIB_DATA_MORE) || seq % SOFTIB_ACK_EVERY == 0;
-	if (seq - retry->expected < SOFTIB_MAX_UNACKED && !softib_before(seq, retry->frontier))
-		retry->frontier = seq + 1;
+	if (seq != arrivals->frontier || (flags & SOFTIB_DATA_ACK_REQ))
+		arrivals->status_due = true;
+	else if (seq != arrivals->expected)
+		arrivals->status_due |= !(flags & SOFTIB_DATA_MORE) || seq % GAP_REPORT_EVERY == 0;
+	if (seq - arrivals->expected < SOFTIB_MAX_UNACKED && !softib_before(seq, arrivals->frontier))
+		arrivals->frontier = seq + 1;
+}
+
+/* Copies @fragment into the frame that is being reassembled in @slot. */
+static noinline void reassemble(struct softib_cable *cable, const struct softib_frame *fragment,
+				u32 slot)
+{
+	const struct softib_data *data = softib_frame_data(fragment);
+	u32 count = FIELD_GET(SOFTIB_FRAGMENT_COUNT, data->fragment);
+	u32 index = FIELD_GET(SOFTIB_FRAGMENT_INDEX, data->fragment);
+	u32 len = fragment->len - sizeof(*data), offset = index * SOFTIB_FRAGMENT_LEN;
+	struct softib_arrivals *arrivals = &cable->arrivals;
+	struct softib_frame *whole = arrivals->frames[slot];
+
+	if (!whole) {
+		whole = softib_cable_alloc(cable, sizeof(*data) + count * SOFTIB_FRAGMENT_LEN);
+		if (!whole) {
+			softib_port_drop(cable->port, SOFTIB_DROP_FRAME_BACKLOG);
+			return;
+		}
+		memcpy(whole->data, data, sizeof(*data));
+		arrivals->frames[slot] = whole;
+		arrivals->missing[slot] = BIT(count) - 1;
+	}
+	if (count != FIELD_GET(SOFTIB_FRAGMENT_COUNT, softib_frame_data(whole)->fragment) ||
+	    !(arrivals->missing[slot] & BIT(index))) {
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
+		return;
+	}
+	memcpy(whole->data + sizeof(*data) + offset, data + 1, len);
+	arrivals->missing[slot] &= ~BIT(index);
+	if (index + 1 < count)
+		return;
+	/* Only the last fragment tells the frame's length, which bounds the continued bytes. */
+	whole->len = sizeof(*data) + offset + len;
+	softib_frame_data(whole)->continued =
+		cpu_to_be16(min_t(u32, be16_to_cpu(data->continued), offset + len));
+}
+
+/* Takes ownership of a data frame, and keeps it until it is next in sequence. */
+static void keep_frame(struct softib_cable *cable, struct softib_frame *frame, u32 seq)
+{
+	struct softib_arrivals *arrivals = &cable->arrivals;
+	u32 slot = slot_of(seq);
+
+	if (seq - arrivals->expected >= SOFTIB_MAX_UNACKED || has_arrived(arrivals, seq)) {
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
+	} else if (unlikely(softib_frame_data(frame)->fragment)) {
+		reassemble(cable, frame, slot);
+	} else {
+		/* A whole frame replaces one that has arrived in part. */
+		swap(arrivals->frames[slot], frame);
+		arrivals->missing[slot] = 0;
+	}
+	if (frame)
+		softib_cable_free(cable, frame);
 }
 
 /* Takes ownership of a data frame. Returns true if it carried a new ack or new credit. */
 static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 {
 	const struct softib_data *data = softib_frame_data(frame);
-	struct softib_retry *retry = &cable->retry;
-	u16 flags = be16_to_cpu(data->header.flags);
+	struct softib_arrivals *arrivals = &cable->arrivals;
+	u16 flags = softib_frame_flags(frame);
 	u32 seq = be32_to_cpu(data->seq);
 	bool progress;
 
-	rcv_serial(retry, data->serial);
-	progress = rcv_ack(cable, be32_to_cpu(data->ack));
+	rcv_serial(cable, data->serial);
+	progress = be32_to_cpu(data->ack) != cable->retry.acked &&
+		   softib_retry_rcv_ack(cable, be32_to_cpu(data->ack));
 	progress |= rcv_fccl(cable->port, data->credit_vl, data->fccl);
 
 	if (!(flags & SOFTIB_DATA_MORE))
-		retry->more_since = 0;
-	else if (!retry->more_since)
-		retry->more_since = cable->port->engine->now;
+		arrivals->more_since = 0;
+	else if (!arrivals->more_since)
+		arrivals->more_since = softib_cable_now(cable);
 
-	consider_status(retry, seq, flags);
-	if (seq - retry->expected >= SOFTIB_MAX_UNACKED || *softib_arrival_slot(cable, seq)) {
-		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
-		softib_cable_free(cable, frame);
-	} else {
-		*softib_arrival_slot(cable, seq) = frame;
-		retry->arrivals++;
-	}
+	consider_status(arrivals, seq, flags);
+	keep_frame(cable, frame, seq);
 	return progress;
 }
 
 /* Removes and returns the next data frame in sequence, or NULL if it has not arrived. */
-static struct softib_frame *softib_retry_next(struct softib_cable *cable)
+static struct softib_frame *next_in_sequence(struct softib_arrivals *arrivals)
 {
-	struct softib_frame **slot = softib_arrival_slot(cable, cable->retry.expected);
-	struct softib_frame *frame = *slot;
+	struct softib_frame *frame = NULL;
 
-	if (frame) {
-		*slot = NULL;
-		cable->retry.arrivals--;
-		cable->retry.expected++;
-	}
+	if (has_arrived(arrivals, arrivals->expected))
+		swap(frame, arrivals->frames[slot_of(arrivals->expected)]);
+	arrivals->expected += !!frame;
 	return frame;
 }
 
 static bool rcv_credits(struct softib_cable *cable, const struct softib_status *status)
 {
-	bool in_order = be32_to_cpu(status->next_seq) == cable->retry.expected;
+	bool in_order = (be16_to_cpu(status->header.flags) & SOFTIB_STATUS_FCTBS) &&
+			be32_to_cpu(status->next_seq) == cable->arrivals.expected;
 	bool progress = false;
 
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
@@ -172,51 +212,31 @@ static bool rcv_credits(struct softib_cable *cable, const struct softib_status *
 	return progress;
 }
 
-/*
- * Releases the frames that @status acknowledges selectively, and marks for resending those that are
- * missing although a later transmission has arrived. Returns true if it released any.
- */
-static bool find_losses(struct softib_cable *cable, const struct softib_status *status)
+/* Returns true if the status in @frame carried a new ack or new credit. */
+static bool rcv_status(struct softib_cable *cable, const struct softib_frame *frame)
 {
-	u32 echo = be32_to_cpu(status->echo);
-	bool progress = false;
+	const struct softib_status *status = (struct softib_status *)frame->data;
+	u16 flags = softib_frame_flags(frame);
+	bool progress;
 
-	for (u32 n = 0; n < softib_retry_unacked(cable); n++) {
-		struct softib_sent_frame *sent = softib_sent_slot(cable, cable->retry.acked + n);
-
-		if (status->held[n / 8] & BIT(n % 8)) {
-			progress |= release_sent(cable, sent);
-			continue;
-		}
-		if (!sent->frame || !softib_before(sent->serial, echo))
-			continue;
-		if (sent->resends == MAX_RESENDS) {
-			softib_cable_down(cable,
-					  "link is down: short frames reach the peer and long ones do not; check the MTU along the way");
-			return false;
-		}
-		sent->is_lost = true;
-		cable->retry.has_lost = true;
-		cable->retry.resend_seq = cable->retry.acked;
+	if (flags & SOFTIB_STATUS_PROBE)
+		cable->arrivals.status_due = true;
+	if (rcv_serial(cable, status->serial)) {
+		cable->peer_cookie = be64_to_cpu(status->cookie);
+		cable->peer.is_pinned = flags & SOFTIB_STATUS_STAYS;
+		cable->peer_mtu = max_t(u16, be16_to_cpu(status->mtu), SOFTIB_MIN_FRAME);
+		softib_path_mtu_update_limit(cable);
 	}
+	progress = rcv_credits(cable, status);
+	progress |= softib_path_mtu_rcv_status(cable, status);
+	progress |= softib_retry_rcv_status(cable, frame);
 	return progress;
 }
 
-/* Returns true if @status carried a new ack or new credit. May take the link down. */
-static bool rcv_status(struct softib_cable *cable, const struct softib_status *status)
+static void rcv_mtu_probe(struct softib_cable *cable, const struct softib_mtu_probe *probe)
 {
-	u32 ack = be32_to_cpu(status->ack);
-	bool progress;
-
-	rcv_serial(&cable->retry, status->serial);
-	if (be16_to_cpu(status->header.flags) & SOFTIB_STATUS_PROBE)
-		cable->retry.status_due = true;
-	progress = rcv_credits(cable, status);
-	progress |= rcv_ack(cable, ack);
-	/* The bitmap is relative to @ack, so it is ignored if a newer ack has overtaken it. */
-	if (ack == cable->retry.acked)
-		progress |= find_losses(cable, status);
-	return progress;
+	rcv_serial(cable, probe->serial);
+	cable->arrivals.mtu_probe = be32_to_cpu(probe->serial);
 }
 
 /* Records that a frame came from the peer. @progress: it carried a new ack or new credit. */
@@ -224,7 +244,7 @@ static void prober_note_rx(struct softib_cable *cable, bool progress)
 {
 	cable->prober.unanswered = false;
 	cable->prober.silence = 0;
-	cable->prober.received_at = cable->port->engine->now;
+	cable->prober.received_at = softib_cable_now(cable);
 	if (progress || cable->prober.awaited == SOFTIB_AWAIT_NOTHING)
 		softib_prober_restart(cable);
 }
@@ -339,44 +359,96 @@ static void softib_deframer_read(struct softib_cable *cable, struct softib_frame
 		softib_cable_free(cable, frame);
 }
 
-static const char *carrier_message(u32 mtu)
-{
-	if (!mtu)
-		return "link is down: no carrier";
-	if (mtu < SOFTIB_MIN_FRAME)
-		return "link is down: the netdev's MTU is below 1280";
-	return "link is down: the netdev's MTU has changed";
-}
-
 static void follow_carrier(struct softib_cable *cable)
 {
+	u32 changes = READ_ONCE(cable->carrier->address_changes);
 	u32 mtu = cable->carrier->ops->mtu(cable->carrier);
 	u32 usable = mtu < SOFTIB_MIN_FRAME ? 0 : min_t(u32, mtu, SOFTIB_MAX_FRAME);
+	bool was_usable = cable->carrier_mtu;
 
-	if (usable == cable->carrier_mtu)
+	if (usable == cable->carrier_mtu && changes == cable->carrier_changes)
 		return;
 	cable->carrier_mtu = usable;
-	softib_port_retrain(cable->port, carrier_message(mtu));
+	cable->carrier_changes = changes;
+	if (!usable || !was_usable) {
+		softib_port_retrain(cable->port, mtu ? "link is down: the netdev's MTU is below 1280" :
+						       "link is down: no carrier");
+	} else if (softib_cable_is_up(cable)) {
+		/* The probe tells the peer this end's new address or MTU. */
+		cable->prober.probe_due = true;
+		softib_path_mtu_update_limit(cable);
+	}
 }
 
-static bool belongs_to_cable(const struct softib_cable *cable,
-			     const struct softib_frame *frame)
+static bool has_session(const struct softib_cable *cable, const struct softib_frame *frame)
 {
-	return cable->port->phys.state != IB_PORT_PHYS_STATE_POLLING &&
-	       softib_cable_from_peer(cable, frame) &&
-	       be32_to_cpu(softib_frame_header(frame)->session) ==
-	       softib_cable_id(cable);
+	const struct softib_frame_header *header = softib_frame_header(frame);
+
+	if (cable->port->phys.state == IB_PORT_PHYS_STATE_POLLING ||
+	    be32_to_cpu(header->session) != softib_cable_id(cable))
+		return false;
+	/* A goodbye may come from a port that knows only the XOR of the session numbers. */
+	return !cable->key || header->type == SOFTIB_FRAME_GOODBYE ||
+	       !!(softib_frame_flags(frame) & SOFTIB_FRAME_HIGHER) ==
+	       (cable->peer.session > cable->training.session);
+}
+
+static bool is_from_peer(const struct softib_cable *cable, const struct softib_frame *frame)
+{
+	return !memcmp(&frame->source, &cable->peer.addr, sizeof(frame->source));
+}
+
+/*
+ * Moves the cable to the source of @frame, if that is a new status with the peer's cookie. Hellos
+ * show the session numbers to a whole segment, but statuses go only to the peer.
+ */
+static bool follow_peer(struct softib_cable *cable, const struct softib_frame *frame)
+{
+	const struct softib_status *status = (struct softib_status *)frame->data;
+
+	if (status->header.type != SOFTIB_FRAME_STATUS || !softib_cable_is_up(cable) ||
+	    !cable->peer_cookie || be64_to_cpu(status->cookie) != cable->peer_cookie ||
+	    !softib_before(cable->arrivals.echo, be32_to_cpu(status->serial)))
+		return false;
+	cable->peer.addr = frame->source;
+	cable->prober.probe_due = true;
+	cable->port->ops->report(cable->port, "the peer has moved to another address");
+	return true;
 }
 
 static void reject_frame(struct softib_cable *cable, const struct softib_frame *frame,
 			 enum softib_counter reason)
 {
 	const struct softib_frame_header *header = softib_frame_header(frame);
+	const struct softib_training *training = &cable->training;
+	u32 id = be32_to_cpu(header->session);
 
 	softib_port_drop(cable->port, reason);
 	/* The sender of a status believes that its link is up. A goodbye takes that link down. */
-	if (header->type == SOFTIB_FRAME_STATUS)
-		softib_training_send_goodbye(cable, &frame->source, be32_to_cpu(header->session));
+	if (header->type == SOFTIB_FRAME_STATUS &&
+	    !(softib_cable_is_up(cable) && id == softib_cable_id(cable)) &&
+	    !(id == training->former_id && softib_cable_now(cable) < training->former_until))
+		softib_training_send_goodbye(cable, &frame->source, id);
+}
+
+static noinline void rcv_invalid(struct softib_cable *cable, const struct softib_frame *frame,
+				 enum softib_counter reason)
+{
+	const struct softib_frame_header *header = softib_frame_header(frame);
+
+	/* Every port of a listening switch receives a hello, and only the open one answers it. */
+	if (reason == SOFTIB_DROP_FRAME_KEY && cable->reserved &&
+	    header->type == SOFTIB_FRAME_HELLO)
+		return;
+	softib_port_drop(cable->port, reason);
+	if (reason == SOFTIB_DROP_FRAME_VERSION && header->type == SOFTIB_FRAME_HELLO)
+		softib_cable_hint(cable, SOFTIB_HINT_VERSION, header->version);
+	if (reason != SOFTIB_DROP_FRAME_KEY || softib_cable_is_up(cable))
+		return;
+	softib_cable_hint(cable, SOFTIB_HINT_KEY, 0);
+	/* This goodbye ends no link. It fails the sender's own check, which tells it the cause. */
+	if (header->type == SOFTIB_FRAME_HELLO && cable->reach == SOFTIB_REACH_CALLERS)
+		softib_training_send_goodbye(cable, &frame->source, SOFTIB_EVERY_CHANNEL);
 }
 
 static void rcv_frame(struct softib_cable *cable, struct softib_frame *frame)
@@ -385,35 +457,36 @@ static void rcv_frame(struct softib_cable *cable, struct softib_frame *frame)
 	enum softib_counter reason;
 
 	softib_count(cable->port, SOFTIB_RX_FRAMES);
-	if (!softib_frame_check(frame, &reason)) {
-		softib_port_drop(cable->port, reason);
+	if (!softib_frame_check(frame, cable->key, &reason)) {
+		rcv_invalid(cable, frame, reason);
 	} else if (!softib_cable_is_enabled(cable)) {
 		reject_frame(cable, frame, SOFTIB_DROP_PORT_STATE);
 	} else if (header->type == SOFTIB_FRAME_HELLO) {
 		softib_training_rcv_hello(cable, frame);
-	} else if (!belongs_to_cable(cable, frame)) {
+	} else if (!has_session(cable, frame) ||
+		   !(is_from_peer(cable, frame) || follow_peer(cable, frame))) {
 		reject_frame(cable, frame, SOFTIB_DROP_FRAME_STRANGER);
 	} else if (header->type == SOFTIB_FRAME_GOODBYE) {
 		softib_cable_down(cable, "link is down: the peer has left or restarted");
 	} else if (!softib_cable_is_up(cable)) {
 		/* The frame has overtaken the peer's accepting hello. The peer will retry. */
 		softib_port_drop(cable->port, SOFTIB_DROP_PORT_STATE);
-	} else if (header->type == SOFTIB_FRAME_DROPS) {
-		rcv_drop_reports(cable, (void *)header);
-	} else if (header->type == SOFTIB_FRAME_STATUS) {
-		prober_note_rx(cable, rcv_status(cable, (void *)header));
-		softib_training_consider_switch(cable,
-						be16_to_cpu(header->flags) & SOFTIB_STATUS_STAYS);
-	} else {
+	} else if (header->type == SOFTIB_FRAME_DATA) {
 		prober_note_rx(cable, rcv_data(cable, frame));
 		return;
+	} else if (header->type == SOFTIB_FRAME_STATUS) {
+		prober_note_rx(cable, rcv_status(cable, frame));
+	} else if (header->type == SOFTIB_FRAME_DROPS) {
+		rcv_drop_reports(cable, (void *)header);
+	} else {
+		rcv_mtu_probe(cable, (void *)header);
 	}
 	softib_cable_free(cable, frame);
 }
 
 static void read_frame(struct softib_cable *cable, struct softib_frame *frame)
 {
-	if (be16_to_cpu(softib_frame_header(frame)->flags) & SOFTIB_DATA_INITIALIZE)
+	if (softib_frame_flags(frame) & SOFTIB_DATA_INITIALIZE)
 		softib_port_set_state(cable->port, IB_PORT_INIT);
 	softib_deframer_read(cable, frame);
 }
@@ -431,7 +504,7 @@ void softib_cable_receive(struct softib_task *task)
 			      carrier->ops->take_losses(carrier, SOFTIB_LOSS_UNKNOWN_PEER));
 
 	while (port->engine->budget > 0) {
-		struct softib_frame *frame = softib_retry_next(cable);
+		struct softib_frame *frame = next_in_sequence(&cable->arrivals);
 
 		if (frame) {
 			read_frame(cable, frame);

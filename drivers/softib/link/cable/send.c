@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A cable's send path: packs packets into data frames, resends lost frames, and sends status
- * frames, probes and drop reports.
+ * A cable's send path: packs packets into data frames for retry.c, and sends status frames, probes
+ * and drop reports.
  */
 #include <linux/bitops.h>
+#include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
 #include <linux/time64.h>
@@ -19,191 +20,11 @@
 /* Most cables lose no frames, so probes start at a longer interval until a frame is lost. */
 #define LOSSLESS_DOUBLINGS	3
 #define LOSSLESS_INTERVAL	(QUICK_INTERVAL << LOSSLESS_DOUBLINGS)
-#define LOSS_MEMORY	(10ULL * NSEC_PER_SEC)
 #define QUICK_PROBES	8
 #define DOUBLINGS	8
 #define IDLE_INTERVAL	(1ULL * NSEC_PER_SEC)
 #define SILENCE_LIMIT	(10ULL * NSEC_PER_SEC)
-
-/*
- * Link-level retry. Every transmission has its own serial number, and a status frame echoes the
- * newest one received. A frame that is missing although a later transmission has arrived is lost.
- * So no round-trip estimate is needed, and an unnecessary probe causes no resend.
- */
-
-static __be32 take_ack(struct softib_retry *retry)
-{
-	retry->ack_sent = retry->expected;
-	retry->more_since = 0;
-	return cpu_to_be32(retry->expected);
-}
-
-/* Fills in the header fields that change with each transmission, and returns the new serial. */
-static u32 stamp(struct softib_cable *cable, struct softib_frame *frame,
-		 u16 flags)
-{
-	struct softib_data *data = softib_frame_data(frame);
-	struct softib_lanes *lanes = &cable->port->lanes;
-	u16 changed = lanes->urgent ?: lanes->changed;
-
-	data->serial = cpu_to_be32(++cable->retry.serial);
-	data->ack = take_ack(&cable->retry);
-	data->credit_vl = changed ? __ffs(changed) : 0;
-	data->fccl = cpu_to_be32(softib_lanes_advertise(lanes, data->credit_vl));
-	data->reserved = 0;
-	softib_frame_finalize(frame, SOFTIB_FRAME_DATA, flags, softib_cable_id(cable));
-	return cable->retry.serial;
-}
-
-/* Numbers and sends a data frame, and keeps it until the peer acknowledges it. */
-static void softib_retry_send(struct softib_cable *cable, struct softib_frame *frame, u16 flags)
-{
-	u32 seq = cable->retry.next_seq++;
-
-	if (!cable->retry.timed_since && (flags & SOFTIB_DATA_MORE)) {
-		cable->retry.timed_seq = seq;
-		cable->retry.timed_since = cable->port->engine->now;
-	}
-	softib_frame_data(frame)->seq = cpu_to_be32(seq);
-	*softib_sent_slot(cable, seq) = (struct softib_sent_frame){
-		.frame = frame,
-		.serial = stamp(cable, frame, flags),
-	};
-	if (softib_cable_may_send(cable, frame, &cable->peer.addr))
-		cable->carrier->ops->send_kept(cable->carrier, frame, &cable->peer.addr);
-}
-
-static void prober_note_loss(struct softib_cable *cable)
-{
-	cable->prober.fast_until = cable->port->engine->now + LOSS_MEMORY;
-}
-
-static void resend(struct softib_cable *cable, struct softib_sent_frame *sent)
-{
-	struct softib_frame *copy = softib_cable_alloc(cable, sent->frame->len);
-
-	if (!copy)
-		return;
-	memcpy(copy->data, sent->frame->data, copy->len);
-	sent->serial = stamp(cable, copy,
-			     be16_to_cpu(softib_frame_header(copy)->flags));
-	sent->resends++;
-	prober_note_loss(cable);
-	softib_count(cable->port, SOFTIB_CABLE_RESENDS);
-	trace_softib_cable_resend(cable->port->addr.guid, cable->port->number,
-				  cable->retry.resend_seq);
-	softib_cable_send(cable, copy, &cable->peer.addr);
-}
-
-/* Resends the frames that status frames have shown to be lost, within the turn's budget. */
-static void softib_retry_resend(struct softib_cable *cable)
-{
-	struct softib_engine *engine = cable->port->engine;
-	struct softib_retry *retry = &cable->retry;
-
-	if (likely(!retry->has_lost))
-		return;
-	if (softib_before(retry->resend_seq, retry->acked))
-		retry->resend_seq = retry->acked;
-	for (; retry->resend_seq != retry->next_seq; retry->resend_seq++) {
-		struct softib_sent_frame *sent = softib_sent_slot(cable, retry->resend_seq);
-
-		if (!sent->frame || !sent->is_lost)
-			continue;
-		if (engine->budget <= 0)
-			return;
-		/* If resend() has no memory, the next status marks the frame as lost again. */
-		sent->is_lost = false;
-		resend(cable, sent);
-		softib_engine_spend(engine, sent->frame->len);
-	}
-	retry->has_lost = false;
-}
-
-static bool softib_retry_owes_status(const struct softib_cable *cable)
-{
-	const struct softib_retry *retry = &cable->retry;
-
-	return retry->status_due || cable->port->lanes.urgent ||
-	       retry->expected - retry->ack_sent >= SOFTIB_ACK_EVERY;
-}
-
-/*
- * Returns true if acks may be delayed, because more frames are about to be received and a later ack
- * will cover them too.
- */
-static bool softib_retry_acks_may_wait(const struct softib_cable *cable)
-{
-	const struct softib_retry *retry = &cable->retry;
-
-	if (retry->status_due || cable->port->lanes.urgent ||
-	    retry->expected - retry->ack_sent >= HOLD_FRAMES)
-		return false;
-	if (retry->more_since)
-		return cable->port->engine->now - retry->more_since < HOLD_TIME;
-	return softib_task_is_ready(&cable->receiver);
-}
-
-static void send_full(struct softib_cable *cable)
-{
-	struct softib_framer *framer = &cable->framer;
-
-	for (u32 i = 0; i < framer->full_count; i++)
-		softib_retry_send(cable, framer->full[i], SOFTIB_DATA_MORE);
-	framer->full_count = 0;
-}
-
-static void send_all(struct softib_cable *cable, u16 flags)
-{
-	send_full(cable);
-	softib_retry_send(cable, cable->framer.open, flags);
-	cable->framer.open = NULL;
-	cable->framer.has_data = false;
-}
-
-/* Sends the frames that have been written. */
-static void softib_framer_flush(struct softib_cable *cable)
-{
-	if (cable->framer.open)
-		send_all(cable, 0);
-}
-
-/* Sends a status frame with this end's acks and credits. Returns false if out of memory. */
-static bool softib_retry_send_status(struct softib_cable *cable, u16 flags)
-{
-	struct softib_retry *retry = &cable->retry;
-	struct softib_status *status;
-	struct softib_frame *frame;
-
-	/* FCTBS includes every packet written so far, so their frames must be sent first. */
-	softib_framer_flush(cable);
-	frame = softib_cable_alloc(cable, sizeof(*status));
-	if (!frame)
-		return false;
-	status = (struct softib_status *)frame->data;
-	status->serial = cpu_to_be32(++retry->serial);
-	status->echo = cpu_to_be32(retry->echo);
-	status->next_seq = cpu_to_be32(retry->next_seq);
-	status->ack = take_ack(retry);
-	memset(status->held, 0, sizeof(status->held));
-	for (u32 n = 0, found = 0; found < retry->arrivals; n++) {
-		if (*softib_arrival_slot(cable, retry->expected + n)) {
-			status->held[n / 8] |= BIT(n % 8);
-			found++;
-		}
-	}
-	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
-		status->lanes[vl].fctbs = cpu_to_be32(cable->port->lanes.lane[vl].fctbs);
-		status->lanes[vl].fccl =
-			cpu_to_be32(softib_lanes_advertise(&cable->port->lanes, vl));
-	}
-	retry->status_due = false;
-	if (softib_cable_stays(cable))
-		flags |= SOFTIB_STATUS_STAYS;
-	softib_frame_finalize(frame, SOFTIB_FRAME_STATUS, flags, softib_cable_id(cable));
-	softib_cable_send(cable, frame, &cable->peer.addr);
-	return true;
-}
+#define REORDERING_MEMORY	(10ULL * NSEC_PER_SEC)
 
 static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 {
@@ -212,12 +33,61 @@ static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 	framer->spares++;
 }
 
+static struct softib_frame *pop_spare(struct softib_cable *cable)
+{
+	struct softib_framer *framer = &cable->framer;
+	struct softib_frame *frame = framer->spare;
+
+	cable->link.has_room = false;
+	framer->spare = frame->next;
+	framer->spares--;
+	return frame;
+}
+
+static void free_spares(struct softib_cable *cable)
+{
+	while (cable->framer.spares)
+		softib_cable_free(cable, pop_spare(cable));
+}
+
 void softib_framer_recycle(struct softib_cable *cable, struct softib_frame *frame)
 {
-	if (cable->carrier->ops->reclaim(cable->carrier, frame))
+	if (!cable->framer.stale && cable->carrier->ops->reclaim(cable->carrier, frame))
 		push_spare(&cable->framer, frame);
 	else
 		softib_cable_free(cable, frame);
+}
+
+static void close_frame(struct softib_cable *cable, u16 flags)
+{
+	if (cable->framer.open)
+		softib_retry_queue(cable, cable->framer.open, flags);
+	cable->framer.open = NULL;
+}
+
+void softib_framer_set_mtu(struct softib_cable *cable, u32 size)
+{
+	struct softib_framer *framer = &cable->framer;
+
+	close_frame(cable, 0);
+	free_spares(cable);
+	cable->link.has_room = false;
+	cable->mtu = size - softib_cable_tag_len(cable);
+	framer->stale = cable->retry.written - cable->retry.acked;
+	framer->spares_wanted =
+		DIV_ROUND_UP(SOFTIB_MAX_PACKET, cable->mtu - (u32)sizeof(struct softib_data));
+}
+
+void softib_framer_purge(struct softib_cable *cable)
+{
+	if (cable->framer.open)
+		softib_cable_free(cable, cable->framer.open);
+	if (cable->drops)
+		softib_cable_free(cable, cable->drops);
+	free_spares(cable);
+	cable->link.has_room = false;
+	cable->framer = (struct softib_framer){};
+	cable->drops = NULL;
 }
 
 bool softib_framer_reserve(struct softib_link *link)
@@ -225,9 +95,10 @@ bool softib_framer_reserve(struct softib_link *link)
 	struct softib_cable *cable = softib_cable_of(link);
 	struct softib_framer *framer = &cable->framer;
 
-	/* The full frames and the open one are not numbered yet, but count against the window. */
-	if (softib_retry_unacked(cable) + framer->full_count + 1 + framer->spares_wanted >
-	    softib_retry_max_unacked(cable))
+	/* The open frame and those of the next packet will need sequence numbers too. */
+	if (!softib_retry_has_room(cable) ||
+	    cable->retry.written - cable->retry.acked + 1 + framer->spares_wanted >
+	    SOFTIB_MAX_UNACKED)
 		return false;
 	while (framer->spares < framer->spares_wanted) {
 		struct softib_frame *frame = softib_cable_alloc(cable, cable->mtu);
@@ -240,34 +111,31 @@ bool softib_framer_reserve(struct softib_link *link)
 	return true;
 }
 
-static void close_frame(struct softib_cable *cable)
-{
-	struct softib_framer *framer = &cable->framer;
-
-	if (framer->open)
-		framer->full[framer->full_count++] = framer->open;
-	if (framer->full_count == SOFTIB_BURST)
-		send_full(cable);
-}
-
 /* Starts a new data frame. @left is how many bytes of the current packet remain to be written. */
 static void open_frame(struct softib_cable *cable, u32 left)
 {
-	struct softib_framer *framer = &cable->framer;
-	struct softib_frame *frame = softib_framer_pop_spare(cable);
+	struct softib_frame *frame = pop_spare(cable);
+	struct softib_retry *retry = &cable->retry;
 
-	close_frame(cable);
+	close_frame(cable, 0);
 	frame->len = sizeof(struct softib_data);
 	softib_frame_data(frame)->continued =
 		cpu_to_be16(min(left, cable->mtu - frame->len));
-	framer->open = frame;
+	cable->framer.open = frame;
+	if (retry->written - retry->next_seq >= retry->burst)
+		softib_retry_send(cable);
 }
 
-/* Sends a data frame with @flags and no packets. softib_framer_reserve() must have succeeded. */
-static void softib_framer_signal(struct softib_cable *cable, u16 flags)
+/* Sends the frames that have been written. One that cannot be sent yet stays open for more. */
+static void flush(struct softib_cable *cable)
 {
-	open_frame(cable, 0);
-	send_all(cable, flags);
+	softib_retry_send(cable);
+	if (cable->framer.open && softib_retry_has_room(cable)) {
+		close_frame(cable, 0);
+		softib_retry_send(cable);
+	}
+	if (!cable->framer.open && cable->retry.written == cable->retry.next_seq)
+		cable->framer.has_data = false;
 }
 
 struct writer {
@@ -384,9 +252,8 @@ static void softib_drop_frame_flush(struct softib_cable *cable)
 		return;
 	cable->drops = NULL;
 	/* Data frames go first, so a destroyed QP's last ACKs arrive before reports about it. */
-	softib_framer_flush(cable);
-	softib_frame_finalize(frame, SOFTIB_FRAME_DROPS, 0, softib_cable_id(cable));
-	softib_cable_send(cable, frame, &cable->peer.addr);
+	flush(cable);
+	softib_cable_send_to_peer(cable, frame, SOFTIB_FRAME_DROPS, 0);
 }
 
 void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_report *report)
@@ -414,15 +281,54 @@ void softib_drop_frame_write(struct softib_link *link, const struct softib_drop_
 		softib_drop_frame_flush(cable);
 }
 
+/* Sends a status frame with this end's acks and credits. Returns false if out of memory. */
+static bool send_status(struct softib_cable *cable, u16 flags)
+{
+	struct softib_arrivals *arrivals = &cable->arrivals;
+	struct softib_lanes *lanes = &cable->port->lanes;
+	u64 now = softib_cable_now(cable);
+	struct softib_status *status;
+	struct softib_frame *frame;
+
+	/* FCTBS includes every packet written so far, so it is of use only once they are sent. */
+	flush(cable);
+	if (!cable->framer.open && cable->retry.written == cable->retry.next_seq)
+		flags |= SOFTIB_STATUS_FCTBS;
+	if (cable->pinned_guid)
+		flags |= SOFTIB_STATUS_STAYS;
+	frame = softib_cable_alloc(cable, sizeof(*status) + softib_arrivals_bitmap_len(cable));
+	if (!frame)
+		return false;
+	if (now - arrivals->reordered_at > REORDERING_MEMORY)
+		arrivals->reordering = 0;
+
+	status = (struct softib_status *)frame->data;
+	status->serial = cpu_to_be32(softib_retry_next_serial(cable));
+	status->echo = cpu_to_be32(arrivals->echo);
+	status->next_seq = cpu_to_be32(cable->retry.next_seq);
+	status->ack = softib_arrivals_take_ack(arrivals);
+	status->echo_delay = cpu_to_be32(div_u64(now - arrivals->echo_at, NSEC_PER_USEC));
+	status->mtu_probe = cpu_to_be32(arrivals->mtu_probe);
+	status->cookie = cpu_to_be64(cable->cookie);
+	status->mtu = cpu_to_be16(cable->carrier_mtu);
+	status->reordering = cpu_to_be16(arrivals->reordering);
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		status->lanes[vl].fctbs = cpu_to_be32(lanes->lane[vl].fctbs);
+		status->lanes[vl].fccl = cpu_to_be32(softib_lanes_advertise(lanes, vl));
+	}
+	softib_arrivals_write_bitmap(cable, frame->data + sizeof(*status));
+	arrivals->status_due = false;
+	softib_cable_send_to_peer(cable, frame, SOFTIB_FRAME_STATUS, flags);
+	return true;
+}
+
 /*
  * Probing. Probes are frequent while an ack or credit is awaited, which recovers from the loss of
  * the last frames of a burst. Otherwise they are infrequent, and detect a dead peer.
  */
 
-static u64 interval(const struct softib_prober *prober)
+static u64 busy_interval(const struct softib_prober *prober)
 {
-	if (prober->awaited == SOFTIB_AWAIT_NOTHING)
-		return prober->unanswered ? IDLE_INTERVAL / 4 : IDLE_INTERVAL;
 	if (prober->without_progress >= QUICK_PROBES + LOSSLESS_DOUBLINGS)
 		return QUICK_INTERVAL
 		       << min_t(u32, prober->without_progress - QUICK_PROBES, DOUBLINGS);
@@ -433,9 +339,21 @@ static u64 interval(const struct softib_prober *prober)
 		   LOSSLESS_INTERVAL);
 }
 
+static u64 interval(const struct softib_cable *cable)
+{
+	const struct softib_prober *prober = &cable->prober;
+
+	if (prober->awaited != SOFTIB_AWAIT_NOTHING)
+		return max(busy_interval(prober),
+			   min_t(u64, cable->cubic.rtt.srtt, QUICK_INTERVAL << DOUBLINGS));
+	/* A NAT that has changed this end's port must be found out before the peer's RC gives up. */
+	return prober->unanswered || cable->reach == SOFTIB_REACH_ONE ? IDLE_INTERVAL / 4 :
+									IDLE_INTERVAL;
+}
+
 static bool probe(struct softib_cable *cable)
 {
-	if (!softib_retry_send_status(cable, SOFTIB_STATUS_PROBE))
+	if (!send_status(cable, SOFTIB_STATUS_PROBE))
 		return false;
 	softib_count(cable->port, SOFTIB_CABLE_PROBES);
 	cable->prober.probe_due = false;
@@ -446,6 +364,7 @@ static bool probe(struct softib_cable *cable)
 static u64 run_prober(struct softib_cable *cable, enum softib_awaited awaited)
 {
 	struct softib_prober *prober = &cable->prober;
+	u64 now = softib_cable_now(cable);
 
 	if (awaited != prober->awaited) {
 		prober->awaited = awaited;
@@ -453,26 +372,26 @@ static u64 run_prober(struct softib_cable *cable, enum softib_awaited awaited)
 	}
 
 	if (awaited != SOFTIB_AWAIT_NOTHING)
-		prober->busy_at = cable->port->engine->now;
-	else if (cable->port->engine->now - prober->busy_at >= IDLE_INTERVAL / 2)
-		softib_framer_trim(cable);
+		prober->busy_at = now;
+	else if (now - prober->busy_at >= IDLE_INTERVAL / 2)
+		free_spares(cable);
 
-	if (cable->port->engine->now >= prober->since + interval(prober)) {
+	if (now >= prober->since + interval(cable)) {
 		/* Adds intervals, not elapsed time, so that a pause of this VM is not counted. */
 		if (prober->unanswered)
-			prober->silence += interval(prober);
+			prober->silence += interval(cable);
 		if (prober->silence >= SILENCE_LIMIT) {
 			softib_cable_down(cable,
 					  "link is down: the peer has not answered for 10 seconds");
-			return cable->port->engine->now;
+			return now;
 		}
 		prober->unanswered = probe(cable);
 		prober->without_progress++;
-		prober->since = cable->port->engine->now;
+		prober->since = now;
 	} else if (prober->probe_due) {
 		probe(cable);
 	}
-	return prober->since + interval(prober);
+	return prober->since + interval(cable);
 }
 
 static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
@@ -480,12 +399,32 @@ static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
 	const struct softib_port *port = cable->port;
 	u32 waiting = port->tx.waiting_lanes & softib_port_open_vls(port);
 
-	if (softib_retry_unacked(cable))
+	if (cable->retry.written != cable->retry.acked || cable->path_mtu.is_awaited)
 		return SOFTIB_AWAIT_ACK;
 	/* Unsent packets wait for credit or for memory. The probe timer retries both. */
 	if ((waiting && !paced) || cable->framer.initialize_due)
 		return SOFTIB_AWAIT_CREDIT;
 	return SOFTIB_AWAIT_NOTHING;
+}
+
+static bool owes_status(const struct softib_cable *cable)
+{
+	return cable->arrivals.status_due || cable->port->lanes.urgent;
+}
+
+/*
+ * Returns true if acks may be delayed, because more frames are about to be received and a later ack
+ * will cover them too.
+ */
+static bool acks_may_wait(const struct softib_cable *cable)
+{
+	const struct softib_arrivals *arrivals = &cable->arrivals;
+
+	if (owes_status(cable) || arrivals->expected - arrivals->ack_sent >= HOLD_FRAMES)
+		return false;
+	if (arrivals->more_since)
+		return softib_cable_now(cable) - arrivals->more_since < HOLD_TIME;
+	return softib_task_is_ready(&cable->receiver);
 }
 
 /*
@@ -494,35 +433,46 @@ static enum softib_awaited awaited(const struct softib_cable *cable, bool paced)
  */
 static void finish_turn(struct softib_cable *cable)
 {
-	if (!cable->framer.has_data && softib_retry_acks_may_wait(cable))
+	if (!cable->framer.has_data && acks_may_wait(cable))
 		return;
 	if (cable->port->engine->budget > 0)
-		softib_framer_flush(cable);
-	if (softib_retry_owes_status(cable))
-		softib_retry_send_status(cable, 0);
+		flush(cable);
+	if (owes_status(cable))
+		send_status(cable, 0);
 }
 
 static u64 send_frames(struct softib_cable *cable)
 {
+	struct softib_retry *retry = &cable->retry;
 	u64 pace_at, probe_at;
 
+	if (retry->lost || retry->held_until) {
+		retry->held_until = 0;
+		softib_retry_send(cable);
+	}
 	if (cable->framer.initialize_due && softib_framer_reserve(&cable->link)) {
-		softib_framer_signal(cable, SOFTIB_DATA_INITIALIZE);
+		open_frame(cable, 0);
+		close_frame(cable, SOFTIB_DATA_INITIALIZE);
+		cable->framer.has_data = true;
 		cable->framer.initialize_due = false;
 	}
-	softib_retry_resend(cable);
 	pace_at = softib_port_send(cable->port);
 	softib_drop_frame_flush(cable);
 	finish_turn(cable);
+	softib_path_mtu_run(cable);
 	probe_at = run_prober(cable, awaited(cable, pace_at != SOFTIB_NEVER));
-	return min(pace_at, probe_at);
+	return min(min(pace_at, probe_at), retry->held_until ?: SOFTIB_NEVER);
 }
 
 u64 softib_cable_transmit(struct softib_link *link)
 {
 	struct softib_cable *cable = softib_cable_of(link);
+	u64 due;
 
-	if (softib_cable_is_up(cable))
-		return send_frames(cable);
-	return softib_cable_is_enabled(cable) ? softib_training_run(cable) : SOFTIB_NEVER;
+	if (!softib_cable_is_up(cable) && !softib_cable_is_enabled(cable))
+		return SOFTIB_NEVER;
+	due = softib_cable_is_up(cable) ? send_frames(cable) : softib_training_run(cable);
+	if (cable->reach == SOFTIB_REACH_SEGMENT)
+		due = min(due, softib_election_run(cable));
+	return due;
 }

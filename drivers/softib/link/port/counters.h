@@ -46,6 +46,7 @@
 	X(DROP_FRAME_FOREIGN,	drop_frame_foreign)		\
 	X(DROP_FRAME_VERSION,	drop_frame_version)		\
 	X(DROP_FRAME_CORRUPT,	drop_frame_corrupt)		\
+	X(DROP_FRAME_KEY,	drop_frame_key)			\
 	X(DROP_FRAME_STRANGER,	drop_frame_stranger)		\
 	X(DROP_FRAME_DUPLICATE,	drop_frame_duplicate)		\
 	X(DROP_FRAME_BACKLOG,	drop_frame_backlog)		\

@@ -94,6 +94,9 @@ void softib_port_report_tx_drop(struct softib_port *port, const struct softib_pa
  * @fail_request: called instead of @sent; completes that packet's WQE with @status.
  * @force_event: raises an asynchronous event, with its side effects. Returns false if the
  *	event is for a QP and @qpn names none.
+ * @assign_lid: routes a LID to the port, for its HCA to self-start with, and returns it: @wanted if
+ *	that is free. Returns zero once an SM is in charge. Only a switch needs this and the next.
+ * @is_trunked: returns true if any port of the switch has a link to another switch.
  */
 struct softib_port_ops {
 	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
@@ -108,6 +111,8 @@ struct softib_port_ops {
 	u32 (*sender)(struct softib_port *port);
 	void (*fail_request)(struct softib_port *port, enum ib_wc_status status);
 	bool (*force_event)(struct softib_port *port, u32 qpn, enum ib_event_type type);
+	u16 (*assign_lid)(struct softib_port *port, u16 wanted);
+	bool (*is_trunked)(const struct softib_port *port);
 };
 
 /**
@@ -161,6 +166,7 @@ struct softib_identity {
 /* What a subnet manager assigns to a port. A RoCE port has only its GUID and one P_Key. */
 struct softib_port_addr {
 	u64 guid;
+	u64 default_guid;	/* as first derived; zero if the user has chosen @guid */
 	u64 alias_guids[SOFTIB_GIDS - 1];	/* zero until assigned */
 	u64 gid_prefix;
 	u16 lid;
@@ -176,6 +182,7 @@ struct softib_port_phys {
 	u64 request_at;
 	bool pulled;			/* the user has run "softib cable pull" */
 	bool flapped;			/* a fault holds the link down */
+	u8 peer_type;			/* enum softib_node_type, while the link is up */
 	/* @width and @speed are reported, but do not limit the link's rate. */
 	u8 width;
 	u8 speed;			/* enum softib_speed */
@@ -263,12 +270,14 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl);
 void softib_port_make_roce(struct softib_port *port);
 void softib_port_link_up(struct softib_port *port);
 void softib_port_link_down(struct softib_port *port);
+/* Resets all credit, as for a new link. Packets that are still queued keep their buffers. */
+void softib_port_reset_credits(struct softib_port *port);
 /*
- * Makes @port Active without an SM, and gives an HCA a LID. The caller has checked that both ends
- * have @self_start set. Returns false, and does nothing, if @peer is a switch and @port is not an
- * HCA's.
+ * Makes @port Active without an SM, and gives an HCA @lid. The caller has checked that both ends
+ * have @self_start set. Returns false, and does nothing, between two switches or for an HCA without
+ * a @lid.
  */
-bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer);
+bool softib_port_self_start(struct softib_port *port, u16 lid);
 /*
  * Sends waiting packets, within the turn's budget. Returns the time at which pacing allows more, or
  * SOFTIB_NEVER if no packet waits for that.
@@ -283,11 +292,6 @@ void softib_port_deliver(struct softib_port *port, struct softib_packet *packet)
 void softib_port_serve_request(struct softib_port *port);
 /* The body of the port's transmit task. */
 void softib_port_tx_task(struct softib_task *task);
-
-static inline struct softib_identity softib_port_identity(const struct softib_port *port)
-{
-	return (struct softib_identity){ port->addr.guid, port->node_type, port->number };
-}
 
 static inline u64 softib_port_guid(const struct softib_port *port, u8 index)
 {

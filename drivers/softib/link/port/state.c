@@ -83,9 +83,10 @@ void softib_port_link_up(struct softib_port *port)
 	change_link(port, IB_PORT_PHYS_STATE_LINK_UP, IB_PORT_INIT);
 }
 
-/* Resets all credit. Packets that are still queued continue to occupy their buffers. */
-static void softib_lanes_reset(struct softib_lanes *lanes)
+void softib_port_reset_credits(struct softib_port *port)
 {
+	struct softib_lanes *lanes = &port->lanes;
+
 	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++)
 		lanes->lane[vl] = (struct softib_lane){
 			.held_blocks = lanes->lane[vl].held_blocks,
@@ -97,24 +98,17 @@ static void softib_lanes_reset(struct softib_lanes *lanes)
 
 void softib_port_link_down(struct softib_port *port)
 {
-	softib_lanes_reset(&port->lanes);
+	softib_port_reset_credits(port);
 	softib_count(port, SOFTIB_LINK_DOWNED);
 	change_link(port, IB_PORT_PHYS_STATE_POLLING, IB_PORT_DOWN);
 }
 
-/*
- * An HCA that is cabled to a switch takes the switch's port number as its LID. Otherwise the end
- * with the lower GUID takes LID 1, and the other LID 2.
- */
-bool softib_port_self_start(struct softib_port *port, const struct softib_identity *peer)
+bool softib_port_self_start(struct softib_port *port, u16 lid)
 {
-	bool faces_switch = peer->node_type == SOFTIB_NODE_SWITCH;
-
-	if (port->node_type == SOFTIB_NODE_HCA)
-		softib_port_set_lid(port, faces_switch ? peer->number :
-					  port->addr.guid < peer->guid ? 1 : 2, 0);
-	else if (faces_switch)
+	if (port->node_type == SOFTIB_NODE_HCA ? !lid : port->phys.peer_type == SOFTIB_NODE_SWITCH)
 		return false;
+	if (port->node_type == SOFTIB_NODE_HCA)
+		softib_port_set_lid(port, lid, 0);
 	softib_port_set_state(port, IB_PORT_ACTIVE);
 	return true;
 }

@@ -18,8 +18,8 @@ class SwitchPassthrough : public testing::Test {
 protected:
     SwitchPassthrough() {
         sim.add<MemoryCable>(sw.host, local.port(), sw.port(3));
-        ingress.cable.dedicated = true;
-        egress.cable.dedicated = true;
+        ingress.cable.reach = SOFTIB_REACH_ONE;
+        egress.cable.reach = SOFTIB_REACH_ONE;
         await_link(sim, source.end, ingress);
         await_link(sim, far.end, egress);
         sender.start_datagrams();

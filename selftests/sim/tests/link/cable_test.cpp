@@ -20,6 +20,7 @@ protected:
     Cable() {
         watch_credits(sim, a.end, b.end);
         await_link(sim, a.end, b.end);
+        sim.run_for(kMillisecond);
     }
 
     void transfer(uint32_t packets, uint32_t size = 0) {
@@ -78,7 +79,9 @@ TEST_F(Training, OneEndWithoutSelfStartLeavesBothInInitialize) {
     EXPECT_EQ(c.end.count(SOFTIB_DROP_TX), 3);
 }
 
-TEST_F(Training, ThirdPortStaysInPollingAndDisturbsNothing) {
+TEST_F(Training, ThirdPortBesideAPinnedPairStaysInPollingAndDisturbsNothing) {
+    a.end.cable.pinned_guid = b.end.port.addr.guid;
+    sim.run_for(2 * kSecond);
     auto& third = sim.add<LinkOnlyNode>(ethernet, 0x01);
     sim.run_for(20 * kSecond);
     transfer(50);
@@ -88,7 +91,7 @@ TEST_F(Training, ThirdPortStaysInPollingAndDisturbsNothing) {
 }
 
 TEST_F(Training, ThirdPortDoesNotTakeAPeerThatRetrains) {
-    sim.add<LinkOnlyNode>(ethernet, 0x01);
+    sim.add<LinkOnlyNode>(ethernet, 0x01).end.port.node_type = SOFTIB_NODE_ROUTER;
     sim.run_for(kSecond);
     a.end.request(SOFTIB_LINK_POLL);
     sim.await("the reset", [&] { return b.end.count(SOFTIB_LINK_DOWNED) == 1; });
@@ -155,6 +158,7 @@ TEST_F(Training, FollowsTheCarrierAndTakesTheSmallerMtu) {
     EXPECT_EQ(a.end.port.state, IB_PORT_DOWN);
     a.end.nic.set_mtu(1280);
     await_link(sim, a.end, b.end);
+    sim.run_for(kMillisecond);
     EXPECT_EQ(b.end.cable.mtu, 1280);
     b.send(0, 20, SOFTIB_MTU);
     sim.await("the packets", [&] { return a.received[0] == 20; });
@@ -227,18 +231,17 @@ TEST_F(Retry, FramesAreFilledAgainAndFreedWhenIdle) {
     EXPECT_EQ(a.end.nic.frames_in_use(), 0);
 }
 
-TEST_F(Retry, SlowEthernetHalvesTheWindow) {
-    for (const Time latency : {kMillisecond, 30 * kMillisecond}) {
-        ethernet.latency = latency;
-        transfer(1000, SOFTIB_MTU);
-        sim.run_for(kSecond);
-        a.send(0, 1000, SOFTIB_MTU);
-        sim.run_for(latency);
-        const softib_retry& retry = a.end.cable.retry;
-        EXPECT_NEAR(retry.next_seq - retry.acked, latency > kMillisecond ? 512 : 1024, 5);
-        sim.await("the packets", [&] { return b.received[0] == a.sent[0]; });
-        sim.run_for(kSecond);
-    }
+TEST_F(Retry, WindowStartsSmallAndGrowsToItsLimitOnALongPath) {
+    const softib_retry& retry = a.end.cable.retry;
+    ethernet.latency = 30 * kMillisecond;
+    sim.run_for(kSecond);
+    a.send(0, 6000, SOFTIB_MTU);
+    sim.run_for(ethernet.latency);
+    EXPECT_EQ(retry.next_seq - retry.acked, 10);
+    sim.await(
+        "a full window", [&] { return retry.next_seq - retry.acked >= SOFTIB_MAX_UNACKED - 5; },
+        2 * kSecond);
+    sim.await("the packets", [&] { return b.received[0] == 6000; });
 }
 
 TEST_F(Retry, SlowEthernetCausesNoResend) {
@@ -254,8 +257,8 @@ TEST_F(Retry, SmallPacketsShareFrames) {
     EXPECT_EQ(a.end.count(SOFTIB_TX_FRAMES) - before, 10);
 }
 
-TEST_F(Retry, NarrowPathIsNamedInTheLog) {
-    ethernet.filter = [](const Nic&, const Bytes& frame) { return frame.size() <= 1400; };
+TEST_F(Retry, PathBelowTheBaseMtuIsNamedInTheLog) {
+    ethernet.filter = [](const Nic&, const Bytes& frame) { return frame.size() <= 1000; };
     a.send(0, 1, SOFTIB_MTU);
     sim.await(
         "the verdict", [&] { return a.end.times_logged("check the MTU") == 1; }, 60 * kSecond);
@@ -289,8 +292,8 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
 // A frame one window ahead maps to the same slot as the next expected frame.
 TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     Bytes data = transfer_one_frame();
-    softib_frame frame{data.data(), static_cast<u32>(data.size()), {}, nullptr};
-    softib_frame_data(&frame)->seq = htobe32(b.end.cable.retry.expected + SOFTIB_MAX_UNACKED);
+    softib_frame frame{data.data(), static_cast<u32>(data.size()), {}};
+    softib_frame_data(&frame)->seq = htobe32(b.end.cable.arrivals.expected + SOFTIB_MAX_UNACKED);
     softib_frame_finalize(&frame, SOFTIB_FRAME_DATA, 0, softib_cable_id(&b.end.cable));
     b.end.nic.arrive(data, a.end.nic.mac);
     sim.run_for(10 * kMicrosecond);
@@ -302,8 +305,10 @@ TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
 // Advances the sequence and credit counters by @distance. Nothing may be in flight.
 void advance_counters(CableEnd& end, uint32_t distance) {
     softib_retry& retry = end.cable.retry;
-    for (u32* counter : {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.expected,
-                         &retry.frontier, &retry.ack_sent}) {
+    softib_arrivals& arrivals = end.cable.arrivals;
+    for (u32* counter :
+         {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.written,
+          &arrivals.echo, &arrivals.expected, &arrivals.frontier, &arrivals.ack_sent}) {
         *counter += distance;
     }
     for (softib_lane& lane : end.port.lanes.lane) {
@@ -334,7 +339,7 @@ TEST_F(Retry, CountersWrapUnderLoss) {
 TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
     constexpr uint32_t kBlocksEach = 65;
     b.end.block(BIT(0));
-    a.send(0, 800, SOFTIB_MTU);
+    a.send(0, 2400, SOFTIB_MTU);
     sim.run_for(kSecond);
     const uint32_t stopped_at = a.sent[0];
     EXPECT_NEAR(stopped_at, kLaneBlocks / double{kBlocksEach}, 1.1);
@@ -351,7 +356,7 @@ TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
 
     b.end.block(0);
     sim.await(
-        "the lane to resume", [&] { return b.received[0] == 800; }, 10 * kMillisecond);
+        "the lane to resume", [&] { return b.received[0] == 2400; }, 10 * kMillisecond);
     sim.await(
         "the credits", [&] { return all_credits_returned(a.end, b.end); }, 2 * kSecond);
 }
@@ -427,34 +432,6 @@ void carry_everything(uint64_t seed) {
 
 TEST(Seeded, CableDeliversEachPacketOnceAndInOrder) {
     for_each_seed(60, carry_everything);
-}
-
-void pair_up(uint64_t seed) {
-    Simulation sim(seed);
-    auto& ethernet = sim.add<EthernetSegment>();
-    ethernet.faults = draw_faults(sim.random);
-    ethernet.faults.corrupt = 0.05;
-    ethernet.faults.lateness = sim.random.one_of({kMillisecond, 300 * kMillisecond});
-    std::vector<LinkOnlyNode*> nodes(sim.random.between(2, 7));
-    for (LinkOnlyNode*& node : nodes) {
-        node = &sim.add<LinkOnlyNode>(ethernet, sim.random.next());
-        sim.run_for(sim.random.one_of({Time{0}, 50 * kMillisecond}));
-    }
-    const auto all_paired = [&] {
-        const auto unpaired = std::ranges::count_if(nodes, [&](LinkOnlyNode* node) {
-            return std::ranges::none_of(
-                nodes, [&](LinkOnlyNode* other) { return node->end.is_cabled_to(other->end); });
-        });
-        return unpaired <= 1;
-    };
-    for (int round = 0; round < 4; round++) {
-        sim.await("every port to find a peer", all_paired, 30 * kSecond);
-        nodes[sim.random.between(0, nodes.size() - 1)]->end.restart();
-    }
-}
-
-TEST(Seeded, PortsOnOneEthernetPairUp) {
-    for_each_seed(100, pair_up);
 }
 
 }  // namespace

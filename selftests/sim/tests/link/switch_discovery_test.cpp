@@ -5,58 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "fixtures/bulk_writes.hpp"
+#include "fixtures/lan.hpp"
 #include "fixtures/seeds.hpp"
-#include "simulator/fabric.hpp"
-#include "workloads/ud_flow.hpp"
 
 namespace softib::sim {
 namespace {
-
-constexpr uint64_t kSwitchGuid = 0x50;
-constexpr auto kPairInUse = "this pair is in use";
-
-struct Lan {
-    explicit Lan(uint64_t seed = 1) : sim(seed) {}
-
-    Switch& add_switch(uint8_t ports = 16, uint64_t guid = kSwitchGuid, uint32_t fabric = 0) {
-        auto& sw = sim.add<Switch>(sim.add<Node>("switch"), guid, ports, true);
-        sw.offer(ethernet, fabric);
-        return sw;
-    }
-    Hca& add_hca(uint64_t guid, const Nic* shared_nic = nullptr) {
-        return *hcas.emplace_back(&sim.add<Hca>(ethernet, guid, shared_nic));
-    }
-    // Returns the number of the switch port that @hca is linked to, or zero.
-    static int port_of(const Hca& hca, const Switch& sw) {
-        for (const CableEnd& end : sw.offered) {
-            if (end.is_cabled_to(hca.end) && end.is_active() && hca.end.is_active()) {
-                return end.port.number;
-            }
-        }
-        return 0;
-    }
-    int await_port(const Hca& hca, const Switch& sw) {
-        sim.await(
-            hca.name + " on the switch", [&] { return port_of(hca, sw) != 0; }, 3 * kSecond);
-        return port_of(hca, sw);
-    }
-    void await_all(const Switch& sw, Time limit = 3 * kSecond) {
-        const auto is_on = [&](const Hca* hca) { return port_of(*hca, sw) != 0; };
-        sim.await(
-            "every HCA on the switch", [&] { return std::ranges::all_of(hcas, is_on); }, limit);
-    }
-    void send_datagrams(Hca& from, Hca& to) {
-        Flow& flow = sim.add<UdFlow>(from, to, true);
-        sim.await(
-            "the datagrams", [&] { return flow.is_done(); }, 5 * kSecond);
-        flow.verify();
-        sim.run_for(0);
-    }
-
-    Simulation sim;
-    EthernetSegment& ethernet = sim.add<EthernetSegment>();
-    std::vector<Hca*> hcas;
-};
 
 struct SwitchDiscovery : testing::Test, Lan {};
 
@@ -69,6 +23,15 @@ TEST_F(SwitchDiscovery, HcasOnTheSwitchsOwnNetdevJoinLikeAnyOther) {
     send_datagrams(own, remote);
     send_datagrams(remote, beside_remote);
     send_datagrams(beside_remote, own);
+}
+
+TEST_F(SwitchDiscovery, HcasThatComeInTurnTakeTheirPortsNumbersAsLids) {
+    Switch& sw = add_switch();
+    for (int number = 1; number <= 4; number++) {
+        Hca& hca = add_hca(9 - number);
+        EXPECT_EQ(await_port(hca, sw), number);
+        EXPECT_EQ(hca.port().addr.lid, number);
+    }
 }
 
 TEST_F(SwitchDiscovery, ReturningHostGetsItsOldPortThoughANewOneCameMeanwhile) {
@@ -95,6 +58,7 @@ TEST_F(SwitchDiscovery, FullSwitchGivesAwayThePortOfAHostThatHasLeft) {
     Hca& late = add_hca(2);
     sim.run_for(5 * kSecond);
     EXPECT_EQ(late.port().state, IB_PORT_DOWN);
+    EXPECT_EQ(softib_cable_current_hint(&late.end.cable), SOFTIB_HINT_SWITCH_FULL);
     set_pulled(early, early.port(), true);
     EXPECT_EQ(await_port(late, sw), 1);
 }
@@ -137,33 +101,32 @@ TEST_F(SwitchDiscovery, IdlePairMovesToALaterSwitch) {
     send_datagrams(*hcas[0], *hcas[1]);
 }
 
-TEST_F(SwitchDiscovery, PairInUseStaysAndNamesTheCommandThatMovesIt) {
-    Hca& busy = add_hca(1);
-    Hca& idle = add_hca(2);
-    sim.add<Qp>(busy);
-    await_link(sim, busy.end, idle.end);
-    Switch& sw = add_switch();
-    await_port(add_hca(3), sw);
-    sim.run_for(10 * kSecond);
-    EXPECT_TRUE(busy.end.is_cabled_to(idle.end));
-    EXPECT_EQ(busy.end.count(SOFTIB_LINK_DOWNED), 0);
-    EXPECT_EQ(busy.end.times_logged(kPairInUse), 1);
-    EXPECT_EQ(idle.end.times_logged(kPairInUse), 1);
-
-    set_pulled(busy, busy.port(), true);
-    set_pulled(busy, busy.port(), false);
-    await_all(sw);
+TEST_F(SwitchDiscovery, PairInUseMovesToASwitchAndKeepsItsConnection) {
+    Hca& a = add_hca(1);
+    Hca& b = add_hca(2);
+    await_link(sim, a.end, b.end);
+    a.end.nic.bottleneck = &sim.add<Bottleneck>(20'000'000, 50'000);
+    const auto& writes = sim.add<BulkWrites>(a, b);
+    sim.run_for(100 * kMillisecond);
+    await_all(add_switch());
+    const uint64_t before = writes.completed;
+    sim.run_for(5 * kSecond);
+    EXPECT_GT(writes.completed, before);
+    EXPECT_EQ(a.end.events, (std::vector{IB_EVENT_LID_CHANGE, IB_EVENT_PORT_ACTIVE}));
+    EXPECT_EQ(b.end.events, a.end.events);
 }
 
-TEST_F(SwitchDiscovery, PairStaysThoughItsUseBeganJustBeforeTheSwitchCame) {
-    Hca& busy = add_hca(1);
-    await_link(sim, busy.end, add_hca(2).end);
+TEST_F(SwitchDiscovery, PairStaysThoughItWasPinnedJustBeforeTheSwitchCame) {
+    Hca& pinned = add_hca(1);
+    Hca& other = add_hca(2);
+    await_link(sim, pinned.end, other.end);
     sim.run_for(5500 * kMillisecond);
-    sim.add<Qp>(busy);
+    reconfigure(pinned, [&] { softib_cable_set_pairing(&pinned.end.cable, 0, 2); });
     sim.run_for(kMillisecond);
     add_switch();
     sim.run_for(5 * kSecond);
-    EXPECT_EQ(busy.end.count(SOFTIB_LINK_DOWNED), 0);
+    EXPECT_TRUE(pinned.end.is_cabled_to(other.end));
+    EXPECT_EQ(pinned.end.count(SOFTIB_LINK_DOWNED), 0);
 }
 
 TEST_F(SwitchDiscovery, FabricNumbersKeepSubnetsApart) {
@@ -220,11 +183,9 @@ void join_many_hcas(uint64_t seed, const FaultRates& faults) {
     std::set<int> lids;
     for (const Hca* hca : lan.hcas) {
         lids.insert(hca->port().addr.lid);
-        EXPECT_EQ(hca->port().addr.lid, Lan::port_of(*hca, sw));
-        EXPECT_EQ(hca->end.times_logged(kPairInUse), 0);
         EXPECT_EQ(hca->end.times_logged("cabled to each other"), 0);
     }
-    EXPECT_EQ(*lids.rbegin(), lan.hcas.size());
+    EXPECT_EQ(lids.size(), lan.hcas.size());
     lan.send_datagrams(*lan.hcas.front(), *lan.hcas.back());
 }
 
