@@ -4,45 +4,14 @@
 
 #include <net/if.h>
 
-#include <algorithm>
-#include <array>
-#include <csignal>
-
 #include "config/names.hpp"
 #include "config/rdma_link.hpp"
 #include "module/nodes.hpp"
+#include "util/blocked_signals.hpp"
 #include "util/text.hpp"
 
 namespace softib {
 namespace {
-
-// Blocks the terminating signals, so that completed steps can be undone before the process ends.
-class BlockedSignals {
-public:
-    BlockedSignals() {
-        sigset_t blocked;
-        sigemptyset(&blocked);
-        for (const int signal : signals) {
-            sigaddset(&blocked, signal);
-        }
-        sigprocmask(SIG_BLOCK, &blocked, &before_);
-    }
-    BlockedSignals(const BlockedSignals&) = delete;
-    BlockedSignals& operator=(const BlockedSignals&) = delete;
-    ~BlockedSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
-    static bool any_arrived() {
-        sigset_t pending;
-        sigpending(&pending);
-        return std::ranges::any_of(signals,
-                                   [&](int signal) { return sigismember(&pending, signal) == 1; });
-    }
-
-private:
-    static constexpr std::array signals{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
-
-    sigset_t before_{};
-};
 
 void require_free(const Config& config, const Names& names) {
     Module module;
