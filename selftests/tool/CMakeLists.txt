@@ -13,6 +13,8 @@ add_executable(softib-tool-test
   config_test.cpp
   diagnostics_test.cpp
   doctor_test.cpp
+  fake_module.cpp
+  key_test.cpp
   plan_test.cpp
   snapshots.cpp
   text_file_test.cpp

@@ -19,10 +19,10 @@ std::string offers(std::string_view line) {
                          .operands = {{"slow|fast", {}}},
                          .keywords = {{"-w", "FILE", {}}, {"quietly", {}, {}}, {"count", "N", {}}},
                          .run = [](const Arguments&) {}};
-    const Command root{
-        .name = "softib",
-        .summary = {},
-        .subcommands = {hca_object(), cable_object(), config_object(), fabric_object(), record}};
+    const Command root{.name = "softib",
+                       .summary = {},
+                       .subcommands = {switch_object(), hca_object(), cable_object(),
+                                       config_object(), fabric_object(), record}};
     const auto words = split(line, " ");
     testing::internal::CaptureStdout();
     print_completions(root, {words.begin(), words.end()});
@@ -32,7 +32,7 @@ std::string offers(std::string_view line) {
 }
 
 TEST(Completion, FollowsTheTree) {
-    EXPECT_EQ(offers(""), "cable config fabric hca record ");
+    EXPECT_EQ(offers(""), "cable config fabric hca record switch ");
     EXPECT_EQ(offers("c"), "cable config ");
     EXPECT_EQ(offers("-j cable p"), "plug pull ");
     EXPECT_EQ(offers("fabric generate t"), "torus ");
@@ -42,8 +42,10 @@ TEST(Completion, FollowsTheTree) {
 
 TEST(Completion, OffersEachKeywordOnce) {
     EXPECT_EQ(offers("hca add "), "");
-    EXPECT_EQ(offers("hca add a "), "description device guid ports ");
-    EXPECT_EQ(offers("hca add a description guid -j ports 2 "), "device guid ");
+    EXPECT_EQ(offers("hca add a "),
+              "description device fabric guid key local-port mtu port ports udp ");
+    EXPECT_EQ(offers("hca add a description guid -j ports 2 "),
+              "device fabric guid key local-port mtu port udp ");
     EXPECT_EQ(offers("hca add a description -j d"), "device ");
 }
 
@@ -52,6 +54,8 @@ TEST(Completion, OffersValues) {
     EXPECT_EQ(offers("hca add a nonsense "), "");
     EXPECT_EQ(offers("cable set a rate "), "off ");
     EXPECT_NE((" " + offers("cable add a netdev l")).find(" lo "), std::string::npos);
+    EXPECT_EQ(offers("switch add a listen k"), "key ");
+    EXPECT_EQ(offers("switch add a listen key "), "/ ");
     EXPECT_EQ(offers("config up some"), "/ ");
 }
 

@@ -13,6 +13,7 @@ add_library(softib-tool-core STATIC
   cli/completion.cpp
   cli/fault_spec.cpp
   cli/json.cpp
+  cli/key.cpp
   cli/listing.cpp
   cli/settings.cpp
   cli/values.cpp

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "cli/key.hpp"
 #include "cli/values.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
@@ -70,6 +71,15 @@ void address(Request& request, KeywordValue given) {
     request.put_bytes(SOFTIB_A_ADDRESS, bytes.data(), bytes.size());
 }
 
+// A dry run does not open the file, so that `config down` works without it.
+void key(Request& request, KeywordValue given) {
+    check_key_path(given.text);
+    if (!DryRun::is_active()) {
+        const Key bytes = read_key_file(given.text);
+        request.put_bytes(SOFTIB_A_KEY, bytes.data(), bytes.size());
+    }
+}
+
 void pinned_peer(Request& request, KeywordValue given) {
     request.put_number<uint64_t>(SOFTIB_A_PINNED_GUID,
                                  given.text == "any" ? 0 : to_guid(given.text));
@@ -104,7 +114,7 @@ const std::vector<Setting>& table() {
          number<SOFTIB_A_UDP_PORT, uint16_t, 1>},
         {{"local-port", "N", fmt::format("This end's UDP port (default {})", SOFTIB_UDP_PORT)},
          number<SOFTIB_A_LOCAL_UDP_PORT, uint16_t, 1>},
-        {{"mtu", "N", "The longest UDP payload (default 1400)"},
+        {{"mtu", "N", fmt::format("A limit on the UDP payload (default {})", max_mtu)},
          number<SOFTIB_A_MTU, uint16_t, min_mtu, max_mtu>},
         {{"fabric", "NUMBER", "Pair only with ports that have this number"},
          number<SOFTIB_A_FABRIC_NUMBER, uint32_t, 0>},
@@ -112,6 +122,7 @@ const std::vector<Setting>& table() {
         {{"rate", "RATE|off", "Pace to a rate such as 100mbit or 1gbit"}, rate},
         {{"width", "WIDTH", "The width to report: " + width_names()}, width},
         {{"speed", "SPEED", "The speed to report: " + speed_names()}, speed},
+        {{"key", "FILE", "The file that holds the shared key, as 32 hexadecimal digits"}, key},
     };
     return all;
 }
@@ -143,6 +154,15 @@ void put_required_settings(Request& request, const Arguments& arguments) {
         throw UsageError("there is nothing to set");
     }
     put_settings(request, arguments);
+}
+
+void allow_only_if(bool applies, const Arguments& arguments,
+                   std::initializer_list<const char*> keywords, std::string_view purpose) {
+    for (const char* keyword : keywords) {
+        if (!applies && arguments.values.contains(keyword)) {
+            throw UsageError("{} is only for {}", quote(keyword), purpose);
+        }
+    }
 }
 
 void put_width(Request& request, Width width) {

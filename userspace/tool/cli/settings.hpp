@@ -20,6 +20,10 @@ void put_settings(Request& request, const Arguments& arguments);
 // As put_settings(), but throws UsageError if the user gave none.
 void put_required_settings(Request& request, const Arguments& arguments);
 
+// Unless `applies`, throws UsageError if one of `keywords` is given: it is only for `purpose`.
+void allow_only_if(bool applies, const Arguments& arguments,
+                   std::initializer_list<const char*> keywords, std::string_view purpose);
+
 void put_width(Request& request, Width width);
 
 // The module supports no speed above NDR, so XDR is sent as NDR.

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 // `softib config`: checks, applies and undoes a configuration file.
+#include <unistd.h>
+
+#include <cerrno>
 #include <chrono>
 #include <thread>
 
 #include "cli/json.hpp"
+#include "cli/key.hpp"
 #include "cmd/objects.hpp"
 #include "config/apply.hpp"
 #include "config/names.hpp"
@@ -24,10 +28,24 @@ Config read(const Arguments& arguments) {
     return config;
 }
 
+// A key is usually readable only by root, and `config check` needs no privilege.
+void check_keys(const Config& config) {
+    for (const Step& step : config.steps) {
+        const auto path = step.invocation.arguments.find("key");
+        if (path && eaccess(path->c_str(), R_OK) != 0 && errno == EACCES) {
+            report(fmt::format("{}: line {}: warning: {} is not checked: this user may not read it",
+                               config.source, step.line, *path));
+        } else if (path) {
+            config.at(step.line, [&] { read_key_file(*path); });
+        }
+    }
+}
+
 void check(const Arguments& arguments) {
     const Config config = read(arguments);
     const uint64_t commands = config.steps.size();
     const uint64_t nodes = working_on(config.source, [&] { return check_names(config).size(); });
+    check_keys(config);
     if (arguments.json) {
         Json json;
         json.set("commands", commands);

@@ -39,27 +39,18 @@ softib_medium medium_of(const Arguments& arguments) {
     if (given.count("to") + given.count("netdev") + given.count("udp") != 1) {
         throw UsageError("a cable needs just one of: to, netdev, udp");
     }
-    for (const char* keyword : {"port", "local-port", "mtu"}) {
-        if (given.contains(keyword) && !given.contains("udp")) {
-            throw UsageError("{} is only for a udp cable", quote(keyword));
-        }
+    allow_only_if(given.contains("udp"), arguments, {"port", "local-port", "mtu", "key"},
+                  "a udp cable");
+    allow_only_if(!given.contains("to"), arguments, {"fabric", "peer"}, "a netdev or udp cable");
+    if (given.contains("to")) {
+        return SOFTIB_MEDIUM_MEMORY;
     }
-    if (!given.contains("to")) {
-        return given.contains("udp") ? SOFTIB_MEDIUM_UDP : SOFTIB_MEDIUM_ETHERNET;
-    }
-    for (const char* keyword : {"fabric", "peer"}) {
-        if (given.contains(keyword)) {
-            throw UsageError("{} is only for a netdev or udp cable", quote(keyword));
-        }
-    }
-    return SOFTIB_MEDIUM_MEMORY;
+    return given.contains("udp") ? SOFTIB_MEDIUM_UDP : SOFTIB_MEDIUM_ETHERNET;
 }
 
 void add_cable(const Arguments& arguments) {
-    Request request = request_for(SOFTIB_CMD_CABLE_NEW, to_port_name(arguments.text("PORT")));
-    request.put_number<uint8_t>(SOFTIB_A_MEDIUM, medium_of(arguments));
-    put_settings(request, arguments);
-    Module().change(request);
+    Request request = cable_request(to_port_name(arguments.text("PORT")), arguments);
+    Module().change(std::move(request));
 }
 
 std::string port_text(const Reply& port, softib_attr node, softib_attr number) {
@@ -167,6 +158,13 @@ Request request_for(softib_command command, const PortName& name) {
     return request;
 }
 
+Request cable_request(const PortName& name, const Arguments& arguments) {
+    Request request = request_for(SOFTIB_CMD_CABLE_NEW, name);
+    request.put_number<uint8_t>(SOFTIB_A_MEDIUM, medium_of(arguments));
+    put_settings(request, arguments);
+    return request;
+}
+
 void change_port(Request request, const Arguments& arguments) {
     const auto [node, port] = to_port_name(arguments.text("PORT"));
     Module module;
@@ -206,8 +204,8 @@ Command cable_object() {
                 {.name = "add",
                  .summary = "Cable a port; give one of to, netdev and udp",
                  .operands = {{"PORT", "NODE/N; a name alone means the first free port"}},
-                 .keywords = settings({"to", "netdev", "udp", "port", "local-port", "mtu", "rate",
-                                       "width", "speed", "fabric", "peer"}),
+                 .keywords = settings({"to", "netdev", "udp", "port", "local-port", "mtu", "key",
+                                       "rate", "width", "speed", "fabric", "peer"}),
                  .run = add_cable},
                 {.name = "set",
                  .summary = "Change a cable",

@@ -12,6 +12,9 @@ struct PortName;
 // A request that names a node, or one of its ports.
 Request request_for(softib_command command, const PortName& name);
 
+// The request that adds a cable with the settings in `arguments`.
+Request cable_request(const PortName& name, const Arguments& arguments);
+
 // The operand PORT.
 Operand one_port();
 // Sends `request` for the port that the operand one_port() names.

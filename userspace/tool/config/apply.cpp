@@ -4,6 +4,7 @@
 
 #include <net/if.h>
 
+#include "cli/key.hpp"
 #include "config/names.hpp"
 #include "config/rdma_link.hpp"
 #include "module/nodes.hpp"
@@ -12,6 +13,14 @@
 
 namespace softib {
 namespace {
+
+void require_keys(const Config& config) {
+    for (const Step& step : config.steps) {
+        if (const auto path = step.invocation.arguments.find("key")) {
+            config.at(step.line, [&] { read_key_file(*path); });
+        }
+    }
+}
 
 void require_free(const Config& config, const Names& names) {
     Module module;
@@ -88,6 +97,7 @@ void require_netdevs(const Config& config) {
 
 void bring_up(const Config& config) {
     const Names names = check_names(config);
+    require_keys(config);
     require_netdevs(config);
     require_free(config, names);
 

@@ -53,6 +53,10 @@ void check_arguments(const Invocation& invocation) {
     }
 }
 
+std::string path_from(const std::string& source, const std::string& path) {
+    return std::filesystem::path(source).parent_path() / path;
+}
+
 // `fabric up` is not checked with check_arguments(), because the verb would read its topology file.
 void check_fabric_step(Step& step, const std::string& source) {
     Arguments& arguments = step.invocation.arguments;
@@ -63,7 +67,7 @@ void check_fabric_step(Step& step, const std::string& source) {
     to_bit_rate(arguments.find("rate").value_or("off"));
     step.creates = ObjectType::Fabric;
     step.name = to_name(arguments.find("name").value_or(fabric_name_for(file)));
-    arguments.values["FILE"] = std::filesystem::path(source).parent_path() / file;
+    arguments.values["FILE"] = path_from(source, file);
 }
 
 void check_command_step(Step& step) {
@@ -87,6 +91,9 @@ Step parse_step(size_t number, const std::vector<std::string>& words, const std:
         check_fabric_step(step, source);
     } else {
         check_command_step(step);
+    }
+    if (const auto key = step.invocation.arguments.find("key")) {
+        step.invocation.arguments.values["key"] = path_from(source, *key);
     }
     return step;
 }

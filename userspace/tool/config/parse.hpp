@@ -36,7 +36,8 @@ struct Config {
 };
 
 // Checks each line by itself, and throws Error at the first invalid one. It opens no file and sends
-// no request to the kernel. A relative path of a topology file starts at the directory of `source`.
+// no request to the kernel. A relative path of a topology file or a key file starts at the
+// directory of `source`.
 Config parse_config(std::string_view bytes, const std::string& source);
 
 Config read_config_file(const std::string& path);

@@ -48,8 +48,12 @@ DryRun::~DryRun() {
     dry_runs--;
 }
 
+bool DryRun::is_active() {
+    return dry_runs > 0;
+}
+
 Module::Module() : socket_(NETLINK_GENERIC) {
-    if (dry_runs > 0) {
+    if (DryRun::is_active()) {
         throw DryRun::Stop();
     }
     const netlink::Status status = netlink::find_family(socket_, family_id_);

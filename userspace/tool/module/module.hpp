@@ -37,6 +37,8 @@ public:
     DryRun(const DryRun&) = delete;
     DryRun& operator=(const DryRun&) = delete;
     ~DryRun();
+
+    static bool is_active();
 };
 
 class Module {
