@@ -16,6 +16,7 @@ add_executable(softib-tool-test
   fake_module.cpp
   key_test.cpp
   plan_test.cpp
+  show_test.cpp
   snapshots.cpp
   text_file_test.cpp
   topology_property_test.cpp

@@ -131,7 +131,7 @@ TEST_F(Doctor, SaysWhyADeviceDoesNotOpen) {
 TEST_F(Doctor, SaysWhyANetworkCableHasNoPeer) {
     LiveCable& cable = add_wire();
     expect_only("no_peer: ib0/1", "fabric number 0 is heard on eth0");
-    port("ib0/1").crowded = true;
+    port("ib0/1").hint = SOFTIB_HINT_CROWDED;
     cable.fabric_number = 7;
     expect_only("no_switch: ib0/1", "Run: softib switch add sw0 netdev eth0 fabric 7\n");
     cable.pinned_guid = 0x42;
@@ -139,7 +139,7 @@ TEST_F(Doctor, SaysWhyANetworkCableHasNoPeer) {
     host.netdevs_down = {"eth0"};
     expect_only("no_peer: ib0/1", "ip link set eth0 up");
     cable = {.medium = SOFTIB_MEDIUM_UDP, .address = "192.0.2.1", .udp_port = 9};
-    port("ib0/1").crowded = false;
+    port("ib0/1").hint = SOFTIB_HINT_NONE;
     expect_only("no_peer: ib0/1", "192.0.2.1, UDP port 9");
     port("ib0/1").cable.reset();
     expect_only("no_peer: ib0/1", "softib cable add ib0 to");

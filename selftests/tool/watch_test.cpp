@@ -155,6 +155,16 @@ TEST_F(Watch, NetworkCablesEndAtThePeerOrTheNetwork) {
     EXPECT_THAT(table(), ContainsRegex("hca0/1 +DOWN [^\n]* 192.0.2.1\n"));
 }
 
+TEST_F(Watch, ListenersOpenPortIsShownOnlyIfPulled) {
+    LivePort& open = now.nodes[0].ports.emplace_back();
+    LiveCable& cable = open.cable.emplace(
+        LiveCable{.medium = SOFTIB_MEDIUM_UDP, .local_udp_port = 9, .offered = true});
+    EXPECT_THAT(table() + dot(), Not(HasSubstr("DOWN")));
+    cable.pulled = true;
+    EXPECT_THAT(table(), ContainsRegex("DOWN [^\n]* udp:9\n"));
+    EXPECT_THAT(dot(), HasSubstr(R"(label="udp:9")"));
+}
+
 TEST_F(Watch, LargeDrawingFoldsIdleHcas) {
     use(managed(generate(FatTree{.hcas = 32, .radix = 8}, {})));
     EXPECT_EQ(occurrences(dot(), "\"4 HCAs\""), 8);

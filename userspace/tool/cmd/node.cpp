@@ -130,7 +130,11 @@ Entry describe(const Reply& node) {
     entry.copy_number("lid", node, SOFTIB_A_LID);
     entry.copy_word("fabric", node, SOFTIB_A_FABRIC);
     entry.copy_word("netdev", node, SOFTIB_A_NETDEV);
+    entry.copy_number("local_udp_port", node, SOFTIB_A_LOCAL_UDP_PORT);
     entry.copy_number("fabric_number", node, SOFTIB_A_FABRIC_NUMBER);
+    if (type == NodeType::Switch) {
+        entry.add_flag("elected", node.has(SOFTIB_A_ELECTED));
+    }
     entry.add_quoted("description", node.text(SOFTIB_A_DESCRIPTION));
     return entry;
 }

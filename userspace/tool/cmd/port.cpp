@@ -87,6 +87,13 @@ void describe_cable(Entry& entry, const Reply& port) {
         entry.copy_guid("pinned_guid", port, SOFTIB_A_PINNED_GUID);
         entry.copy_guid("peer_guid", port, SOFTIB_A_PEER_GUID);
         entry.copy_number("peer_port", port, SOFTIB_A_PEER_PORT);
+        entry.copy_number("path_mtu", port, SOFTIB_A_PATH_MTU);
+        entry.copy_number("rtt_us", port, SOFTIB_A_RTT);
+        entry.copy_number("cwnd", port, SOFTIB_A_CWND);
+        if (port.number(SOFTIB_A_MEDIUM) == SOFTIB_MEDIUM_UDP) {
+            entry.add_flag("keyed", port.has(SOFTIB_A_KEYED));
+        }
+        entry.add_flag("offered", port.has(SOFTIB_A_OFFERED));
     }
     if (port.has(SOFTIB_A_RATE) && port.number(SOFTIB_A_RATE) != 0) {
         entry.add_rate("rate", port.number(SOFTIB_A_RATE));

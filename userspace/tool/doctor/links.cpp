@@ -24,7 +24,7 @@ Problem explain_network_cable(const Host& host, const Snapshot& now, PortId port
         problem.text =
             fmt::format("It hears only {}, which does not answer.", guid_text(cable.pinned_guid));
         problem.command = fmt::format("softib port set {} peer any", shell_word(name));
-    } else if (now.at(port_id).crowded) {
+    } else if (now.at(port_id).hint == SOFTIB_HINT_CROWDED) {
         problem.kind = "no_switch";
         problem.text = fmt::format(
             "The other HCAs on {} are cabled to each other. Three hosts need a switch, on any one.",

@@ -38,7 +38,7 @@ CableStatus status_of(const Activity& activity, PortId near) {
 
 // Returns the far end of a cable that leaves this host, and adds its vertex if there is none yet.
 PortId far_end(Drawing& drawing, std::map<std::string, size_t>& known, const LiveCable& cable) {
-    Vertex vertex{.name = cable.netdev + cable.address, .kind = Vertex::Network};
+    Vertex vertex{.name = cable.carrier(), .kind = Vertex::Network};
     if (cable.peer_guid != 0) {
         vertex = {.name = guid_text(cable.peer_guid), .kind = Vertex::Remote};
     }
@@ -96,7 +96,7 @@ Drawing drawing_of(const Activity& activity) {
         drawing.cables.push_back(
             {.a = end,
              .b = cable->peer ? *cable->peer : far_end(drawing, outside, *cable),
-             .carrier = cable->netdev + cable->address,
+             .carrier = cable->carrier(),
              .status = status_of(activity, end)});
     }
     return drawing;

@@ -32,6 +32,10 @@ LiveCable to_live_cable(const Reply& reply) {
     cable.netdev = text_in(reply, SOFTIB_A_NETDEV);
     cable.address = reply.has(SOFTIB_A_ADDRESS) ? address_text(reply.bytes(SOFTIB_A_ADDRESS)) : "";
     cable.udp_port = number_in(reply, SOFTIB_A_UDP_PORT);
+    cable.local_udp_port = number_in(reply, SOFTIB_A_LOCAL_UDP_PORT);
+    cable.mtu = reply.find_number(SOFTIB_A_MTU).value_or(cable.mtu);
+    cable.keyed = reply.has(SOFTIB_A_KEYED);
+    cable.offered = reply.has(SOFTIB_A_OFFERED);
     cable.pulled = number_in(reply, SOFTIB_A_PULLED) != 0;
     return cable;
 }
@@ -65,7 +69,12 @@ void read_status(const Reply& status, LivePort& port) {
     port.unmanaged = status.has(SOFTIB_STATUS_A_UNMANAGED);
     port.is_sm = status.has(SOFTIB_STATUS_A_IS_SM);
     port.sm_lid = number_in(status, SOFTIB_STATUS_A_SM_LID);
-    port.crowded = number_in(status, SOFTIB_STATUS_A_HINT) == SOFTIB_HINT_CROWDED;
+    // An older module, which stays loaded after an upgrade, sends a flag with this number.
+    if (const auto hint = status.numbers<uint32_t>(SOFTIB_STATUS_A_HINT); !hint.empty()) {
+        port.hint = hint[0];
+    }
+    port.hint_value = number_in(status, SOFTIB_STATUS_A_HINT_VALUE);
+    port.master = text_in(status, SOFTIB_STATUS_A_MASTER);
     port.faulty = status.has(SOFTIB_STATUS_A_FAULTY);
     port.pkeys = status.numbers<uint16_t>(SOFTIB_STATUS_A_PKEYS);
     port.sl2vl = status.numbers<uint8_t>(SOFTIB_STATUS_A_SL_TO_VL);
@@ -87,6 +96,7 @@ public:
                       .type = node_type_for(reply.number(SOFTIB_A_TYPE)),
                       .description = text_in(reply, SOFTIB_A_DESCRIPTION),
                       .device = reply.has(SOFTIB_A_DEVICE),
+                      .elected = reply.has(SOFTIB_A_ELECTED),
                       .netdev = text_in(reply, SOFTIB_A_NETDEV)};
         node.lid = number_in(reply, SOFTIB_A_LID);
         node.ports.resize(reply.number(SOFTIB_A_PORT_COUNT));
@@ -189,6 +199,11 @@ void link_local_peers(Snapshot& snapshot) {
 
 }  // namespace
 
+std::string LiveCable::carrier() const {
+    return address.empty() && local_udp_port != 0 ? fmt::format("udp:{}", local_udp_port)
+                                                  : netdev + address;
+}
+
 std::vector<PortId> Snapshot::port_ids() const {
     std::vector<PortId> all;
     for (size_t node = 0; node < nodes.size(); node++) {
@@ -219,8 +234,12 @@ bool Snapshot::is_unused(PortId port_id) const {
     if (node.roce || port.is_up()) {
         return false;
     }
-    return !port.cable || (!node.netdev.empty() && port.cable->netdev == node.netdev &&
-                           port.cable->pinned_guid == 0 && !port.cable->pulled && !port.disabled);
+    if (!port.cable) {
+        return true;
+    }
+    const bool offered =
+        port.cable->offered || (!node.netdev.empty() && port.cable->netdev == node.netdev);
+    return offered && port.cable->pinned_guid == 0 && !port.cable->pulled && !port.disabled;
 }
 
 std::string_view name_of(PortState state) {

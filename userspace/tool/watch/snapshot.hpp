@@ -42,7 +42,14 @@ struct LiveCable {
     std::string netdev = {};
     std::string address = {};
     unsigned udp_port = 0;
+    unsigned local_udp_port = 0;
+    unsigned mtu = SOFTIB_MAX_FRAME;
+    bool keyed = false;
+    bool offered = false;  // a switch has opened the port for a host that may come
     bool pulled = false;
+
+    // The netdev, the peer's address, or the UDP port of a listener that has had no peer.
+    std::string carrier() const;
 };
 
 struct LivePort {
@@ -56,7 +63,9 @@ struct LivePort {
     bool unmanaged = false;
     bool is_sm = false;
     unsigned sm_lid = 0;
-    bool crowded = false;
+    uint32_t hint = SOFTIB_HINT_NONE;  // a softib_hint, or a later module's addition to it
+    uint64_t hint_value = 0;           // as softib.yaml describes it
+    std::string master = {};  // the bridge or bond that takes the frames of the cable's netdev
     bool faulty = false;
     std::vector<uint16_t> pkeys = {};
     std::vector<Lane> lanes = {};  // the operational data VLs
@@ -76,6 +85,7 @@ struct LiveNode {
     std::string description = {};
     bool device = false;
     bool roce = false;
+    bool elected = false;
     unsigned lid = 0;
     std::string netdev = {};  // the netdev on which a switch offers its ports
     std::vector<LivePort> ports = {};
@@ -97,7 +107,7 @@ struct Snapshot {
     // The peer as NODE/N, or as GUID/N if it is on another host. Empty if there is no peer.
     std::string peer_name(PortId port_id) const;
     // Whether no link is expected: the port has no cable, or it is a free port that a switch offers
-    // on its netdev.
+    // on its netdev or UDP port.
     bool is_unused(PortId port_id) const;
 };
 

@@ -112,7 +112,7 @@ Row port_row(const Activity& all, PortId port_id) {
         const LiveNode& node = now.nodes[peer->node];
         row.description = node.description == node.name ? "" : escape_controls(node.description);
     } else if (row.peer.empty() && port.cable) {
-        row.peer = escape_controls(port.cable->netdev + port.cable->address);
+        row.peer = escape_controls(port.cable->carrier());
     }
     return row;
 }
