@@ -13,6 +13,13 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+const LiveCable on_eth0{.medium = SOFTIB_MEDIUM_ETHERNET, .netdev = "eth0"};
+const LiveCable listening{.medium = SOFTIB_MEDIUM_UDP, .local_udp_port = 9, .keyed = true};
+const LiveCable over_udp{.medium = SOFTIB_MEDIUM_UDP,
+                         .address = "192.0.2.1",
+                         .udp_port = 9,
+                         .local_udp_port = SOFTIB_UDP_PORT};
+
 class Doctor : public testing::Test {
 protected:
     Findings examine() const {
@@ -49,8 +56,27 @@ protected:
     // An HCA that is alone on eth0.
     LiveCable& add_wire() {
         now.nodes = {{.name = "ib0", .device = true, .ports = {{}}}};
-        return now.nodes[0].ports[0].cable.emplace(
-            LiveCable{.medium = SOFTIB_MEDIUM_ETHERNET, .netdev = "eth0"});
+        return now.nodes[0].ports[0].cable.emplace(on_eth0);
+    }
+
+    // A switch, sw0, whose ports 1 and 2 lead to other hosts, and whose port 3 is open.
+    void add_hub(LiveCable cable) {
+        cable.offered = true;
+        now = one_switch(3);
+        now.nodes.resize(1);
+        now.nodes[0].name = "sw0";
+        now.nodes[0].ports.resize(3);
+        port("sw0/3") = {.cable = cable};
+        cable.peer_port = 1;
+        for (const char* name : {"sw0/1", "sw0/2"}) {
+            cable.peer_guid++;
+            port(name).cable = cable;
+        }
+    }
+
+    void hint(std::string_view name, softib_hint kind, uint64_t value = 0) {
+        port(name).hint = kind;
+        port(name).hint_value = value;
     }
 
     void make_ring() { now = managed(generate(Grid{.sizes = {5}, .wraps = true}, {})); }
@@ -132,8 +158,7 @@ TEST_F(Doctor, SaysWhyANetworkCableHasNoPeer) {
     LiveCable& cable = add_wire();
     expect_only("no_peer: ib0/1", "fabric number 0 is heard on eth0");
     port("ib0/1").hint = SOFTIB_HINT_CROWDED;
-    cable.fabric_number = 7;
-    expect_only("no_switch: ib0/1", "Run: softib switch add sw0 netdev eth0 fabric 7\n");
+    expect_only("no_switch: ib0/1", "Run: softib port set PORT peer any\n");
     cable.pinned_guid = 0x42;
     expect_only("no_peer: ib0/1", "softib port set ib0/1 peer any");
     host.netdevs_down = {"eth0"};
@@ -141,8 +166,108 @@ TEST_F(Doctor, SaysWhyANetworkCableHasNoPeer) {
     cable = {.medium = SOFTIB_MEDIUM_UDP, .address = "192.0.2.1", .udp_port = 9};
     port("ib0/1").hint = SOFTIB_HINT_NONE;
     expect_only("no_peer: ib0/1", "192.0.2.1, UDP port 9");
+    cable.keyed = true;
+    cable.fabric_number = 7;
+    expect_only("no_peer: ib0/1",
+                "Run: softib switch add SWITCH listen port 9 key FILE fabric 7\n");
     port("ib0/1").cable.reset();
     expect_only("no_peer: ib0/1", "softib cable add ib0 to");
+}
+
+TEST_F(Doctor, ExplainsEachHintInPlaceOfNoPeer) {
+    LiveCable& cable = add_wire();
+    port("ib0/1").guid = 0x77;
+    hint("ib0/1", SOFTIB_HINT_SAME_GUID);
+    expect_only("duplicate_guid: ib0/1", "0x0000000000000077");
+    expect_only("duplicate_guid: ib0/1", "Run: softib hca set ib0 guid GUID\n");
+    hint("ib0/1", SOFTIB_HINT_SAME_MAC, 0x025400ab0c0d);
+    expect_only("duplicate_mac: ib0/1", "MAC address of eth0, 02:54:00:ab:0c:0d.");
+    hint("ib0/1", SOFTIB_HINT_VERSION, 2);
+    before = now;
+    port("ib0/1").counters = {{"drop_frame_version", 3}};
+    expect_only("version_mismatch: ib0/1", "A host on eth0 speaks version 2 ");
+    before.reset();
+    port("ib0/1").hint = 99;
+    expect_only("no_peer: ib0/1", "is heard on eth0");
+
+    hint("ib0/1", SOFTIB_HINT_SWITCH_FULL, 0x42);
+    cable.fabric_number = 7;
+    expect_only("switch_full: ib0/1", "add SWITCH ports 254 netdev NETDEV fabric 7\n");
+    cable.pinned_guid = 0x42;
+    expect_only("switch_full: ib0/1", "switch 0x0000000000000042 on eth0");
+    cable.pinned_guid = 0x43;
+    expect_only("no_peer: ib0/1", "peer any");
+    cable = over_udp;
+    expect_only("switch_full: ib0/1", "add SWITCH ports 254 listen port 9 key FILE\n");
+}
+
+TEST_F(Doctor, NamesTheMasterOfANetdev) {
+    LiveCable& cable = add_wire();
+    port("ib0/1").master = "br0";
+    expect_only("wrong_netdev: ib0/1", "eth0 is a port of br0");
+    expect_only("wrong_netdev: ib0/1",
+                "Run: softib hca delete ib0 && rdma link add ib0 type softib netdev br0\n");
+    cable.fabric_number = 7;
+    expect_only("wrong_netdev: ib0/1", "netdev br0 && softib port set ib0 fabric 7\n");
+    now.nodes[0].device = false;
+    expect_only("wrong_netdev: ib0/1", "&& softib cable add ib0/1 netdev br0 fabric 7\n");
+
+    add_hub(on_eth0);
+    port("sw0/3").master = "br0";
+    expect_only("wrong_netdev: sw0/3", "&& softib switch add sw0 ports 3 netdev br0\n");
+    now.nodes[0].elected = true;
+    expect_only("wrong_netdev: sw0/3", "Run: softib switch delete sw0\n");
+}
+
+TEST_F(Doctor, ReportsASplitOnceForANodeWhosePortsAreActive) {
+    add_hub(on_eth0);
+    expect_sound();
+    hint("sw0/1", SOFTIB_HINT_SPLIT, 0x42);
+    expect_only("split_fabric: sw0", "0x0000000000000042 is in another subnet on eth0");
+    hint("sw0/2", SOFTIB_HINT_SPLIT, 0x43);
+    hint("sw0/3", SOFTIB_HINT_SPLIT, 0x42);
+    expect_only("split_fabric: sw0", "Run: softib switch delete sw0\n");
+    now.nodes[0].elected = true;
+    expect_only("split_fabric: sw0", "Run: softib port set PORT peer any\n");
+}
+
+TEST_F(Doctor, TellsAnHcaHowToEndASplit) {
+    LiveCable& cable = port("hca0/1").cable.emplace(on_eth0);
+    hint("hca0/1", SOFTIB_HINT_SPLIT, 0x42);
+    expect_only("split_fabric: hca0", "Run: softib switch delete SWITCH\n");
+    cable.peer = port_id_named(now, "switch0/1");
+    expect_only("split_fabric: hca0", "Run: softib switch delete switch0\n");
+    cable.pinned_guid = 0x43;
+    expect_only("split_fabric: hca0", "Run: softib port set hca0/1 peer any\n");
+}
+
+TEST_F(Doctor, ExplainsAWrongKeyAtEitherEnd) {
+    LiveCable& cable = add_wire() = over_udp;
+    hint("ib0/1", SOFTIB_HINT_KEY);
+    expect_only("key_mismatch: ib0/1", "at 192.0.2.1 has a key, and this cable has none");
+    cable.keyed = true;
+    cable.mtu = 1300;
+    expect_only("key_mismatch: ib0/1", "has another key, or none");
+    expect_only("key_mismatch: ib0/1", "cable add ib0/1 udp 192.0.2.1 port 9 mtu 1300 key FILE\n");
+
+    add_hub(listening);
+    expect_sound();
+    before = now;
+    port("sw0/3").counters = {{"drop_frame_key", 3}};
+    expect_only("rising_errors: sw0/3", "a wrong key");
+    hint("sw0/3", SOFTIB_HINT_KEY);
+    expect_only("key_mismatch: sw0/3", "A host that sends to UDP port 9 has a wrong key");
+    expect_only("key_mismatch: sw0/3", "udp THIS_HOST port 9 key FILE\n");
+}
+
+TEST_F(Doctor, TellsPeersOfOneGuidFromParallelCables) {
+    add_hub(on_eth0);
+    LiveCable& cable = port("sw0/2").cable.emplace(over_udp);
+    cable.peer_guid = 1;
+    cable.peer_port = 2;
+    expect_sound();
+    cable.peer_port = 1;
+    expect_only("duplicate_guid: sw0/1, sw0/2", "one GUID, 0x0000000000000001");
 }
 
 TEST_F(Doctor, IgnoresUnusedPorts) {

@@ -37,6 +37,7 @@ add_library(softib-tool-core STATIC
   doctor/checks.cpp
   doctor/credit_loop.cpp
   doctor/findings.cpp
+  doctor/hints.cpp
   doctor/host.cpp
   doctor/installation.cpp
   doctor/lanes.cpp

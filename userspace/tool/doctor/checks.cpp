@@ -7,6 +7,8 @@ namespace softib {
 // The order of the checks puts a problem before the problems that it can cause.
 void check_fabric(const Host& host, const Snapshot& before, const Snapshot& after,
                   Findings& findings) {
+    check_hints(after, findings);
+    check_peer_guids(after, findings);
     check_ports(host, after, findings);
     for (const Subnet& subnet : find_subnets(after)) {
         check_sm(host, subnet, findings);

@@ -24,16 +24,12 @@ Problem explain_network_cable(const Host& host, const Snapshot& now, PortId port
         problem.text =
             fmt::format("It hears only {}, which does not answer.", guid_text(cable.pinned_guid));
         problem.command = fmt::format("softib port set {} peer any", shell_word(name));
-    } else if (now.at(port_id).hint == SOFTIB_HINT_CROWDED) {
-        problem.kind = "no_switch";
+    } else if (cable.keyed) {
         problem.text = fmt::format(
-            "The other HCAs on {} are cabled to each other. Three hosts need a switch, on any one.",
-            cable.netdev);
-        std::string free_name = "sw0";
-        for (int n = 1; std::ranges::count(now.nodes, free_name, &LiveNode::name) != 0; n++) {
-            free_name = fmt::format("sw{}", n);
-        }
-        problem.command = fmt::format("softib switch add {} netdev {}", free_name, netdev);
+            "Nothing answers from {}, UDP port {}. Let that through, and add a switch that listens "
+            "there, or a cable, with the same key and fabric number {}.",
+            cable.address, cable.udp_port, cable.fabric_number);
+        problem.command = "softib switch add SWITCH " + listen_settings(cable);
     } else if (cable.medium == SOFTIB_MEDIUM_UDP) {
         problem.text = fmt::format(
             "Nothing answers from {}, UDP port {}. Let that through, and add the other end there.",
@@ -44,9 +40,6 @@ Problem explain_network_cable(const Host& host, const Snapshot& now, PortId port
             "No free port with fabric number {} is heard on {}. Add one, on another host.",
             cable.fabric_number, cable.netdev);
         problem.command = "rdma link add ib0 type softib netdev NETDEV";
-    }
-    if (cable.fabric_number != 0 && problem.kind == "no_switch") {
-        problem.command += fmt::format(" fabric {}", cable.fabric_number);
     }
     return problem;
 }
@@ -77,6 +70,10 @@ std::optional<Problem> explain_down(const Host& host, const Snapshot& now, PortI
     // Any other cable in memory is down because its peer is disabled or a fault is set. Both of
     // those are reported separately.
     if (cable.medium == SOFTIB_MEDIUM_MEMORY) {
+        return std::nullopt;
+    }
+    // check_hints() has reported the cause.
+    if (!host.netdevs_down.contains(cable.netdev) && explain_hint(now, port_id)) {
         return std::nullopt;
     }
     return explain_network_cable(host, now, port_id, cable);

@@ -16,7 +16,7 @@ struct Advice {
     const char* command;  // {node} and {port} are filled in
 };
 
-constexpr std::array<Advice, 7> advice{{
+constexpr std::array<Advice, 8> advice{{
     {" drop_pkey drop_rx_partition drop_tx_partition ", "partition_mismatch",
      "Packets have a P_Key that is not admitted here. Use another, or change opensm's "
      "partitions.conf.",
@@ -29,6 +29,9 @@ constexpr std::array<Advice, 7> advice{{
     {" drop_frame_version ", "rising_errors",
      "Another host speaks another version of the cable. Install the same softib on each.",
      "make && make install"},
+    {" drop_frame_key ", "rising_errors",
+     "Frames arrive with a wrong key, or none. Give both ends the same key file.",
+     "softib port show {port}"},
     {" drop_no_route drop_loop drop_address ", "rising_errors",
      "Packets go to a LID that is not where they are sent. The sender's address, or the routes, "
      "may be stale.",
@@ -58,12 +61,19 @@ bool indicates_problem(const std::string& counter, const Counters& deltas) {
                                  value_of(deltas, counter) > value_of(deltas, "tx_frames") / 50);
 }
 
+// check_hints() reports the cause of these drops.
+bool is_hinted(const std::string& counter, const LivePort& port) {
+    return (counter == "drop_frame_version" && port.hint == SOFTIB_HINT_VERSION) ||
+           (counter == "drop_frame_key" && port.hint == SOFTIB_HINT_KEY);
+}
+
 void check_port(const Activity& activity, PortId port_id, Findings& findings) {
     const Snapshot& now = activity.now();
     const LiveNode& node = now.nodes[port_id.node];
     std::map<const Advice*, std::string> lists;
     for (const auto& [counter, delta] : activity.at(port_id).deltas) {
-        if (indicates_problem(counter, activity.at(port_id).deltas)) {
+        if (indicates_problem(counter, activity.at(port_id).deltas) &&
+            !is_hinted(counter, now.at(port_id))) {
             std::string& list = lists[advice_for(counter)];
             list += fmt::format("{}{} by {}", list.empty() ? "" : ", ", counter, delta);
         }
