@@ -19,8 +19,12 @@ TcpFlow::TcpFlow(Simulation& sim, Bottleneck& bottleneck, Time round_trip, size_
     send();
 }
 
-// A loss is noticed when the frames that filled the queue have been acknowledged.
+// As with Linux's delayed ACKs and smallest GSO batches, packets leave at least in pairs. A loss is
+// noticed when the frames that filled the queue have been acknowledged.
 void TcpFlow::send() {
+    if (in_flight_ + 2 > static_cast<int>(cwnd_)) {
+        return;
+    }
     while (in_flight_ < static_cast<int>(cwnd_) &&
            bottleneck_.backlog(this) < most_queued_ * kPacket) {
         const Time sent_at = sim_.now();
@@ -51,7 +55,7 @@ void TcpFlow::reduce() {
 }
 
 void TcpFlow::acknowledge(Time sent_at) {
-    const bool is_limited = in_flight_-- >= static_cast<int>(cwnd_);
+    const bool is_limited = in_flight_-- + 2 > static_cast<int>(cwnd_);
     delivered += kPayload;
     if (is_limited && cwnd_ < ssthresh_) {
         cwnd_++;

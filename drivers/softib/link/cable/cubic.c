@@ -23,6 +23,8 @@
 #define AMPLE_CWND	1024
 /* Slow start ends at this queueing delay, which is half of a subnet manager's timeout. */
 #define SLOW_START_DELAY	(100 * NSEC_PER_MSEC)
+/* The window stops growing at this one, far enough from the time that takes a link down. */
+#define MAX_DELAY	NSEC_PER_SEC
 /* Busy hosts queue frames for this long, without any congestion. */
 #define HOST_DELAY	(2 * NSEC_PER_MSEC)
 /* One random loss is tolerated for so many deliveries, and so many in a row. */
@@ -138,7 +140,7 @@ static void grow(struct softib_cubic *cubic, u64 elapsed, u32 frames)
 {
 	u32 delay = queueing_delay(cubic);
 
-	if (cubic->cwnd >= AMPLE_CWND && delay >= filter_get(&cubic->min_rtt))
+	if (delay >= (cubic->cwnd < AMPLE_CWND ? MAX_DELAY : filter_get(&cubic->min_rtt)))
 		return;
 	if (in_slow_start(cubic) && delay >= SLOW_START_DELAY) {
 		cubic->ssthresh = cubic->cwnd;

@@ -16,11 +16,11 @@
 
 #define TIME_SHIFT	10
 #define MIN_BURST	4
-/* A status is requested after a quarter of the window, but within these numbers of frames. */
+/* The bounds of ack_interval(). */
 #define MIN_ACK_EVERY	2
 #define MAX_ACK_EVERY	128
-/* A sender that is held back also requests one after this long. */
-#define ACK_INTERVAL	(2 * NSEC_PER_MSEC)
+/* A sender that is held back also requests a status after this long. */
+#define HELD_ACK_TIME	(2 * NSEC_PER_MSEC)
 /* The local queue may always hold so many of the cable's frames. It is checked this often. */
 #define MIN_QUEUED	4
 #define QUEUE_POLL	(500 * NSEC_PER_USEC)
@@ -187,11 +187,19 @@ bool softib_retry_has_room(struct softib_cable *cable)
 	return softib_prober_is_silent(cable) && retry->written - retry->acked < MAX_SILENT_FRAMES;
 }
 
+/*
+ * Returns after how many frames a status is requested. While the window is full, each status
+ * releases a burst of that many, which a short queue must hold.
+ */
+static u32 ack_interval(const struct softib_cubic *cubic)
+{
+	return clamp_t(u32, cubic->cwnd / (cubic->limited ? 8 : 2), MIN_ACK_EVERY, MAX_ACK_EVERY);
+}
+
 /* Counts a frame as in flight, and returns its flags. */
 static u16 charge(struct softib_cable *cable)
 {
 	struct softib_retry *retry = &cable->retry;
-	u32 ack_every = clamp_t(u32, cable->cubic.cwnd / 4, MIN_ACK_EVERY, MAX_ACK_EVERY);
 	u64 now = softib_cable_now(cable);
 	u16 flags = 0;
 
@@ -204,9 +212,9 @@ static u16 charge(struct softib_cable *cable)
 
 	/* Frames that the peer's data frames have acknowledged need no status. */
 	retry->unrequested = min(retry->unrequested + 1, retry->in_flight);
-	if (retry->unrequested >= ack_every ||
+	if (retry->unrequested >= ack_interval(&cable->cubic) ||
 	    (retry->burst < SOFTIB_BURST && retry->unrequested >= MIN_ACK_EVERY &&
-	     now - retry->requested_at >= ACK_INTERVAL)) {
+	     now - retry->requested_at >= HELD_ACK_TIME)) {
 		retry->unrequested = 0;
 		retry->requested_at = now;
 		flags |= SOFTIB_DATA_ACK_REQ;

@@ -10,11 +10,12 @@
 
 #include "link/cable/cable.h"
 
+#define FIRST_INTERVAL	(10 * NSEC_PER_MSEC)
 #define FAST_HELLOS	10
 #define FAST_INTERVAL	(100 * NSEC_PER_MSEC)
 #define SLOW_INTERVAL	NSEC_PER_SEC
 /* An HCA without a LID asks for its old one in so many hellos. */
-#define NEW_HELLOS	2
+#define NEW_HELLOS	3
 /* After its link goes down, a port is kept for its previous peer for this long. */
 #define PEER_RESERVATION	(2ULL * NSEC_PER_SEC)
 
@@ -174,7 +175,11 @@ u64 softib_training_run(struct softib_cable *cable)
 		send_proposal(cable);
 	else if (!softib_election_is_retiring(cable))
 		softib_training_send_hello(cable, NULL, 0);
-	training->hello_at = now + (training->hellos <= FAST_HELLOS ? FAST_INTERVAL : SLOW_INTERVAL);
+	if (training->hellos == 1 && is_new(cable))
+		training->hello_at = now + FIRST_INTERVAL;
+	else
+		training->hello_at =
+			now + (training->hellos <= FAST_HELLOS ? FAST_INTERVAL : SLOW_INTERVAL);
 	return training->hello_at;
 }
 
@@ -340,12 +345,16 @@ static bool accepts(const struct softib_cable *cable, const struct softib_peer *
 		(!softib_peer_is_switch(&cable->peer) || cable->peer.is_elected));
 }
 
-/* An HCA that asks for its old LID pairs meanwhile only where no LID has been given out yet. */
+/*
+ * An HCA that asks for its old LID pairs meanwhile only where no LID has been given out yet. Of two
+ * that ask, the first hello's answers are awaited to know that.
+ */
 static bool awaits_lid(const struct softib_cable *cable, const struct softib_hello_info *info)
 {
 	if (is_new(cable))
 		return softib_peer_is_switch(&info->from) ||
-		       (cable->election.knows_lids && !is_to_me(cable, info));
+		       (cable->election.knows_lids && !is_to_me(cable, info)) ||
+		       ((info->flags & SOFTIB_HELLO_NEW) && cable->training.hellos <= 1);
 	return (info->flags & SOFTIB_HELLO_NEW) &&
 	       (softib_cable_on_switch(cable) || cable->port->addr.lid ||
 		cable->election.knows_lids);

@@ -207,6 +207,7 @@ TEST_F(Election, PinnedPairBesideAnotherSubnetIsLeftAloneAndReported) {
 TEST_F(Election, ClonesEachAskForAGuidOfTheirOwnAndAgainAfterARestart) {
     const auto start = [&](Hca& hca, uint64_t own_guid) {
         hca.port().addr.guid = hca.port().addr.default_guid = 1;
+        hca.end.cable.reach = SOFTIB_REACH_ONE;
         hca.end.work = [&hca, own_guid] {
             if (!std::exchange(hca.end.cable.training.wants_guid, false)) {
                 return;

@@ -46,6 +46,7 @@ TEST_F(EngineBudget, FullQueuesAreFlushedOverManyPassesInOrder) {
 }
 
 TEST_F(EngineBudget, WholeWindowIsResentOverManyPasses) {
+    open_window();
     ethernet.filter = [](const Nic&, const Bytes& frame) {
         return frame[offsetof(struct softib_frame_header, type)] != SOFTIB_FRAME_DATA;
     };
@@ -54,7 +55,7 @@ TEST_F(EngineBudget, WholeWindowIsResentOverManyPasses) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, kSize));
     }
     const auto resent = [&] { return a.end.count(SOFTIB_CABLE_RESENDS); };
-    EXPECT_LE(largest_step(resent, SOFTIB_MAX_UNACKED), kPassBytes / 1500);
+    EXPECT_LE(largest_step(resent, 700), kPassBytes / 1500);
     ethernet.filter = nullptr;
     sim.run_for(kSecond);
     EXPECT_EQ(statuses(qa.send_cq), Statuses(32, IB_WC_SUCCESS));

@@ -232,6 +232,7 @@ TEST_F(Batching, ExpiredAckDelayMakesTheNextDelayRarer) {
 
 TEST_F(Batching, BulkIsAcknowledgedInFewFrames) {
     settle();
+    open_window();
     const uint64_t before = b.end.count(SOFTIB_TX_FRAMES);
     for (int i = 0; i < 32; i++) {
         qa.post(request(SOFTIB_WR_RDMA_WRITE, 8 * kMtu));
