@@ -66,13 +66,27 @@ plant "a held packet returns its credit" link/port/receive.c \
 plant "lost credit is never regained" link/port/receive.c \
 	'lanes->lane[vl].abr = fctbs;' ''
 plant "a frame beyond the window is kept" link/cable/receive.c \
-	'seq - retry->expected >= SOFTIB_MAX_UNACKED ||' 'seq - retry->expected > SOFTIB_MAX_UNACKED ||'
-plant "an ack may pass what was sent" link/cable/receive.c \
-	'ack - retry->acked > softib_retry_unacked(cable))' 'ack - retry->acked > softib_retry_unacked(cable) + 1)'
+	'seq - arrivals->expected >= SOFTIB_MAX_UNACKED ||' 'seq - arrivals->expected > SOFTIB_MAX_UNACKED ||'
+plant "an ack may pass what was sent" link/cable/retry.c \
+	'count > retry->next_seq - retry->acked)' 'count > retry->next_seq - retry->acked + 1)'
 plant "an unknown peer's frames are accepted" link/cable/receive.c \
-	'softib_cable_from_peer(cable, frame) &&' ''
-plant "a packet may continue past its frame" link/cable/receive.c \
-	'<= frame->len - sizeof(*data);' '<= frame->len;'
+	'!(is_from_peer(cable, frame) || follow_peer(cable, frame))' 'false'
+plant "a cable follows a stranger without the cookie" link/cable/receive.c \
+	'be64_to_cpu(status->cookie) != cable->peer_cookie ||' ''
+plant "a packet may continue past its frame" link/cable/frame.c \
+	'be16_to_cpu(data->continued) <= len;' 'be16_to_cpu(data->continued) <= frame->len;'
+plant "a cable takes any tag" link/cable/frame.c \
+	'return tag == tag_of(frame, key);' 'return true;'
+plant "a cable takes every loss for random" link/cable/cubic.c \
+	'if (is_random_loss(cubic) || is_recovering)' 'if (is_random_loss(cubic) || true)'
+plant "a cable takes no loss for random" link/cable/cubic.c \
+	'if (is_random_loss(cubic) || is_recovering)' 'if ((is_random_loss(cubic) && false) || is_recovering)'
+plant "a cable ignores the local queue" link/cable/retry.c \
+	'return limit > own ? limit - own : 0;' 'return limit;'
+plant "a cable's path MTU never falls" link/cable/retry.c \
+	'sent->resends + 1 >= BLACK_HOLE_LOSSES' 'false'
+plant "a restarted host gets a new LID" link/cable/election.c \
+	'from.lid = lid_of(election, from.identity.guid);' 'from.lid = 99;'
 plant "a packet in pieces needs no right ICRC" wire/packet.c \
 	'memcmp(&icrc, tail + pad, sizeof(icrc))' 'memcmp(&icrc, tail + pad, 0)'
 plant "padding may exceed the payload" wire/packet.c \
