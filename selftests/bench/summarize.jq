@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Turns lines of "CASE CONTENDER SIZE VALUE" into the results of $cases that have samples.
 
-def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+include "figures";
 
 def figures:
   group_by([.contender, .size])

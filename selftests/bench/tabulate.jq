@@ -1,15 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Prints results as Markdown: a table for two guests, and one for one.
 
-def short:
-  if . == 0 then 0 else (2 - (fabs | log10 | floor)) as $digits
-    | if $digits > 0 then . * pow(10; $digits) | round / pow(10; $digits)
-      else . / pow(10; -$digits) | round * pow(10; -$digits) end
-  end;
+include "figures";
 
 def cell($contender):
-  first(.figures[] | select(.contender == $contender)
-        | "\(.median | short) (\(.samples | min | short) to \(.samples | max | short))") // "";
+  first(.figures[] | select(.contender == $contender).samples | median_and_range) // "";
 
 def verdict:
   (if .against then "\(.reached | short) × \(.against); "
