@@ -6,6 +6,9 @@
 #include "carrier/ethernet.h"
 #include "engine/runner.h"
 
+/* The time that the cables between a netdev's own endpoints have to follow its new address. */
+#define OLD_ADDRESS_TIME	(10 * HZ)
+
 struct softib_segment {
 	struct list_head node;
 	struct packet_type packet_type;
@@ -15,6 +18,9 @@ struct softib_segment {
 	unsigned int users;
 	bool gone;
 	bool has_master;
+	u64 address;			/* the netdev's, as of its last event */
+	u64 old_address;		/* still this host's own until @old_until, in jiffies */
+	unsigned long old_until;
 };
 
 struct ethernet_endpoint {
@@ -128,6 +134,12 @@ static u32 ethernet_mtu(struct softib_endpoint *endpoint)
 	return READ_ONCE(netdev->mtu);
 }
 
+static bool was_own_address(const struct softib_segment *segment, const u8 *address)
+{
+	return READ_ONCE(segment->old_address) == ether_addr_to_u64(address) &&
+	       time_before(jiffies, READ_ONCE(segment->old_until));
+}
+
 /* A netdev does not receive its own frames, so those for its other endpoints loop back here. */
 static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
 			      const struct softib_carrier_addr *to)
@@ -136,10 +148,10 @@ static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *
 	struct net_device *netdev = softib_segment_netdev(segment);
 	struct sk_buff *own = NULL;
 
-	if (!to)
-		own = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
-	else if (!memcmp(to->bytes, netdev->dev_addr, ETH_ALEN))
+	if (to && !memcmp(to->bytes, netdev->dev_addr, ETH_ALEN))
 		own = skb;
+	else if (!to || unlikely(was_own_address(segment, to->bytes)))
+		own = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
 	if (own)
 		distribute(segment, own, netdev->dev_addr, endpoint);
 	if (own == skb)
@@ -195,8 +207,7 @@ struct softib_endpoint *softib_segment_endpoint(struct softib_segment *segment)
 		kfree(own);
 		return NULL;
 	}
-	own->segment = segment;
-	segment->users++;
+	own->segment = softib_segment_hold(segment);
 	own->endpoint.headroom = LL_RESERVED_SPACE(netdev);
 	own->endpoint.tailroom = netdev->needed_tailroom;
 	return &own->endpoint;
@@ -226,6 +237,23 @@ static void follow_master(struct softib_segment *segment)
 	rcu_read_unlock();
 }
 
+static void follow_address(struct softib_segment *segment)
+{
+	u64 address = ether_addr_to_u64(softib_segment_netdev(segment)->dev_addr);
+	struct ethernet_endpoint *each;
+
+	if (address == segment->address)
+		return;
+	WRITE_ONCE(segment->old_until, jiffies + OLD_ADDRESS_TIME);
+	WRITE_ONCE(segment->old_address, segment->address);
+	segment->address = address;
+	list_for_each_entry(each, &segment->endpoints, node) {
+		struct softib_carrier *carrier = &each->endpoint.carrier;
+
+		WRITE_ONCE(carrier->address_changes, carrier->address_changes + 1);
+	}
+}
+
 static struct softib_segment *create(struct net_device *netdev)
 {
 	struct softib_segment *segment = kzalloc(sizeof(*segment), GFP_KERNEL);
@@ -238,6 +266,7 @@ static struct softib_segment *create(struct net_device *netdev)
 	segment->packet_type.dev = netdev;
 	segment->packet_type.func = rcv;
 	follow_master(segment);
+	follow_address(segment);
 	dev_add_pack(&segment->packet_type);
 	list_add(&segment->node, &segments);
 	return segment;
@@ -250,8 +279,12 @@ struct softib_segment *softib_segment_get(struct net_device *netdev)
 	rtnl_lock();
 	segment = find(netdev) ?: create(netdev);
 	rtnl_unlock();
-	if (segment)
-		segment->users++;
+	return segment ? softib_segment_hold(segment) : NULL;
+}
+
+struct softib_segment *softib_segment_hold(struct softib_segment *segment)
+{
+	segment->users++;
 	return segment;
 }
 
@@ -285,13 +318,9 @@ static int follow_netdev(struct notifier_block *block, unsigned long event, void
 	if (event == NETDEV_PRE_TYPE_CHANGE)
 		return NOTIFY_BAD;
 	follow_master(segment);
-	list_for_each_entry(each, &segment->endpoints, node) {
-		struct softib_carrier *carrier = &each->endpoint.carrier;
-
-		if (event == NETDEV_CHANGEADDR)
-			WRITE_ONCE(carrier->address_changes, carrier->address_changes + 1);
+	follow_address(segment);
+	list_for_each_entry(each, &segment->endpoints, node)
 		softib_task_run_soon(each->endpoint.rx_queue.receiver);
-	}
 	if (segment->watcher)
 		softib_task_run_soon(segment->watcher);
 	if (event == NETDEV_UNREGISTER) {

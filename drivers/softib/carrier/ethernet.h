@@ -34,6 +34,8 @@ struct net_device *softib_netdev_master(struct net_device *netdev);
 
 /* Returns a reference to the segment of @netdev, which is created if needed; NULL if no memory. */
 struct softib_segment *softib_segment_get(struct net_device *netdev);
+/* Takes another reference to @segment, and returns it. */
+struct softib_segment *softib_segment_hold(struct softib_segment *segment);
 void softib_segment_put(struct softib_segment *segment);
 struct net_device *softib_segment_netdev(const struct softib_segment *segment);
 bool softib_segment_is_gone(const struct softib_segment *segment);

@@ -9,6 +9,9 @@
 #include "carrier/udp_socket.h"
 #include "compat.h"
 
+/* A listener's port with more frames than this waiting gets no copy of a stranger's hello. */
+#define BUSY_BACKLOG	32
+
 enum { IPV4, IPV6, FAMILIES };
 
 /* The contents of a struct softib_carrier_addr. An answer leaves from the address that was asked. */
@@ -100,7 +103,10 @@ static enum match match(const struct udp_endpoint *udp, const struct udp_addr *f
 	return udp->peer.port == ntohs(from->port) ? MATCH_PORT : MATCH_ADDRESS;
 }
 
-/* Returns how well the best endpoint fits, and stores the first such in @best. */
+/*
+ * Returns how well the best endpoint fits, and stores the last such in @best. On a listener that is
+ * the newest port, so strangers do not crowd the queue of a link.
+ */
 static enum match find_endpoint(struct softib_udp_socket *socket, const struct udp_addr *from,
 				u32 channel, struct udp_endpoint **best)
 {
@@ -111,7 +117,7 @@ static enum match find_endpoint(struct softib_udp_socket *socket, const struct u
 	list_for_each_entry_rcu(each, &socket->receivers, node) {
 		enum match fit = match(each->udp, from, channel);
 
-		if (!*best || fit > best_match) {
+		if (fit >= best_match) {
 			*best = each->udp;
 			best_match = fit;
 		}
@@ -135,7 +141,8 @@ static void share_hello(struct softib_udp_socket *socket, struct sk_buff *skb,
 			spin_lock(&udp->lock);
 			udp->asked = from->local;
 			spin_unlock(&udp->lock);
-		} else if (udp != except) {
+		} else if (udp != except &&
+			   skb_queue_len_lockless(&udp->endpoint.rx_queue.arrived) < BUSY_BACKLOG) {
 			softib_rx_queue_deliver(&udp->endpoint.rx_queue,
 						skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN));
 		}

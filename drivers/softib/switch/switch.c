@@ -44,7 +44,8 @@ static struct softib_switch_port *holder_of(const struct softib_switch_port *ask
 
 /*
  * An HCA keeps the LID that it has, unless another on this switch is using it. One without a LID
- * gets its port's number. If that is taken, the next free LID serves.
+ * gets its port's number. Otherwise it gets the highest free LID, since the low ones may belong to
+ * HCAs that have yet to arrive.
  */
 static u16 assign_lid(struct softib_port *port, u16 wanted)
 {
@@ -56,8 +57,8 @@ static u16 assign_lid(struct softib_port *port, u16 wanted)
 	holder = holder_of(asking, lid);
 	if (holder && wanted && holder->port.phys.state == IB_PORT_PHYS_STATE_POLLING)
 		holder->assigned_lid = 0;
-	while (holder_of(asking, lid))
-		lid = lid % SOFTIB_MAX_PORTS + 1;
+	for (u8 spare = SOFTIB_MAX_PORTS; holder_of(asking, lid); spare--)
+		lid = spare;
 	asking->assigned_lid = lid;
 	*softib_unicast_entry(asking->sw->node.forwarding, lid) = port->number;
 	return lid;

@@ -59,6 +59,8 @@ struct softib_requester {
 	struct softib_rtt rtt;
 	u32 timed_psn;		/* the sample ends when the PSNs before this are acknowledged */
 	u64 timed_since;	/* start of the RTT sample; zero if none is running */
+	bool timed_is_resent;	/* so the sample is only an upper bound */
+	bool rtt_is_bound;	/* @rtt has only such a sample, which the next replaces */
 };
 
 /*

@@ -10,7 +10,7 @@ namespace {
 
 using namespace cable;
 
-constexpr uint32_t kWindow = 4096;
+constexpr uint32_t kWindow = 8000;
 constexpr uint32_t kInitialCwnd = 10;
 constexpr uint32_t kLaneBlocks = 32768;
 constexpr uint16_t kFctbsIsValid = 4;

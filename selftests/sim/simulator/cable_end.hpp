@@ -73,7 +73,7 @@ private:
 };
 
 // The size of an HCA's receive buffer for each VL of a cable, in flow control blocks.
-constexpr int kLaneBlocks = 131072;
+constexpr int kLaneBlocks = 262144;
 constexpr Time kWorkqueueDelay = 200 * kMicrosecond;
 
 // Runs the simulation until @a and @b are linked to each other and both are Active.

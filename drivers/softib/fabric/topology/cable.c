@@ -190,7 +190,7 @@ int softib_cable_over_udp(struct softib_node *node, u8 *number,
 	switch (PTR_ERR_OR_ZERO(endpoint)) {
 	case 0:
 		/* A listener's callers are often clones, and must not depend on who came first. */
-		if (spec->key)
+		if (spec->key && !softib_node_has_cable(node))
 			softib_node_take_own_guid(node);
 		return plug_remote(node, *number, endpoint, NULL, spec, extack);
 	case -EEXIST:

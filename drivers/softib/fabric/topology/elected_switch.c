@@ -9,13 +9,15 @@
 /* The time that the HCAs have to find a new switch. */
 #define GRACE_TIME		(3 * HZ)
 
+/* A switch whose ports are all taken by memory cables is silent on the segment. */
 static bool is_offered(struct softib_net *snet, const struct softib_segment *segment, u32 fabric)
 {
 	struct softib_node *node;
 	unsigned long index;
 
 	xa_for_each(&snet->nodes, index, node) {
-		if (node->offer.segment == segment && node->offer.fabric == fabric)
+		if (node->offer.segment == segment && node->offer.fabric == fabric &&
+		    node->remote_count)
 			return true;
 	}
 	return false;
@@ -31,7 +33,6 @@ void softib_elected_switch_add(struct softib_node *hca, struct softib_remote_cab
 		.port_count = ELECTED_SWITCH_PORTS,
 		.netdev = softib_segment_netdev(remote->segment),
 	};
-	struct softib_segment *segment;
 	unsigned int suffix = 0;
 	struct softib_node *sw;
 	bool is_wanted;
@@ -50,8 +51,8 @@ void softib_elected_switch_add(struct softib_node *hca, struct softib_remote_cab
 		return;
 	sw->offer.is_elected = true;
 	sw->offer.kept_until = jiffies + GRACE_TIME;
-	segment = softib_segment_get(spec.netdev);
-	if (!segment || softib_offer_on_segment(sw, segment, remote->cable.fabric)) {
+	if (softib_offer_on_segment(sw, softib_segment_hold(remote->segment),
+				    remote->cable.fabric)) {
 		softib_node_remove(sw);
 		return;
 	}

@@ -40,15 +40,6 @@ static int check_spec(const struct softib_net *snet, const struct softib_node_sp
 	return spec->is_roce ? 0 : softib_check_guid(snet, guid, extack);
 }
 
-static bool has_cable(struct softib_node *node)
-{
-	softib_for_each_port(number, node) {
-		if (!softib_slot_is_empty(softib_cable_slot(node, number)))
-			return true;
-	}
-	return false;
-}
-
 static void unplug_all(struct softib_node *node)
 {
 	softib_offer_withdraw(node);
@@ -56,7 +47,7 @@ static void unplug_all(struct softib_node *node)
 		struct softib_node *peer = softib_cable_slot(node, number)->peer;
 
 		softib_cable_remove(node, number);
-		if (peer && peer != node && peer->automatic && !has_cable(peer))
+		if (peer && peer != node && peer->automatic && !softib_node_has_cable(peer))
 			softib_node_remove(peer);
 	}
 }

@@ -124,6 +124,12 @@ static int add_roce(const char *name, struct softib_net *snet, struct net_device
 	return err;
 }
 
+/* A newlink callback can return only an errno, so the reason goes to the kernel log. */
+static void log_refusal(const char *name, const struct net_device *netdev, const char *why)
+{
+	pr_err("cannot add %*pE on %s: %s\n", (int)strlen(name), name, netdev->name, why);
+}
+
 static int add_link(const char *name, struct net_device *netdev, typeof(add_hca) add)
 {
 	struct netlink_ext_ack extack = {};
@@ -135,19 +141,17 @@ static int add_link(const char *name, struct net_device *netdev, typeof(add_hca)
 	rcu_read_lock();
 	net = maybe_get_net(dev_net(netdev));
 	rcu_read_unlock();
-	if (net) {
-		softib_admin_lock();
-		snet = softib_net_get(net);
-		err = snet ? add(name, snet, netdev, &extack) : -ENOMEM;
-		softib_admin_unlock();
-		put_net(net);
-	} else {
-		err = softib_refuse(&extack, -ENODEV, "its namespace is being removed");
+	if (!net) {
+		log_refusal(name, netdev, "its namespace is being removed");
+		return -ENODEV;
 	}
-	/* A newlink callback can return only an errno, so the reason goes to the kernel log. */
+	softib_admin_lock();
+	snet = softib_net_get(net);
+	err = snet ? add(name, snet, netdev, &extack) : -ENOMEM;
 	if (err)
-		pr_err("cannot add %*pE on %s: %s\n", (int)strlen(name), name, netdev->name,
-		       extack._msg ?: "out of memory");
+		log_refusal(name, netdev, extack._msg ?: "out of memory");
+	softib_admin_unlock();
+	put_net(net);
 	return err;
 }
 

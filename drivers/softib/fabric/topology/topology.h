@@ -289,6 +289,15 @@ static inline bool softib_node_has_own_engine(const struct softib_node *node)
 #define softib_for_each_port(number, node) \
 	for (u8 number = 1; (number) <= (node)->managed->port_count; (number)++)
 
+static inline bool softib_node_has_cable(struct softib_node *node)
+{
+	softib_for_each_port(number, node) {
+		if (!softib_slot_is_empty(softib_cable_slot(node, number)))
+			return true;
+	}
+	return false;
+}
+
 /* The caller owns the engine. */
 static inline bool softib_node_has_link(const struct softib_node *node)
 {

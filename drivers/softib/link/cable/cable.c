@@ -4,10 +4,10 @@
 
 /*
  * Each VL's receive buffer covers a round trip of the path. A switch's, of 2 MiB, takes memory and
- * adds delay when it fills. An HCA queues nothing, so it offers 8 MiB.
+ * adds delay when it fills. An HCA queues nothing, so it offers 16 MiB.
  */
 #define SWITCH_LANE_BLOCKS	32768
-#define HCA_LANE_BLOCKS		131072
+#define HCA_LANE_BLOCKS		262144
 
 void softib_cable_set_pairing(struct softib_cable *cable, u32 fabric, u64 pinned_guid)
 {

@@ -25,6 +25,9 @@
 /* The most frames that one packet can span. */
 #define SOFTIB_PACKET_FRAMES	(1 + DIV_ROUND_UP(SOFTIB_MAX_PACKET, SOFTIB_FRAGMENT_LEN))
 
+/* The size of the arrays that a sequence number or a serial indexes: a power of two. */
+#define SOFTIB_SLOTS	8192
+
 /* Full frames are sent in bursts of this many, to share the NIC's doorbells and interrupts. */
 #define SOFTIB_BURST	64
 
@@ -147,8 +150,8 @@ struct softib_retry {
 	u32 queue_room;		/* frames that may be sent before the local queue is checked */
 	u64 held_until;		/* pacing or the local queue stops the sender; otherwise zero */
 	u64 requested_at;
-	struct softib_sent_frame sent[SOFTIB_MAX_UNACKED];
-	u32 sent_at[SOFTIB_MAX_UNACKED];	/* by serial, in units of 1024 ns */
+	struct softib_sent_frame sent[SOFTIB_SLOTS];
+	u32 sent_at[SOFTIB_SLOTS];	/* by serial, in units of 1024 ns */
 };
 
 /* The receiving side of link-level retry. */
@@ -164,8 +167,8 @@ struct softib_arrivals {
 	bool status_due;
 	/* When SOFTIB_DATA_MORE was first seen since the last ack, or zero. */
 	u64 more_since;
-	struct softib_frame *frames[SOFTIB_MAX_UNACKED];
-	u8 missing[SOFTIB_MAX_UNACKED];		/* bitmap of the fragments that a frame lacks */
+	struct softib_frame *frames[SOFTIB_SLOTS];
+	u8 missing[SOFTIB_SLOTS];		/* bitmap of the fragments that a frame lacks */
 };
 
 /* The search for the path MTU. Sizes count the whole frame, with its tag. */

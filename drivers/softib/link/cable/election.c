@@ -63,8 +63,8 @@ bool softib_election_prefers_other(const struct softib_cable *cable,
 	if (softib_cable_on_switch(cable) || cable->pinned_guid)
 		return false;
 	if (!softib_peer_is_switch(candidate))
-		return has_seen_switch(cable) || (holds(cable, election->third_until) &&
-						  !candidate->is_pinned);
+		return !candidate->is_pinned &&
+		       (has_seen_switch(cable) || holds(cable, election->third_until));
 	return holds(cable, election->switch_until) && is_better(&election->best_switch, candidate);
 }
 

@@ -6,8 +6,13 @@
 
 #include "link/cable/frame.h"
 
+/* With its tag and padding, and also in other versions of the protocol. */
+#define MAX_HELLO_LEN	128
+
 static_assert(sizeof(struct softib_data) + SOFTIB_MAX_FRAGMENTS * SOFTIB_FRAGMENT_LEN >=
 	      SOFTIB_MAX_FRAME, "the longest frame must fit into its fragments");
+static_assert(sizeof(struct softib_status) + SOFTIB_MAX_UNACKED / 8 + SOFTIB_TAG_LEN <=
+	      SOFTIB_BASE_MTU, "a status must cross any path");
 
 static const u16 header_lengths[SOFTIB_FRAME_TYPES] = {
 	[SOFTIB_FRAME_HELLO] = sizeof(struct softib_hello),
@@ -58,9 +63,12 @@ u32 softib_frame_channel(const struct softib_frame *frame)
 {
 	const struct softib_frame_header *header = softib_frame_header(frame);
 
-	if (frame->len >= sizeof(*header) && header->type == SOFTIB_FRAME_HELLO)
-		return SOFTIB_EVERY_CHANNEL;
-	return frame->len < sizeof(*header) ? U32_MAX : be32_to_cpu(header->session);
+	if (frame->len < sizeof(*header))
+		return U32_MAX;
+	if (header->type != SOFTIB_FRAME_HELLO && header->session)
+		return be32_to_cpu(header->session);
+	/* Every cable on the carrier checks such a frame, so it must not be long. */
+	return frame->len <= MAX_HELLO_LEN ? SOFTIB_EVERY_CHANNEL : U32_MAX;
 }
 
 static bool fail(enum softib_counter *reason, enum softib_counter why)

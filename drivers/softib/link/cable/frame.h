@@ -14,8 +14,8 @@
 
 #define SOFTIB_CABLE_MAGIC	0x4942	/* "IB" */
 #define SOFTIB_CABLE_VERSION	3
-/* The most data frames that may be unacknowledged. */
-#define SOFTIB_MAX_UNACKED	4096
+/* The most data frames that may be unacknowledged. Their bitmap fits into SOFTIB_BASE_MTU. */
+#define SOFTIB_MAX_UNACKED	8000
 /* On a cable with a key, a SipHash-2-4 of the frame follows it. */
 #define SOFTIB_TAG_LEN		8
 

@@ -13,9 +13,14 @@
 /* While a frame is missing, a status reports that again after this many others. */
 #define GAP_REPORT_EVERY	32
 
+/* Long frames are kept only this far ahead of a missing one, which is as far as credit reaches. */
+#define MAX_BYTES_AHEAD		(16 * 1024 * 1024)
+
+static_assert(SOFTIB_MAX_UNACKED <= SOFTIB_SLOTS);
+
 static u32 slot_of(u32 seq)
 {
-	return seq % SOFTIB_MAX_UNACKED;
+	return seq % SOFTIB_SLOTS;
 }
 
 static bool has_arrived(const struct softib_arrivals *arrivals, u32 seq)
@@ -145,11 +150,14 @@ static noinline void reassemble(struct softib_cable *cable, const struct softib_
 static void keep_frame(struct softib_cable *cable, struct softib_frame *frame, u32 seq)
 {
 	struct softib_arrivals *arrivals = &cable->arrivals;
-	u32 slot = slot_of(seq);
+	u8 fragment = softib_frame_data(frame)->fragment;
+	u32 slot = slot_of(seq), len = fragment ? SOFTIB_MAX_FRAME : frame->len;
 
 	if (seq - arrivals->expected >= SOFTIB_MAX_UNACKED || has_arrived(arrivals, seq)) {
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_DUPLICATE);
-	} else if (unlikely(softib_frame_data(frame)->fragment)) {
+	} else if ((seq - arrivals->expected) * len > MAX_BYTES_AHEAD) {
+		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_BACKLOG);
+	} else if (unlikely(fragment)) {
 		reassemble(cable, frame, slot);
 	} else {
 		/* A whole frame replaces one that has arrived in part. */

@@ -33,14 +33,14 @@
 
 static struct softib_sent_frame *slot_of(struct softib_retry *retry, u32 seq)
 {
-	return &retry->sent[seq % SOFTIB_MAX_UNACKED];
+	return &retry->sent[seq % SOFTIB_SLOTS];
 }
 
 u32 softib_retry_next_serial(struct softib_cable *cable)
 {
 	struct softib_retry *retry = &cable->retry;
 
-	retry->sent_at[++retry->serial % SOFTIB_MAX_UNACKED] = softib_cable_now(cable) >> TIME_SHIFT;
+	retry->sent_at[++retry->serial % SOFTIB_SLOTS] = softib_cable_now(cable) >> TIME_SHIFT;
 	return retry->serial;
 }
 
@@ -49,7 +49,7 @@ static u64 age_of(const struct softib_cable *cable, u32 serial)
 {
 	u32 now = softib_cable_now(cable) >> TIME_SHIFT;
 
-	return (u64)(now - cable->retry.sent_at[serial % SOFTIB_MAX_UNACKED]) << TIME_SHIFT;
+	return (u64)(now - cable->retry.sent_at[serial % SOFTIB_SLOTS]) << TIME_SHIFT;
 }
 
 /* Fills in the header fields that change with each transmission. */
@@ -357,7 +357,7 @@ static void rcv_echo(struct softib_cable *cable, const struct softib_status *sta
 	if (!softib_before(retry->echo, echo) || softib_before(retry->serial, echo))
 		return;
 	retry->echo = echo;
-	if (retry->serial - echo < SOFTIB_MAX_UNACKED && age_of(cable, echo) > delay)
+	if (retry->serial - echo < SOFTIB_SLOTS && age_of(cable, echo) > delay)
 		softib_cubic_add_rtt(&cable->cubic, now, age_of(cable, echo) - delay);
 }
 

@@ -51,7 +51,8 @@ static u16 own_flags(const struct softib_cable *cable)
 	/* An HCA that has stayed Active on its way to a switch needs an Active port there. */
 	if (port->self_start || (!on_switch && port->state == IB_PORT_ACTIVE))
 		flags |= SOFTIB_HELLO_SELF_START;
-	if (softib_cable_stays(cable))
+	/* The beacon of a full switch holds for all HCAs, whichever offered port sends it. */
+	if (cable->offered ? cable->pinned_guid : softib_cable_stays(cable))
 		flags |= SOFTIB_HELLO_STAYS;
 	if (is_new(cable))
 		flags |= SOFTIB_HELLO_NEW;

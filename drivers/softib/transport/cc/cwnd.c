@@ -10,7 +10,7 @@
 
 #include "transport/rc/rc.h"
 
-#define LOSSLESS_CWND	1024
+#define LOSSLESS_CWND	4096
 #define INITIAL_CWND	64
 #define MIN_CWND	16
 #define MAX_CWND	512

@@ -43,12 +43,16 @@ void softib_requester_start_resend_timer(struct softib_qp *qp)
 	softib_task_run_by(&qp->task, qp->cwnd.resend_at);
 }
 
-/* Karn's algorithm: no resent packet is timed, and the timer's backoff lasts until the next sample. */
+/* As in Karn's algorithm, the backoff of the resend timer lasts until a sample is taken. */
 void softib_requester_take_rtt_sample(struct softib_qp *qp)
 {
 	struct softib_progress *progress = &qp->hca->progress[qp->progress_index];
 	struct softib_requester *requester = &qp->requester;
 
+	if (requester->rtt_is_bound)
+		requester->rtt = (struct softib_rtt){};
+	requester->rtt_is_bound = requester->timed_is_resent;
+	requester->timed_is_resent = false;
 	softib_rtt_add(&requester->rtt, softib_qp_now(qp) - requester->timed_since);
 	progress->sent_at = max(progress->sent_at, requester->timed_since);
 	requester->timed_since = 0;
@@ -151,6 +155,7 @@ static void go_back(struct softib_qp *qp)
 	requester->recovering = true;
 	qp->cwnd.resend_at = 0;
 	requester->timed_since = 0;
+	requester->timed_is_resent = false;
 }
 
 void softib_requester_resend_all(struct softib_qp *qp)
@@ -217,6 +222,24 @@ static void allow_for_slow_path(struct softib_qp *qp)
 	qp->requester.ack_deadline = overdue_since(qp) + max(ack_timeout(qp), 2 * delay);
 }
 
+/*
+ * A retry cancels the running sample, since either transmission may be the one acknowledged. The
+ * first sample goes on, or a round trip longer than the timeout would never be measured.
+ */
+static void time_out(struct softib_qp *qp)
+{
+	struct softib_requester *requester = &qp->requester;
+	u64 timed_since = requester->timed_since;
+	bool was_dropped = requester->is_dropped;
+
+	softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
+	retry(qp);
+	if (timed_since && !was_dropped && !softib_rtt_is_known(&requester->rtt)) {
+		requester->timed_since = timed_since;
+		requester->timed_is_resent = true;
+	}
+}
+
 void softib_requester_check_timers(struct softib_qp *qp)
 {
 	struct softib_requester *requester = &qp->requester;
@@ -229,8 +252,7 @@ void softib_requester_check_timers(struct softib_qp *qp)
 	if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at)
 		qp->cwnd.resend_at = overdue_since(qp) + softib_cwnd_resend_delay(qp);
 	if (requester->ack_deadline && now >= requester->ack_deadline) {
-		softib_qp_count(qp, SOFTIB_RC_TIMEOUTS);
-		retry(qp);
+		time_out(qp);
 	} else if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at) {
 		resend_early(qp);
 	}

@@ -235,13 +235,13 @@ TEST_F(Retry, WindowStartsSmallAndGrowsToItsLimitOnALongPath) {
     const softib_retry& retry = a.end.cable.retry;
     ethernet.latency = 30 * kMillisecond;
     sim.run_for(kSecond);
-    a.send(0, 6000, SOFTIB_MTU);
+    a.send(0, 9000, SOFTIB_MTU);
     sim.run_for(ethernet.latency);
     EXPECT_EQ(retry.next_seq - retry.acked, 10);
     sim.await(
         "a full window", [&] { return retry.next_seq - retry.acked >= SOFTIB_MAX_UNACKED - 5; },
         2 * kSecond);
-    sim.await("the packets", [&] { return b.received[0] == 6000; });
+    sim.await("the packets", [&] { return b.received[0] == 9000; });
 }
 
 TEST_F(Retry, SlowEthernetCausesNoResend) {
@@ -289,7 +289,6 @@ TEST_F(Retry, BadFramesAreCountedByReason) {
     transfer(10);
 }
 
-// A frame one window ahead maps to the same slot as the next expected frame.
 TEST_F(Retry, FrameJustBeyondTheWindowIsDropped) {
     Bytes data = transfer_one_frame();
     softib_frame frame{data.data(), static_cast<u32>(data.size()), {}};
@@ -339,7 +338,7 @@ TEST_F(Retry, CountersWrapUnderLoss) {
 TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
     constexpr uint32_t kBlocksEach = 65;
     b.end.block(BIT(0));
-    a.send(0, 2400, SOFTIB_MTU);
+    a.send(0, 4400, SOFTIB_MTU);
     sim.run_for(kSecond);
     const uint32_t stopped_at = a.sent[0];
     EXPECT_NEAR(stopped_at, kLaneBlocks / double{kBlocksEach}, 1.1);
@@ -356,7 +355,7 @@ TEST_F(Credits, StarvedLaneStopsWithoutADropWhileOthersMoveAndThenResumes) {
 
     b.end.block(0);
     sim.await(
-        "the lane to resume", [&] { return b.received[0] == 2400; }, 10 * kMillisecond);
+        "the lane to resume", [&] { return b.received[0] == 4400; }, 20 * kMillisecond);
     sim.await(
         "the credits", [&] { return all_credits_returned(a.end, b.end); }, 2 * kSecond);
 }

@@ -171,8 +171,13 @@ TEST_F(Election, SubnetsMergeWhenAPartitionHeals) {
     }
     sim.run_for(5 * kSecond);
     EXPECT_FALSE(is_one_subnet());
+    const auto before = lids();
     ethernet.connects = nullptr;
     await_one_subnet(3 * kSecond);
+    // Only two LIDs were given twice.
+    EXPECT_EQ(std::ranges::count_if(
+                  lids(), [&](const auto& entry) { return before.at(entry.first) != entry.second; }),
+              2);
     send_datagrams(*hcas[0], *hcas[2]);
     send_datagrams(*hcas[1], *hcas[3]);
 }

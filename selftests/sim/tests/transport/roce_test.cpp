@@ -95,6 +95,14 @@ TEST_F(Roce, LongPathCausesNoResendAndBeatsAWindowOf128Packets) {
     }
 }
 
+TEST_F(Roce, RoundTripLongerThanTheTimeoutCostsOneRetry) {
+    network.latency = 100 * kMillisecond;
+    const Sender sender = add_sender();
+    time_write(sender, kSize / 8);
+    EXPECT_EQ(sender.hca.count(SOFTIB_RC_TIMEOUTS), 1);
+    EXPECT_EQ(sender.hca.count(SOFTIB_RC_EARLY_RESENDS), 0);
+}
+
 TEST_F(Roce, ManyQpsBehindADeepSlowQueueResendNothing) {
     network.byte_time = 800;
     auto& hca = sim.add<RoceHca>(network, next_address);
