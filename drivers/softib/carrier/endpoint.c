@@ -9,8 +9,8 @@
 #include "carrier/endpoint.h"
 #include "engine/runner.h"
 
-/* Twice what a cable's window holds on a short path, plus some room for status frames. */
-#define MAX_BACKLOG	2112
+/* Half of a cable's largest window, plus some room for status frames. */
+#define MAX_BACKLOG	4224
 
 void softib_rx_queue_init(struct softib_rx_queue *rx_queue)
 {

@@ -43,6 +43,11 @@ static int check_spec(const struct softib_net *snet, const struct softib_node_sp
 static void unplug_all(struct softib_node *node)
 {
 	softib_offer_withdraw(node);
+	/* An open port goes first, or it would take the host that another port has just lost. */
+	softib_for_each_port(number, node) {
+		if (softib_offer_is_open(node, number))
+			softib_cable_remove(node, number);
+	}
 	softib_for_each_port(number, node) {
 		struct softib_node *peer = softib_cable_slot(node, number)->peer;
 

@@ -68,7 +68,7 @@ struct softib_training {
 	/* The link that this port has left for a switch. It is not ended until @former_until. */
 	u32 former_id;
 	u64 former_until;
-	u16 lid;		/* the LID to ask for, while the port has none */
+	u8 lid;			/* the LID to ask for, while the port has none */
 	bool has_been_up;
 	bool wants_guid;	/* the creator is to replace a default GUID that collides */
 	bool has_own_guid;	/* it has done so */
@@ -164,7 +164,10 @@ struct softib_arrivals {
 	u32 ack_sent;
 	u16 reordering;
 	u64 reordered_at;
-	bool status_due;
+	bool status_due;	/* at once */
+	bool ack_due;		/* once the frames that are queued here have been read */
+	u32 unreported;		/* data frames since the last status */
+	u64 status_at;
 	/* When SOFTIB_DATA_MORE was first seen since the last ack, or zero. */
 	u64 more_since;
 	struct softib_frame *frames[SOFTIB_SLOTS];

@@ -29,7 +29,7 @@
 #define HOST_DELAY	(2 * NSEC_PER_MSEC)
 /* One random loss is tolerated for so many deliveries, and so many in a row. */
 #define LOSS_COST	50
-#define MAX_TOLERANCE	(6 * LOSS_COST)
+#define MAX_TOLERANCE	(10 * LOSS_COST)
 
 #define MIN_RTT_PERIOD	(30ULL * NSEC_PER_SEC)
 #define RATE_PERIOD	(4 * NSEC_PER_MSEC)

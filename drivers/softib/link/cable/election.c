@@ -108,12 +108,15 @@ static u16 lid_of(const struct softib_election *election, u64 guid)
 /* An HCA without a LID avoids those of the others, which may reach the switch after it. */
 u16 softib_election_lid(struct softib_cable *cable)
 {
+	const struct softib_election *election = &cable->election;
+
 	if (cable->port->node_type != SOFTIB_NODE_HCA)
 		return 0;
 	if (cable->port->addr.lid)
 		return cable->port->addr.lid;
-	if (!cable->training.lid && cable->election.knows_lids)
-		cable->training.lid = lid_of(&cable->election, 0);
+	if (election->knows_lids &&
+	    (!cable->training.lid || election->guid_of_lid[cable->training.lid]))
+		cable->training.lid = lid_of(election, 0);
 	return cable->training.lid;
 }
 
@@ -194,7 +197,7 @@ static void note_subnet(struct softib_cable *cable, const struct softib_hello_in
 		cable->peer.is_trunked = info->from.is_trunked;
 	/* The subnet of an HCA on a switch is left to that switch to announce. */
 	if (!own || !info->subnet || info->subnet == own || info->to_session ||
-	    (info->from.is_trunked && is_trunked(cable)))
+	    softib_election_is_retiring(cable) || (info->from.is_trunked && is_trunked(cable)))
 		return;
 	if (!holds(cable, election->split_until))
 		election->split_since = softib_cable_now(cable);

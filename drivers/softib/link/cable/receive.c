@@ -10,9 +10,6 @@
 
 #include "link/cable/cable.h"
 
-/* While a frame is missing, a status reports that again after this many others. */
-#define GAP_REPORT_EVERY	32
-
 /* Long frames are kept only this far ahead of a missing one, which is as far as credit reaches. */
 #define MAX_BYTES_AHEAD		(16 * 1024 * 1024)
 
@@ -96,16 +93,20 @@ static __always_inline bool rcv_fccl(struct softib_port *port, u8 vl, __be32 fcc
 }
 
 /*
- * Decides whether data frame @seq calls for a status frame. A request, a new gap, or a resent or
- * duplicate frame does at once. An existing gap is reported again at the end of a burst and every
- * GAP_REPORT_EVERY frames, in case the resent frame was lost too.
+ * Decides whether data frame @seq calls for an ack. A request, a new gap or a duplicate frame does.
+ * A gap is reported again at the end of a burst, in case the resent frame was lost too.
  */
-static void consider_status(struct softib_arrivals *arrivals, u32 seq, u16 flags)
+static void consider_ack(struct softib_arrivals *arrivals, u32 seq, u16 flags)
 {
-	if (seq != arrivals->frontier || (flags & SOFTIB_DATA_ACK_REQ))
-		arrivals->status_due = true;
-	else if (seq != arrivals->expected)
-		arrivals->status_due |= !(flags & SOFTIB_DATA_MORE) || seq % GAP_REPORT_EVERY == 0;
+	bool is_in_order = seq == arrivals->expected && seq == arrivals->frontier;
+
+	arrivals->unreported++;
+	if (flags & SOFTIB_DATA_ACK_REQ)
+		arrivals->ack_due = true;
+	else if (unlikely(!is_in_order))
+		arrivals->ack_due |= softib_before(arrivals->frontier, seq) ||
+				     softib_before(seq, arrivals->expected) ||
+				     !(flags & SOFTIB_DATA_MORE);
 	if (seq - arrivals->expected < SOFTIB_MAX_UNACKED && !softib_before(seq, arrivals->frontier))
 		arrivals->frontier = seq + 1;
 }
@@ -187,7 +188,7 @@ static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 	else if (!arrivals->more_since)
 		arrivals->more_since = softib_cable_now(cable);
 
-	consider_status(arrivals, seq, flags);
+	consider_ack(arrivals, seq, flags);
 	keep_frame(cable, frame, seq);
 	return progress;
 }

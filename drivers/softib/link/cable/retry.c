@@ -323,23 +323,31 @@ static bool is_overdue(const struct softib_cable *cable, u32 serial, u32 echo)
 		age_of(cable, serial) >= age_of(cable, echo) + softib_rtt_bound(&cable->cubic.rtt));
 }
 
-/* Releases the frames in the bitmap of a status, and marks the lost ones. Returns how many it held. */
-static u32 find_losses(struct softib_cable *cable, const struct softib_frame *frame, u32 echo)
+/*
+ * Releases the frames in the bitmap of a status, and marks the lost ones. Returns true if it released
+ * any. Congestion control learns of both in their order, by which it judges the rate of loss.
+ */
+static bool find_losses(struct softib_cable *cable, const struct softib_frame *frame, u32 echo)
 {
 	const u8 *bitmap = frame->data + sizeof(struct softib_status);
-	u32 bits = 8 * (frame->len - sizeof(struct softib_status)), released = 0;
+	u32 bits = 8 * (frame->len - sizeof(struct softib_status));
 	struct softib_retry *retry = &cable->retry;
+	u32 released = 0, noted = 0;
 
 	for (u32 n = 0; n < retry->next_seq - retry->acked; n++) {
 		struct softib_sent_frame *sent = slot_of(retry, retry->acked + n);
 
-		if (n < bits && (bitmap[n / 8] & BIT(n % 8)))
+		if (n < bits && (bitmap[n / 8] & BIT(n % 8))) {
 			released += release(cable, sent);
-		else if (!sent->resends && softib_before(echo, sent->serial))
+		} else if (!sent->resends && softib_before(echo, sent->serial)) {
 			break;
-		else if (sent->frame && !sent->is_lost && is_overdue(cable, sent->serial, echo))
+		} else if (sent->frame && !sent->is_lost && is_overdue(cable, sent->serial, echo)) {
+			note_delivered(cable, released - noted);
+			noted = released;
 			mark_lost(cable, retry->acked + n);
+		}
 	}
+	note_delivered(cable, released - noted);
 	return released;
 }
 
@@ -365,15 +373,14 @@ bool softib_retry_rcv_status(struct softib_cable *cable, const struct softib_fra
 {
 	const struct softib_status *status = (struct softib_status *)frame->data;
 	struct softib_retry *retry = &cable->retry;
-	u32 ack = be32_to_cpu(status->ack), released = 0;
+	u32 ack = be32_to_cpu(status->ack);
 	bool progress;
 
 	rcv_echo(cable, status);
 	progress = softib_retry_rcv_ack(cable, ack);
 	/* The bitmap is relative to @ack, so it is ignored if a newer ack has overtaken it. */
 	if (ack == retry->acked)
-		released = find_losses(cable, frame, be32_to_cpu(status->echo));
-	note_delivered(cable, released);
+		progress |= find_losses(cable, frame, be32_to_cpu(status->echo));
 	if (softib_before(retry->recovery_serial, retry->echo) && ack == retry->acked &&
 	    retry->echo - retry->recovery_serial > retry->reordering)
 		retry->is_recovering = false;
@@ -381,7 +388,7 @@ bool softib_retry_rcv_status(struct softib_cable *cable, const struct softib_fra
 	    slot_of(retry, retry->acked)->resends >= MAX_RESENDS)
 		softib_cable_down(cable,
 				  "link is down: short frames reach the peer and those of 1200 bytes do not; check the MTU along the way");
-	return progress || released;
+	return progress;
 }
 
 /*

@@ -318,6 +318,9 @@ static bool send_status(struct softib_cable *cable, u16 flags)
 	}
 	softib_arrivals_write_bitmap(cable, frame->data + sizeof(*status));
 	arrivals->status_due = false;
+	arrivals->ack_due = false;
+	arrivals->unreported = 0;
+	arrivals->status_at = now;
 	softib_cable_send_to_peer(cable, frame, SOFTIB_FRAME_STATUS, flags);
 	return true;
 }
@@ -422,6 +425,8 @@ static bool acks_may_wait(const struct softib_cable *cable)
 
 	if (owes_status(cable) || arrivals->expected - arrivals->ack_sent >= HOLD_FRAMES)
 		return false;
+	if (arrivals->ack_due)
+		return arrivals->unreported < HOLD_FRAMES && softib_task_is_ready(&cable->receiver);
 	if (arrivals->more_since)
 		return softib_cable_now(cable) - arrivals->more_since < HOLD_TIME;
 	return softib_task_is_ready(&cable->receiver);
@@ -433,11 +438,19 @@ static bool acks_may_wait(const struct softib_cable *cable)
  */
 static void finish_turn(struct softib_cable *cable)
 {
+	struct softib_arrivals *arrivals = &cable->arrivals;
+
 	if (!cable->framer.has_data && acks_may_wait(cable))
 		return;
 	if (cable->port->engine->budget > 0)
 		flush(cable);
-	if (owes_status(cable))
+	/* A data frame's ack serves too, but only a status gives the peer a sample of the round trip. */
+	if (arrivals->ack_due && arrivals->ack_sent == arrivals->frontier &&
+	    softib_cable_now(cable) - arrivals->status_at < HOLD_TIME) {
+		arrivals->ack_due = false;
+		arrivals->unreported = 0;
+	}
+	if (owes_status(cable) || arrivals->ack_due)
 		send_status(cable, 0);
 }
 

@@ -215,7 +215,8 @@ static u16 propose_lid(struct softib_cable *cable, const struct softib_hello_inf
 		return cable->port->ops->assign_lid(cable->port,
 						    wanted ?: cable->reserved ? cable->peer.lid : 0);
 	own = softib_election_lid(cable) ?: wanted == 1 ? 2 : 1;
-	cable->training.lid = own;
+	if (!cable->port->addr.lid)
+		cable->training.lid = own;
 	if (!wanted)
 		return own == 2 ? 1 : 2;
 	return wanted == own ? own % SOFTIB_MAX_PORTS + 1 : wanted;
@@ -375,7 +376,7 @@ static void rcv_taken(struct softib_cable *cable, const struct softib_hello_info
 		cable->training.hello_at = softib_cable_now(cable) + FAST_INTERVAL;
 	} else if (info->flags & SOFTIB_HELLO_COLLIDES) {
 		softib_cable_hint(cable, SOFTIB_HINT_SAME_GUID, 0);
-	} else if (is_new(cable) && info->your_lid) {
+	} else if (is_new(cable) && info->your_lid && info->your_lid <= SOFTIB_MAX_PORTS) {
 		cable->training.lid = info->your_lid;
 		cable->training.hello_at = 0;
 	}

@@ -116,6 +116,15 @@ TEST_F(Election, ConnectionSurvivesNewcomersAndAnExplicitSwitch) {
         EXPECT_EQ(hca->end.count(SOFTIB_LINK_DOWNED), 0);
         EXPECT_EQ(hca->end.times_logged("another subnet"), 0);
     }
+    EXPECT_EQ(elected.begin()->second->offered.back().times_logged("another subnet"), 0);
+}
+
+TEST_F(Election, NewcomerGivesUpTheLidThatItProposedInVain) {
+    add_hosts(2);
+    Hca& late = add_host(0x100);
+    late.end.cable.training.lid = 1;
+    await_one_subnet(3 * kSecond);
+    EXPECT_EQ(lids(), (std::map<uint64_t, int>{{1, 1}, {2, 2}, {0x100, 3}}));
 }
 
 TEST_F(Election, PairThatAnSmHasConfiguredStaysActiveToo) {
