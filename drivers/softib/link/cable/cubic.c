@@ -27,6 +27,9 @@
 #define MAX_DELAY	NSEC_PER_SEC
 /* Busy hosts queue frames for this long, without any congestion. */
 #define HOST_DELAY	(2 * NSEC_PER_MSEC)
+/* After so many losses without a queue, the path is known to be lossy, and this delay applies. */
+#define LOSSY_EVIDENCE	8
+#define LOSSY_DELAY	(16 * NSEC_PER_MSEC)
 /* One random loss is tolerated for so many deliveries, and so many in a row. */
 #define LOSS_COST	50
 #define MAX_TOLERANCE	(10 * LOSS_COST)
@@ -140,7 +143,8 @@ static void grow(struct softib_cubic *cubic, u64 elapsed, u32 frames)
 {
 	u32 delay = queueing_delay(cubic);
 
-	if (delay >= (cubic->cwnd < AMPLE_CWND ? MAX_DELAY : filter_get(&cubic->min_rtt)))
+	if (cubic->cwnd < AMPLE_CWND ? delay >= MAX_DELAY :
+				       cubic->rtt.srtt >= 2ULL * filter_get(&cubic->min_rtt))
 		return;
 	if (in_slow_start(cubic) && delay >= SLOW_START_DELAY) {
 		cubic->ssthresh = cubic->cwnd;
@@ -181,10 +185,18 @@ void softib_cubic_delivered(struct softib_cubic *cubic, u64 now, u32 frames, boo
 
 static bool is_random_loss(struct softib_cubic *cubic)
 {
-	bool is_tolerated = cubic->tolerance >= LOSS_COST;
+	u32 delay = queueing_delay(cubic);
 
-	cubic->tolerance = is_tolerated ? cubic->tolerance - LOSS_COST : 0;
-	return is_tolerated && queueing_delay(cubic) < HOST_DELAY + 2ULL * cubic->rtt.rttvar;
+	if (cubic->tolerance < LOSS_COST) {
+		cubic->tolerance = 0;
+		cubic->random_losses = 0;
+		return false;
+	}
+	cubic->tolerance -= LOSS_COST;
+	if (delay >= HOST_DELAY + 2ULL * cubic->rtt.rttvar)
+		return cubic->random_losses == LOSSY_EVIDENCE && delay < LOSSY_DELAY;
+	cubic->random_losses = min(cubic->random_losses + 1, LOSSY_EVIDENCE);
+	return true;
 }
 
 bool softib_cubic_lost(struct softib_cubic *cubic, u64 now, bool is_recovering)

@@ -23,6 +23,7 @@ struct softib_cubic {
 	u32 limited;		/* frames still in flight that were sent into a full window */
 
 	u32 tolerance;		/* for random loss: deliveries add to it, and losses use it up */
+	u8 random_losses;	/* since @tolerance last ran out */
 	u64 reduced_at;		/* this and the next two are for undoing the last reduction */
 	u32 prior_cwnd;
 	u32 prior_ssthresh;

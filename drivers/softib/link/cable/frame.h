@@ -101,7 +101,7 @@ struct softib_status {
 
 #define SOFTIB_DATA_INITIALIZE	BIT(0)	/* return to the Initialize state */
 #define SOFTIB_DATA_MORE	BIT(1)	/* another data frame follows without waiting for a reply */
-#define SOFTIB_DATA_ACK_REQ	BIT(2)	/* the receiver must send a status at once */
+#define SOFTIB_DATA_ACK_REQ	BIT(2)	/* the receiver must not wait for more frames to ack */
 
 /* A data frame's header. Packets follow back to back; the first and the last may be partial. */
 struct softib_data {
