@@ -6,6 +6,7 @@
  * a busy responder extends the timer. A drop report for an outstanding request shortens it to the
  * QP's own timeout attribute. Without such a report, a path that is merely slow extends it too.
  */
+#include <linux/random.h>
 #include <linux/time64.h>
 
 #include "transport/rc/rc.h"
@@ -18,7 +19,7 @@
 #define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
 
 #define RNR_RETRY_FOREVER	7
-/* With infinite RNR retries, the delay is at least 16 us, and doubles each time up to 2 ms. */
+/* With infinite RNR retries, the delay is about 16 us at first, and doubles each time up to 2 ms. */
 #define RNR_BACKOFF_US		16U
 #define MAX_RNR_BACKOFF		7
 
@@ -265,7 +266,8 @@ void softib_requester_check_timers(struct softib_qp *qp)
 
 /*
  * Infinite RNR retries back off, because a retry every 10 us would take the CPU from the program
- * that has to post the receive WQE.
+ * that has to post the receive WQE. The delay varies at random, or the QPs that share an SRQ would
+ * keep their order, and the last would starve.
  */
 static u64 rnr_delay(struct softib_qp *qp, u8 code)
 {
@@ -273,7 +275,9 @@ static u64 rnr_delay(struct softib_qp *qp, u8 code)
 	u32 microseconds = softib_rnr_delay_us(code);
 
 	if (qp->attr.rnr_retry == RNR_RETRY_FOREVER) {
-		microseconds = max(microseconds, RNR_BACKOFF_US << requester->rnr_backoff);
+		u32 backoff = RNR_BACKOFF_US << requester->rnr_backoff;
+
+		microseconds = max(microseconds, backoff - get_random_u32() % (backoff / 4));
 		requester->rnr_backoff = min(requester->rnr_backoff + 1, MAX_RNR_BACKOFF);
 	}
 	return (u64)microseconds * NSEC_PER_USEC;
