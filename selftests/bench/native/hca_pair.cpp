@@ -73,11 +73,11 @@ softib_frame* MemoryCarrier::allocate(u32 /*size*/) {
     frame->owner = this;
     frame->users = 1;
     frame->data = frame->bytes.data();
-    frame->source.bytes[0] = this < peer_;
     return frame;
 }
 
 void MemoryCarrier::pass_on(softib_frame* frame) {
+    frame->source = {{this < peer_}};
     if (peer_->arrived_.empty()) {
         softib_task_kick(peer_->receiver_);
     }

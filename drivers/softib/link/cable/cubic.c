@@ -60,11 +60,6 @@ static u32 queueing_delay(const struct softib_cubic *cubic)
 	return max(filter_get(&cubic->round_rtt), base) - base;
 }
 
-static bool in_slow_start(const struct softib_cubic *cubic)
-{
-	return cubic->cwnd < cubic->ssthresh;
-}
-
 /*
  * Pacing spreads the window over the path's own round trip, with Linux's gains of 2 and 1.2. Where
  * a queue makes the round trip longer, the acks space the frames.
@@ -73,7 +68,7 @@ static void set_cwnd(struct softib_cubic *cubic, u32 cwnd)
 {
 	cubic->cwnd = clamp_t(u32, cwnd, MIN_CWND, SOFTIB_MAX_UNACKED);
 	cubic->frame_time = filter_get(&cubic->min_rtt) /
-			    (in_slow_start(cubic) ? 2 * cubic->cwnd : cubic->cwnd * 6 / 5);
+			    (cubic->cwnd * (softib_cubic_in_slow_start(cubic) ? 10 : 6) / 5);
 }
 
 void softib_cubic_init(struct softib_cubic *cubic)
@@ -146,11 +141,11 @@ static void grow(struct softib_cubic *cubic, u64 elapsed, u32 frames)
 	if (cubic->cwnd < AMPLE_CWND ? delay >= MAX_DELAY :
 				       cubic->rtt.srtt >= 2ULL * filter_get(&cubic->min_rtt))
 		return;
-	if (in_slow_start(cubic) && delay >= SLOW_START_DELAY) {
+	if (softib_cubic_in_slow_start(cubic) && delay >= SLOW_START_DELAY) {
 		cubic->ssthresh = cubic->cwnd;
 		start_epoch(cubic, cubic->cwnd);
 	}
-	if (in_slow_start(cubic)) {
+	if (softib_cubic_in_slow_start(cubic)) {
 		set_cwnd(cubic, cubic->cwnd + frames);
 		return;
 	}

@@ -58,8 +58,17 @@ void softib_cubic_undo(struct softib_cubic *cubic, u64 now);
 /* A burst may use this much time that pacing has left unused. */
 #define SOFTIB_CUBIC_SLACK	NSEC_PER_MSEC
 
-static inline void softib_cubic_sent(struct softib_cubic *cubic, u64 now)
+static inline bool softib_cubic_in_slow_start(const struct softib_cubic *cubic)
 {
+	return cubic->cwnd < cubic->ssthresh;
+}
+
+/* A frame has been sent. @in_flight includes it. */
+static inline void softib_cubic_sent(struct softib_cubic *cubic, u64 now, u32 in_flight)
+{
+	/* As in Linux's TCP, slow start goes on while half of the window is in use. */
+	if (2 * in_flight >= cubic->cwnd && softib_cubic_in_slow_start(cubic))
+		cubic->limited = in_flight;
 	cubic->sent_at = now;
 	if (cubic->next_send + SOFTIB_CUBIC_SLACK < now)
 		cubic->next_send = now - SOFTIB_CUBIC_SLACK;

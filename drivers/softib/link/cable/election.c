@@ -11,6 +11,8 @@
 #include "link/cable/cable.h"
 
 #define BEACON_INTERVAL	NSEC_PER_SEC
+/* A full switch answers a hello this soon, before the sender pairs with another HCA. */
+#define FULL_ANSWER_DELAY	(5 * NSEC_PER_MSEC)
 /* An HCA on a switch announces only its LID: when that changes, and at this interval. */
 #define LID_INTERVAL	(10ULL * NSEC_PER_SEC)
 /* The time that the other HCAs have to answer, before this one takes itself for the lowest. */
@@ -211,6 +213,9 @@ void softib_election_rcv_hello(struct softib_cable *cable, const struct softib_h
 	bool is_pair = (info->flags & SOFTIB_HELLO_TAKEN) && info->subnet;
 
 	note_subnet(cable, info);
+	if (softib_cable_on_switch(cable) && !info->subnet && !(info->flags & SOFTIB_HELLO_TAKEN))
+		cable->election.beacon_at = min(cable->election.beacon_at,
+						softib_cable_now(cable) + FULL_ANSWER_DELAY);
 	if (cable->pinned_guid)
 		return;
 	if (info->wanted || (info->flags & SOFTIB_HELLO_STAYS)) {

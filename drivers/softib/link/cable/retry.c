@@ -29,6 +29,8 @@
 #define MAX_RESENDS	100
 /* So many frames may wait for a silent peer, so that RC can use up its retries meanwhile. */
 #define MAX_SILENT_FRAMES	1024
+/* An older echo gives no sample, since the path may have changed between its two halves. */
+#define MAX_ECHO_DELAY	(100 * NSEC_PER_MSEC)
 #define LOSS_MEMORY	(10ULL * NSEC_PER_SEC)
 
 static struct softib_sent_frame *slot_of(struct softib_retry *retry, u32 seq)
@@ -193,7 +195,9 @@ bool softib_retry_has_room(struct softib_cable *cable)
  */
 static u32 ack_interval(const struct softib_cubic *cubic)
 {
-	return clamp_t(u32, cubic->cwnd / (cubic->limited ? 8 : 2), MIN_ACK_EVERY, MAX_ACK_EVERY);
+	bool is_full = cubic->limited && !softib_cubic_in_slow_start(cubic);
+
+	return clamp_t(u32, cubic->cwnd / (is_full ? 8 : 2), MIN_ACK_EVERY, MAX_ACK_EVERY);
 }
 
 /* Counts a frame as in flight, and returns its flags. */
@@ -205,7 +209,7 @@ static u16 charge(struct softib_cable *cable)
 
 	if (!retry->in_flight++)
 		softib_cubic_resume(&cable->cubic, now);
-	softib_cubic_sent(&cable->cubic, now);
+	softib_cubic_sent(&cable->cubic, now, retry->in_flight);
 	retry->queue_room--;
 	if ((frames_waiting(retry) || cable->framer.open) && retry->in_flight < cable->cubic.cwnd)
 		flags |= SOFTIB_DATA_MORE;
@@ -365,7 +369,8 @@ static void rcv_echo(struct softib_cable *cable, const struct softib_status *sta
 	if (!softib_before(retry->echo, echo) || softib_before(retry->serial, echo))
 		return;
 	retry->echo = echo;
-	if (retry->serial - echo < SOFTIB_SLOTS && age_of(cable, echo) > delay)
+	if (retry->serial - echo < SOFTIB_SLOTS && delay < MAX_ECHO_DELAY &&
+	    age_of(cable, echo) > delay)
 		softib_cubic_add_rtt(&cable->cubic, now, age_of(cable, echo) - delay);
 }
 

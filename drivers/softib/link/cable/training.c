@@ -252,7 +252,9 @@ static void start_session(struct softib_cable *cable, const struct softib_hello_
 	cable->reserved = cable->offered;
 	cable->training.has_been_up = true;
 	cable->hint = (struct softib_cable_hint){};
-	cable->election.beacon_at = 0;
+	/* A switch looks full until it has opened its next port. */
+	cable->election.beacon_at =
+		softib_cable_on_switch(cable) ? softib_cable_now(cable) + FAST_INTERVAL : 0;
 	cable->election.announced_lid = 0;
 	cable->election.split_until = 0;
 	cable->cookie = get_random_u64() ?: 1;

@@ -63,6 +63,15 @@ TEST_F(SwitchDiscovery, FullSwitchGivesAwayThePortOfAHostThatHasLeft) {
     EXPECT_EQ(await_port(late, sw), 1);
 }
 
+TEST_F(SwitchDiscovery, HcasBesideAFullSwitchDoNotPair) {
+    await_port(add_hca(1), add_switch(1));
+    sim.run_for(200 * kMillisecond);
+    add_hca(2);
+    add_hca(3);
+    sim.run_for(5 * kSecond);
+    EXPECT_EQ(hcas[1]->port().state, IB_PORT_DOWN);
+}
+
 TEST_F(SwitchDiscovery, PulledCablesStayOutUntilPluggedAtEitherEnd) {
     Switch& sw = add_switch();
     for (int guid = 1; guid <= 3; guid++) {
