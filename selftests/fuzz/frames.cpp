@@ -97,8 +97,8 @@ private:
         Bytes frame = bytes_of(softib_data{
             .header = {},
             .serial = near(cable.arrivals.echo + 1),
-            .seq =
-                near(cable.arrivals.expected + input_.one_of({0, 0, 0, 1, 2, SOFTIB_MAX_UNACKED - 1})),
+            .seq = near(cable.arrivals.expected +
+                        input_.one_of({0, 0, 0, 1, 2, SOFTIB_MAX_UNACKED - 1})),
             .ack = near(cable.retry.acked),
             .fccl = near(cable.port->lanes.lane[0].fccl),
             .continued = htobe16(input_.around<uint16_t>(std::min(unsent_.size(), room))),

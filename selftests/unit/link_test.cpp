@@ -189,7 +189,7 @@ std::string check(Bytes bytes, const siphash_key_t* key = nullptr) {
     softib_frame frame{bytes.data(), static_cast<u32>(bytes.size()), {}};
     softib_counter reason{};
     return softib_frame_check(&frame, key, &reason) ? std::to_string(frame.len) + " bytes"
-                                               : softib_counter_names[reason];
+                                                    : softib_counter_names[reason];
 }
 
 // The sizes that Documentation/internals/cable.md gives.

@@ -174,10 +174,10 @@ static u32 endpoint_take_losses(struct softib_carrier *carrier, enum softib_loss
 static u32 qdisc_backlog(struct net_device *netdev)
 {
 	struct gnet_stats_queue sum = {};
-	struct Qdisc *last = NULL;
+	const void *last = NULL;
 
 	for (unsigned int i = 0; i < READ_ONCE(netdev->real_num_tx_queues); i++) {
-		struct Qdisc *qdisc = rcu_dereference(netdev_get_tx_queue(netdev, i)->qdisc);
+		__auto_type qdisc = rcu_dereference(netdev_get_tx_queue(netdev, i)->qdisc);
 
 		if (qdisc != last)
 			gnet_stats_add_queue(&sum, qdisc->cpu_qstats, &qdisc->qstats);

@@ -14,7 +14,9 @@
 
 enum { IPV4, IPV6, FAMILIES };
 
-/* The contents of a struct softib_carrier_addr. An answer leaves from the address that was asked. */
+/*
+ * The contents of a struct softib_carrier_addr. An answer leaves from the address that was asked.
+ */
 struct udp_addr {
 	struct in6_addr remote;
 	struct in6_addr local;		/* if zero, the route decides */
@@ -127,7 +129,8 @@ static enum match find_endpoint(struct softib_udp_socket *socket, const struct u
 
 /*
  * Passes on a hello that no cable is configured for. Each port of a listener gets a copy. The other
- * endpoints note the local address, in case their peer has sent it from a second address of its own.
+ * endpoints note the local address, in case their peer has sent it from a second address of its
+ * own.
  */
 static void share_hello(struct softib_udp_socket *socket, struct sk_buff *skb,
 			const struct udp_addr *from, const struct udp_endpoint *except)
@@ -217,8 +220,8 @@ static void note_route(struct udp_endpoint *udp, const struct dst_entry *route, 
 }
 
 /*
- * This and transmit_ipv6() send to @udp->routed. They return false, without consuming @skb, if there
- * is no route.
+ * This and transmit_ipv6() send to @udp->routed. They return false, without consuming @skb, if
+ * there is no route.
  */
 static bool transmit_ipv4(struct udp_endpoint *udp, struct sock *sk, struct sk_buff *skb)
 {
@@ -298,7 +301,9 @@ static void transmit_to(struct udp_endpoint *udp, struct sk_buff *skb, const str
 	rcu_read_unlock();
 }
 
-/* Sends a copy of a hello from the address that was asked, which the peer may be configured with. */
+/*
+ * Sends a copy of a hello from the address that was asked, which the peer may be configured with.
+ */
 static void transmit_from_asked(struct udp_endpoint *udp, struct sk_buff *skb, struct udp_addr to)
 {
 	spin_lock(&udp->lock);
@@ -322,13 +327,11 @@ static void udp_transmit(struct softib_endpoint *endpoint, struct sk_buff *skb,
 	transmit_to(udp, skb, &addr);
 }
 
-#define for_each_receiver(receiver, udp)						\
-	for (struct udp_receiver *receiver = (udp)->receivers;				\
-	     receiver < (udp)->receivers + FAMILIES; receiver++)
-
 static void udp_start_rx(struct softib_endpoint *endpoint)
 {
-	for_each_receiver(receiver, udp_of(endpoint)) {
+	for (int family = 0; family < FAMILIES; family++) {
+		struct udp_receiver *receiver = &udp_of(endpoint)->receivers[family];
+
 		if (receiver->socket)
 			list_add_tail_rcu(&receiver->node, &receiver->socket->receivers);
 	}
@@ -336,7 +339,9 @@ static void udp_start_rx(struct softib_endpoint *endpoint)
 
 static void udp_stop_rx(struct softib_endpoint *endpoint)
 {
-	for_each_receiver(receiver, udp_of(endpoint)) {
+	for (int family = 0; family < FAMILIES; family++) {
+		struct udp_receiver *receiver = &udp_of(endpoint)->receivers[family];
+
 		if (receiver->socket)
 			list_del_rcu(&receiver->node);
 	}
@@ -349,7 +354,9 @@ static void udp_close(struct softib_endpoint *endpoint)
 
 	softib_endpoint_destroy(endpoint);
 	dst_cache_destroy(&udp->route);
-	for_each_receiver(receiver, udp) {
+	for (int family = 0; family < FAMILIES; family++) {
+		struct udp_receiver *receiver = &udp->receivers[family];
+
 		if (receiver->socket)
 			softib_udp_socket_put(receiver->socket);
 	}
@@ -380,7 +387,8 @@ static struct softib_endpoint *create(struct net *net, const struct softib_udp_p
 		return NULL;
 	}
 	for (int family = 0; family < FAMILIES; family++) {
-		udp->receivers[family] = (struct udp_receiver){ .socket = sockets[family], .udp = udp };
+		udp->receivers[family].socket = sockets[family];
+		udp->receivers[family].udp = udp;
 		if (sockets[family])
 			sockets[family]->users++;
 	}
@@ -457,7 +465,10 @@ void softib_udp_stop_listening(struct softib_udp_listener *listener)
 
 struct softib_endpoint *softib_udp_listener_endpoint(const struct softib_udp_listener *listener)
 {
-	const struct softib_udp_peer any = { .local_port = listener->port, .mtu = SOFTIB_MAX_FRAME };
+	const struct softib_udp_peer any = {
+		.local_port = listener->port,
+		.mtu = SOFTIB_MAX_FRAME,
+	};
 
 	return create(sock_net(listener->sockets[IPV4]->socket->sk), &any, listener->sockets);
 }

@@ -82,7 +82,8 @@ void PacketSocket::send_as(const Mac& from, const Mac& to, const Bytes& bytes) c
           [&] { return ::send(socket_.get(), frame.data(), frame.size(), 0) > 0; });
 }
 
-std::optional<PacketSocket::Frame> PacketSocket::receive(std::chrono::milliseconds patience, const std::optional<Mac>& to) const {
+std::optional<PacketSocket::Frame> PacketSocket::receive(std::chrono::milliseconds patience,
+                                                         const std::optional<Mac>& to) const {
     const Mac wanted = to.value_or(address_);
     std::array<uint8_t, ETH_FRAME_LEN> frame{};
     const auto deadline = std::chrono::steady_clock::now() + patience;
@@ -174,8 +175,8 @@ void CableEnd::train() {
     await("a link", [&] { return try_training(); });
 }
 
-// A switch answers a broadcast hello with a proposal, which this end accepts. An HCA answers with its
-// session number, and accepts a proposal to that session.
+// A switch answers a broadcast hello with a proposal, which this end accepts. An HCA answers with
+// its session number, and accepts a proposal to that session.
 bool CableEnd::try_training() {
     while (raw_socket_.receive({})) {
     }

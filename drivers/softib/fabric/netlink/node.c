@@ -36,7 +36,8 @@ static int check_offer(const struct softib_nl_request *req, enum softib_node_typ
 		return softib_refuse(extack, -EINVAL,
 				     "a switch that listens on UDP needs a key, and no other takes one");
 	if (req->attrs[SOFTIB_A_FABRIC_NUMBER] && !on_netdev && !on_udp)
-		return softib_refuse(extack, -EINVAL, "a fabric number needs a netdev or a UDP port");
+		return softib_refuse(extack, -EINVAL,
+				     "a fabric number needs a netdev or a UDP port");
 	return 0;
 }
 

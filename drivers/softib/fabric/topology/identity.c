@@ -82,8 +82,8 @@ u64 softib_netdev_guid(const struct net_device *netdev)
 }
 
 /*
- * Mixes into @seed what tells clones of one image apart and lasts over a reboot: the machine's UUID,
- * and the MAC address of its first NIC or, without a NIC, of its first Ethernet netdev.
+ * Mixes into @seed what tells clones of one image apart and lasts over a reboot: the machine's
+ * UUID, and the MAC address of its first NIC or, without a NIC, of its first Ethernet netdev.
  */
 static u32 hash_host(struct net *net, u32 seed)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Ports that a switch offers on a netdev or on a UDP port. The switch keeps one port open, and opens
- * the next when a host has taken it. The port of a host that leaves stays reserved for it until the
- * switch has no other port to offer.
+ * Ports that a switch offers on a netdev or on a UDP port. The switch keeps one port open, and
+ * opens the next when a host has taken it. The port of a host that leaves stays reserved for it
+ * until the switch has no other port to offer.
  */
 #include "fabric/topology/topology.h"
 

@@ -31,7 +31,9 @@ enum softib_frame_type {
 
 /* These two flags belong to every type of frame, on a cable with a key. */
 #define SOFTIB_FRAME_KEYED	BIT(15)
-/* The sender has the higher session number. This keeps a frame from being replayed to its sender. */
+/*
+ * The sender has the higher session number. This keeps a frame from being replayed to its sender.
+ */
 #define SOFTIB_FRAME_HIGHER	BIT(14)
 
 /*
@@ -118,7 +120,8 @@ struct softib_data {
 /* A data frame that the path no longer carries is sent in fragments, each with its own header. */
 #define SOFTIB_FRAGMENT_COUNT	GENMASK(7, 4)
 #define SOFTIB_FRAGMENT_INDEX	GENMASK(3, 0)
-#define SOFTIB_FRAGMENT_LEN	((u32)(SOFTIB_BASE_MTU - SOFTIB_TAG_LEN - sizeof(struct softib_data)))
+#define SOFTIB_FRAGMENT_LEN \
+	((u32)(SOFTIB_BASE_MTU - SOFTIB_TAG_LEN - sizeof(struct softib_data)))
 #define SOFTIB_MAX_FRAGMENTS	8
 
 #define SOFTIB_DROPS_PER_FRAME	16

@@ -98,7 +98,8 @@ bool softib_path_mtu_rcv_status(struct softib_cable *cable, const struct softib_
 	if (!path->is_awaited)
 		return false;
 	/* An earlier probe of this size, which the short one has overtaken, counts too. */
-	if (be32_to_cpu(status->mtu_probe) - path->first_serial <= path->serial - path->first_serial) {
+	if (be32_to_cpu(status->mtu_probe) - path->first_serial <=
+	    path->serial - path->first_serial) {
 		set_size(cable, path->trying);
 		try_next(cable);
 		return true;

@@ -107,7 +107,8 @@ static void consider_ack(struct softib_arrivals *arrivals, u32 seq, u16 flags)
 		arrivals->ack_due |= softib_before(arrivals->frontier, seq) ||
 				     softib_before(seq, arrivals->expected) ||
 				     !(flags & SOFTIB_DATA_MORE);
-	if (seq - arrivals->expected < SOFTIB_MAX_UNACKED && !softib_before(seq, arrivals->frontier))
+	if (seq - arrivals->expected < SOFTIB_MAX_UNACKED &&
+	    !softib_before(seq, arrivals->frontier))
 		arrivals->frontier = seq + 1;
 }
 
@@ -380,8 +381,9 @@ static void follow_carrier(struct softib_cable *cable)
 	cable->carrier_mtu = usable;
 	cable->carrier_changes = changes;
 	if (!usable || !was_usable) {
-		softib_port_retrain(cable->port, mtu ? "link is down: the netdev's MTU is below 1280" :
-						       "link is down: no carrier");
+		softib_port_retrain(cable->port,
+				    mtu ? "link is down: the netdev's MTU is below 1280" :
+					  "link is down: no carrier");
 	} else if (softib_cable_is_up(cable)) {
 		/* The probe tells the peer this end's new address or MTU. */
 		cable->prober.probe_due = true;

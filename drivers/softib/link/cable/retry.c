@@ -239,7 +239,9 @@ void softib_retry_send(struct softib_cable *cable)
 		if (engine->budget <= 0 && (is_resend || count >= SOFTIB_BURST))
 			return;
 		if (is_held(cable)) {
-			/* Little is written ahead of a slow link, where VL15 would wait behind it. */
+			/*
+			 * Little is written ahead of a slow link, where VL15 would wait behind it.
+			 */
 			retry->burst = MIN_BURST;
 			return;
 		}
@@ -319,7 +321,9 @@ static void mark_lost(struct softib_cable *cable, u32 seq)
 		softib_path_mtu_restart(cable);
 }
 
-/* A frame is lost if it has been overtaken by more frames, or for longer, than reordering explains. */
+/*
+ * A frame is lost if it has been overtaken by more frames, or for longer, than reordering explains.
+ */
 static bool is_overdue(const struct softib_cable *cable, u32 serial, u32 echo)
 {
 	return softib_before(serial, echo) &&
@@ -328,8 +332,9 @@ static bool is_overdue(const struct softib_cable *cable, u32 serial, u32 echo)
 }
 
 /*
- * Releases the frames in the bitmap of a status, and marks the lost ones. Returns true if it released
- * any. Congestion control learns of both in their order, by which it judges the rate of loss.
+ * Releases the frames in the bitmap of a status, and marks the lost ones. Returns true if it
+ * released any. Congestion control learns of both in their order, by which it judges the rate of
+ * loss.
  */
 static bool find_losses(struct softib_cable *cable, const struct softib_frame *frame, u32 echo)
 {

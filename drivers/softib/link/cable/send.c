@@ -349,7 +349,9 @@ static u64 interval(const struct softib_cable *cable)
 	if (prober->awaited != SOFTIB_AWAIT_NOTHING)
 		return max(busy_interval(prober),
 			   min_t(u64, cable->cubic.rtt.srtt, QUICK_INTERVAL << DOUBLINGS));
-	/* A NAT that has changed this end's port must be found out before the peer's RC gives up. */
+	/*
+	 * A NAT that has changed this end's port must be found out before the peer's RC gives up.
+	 */
 	return prober->unanswered || cable->reach == SOFTIB_REACH_ONE ? IDLE_INTERVAL / 4 :
 									IDLE_INTERVAL;
 }
@@ -444,7 +446,10 @@ static void finish_turn(struct softib_cable *cable)
 		return;
 	if (cable->port->engine->budget > 0)
 		flush(cable);
-	/* A data frame's ack serves too, but only a status gives the peer a sample of the round trip. */
+	/*
+	 * A data frame's ack serves too, but only a status gives the peer a sample of the round
+	 * trip.
+	 */
 	if (arrivals->ack_due && arrivals->ack_sent == arrivals->frontier &&
 	    softib_cable_now(cable) - arrivals->status_at < HOLD_TIME) {
 		arrivals->ack_due = false;

@@ -211,9 +211,10 @@ static u16 propose_lid(struct softib_cable *cable, const struct softib_hello_inf
 
 	if (info->from.identity.node_type != SOFTIB_NODE_HCA)
 		return 0;
+	if (!wanted && cable->reserved)
+		wanted = cable->peer.lid;
 	if (softib_cable_on_switch(cable))
-		return cable->port->ops->assign_lid(cable->port,
-						    wanted ?: cable->reserved ? cable->peer.lid : 0);
+		return cable->port->ops->assign_lid(cable->port, wanted);
 	own = softib_election_lid(cable) ?: wanted == 1 ? 2 : 1;
 	if (!cable->port->addr.lid)
 		cable->training.lid = own;
@@ -264,7 +265,10 @@ static void start_session(struct softib_cable *cable, const struct softib_hello_
 	softib_path_mtu_restart(cable);
 	softib_cubic_init(&cable->cubic);
 	/* The first probe and the peer's reply carry the initial credits. */
-	cable->prober = (struct softib_prober){ .since = softib_cable_now(cable), .probe_due = true };
+	cable->prober = (struct softib_prober){
+		.since = softib_cable_now(cable),
+		.probe_due = true,
+	};
 }
 
 static void join(struct softib_cable *cable, const struct softib_hello_info *info)
@@ -477,8 +481,8 @@ static bool is_eligible(const struct softib_cable *cable, const struct softib_he
 
 /*
  * Hosts that were cloned from one image derive the same default GUID. A port that meets its own
- * default GUID has it replaced before its link first comes up. The other clone keeps announcing that
- * default, so the same happens after each restart. Returns true if the hello is to be ignored.
+ * default GUID has it replaced before its link first comes up. The other clone keeps announcing
+ * that default, so the same happens after each restart. Returns true if the hello is to be ignored.
  */
 static bool resolves_collision(struct softib_cable *cable, const struct softib_hello_info *info)
 {

@@ -48,7 +48,9 @@ void softib_cwnd_init(struct softib_qp *qp);
 void softib_cwnd_note_progress(struct softib_qp *qp, u32 psn);
 void softib_cwnd_note_loss(struct softib_qp *qp);
 void softib_cwnd_note_timeout(struct softib_qp *qp);
-/* Returns how long after the last progress an early resend is due, or zero if there is to be none. */
+/*
+ * Returns how long after the last progress an early resend is due, or zero if there is to be none.
+ */
 u64 softib_cwnd_resend_delay(const struct softib_qp *qp);
 
 /*
@@ -90,7 +92,9 @@ void softib_requester_restart_ack_timer(struct softib_qp *qp);
 void softib_requester_start_resend_timer(struct softib_qp *qp);
 /* Extends the ACK timer on an ACK that arrives while READs or atomics are outstanding. */
 void softib_requester_rcv_keepalive(struct softib_qp *qp);
-/* Updates the QP's place in qps_by_peer and progress, after its path or timeout may have changed. */
+/*
+ * Updates the QP's place in qps_by_peer and progress, after its path or timeout may have changed.
+ */
 void softib_qp_hash_by_peer(struct softib_qp *qp);
 struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report);

@@ -359,8 +359,8 @@ static bool needs_receive(u8 opcode)
 
 /*
  * AckReq is set on each packet after which the QP may stop sending, and on one packet in each
- * quarter of the congestion window, so that the window reopens before it is full. On RoCE it is also
- * set on the first packet, whose round trip the timer of early resends waits for.
+ * quarter of the congestion window, so that the window reopens before it is full. On RoCE it is
+ * also set on the first packet, whose round trip the timer of early resends waits for.
  */
 static bool wants_ack(const struct softib_qp *qp, const struct softib_swqe *swqe,
 		      const struct softib_packet *packet)

@@ -19,7 +19,9 @@
 #define MAX_SEARCH		(SOFTIB_MAX_QPS / SOFTIB_PEER_BUCKETS)
 
 #define RNR_RETRY_FOREVER	7
-/* With infinite RNR retries, the delay is about 16 us at first, and doubles each time up to 2 ms. */
+/*
+ * With infinite RNR retries, the delay is about 16 us at first, and doubles each time up to 2 ms.
+ */
 #define RNR_BACKOFF_US		16U
 #define MAX_RNR_BACKOFF		7
 
@@ -252,11 +254,10 @@ void softib_requester_check_timers(struct softib_qp *qp)
 		allow_for_slow_path(qp);
 	if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at)
 		qp->cwnd.resend_at = overdue_since(qp) + softib_cwnd_resend_delay(qp);
-	if (requester->ack_deadline && now >= requester->ack_deadline) {
+	if (requester->ack_deadline && now >= requester->ack_deadline)
 		time_out(qp);
-	} else if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at) {
+	else if (qp->cwnd.resend_at && now >= qp->cwnd.resend_at)
 		resend_early(qp);
-	}
 	if (qp->state == IB_QPS_ERR)
 		return;
 	softib_task_run_by(&qp->task,

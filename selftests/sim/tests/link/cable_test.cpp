@@ -306,8 +306,8 @@ void advance_counters(CableEnd& end, uint32_t distance) {
     softib_retry& retry = end.cable.retry;
     softib_arrivals& arrivals = end.cable.arrivals;
     for (u32* counter :
-         {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.written,
-          &arrivals.echo, &arrivals.expected, &arrivals.frontier, &arrivals.ack_sent}) {
+         {&retry.serial, &retry.echo, &retry.next_seq, &retry.acked, &retry.written, &arrivals.echo,
+          &arrivals.expected, &arrivals.frontier, &arrivals.ack_sent}) {
         *counter += distance;
     }
     for (softib_lane& lane : end.port.lanes.lane) {

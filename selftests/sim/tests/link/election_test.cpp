@@ -184,9 +184,10 @@ TEST_F(Election, SubnetsMergeWhenAPartitionHeals) {
     ethernet.connects = nullptr;
     await_one_subnet(3 * kSecond);
     // Only two LIDs were given twice.
-    EXPECT_EQ(std::ranges::count_if(
-                  lids(), [&](const auto& entry) { return before.at(entry.first) != entry.second; }),
-              2);
+    EXPECT_EQ(
+        std::ranges::count_if(
+            lids(), [&](const auto& entry) { return before.at(entry.first) != entry.second; }),
+        2);
     send_datagrams(*hcas[0], *hcas[2]);
     send_datagrams(*hcas[1], *hcas[3]);
 }

@@ -90,7 +90,8 @@ TEST_F(Roce, LongPathCausesNoResendAndBeatsAWindowOf128Packets) {
         network.latency = round_trip / 2;
         const Sender sender = add_sender();
         // That is rxe's window.
-        EXPECT_LT(time_write(sender, kSize), std::max(kPackets / 128 * round_trip, wire_time(kSize) * 2));
+        EXPECT_LT(time_write(sender, kSize),
+                  std::max(kPackets / 128 * round_trip, wire_time(kSize) * 2));
         EXPECT_EQ(sender.hca.count(SOFTIB_RC_RETRANSMITS), 0);
     }
 }
