@@ -218,7 +218,7 @@ struct softib_cable_ops {
 enum softib_reach {
 	SOFTIB_REACH_SEGMENT,		/* every host of an Ethernet segment */
 	SOFTIB_REACH_ONE,		/* one configured address */
-	SOFTIB_REACH_CALLERS,		/* whoever sends to it first: a switch that listens on UDP */
+	SOFTIB_REACH_CALLERS,		/* whoever calls: a switch that listens on UDP */
 };
 
 struct softib_cable {
