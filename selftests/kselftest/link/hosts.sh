@@ -1,95 +1,49 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Fabrics that span hosts, each host a network namespace.
-#
-#   sibh1 --+                                  sibh1 ------- sibnet ------- sibh2
-#   sibh2 --+-- a bridge in sibnet                  10.1.0.0/24    10.2.0.0/24
-#   sibh3 --+                                        fd01::/64      fd02::/64
-#
+# Hosts on a segment with a switch that the user adds, and segments that hold two subnets.
 # Suites: native
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
-source "$(dirname "$0")/../lib/fabric.sh"
+source "$(dirname "$0")/../lib/hosts.sh"
 
-# shellcheck disable=SC2034 # the library removes them
-NAMESPACES=(sibnet sibh1 sibh2 sibh3)
+SPLIT_LOG="another subnet on this segment has the same fabric number"
 
-# at NUMBER COMMAND...
-at() {
-	ip netns exec "sibh$1" "${@:2}"
-}
+pair_in_use_moves() {
+	local lids
 
-join_hosts() {
-	local host
-
-	ip netns add sibnet
-	ip -n sibnet link add bridge up type bridge
-	for host in 1 2 3; do
-		ip netns add "sibh$host"
-		ip -n sibnet link add "to$host" up master bridge type veth peer name eth0 netns "sibh$host"
-		ip -n "sibh$host" link set eth0 up
-	done
-}
-
-add_hca() {
-	at "$1" rdma link add "sib$1" type softib netdev eth0
-}
-
-# How many lines of the kernel's log match.
-logged() {
-	dmesg | grep -c "$1" || true
-}
-
-is_logged_again() {
-	(($(logged "$1") > $2))
-}
-
-third_host_waits() {
-	local hint='sib3/1: staying in Polling.*softib switch add' before
-
-	before=$(logged "$hint")
-	add_hca 1
-	add_hca 2
-	await_active sib1 sib2
-	add_hca 3
-	wait_until "$PATIENCE" is_logged_again "$hint" "$before"
-	expect_text "$(attribute sib3 phys_state)" Polling
-	expect_number "the pair's downs" "$(attribute sib1 hw_counters/link_downed)" -eq 0
-}
-
-switch_has() {
-	[[ $(at 1 softib cable show sw0 | grep -c ACTIVE) == "$1" ]]
-}
-
-pair_in_use_stays() {
-	local hint='sib1/1: a switch offers ports.*softib cable pull' before
-
-	before=$(logged "$hint")
-	start_traffic_between sib1 sib2
+	new_segment 3
+	add_hcas 1 2
+	await_pair 1 2
+	lids=$(lids_of 1 2)
+	start_flow 1 2
 	at 1 softib switch add sw0 netdev eth0
-	wait_until "$PATIENCE" is_logged_again "$hint" "$before"
-	await_active sib3
-	switch_has 1
-	stop_traffic
+	await_switch 1 sw0 1 2
+	finish_flow 2
+	expect_lids "$lids" 1 2
+	expect_none link_downed 1 2
 }
 
 three_hosts_talk() {
-	wait_until "$PATIENCE" switch_has 3
-	await_active sib1 sib2 sib3
+	add_hcas 3
+	await_switch 1 sw0 1 2 3
+	expect_number "the new HCA's LID" "$(lid sib3)" -eq "$(cable_of 3 peer_port)"
 	cross sib1 sib2
 	cross sib2 sib3
 	cross sib3 sib1
+	await_sound 1 2 3
 }
 
 host_returns_to_its_port() {
-	local before
+	local lid port
 
-	before=$(lid sib2)
+	lid=$(lid sib2)
+	port=$(cable_of 2 peer_port)
 	rdma link del sib2
-	add_hca 2
-	await_active sib2
-	expect_number "the LID" "$(lid sib2)" -eq "$before"
+	add_hcas 2
+	await_hosts 2
+	expect_lids "$lid" 2
+	expect_number "the switch's port" "$(cable_of 2 peer_port)" -eq "$port"
 }
 
 opensm_manages_the_segment() {
@@ -98,96 +52,119 @@ opensm_manages_the_segment() {
 	cross sib3 sib1
 }
 
-is_gone() {
-	[[ ! -e /sys/class/infiniband/$1 ]]
-}
-
 switch_loses_its_netdev() {
 	ip -n sibh1 link del eth0
 	wait_until "$PATIENCE" is_gone sib1
-	wait_until "$PATIENCE" switch_has 0
+	await_shown 1 "cable show sw0" 'all(.state == "DOWN")'
 	at 1 softib switch delete sw0
+}
+
+switch_is_full() {
+	new_segment 4
+	at 1 softib switch add sw0 ports 2 netdev eth0
+	add_hcas 1 2
+	await_switch 1 sw0 1 2
+	add_hcas 3 4
+	await_problem 3 switch_full
+	await_problem 4 switch_full
+	expect_polling 3
+	expect_polling 4
+	rdma link del sib4
 	rdma link del sib2
-	rdma link del sib3
+	await_switch 1 sw0 1 3
+	await_sound 3
 }
 
-add_router() {
+# Hosts 1 and 2 each have a switch. Hosts 3 and 4 have only an HCA.
+two_switches() {
 	local host
 
-	ip -n sibnet link del bridge
-	ip -n sibnet link add to1 up type veth peer name eth0 netns sibh1
-	ip -n sibh1 link set eth0 up
-	ip netns exec sibnet sysctl -q net.ipv4.ip_forward=1
-	for host in 1 2; do
-		ip -n sibnet address add "10.$host.0.1/24" dev "to$host"
-		ip -n "sibh$host" address add "10.$host.0.2/24" dev eth0
-		ip -n "sibh$host" route add default via "10.$host.0.1"
-		at "$host" softib hca add "sib$host"
+	new_segment 4
+	at 1 softib switch add sw0 netdev eth0
+	at 2 softib switch add sw0 netdev eth0
+	add_hcas 1 2 3 4
+	await_hosts 1 2 3 4
+	for host in 1 2 3 4; do
+		await_problem "$host" split_fabric
 	done
-	[[ ! $(at 1 ss -Huan) ]] || fail "a socket is open before any UDP cable"
+	await_log "$SPLIT_LOG"
 }
 
-# over_udp ADDRESS1 ADDRESS2 OPTION...
-over_udp() {
-	at 1 softib cable add sib1 udp "$2" "${@:3}"
-	at 2 softib cable add sib2 udp "$1" "${@:3}"
-	await_active sib1 sib2
-	cross sib1 sib2
+one_switch_is_renumbered() {
+	at 2 softib switch set sw0 fabric 7
+	await_switch 1 sw0 1 2 3 4
+	expect_distinct_lids 1 2 3 4
+	await_sound 1 3 4
 }
 
-remove_udp_cables() {
-	at 1 softib cable delete sib1
-	at 2 softib cable delete sib2
-	[[ ! $(at 1 ss -Huan) ]] || fail "the socket outlives its cable"
+one_switch_is_deleted() {
+	at 2 softib switch set sw0 fabric 0
+	await_problem 1 split_fabric
+	at 2 softib switch delete sw0
+	await_switch 1 sw0 1 2 3 4
+	expect_distinct_lids 1 2 3 4
+	await_sound 1 2 3 4
 }
 
-has_dropped_third_host() {
-	(($(attribute sib1 hw_counters/drop_frame_stranger) > $1))
+switches_are_cabled() {
+	at 2 softib switch add sw0 netdev eth0
+	await_problem 1 split_fabric
+	at 1 softib cable add sw0 netdev eth0 peer "$(query 2 "switch show sw0" '.[0].guid')"
+	at 2 softib cable add sw0 netdev eth0 peer "$(query 1 "switch show sw0" '.[0].guid')"
+	await_shown 2 "cable show sw0" 'any(.pinned_guid and .peer_guid == .pinned_guid)'
+	sweep sib3
+	expect_number "switches" "$(ibswitches -C sib3 | grep -c '^Switch')" -eq 2
+	await_sound 1 2 3 4
 }
 
-ipv4() {
-	local before
-
-	over_udp 10.1.0.2 10.2.0.2
-	before=$(attribute sib1 hw_counters/drop_frame_stranger)
-	ip netns exec sibnet bash -c 'echo hello >/dev/udp/10.1.0.2/21321'
-	wait_until "$PATIENCE" has_dropped_third_host "$before"
-	remove_udp_cables
+pinned_pair_stays() {
+	new_segment 4
+	add_hcas 1 2
+	at 1 softib port set sib1 peer "$(port_guid sib2)"
+	await_pair 1 2
+	sum_of link_downed 1 2 >"$WORK/downs"
+	start_flow 1 2
+	add_hcas 3
+	await_log 'sib3/1: staying in Polling'
+	await_problem 3 no_switch pinned
+	expect_polling 3
+	await_pair 1 2
+	finish_flow 2
+	expect_number "the pair's downs" "$(sum_of link_downed 1 2)" -eq "$(<"$WORK/downs")"
 }
 
-# The frames are longer than the path's MTU.
-ipv6() {
+pinned_pair_is_beside_a_subnet() {
 	local host
 
-	[[ -d /proc/sys/net/ipv6 ]] || skip "the kernel has no IPv6"
-	ip netns exec sibnet sysctl -q net.ipv6.conf.all.forwarding=1
-	for host in 1 2; do
-		ip -n sibnet address add "fd0$host::1/64" dev "to$host" nodad
-		ip -n "sibh$host" address add "fd0$host::2/64" dev eth0 nodad
-		ip -n "sibh$host" route add default via "fd0$host::1"
+	add_hcas 4
+	await_hosts 3 4
+	for host in 1 2 3 4; do
+		await_problem "$host" split_fabric
 	done
-	over_udp fd01::2 fd02::2 mtu 4000
-	remove_udp_cables
+	await_log "$SPLIT_LOG"
+	await_pair 1 2
+	expect_number "the pair's downs" "$(sum_of link_downed 1 2)" -eq "$(<"$WORK/downs")"
 }
 
-namespace_takes_its_nodes() {
-	over_udp 10.1.0.2 10.2.0.2
-	at 1 rdma link add sib3 type softib netdev lo
-	ip netns del sibh1
-	wait_until "$PATIENCE" is_gone sib1
-	wait_until "$PATIENCE" is_gone sib3
+pair_is_renumbered() {
+	at 1 softib port set sib1 fabric 7
+	at 2 softib port set sib2 fabric 7
+	await_pair 1 2
+	await_sound 1 2 3 4
 }
 
 begin_fabric_script
-prepare "three hosts share a bridge" join_hosts
-prepare "a third HCA disturbs nothing, and the log says what to do" third_host_waits
-prepare "a pair in use stays off a new switch, and the log names the command" pair_in_use_stays
-prepare "once idle it moves, and all three exchange data" three_hosts_talk
-check "a host that returns gets its port again" host_returns_to_its_port
+prepare "a pair in use moves to a new switch, and keeps its LIDs and its traffic" pair_in_use_moves
+prepare "a third host joins, and all three exchange data" three_hosts_talk
+check "a host that returns gets its port and its LID again" host_returns_to_its_port
 check "opensm manages the segment" opensm_manages_the_segment
-prepare "the switch outlives its netdev" switch_loses_its_netdev
-prepare "two hosts share a router" add_router
-check "data crosses it over IPv4, and frames of a third host are dropped" ipv4
-check "data crosses it over IPv6" ipv6
-check "a deleted namespace takes its nodes along" namespace_takes_its_nodes
+check "the switch outlives its netdev" switch_loses_its_netdev
+check "HCAs wait for a port of a full switch, and doctor says so" switch_is_full
+check "two switches with one fabric number are reported on every host" two_switches
+check "another fabric number for one of them mends that" one_switch_is_renumbered
+check "so does deleting one" one_switch_is_deleted
+check "so does a cable between them" switches_are_cabled
+check "a third HCA does not disturb a pinned pair, and doctor says why it waits" pinned_pair_stays
+check "a pinned pair beside another subnet is reported on every host" pinned_pair_is_beside_a_subnet
+check "another fabric number for the pair mends that" pair_is_renumbered
 end_script
