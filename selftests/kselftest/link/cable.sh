@@ -40,6 +40,12 @@ frames_are_corrupted() {
 	expect_number rc_retransmits "$(counter_sum rc_retransmits)" -gt 0
 }
 
+# await_path_mtu SIDE BYTES
+await_path_mtu() {
+	await_true "$1" "softib cable show sib$1 | grep -q 'path-mtu $2 '" ||
+		fail "$(on "$1" softib cable show)"$'\n'"the path MTU of side $1 is not $2"
+}
+
 # The mean frame that side b receives during large transfers shows the cable's MTU.
 # change_mtu MTU LEAST_MEAN
 change_mtu() {
@@ -47,14 +53,14 @@ change_mtu() {
 
 	downs=$(counter a link_downed)
 	both set_mtu "$1"
-	both await_state ACTIVE
-	expect_number link_downed "$(counter a link_downed)" -gt "$downs"
+	both await_path_mtu "$1"
 	frames=$(counter b rx_frames)
 	bytes=$(counter b rx_bytes)
 	run_verbs 'Rc.SizesAroundEachPathMtu:Rc.LargeMessages:Ud.SizesUpToTheMtu'
 	mean=$((($(counter b rx_bytes) - bytes) / ($(counter b rx_frames) - frames)))
 	expect_number "the mean frame" "$mean" -le "$1"
 	expect_number "the mean frame" "$mean" -ge "$2"
+	expect_number link_downed "$(counter a link_downed)" -eq "$downs"
 }
 
 mtu_is_too_small() {
@@ -117,8 +123,8 @@ check "a guest paused for 5 s keeps its link and its traffic" guest_is_paused
 check "the cable repairs 5% loss each way, and RC retransmits nothing" frames_are_lost
 check "reordered and duplicated frames do no harm" frames_are_shuffled
 check "the ICRC catches corrupted frames, and RC repairs them" frames_are_corrupted
-check "Ethernet MTU 1280 carries IB MTU 4096" change_mtu 1280 1
-check "Ethernet MTU 9000 is used" change_mtu 9000 1501
+check "Ethernet MTU 1280 carries IB MTU 4096, and the link stays up" change_mtu 1280 1
+check "Ethernet MTU 9000 is used, and the link stays up" change_mtu 9000 1501
 check "an MTU below 1280 takes the link down until it is raised" mtu_is_too_small
 check "the link follows its netdev down and up" netdev_goes_down
 end_script

@@ -47,6 +47,8 @@ data_takes_the_tunnel() {
 	local options=(--device ib0 --gtest_filter='Rc.GlobalRoute:Ud.Sizes*') sent fragments
 
 	fragments=$(fragments_made)
+	# WireGuard's MTU of 1420, less the IP and UDP headers.
+	both await_true "softib cable show ib0 | grep -q 'path-mtu 1392 '"
 	start responder b softib-verbs --listen 10.0.0.2 "${options[@]}"
 	start requester a softib-verbs --connect 10.0.0.2 "${options[@]}"
 	expect_gtest_success requester
@@ -58,23 +60,23 @@ data_takes_the_tunnel() {
 }
 
 # Sends a datagram from the tunnel's address, outside the tunnel. A port that receives it counts it
-# in drop_frame_stranger.
+# in drop_frame_truncated, because a cable looks at datagrams from any port of its peer's address.
 forge() {
 	on b bash -c 'echo forged >/dev/udp/10.0.0.1/21321'
 }
 
 forgery_is_filtered() {
-	local strangers=$PORT/hw_counters/drop_frame_stranger before
+	local drops=$PORT/hw_counters/drop_frame_truncated before
 
 	on_shell b "ip route add 10.0.0.1 dev eth0 src 10.99.0.2 table 99; ip rule add dport 21321 table 99"
-	before=$(on a cat "$strangers")
+	before=$(on a cat "$drops")
 	forge
 	await_true a "nstat -as TcpExtIPReversePathFilter | grep -q Filter"
-	expect_number "datagrams that reached the port" "$(on a cat "$strangers")" -eq "$before"
+	expect_number "datagrams that reached the port" "$(on a cat "$drops")" -eq "$before"
 
 	on a sysctl -q net.ipv4.conf.{all,eth0}.rp_filter=0
 	forge
-	await_true a "[ \$(cat $strangers) -gt $before ]"
+	await_true a "[ \$(cat $drops) -gt $before ]"
 }
 
 nothing_leaves_without_the_tunnel() {

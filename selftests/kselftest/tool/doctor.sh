@@ -173,9 +173,9 @@ three_hosts() {
 		ip -n sibdoctor link set "eth$n" up
 		ip netns exec sibdoctor rdma link add "sib$n" type softib netdev "eth$n"
 	done
-	await_report "^no_switch: sib./1" ip netns exec sibdoctor
-	ip netns exec sibdoctor sh -c "$(remedy)"
+	await_active sib1 sib2 sib3
 	await_healthy ip netns exec sibdoctor
+	expect_text "$REPORT" "fabric of 4 nodes"
 }
 
 switch_is_healthy() {
@@ -363,7 +363,7 @@ if is_long; then
 	check "a device that does not open" device_does_not_open
 	check "a user without access, or with little locked memory" user_is_limited
 	check "rising errors" errors_rise
-	check "three hosts and no switch" three_hosts
+	check "three hosts and their elected switch are healthy" three_hosts
 fi
 prepare "a healthy switch" switch_is_healthy
 check "a fault that is left set" fault_is_left

@@ -207,7 +207,7 @@ udp_cables_are_made() {
 		softib cable add left udp ::1 port 4003
 		softib cable add right udp ::1 local-port 4003
 		eventually_says "cable show left" \
-			"left/2: address ::1 udp-port 4003 local-udp-port 21321 mtu 1400 [^/]*ACTIVE"
+			"left/2: address ::1 udp-port 4003 local-udp-port 21321 mtu 9216 [^/]*ACTIVE"
 	else
 		note "skipped IPv6, which the kernel lacks"
 	fi
