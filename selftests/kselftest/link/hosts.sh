@@ -110,8 +110,7 @@ switches_are_cabled() {
 	at 2 softib switch add sw0 netdev eth0
 	await_problem 1 split_fabric
 	at 1 softib cable add sw0 netdev eth0 peer "$(query 2 "switch show sw0" '.[0].guid')"
-	at 2 softib cable add sw0 netdev eth0 peer "$(query 1 "switch show sw0" '.[0].guid')"
-	await_shown 2 "cable show sw0" 'any(.pinned_guid and .peer_guid == .pinned_guid)'
+	await_shown 1 "cable show sw0" 'any(.pinned_guid and .peer_guid == .pinned_guid)'
 	sweep sib3
 	expect_number "switches" "$(ibswitches -C sib3 | grep -c '^Switch')" -eq 2
 	await_sound 1 2 3 4
