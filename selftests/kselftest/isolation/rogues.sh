@@ -18,6 +18,8 @@ MAP_LIMIT=/proc/sys/vm/max_map_count
 
 start_third_user() {
 	bring_up_pair
+	softib port set siba peer "0x$(guid_of b)"
+	softib port set sibb peer "0x$(guid_of a)"
 	start responder a "${THIRD_USER[@]}" softib-verbs --device sibb --listen 127.0.0.1 --traffic
 	start requester a "${THIRD_USER[@]}" softib-verbs --device siba --connect 127.0.0.1 --traffic
 	await_line requester "traffic flows"
@@ -79,7 +81,7 @@ begin_fabric_script
 trap 'kill_jobs; remove_target_devices; clean_up' EXIT
 prepare "a third user's traffic flows" start_third_user
 check "a program that misbehaves harms only itself" misbehaving_program
-check "a third host on the segment cannot disconnect the pair" run_misbehaving peer 'ThirdHost.*'
+check "a third host on the segment cannot disconnect the pinned pair" run_misbehaving peer 'ThirdHost.*'
 check "the traffic was right, and no object is left" nothing_is_left
 prepare "an HCA, a RoCE device and a switch are connected to the peer" make_target_devices
 check "a peer that misbehaves harms only its own connections" run_misbehaving peer '-ThirdHost.*'
