@@ -4,4 +4,10 @@
 
 #include <assert.h>
 
+/* The kernel's message is optional, but clang requires one before C23. */
+#ifndef __cplusplus
+#undef static_assert
+#define static_assert(condition, ...) _Static_assert(condition, #condition " " __VA_ARGS__)
+#endif
+
 #endif
