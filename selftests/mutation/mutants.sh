@@ -70,7 +70,7 @@ plant "a frame beyond the window is kept" link/cable/receive.c \
 plant "an ack may pass what was sent" link/cable/retry.c \
 	'count > retry->next_seq - retry->acked)' 'count > retry->next_seq - retry->acked + 1)'
 plant "an unknown peer's frames are accepted" link/cable/receive.c \
-	'!(is_from_peer(cable, frame) || follow_peer(cable, frame))' 'false'
+	'|| follow_peer(cable, frame))' '|| follow_peer(cable, frame) || true)'
 plant "a cable follows a stranger without the cookie" link/cable/receive.c \
 	'be64_to_cpu(status->cookie) != cable->peer_cookie ||' ''
 plant "a packet may continue past its frame" link/cable/frame.c \
