@@ -9,7 +9,7 @@ softib-objects += $(addprefix fabric/topology/,cable.o client.o elected_switch.o
 	gc.o identity.o net.o node.o rdma_link.o switch_listen.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o memlock.o \
 	mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o \
-	srq.o)
+	srq.o unsent.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
 	qp_state.o receive.o send.o smp_responder.o uc.o ud.o)
 softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Tests of requests that softib accepts because ConnectX and rxe do, and programs rely on that.
+#include <infiniband/softibdv.h>
+
 #include "support/pair/failures.hpp"
 #include "support/verbs/mapping.hpp"
 
@@ -81,6 +83,72 @@ PAIR_TEST(Leniency, AtomicFillsTheFirstWordOfALongerEntry) {
     Connection link(small());
     link.run({link.plan(IBV_WR_ATOMIC_FETCH_AND_ADD, {8})},
              [](Request& request) { request.sges[0].length = 64; });
+}
+
+// Plans eight unsignalled SENDs, which a ceiling of @rate bits a second keeps in the send queue.
+Transfers plan_slow_sends(Connection& link, uint64_t rate) {
+    Transfers transfers;
+    while (transfers.size() < 8) {
+        transfers.push_back(link.plan(IBV_WR_SEND, {1000}, {}, 0));
+    }
+    link.prepare_responder(transfers);
+    if (is_requester()) {
+        check(softibdv_set_qp_ceiling(link.qp.get(), rate), "softibdv_set_qp_ceiling");
+    }
+    return transfers;
+}
+
+PAIR_TEST(Leniency, SendsLeaveBeforeTheirQpIsDestroyed) {
+    for (const ibv_qp_type type : {IBV_QPT_UD, IBV_QPT_UC}) {
+        Connection link(small(type));
+        const Transfers transfers = plan_slow_sends(link, 1000000);
+        if (is_requester()) {
+            link.post(transfers);
+            link.qp.destroy();
+        }
+        link.complete_and_verify(transfers);
+    }
+}
+
+PAIR_TEST(Leniency, SendsLeaveBeforeTheirAddressHandleIsDestroyed) {
+    Connection link(small(IBV_QPT_UD));
+    const Transfers transfers = plan_slow_sends(link, 1000000);
+    if (is_requester()) {
+        link.post(transfers);
+        link.qp.destroy_address_handle();
+    }
+    link.complete_and_verify(transfers);
+}
+
+PAIR_TEST(Leniency, SendsLeaveBeforeTheirRegionIsDeregistered) {
+    for (const ibv_qp_type type : {IBV_QPT_UD, IBV_QPT_UC}) {
+        Connection link(small(type));
+        const Transfers transfers = plan_slow_sends(link, 1000000);
+        if (is_requester()) {
+            const Region region =
+                link.memory.register_mr(device().domain(), transfers.back().near[0], 0);
+            std::vector<Request> requests;
+            for (const Transfer& transfer : transfers) {
+                requests.push_back(link.request(transfer));
+            }
+            requests.back().sges[0].lkey = region->lkey;
+            link.qp.post(requests);
+        }
+        link.complete_and_verify(transfers);
+    }
+}
+
+// The eight sends would take eight seconds.
+PAIR_TEST(Leniency, SendsThatCannotLeaveDoNotKeepTheirAddressHandle) {
+    Connection link(small(IBV_QPT_UD));
+    const Transfers transfers = plan_slow_sends(link, 8000);
+    if (is_requester()) {
+        link.post(transfers);
+        link.qp.destroy_address_handle();
+        check(softibdv_set_qp_ceiling(link.qp.get(), 0), "softibdv_set_qp_ceiling");
+        EXPECT_EQ(link.sends.next().status, IBV_WC_LOC_QP_OP_ERR);
+    }
+    barrier();
 }
 
 }  // namespace

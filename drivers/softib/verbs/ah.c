@@ -96,6 +96,8 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 {
 	struct softib_device *device = softib_device_of(ibah->device);
 
+	if (flags & RDMA_DESTROY_AH_SLEEPABLE)
+		softib_await_sends_of_ah(ibah);
 	softib_ah_table_remove(&device->hca.ahs, softib_ah_of(ibah));
 	softib_device_put_quota(device, SOFTIB_AHS);
 	return 0;

@@ -37,7 +37,11 @@ static void release_ucontext(struct ib_ucontext *context)
 
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	softib_pd_of(ibpd)->privileged = !udata;
+	struct softib_ib_pd *pd = softib_ib_pd_of(ibpd);
+
+	pd->pd.privileged = !udata;
+	mutex_init(&pd->lock);
+	INIT_LIST_HEAD(&pd->unreliable_qps);
 	return softib_device_get_quota(softib_device_of(ibpd->device), SOFTIB_PDS);
 }
 

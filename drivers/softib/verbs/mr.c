@@ -224,6 +224,8 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
 	bool is_busy;
 
+	if (mr->umem)
+		softib_await_sends_of_mr(ibmr);
 	/*
 	 * The engine uses an MR's memory only within one pass, so none is in use once the lock is
 	 * held. An MR with bound MWs cannot be deregistered (IBA 10.6.7.2.6).

@@ -7,6 +7,7 @@
 #define SOFTIB_VERBS_OBJECTS_H
 
 #include <linux/kfifo.h>
+#include <linux/mutex.h>
 #include <linux/types.h>
 
 #include "transport/qp.h"
@@ -74,6 +75,8 @@ void softib_memlock_exit(void);
 struct softib_ib_pd {
 	struct ib_pd ibpd;
 	struct softib_pd pd;
+	struct mutex lock;		/* guards @unreliable_qps */
+	struct list_head unreliable_qps;	/* those whose sends are awaited (unsent.c) */
 };
 
 struct softib_ib_xrcd {
@@ -124,6 +127,8 @@ struct softib_ib_qp {
 	struct ib_qp ibqp;
 	struct softib_qp qp;
 	bool is_user;
+	struct list_head pd_node;	/* in the PD's unreliable_qps */
+	unsigned long doorbell_at;	/* of the send queue, in jiffies */
 	struct softib_post_queue send;
 	struct softib_post_queue recv;
 	/* Asynchronous events that await dispatch: in their order, and as a bit for each type. */
@@ -156,6 +161,15 @@ void softib_purge_completions(const struct ib_qp *ibqp);
  * owns the engine.
  */
 void softib_send_pending_ack(struct softib_ib_qp *qp);
+/* Makes the next three functions wait for @qp, if it is a user's UD or UC QP and is not strict. */
+void softib_track_sends(struct softib_ib_qp *qp);
+/*
+ * Each of these sleeps, for a second at most, until the posted sends that use an object have left.
+ * The first also undoes softib_track_sends().
+ */
+void softib_await_sends_of_qp(struct softib_ib_qp *qp);
+void softib_await_sends_of_ah(struct ib_ah *ibah);
+void softib_await_sends_of_mr(struct ib_mr *ibmr);
 void softib_report_capacities(const struct softib_ib_qp *qp, struct ib_qp_cap *cap);
 /* Queues an asynchronous event for the QP's handler, which runs from a workqueue. */
 void softib_qp_dispatch_event(struct softib_qp *qp, enum ib_event_type type);
@@ -200,9 +214,14 @@ static inline u32 softib_granted_sges(u32 asked, bool is_strict)
 	return is_strict ? asked : max(asked, 1U);
 }
 
+static inline struct softib_ib_pd *softib_ib_pd_of(struct ib_pd *ibpd)
+{
+	return container_of(ibpd, struct softib_ib_pd, ibpd);
+}
+
 static inline struct softib_pd *softib_pd_of(struct ib_pd *ibpd)
 {
-	return &container_of(ibpd, struct softib_ib_pd, ibpd)->pd;
+	return &softib_ib_pd_of(ibpd)->pd;
 }
 
 static inline struct softib_xrcd *softib_xrcd_of(struct ib_xrcd *ibxrcd)

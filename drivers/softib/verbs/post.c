@@ -190,6 +190,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	if (qp->is_user) {
 		*bad_wr = wr;
+		WRITE_ONCE(qp->doorbell_at, jiffies);
 		return ring_doorbell(&qp->qp, wr);
 	}
 

@@ -217,6 +217,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 		return err;
 	}
 	ibqp->qp_num = qp->qp.number;
+	softib_track_sends(qp);
 	softib_report_capacities(qp, &init->cap);
 	return 0;
 }
@@ -257,6 +258,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		flush_work(&ibqp->recv_cq->work);
 	if (softib_is_ipoib_qp(ibqp))
 		softib_ipoib_await_connections(ibqp);
+	softib_await_sends_of_qp(qp);
 
 	/* Packets name QPs by number, so after this the engine holds no pointer to the QP. */
 	softib_runner_lock(device->runner);

@@ -49,6 +49,12 @@ run_mckey() {
 	expect_text "$(log_of server)" "^data transfers complete" "^return status 0"
 }
 
+# The sender asks for no completion, and destroys its address handle and QP right after it posts.
+mckey_on_a_long_path() {
+	with_impairment delay 10ms
+	run_mckey 239.77.0.3
+}
+
 # run_rstream PROGRAM SIZE OPTION...: not -T a, which fails if it sees the last data and the
 # hang-up in one poll.
 run_rstream() {
@@ -101,6 +107,7 @@ check "rping -V" run_rping "$SERVER" 10000
 check "ucmatose" run_example ucmatose "$SERVER" -c 4 -C 10 -S 10000
 check "udaddy" run_example udaddy "$SERVER" -c 4 -C 10 -S 2048
 check "mckey" run_mckey 239.77.0.1
+check "mckey at a round trip of 20 ms" mckey_on_a_long_path
 check "rstream -T v" run_rstream rstream 100000 -T b
 check "plain sockets through rsockets' preload library" sockets_are_preloaded
 if is_long; then

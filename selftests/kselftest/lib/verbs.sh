@@ -18,7 +18,7 @@ SOME=(
 	'Uc.Undeliverable*' 'Xrc.TargetServes*' 'Atomics.Repeated*' 'Multicast.SkipsOther*'
 	'Migration.HappensWhen*' 'Windows.GiveEach*' 'Windows.SendInvalidates*' 'Regions.ReregistrationGives*'
 	'Regions.AndRings*' 'Srq.Resizing*' 'Srq.Fault*' 'Cq.Resizing*' 'Cq.Moderation*' 'Extended.Another*'
-	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*'
+	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*' 'Leniency.Sends*'
 )
 
 run_some_verbs() {

@@ -103,6 +103,7 @@ public:
 
     ibv_qp* get() const { return qp_.get(); }
     void destroy() { check(ibv_destroy_qp(qp_.release()), "ibv_destroy_qp"); }
+    void destroy_address_handle() { check(ibv_destroy_ah(route_.release()), "ibv_destroy_ah"); }
     const ibv_qp_cap& capacity() const { return capacity_; }
     QpAddress name() const { return {address_, qp_->qp_num, attributes_.sq_psn}; }
     void set_peer(const QpAddress& peer);

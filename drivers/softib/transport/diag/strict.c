@@ -19,15 +19,6 @@ bool softib_strict_may_fetch(struct softib_qp *qp)
 	return false;
 }
 
-static bool list_has_key(const struct softib_sge *sge, u32 count, u32 key)
-{
-	for (u32 i = 0; i < count; i++) {
-		if (READ_ONCE(sge[i].lkey) == key)
-			return true;
-	}
-	return false;
-}
-
 /*
  * Sets *@index to the next posted entry to examine. @oldest is the oldest entry still in the ring.
  * Returns false at the end of the search, or if the engine's budget has run out.
@@ -59,7 +50,7 @@ static bool find_send_wqe(struct softib_qp *qp, struct softib_ring_search *searc
 	while (!found && next_entry(qp->hca->engine, &sq->ring, sq->completed, search, &index)) {
 		softib_sq_fetch_wqe(qp, index, copy);
 		found = !copy->status && !(copy->wqe.flags & SOFTIB_SEND_INLINE) &&
-			list_has_key(copy->sge, copy->wqe.count, err->key);
+			softib_sge_has_key(copy->sge, copy->wqe.count, err->key);
 	}
 	copy->is_cached = false;
 	err->source = SOFTIB_ERR_IN_SEND_WQE;
@@ -79,9 +70,9 @@ static bool find_recv_wqe(struct softib_qp *qp, struct softib_ring_search *searc
 	while (softib_ring_exists(ring) &&
 	       next_entry(qp->hca->engine, ring, oldest, search, &index)) {
 		const struct softib_recv_wqe *entry = softib_ring_entry(ring, index);
-		u32 count = READ_ONCE(entry->num_sge);
+		u32 count = min_t(u32, READ_ONCE(entry->num_sge), max_sge);
 
-		if (list_has_key((const void *)(entry + 1), min(count, max_sge), err->key)) {
+		if (softib_sge_has_key((const void *)(entry + 1), count, err->key)) {
 			err->source = SOFTIB_ERR_IN_RECV_WQE;
 			err->wr_id = READ_ONCE(entry->wr_id);
 			return true;

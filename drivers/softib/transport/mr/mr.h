@@ -175,6 +175,16 @@ static inline u64 softib_sge_total(const struct softib_sge *sge, u32 count)
 	return total;
 }
 
+/* The list may be in a ring. */
+static inline bool softib_sge_has_key(const struct softib_sge *sge, u32 count, u32 lkey)
+{
+	for (u32 i = 0; i < count; i++) {
+		if (READ_ONCE(sge[i].lkey) == lkey)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Copies SGEs out of a ring. Most WQEs have one, for which memcpy() is not worth a call. The
  * barrier keeps the compiler from reading the ring again in place of the copy.
