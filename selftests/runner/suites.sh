@@ -94,9 +94,12 @@ check_kernels() {
 # the guests unfit for the next, or a kernel makes a report. Lockdep makes only one.
 run_boot() {
 	local suite=$1 failures=${#FAILURES[@]} first=${queue[0]} last limit=$((SCRIPT_SECONDS * (${#queue[@]} + 1)))
+	local logs=$RESULTS/$suite/$first.boot status=0
 
-	if ! SOFTIB_LAB=$(lab up "${@:2}" --time-limit "$limit" --logs "$RESULTS/$suite/$first.boot"); then
-		record fail "$suite: boot"
+	SOFTIB_LAB=$(lab up "${@:2}" --time-limit "$limit" --logs "$logs" 2>"$logs.messages") || status=$?
+	cat "$logs.messages" >&2
+	if ((status)); then
+		record fail "$suite: boot: $(tail -n 4 "$logs.messages" | paste -sd ';')"
 		queue=()
 		return
 	fi

@@ -15,23 +15,27 @@ BOOT_ATTEMPTS=3
 WITH_PARENT=()
 
 # start_process NAME COMMAND...: in a session of its own, and for no longer than the lab may live.
-# COMMAND must mention SOFTIB_LAB, by which guest_pid tells it from a later process of that id.
+# NAME.pid gets its id, and NAME.starttime the field of that name in /proc/PID/stat.
 # A native guest holds a descriptor for each of the host's files that it has cached.
 start_process() {
 	rm -f "$SOFTIB_LAB/$1.pid"
 	# shellcheck disable=SC2016 # for the inner shell
 	env -C "$SOFTIB_LAB" setsid "${WITH_PARENT[@]}" timeout -s KILL "$LIFETIME" "${WITH_PARENT[@]}" \
-		sh -c 'ulimit -c 0; ulimit -n "$(ulimit -Hn)"; echo $$ >"$0.pid"; exec "$@"' "$@" \
+		sh -c 'ulimit -c 0; ulimit -n "$(ulimit -Hn)"
+			cut -d " " -f 22 /proc/$$/stat >"$0.starttime"; echo $$ >"$0.pid"; exec "$@"' "$@" \
 		</dev/null >>"$SOFTIB_LAB/$1.host" 2>&1 &
 	disown
 	POLL_SECONDS=0.005 wait_until 30 test -s "$SOFTIB_LAB/$1.pid" || die "could not start $2"
 }
 
+# Fails if the process has ended. Its start time tells it from a later process of that id. Its
+# command line cannot, because that reads as empty during each execve().
 guest_pid() {
-	local pid
+	local pid stat fields
 
-	{ read -r pid <"$SOFTIB_LAB/$1.pid"; } 2>/dev/null &&
-		grep -qsF "$SOFTIB_LAB" "/proc/$pid/cmdline" && echo "$pid"
+	{ read -r pid <"$SOFTIB_LAB/$1.pid" && read -r stat <"/proc/$pid/stat"; } 2>/dev/null || return 1
+	read -ra fields <<<"${stat##*) }"
+	[[ ${fields[0]} != [ZX] && ${fields[19]} == "$(<"$SOFTIB_LAB/$1.starttime")" ]] && echo "$pid"
 }
 
 guest_is_gone() {
@@ -134,5 +138,5 @@ guest_exec() {
 guest_kill() {
 	guest_signal "$1" KILL
 	POLL_SECONDS=0.005 wait_until 30 guest_is_gone "$1" || die "guest $1 did not end"
-	rm -f "$SOFTIB_LAB/$1".{started,pid,ssh}
+	rm -f "$SOFTIB_LAB/$1".{started,pid,starttime,ssh}
 }
