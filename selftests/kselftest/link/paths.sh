@@ -18,6 +18,16 @@ udp_pair() {
 	add_udp_pair 10.1.0.2 10.2.0.2 "$@"
 }
 
+# A veth queues a frame on the CPU that sends it, so a sender that changes CPUs has its frames
+# reordered. The cases that count resends need a path that keeps order, and steer all to one CPU.
+keep_order() {
+	local namespace
+
+	for namespace in sibnet sibh1 sibh2; do
+		ip netns exec "$namespace" sh -c 'echo 1 | tee /sys/class/net/*/queues/rx-*/rps_cpus' >/dev/null
+	done
+}
+
 run_write_bw() {
 	local command=(ib_write_bw -F -p "$PERFTEST_PORT" "$@")
 
@@ -49,6 +59,7 @@ expect_resends_under() {
 shaped() {
 	modprobe sch_tbf || skip "this kernel has no tbf"
 	"$1"
+	keep_order
 	tc -n "${2%/*}" qdisc add dev "${2#*/}" root tbf burst 32kbit "${@:4}"
 	write_bw -n "$3"
 	expect_resends_under 5
@@ -56,6 +67,7 @@ shaped() {
 
 queue_is_deep() {
 	ethernet_pair
+	keep_order
 	tc -n sibh1 qdisc add dev eth0 root netem rate 10mbit limit 100000
 	write_bw -q 8 -n 5
 	expect_none cable_resends 1 2
@@ -64,6 +76,7 @@ queue_is_deep() {
 }
 
 delay_each_way() {
+	keep_order
 	tc -n sibnet qdisc add dev to1 root netem delay "$1" limit 100000
 	tc -n sibnet qdisc add dev to2 root netem delay "$1" limit 100000
 }
