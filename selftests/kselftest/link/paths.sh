@@ -43,6 +43,30 @@ write_bw() {
 	expect_stock_success
 }
 
+# watch_cpu NUMBER: the job cpuNUMBER succeeds once that CPU has stood still for 80 ms. Together
+# with a round trip of 50 ms, that reaches RC's shortest timeout.
+watch_cpu() {
+	# shellcheck disable=SC2016 # for the inner shell
+	start "cpu$1" a taskset -c "$1" chrt -f 1 bash -c 'exec <> <(:)
+		while before=${EPOCHREALTIME/./}; read -t 0.01; ((${EPOCHREALTIME/./} - before < 80000)); do :; done'
+}
+
+# write_bw_once OPTION...: as write_bw, and RC must send no packet twice. RC is right to do so when
+# a busy host stops this machine's CPUs, so the case is then skipped.
+write_bw_once() {
+	local cpu
+
+	for cpu in $(seq 0 $(($(nproc) - 1))); do
+		watch_cpu "$cpu"
+	done
+	write_bw "$@"
+	kill_jobs
+	if (($(sum_of rc_retransmits 1 2))) && grep -qx 0 "$WORK"/cpu*.status; then
+		skip "RC resent packets, but a CPU stood still meanwhile"
+	fi
+	expect_none rc_retransmits 1 2
+}
+
 # expect_resends_under PERCENT
 expect_resends_under() {
 	local resends frames
@@ -51,7 +75,6 @@ expect_resends_under() {
 	frames=$(sum_of tx_frames 1)
 	note "the cable resent $resends of $frames frames"
 	expect_number "cable_resends" "$resends" -lt $((frames * $1 / 100))
-	expect_none rc_retransmits 1 2
 	expect_none link_downed 1 2
 }
 
@@ -61,7 +84,7 @@ shaped() {
 	"$1"
 	keep_order
 	tc -n "${2%/*}" qdisc add dev "${2#*/}" root tbf burst 32kbit "${@:4}"
-	write_bw -n "$3"
+	write_bw_once -n "$3"
 	expect_resends_under 5
 }
 
@@ -69,9 +92,8 @@ queue_is_deep() {
 	ethernet_pair
 	keep_order
 	tc -n sibh1 qdisc add dev eth0 root netem rate 10mbit limit 100000
-	write_bw -q 8 -n 5
+	write_bw_once -q 8 -n 5
 	expect_none cable_resends 1 2
-	expect_none rc_retransmits 1 2
 	expect_none rc_duplicate_requests 2
 }
 
@@ -86,7 +108,7 @@ cable_is_long() {
 	delay_each_way 25ms
 	add_hcas 1 2
 	await_hosts 1 2
-	write_bw -n 50
+	write_bw_once -n 50
 	expect_resends_under 2
 	expect_number rtt_us "$(cable_of 1 rtt_us)" -ge 45000
 	expect_number cwnd "$(cable_of 1 cwnd)" -gt 0
@@ -103,9 +125,8 @@ roce_is_long() {
 	done
 	await_hosts 1 2
 	delay_each_way 25ms
-	write_bw -n 50 -x 1
+	write_bw_once -n 50 -x 1
 	expect_none rc_early_resends 1 2
-	expect_none rc_retransmits 1 2
 	expect_none rc_duplicate_requests 2
 }
 
