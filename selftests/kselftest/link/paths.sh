@@ -56,6 +56,7 @@ watch_cpu() {
 write_bw_once() {
 	local cpu
 
+	keep_order
 	for cpu in $(seq 0 $(($(nproc) - 1))); do
 		watch_cpu "$cpu"
 	done
@@ -82,7 +83,6 @@ expect_resends_under() {
 shaped() {
 	modprobe sch_tbf || skip "this kernel has no tbf"
 	"$1"
-	keep_order
 	tc -n "${2%/*}" qdisc add dev "${2#*/}" root tbf burst 32kbit "${@:4}"
 	write_bw_once -n "$3"
 	expect_resends_under 5
@@ -90,7 +90,6 @@ shaped() {
 
 queue_is_deep() {
 	ethernet_pair
-	keep_order
 	tc -n sibh1 qdisc add dev eth0 root netem rate 10mbit limit 100000
 	write_bw_once -q 8 -n 5
 	expect_none cable_resends 1 2
@@ -98,7 +97,6 @@ queue_is_deep() {
 }
 
 delay_each_way() {
-	keep_order
 	tc -n sibnet qdisc add dev to1 root netem delay "$1" limit 100000
 	tc -n sibnet qdisc add dev to2 root netem delay "$1" limit 100000
 }

@@ -102,7 +102,7 @@ qemu_launch() {
 	add_share checkout "$READ_ONLY"
 	[[ ! $SHARE ]] || add_share share "$SHARE" off
 	((GUESTS == 1)) || add_cable "$name"
-	qemu+=(-name "$SOFTIB_LAB/$name" -m "$MEMORY" -device virtio-rng-pci)
+	qemu+=(-m "$MEMORY" -device virtio-rng-pci)
 	qemu+=(-chardev "file,id=console,path=$name.log,append=on" -serial chardev:console)
 	qemu+=(-chardev "socket,id=control,path=$name.socket,server=on,wait=off")
 	qemu+=(-device virtio-serial-pci -device 'virtserialport,chardev=control')
