@@ -11,7 +11,7 @@ softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o 
 	mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o \
 	srq.o unsent.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
-	qp_state.o receive.o send.o smp_responder.o uc.o ud.o)
+	qp_state.o receive.o send.o shard.o smp_responder.o uc.o ud.o)
 softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)
 softib-objects += $(addprefix transport/diag/,inject.o qp_status.o strict.o)
 softib-objects += $(addprefix transport/mr/,bind.o mr.o)
@@ -27,9 +27,9 @@ softib-objects += $(addprefix link/cable/,cable.o cubic.o election.o frame.o hin
 	mem_cable.o path_mtu.o receive.o retry.o send.o training.o)
 softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
 softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
-	packet_alloc.o port.o rate.o receive.o send.o state.o)
+	packet_alloc.o port.o rate.o receive.o send.o shard.o state.o)
 softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o udp_socket.o)
-softib-objects += $(addprefix engine/,engine.o runner.o)
+softib-objects += $(addprefix engine/,engine.o runner.o shard.o)
 softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opcode.o packet.o roce.o \
 	unparsed.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))

@@ -5,15 +5,15 @@ find_package(ZLIB REQUIRED)
 set(driver ${PROJECT_SOURCE_DIR}/drivers/softib)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   ${driver}/wire/*.c ${driver}/link/*.c ${driver}/mgmt/*.c ${driver}/switch/*.c
-  ${driver}/router/*.c ${driver}/transport/*.c)
-list(REMOVE_ITEM sources ${driver}/wire/crc32.c)
+  ${driver}/router/*.c ${driver}/transport/*.c ${driver}/engine/*.c)
+list(REMOVE_ITEM sources ${driver}/wire/crc32.c ${driver}/engine/runner.c)
 
 # The dialect and the warnings of Kbuild.
 set(kernel_dialect -std=gnu11 -fno-strict-aliasing -Wno-unused-parameter -Wno-sign-compare
   -Wno-missing-field-initializers)
 
 foreach(library softib-protocol softib-protocol-fast)
-  add_library(${library} STATIC EXCLUDE_FROM_ALL ${sources} ${driver}/engine/engine.c shim.cpp)
+  add_library(${library} STATIC EXCLUDE_FROM_ALL ${sources} shim.cpp)
   target_include_directories(${library} PUBLIC . ${driver})
   target_link_libraries(${library} PUBLIC softib-uapi PRIVATE ZLIB::ZLIB)
   target_compile_options(${library} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${kernel_dialect}>")

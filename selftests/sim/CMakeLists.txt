@@ -47,6 +47,7 @@ add_executable(softib-sim-test
   tests/transport/path_migration_test.cpp
   tests/transport/rc_test.cpp
   tests/transport/roce_test.cpp
+  tests/transport/shard_test.cpp
   tests/transport/srq_test.cpp
   tests/transport/uc_test.cpp
   tests/transport/verify_test.cpp

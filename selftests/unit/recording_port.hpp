@@ -16,6 +16,7 @@ struct RecordingPort : softib_port {
                 of(port).receive(*packet);
                 return nullptr;
             },
+            .route = nullptr,
             .take_drop_report = nullptr,
             .event = [](softib_port* port, ib_event_type type) { of(port).events.push_back(type); },
             .link_changed = nullptr,

@@ -14,7 +14,7 @@ TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
     const auto [start, length, key] = memory.sge(0, 100);
     const auto admits = [&](u32 with, u64 at, u32 bytes, u32 access = 0) {
         const softib_mr_access claim{&a.pd, 0, with, access};
-        return softib_check_key(&a.core.mrs, &claim, at, bytes);
+        return softib_check_key(&a.core.mrs.cache, &claim, at, bytes);
     };
     EXPECT_TRUE(admits(key, start, length, IB_ACCESS_REMOTE_READ));
     EXPECT_TRUE(admits(key, start + 99, 1));
@@ -27,7 +27,7 @@ TEST_F(Keys, AdmitExactlyTheirRangeDomainAndRights) {
         EXPECT_FALSE(admits(key ^ BIT(bit), start, 1));
     }
     const softib_mr_access foreign{&b.pd, 0, key, 0};
-    EXPECT_FALSE(softib_check_key(&a.core.mrs, &foreign, start, 1));
+    EXPECT_FALSE(softib_check_key(&a.core.mrs.cache, &foreign, start, 1));
     memory.deregister();
     EXPECT_FALSE(admits(key, start, 1));
 }
@@ -56,9 +56,9 @@ TEST_F(Keys, LongestListWithEveryEntryAcrossAPageBoundaryFits) {
     }
     const softib_sge_list list{&a.pd, sges.data(), SOFTIB_MAX_SGE};
     softib_spans spans{};
-    EXPECT_TRUE(softib_map_sges(&a.core.mrs, &list, 0, SOFTIB_MTU, 0, &spans));
+    EXPECT_TRUE(softib_map_sges(&a.core.mrs.cache, &list, 0, SOFTIB_MTU, 0, &spans));
     EXPECT_EQ(spans.count, SOFTIB_MAX_SPANS);
-    EXPECT_FALSE(softib_map_sges(&a.core.mrs, &list, 1, SOFTIB_MTU, 0, &spans));
+    EXPECT_FALSE(softib_map_sges(&a.core.mrs.cache, &list, 1, SOFTIB_MTU, 0, &spans));
 }
 
 TEST_F(Keys, ReadNeedsLocalWriteAccess) {

@@ -2,7 +2,7 @@
 /* The engine's scheduler: the ready list, timers, kicks, and the loop of a pass. */
 #include <linux/bitops.h>
 
-#include "engine/engine.h"
+#include "engine/shard.h"
 
 void softib_engine_init(struct softib_engine *engine)
 {
@@ -15,6 +15,7 @@ void softib_engine_enter(struct softib_engine *engine, u64 now)
 {
 	engine->now = now;
 	engine->budget = SOFTIB_TASK_BUDGET;
+	softib_engine_recall(engine);
 }
 
 void softib_task_init(struct softib_task *task, struct softib_engine *engine,
@@ -25,25 +26,37 @@ void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 	timerqueue_init(&task->timer);
 }
 
-void softib_task_kick(struct softib_task *task)
+struct softib_engine *softib_task_kick(struct softib_task *task)
 {
+	struct softib_engine *engine = READ_ONCE(task->engine);
+
 	if (!test_and_set_bit(0, &task->kicked))
-		llist_add(&task->kicked_node, &task->engine->kicked);
+		llist_add(&task->kicked_node, &engine->kicked);
+	return engine;
+}
+
+void softib_engine_collect_kicked(struct softib_engine *engine)
+{
+	struct llist_node *first = llist_reverse_order(llist_del_all(&engine->kicked));
+	struct softib_task *task, *next;
+
+	llist_for_each_entry_safe(task, next, first, kicked_node) {
+		struct softib_engine *owner = READ_ONCE(task->engine);
+
+		if (unlikely(owner != engine)) {
+			llist_add(&task->kicked_node, &owner->kicked);
+			engine->shards->ops->wake(owner);
+		} else if (test_and_clear_bit(0, &task->kicked)) {
+			/* That is fully ordered, so the task sees what preceded each kick. */
+			softib_task_schedule(task);
+		}
+	}
 }
 
 static __always_inline void collect_kicked(struct softib_engine *engine)
 {
-	struct softib_task *task, *next;
-	struct llist_node *first;
-
-	if (llist_empty(&engine->kicked))
-		return;
-	first = llist_reverse_order(llist_del_all(&engine->kicked));
-	llist_for_each_entry_safe(task, next, first, kicked_node) {
-		/* Fully ordered, so the task sees what was written before each earlier kick. */
-		if (test_and_clear_bit(0, &task->kicked))
-			softib_task_schedule(task);
-	}
+	if (!llist_empty(&engine->kicked))
+		softib_engine_collect_kicked(engine);
 }
 
 static void stop_timer(struct softib_task *task)
@@ -62,8 +75,20 @@ void softib_task_set_timer(struct softib_task *task, u64 deadline)
 void softib_task_cancel(struct softib_task *task)
 {
 	collect_kicked(task->engine);
+	while (unlikely(READ_ONCE(task->kicked))) {
+		softib_shards_forward_kicks(task->engine->shards);
+		collect_kicked(task->engine);
+	}
 	list_del_init(&task->ready);
 	stop_timer(task);
+}
+
+void softib_task_move(struct softib_task *task, struct softib_engine *to)
+{
+	list_del_init(&task->ready);
+	stop_timer(task);
+	WRITE_ONCE(task->engine, to);
+	softib_task_schedule(task);
 }
 
 /* Schedules tasks whose timers have expired, but no more than @budget can run in this pass. */
@@ -96,8 +121,10 @@ void softib_engine_run(struct softib_engine *engine, u64 now, int budget)
 		engine->budget = SOFTIB_TASK_BUDGET;
 		task->run(task);
 		collect_kicked(engine);
-		if (engine->budget <= 0)
+		if (engine->budget <= 0 && task->engine == engine)
 			softib_task_schedule(task);
+		if (unlikely(READ_ONCE(engine->is_wanted)))
+			break;
 		budget -= SOFTIB_FIXED_COST + SOFTIB_TASK_BUDGET - engine->budget;
 		/* The clock is read once for each turn's worth of work. */
 		if (!engine->clock || budget_at_clock - budget < SOFTIB_TASK_BUDGET)

@@ -6,8 +6,9 @@
  *
  * An engine has one owner at a time: the holder of the engine lock, which is the lock in struct
  * softib_runner. Only the owner touches the objects that belong to the engine. So a task never
- * sleeps, locks only the xarray of AHs, and reads a clock only for CQE timestamps. Nor does it
- * recurse: it schedules a task for further work.
+ * sleeps, and reads a clock only for CQE timestamps. It locks only the xarray of AHs, and what it
+ * shares with the engine's shards (shard.h). Nor does it recurse: it schedules a task for further
+ * work.
  */
 #ifndef SOFTIB_ENGINE_ENGINE_H
 #define SOFTIB_ENGINE_ENGINE_H
@@ -28,6 +29,8 @@
 /* A pass ends after this time even if it has budget left, as softirq processing does. */
 #define SOFTIB_PASS_TIME	(2 * NSEC_PER_MSEC)
 
+struct softib_shards;
+
 struct softib_engine {
 	u64 (*clock)(void);	/* NULL if time does not advance during a pass */
 	u64 now;		/* in nanoseconds, at the start of the pass */
@@ -36,6 +39,8 @@ struct softib_engine {
 	struct list_head ready;
 	struct timerqueue_head timers;
 	struct llist_head kicked;
+	struct softib_shards *shards;	/* that it has or is one of; may be NULL */
+	bool is_wanted;		/* the main engine is waiting for this shard's lock */
 };
 
 /*
@@ -44,7 +49,7 @@ struct softib_engine {
  */
 struct softib_task {
 	void (*run)(struct softib_task *task);
-	struct softib_engine *engine;
+	struct softib_engine *engine;	/* changes only while it and its successor are locked */
 	struct list_head ready;
 	struct timerqueue_node timer;
 	struct llist_node kicked_node;
@@ -52,7 +57,7 @@ struct softib_task {
 };
 
 void softib_engine_init(struct softib_engine *engine);
-/* Begins a control operation, which has the budget of one turn. */
+/* Begins a control operation, which has the budget of one turn. Recalls what is in shards. */
 void softib_engine_enter(struct softib_engine *engine, u64 now);
 /*
  * Runs one pass: ready tasks take turns until none is left, or @budget or SOFTIB_PASS_TIME is
@@ -61,14 +66,18 @@ void softib_engine_enter(struct softib_engine *engine, u64 now);
 void softib_engine_run(struct softib_engine *engine, u64 now, int budget);
 /* Returns when the next pass is due: zero if a task is ready, SOFTIB_NEVER if no timer is set. */
 u64 softib_engine_due(struct softib_engine *engine);
+/* Schedules the kicked tasks. A kick for a task that has moved is passed on to its new engine. */
+void softib_engine_collect_kicked(struct softib_engine *engine);
 
 void softib_task_init(struct softib_task *task, struct softib_engine *engine,
 		      void (*run)(struct softib_task *task));
 /*
  * Marks @task to be run. This is the only function here that may be called without owning the
- * engine. The caller must ensure that a pass follows.
+ * engine. The caller must ensure that a pass follows, of the engine that this returns.
  */
-void softib_task_kick(struct softib_task *task);
+struct softib_engine *softib_task_kick(struct softib_task *task);
+/* Schedules @task in the engine @to, where it must set its timer anew. The caller owns both. */
+void softib_task_move(struct softib_task *task, struct softib_engine *to);
 void softib_task_set_timer(struct softib_task *task, u64 deadline);
 /* Unschedules @task and stops its timer. Nothing may kick @task during or after the call. */
 void softib_task_cancel(struct softib_task *task);

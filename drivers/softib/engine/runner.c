@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs an engine's passes from doorbells, a tasklet, an hrtimer and workqueues. */
+#include <linux/slab.h>
+
 #include "compat.h"
 #include "engine/runner.h"
 
@@ -155,8 +157,7 @@ void softib_runner_yield(struct softib_runner *runner) __must_hold(&runner->lock
 static void kick_and_run(struct softib_task *task, enum pass_context context)
 {
 	local_bh_disable();
-	softib_task_kick(task);
-	run_pass(softib_runner_of(task->engine), context);
+	run_pass(softib_runner_of(softib_task_kick(task)), context);
 	local_bh_enable();
 }
 
@@ -167,8 +168,7 @@ void softib_task_run_now(struct softib_task *task)
 
 void softib_task_run_soon(struct softib_task *task)
 {
-	softib_task_kick(task);
-	tasklet_schedule(&softib_runner_of(task->engine)->tasklet);
+	tasklet_schedule(&softib_runner_of(softib_task_kick(task))->tasklet);
 }
 
 static void run_in_tasklet(struct tasklet_struct *tasklet)
@@ -209,7 +209,7 @@ static void timer_task(struct softib_task *task)
 	softib_runner_of(task->engine)->timer_due = SOFTIB_NEVER;
 }
 
-void softib_runner_init(struct softib_runner *runner)
+static void init_one(struct softib_runner *runner)
 {
 	softib_engine_init(&runner->engine);
 	runner->engine.clock = ktime_get_ns;
@@ -226,15 +226,78 @@ void softib_runner_init(struct softib_runner *runner)
 	runner->stopped = false;
 }
 
-void softib_runner_stop(struct softib_runner *runner)
+static void stop_one(struct softib_runner *runner)
 {
-	softib_runner_lock(runner);
+	spin_lock_bh(&runner->lock);
 	runner->stopped = true;
-	softib_runner_unlock(runner);
+	spin_unlock(&runner->lock);
+	recheck_kicked(runner);
+	local_bh_enable();
 
 	/* The order matters: each of these can schedule only the ones after it. */
 	hrtimer_cancel(&runner->timer);
 	for (int priority = 0; priority < SOFTIB_PRIORITIES; priority++)
 		cancel_work_sync(&runner->backlog[priority].work);
 	tasklet_kill(&runner->tasklet);
+}
+
+struct shard_runner {
+	struct softib_runner runner;
+	struct softib_shard shard;
+};
+
+static void lock_shard(struct softib_engine *engine) __acquires(&softib_runner_of(engine)->lock)
+{
+	spin_lock(&softib_runner_of(engine)->lock);
+}
+
+static void unlock_shard(struct softib_engine *engine) __releases(&softib_runner_of(engine)->lock)
+{
+	spin_unlock(&softib_runner_of(engine)->lock);
+	recheck_kicked(softib_runner_of(engine));
+}
+
+/* The kick guarantees a pass even if the tasklet finds the lock taken. */
+static void wake(struct softib_engine *engine)
+{
+	softib_task_run_soon(&softib_runner_of(engine)->resume);
+}
+
+static const struct softib_shard_ops shard_ops = {
+	.lock = lock_shard,
+	.unlock = unlock_shard,
+	.wake = wake,
+};
+
+int softib_runner_init(struct softib_runner *runner)
+{
+	static struct lock_class_key shard_lock_class;
+
+	init_one(runner);
+	softib_shards_init(&runner->shards, &shard_ops, &runner->engine);
+	for (u32 left = min_t(u32, num_online_cpus(), SOFTIB_MAX_SHARDS); left; left--) {
+		struct shard_runner *shard = kvzalloc(sizeof(*shard), GFP_KERNEL);
+
+		if (!shard) {
+			softib_runner_stop(runner);
+			return -ENOMEM;
+		}
+		init_one(&shard->runner);
+		lockdep_set_class(&shard->runner.lock, &shard_lock_class);
+		softib_shards_add(&runner->shards, &shard->shard, &shard->runner.engine);
+	}
+	return 0;
+}
+
+/* With no task left, the shards and the main engine no longer wake each other. */
+void softib_runner_stop(struct softib_runner *runner)
+{
+	stop_one(runner);
+	for (u32 i = 0; i < runner->shards.count; i++) {
+		struct shard_runner *shard =
+			container_of(runner->shards.shard[i], struct shard_runner, shard);
+
+		stop_one(&shard->runner);
+		kvfree(shard);
+	}
 }

@@ -11,7 +11,7 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
-#include "engine/engine.h"
+#include "engine/shard.h"
 
 enum softib_priority {
 	SOFTIB_PRIORITY_HIGH,
@@ -40,6 +40,7 @@ struct softib_runner {
 	struct softib_task timer_task;
 	struct softib_task resume;
 	bool stopped;
+	struct softib_shards shards;	/* of a main engine, each with a runner of its own */
 };
 
 /* Runs completion handlers and asynchronous events. It makes progress under memory reclaim. */
@@ -48,13 +49,17 @@ extern struct workqueue_struct *softib_workqueue;
 int softib_workqueue_init(void);
 void softib_workqueue_exit(void);
 
-void softib_runner_init(struct softib_runner *runner);
-/* Stops the runner's timer, work and tasklet, and waits for them. Cancel every task first. */
+/* Initializes the zeroed @runner, and gives it a shard for each CPU. May sleep. */
+int softib_runner_init(struct softib_runner *runner);
+/*
+ * Stops the runner's timer, work and tasklet, waits for them, and frees its shards. Cancel every
+ * task first.
+ */
 void softib_runner_stop(struct softib_runner *runner);
 
 /*
- * Makes the caller the engine's owner, for a control operation. Spins until a running pass ends.
- * Interrupts must be enabled.
+ * Makes the caller the engine's owner, for a control operation. Spins until a running pass ends,
+ * and recalls what is in shards. Interrupts must be enabled.
  */
 void softib_runner_lock(struct softib_runner *runner) __acquires(&runner->lock);
 void softib_runner_unlock(struct softib_runner *runner) __releases(&runner->lock);

@@ -160,6 +160,8 @@ enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
 	/* Responses and traps are for a manager, not for an agent. */
 	if ((mad->method & SOFTIB_METHOD_RESPONSE) || mad->method == SOFTIB_METHOD_TRAP)
 		return SOFTIB_MAD_PASS;
+	/* An agent reads counters that shards add to, and changes the paths that they follow. */
+	softib_engine_recall(ingress->port->engine);
 
 	switch (mad->mgmt_class) {
 	case SOFTIB_CLASS_SUBNET:

@@ -28,20 +28,37 @@ static int drop(struct softib_switch_port *port, enum softib_counter reason)
 	return NO_VL;
 }
 
+static __always_inline u8 map_sl(const struct softib_switch_port *ingress,
+				 const struct softib_switch_port *egress, u8 sl)
+{
+	return softib_sl_map_vl(softib_sl_map(ingress->sw->node.forwarding, ingress->port.number,
+					      egress->port.number), sl);
+}
+
+static __always_inline bool fails_inbound(const struct softib_switch_port *ingress, u16 pkey)
+{
+	return softib_switch_managed(ingress)->enforces_inbound &&
+	       !admits_inbound(&ingress->port, pkey);
+}
+
+static __always_inline bool fails_outbound(const struct softib_switch_port *egress, u16 pkey)
+{
+	return softib_switch_managed(egress)->enforces_outbound &&
+	       softib_port_match_pkey(&egress->port, pkey) < 0;
+}
+
 /* Returns the VL on which @packet leaves @egress, or counts a drop and returns NO_VL. */
 static __always_inline int egress_vl(struct softib_switch_port *ingress,
 				     struct softib_switch_port *egress,
 				     const struct softib_packet *packet)
 {
-	const struct softib_forwarding *tables = ingress->sw->node.forwarding;
 	const struct softib_port *port = &egress->port;
 	u8 vl;
 
 	/* An SMP stays on VL15, and is exempt from SL mapping and the checks below. */
 	if (packet->vl == SOFTIB_VL15)
 		return SOFTIB_VL15;
-	vl = softib_sl_map_vl(softib_sl_map(tables, ingress->port.number, port->number),
-			      packet->sl);
+	vl = map_sl(ingress, egress, packet->sl);
 	/* Only an Active port sends data packets. */
 	if (port->state != IB_PORT_ACTIVE)
 		return drop(egress, SOFTIB_DROP_TX);
@@ -52,8 +69,7 @@ static __always_inline int egress_vl(struct softib_switch_port *ingress,
 	if (!softib_port_carries(port, packet))
 		return drop(egress, SOFTIB_DROP_MTU);
 	/* Outbound partition enforcement: a P_Key with no match is discarded, with trap 259. */
-	if (softib_switch_managed(egress)->enforces_outbound &&
-	    softib_port_match_pkey(port, packet->pkey) < 0) {
+	if (fails_outbound(egress, packet->pkey)) {
 		softib_trap_violation(egress->sw->node.port0, &egress->port,
 				      SOFTIB_DROP_TX_PARTITION, packet);
 		return NO_VL;
@@ -156,8 +172,7 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 
 	softib_engine_spend(port->engine, 0);
 	/* A data packet that fails inbound partition enforcement is discarded, with trap 259. */
-	if (!is_smp && softib_switch_managed(ingress)->enforces_inbound &&
-	    !admits_inbound(port, packet->pkey)) {
+	if (!is_smp && fails_inbound(ingress, packet->pkey)) {
 		softib_trap_violation(ingress->sw->node.port0, port, SOFTIB_DROP_RX_PARTITION,
 				      packet);
 		softib_port_report_rx_drop(port, packet);
@@ -178,15 +193,35 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 	return NULL;
 }
 
+/* Returns the external port that leads to @dlid, or NULL if there is none other than @ingress. */
+static struct softib_switch_port *onward_port(const struct softib_switch_port *ingress, u16 dlid)
+{
+	struct softib_switch *sw = ingress->sw;
+	u8 number = sw->node.forwarding ? route(sw, dlid) : 0;
+
+	if (!number || number > sw->node.port_count || number == ingress->port.number)
+		return NULL;
+	return &sw->ports[number];
+}
+
+struct softib_port *softib_forward_route(struct softib_port *port, struct softib_packet *packet)
+{
+	struct softib_switch_port *ingress = softib_switch_port_of(port);
+	struct softib_switch_port *egress = onward_port(ingress, packet->dlid);
+
+	if (!egress || ingress->sw->router_ops || fails_inbound(ingress, packet->pkey) ||
+	    fails_outbound(egress, packet->pkey) || !softib_port_carries(&egress->port, packet))
+		return NULL;
+	packet->vl = map_sl(ingress, egress, packet->sl);
+	return list_empty(&egress->lanes[packet->vl].queue) ? &egress->port : NULL;
+}
+
 struct softib_port *softib_forward_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report)
 {
-	struct softib_switch *sw = softib_switch_port_of(port)->sw;
-	u8 number = sw->node.forwarding ? route(sw, report->slid) : 0;
+	struct softib_switch_port *egress = onward_port(softib_switch_port_of(port), report->slid);
 
-	if (!number || number > sw->node.port_count || number == port->number)
-		return NULL;
-	return &sw->ports[number].port;
+	return egress ? &egress->port : NULL;
 }
 
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet)

@@ -81,6 +81,7 @@ static const struct softib_port_ops port_ops = {
 	.pull = softib_egress_pull,
 	.sent = softib_egress_sent,
 	.receive = softib_forward,
+	.route = softib_forward_route,
 	.take_drop_report = softib_forward_drop_report,
 	.event = event,
 	.link_changed = link_changed,

@@ -91,6 +91,8 @@ void softib_switch_destroy(struct softib_switch *sw);
  * if the caller is to send the packet there at once, and otherwise NULL.
  */
 struct softib_port *softib_forward(struct softib_port *port, struct softib_packet *packet);
+/* The route operation of struct softib_port_ops. */
+struct softib_port *softib_forward_route(struct softib_port *port, struct softib_packet *packet);
 /* Returns the egress port towards the report's SLID, or NULL if there is none. */
 struct softib_port *softib_forward_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report);

@@ -114,6 +114,12 @@ struct softib_progress {
 	u64 sent_at;		/* the latest time at which an acknowledged packet was sent */
 };
 
+/* The memory of the one packet being sent, and of the one being received. */
+struct softib_scratch {
+	struct softib_spans gather;
+	struct softib_scatter scatter;
+};
+
 struct softib_hca {
 	const struct softib_hca_ops *ops;
 	struct softib_engine *engine;
@@ -139,8 +145,7 @@ struct softib_hca {
 	struct softib_qp *sender;	/* of @outgoing; NULL for a keepalive or a queued packet */
 	struct softib_packet outgoing;
 	struct softib_parsed_packet incoming;
-	struct softib_spans gather;
-	struct softib_scatter scatter;
+	struct softib_scratch scratch;
 
 	struct softib_qp_summary failed_qps[SOFTIB_FAILED_QPS];	/* circular buffer */
 	u32 failed_qp_count;
@@ -162,6 +167,19 @@ void softib_qp_schedule_send(struct softib_qp *qp);
 void softib_qp_schedule_keepalive(struct softib_qp *qp);
 /* Removes @qp from its send list, and cancels a queued keepalive. */
 void softib_qp_unschedule_send(struct softib_qp *qp);
+
+/* These five are for a connection in a shard, which uses no send list and no port. */
+bool softib_qp_is_ready(struct softib_qp *qp);
+/* Fills in the header fields that are the same in all packets of a connected QP. */
+void softib_qp_address_packet(const struct softib_qp *qp, struct softib_packet *packet);
+/* Builds the rest of the next packet of a QP that is ready. False on a WQE or R_Key error. */
+bool softib_qp_build_addressed(struct softib_qp *qp, struct softib_packet *packet);
+/* Returns true if the addresses and P_Key of @packet, arriving at @port, are right for @qp. */
+bool softib_qp_accepts(const struct softib_qp *qp, const struct softib_port *port,
+		       const struct softib_packet *packet);
+/* Passes a packet to a connected QP that accepts it, and is in RTR or RTS. */
+void softib_qp_deliver(struct softib_qp *qp, const struct softib_packet *packet);
+
 struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane);
 void softib_hca_sent(struct softib_port *port);
 void softib_hca_send_smp(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad);

@@ -41,6 +41,8 @@ int softib_qp_init(struct softib_qp *qp)
 
 	qp->service = service_of(qp->type);
 	qp->state = IB_QPS_RESET;
+	qp->scratch = &qp->hca->scratch;
+	qp->keys = &qp->hca->mrs.cache;
 	INIT_LIST_HEAD(&qp->send_node);
 	INIT_LIST_HEAD(&qp->keepalive.node);
 	INIT_LIST_HEAD(&qp->by_peer);

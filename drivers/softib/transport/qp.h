@@ -6,6 +6,7 @@
  *   qp_state.c   the state machine, and Modify QP and Query QP
  *   send.c       the QP's task, and scheduling and building of outgoing packets
  *   receive.c    validation of incoming packets, and delivery to a QP
+ *   shard.c      connections in memory that run on other CPUs
  *   ud.c, uc.c   the UD and UC services
  *   rc/          the RC and XRC services
  *   migration.c  automatic path migration
@@ -23,6 +24,7 @@
 #include "transport/queue/rq.h"
 #include "transport/queue/sq.h"
 #include "transport/rc/resources.h"
+#include "transport/shard.h"
 #include "transport/trace.h"
 
 /* Requester state. PSNs are 32-bit counters, of which packets carry 24 bits (wire/serial.h). */
@@ -207,6 +209,10 @@ struct softib_qp {
 	struct softib_alternate alternate;
 
 	struct softib_task task;	/* runs on doorbells and timers */
+	struct softib_sharded_qp *sharded;	/* NULL while the QP is in the main engine */
+	struct softib_scratch *scratch;	/* this and @keys are the HCA's, except in a shard */
+	struct softib_mr_cache *keys;
+	u32 packets_sent;		/* since it was last considered for a shard */
 	struct list_head by_peer;	/* in qps_by_peer, if the QP takes drop reports */
 	struct list_head delayed_ack_node;
 	struct list_head send_node;
@@ -380,12 +386,21 @@ static inline u64 softib_qp_now(const struct softib_qp *qp)
 
 static inline void softib_qp_count(struct softib_qp *qp, enum softib_counter counter)
 {
-	softib_count(softib_qp_port(qp), counter);
+	if (qp->sharded)
+		qp->sharded->counters[counter]++;
+	else
+		softib_count(softib_qp_port(qp), counter);
 }
 
 static inline void softib_qp_drop(struct softib_qp *qp, enum softib_counter reason)
 {
-	softib_port_drop(softib_qp_port(qp), reason);
+	softib_qp_count(qp, reason);
+	trace_softib_drop(softib_qp_port(qp)->addr.guid, reason);
+}
+
+static inline struct softib_progress *softib_qp_progress(const struct softib_qp *qp)
+{
+	return qp->sharded ? &qp->sharded->progress : &qp->hca->progress[qp->progress_index];
 }
 
 static inline void softib_qp_key_violation(struct softib_qp *qp, enum softib_counter reason,

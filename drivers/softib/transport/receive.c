@@ -105,6 +105,21 @@ static __always_inline void rc_receive(struct softib_qp *qp, const struct softib
 		softib_qp_schedule_send(qp);
 }
 
+bool softib_qp_accepts(const struct softib_qp *qp, const struct softib_port *port,
+		       const struct softib_packet *packet)
+{
+	return softib_qp_port(qp) == port && is_addressed_to(port, packet) &&
+	       check_pkey(qp, packet->pkey) && softib_path_matches(&qp->path, port, packet);
+}
+
+void softib_qp_deliver(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	if (qp->service == SOFTIB_UC)
+		softib_uc_receive(qp, packet);
+	else
+		rc_receive(qp, packet);
+}
+
 static __always_inline void deliver_connected(struct softib_qp *qp,
 					      const struct softib_packet *packet)
 {
@@ -112,10 +127,7 @@ static __always_inline void deliver_connected(struct softib_qp *qp,
 		return;
 	if (qp->alternate.awaits_peer || qp->alternate.state == IB_MIG_REARM)
 		softib_migration_rcv(qp, packet);
-	if (qp->service == SOFTIB_UC)
-		softib_uc_receive(qp, packet);
-	else
-		rc_receive(qp, packet);
+	softib_qp_deliver(qp, packet);
 }
 
 static __always_inline void deliver(struct softib_qp *qp, const struct softib_packet *packet)
@@ -157,6 +169,8 @@ static bool dispatch(struct softib_hca_port *port, const struct softib_packet *p
 	}
 
 	qp = find_qp(port, packet->dest_qpn);
+	if (unlikely(qp && qp->sharded))
+		softib_port_recall(softib_qp_port(qp));
 	if (!is_addressed_to(&port->port, packet)) {
 		softib_port_drop(&port->port, SOFTIB_DROP_ADDRESS);
 	} else if ((packet->vl == SOFTIB_VL15) != (packet->dest_qpn == SOFTIB_QPN_SMI)) {

@@ -32,6 +32,11 @@ static __always_inline bool is_ready(struct softib_qp *qp)
 	}
 }
 
+bool softib_qp_is_ready(struct softib_qp *qp)
+{
+	return is_ready(qp);
+}
+
 /* Returns the send list for the QP's next packet, or NO_LIST if it has nothing to send. */
 static __always_inline int next_send_list(struct softib_qp *qp)
 {
@@ -87,6 +92,10 @@ static void join_send_list(struct softib_qp *qp, int list)
 
 void softib_qp_schedule_send(struct softib_qp *qp)
 {
+	if (qp->sharded) {
+		softib_task_schedule(&qp->task);
+		return;
+	}
 	if (list_empty(&qp->send_node)) {
 		softib_pace_trim(&qp->throttle.pace, softib_qp_now(qp), SOFTIB_PACE_SLACK);
 		join_send_list(qp, next_send_list(qp));
@@ -153,15 +162,15 @@ static struct softib_packet *take_cnp(struct softib_hca_port *port)
 	port->cnp_waits = false;
 	port->hca->sender = NULL;
 	port->hca->outgoing = port->cnp;
-	port->hca->outgoing.payload = port->hca->gather.span;
+	port->hca->outgoing.payload = port->hca->scratch.gather.span;
 	return &port->hca->outgoing;
 }
 
 static struct softib_packet *build_own_smp(struct softib_hca *hca, struct softib_own_smp *smp)
 {
 	hca->sender = NULL;
-	hca->gather.span[0] = (struct kvec){ &smp->mad, sizeof(smp->mad) };
-	softib_smp_prepare(&hca->outgoing, hca->gather.span);
+	hca->scratch.gather.span[0] = (struct kvec){ &smp->mad, sizeof(smp->mad) };
+	softib_smp_prepare(&hca->outgoing, hca->scratch.gather.span);
 	hca->outgoing.dlid = smp->dlid;
 	hca->outgoing.slid = smp->slid;
 	hca->outgoing.sl = smp->sl;
@@ -176,14 +185,10 @@ static struct softib_packet *take_trap(struct softib_hca_port *port)
 }
 
 /* Fills in the header fields that all services share: the address, the P_Key and MigReq. */
-static __always_inline void begin_packet(struct softib_qp *qp, struct softib_packet *packet)
+static __always_inline void address_packet(const struct softib_qp *qp, struct softib_packet *packet)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
-	qp->hca->gather.count = 0;
-	packet->payload_len = 0;
-	packet->solicited = false;
-	packet->ack_request = false;
 	packet->fecn = false;
 	packet->becn = false;
 	packet->armed = qp->alternate.state != IB_MIG_MIGRATED && !qp->alternate.awaits_peer;
@@ -194,17 +199,31 @@ static __always_inline void begin_packet(struct softib_qp *qp, struct softib_pac
 	softib_path_address(&qp->path, port, packet);
 }
 
+void softib_qp_address_packet(const struct softib_qp *qp, struct softib_packet *packet)
+{
+	address_packet(qp, packet);
+}
+
+static __always_inline void begin_packet(struct softib_qp *qp, struct softib_packet *packet)
+{
+	qp->scratch->gather.count = 0;
+	packet->payload_len = 0;
+	packet->solicited = false;
+	packet->ack_request = false;
+}
+
 static __always_inline void finish_packet(struct softib_qp *qp, struct softib_packet *packet)
 {
 	packet->psn &= SOFTIB_24_BITS;
-	packet->payload = qp->hca->gather.span;
-	packet->spans = qp->hca->gather.count;
+	packet->payload = qp->scratch->gather.span;
+	packet->spans = qp->scratch->gather.count;
 	softib_packet_finalize(packet);
 }
 
 /* The QP must have a pending response. */
 static void build_keepalive_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
+	address_packet(qp, packet);
 	begin_packet(qp, packet);
 	softib_responder_build_keepalive(qp, packet);
 	finish_packet(qp, packet);
@@ -308,12 +327,22 @@ static __always_inline bool build_content(struct softib_qp *qp, struct softib_pa
 /* Builds the next packet of a QP that is ready to send. Returns false on a WQE or R_Key error. */
 static bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
 {
+	address_packet(qp, packet);
 	begin_packet(qp, packet);
 	if (!build_content(qp, packet))
 		return false;
 	finish_packet(qp, packet);
 	if (unlikely(softib_may_be_throttled(qp)) && !softib_is_special_qp(qp->type))
 		softib_throttle_charge(qp, packet);
+	return true;
+}
+
+bool softib_qp_build_addressed(struct softib_qp *qp, struct softib_packet *packet)
+{
+	begin_packet(qp, packet);
+	if (!build_transport(qp, packet))
+		return false;
+	finish_packet(qp, packet);
 	return true;
 }
 
@@ -396,16 +425,24 @@ void softib_hca_sent(struct softib_port *port)
 		join_send_list(qp, qp->send_list);
 	else
 		qp->quantum_left -= SOFTIB_FIXED_COST + hca->outgoing.payload_len;
+	if ((port->peer || qp->send_list == SOFTIB_LANE_LOOPBACK) &&
+	    ++qp->packets_sent == SOFTIB_SHARD_AFTER)
+		softib_task_schedule(&qp->task);
 }
 
 /*
  * Runs on a doorbell or a timer: handles the QP's timers, flushes and local WQEs, and puts the QP
- * on a send list if it can send.
+ * on a send list if it can send. A busy QP may move to a shard instead.
  */
 void softib_qp_run(struct softib_task *task)
 {
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);
 
+	if (qp->packets_sent >= SOFTIB_SHARD_AFTER) {
+		qp->packets_sent = 0;
+		if (softib_qp_enter_shard(qp))
+			return;
+	}
 	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
 		softib_qp_record_error(qp, &(struct softib_qp_error){
 					       .kind = SOFTIB_CAUSE_CQ_OVERRUN });

@@ -48,7 +48,7 @@ bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet)
 	const struct softib_send_wqe *wqe = &copy->wqe;
 	u32 qkey = wqe->ud.remote_qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->ud.remote_qkey;
 
-	if (!softib_sq_map(qp, copy, 0, copy->length, 0, &qp->hca->gather)) {
+	if (!softib_sq_map(qp, copy, 0, copy->length, 0, &qp->scratch->gather)) {
 		fail_wqe(qp, IB_WC_LOC_PROT_ERR);
 		return false;
 	}

@@ -231,8 +231,10 @@ void softib_send_pending_ack(struct softib_ib_qp *qp)
 	struct softib_runner *runner = softib_device_of(qp->ibqp.device)->runner;
 
 	lockdep_assert_held(&runner->lock);
-	if (softib_qp_release_ack(&qp->qp))
-		softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
+	if (!softib_qp_release_ack(&qp->qp))
+		return;
+	softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
+	softib_engine_recall(&runner->engine);
 }
 
 /*

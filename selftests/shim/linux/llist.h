@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For one thread only. */
 #ifndef SHIM_LINUX_LLIST_H
 #define SHIM_LINUX_LLIST_H
 
@@ -20,33 +19,35 @@ static inline void init_llist_head(struct llist_head *list)
 
 static inline bool llist_empty(const struct llist_head *list)
 {
-	return !list->first;
+	return !READ_ONCE(list->first);
 }
 
 static inline bool llist_add(struct llist_node *node, struct llist_head *list)
 {
-	node->next = list->first;
-	list->first = node;
-	return !node->next;
+	struct llist_node *first = READ_ONCE(list->first);
+
+	do {
+		node->next = first;
+	} while (!__atomic_compare_exchange_n(&list->first, &first, node, true, __ATOMIC_SEQ_CST,
+					      __ATOMIC_RELAXED));
+	return !first;
 }
 
 static inline struct llist_node *llist_del_all(struct llist_head *list)
 {
-	struct llist_node *chain = list->first;
-
-	init_llist_head(list);
-	return chain;
+	return __atomic_exchange_n(&list->first, NULL, __ATOMIC_SEQ_CST);
 }
 
 static inline struct llist_node *llist_reverse_order(struct llist_node *chain)
 {
-	struct llist_head reversed = { NULL };
+	struct llist_node *reversed = NULL;
 
 	for (struct llist_node *rest; chain; chain = rest) {
 		rest = chain->next;
-		llist_add(chain, &reversed);
+		chain->next = reversed;
+		reversed = chain;
 	}
-	return reversed.first;
+	return reversed;
 }
 
 #define shim_llist_entry(node, like, field) \

@@ -11,6 +11,7 @@
 #define TP_PROTO(...)	__VA_ARGS__
 #endif
 #define TRACE_EVENT(name, prototype, ...) \
-	static inline void trace_##name(prototype) {}
+	static inline void trace_##name(prototype) {} \
+	static inline bool trace_##name##_enabled(void) { return false; }
 
 #endif

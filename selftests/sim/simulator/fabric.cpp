@@ -101,6 +101,7 @@ RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_por
             }
             return nullptr;
         },
+        .route = nullptr,
         .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,

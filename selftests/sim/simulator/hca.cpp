@@ -154,6 +154,7 @@ MemoryRegion::MemoryRegion(Simulation& sim, HcaBase& hca, uint64_t size, uint32_
 }
 
 void MemoryRegion::deregister() {
+    hca_.host.recall();
     softib_mr_table_remove(&hca_.core.mrs, &region);
     storage_.clear();
 }
@@ -206,6 +207,11 @@ BindableKey::BindableKey(Simulation& /*sim*/, HcaBase& hca, softib_mr_kind of_ki
         throw std::runtime_error("no key for a window");
     }
     latest = key;
+}
+
+BindableKey::~BindableKey() {
+    hca_.host.recall();
+    softib_mr_table_remove(&hca_.core.mrs, this);
 }
 
 void BindableKey::stage(const MemoryRegion& memory) {
@@ -278,6 +284,7 @@ Srq::Srq(Simulation& /*sim*/, HcaBase& hca, SrqOptions options) : softib_srq{} {
 
 void Srq::destroy() {
     if (!storage_.empty()) {
+        softib_engine_recall(hca->engine);
         softib_srq_destroy(this);
         storage_ = Bytes();
     }
@@ -329,6 +336,11 @@ Qp::Qp(Simulation& sim, HcaBase& hca, QpOptions options)
     require(softib_qp_init(this));
     require(softib_qp_publish(this));
     require(enter(IB_QPS_RESET));
+}
+
+Qp::~Qp() {
+    node.host.recall();
+    softib_qp_destroy(this);
 }
 
 void Qp::require(int error) {

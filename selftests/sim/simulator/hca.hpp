@@ -151,7 +151,7 @@ struct SendWr {
 class BindableKey : public SimObject, public softib_mr {
 public:
     BindableKey(Simulation& sim, HcaBase& hca, softib_mr_kind of_kind);
-    ~BindableKey() override { softib_mr_table_remove(&hca_.core.mrs, this); }
+    ~BindableKey() override;
 
     // The next registration will map the pages of @memory, from its first byte.
     void stage(const MemoryRegion& memory);
@@ -198,7 +198,7 @@ public:
     static constexpr uint32_t kQkey = 0x11223344;
 
     Qp(Simulation& sim, HcaBase& hca, QpOptions options = {});
-    ~Qp() override { softib_qp_destroy(this); }
+    ~Qp() override;
 
     int modify(const ib_qp_attr& attributes, int mask, const softib_path& to = {});
     int enter(ib_qp_state next);

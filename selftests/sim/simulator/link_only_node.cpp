@@ -20,6 +20,7 @@ LinkOnlyNode::Port::Port(LinkOnlyNode& node, uint64_t guid) : softib_port{}, nod
             static_cast<Port*>(port)->node.receive(*packet);
             return nullptr;
         },
+        .route = nullptr,
         .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,

@@ -30,10 +30,11 @@ int completion_opcode(uint8_t opcode) {
 
 }  // namespace
 
-RcFlow::RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests)
+RcFlow::RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests, double disturbance)
     : sim_(sim),
       requester_(requester),
       responder_(responder),
+      disturbance_(disturbance),
       window_(&sim.add<BindableKey>(requester.node, SOFTIB_MW_TYPE_2)),
       fast_region_(&sim.add<BindableKey>(requester.node, SOFTIB_MR_FAST_REG)),
       send_pause_(sim.random.one_of({Time{0}, 20 * kMicrosecond, 500 * kMicrosecond})),
@@ -58,7 +59,7 @@ RcFlow::RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests)
 void RcFlow::post_requests() {
     while (posted_ < requests_.size() && Qp::has_room(requester_.sq.ring)) {
         requester_.post(requests_[posted_++].send);
-        if (sim_.random.chance(0.04)) {
+        if (sim_.random.chance(0.04) && disturbs()) {
             sim_.at(sim_.now() + sim_.random.between(0, 200 * kMicrosecond),
                     [this] { reconfigure_queues(); });
         }
@@ -79,6 +80,7 @@ void RcFlow::reconfigure_queues() {
         require(cq.resize(random.one_of({1024, 2048})), posted_, "saw a CQ refuse its new size");
         break;
     case 1:
+        requester_.node.host.recall();
         softib_cq_moderate(&cq, random.one_of({0, 1, 4}), random.one_of({0, 50}));
         break;
     case 2:

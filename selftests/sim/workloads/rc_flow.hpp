@@ -15,8 +15,9 @@ namespace softib::sim {
 // them.
 class RcFlow : public Flow {
 public:
-    // If @responder has an SRQ, no other QP may use it.
-    RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests);
+    // If @responder has an SRQ, no other QP may use it. A lower @disturbance makes the requests
+    // that change keys, and the changes to queues, that much rarer.
+    RcFlow(Simulation& sim, Qp& requester, Qp& responder, size_t requests, double disturbance = 1);
 
     bool is_done() const override;
     void verify() override;
@@ -69,6 +70,7 @@ private:
         Bytes data;
     };
 
+    bool disturbs() { return disturbance_ >= 1 || sim_.random.chance(disturbance_); }
     void plan(size_t requests);
     uint32_t draw_length();
     Request draw_transfer(uint8_t opcode);
@@ -96,6 +98,7 @@ private:
     Simulation& sim_;
     Qp& requester_;
     Qp& responder_;
+    double disturbance_;
     std::vector<Srq*> srqs_;
     Side local_;
     Side remote_;

@@ -102,9 +102,9 @@ void RcFlow::plan(size_t requests) {
             requests_.push_back(draw_on_word());
         } else if (kind < 25) {
             requests_.push_back(draw_flush());
-        } else if (kind < 40) {
+        } else if (kind < 40 && disturbs()) {
             requests_.push_back(draw_local());
-        } else if (kind < 45) {
+        } else if (kind < 45 && disturbs()) {
             draw_through_window();
         } else if (kind >= 60 || !chain()) {
             requests_.push_back(

@@ -54,8 +54,11 @@ struct softib_net *softib_net_get(struct net *net)
 	snet = kzalloc(sizeof(*snet), GFP_KERNEL);
 	if (!snet)
 		return NULL;
+	if (softib_runner_init(&snet->runner)) {
+		kfree(snet);
+		return NULL;
+	}
 	snet->net = net;
-	softib_runner_init(&snet->runner);
 	xa_init_flags(&snet->nodes, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&snet->fabrics);
 	list_add(&snet->node, &softib_nets);

@@ -187,9 +187,10 @@ static struct softib_node *create(struct softib_net *snet, const struct softib_n
 	if (wants_own_runner(spec)) {
 		struct softib_runner *runner = kzalloc(sizeof(*runner), GFP_KERNEL);
 
-		if (!runner)
+		if (!runner || softib_runner_init(runner)) {
+			kfree(runner);
 			goto err;
-		softib_runner_init(runner);
+		}
 		node->runner = runner;
 		node->segment = softib_segment_get(spec->netdev);
 		if (!node->segment)

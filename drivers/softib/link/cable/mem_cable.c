@@ -69,6 +69,7 @@ static void mem_retrain(struct softib_link *link, const char *why)
 
 	if (!end->port->peer)
 		return;
+	softib_engine_recall(end->port->engine);
 	disconnect(end->port, why);
 	disconnect(end->other, why);
 }

@@ -27,16 +27,30 @@ void softib_arbiter_load(struct softib_arbiter_table *table,
 	table->weight_left = entries[0].weight;
 }
 
-void softib_arbiter_init(struct softib_arbiter *arbiter)
+static void fill_default(struct softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES])
 {
-	struct softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES] = {};
-
+	memset(entries, 0, SOFTIB_ARBITER_ENTRIES * sizeof(*entries));
 	for (int vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
 		entries[vl].vl = vl;
 		entries[vl].weight = DEFAULT_WEIGHT;
 	}
+}
+
+void softib_arbiter_init(struct softib_arbiter *arbiter)
+{
+	struct softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES];
+
+	fill_default(entries);
 	memset(arbiter, 0, sizeof(*arbiter));
 	softib_arbiter_load(&arbiter->low, entries);
+}
+
+bool softib_arbiter_is_default(const struct softib_arbiter *arbiter)
+{
+	struct softib_arbiter_entry entries[SOFTIB_ARBITER_ENTRIES];
+
+	fill_default(entries);
+	return !arbiter->high.served && !memcmp(arbiter->low.entries, entries, sizeof(entries));
 }
 
 /*

@@ -40,6 +40,8 @@ struct softib_arbiter {
 void softib_arbiter_init(struct softib_arbiter *arbiter);
 void softib_arbiter_load(struct softib_arbiter_table *table,
 			 const struct softib_arbiter_entry *entries);
+/* Returns true if the tables are as softib_arbiter_init() leaves them. */
+bool softib_arbiter_is_default(const struct softib_arbiter *arbiter);
 /* The slow path of softib_arbiter_pick(), with the same argument and result. */
 int softib_arbiter_choose(struct softib_arbiter *arbiter, u16 ready);
 

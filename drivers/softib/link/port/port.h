@@ -12,7 +12,7 @@
 #include <rdma/softib-capture.h>
 #include <rdma/softib-netlink.h>
 
-#include "engine/engine.h"
+#include "engine/shard.h"
 #include "link/port/arbiter.h"
 #include "link/port/counters.h"
 #include "link/port/lanes.h"
@@ -84,6 +84,8 @@ void softib_port_report_tx_drop(struct softib_port *port, const struct softib_pa
  * @sent: the packet pulled last has been copied or discarded.
  * @receive: consumes a valid packet or queues it with softib_lanes_hold(), and returns NULL.
  *	Or it sets the packet's VL and returns an egress port that can send it at once.
+ * @route: returns the egress port that @receive would return for a unicast packet, and sets
+ *	the packet's VL. Returns NULL if it would do anything else. Counts nothing. Optional.
  * @take_drop_report: returns the egress port for the report, or NULL. Optional.
  * @event: an attribute of the port has changed.
  * @link_changed: the link has come up or gone down. Optional.
@@ -102,6 +104,7 @@ struct softib_port_ops {
 	struct softib_packet *(*pull)(struct softib_port *port, u8 lane);
 	void (*sent)(struct softib_port *port);
 	struct softib_port *(*receive)(struct softib_port *port, struct softib_packet *packet);
+	struct softib_port *(*route)(struct softib_port *port, struct softib_packet *packet);
 	struct softib_port *(*take_drop_report)(struct softib_port *port,
 						const struct softib_drop_report *report);
 	void (*event)(struct softib_port *port, enum ib_event_type type);
@@ -228,6 +231,9 @@ struct softib_port {
 	bool is_roce;
 	bool in_use;			/* its HCA has QPs other than QP0 and QP1 */
 
+	u32 sharded_paths;		/* QPs in shards whose packets leave by this port */
+	u64 unsharded_until;		/* until then, no more are placed */
+
 	struct softib_port_addr addr;
 	struct softib_port_phys phys;
 	struct softib_port_qos qos;
@@ -263,6 +269,15 @@ void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_resu
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
 /* Returns true if a packet can be sent at once, without queueing, on the open data VL @vl. */
 bool softib_port_can_pass(struct softib_port *port, u8 vl);
+
+/* Recalls the connections that cross @port from their shards, and keeps them out for a while. */
+void softib_port_recall(struct softib_port *port);
+/* Returns false if @port has a capture or a fault, or has just caused a recall. */
+bool softib_port_allows_shard(const struct softib_port *port);
+/* Returns true if @port has a memory cable on which nothing delays or watches the packets of @vl. */
+bool softib_port_passes_freely(const struct softib_port *port, u8 vl);
+/* Counts, at both ends, unicast packets that a shard has passed over the memory cable of @port. */
+void softib_port_count_passed(struct softib_port *port, u64 packets, u64 bytes);
 
 /* The functions below are for the implementations of links, and for the port's own files. */
 
@@ -459,8 +474,11 @@ static __always_inline struct softib_port *softib_port_emit(struct softib_port *
 {
 	if (packet->vl != SOFTIB_VL15) {
 		softib_lanes_charge(&port->lanes, packet->vl, packet->length);
-		if (!(port->lanes.credited & BIT(packet->vl)))
+		if (unlikely(!(port->lanes.credited & BIT(packet->vl)))) {
 			softib_count(port, SOFTIB_CREDIT_STALLS);
+			/* Back-pressure must hold up every connection on the VL. */
+			softib_port_recall(port);
+		}
 		if (port->qos.pace.rate)
 			softib_pace_charge(&port->qos.pace, port->engine->now, packet->length);
 	}

@@ -13,6 +13,7 @@ void softib_port_set_state(struct softib_port *port, enum ib_port_state state)
 
 	if (state == old)
 		return;
+	softib_engine_recall(port->engine);
 	port->state = state;
 	softib_task_schedule(&port->tx.task);
 	if (state == IB_PORT_ACTIVE)
@@ -25,6 +26,7 @@ void softib_port_set_lid(struct softib_port *port, u16 lid, u8 lmc)
 {
 	if (lid == port->addr.lid && lmc == port->addr.lmc)
 		return;
+	softib_engine_recall(port->engine);
 	port->addr.lid = lid;
 	port->addr.lmc = lmc;
 	port->ops->event(port, IB_EVENT_LID_CHANGE);

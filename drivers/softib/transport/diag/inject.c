@@ -68,6 +68,7 @@ void softib_inject_fatal(struct softib_task *task)
 
 	if (!fatal->port_number)
 		return;
+	softib_engine_recall(hca->engine);
 	for (; (qp = xa_find(&hca->qps, &fatal->next_qpn, ULONG_MAX, XA_PRESENT));
 	     fatal->next_qpn++) {
 		if (task->engine->budget <= 0)
@@ -85,6 +86,7 @@ bool softib_inject_event(struct softib_port *port, u32 qpn, enum ib_event_type t
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;
 
+	softib_engine_recall(hca->engine);
 	/* In enum ib_event_type, the QP and CQ events precede IB_EVENT_DEVICE_FATAL. */
 	if (type < IB_EVENT_DEVICE_FATAL) {
 		qp = xa_load(&hca->qps, qpn);

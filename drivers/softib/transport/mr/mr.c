@@ -9,7 +9,7 @@
 void softib_mr_table_init(struct softib_mr_table *table)
 {
 	xa_init_flags(&table->by_index, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
-	table->recent = NULL;
+	table->cache = (struct softib_mr_cache){ .table = table };
 }
 
 int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr)
@@ -29,7 +29,7 @@ int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr)
 void softib_mr_table_remove(struct softib_mr_table *table, const struct softib_mr *mr)
 {
 	xa_erase(&table->by_index, softib_key_index(mr->key));
-	table->recent = NULL;
+	table->cache.recent = NULL;
 }
 
 struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const struct softib_pd *pd,
@@ -54,24 +54,24 @@ static __always_inline bool allows(const struct softib_mr *mr, const struct soft
 	       (mr->kind == SOFTIB_MW_TYPE_1 || mr->qpn == req->qpn);
 }
 
-static noinline const struct softib_mr *lookup_mr(struct softib_mr_table *table, u32 key)
+static noinline const struct softib_mr *lookup_mr(struct softib_mr_cache *cache, u32 key)
 {
-	const struct softib_mr *mr = xa_load(&table->by_index, softib_key_index(key));
+	const struct softib_mr *mr = xa_load(&cache->table->by_index, softib_key_index(key));
 
 	if (!mr || mr->key != key)
 		return NULL;
-	table->recent = mr;
+	cache->recent = mr;
 	return mr;
 }
 
 /* The check of an lkey or rkey: returns its MR or MW if that allows the access, else NULL. */
 static __always_inline const struct softib_mr *
-check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova, u32 len)
+check_key(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova, u32 len)
 {
-	const struct softib_mr *mr = table->recent;
+	const struct softib_mr *mr = cache->recent;
 
 	if (!mr || mr->key != req->key)
-		mr = lookup_mr(table, req->key);
+		mr = lookup_mr(cache, req->key);
 	return mr && allows(mr, req) && softib_mr_contains(mr, iova, len) ? mr : NULL;
 }
 
@@ -88,10 +88,10 @@ static enum softib_cause cause_of(const struct softib_mr *mr, const struct softi
 	return allows(mr, req) ? SOFTIB_CAUSE_KEY_RANGE : SOFTIB_CAUSE_KEY_WINDOW;
 }
 
-struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct softib_mr_access req,
+struct softib_qp_error softib_key_error(struct softib_mr_cache *cache, struct softib_mr_access req,
 					u64 iova, u32 len)
 {
-	const struct softib_mr *mr = lookup_mr(table, req.key);
+	const struct softib_mr *mr = lookup_mr(cache, req.key);
 
 	return (struct softib_qp_error){
 		.kind = cause_of(mr, &req),
@@ -104,10 +104,10 @@ struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct so
 	};
 }
 
-bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+bool softib_check_key(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova,
 		      u32 len)
 {
-	return check_key(table, req, iova, len);
+	return check_key(cache, req, iova, len);
 }
 
 static void add_span(struct softib_spans *spans, void *base, u32 len)
@@ -123,11 +123,11 @@ static void add_span(struct softib_spans *spans, void *base, u32 len)
 	spans->span[spans->count++] = (struct kvec){ base, len };
 }
 
-static __always_inline bool map_range(struct softib_mr_table *table,
+static __always_inline bool map_range(struct softib_mr_cache *cache,
 				      const struct softib_mr_access *req, u64 iova, u32 len,
 				      struct softib_spans *spans)
 {
-	const struct softib_mr *mr = check_key(table, req, iova, len);
+	const struct softib_mr *mr = check_key(cache, req, iova, len);
 	u64 offset, page_size;
 
 	if (!mr)
@@ -145,16 +145,16 @@ static __always_inline bool map_range(struct softib_mr_table *table,
 	return true;
 }
 
-bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+bool softib_map_rkey(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova,
 		     u32 len, struct softib_spans *spans)
 {
 	spans->count = 0;
-	return !len || map_range(table, req, iova, len, spans);
+	return !len || map_range(cache, req, iova, len, spans);
 }
 
 /* Returns the SGE that fails its L_Key check, or NULL. Subtracts the bytes mapped from *@len. */
 static __always_inline const struct softib_sge *
-map_list(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset, u32 *len,
+map_list(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 offset, u32 *len,
 	 u32 access, struct softib_spans *spans)
 {
 	spans->count = 0;
@@ -171,7 +171,7 @@ map_list(struct softib_mr_table *table, const struct softib_sge_list *list, u32 
 		part = min(*len, sge->length - offset);
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
-		else if (addr < sge->addr || !map_range(table, &req, addr, part, spans))
+		else if (addr < sge->addr || !map_range(cache, &req, addr, part, spans))
 			return sge;
 		offset = 0;
 		*len -= part;
@@ -179,21 +179,21 @@ map_list(struct softib_mr_table *table, const struct softib_sge_list *list, u32 
 	return NULL;
 }
 
-bool softib_map_sges(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset,
+bool softib_map_sges(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 offset,
 		     u32 len, u32 access, struct softib_spans *spans)
 {
-	return !map_list(table, list, offset, &len, access, spans) && !len;
+	return !map_list(cache, list, offset, &len, access, spans) && !len;
 }
 
-struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
+struct softib_qp_error softib_sge_error(struct softib_mr_cache *cache,
 					const struct softib_sge_list *list, u32 offset, u32 len,
 					u32 access, struct softib_spans *spans)
 {
-	const struct softib_sge *sge = map_list(table, list, offset, &len, access, spans);
+	const struct softib_sge *sge = map_list(cache, list, offset, &len, access, spans);
 
 	if (!sge)
 		return (struct softib_qp_error){ .kind = SOFTIB_CAUSE_LENGTH };
-	return softib_key_error(table, (struct softib_mr_access){ list->pd, 0, sge->lkey, access },
+	return softib_key_error(cache, (struct softib_mr_access){ list->pd, 0, sge->lkey, access },
 				sge->addr, sge->length);
 }
 

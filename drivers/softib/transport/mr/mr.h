@@ -75,9 +75,15 @@ struct softib_mr_access {
 	u32 access;
 };
 
+/* The result of the last lookup of a key. The main engine has one, and each QP in a shard. */
+struct softib_mr_cache {
+	struct softib_mr_table *table;
+	const struct softib_mr *recent;
+};
+
 struct softib_mr_table {
 	struct xarray by_index;
-	const struct softib_mr *recent;
+	struct softib_mr_cache cache;
 };
 
 /* The memory of one packet's payload. The pointers are valid only until the pass ends. */
@@ -103,26 +109,26 @@ struct softib_mr *softib_mr_table_find(struct softib_mr_table *table, const stru
 				       u32 key);
 
 /* True if the key of @req allows that access to the whole range. */
-bool softib_check_key(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+bool softib_check_key(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova,
 		      u32 len);
 
 /*
  * Returns why softib_check_key() fails with these arguments. @req is passed by value, so that the
  * callers' fast paths can keep it in registers.
  */
-struct softib_qp_error softib_key_error(struct softib_mr_table *table, struct softib_mr_access req,
+struct softib_qp_error softib_key_error(struct softib_mr_cache *cache, struct softib_mr_access req,
 					u64 iova, u32 len);
 /* Returns why softib_map_sges() fails with these arguments. */
-struct softib_qp_error softib_sge_error(struct softib_mr_table *table,
+struct softib_qp_error softib_sge_error(struct softib_mr_cache *cache,
 					const struct softib_sge_list *list, u32 offset, u32 len,
 					u32 access, struct softib_spans *spans);
 /*
  * softib_map_rkey() and softib_map_sges() check as softib_check_key() does, and fill @spans. @len
  * is at most the MTU plus 8. If it is zero, no key is checked.
  */
-bool softib_map_rkey(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
+bool softib_map_rkey(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova,
 		     u32 len, struct softib_spans *spans);
-bool softib_map_sges(struct softib_mr_table *table, const struct softib_sge_list *list, u32 offset,
+bool softib_map_sges(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 offset,
 		     u32 len, u32 access, struct softib_spans *spans);
 
 /* For a bind and a fast registration, @req holds the new key and the rights to grant. */

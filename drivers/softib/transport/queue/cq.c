@@ -41,7 +41,9 @@ static void notify_moderated(struct softib_cq *cq)
 {
 	struct softib_moderation *moderation = &cq->moderation;
 
-	if (++moderation->waiting == moderation->count || !moderation->period) {
+	if (!moderation->period) {
+		cq->ops->notify(cq);
+	} else if (++moderation->waiting == moderation->count) {
 		softib_cq_release_event(cq);
 	} else if (moderation->waiting == 1) {
 		moderation->due = cq->task.engine->now + moderation->period;
@@ -104,7 +106,7 @@ void softib_cq_overrun(struct softib_cq *cq)
 	cq->ops->overrun(cq);
 }
 
-bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
+static __always_inline bool write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
 {
 	if ((cq->ring.flags & SOFTIB_RING_OVERRUN) || !has_room(cq)) {
 		softib_cq_overrun(cq);
@@ -113,7 +115,8 @@ bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool soli
 
 	if (cq->has_timestamps)
 		cqe->timestamp = cq->ops->clock();
-	*(struct softib_cqe *)softib_ring_entry(&cq->ring, cq->producer++) = *cqe;
+	*(struct softib_cqe *)softib_ring_entry(&cq->ring, cq->producer) = *cqe;
+	WRITE_ONCE(cq->producer, cq->producer + 1);
 	/* A completion with an error also triggers a CQ that is armed for solicited events. */
 	solicited |= cqe->status != IB_WC_SUCCESS;
 	if (likely(!cq->is_strict)) {
@@ -124,6 +127,16 @@ bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool soli
 		cq->solicited_end = cq->producer;
 	softib_delayed_index_set(&cq->delayed_index, &cq->task, cq->producer);
 	return true;
+}
+
+bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool solicited)
+{
+	bool is_written;
+
+	spin_lock(&cq->lock);
+	is_written = write_cqe(cq, cqe, solicited);
+	spin_unlock(&cq->lock);
+	return is_written;
 }
 
 void softib_cq_moderate(struct softib_cq *cq, u16 count, u16 microseconds)
@@ -161,6 +174,7 @@ int softib_cq_resize(struct softib_cq *cq, struct softib_resize *resize)
 
 void softib_cq_init(struct softib_cq *cq, struct softib_engine *engine)
 {
+	spin_lock_init(&cq->lock);
 	softib_task_init(&cq->task, engine, run);
 }
 

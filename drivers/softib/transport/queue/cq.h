@@ -3,6 +3,8 @@
 #ifndef SOFTIB_QUEUE_CQ_H
 #define SOFTIB_QUEUE_CQ_H
 
+#include <linux/spinlock.h>
+
 #include "transport/queue/ring.h"
 
 struct softib_cq;
@@ -34,6 +36,7 @@ struct softib_cq {
 	bool is_strict;
 	u32 slack;		/* ring entries beyond the CQ's reported size */
 
+	spinlock_t lock;	/* held while CQEs are written, since its QPs may be in any shard */
 	u32 producer;
 	u32 known_consumer;
 	struct softib_moderation moderation;
@@ -63,7 +66,7 @@ bool softib_cq_write_cqe(struct softib_cq *cq, struct softib_cqe *cqe, bool soli
 /* Only a hint, because the consumer index is written by the user. */
 static inline bool softib_cq_is_empty(const struct softib_cq *cq)
 {
-	return READ_ONCE(cq->ring.header->consumer) == cq->producer;
+	return READ_ONCE(cq->ring.header->consumer) == READ_ONCE(cq->producer);
 }
 
 #endif

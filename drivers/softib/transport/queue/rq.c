@@ -56,26 +56,40 @@ static void take(struct softib_qp *qp, struct softib_srq *srq)
 		softib_srq_consume(srq);
 }
 
-bool softib_rq_take(struct softib_qp *qp)
+static bool is_too_short(const struct softib_recv_queue *rq, u64 length)
 {
-	struct softib_srq *srq = find_srq(qp);
+	return !rq->malformed && length > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE);
+}
 
-	if (!qp->rq.taken && peek(&qp->rq, srq))
-		take(qp, srq);
-	return qp->rq.taken;
+static __always_inline int take_oldest(struct softib_qp *qp, struct softib_srq *srq, u64 length)
+{
+	if (!peek(&qp->rq, srq))
+		return -ENOENT;
+	if (is_too_short(&qp->rq, length))
+		return -EMSGSIZE;
+	take(qp, srq);
+	return 0;
 }
 
 int softib_rq_take_if_fits(struct softib_qp *qp, u64 length)
 {
-	struct softib_recv_queue *rq = &qp->rq;
+	struct softib_srq *srq;
+	int err;
 
-	if (!rq->taken && !peek(rq, rq->srq))
-		return -ENOENT;
-	if (!rq->malformed && length > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
-		return -EMSGSIZE;
-	if (!rq->taken)
-		take(qp, rq->srq);
-	return 0;
+	if (qp->rq.taken)
+		return is_too_short(&qp->rq, length) ? -EMSGSIZE : 0;
+	srq = find_srq(qp);
+	if (!srq)
+		return take_oldest(qp, NULL, length);
+	spin_lock(&srq->lock);
+	err = take_oldest(qp, srq, length);
+	spin_unlock(&srq->lock);
+	return err;
+}
+
+bool softib_rq_take(struct softib_qp *qp)
+{
+	return !softib_rq_take_if_fits(qp, 0);
 }
 
 static noinline enum ib_wc_status length_error(struct softib_qp *qp, u32 length)
@@ -98,20 +112,18 @@ enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
 	const struct softib_recv_queue *rq = &qp->rq;
 	const struct softib_srq *srq = find_srq(qp);
 	const struct softib_sge_list list = { srq ? srq->pd : qp->pd, rq->sge, rq->wqe.num_sge };
-	struct softib_hca *hca = qp->hca;
+	struct softib_scatter *scatter = &qp->scratch->scatter;
 
 	if (rq->malformed || (u64)offset + len > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
 		return length_error(qp, offset + len);
-	if (!softib_map_sges(&hca->mrs, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
-			     &hca->scatter.to)) {
+	if (!softib_map_sges(qp->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE, &scatter->to)) {
 		softib_qp_record_sge_error(qp,
-					   softib_sge_error(&hca->mrs, &list, offset, len,
-							    IB_ACCESS_LOCAL_WRITE,
-							    &hca->scatter.to),
+					   softib_sge_error(qp->keys, &list, offset, len,
+							    IB_ACCESS_LOCAL_WRITE, &scatter->to),
 					   SOFTIB_ERR_IN_RECV_WQE, rq->wqe.wr_id);
 		return IB_WC_LOC_PROT_ERR;
 	}
-	softib_scatter(&hca->scatter, from, len);
+	softib_scatter(scatter, from, len);
 	return IB_WC_SUCCESS;
 }
 
@@ -146,10 +158,10 @@ bool softib_rq_flush(struct softib_qp *qp)
 
 	/* WQEs that are posted later must be flushed too, so ask for a doorbell. */
 	softib_rq_request_doorbell(rq);
-	for (left = softib_rq_posted(rq); left && qp->hca->engine->budget > 0; left--) {
+	for (left = softib_rq_posted(rq); left && qp->task.engine->budget > 0; left--) {
 		fetch_oldest(rq);
 		softib_rq_fail(qp, IB_WC_WR_FLUSH_ERR);
-		softib_engine_spend(qp->hca->engine, 0);
+		softib_engine_spend(qp->task.engine, 0);
 	}
 	return !left;
 }

@@ -172,7 +172,7 @@ void softib_sq_fail(struct softib_qp *qp, enum ib_wc_status status)
 
 bool softib_sq_flush(struct softib_qp *qp)
 {
-	struct softib_engine *engine = qp->hca->engine;
+	struct softib_engine *engine = qp->task.engine;
 	struct softib_send_queue *sq = &qp->sq;
 	u32 left;
 

@@ -11,6 +11,7 @@ int softib_srq_init(struct softib_srq *srq)
 {
 	struct softib_hca *hca = srq->hca;
 
+	spin_lock_init(&srq->lock);
 	return min(xa_alloc_cyclic_bh(&hca->srqs, &srq->number, srq, SRQ_NUMBERS,
 				      &hca->next_srq_number, GFP_KERNEL), 0);
 }

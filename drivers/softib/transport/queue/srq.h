@@ -23,6 +23,7 @@ struct softib_srq {
 	u32 max_sge;
 
 	u32 number;
+	spinlock_t lock;	/* held while a WQE is taken, since its QPs may be in any shard */
 	u32 taken;		/* ring index of the oldest posted WQE */
 	u32 limit;		/* the SRQ limit; zero unless armed */
 };

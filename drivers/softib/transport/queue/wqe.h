@@ -57,9 +57,9 @@ static inline bool softib_sq_map(struct softib_qp *qp, struct softib_wqe_copy *c
 	if (copy->wqe.flags & SOFTIB_SEND_INLINE) {
 		spans->span[0] = (struct kvec){ copy->data + offset, len };
 		spans->count = !!len;
-	} else if (!softib_map_sges(&qp->hca->mrs, &list, offset, len, access, spans)) {
+	} else if (!softib_map_sges(qp->keys, &list, offset, len, access, spans)) {
 		softib_qp_record_sge_error(qp,
-					   softib_sge_error(&qp->hca->mrs, &list, offset, len,
+					   softib_sge_error(qp->keys, &list, offset, len,
 							    access, spans),
 					   SOFTIB_ERR_IN_SEND_WQE, copy->wqe.wr_id);
 		return false;

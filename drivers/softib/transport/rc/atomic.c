@@ -11,13 +11,13 @@
 static struct softib_qp_error find_word(struct softib_qp *qp, const struct softib_mr_access *req,
 					u64 iova, u64 **word)
 {
-	struct softib_spans *spans = &qp->hca->scatter.to;
+	struct softib_spans *spans = &qp->scratch->scatter.to;
 
 	if (!(qp->attr.access & req->access))
 		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, req->access);
 	if (iova % sizeof(u64))
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
-	if (!softib_map_rkey(&qp->hca->mrs, req, iova, sizeof(u64), spans))
+	if (!softib_map_rkey(qp->keys, req, iova, sizeof(u64), spans))
 		return softib_rkey_error(qp, *req, iova, sizeof(u64));
 	*word = spans->span[0].iov_base;
 	/* In a zero-based MR, an aligned IOVA may map to a misaligned address. */

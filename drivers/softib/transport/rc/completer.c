@@ -40,7 +40,7 @@ static __always_inline void ack_oldest_wqe(struct softib_qp *qp, u32 psn)
 	struct softib_requester *requester = &qp->requester;
 	const struct softib_swqe *swqe = softib_sq_oldest(qp);
 
-	qp->hca->progress[qp->progress_index].acked_at = softib_qp_now(qp);
+	softib_qp_progress(qp)->acked_at = softib_qp_now(qp);
 	if (requester->timed_since && !softib_before(psn, requester->timed_psn))
 		softib_requester_take_rtt_sample(qp);
 	if (softib_qp_is_lossy(qp))
@@ -159,9 +159,9 @@ static enum ib_wc_status place_response(struct softib_qp *qp, u32 psn,
 	if (!softib_sq_refetch_wqe(qp, qp->sq.completed, &qp->sq.resp_wqe))
 		return IB_WC_LOC_QP_OP_ERR;
 	if (!softib_sq_map(qp, &qp->sq.resp_wqe, softib_offset_of(qp, softib_sq_oldest(qp), psn),
-			   len, IB_ACCESS_LOCAL_WRITE, &qp->hca->scatter.to))
+			   len, IB_ACCESS_LOCAL_WRITE, &qp->scratch->scatter.to))
 		return IB_WC_LOC_PROT_ERR;
-	softib_scatter(&qp->hca->scatter, is_atomic ? &word : packet->payload, len);
+	softib_scatter(&qp->scratch->scatter, is_atomic ? &word : packet->payload, len);
 	return IB_WC_SUCCESS;
 }
 

@@ -96,6 +96,8 @@ void softib_requester_rcv_keepalive(struct softib_qp *qp);
  * Updates the QP's place in qps_by_peer and progress, after its path or timeout may have changed.
  */
 void softib_qp_hash_by_peer(struct softib_qp *qp);
+/* Shortens the ACK timer if @psn, which has been dropped, is outstanding. */
+void softib_requester_note_dropped(struct softib_qp *qp, u32 psn);
 struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 					       const struct softib_drop_report *report);
 /* Retries, unless a retry has begun and nothing has been acknowledged since. */
@@ -188,12 +190,19 @@ static inline void softib_responder_note_executed(struct softib_qp *qp,
 	qp->batch.burst = 0;
 }
 
-/* Returns true if the WQE in @copy sends no packet. It is then left to the QP's task. */
+/*
+ * Returns true if the WQE in @copy sends no packet. It is then left to the QP's task. A shard
+ * leaves each WQE that changes a key to the main engine.
+ */
 static inline bool softib_defer_if_local(struct softib_qp *qp, const struct softib_wqe_copy *copy)
 {
-	if (!softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_LOCAL))
+	if (likely(!softib_wr_is(copy->wqe.opcode, SOFTIB_WQE_LOCAL)) &&
+	    (likely(copy->wqe.opcode != SOFTIB_WR_SEND_WITH_INV) || !qp->sharded))
 		return false;
-	softib_schedule_local_wqe(qp, copy);
+	if (qp->sharded)
+		softib_qp_leave_shard(qp);
+	else
+		softib_schedule_local_wqe(qp, copy);
 	return true;
 }
 
@@ -258,7 +267,7 @@ static inline struct softib_qp_error softib_invalid_request(enum softib_cause ki
 static inline struct softib_qp_error
 softib_rkey_error(struct softib_qp *qp, struct softib_mr_access req, u64 iova, u32 len)
 {
-	struct softib_qp_error err = softib_key_error(&qp->hca->mrs, req, iova, len);
+	struct softib_qp_error err = softib_key_error(qp->keys, req, iova, len);
 
 	err.syndrome = SOFTIB_NAK_ACCESS;
 	return err;

@@ -117,7 +117,7 @@ static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe
 	else if (swqe->opcode == SOFTIB_WR_FLUSH)
 		write_flush(packet, &copy->wqe.flush);
 	else if (swqe->opcode == SOFTIB_WR_ATOMIC_WRITE)
-		write_atomic_write(packet, &copy->wqe, &qp->hca->gather);
+		write_atomic_write(packet, &copy->wqe, &qp->scratch->gather);
 	else if (swqe->opcode == SOFTIB_WR_VERIFY)
 		write_verify(qp, swqe, packet);
 	qp->requester.next_psn = swqe->end_psn;
@@ -131,7 +131,7 @@ static __always_inline bool build_data(struct softib_qp *qp, const struct softib
 	bool last = packet->psn + 1 == swqe->end_psn;
 	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 
-	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->hca->gather))
+	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->scratch->gather))
 		return false;
 	packet->opcode = qp->service |
 			 softib_wr_opcodes[swqe->opcode].operations[!offset + 2 * last];
@@ -177,6 +177,7 @@ static bool execute_local(struct softib_qp *qp, const struct softib_send_wqe *wq
 	const struct softib_mr_access req = { qp->pd, qp->number, wqe->key, wqe->bind.access };
 	struct softib_mr_table *table = &qp->hca->mrs;
 
+	softib_hca_recall(qp->hca);
 	switch (wqe->opcode) {
 	case SOFTIB_WR_BIND_MW:
 		if (softib_bind_mw(table, &req, wqe->rdma.rkey, wqe->rdma.remote_addr,
@@ -217,7 +218,7 @@ static const struct softib_wqe_copy *peek_next(struct softib_qp *qp)
 
 void softib_execute_local_wqes(struct softib_qp *qp)
 {
-	struct softib_engine *engine = qp->hca->engine;
+	struct softib_engine *engine = qp->task.engine;
 	const struct softib_wqe_copy *copy;
 
 	while (engine->budget > 0 && (copy = peek_next(qp)) && may_run_local(qp, copy)) {

@@ -32,7 +32,7 @@ static bool leaves_host(const struct softib_qp *qp)
 {
 	const struct softib_port *port = softib_qp_port(qp);
 
-	return !port->peer && !softib_path_is_loopback(&qp->path, port);
+	return !qp->sharded && !port->peer && !softib_path_is_loopback(&qp->path, port);
 }
 
 /* Called on the last packet of a message. Returns true if its ACK is delayed. */
@@ -194,7 +194,7 @@ static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct soft
 	if (length > SOFTIB_MAX_MESSAGE)
 		return softib_invalid_request(SOFTIB_CAUSE_LENGTH, 0);
 	/* The R_Key and address of a zero-length request are not checked (IBA C9-88). */
-	if (length && !softib_check_key(&qp->hca->mrs, &req, iova, length))
+	if (length && !softib_check_key(qp->keys, &req, iova, length))
 		return softib_rkey_error(qp, req, iova, length);
 	return SOFTIB_RESP_OK;
 }
@@ -254,6 +254,7 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 	const struct softib_mr_access req = softib_rkey_access(qp, softib_srq_number(packet),
 							       be32_to_cpu(packet->ieth.rkey), 0);
 
+	softib_hca_recall(qp->hca);
 	if (softib_invalidate_key(&qp->hca->mrs, &req, true))
 		return true;
 	softib_qp_record_error(qp, &(struct softib_qp_error){
@@ -305,19 +306,19 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 	u32 left = responder->length - responder->received;
 	u64 iova = responder->iova + responder->received - responder->partial.len;
 	u32 len = responder->partial.len + packet->payload_len;
-	struct softib_hca *hca = qp->hca;
+	struct softib_scatter *scatter = &qp->scratch->scatter;
 
 	/* The payloads must add up to exactly the DMA length in the RETH. */
 	if (packet->traits & SOFTIB_OP_LAST ? packet->payload_len != left :
 					      packet->payload_len >= left)
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	/* The R_Key is checked for each packet, because the MR may go in mid-message. */
-	if (!softib_map_rkey(&hca->mrs, &req, iova, len, &hca->scatter.to))
+	if (!softib_map_rkey(qp->keys, &req, iova, len, &scatter->to))
 		return softib_rkey_error(qp, req, iova, len);
 	if (has_immediate && !softib_rq_take(qp))
 		return softib_result(SOFTIB_RNR_NAK);
 
-	softib_scatter_write(&hca->scatter, packet->payload, packet->payload_len,
+	softib_scatter_write(scatter, packet->payload, packet->payload_len,
 			     &responder->partial, packet->traits & SOFTIB_OP_LAST);
 	responder->received += packet->payload_len;
 	if (has_immediate)
@@ -461,7 +462,7 @@ static struct softib_qp_error execute_flush(struct softib_qp *qp,
 		return check_rkey(qp, packet, access);
 	mr = softib_mr_table_find(&qp->hca->mrs, req.pd, req.key);
 	iova = mr ? mr->iova : 0;
-	if (!softib_check_key(&qp->hca->mrs, &req, iova, 0))
+	if (!softib_check_key(qp->keys, &req, iova, 0))
 		return softib_rkey_error(qp, req, iova, 0);
 	return SOFTIB_RESP_OK;
 }
@@ -703,7 +704,7 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 	u32 len = min(res->left, softib_path_mtu(qp));
 	bool last = len == res->left;
 
-	if (!softib_map_rkey(&qp->hca->mrs, &req, res->iova, len, &qp->hca->gather)) {
+	if (!softib_map_rkey(qp->keys, &req, res->iova, len, &qp->scratch->gather)) {
 		abandon_response(qp, res, softib_rkey_error(qp, req, res->iova, len));
 		return false;
 	}
@@ -791,7 +792,9 @@ static void report_dropped_read(struct softib_qp *qp)
 		.psn = softib_resp_res_at(qp, 0)->psn & SOFTIB_24_BITS,
 	};
 
-	if (softib_path_is_loopback(&qp->path, port))
+	if (qp->sharded)
+		softib_requester_note_dropped(qp->sharded->peer, report.psn);
+	else if (softib_path_is_loopback(&qp->path, port))
 		softib_port_receive_drop_report(port, &report);
 	else
 		softib_port_send_drop_report(port, &report);

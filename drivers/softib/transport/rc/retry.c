@@ -49,7 +49,7 @@ void softib_requester_start_resend_timer(struct softib_qp *qp)
 /* As in Karn's algorithm, the backoff of the resend timer lasts until a sample is taken. */
 void softib_requester_take_rtt_sample(struct softib_qp *qp)
 {
-	struct softib_progress *progress = &qp->hca->progress[qp->progress_index];
+	struct softib_progress *progress = softib_qp_progress(qp);
 	struct softib_requester *requester = &qp->requester;
 
 	if (requester->rtt_is_bound)
@@ -113,15 +113,25 @@ void softib_qp_hash_by_peer(struct softib_qp *qp)
 		list_add_tail(&qp->by_peer, bucket_of(qp->hca, qp->path.dlid, qp->attr.dest_qpn));
 }
 
-static bool awaits_ack_of(const struct softib_qp *qp, const struct softib_port *port,
-			  const struct softib_drop_report *report)
+void softib_requester_note_dropped(struct softib_qp *qp, u32 psn)
 {
-	const struct softib_requester *requester = &qp->requester;
-	u32 psn = softib_unwrap24(report->psn, requester->unacked_psn);
+	struct softib_requester *requester = &qp->requester;
 
-	return softib_qp_port(qp) == port && qp->path.dlid == report->dlid &&
-	       qp->attr.dest_qpn == report->dest_qpn && requester->ack_deadline &&
-	       psn - requester->unacked_psn < requester->ack_requested_psn - requester->unacked_psn;
+	psn = softib_unwrap24(psn, requester->unacked_psn);
+	if (!requester->ack_deadline ||
+	    psn - requester->unacked_psn >= requester->ack_requested_psn - requester->unacked_psn)
+		return;
+	requester->ack_deadline = requester->waiting_since + timeout_ns(qp->attr.timeout);
+	requester->is_dropped = true;
+	softib_task_run_by(&qp->task, requester->ack_deadline);
+}
+
+/* A QP in a shard has no packet in the fabric. */
+static bool is_sender(const struct softib_qp *qp, const struct softib_port *port,
+		      const struct softib_drop_report *report)
+{
+	return !qp->sharded && softib_qp_port(qp) == port && qp->path.dlid == report->dlid &&
+	       qp->attr.dest_qpn == report->dest_qpn;
 }
 
 struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
@@ -134,12 +144,8 @@ struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 	list_for_each_entry(qp, bucket_of(hca, report->dlid, report->dest_qpn), by_peer) {
 		if (searched++ == MAX_SEARCH)
 			break;
-		if (!awaits_ack_of(qp, port, report))
-			continue;
-		qp->requester.ack_deadline = qp->requester.waiting_since +
-					     timeout_ns(qp->attr.timeout);
-		qp->requester.is_dropped = true;
-		softib_task_run_by(&qp->task, qp->requester.ack_deadline);
+		if (is_sender(qp, port, report))
+			softib_requester_note_dropped(qp, report->psn);
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));
 	return NULL;
@@ -208,7 +214,7 @@ static void resend_early(struct softib_qp *qp)
  */
 static u64 overdue_since(const struct softib_qp *qp)
 {
-	const struct softib_progress *progress = &qp->hca->progress[qp->progress_index];
+	const struct softib_progress *progress = softib_qp_progress(qp);
 	u64 since = qp->requester.waiting_since;
 
 	return progress->sent_at <= since ? max(since, progress->acked_at) : since;
@@ -217,7 +223,7 @@ static u64 overdue_since(const struct softib_qp *qp)
 /* Moves the expired ACK timer on, if the measured delays show that the ACK may still come. */
 static void allow_for_slow_path(struct softib_qp *qp)
 {
-	struct softib_link *link = softib_qp_port(qp)->link;
+	struct softib_link *link = qp->sharded ? NULL : softib_qp_port(qp)->link;
 	u64 delay = softib_rtt_bound(&qp->requester.rtt);
 
 	if (link && link->ops->delay)

@@ -12,14 +12,14 @@ static struct softib_qp_error add_slice(struct softib_qp *qp, struct softib_resp
 	const struct softib_mr_access req =
 		softib_rkey_access(qp, 0, res->rkey, IB_ACCESS_REMOTE_READ);
 	u32 left = min_t(u32, res->left, BIT(SOFTIB_VERIFY_SHIFT));
-	struct softib_spans *spans = &qp->hca->scatter.to;
+	struct softib_spans *spans = &qp->scratch->scatter.to;
 	u32 crc = ~res->verify.so_far;
 
-	softib_engine_spend(qp->hca->engine, left);
+	softib_engine_spend(qp->task.engine, left);
 	while (left) {
 		u32 len = min_t(u32, left, SOFTIB_MTU);
 
-		if (!softib_map_rkey(&qp->hca->mrs, &req, res->iova, len, spans))
+		if (!softib_map_rkey(qp->keys, &req, res->iova, len, spans))
 			return softib_rkey_error(qp, req, res->iova, len);
 		for (u32 i = 0; i < spans->count; i++)
 			crc = softib_crc32(crc, spans->span[i].iov_base, spans->span[i].iov_len);
