@@ -90,6 +90,8 @@ enum softib_ring_flags {
 	SOFTIB_RING_DEAD		= 1 << 1,
 	/* CQ: a CQE was lost because the ring was full. Final. */
 	SOFTIB_RING_OVERRUN		= 1 << 2,
+	/* SQ: a timer will find new posts. A program that waits for them may ring earlier. */
+	SOFTIB_RING_LAZY_DOORBELL	= 1 << 3,
 };
 
 enum softib_cq_arm {

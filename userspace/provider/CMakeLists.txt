@@ -18,6 +18,7 @@ add_library(softib-provider SHARED
   verbs/cq.cpp
   verbs/device.cpp
   verbs/domains.cpp
+  verbs/lazy_doorbell.cpp
   verbs/mr.cpp
   verbs/qp.cpp
   verbs/qp_modify.cpp

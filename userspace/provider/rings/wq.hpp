@@ -13,6 +13,7 @@ namespace softib {
 struct PostResult {
     int error;
     bool needs_doorbell;  // can be set with an error too, if earlier WRs were posted
+    bool is_lazy = false;  // no doorbell is needed, but one would be faster than the module's timer
 };
 
 // A ring of WQEs. `Writer` checks a WR and writes its WQE.
@@ -57,7 +58,7 @@ public:
     // queue that can be resized.
     PostResult post(Wr* wr, Wr** bad_wr) {
         const int error = publish(wr, bad_wr);
-        return {error, wr != (error ? *bad_wr : nullptr) && doorbell_requested()};
+        return wr != (error ? *bad_wr : nullptr) ? posted(error) : PostResult{error, false};
     }
 
     // As post(), but without checking for a doorbell, which an SRQ does not have.
@@ -102,9 +103,11 @@ protected:
 
     // Before the module stops polling the ring, it sets the flag, fences, and rereads the producer
     // index. With the fence here, either it sees the new WQE or this sees the flag.
-    bool doorbell_requested() const {
+    PostResult posted(int error) const {
         std::atomic_thread_fence(std::memory_order_seq_cst);
-        return ring_.flags().load(std::memory_order_relaxed) & SOFTIB_RING_NEED_DOORBELL;
+        const std::uint32_t flags = ring_.flags().load(std::memory_order_relaxed);
+        const bool needs_doorbell = flags & SOFTIB_RING_NEED_DOORBELL;
+        return {error, needs_doorbell, !needs_doorbell && (flags & SOFTIB_RING_LAZY_DOORBELL)};
     }
 
     Ring ring_;
@@ -172,7 +175,7 @@ public:
             ring_.producer().store(batch_.producer, std::memory_order_release);
         }
         mutex_.unlock();
-        return {error, publishes && doorbell_requested()};
+        return publishes ? posted(error) : PostResult{error, false};
     }
 
     void abort() { mutex_.unlock(); }

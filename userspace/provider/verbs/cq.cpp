@@ -57,8 +57,14 @@ Result read_field(ibv_cq_ex* cq) {
 void init_poll_ops(ibv_cq_ex& extended) {
     extended.start_poll = [](ibv_cq_ex* cq, ibv_poll_cq_attr* attr) {
         Cq& self = Cq::from(cq);
-        return attr && attr->comp_mask ? EINVAL
-                                       : expose_current(self, self.queue.start_poll(self.current));
+        if (attr && attr->comp_mask) {
+            return EINVAL;
+        }
+        const int error = self.queue.start_poll(self.current);
+        if (error == ENOENT) {
+            self.lazy_doorbells.note_empty_poll();
+        }
+        return expose_current(self, error);
     };
     extended.next_poll = [](ibv_cq_ex* cq) {
         Cq& self = Cq::from(cq);
@@ -164,11 +170,17 @@ int modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attr) {
 }
 
 int poll_cq(ibv_cq* cq, int count, ibv_wc* wcs) {
-    return Cq::from(cq).queue.poll({wcs, static_cast<std::size_t>(std::max(count, 0))});
+    Cq& self = Cq::from(cq);
+    const int polled = self.queue.poll({wcs, static_cast<std::size_t>(std::max(count, 0))});
+    if (polled == 0) {
+        self.lazy_doorbells.note_empty_poll();
+    }
+    return polled;
 }
 
 int req_notify_cq(ibv_cq* cq, int solicited_only) {
     Cq::from(cq).queue.arm(solicited_only != 0);
+    Cq::from(cq).lazy_doorbells.ring();
     return 0;
 }
 

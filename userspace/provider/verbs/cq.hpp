@@ -4,6 +4,7 @@
 
 #include "rings/cq.hpp"
 #include "verbs/domains.hpp"
+#include "verbs/lazy_doorbell.hpp"
 
 namespace softib {
 
@@ -13,6 +14,7 @@ struct Cq : ibv_cq_ex {
     static Cq& from(ibv_cq* cq) { return from(reinterpret_cast<ibv_cq_ex*>(cq)); }
 
     CompletionQueue queue;
+    LazyDoorbells lazy_doorbells;
     softib_cqe current;  // the CQE that ibv_wc_read_*() return fields of
     Ref<Pd> parent_domain;
 };

@@ -119,9 +119,12 @@ int create_in_kernel(ibv_qp& qp, const ibv_qp_init_attr_ex& attr, ib_uverbs_qp_c
     return method.create(qp.context, UVERBS_ATTR_CREATE_QP_HANDLE, qp.handle);
 }
 
-int destroy_in_kernel(const Qp& self, ib_uverbs_destroy_qp_resp& response) {
+int destroy_in_kernel(Qp& self, ib_uverbs_destroy_qp_resp& response) {
     ib_uverbs_destroy_qp request{};
     request.qp_handle = self.qp.handle;
+    if (self.sq.ring().header()) {
+        Cq::from(self.qp.send_cq).lazy_doorbells.remove(self.lazy_doorbell);
+    }
 
     const std::lock_guard guard(Context::from(self.qp.context).qp_number_mutex);
     const int error = uverbs::destroy(self.qp.context, IB_USER_VERBS_CMD_DESTROY_QP,

@@ -21,9 +21,12 @@ struct Qp : abi::Qp {
         }
     }
 
+    void note_lazy_post() { Cq::from(qp.send_cq).lazy_doorbells.note_post(lazy_doorbell); }
+
     // A queue that the QP's type lacks is never mapped, so posting to it fails.
     SendQueue sq;
     WorkQueue<RecvWqeWriter> rq;
+    LazyDoorbell lazy_doorbell{.qp = &qp};
     Ref<Pd> parent_domain;
 
     // libibverbs writes ibv_qp::state under no lock, so the provider keeps its own.

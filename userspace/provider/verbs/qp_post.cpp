@@ -33,7 +33,7 @@ int ring_doorbell(const ibv_qp* qp) {
 }
 
 template <class Doorbell, class Queue, class Wr>
-int post(const ibv_qp* qp, Queue& queue, Wr* wr, Wr** bad_wr) {
+int post(ibv_qp* qp, Queue& queue, Wr* wr, Wr** bad_wr) {
     const PostResult result = queue.post(wr, bad_wr);
     if (result.needs_doorbell) {
         // The doorbell fails only if the device has been removed, and then none of the WRs will
@@ -42,6 +42,8 @@ int post(const ibv_qp* qp, Queue& queue, Wr* wr, Wr** bad_wr) {
             *bad_wr = wr;
             return error;
         }
+    } else if (result.is_lazy) {
+        Qp::from(qp).note_lazy_post();
     }
     return result.error;
 }

@@ -99,6 +99,9 @@ void set_inline(ibv_qp_ex* qp, void* data, std::size_t length) {
 
 int complete(ibv_qp_ex* qp) {
     const PostResult result = sq_of(qp).complete();
+    if (result.is_lazy) {
+        Qp::from(&qp->qp_base).note_lazy_post();
+    }
     return result.needs_doorbell ? ring_send_doorbell(&qp->qp_base) : result.error;
 }
 

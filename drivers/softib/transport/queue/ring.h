@@ -70,12 +70,17 @@ static inline void softib_ring_set_flag(struct softib_ring *ring, u32 flag)
 	smp_store_release(&ring->header->flags, ring->flags);
 }
 
-/* Lets posts skip the doorbell. Use it only if the engine will read the ring again unprompted. */
-static inline void softib_ring_suppress_doorbell(struct softib_ring *ring)
+/*
+ * Lets posts skip the doorbell. Use it only if the engine will read the ring again unprompted. @lazy
+ * is SOFTIB_RING_LAZY_DOORBELL if that will take a timer, and otherwise zero.
+ */
+static inline void softib_ring_suppress_doorbell(struct softib_ring *ring, u32 lazy)
 {
-	if (!(ring->flags & SOFTIB_RING_NEED_DOORBELL))
+	const u32 both = SOFTIB_RING_NEED_DOORBELL | SOFTIB_RING_LAZY_DOORBELL;
+
+	if ((ring->flags & both) == lazy)
 		return;
-	ring->flags &= ~SOFTIB_RING_NEED_DOORBELL;
+	ring->flags = (ring->flags & ~both) | lazy;
 	WRITE_ONCE(ring->header->flags, ring->flags);
 }
 

@@ -6,7 +6,7 @@ void softib_rq_reset(struct softib_recv_queue *rq)
 {
 	rq->completed = softib_ring_skip_all(&rq->ring);
 	rq->taken = false;
-	softib_ring_suppress_doorbell(&rq->ring);
+	softib_ring_suppress_doorbell(&rq->ring, 0);
 }
 
 /* An XRC SRQ may be destroyed at any time, so an XRC target looks it up by number at each use. */

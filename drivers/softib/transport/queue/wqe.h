@@ -24,7 +24,7 @@ static inline const struct softib_wqe_copy *softib_sq_peek(struct softib_qp *qp)
 			return NULL;
 		if (sq->ring.flags & SOFTIB_RING_NEED_DOORBELL)
 			softib_qp_count(qp, SOFTIB_DOORBELLS);
-		softib_ring_suppress_doorbell(&sq->ring);
+		softib_ring_suppress_doorbell(&sq->ring, 0);
 		softib_sq_fetch_wqe(qp, sq->started, &sq->tx_wqe);
 	}
 	return &sq->tx_wqe;

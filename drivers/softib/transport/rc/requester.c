@@ -6,6 +6,7 @@
 #include "transport/rc/rc.h"
 
 #define BATCH_POSTS		4
+#define BACKSTOP_FACTOR		16
 #define MIN_POLL_TIME	(20 * NSEC_PER_USEC)
 #define MAX_POLL_TIME	(2000 * NSEC_PER_USEC)
 
@@ -18,7 +19,8 @@
  * Doorbell batching. A single post rings the doorbell and is sent at once. Once a program has made
  * BATCH_POSTS posts without waiting for a completion, doorbells are suppressed, so that its posts
  * accumulate and share frames. The engine then polls the ring on the next ACK, or after the time
- * that one doorbell takes.
+ * that one doorbell takes. A program that waits for a completion meanwhile rings a lazy doorbell.
+ * While it does so the timer is only a backstop, and is slower, since an expiry has its cost too.
  */
 
 static bool user_polled_all_cqes(const struct softib_send_queue *sq)
@@ -34,7 +36,16 @@ static void batch_note_wqe(struct softib_qp *qp)
 	struct softib_doorbell_batch *batch = &qp->batch;
 
 	batch->burst = user_polled_all_cqes(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
+	if (batch->ends)
+		batch->is_rung = softib_qp_now(qp) < batch->ends && softib_sq_is_idle(&qp->sq);
 	batch->ends = 0;
+}
+
+static u64 batch_poll_time(const struct softib_qp *qp)
+{
+	u64 time = max_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME);
+
+	return min_t(u64, qp->batch.is_rung ? BACKSTOP_FACTOR * time : time, MAX_POLL_TIME);
 }
 
 /* Called when the send ring is empty. True if the engine will poll it again with no doorbell. */
@@ -47,15 +58,14 @@ static bool batch_keeps_polling(struct softib_qp *qp)
 	if (batch->burst < BATCH_POSTS && outstanding < BATCH_POSTS)
 		return false;
 	if (!batch->ends)
-		batch->ends = now + clamp_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME,
-					    MAX_POLL_TIME);
+		batch->ends = now + batch_poll_time(qp);
 	if (now >= batch->ends) {
 		/* With WQEs outstanding, the program may only be waiting for a completion. */
 		if (!outstanding)
 			batch->burst = 0;
 		return false;
 	}
-	softib_ring_suppress_doorbell(&qp->sq.ring);
+	softib_ring_suppress_doorbell(&qp->sq.ring, SOFTIB_RING_LAZY_DOORBELL);
 	softib_task_run_by(&qp->task, batch->ends);
 	return true;
 }

@@ -637,7 +637,7 @@ static u8 advertise_credit(struct softib_qp *qp)
 		credits = softib_rq_posted(&qp->rq);
 	qp->responder.advertised_none = !credits;
 	if (credits && qp->state != IB_QPS_ERR)
-		softib_ring_suppress_doorbell(&qp->rq.ring);
+		softib_ring_suppress_doorbell(&qp->rq.ring, 0);
 	return SOFTIB_ACK | softib_credit_code(credits);
 }
 
