@@ -31,7 +31,7 @@ softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
 softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o udp_socket.o)
 softib-objects += $(addprefix engine/,engine.o runner.o shard.o)
 softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opcode.o packet.o roce.o \
-	unparsed.o)
+	unparsed.o vector.o)
 softib-y := $(addprefix drivers/softib/,$(softib-objects))
 
 ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -I$(src) \

@@ -24,19 +24,19 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /*
- * True if the kernel can compute CRC-32 only by table lookup. That is so in User Mode Linux, and on
- * the CPU models that QEMU gives a guest by default.
+ * Whether crc32_le() uses the CPU's CRC instructions or carry-less multiplication. On x86 only
+ * recent kernels do, and User Mode Linux never does. There it is a lookup table.
  */
-#if defined(CONFIG_UML)
-#define softib_cpu_lacks_crc32()	true
+#if defined(CONFIG_UML) || (defined(CONFIG_X86_64) && !defined(HAVE_FAST_CRC32_LE))
+#define softib_crc32_le_is_fast()	false
 #elif defined(CONFIG_X86_64)
-#define softib_cpu_lacks_crc32()	(!cpu_feature_enabled(X86_FEATURE_PCLMULQDQ))
+#define softib_crc32_le_is_fast()	cpu_feature_enabled(X86_FEATURE_PCLMULQDQ)
 #else
-#define softib_cpu_lacks_crc32()	false
+#define softib_crc32_le_is_fast()	true
 #endif
 
-/* Whether crc32_le() itself uses carry-less multiplication, where the CPU has it. */
-#define softib_crc32_le_is_fast()	__is_defined(HAVE_FAST_CRC32_LE)
+/* The length from which a CRC repays entering an FPU section. That is free in User Mode Linux. */
+#define SOFTIB_VECTOR_CRC_FROM		(IS_ENABLED(CONFIG_UML) ? 16 : 256)
 
 /* The device capabilities for FLUSH and ATOMIC WRITE. softib has no persistent memory. */
 #ifdef HAVE_PLACEMENT_VERBS

@@ -6,7 +6,7 @@
 
 #include "fabric/topology/topology.h"
 #include "verbs/objects.h"
-#include "wire/crc32.h"
+#include "wire/vector.h"
 
 static int __init softib_init(void)
 {
@@ -18,10 +18,10 @@ static int __init softib_init(void)
 	err = softib_workqueue_init();
 	if (err)
 		return err;
-	softib_crc32_init();
+	softib_vector_init();
 	err = softib_client_init();
 	if (err)
-		goto err_crc;
+		goto err_workqueue;
 	err = softib_gc_init();
 	if (err)
 		goto err_client;
@@ -35,8 +35,7 @@ err_gc:
 	softib_gc_exit();
 err_client:
 	softib_client_exit();
-err_crc:
-	softib_crc32_exit();
+err_workqueue:
 	softib_workqueue_exit();
 	return err;
 }
@@ -48,7 +47,6 @@ static void __exit softib_exit(void)
 	softib_gc_exit();
 	softib_memlock_exit();
 	softib_client_exit();
-	softib_crc32_exit();
 	softib_workqueue_exit();
 }
 
@@ -60,4 +58,3 @@ MODULE_LICENSE("GPL");
 MODULE_ALIAS_RDMA_LINK("softib");
 MODULE_ALIAS_RDMA_LINK("softib_roce");
 MODULE_ALIAS_GENL_FAMILY(SOFTIB_GENL_NAME);
-MODULE_SOFTDEP("pre: crc32");

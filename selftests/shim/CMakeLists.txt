@@ -6,7 +6,7 @@ set(driver ${PROJECT_SOURCE_DIR}/drivers/softib)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   ${driver}/wire/*.c ${driver}/link/*.c ${driver}/mgmt/*.c ${driver}/switch/*.c
   ${driver}/router/*.c ${driver}/transport/*.c ${driver}/engine/*.c)
-list(REMOVE_ITEM sources ${driver}/wire/crc32.c ${driver}/engine/runner.c)
+list(REMOVE_ITEM sources ${driver}/engine/runner.c)
 
 # The dialect and the warnings of Kbuild.
 set(kernel_dialect -std=gnu11 -fno-strict-aliasing -Wno-unused-parameter -Wno-sign-compare

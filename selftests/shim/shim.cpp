@@ -10,18 +10,24 @@
 #include <utility>
 
 extern "C" {
+#include <linux/crc32.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
-#include "wire/crc32.h"
+#include "wire/vector.h"
 }
 
 namespace softib::shim {
 namespace {
 
 std::mt19937_64 generator;
+
+// The module does this when it is loaded.
+[[gnu::constructor]] void choose_vector_unit() {
+    softib_vector_init();
+}
 
 bool is_refused(gfp_t flags) {
     return (flags & GFP_ATOMIC) && allocation_fails && allocation_fails();
@@ -63,8 +69,8 @@ void kfree(const void* memory) {
 }
 
 // zlib complements both ends, and takes a null pointer as a request for its seed.
-u32 softib_crc32(u32 crc, const void* data, u32 len) {
-    return len ? ~static_cast<u32>(crc32(~crc, static_cast<const Bytef*>(data), len)) : crc;
+u32 crc32_le(u32 crc, const void* data, size_t len) {
+    return len ? ~static_cast<u32>(crc32_z(~crc, static_cast<const Bytef*>(data), len)) : crc;
 }
 
 struct shim_map : std::map<unsigned long, void*> {};

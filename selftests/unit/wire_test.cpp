@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Tests packet parsing and serialization, the CRCs, AETH encoding and serial number arithmetic.
 #include <gtest/gtest.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <fstream>
@@ -250,17 +251,47 @@ TEST(Packet, RoceComesBackAsItWasWrittenAndOnlyVariantFieldsMayChange) {
     }
 }
 
-TEST(Crc, FoldingAgreesWithZlibAtEveryLengthAndAlignment) {
-    Random random(1);
-    Bytes bytes(SOFTIB_MAX_PACKET + 8);
-    std::ranges::generate(bytes, [&] { return random.next(); });
-    for (u32 length = 40; length <= SOFTIB_MAX_PACKET; length++) {
+class EachVectorUnit : public testing::TestWithParam<enum softib_vector_unit> {
+protected:
+    void SetUp() override {
+        if (GetParam() > softib_vector_unit) {
+            GTEST_SKIP() << "this CPU lacks the instructions";
+        }
+        softib_vector_unit = GetParam();
+    }
+    void TearDown() override { softib_vector_init(); }
+
+    Random random{1};
+};
+
+// Each buffer ends with its data, so that ASan detects an access beyond it.
+TEST_P(EachVectorUnit, CrcAndCopyAgreeWithZlibAtEveryLengthAndAlignment) {
+    for (u32 length = 1; length <= SOFTIB_MAX_PACKET; length++) {
         const u32 seed = random.next();
-        const u8* start = &bytes[random.between(0, 7)];
-        ASSERT_EQ(softib_crc32_fold(seed, start, length), softib_crc32(seed, start, length))
-            << length;
+        const Bytes source = random.bytes(length + random.between(0, 31));
+        const auto from = std::span(source).last(length);
+        Bytes target(length + random.between(0, 31));
+        const auto to = std::span(target).last(length);
+        const u32 expected = ~crc32(~seed, from.data(), length);
+        ASSERT_EQ(softib_crc32(seed, from.data(), length), expected) << length;
+        ASSERT_EQ(softib_crc32_copy(seed, to.data(), from.data(), length), expected) << length;
+        ASSERT_TRUE(std::ranges::equal(to, from)) << length;
     }
 }
+
+TEST_P(EachVectorUnit, WordsAreStoredAtEveryCountAndAlignment) {
+    for (size_t count = 1; count <= SOFTIB_MTU / SOFTIB_WORD; count++) {
+        const Bytes source = random.bytes(count * SOFTIB_WORD + random.between(0, 31));
+        const auto from = std::span(source).last(count * SOFTIB_WORD);
+        std::vector<u64> target(count + random.between(0, 3));
+        const auto to = std::span(target).last(count);
+        softib_store_words(to.data(), from.data(), count);
+        ASSERT_EQ(memcmp(to.data(), from.data(), from.size()), 0) << count;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachVectorUnit,
+                         testing::Values(SOFTIB_VECTOR_NONE, SOFTIB_VECTOR_128, SOFTIB_VECTOR_256));
 
 std::vector<Bytes> hardware_packets(const std::string& wanted) {
     std::vector<Bytes> packets;

@@ -9,7 +9,11 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "wire/vector.h"
+
 #define SOFTIB_WORD	sizeof(u64)
+/* Fewer words than this do not repay entering an FPU section. */
+#define SOFTIB_VECTOR_WORDS	64
 
 struct softib_unaligned {
 	u64 word;
@@ -21,13 +25,19 @@ static inline size_t softib_word_offset(const void *at)
 	return (uintptr_t)at % SOFTIB_WORD;
 }
 
-static __always_inline void softib_store_words(u64 *to, const void *source, size_t count)
+static __always_inline void softib_store_each_word(u64 *to, const void *source, size_t count)
 {
 	const struct softib_unaligned *from = (const struct softib_unaligned *)source;
 
 #pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++)
 		WRITE_ONCE(to[i], from[i].word);
+}
+
+static __always_inline void softib_store_words(u64 *to, const void *source, size_t count)
+{
+	if (count < SOFTIB_VECTOR_WORDS || !softib_vector_store_words(to, source, count))
+		softib_store_each_word(to, source, count);
 }
 
 static __always_inline void softib_load_words(void *target, const u64 *from, size_t count)

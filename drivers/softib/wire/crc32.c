@@ -1,61 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Selects the fastest CRC-32 that the kernel and the CPU offer. In kernels whose crc32_le() uses a
- * table, carry-less multiplication is available only through the crypto API.
- */
-#include <crypto/hash.h>
+/* Selects the fastest CRC-32 for a length, out of softib's two and the kernel's. */
 #include <linux/crc32.h>
 
 #include "compat.h"
+#include "wire/copy.h"
 #include "wire/crc32.h"
 
-/* Below this, entering an FPU section costs more than it saves. */
-#define ACCELERATE_FROM	256
-
-static struct crypto_shash *accelerator;
-
-void softib_crc32_init(void)
-{
-	struct crypto_shash *tfm;
-
-	if (softib_crc32_le_is_fast())
-		return;
-	tfm = crypto_alloc_shash("crc32", 0, 0);
-	if (IS_ERR(tfm))
-		return;
-	/* The state must be the bare CRC, to be seeded. crc32-generic is no faster than a table. */
-	if (crypto_shash_descsize(tfm) == sizeof(u32) &&
-	    strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
-		accelerator = tfm;
-	else
-		crypto_free_shash(tfm);
-}
-
-void softib_crc32_exit(void)
-{
-	if (accelerator)
-		crypto_free_shash(accelerator);
-}
-
-static u32 accelerated_crc32(u32 crc, const void *data, u32 len)
-{
-	SHASH_DESC_ON_STACK(desc, accelerator);
-	u32 *state = shash_desc_ctx(desc);
-
-	desc->tfm = accelerator;
-	*state = crc;
-	if (crypto_shash_update(desc, data, len))
-		return crc32_le(crc, data, len);
-	return *state;
-}
+/* Below this, folding by shifts is no faster than a table. */
+#define FOLD_FROM	256
 
 u32 softib_crc32(u32 crc, const void *data, u32 len)
 {
-	if (len < ACCELERATE_FROM)
+	if (softib_crc32_le_is_fast())
 		return crc32_le(crc, data, len);
-	if (softib_cpu_lacks_crc32())
-		return softib_crc32_fold(crc, data, len);
-	if (accelerator)
-		return accelerated_crc32(crc, data, len);
-	return crc32_le(crc, data, len);
+	if (len >= SOFTIB_VECTOR_CRC_FROM && softib_vector_unit &&
+	    softib_vector_crc32(&crc, NULL, data, len))
+		return crc;
+	return len < FOLD_FROM ? crc32_le(crc, data, len) : softib_crc32_fold(crc, data, len);
+}
+
+u32 softib_crc32_copy(u32 crc, void *to, const void *from, u32 len)
+{
+	u32 head = -(uintptr_t)from % SOFTIB_WORD;
+
+	if (softib_vector_unit && len >= head + SOFTIB_VECTOR_CRC_FROM) {
+		if (head) {
+			memcpy(to, from, head);
+			crc = crc32_le(crc, to, head);
+		}
+		to += head;
+		from += head;
+		len -= head;
+		if (softib_vector_crc32(&crc, to, from, len))
+			return crc;
+	}
+	softib_load_bytes(to, from, len);
+	return softib_crc32(crc, to, len);
 }

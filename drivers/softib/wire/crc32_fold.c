@@ -6,6 +6,7 @@
  * novel CRC32 implementation"). So the CRC is unchanged if a set bit is cleared and the bits 145,
  * 183, 211 and 300 places after it are flipped. Only the last few words need a table.
  */
+#include <linux/crc32.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 
@@ -47,5 +48,5 @@ u32 softib_crc32_fold(u32 crc, const void *data, u32 len)
 	rest[2] ^= cpu_to_le64(flips[2]);
 	rest[3] ^= cpu_to_le64(flips[3]);
 	rest[4] ^= cpu_to_le64(flips[4]);
-	return softib_crc32(0, rest, len);
+	return crc32_le(0, rest, len);
 }

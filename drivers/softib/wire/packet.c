@@ -403,16 +403,23 @@ u32 softib_packet_write_headers(const struct softib_packet *packet, u8 *to)
 void softib_packet_write(const struct softib_packet *packet, u8 *to)
 {
 	u32 covered = packet->length - SOFTIB_ICRC_LEN;
-	u8 *payload = to + softib_packet_write_headers(packet, to);
+	u32 done = softib_packet_write_headers(packet, to);
 	__le32 icrc;
 	u32 crc;
 
-	softib_spans_read(packet->payload, payload, packet->payload_len);
-	/* Zero the longest possible padding. The ICRC overwrites any excess. */
-	memset(payload + packet->payload_len, 0, 3);
-	crc = softib_is_roce(packet) ?
-	      softib_icrc_begin_roce(packet->ethernet.framing, to, covered) :
-	      softib_icrc_begin_ib(to, covered);
+	crc = softib_is_roce(packet) ? softib_icrc_begin_roce(packet->ethernet.framing, to, done) :
+				       softib_icrc_begin_ib(to, done);
+	for (u32 i = 0; i < packet->spans; i++) {
+		const struct kvec *span = &packet->payload[i];
+
+		crc = softib_crc32_copy(crc, to + done, span->iov_base, span->iov_len);
+		done += span->iov_len;
+	}
+	if (done != covered) {
+		/* Zero the longest possible padding. The ICRC overwrites any excess. */
+		memset(to + done, 0, 3);
+		crc = softib_crc32(crc, to + done, covered - done);
+	}
 	icrc = softib_icrc_end(crc ^ packet->icrc_xor);
 	memcpy(to + covered, &icrc, sizeof(icrc));
 }

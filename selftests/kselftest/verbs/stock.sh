@@ -10,20 +10,9 @@ source "$(dirname "$0")/../lib/verbs.sh"
 
 SOME+=(Regions.MayLieInHugePages)
 
-# /proc/crypto counts one reference of its own.
-crc_users() {
-	on "$1" cat /proc/crypto | awk '/^driver/ { driver = $3 } /^refcnt/ && driver == "crc32-pclmul" { users = $3 - 1 }
-		END { print users + 0 }'
-}
-
 crcs_agree() {
 	if ! on a grep -qw pclmulqdq /proc/cpuinfo || on b grep -qw pclmulqdq /proc/cpuinfo; then
 		skip "needs a lab with mixed CPUs"
-	fi
-	# Later kernels have no such driver: their crc32_le() multiplies by itself.
-	if on a modinfo crc32-pclmul >/dev/null 2>&1; then
-		expect_number "users of carry-less multiply on side a" "$(crc_users a)" -eq 1
-		expect_number "users of carry-less multiply on side b" "$(crc_users b)" -eq 0
 	fi
 	run_verbs Rc.SizesAroundEachPathMtu
 	expect_number drop_icrc "$(counter_sum drop_icrc)" -eq 0

@@ -144,47 +144,45 @@ struct writer {
 	u32 crc;
 };
 
-/*
- * Appends bytes to the open frame, and opens more frames as needed. The CRC is computed over the
- * copy, because a program may change the source meanwhile.
- */
+/* Appends bytes that fit to the open frame. The CRC is that of the copy: the source may change. */
+static void append(struct writer *writer, const void *from, u32 len, bool add_to_crc)
+{
+	struct softib_frame *frame = writer->cable->framer.open;
+
+	if (add_to_crc)
+		writer->crc = softib_crc32_copy(writer->crc, frame->data + frame->len, from, len);
+	else
+		softib_load_bytes(frame->data + frame->len, from, len);
+	frame->len += len;
+	writer->left -= len;
+}
+
+/* Appends bytes to the open frame, and opens more frames as needed. */
 static void put(struct writer *writer, const void *from, u32 len, bool add_to_crc)
 {
 	struct softib_cable *cable = writer->cable;
-	/* An aligned word that two frames share is read once, so that it arrives whole. */
-	u32 shared_before, shared_after = 0;
-	u8 shared[SOFTIB_WORD];
 
-	while (len) {
-		struct softib_frame *frame;
-		u32 part;
-		u8 *to;
+	while (len > cable->mtu - cable->framer.open->len) {
+		u32 part = cable->mtu - cable->framer.open->len;
+		u32 before = softib_word_offset(from + part), after = SOFTIB_WORD - before;
+		u8 word[SOFTIB_WORD];
 
-		if (cable->framer.open->len == cable->mtu)
+		if (before && before <= part && after <= len - part) {
+			/* An aligned word that two frames share is read once, to arrive whole. */
+			append(writer, from, part - before, add_to_crc);
+			softib_load_bytes(word, from + part - before, SOFTIB_WORD);
+			append(writer, word, before, add_to_crc);
 			open_frame(cable, writer->left);
-		frame = cable->framer.open;
-		to = frame->data + frame->len;
-		part = min(len, cable->mtu - frame->len);
-		softib_load_bytes(to, from, part);
-		if (shared_after)
-			memcpy(to, shared + SOFTIB_WORD - shared_after, shared_after);
-
-		shared_before = softib_word_offset(from + part);
-		shared_after = SOFTIB_WORD - shared_before;
-		if (shared_before && shared_before <= part && shared_after <= len - part) {
-			softib_load_bytes(shared, from + part - shared_before, SOFTIB_WORD);
-			memcpy(to + part - shared_before, shared, shared_before);
+			append(writer, word + before, after, add_to_crc);
+			part += after;
 		} else {
-			shared_after = 0;
+			append(writer, from, part, add_to_crc);
+			open_frame(cable, writer->left);
 		}
-
-		if (add_to_crc)
-			writer->crc = softib_crc32(writer->crc, to, part);
-		frame->len += part;
-		writer->left -= part;
 		from += part;
 		len -= part;
 	}
+	append(writer, from, len, add_to_crc);
 }
 
 static noinline void write_across(struct softib_cable *cable, const struct softib_packet *packet)
