@@ -42,7 +42,7 @@ In virtual machines, with all set-up done for you:
   make test-install  try the packages, a clone, a reboot and make shell (slow; SCRIPTS=)
   make torture    fuzz, simulate, plant bugs, misbehave, tear down and soak (hours; PARTS=)
   make bench      compare softib, rxe and sockets (HALVES= KERNEL= ROUNDS= CASES= CONTENDERS=
-                  NETWORKS=)
+                  NETWORKS=), or two commits of softib (COMMITS=)
   make lint       run the style checks and static analysers (LINTERS=)
 endef
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Turns lines of "CASE CONTENDER SIZE VALUE" into the results of $cases that have samples.
+# $half is native or qemu. $subjects is "softib", or the two commits of a race.
 
 include "figures";
 
@@ -11,13 +12,16 @@ def figures:
 
 def median_of($contender): first(.figures[] | select(.contender == $contender).median) // null;
 
-# A target is a ratio to another contender, or to softib in another case, or a plain figure.
+# A target is a ratio to another contender, or to softib in another case, or a plain figure. In
+# a race it applies to the second commit, unless it is a ratio to that commit.
 def judge($case; $all):
-  . as $target
+  select((.half // $half) == $half)
+  | . as $target
+  | (($subjects | split(" ")) - [.against] | last) as $subject
   | (if .against then $case | median_of($target.against)
-     elif .case then first($all[] | select(.name == $target.case) | median_of("softib")) // null
+     elif .case then first($all[] | select(.name == $target.case) | median_of($subject)) // null
      else 1 end) as $base
-  | ($case | median_of("softib")) as $own
+  | ($case | median_of($subject)) as $own
   | select($base and $own)
   | .reached = $own / $base
   | .met = (.reached >= (.least // -infinite) and .reached <= (.most // infinite));

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Prints results as Markdown: a table for two guests, and one for one.
+# Prints results as Markdown: a table for two guests, and one for one. If $subjects is two commits,
+# they are the columns, followed by the ratio of their medians.
 
 include "figures";
 
@@ -12,9 +13,15 @@ def verdict:
   + (if .least then "at least \(.least)" else "at most \(.most)" end)
   + (if .met then "" else ", **missed**" end);
 
-["softib", "rxe", "siw", "sockets"] as $contenders
+def ratio($commits):
+  [.figures[] | {(.contender): .median}] | add | [.[$commits[]]] as [$first, $second]
+  | if $first > 0 then $second / $first | short else "" end;
+
+($subjects | split(" ") | if length == 2 then . else null end) as $commits
+| ($commits // ["softib", "rxe", "siw", "sockets"]) as $contenders
+| ($contenders + [$commits // empty | "\(.[1]) / \(.[0])"]) as $headings
 | map(select(.sizes | not)) | group_by(-.guests)[]
 | "",
-  "| \(if .[0].guests == 2 then "Two guests" else "One guest" end) | Case | \($contenders | join(" | ")) | Targets |",
-  "|---|---|---|---|---|---|---|",
-  (.[] | "| \(.title), \(.unit) | `\(.name)` | \([cell($contenders[])] | join(" | ")) | \(.targets | map(verdict) | join("<br>")) |")
+  "| \(if .[0].guests == 2 then "Two guests" else "One guest" end) | Case | \($headings | join(" | ")) | Targets |",
+  "|---|---|\($headings | map("---") | join("|"))|---|",
+  (.[] | "| \(.title), \(.unit) | `\(.name)` | \([cell($contenders[]), ratio($commits // empty)] | join(" | ")) | \(.targets | map(verdict) | join("<br>")) |")
