@@ -3,6 +3,7 @@
 # Measures the costs of traffic: system calls, wake-ups, CPU time, and the slowdown of other tasks.
 
 IDLE_SECONDS=5
+FLOOD_SECONDS=7
 TRACING=/sys/kernel/debug/tracing
 
 # transfer CONTENDER SIZE PERFTEST [OPTION...] COUNT
@@ -72,18 +73,46 @@ idle_load() {
 	awk -v with="$with" -v without="$without" 'BEGIN { printf "%.3f\n", with - without }'
 }
 
-work_in_peer_flood() {
-	bandwidth softib "$BULK" ib_write_bw -D 7 >/dev/null &
+work() {
+	lab exec a softib-probe work 2
+}
+
+# work_beside COMMAND...: COMMAND floods for FLOOD_SECONDS.
+work_beside() {
+	"$@" >/dev/null &
 	sleep 3
-	probe work 2
+	work
 	wait $!
+}
+
+# tcp_flood GUEST: from that guest to guest a.
+tcp_flood() {
+	lab exec "$1" iperf3 -c "$SERVER" -i 0 -t "$FLOOD_SECONDS"
+}
+
+# work_in_own_flood CONTENDER: both ends of the flood are in the task's guest.
+work_in_own_flood() {
+	if [[ $1 == sockets ]]; then
+		work_beside tcp_flood a
+	else
+		probe flood 2
+	fi
+}
+
+# work_in_peer_flood CONTENDER
+work_in_peer_flood() {
+	if [[ $1 == sockets ]]; then
+		work_beside tcp_flood b
+	else
+		work_beside bandwidth softib "$BULK" ib_write_bw -D "$FLOOD_SECONDS"
+	fi
 }
 
 # share_of_speed COMMAND...: COMMAND prints a task's speed, which is compared with that at rest.
 share_of_speed() {
 	local rest flooded
 
-	rest=$(probe work 2)
+	rest=$(work)
 	flooded=$("$@")
 	awk -v rest="$rest" -v flooded="$flooded" 'BEGIN { printf "%f\n", flooded / rest }'
 }

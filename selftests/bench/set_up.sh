@@ -4,6 +4,10 @@
 
 QPERF_PORT=19765
 LOCAL_ADDRESS=10.0.1.1
+VETH_SERVER=10.0.2.1
+VETH_CLIENT=10.0.2.2
+# What precedes the command of a sockets client.
+CLIENT_PREFIX=()
 declare -A SERVER_DEVICE=([softib]=ib0 [rxe]=rxe0 [siw]=siw0)
 declare -A CLIENT_DEVICE=([softib]=ib0 [rxe]=rxe0 [siw]=siw0)
 
@@ -83,6 +87,15 @@ set_up_switches() {
 		opensm --once --guid "0x$(tr -d : </sys/class/infiniband/near/ports/1/gids/0 | cut -c 17-)" \
 			--config /dev/null --log_file /tmp/opensm.log' >/dev/null
 	wait_active far
+}
+
+# The client's end has a namespace of its own, or TCP would take the loopback device.
+set_up_veth() {
+	lab exec a sh -ec "ip netns add client
+		ip link add veth0 mtu 1500 up type veth peer name veth1 mtu 1500 netns client
+		ip address add $VETH_SERVER/24 dev veth0
+		ip -n client address add $VETH_CLIENT/24 dev veth1
+		ip -n client link set veth1 up"
 }
 
 await_contenders() {

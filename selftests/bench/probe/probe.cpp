@@ -156,8 +156,28 @@ double slowdown_beside_bulk(Flows& flows, unsigned count) {
     return beside / alone;
 }
 
+// Returns the WRITEs a second of one thread that posts another for each completion. The clock is
+// read once a batch, because that is a system call in a native guest.
+double lone_rate(Flows& flows, unsigned seconds) {
+    constexpr unsigned kDepth = 64;
+    constexpr uint32_t kLength = 64;
+    constexpr unsigned kBatch = 16384;
+    flows.connect();
+    for (unsigned post = 0; post < kDepth; post++) {
+        flows.write(0, kLength);
+    }
+    const auto start = Clock::now();
+    uint64_t done = 0;
+    for (; Clock::now() < start + std::chrono::seconds(seconds); done += kBatch) {
+        for (unsigned message = 0; message < kBatch; message++) {
+            flows.write(flows.next(), kLength);
+        }
+    }
+    return static_cast<double>(done) / std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 // Returns how many units of CPU-bound work this process does in a second.
-double work_rate(Flows& /*flows*/, unsigned seconds) {
+double work_rate(unsigned seconds) {
     const auto start = Clock::now();
     unsigned units = 0;
     for (; Clock::now() < start + std::chrono::seconds(seconds); units++) {
@@ -177,7 +197,7 @@ double work_rate_in_own_flood(Flows& flows, unsigned seconds) {
     for (unsigned post = 0; post < kPosts; post++) {
         flows.write(post % kFlows, kHuge);
     }
-    const double rate = work_rate(flows, seconds);
+    const double rate = work_rate(seconds);
     if (const unsigned done = flows.take_completions(); done == 0 || done == kPosts) {
         throw std::runtime_error("the flood did not last as long as the work");
     }
@@ -236,10 +256,14 @@ int main(int count, char** arguments) try {
     const std::map<std::string, double (*)(Flows&, unsigned)> figures = {
         {"shares", least_share},       {"beside", slowdown_beside_bulk},
         {"memory", kib_of_queue_pair}, {"idle", idle_load},
-        {"work", work_rate},           {"flood", work_rate_in_own_flood},
+        {"lone", lone_rate},           {"flood", work_rate_in_own_flood},
     };
+    if (count == 3 && std::string_view(arguments[1]) == "work") {
+        fmt::print("{:.3f}\n", work_rate(std::stoul(arguments[2])));
+        return 0;
+    }
     if (count != 5 || !figures.contains(arguments[1])) {
-        throw std::invalid_argument("usage: FIGURE DEVICE DEVICE COUNT");
+        throw std::invalid_argument("usage: FIGURE DEVICE DEVICE COUNT, or: work SECONDS");
     }
     Flows flows(arguments[2], arguments[3]);
     fmt::print("{:.3f}\n", figures.at(arguments[1])(flows, std::stoul(arguments[4])));
