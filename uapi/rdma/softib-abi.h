@@ -99,6 +99,11 @@ enum softib_cq_arm {
 	SOFTIB_CQ_ARM_NEXT		= 1 << 1,
 };
 
+enum softib_sq_arm {
+	/* The program rings lazy doorbells. Cleared when the timer has found posts instead. */
+	SOFTIB_SQ_RINGS_LAZILY		= 1 << 0,
+};
+
 /*
  * The start of every ring; the entries follow it. Indices run freely from zero
  * and are never reset: index i names entry i & (entries - 1). Each word has a
@@ -111,7 +116,7 @@ struct softib_ring_header {
 	__u32 reserved1[31];
 	__u32 flags;		/* enum softib_ring_flags; the module writes it */
 	__u32 reserved2[31];
-	__u32 arm;		/* enum softib_cq_arm; cleared with each event */
+	__u32 arm;		/* enum softib_cq_arm, cleared with each event, or softib_sq_arm */
 	__u32 reserved3[31];
 };
 

@@ -141,7 +141,7 @@ struct softib_alternate {
 struct softib_doorbell_batch {
 	u64 ends;		/* when polling ends; zero until the ring is found empty */
 	u8 burst;		/* consecutive posts that waited for no completion */
-	bool is_rung;		/* the program, and not the timer, has ended the last wait */
+	bool is_backstop;	/* a lazy doorbell is expected before @ends */
 };
 
 /*

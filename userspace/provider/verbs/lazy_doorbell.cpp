@@ -23,7 +23,8 @@ void LazyDoorbells::ring() {
     const std::lock_guard guard(mutex_);
     for (LazyDoorbell* each = first_.exchange(nullptr); each; each = each->next) {
         each->is_listed = false;
-        ring_send_doorbell(each->qp);
+        each->qp->sq.ring().arm().store(SOFTIB_SQ_RINGS_LAZILY, std::memory_order_relaxed);
+        ring_send_doorbell(&each->qp->qp);
     }
 }
 

@@ -2,17 +2,17 @@
 // Rings the doorbells that posts have left out, once their program waits for a completion.
 #pragma once
 
-#include <infiniband/verbs.h>
-
 #include <atomic>
 
 #include "util/mutex.hpp"
 
 namespace softib {
 
+struct Qp;
+
 // A QP's place in the LazyDoorbells of its send CQ.
 struct LazyDoorbell {
-    const ibv_qp* qp = nullptr;
+    Qp* qp = nullptr;
     LazyDoorbell* next = nullptr;
     std::atomic<bool> is_listed = false;
 };

@@ -26,7 +26,7 @@ struct Qp : abi::Qp {
     // A queue that the QP's type lacks is never mapped, so posting to it fails.
     SendQueue sq;
     WorkQueue<RecvWqeWriter> rq;
-    LazyDoorbell lazy_doorbell{.qp = &qp};
+    LazyDoorbell lazy_doorbell{.qp = this};
     Ref<Pd> parent_domain;
 
     // libibverbs writes ibv_qp::state under no lock, so the provider keeps its own.

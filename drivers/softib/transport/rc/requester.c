@@ -36,16 +36,20 @@ static void batch_note_wqe(struct softib_qp *qp)
 	struct softib_doorbell_batch *batch = &qp->batch;
 
 	batch->burst = user_polled_all_cqes(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
-	if (batch->ends)
-		batch->is_rung = softib_qp_now(qp) < batch->ends && softib_sq_is_idle(&qp->sq);
+	if (batch->is_backstop && batch->ends && softib_qp_now(qp) >= batch->ends)
+		WRITE_ONCE(qp->sq.ring.header->arm, 0);
 	batch->ends = 0;
 }
 
-static u64 batch_poll_time(const struct softib_qp *qp)
+static void batch_start_polling(struct softib_qp *qp)
 {
 	u64 time = max_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME);
+	struct softib_doorbell_batch *batch = &qp->batch;
 
-	return min_t(u64, qp->batch.is_rung ? BACKSTOP_FACTOR * time : time, MAX_POLL_TIME);
+	batch->is_backstop = READ_ONCE(qp->sq.ring.header->arm) & SOFTIB_SQ_RINGS_LAZILY;
+	if (batch->is_backstop)
+		time *= BACKSTOP_FACTOR;
+	batch->ends = softib_qp_now(qp) + min_t(u64, time, MAX_POLL_TIME);
 }
 
 /* Called when the send ring is empty. True if the engine will poll it again with no doorbell. */
@@ -58,8 +62,9 @@ static bool batch_keeps_polling(struct softib_qp *qp)
 	if (batch->burst < BATCH_POSTS && outstanding < BATCH_POSTS)
 		return false;
 	if (!batch->ends)
-		batch->ends = now + batch_poll_time(qp);
+		batch_start_polling(qp);
 	if (now >= batch->ends) {
+		batch->is_backstop = false;
 		/* With WQEs outstanding, the program may only be waiting for a completion. */
 		if (!outstanding)
 			batch->burst = 0;
