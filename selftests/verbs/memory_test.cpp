@@ -2,80 +2,13 @@
 // Tests of memory windows, and of MRs with re-registration, an iova, huge pages or fork.
 #include <sys/resource.h>
 
-#include "support/pair/failures.hpp"
 #include "support/verbs/mapping.hpp"
+#include "window.hpp"
 
 namespace softib::test {
 namespace {
 
 constexpr std::array kWindowTypes{IBV_MW_TYPE_1, IBV_MW_TYPE_2};
-constexpr unsigned kBindable = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND;
-constexpr uint64_t kLocalId = 1 << 20;
-
-void expect_local(Endpoint& endpoint, ibv_wc_opcode opcode, ibv_wc_status status) {
-    const ibv_wc completion = endpoint.sends.next();
-    EXPECT_EQ(completion.wr_id, kLocalId);
-    EXPECT_EQ(completion.status, status);
-    if (status == IBV_WC_SUCCESS) {
-        EXPECT_EQ(completion.opcode, opcode);
-    }
-}
-
-void invalidate(Endpoint& endpoint, uint32_t key, ibv_wc_status status = IBV_WC_SUCCESS) {
-    endpoint.qp.post({{.id = kLocalId, .opcode = IBV_WR_LOCAL_INV, .key = key}});
-    expect_local(endpoint, IBV_WC_LOCAL_INV, status);
-}
-
-// A window, and a region over all of an endpoint's memory that gives no remote right by itself.
-class Window {
-public:
-    Window(Endpoint& endpoint, ibv_mw_type type, unsigned region_access = kBindable,
-           ibv_pd* domain = device().domain())
-        : endpoint_(endpoint),
-          region_(endpoint.memory.register_mr(
-              domain, {Memory::kMargin, static_cast<uint32_t>(endpoint.memory.region().length)},
-              region_access)),
-          window_(checked(ibv_alloc_mw(domain, type), "ibv_alloc_mw")),
-          key_(window_->rkey) {}
-
-    RemoteBuffer bind(Piece piece, unsigned access = kRemoteAccess,
-                      ibv_wc_status status = IBV_WC_SUCCESS) {
-        const ibv_mw_bind_info binding{region_.get(), endpoint_.memory.address(piece.offset),
-                                       piece.length, access};
-        if (window_->type == IBV_MW_TYPE_1) {
-            ibv_mw_bind wanted{kLocalId, IBV_SEND_SIGNALED, binding};
-            check(ibv_bind_mw(endpoint_.qp.get(), window_.get(), &wanted), "ibv_bind_mw");
-            key_ = window_->rkey;
-        } else {
-            key_ = ibv_inc_rkey(key_);
-            endpoint_.qp.post({{.id = kLocalId,
-                                .opcode = IBV_WR_BIND_MW,
-                                .key = key_,
-                                .window = window_.get(),
-                                .binding = binding}});
-        }
-        expect_local(endpoint_, IBV_WC_BIND_MW, status);
-        return {(access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : binding.addr, key_};
-    }
-
-    // Revokes the binding: a bind of length zero for type 1, and an invalidation for type 2.
-    void unbind() {
-        if (window_->type == IBV_MW_TYPE_1) {
-            bind({Memory::kMargin, 0}, 0);
-        } else {
-            invalidate(endpoint_, key_);
-        }
-    }
-
-    void free() { window_.reset(); }
-    ibv_mr* region() const { return region_.get(); }
-
-private:
-    Endpoint& endpoint_;
-    Region region_;
-    Owned<ibv_mw, ibv_dealloc_mw> window_;
-    uint32_t key_;
-};
 
 // Runs @transfer through the responder's @grant. The SEND tells a UC responder that it has arrived.
 void run_through(Connection& link, const Transfer& transfer, const RemoteBuffer& grant) {

@@ -114,6 +114,7 @@ static void charge_ports(const struct softib_sharded_qp *end)
 
 	for (int counter = 0; counter < SOFTIB_COUNTERS; counter++)
 		port->counters[counter] += end->counters[counter];
+	port->counters[SOFTIB_SHARD_PACKETS] += end->packets;
 	if (!end->links)
 		port->counters[SOFTIB_LOOPBACK_PACKETS] += end->packets;
 	for (int i = 0; i < end->links; i++)

@@ -6,7 +6,7 @@
 source "${BASH_SOURCE[0]%/*}/pair.sh"
 
 # The tests that other cases or scripts run, and that a general run leaves out.
-APART='Counts.*:Long.*:Managed.*:UnknownSubnet.*'
+APART='Counts.*:Long.*:Managed.*:Shards.*:UnknownSubnet.*'
 # These need two threads to run at once, and would pass with one at a time.
 if in_lab || is_native; then
 	APART+=':Order.*'

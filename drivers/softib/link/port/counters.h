@@ -14,6 +14,7 @@
 	X(RX_MULTICAST,		rx_multicast)			\
 	X(TX_WAIT,		tx_wait_us)			\
 	X(LOOPBACK_PACKETS,	loopback_packets)		\
+	X(SHARD_PACKETS,	shard_packets)			\
 	X(TX_FRAMES,		tx_frames)			\
 	X(RX_FRAMES,		rx_frames)			\
 	X(CABLE_RESENDS,	cable_resends)			\
