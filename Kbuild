@@ -28,7 +28,8 @@ softib-objects += $(addprefix link/cable/,cable.o cubic.o election.o frame.o hin
 softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
 softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
 	packet_alloc.o port.o rate.o receive.o send.o shard.o state.o)
-softib-objects += $(addprefix carrier/,endpoint.o ethernet.o udp.o udp_socket.o)
+softib-objects += $(addprefix carrier/,endpoint.o ethernet.o frame_pool.o rx_queue.o udp.o \
+	udp_socket.o)
 softib-objects += $(addprefix engine/,engine.o runner.o shard.o)
 softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opcode.o packet.o roce.o \
 	unparsed.o vector.o)

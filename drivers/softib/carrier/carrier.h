@@ -22,6 +22,8 @@ struct softib_carrier_addr {
 };
 
 #define SOFTIB_EVERY_CHANNEL	0
+/* A frame's channel is known from so many of its first bytes. */
+#define SOFTIB_CHANNEL_BYTES	16
 
 enum softib_loss {
 	SOFTIB_LOSS_BACKLOG,
@@ -32,11 +34,10 @@ enum softib_loss {
 struct softib_frame {
 	u8 *data;
 	u32 len;
-	/* Packed, to fit into an sk_buff's control buffer. */
 	union {
 		struct softib_carrier_addr source;	/* of a received frame */
 		struct softib_frame *next;		/* for whoever holds an empty frame */
-	} __packed;
+	};
 };
 
 /* What waits in the queue of the local netdev, in units of the last data frame sent. */
@@ -51,7 +52,9 @@ struct softib_tx_queue {
  * @alloc: returns a frame with room for @size bytes, or NULL.
  * @free: frees a frame from @alloc or @receive.
  * @send: sends a frame and frees it. Broadcasts it if @to is NULL.
- * @send_kept: sends a frame that the caller keeps, and from then on may only read.
+ * @send_kept: sends a frame that the caller keeps, and from then on may only read. It may wait
+ *	for the next @flush or @send, and *@to must last until then.
+ * @flush: sends the frames that wait. Optional.
  * @reclaim: returns true if the carrier has finished with a frame given to @send_kept. The
  *	frame is then empty, as from @alloc.
  * @receive: returns the next frame that has arrived, or NULL.
@@ -68,6 +71,7 @@ struct softib_carrier_ops {
 	void (*send_kept)(struct softib_carrier *carrier,
 			  struct softib_frame *frame,
 			  const struct softib_carrier_addr *to);
+	void (*flush)(struct softib_carrier *carrier);
 	bool (*reclaim)(struct softib_carrier *carrier, struct softib_frame *frame);
 	struct softib_frame *(*receive)(struct softib_carrier *carrier);
 	u32 (*take_losses)(struct softib_carrier *carrier, enum softib_loss cause);

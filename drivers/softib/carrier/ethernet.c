@@ -9,6 +9,12 @@
 /* The time that the cables between a netdev's own endpoints have to follow its new address. */
 #define OLD_ADDRESS_TIME	(10 * HZ)
 
+/*
+ * No NIC can segment a cable's frames. Only software devices, such as veth and bridges, accept this
+ * type. Before any other device the stack calls gso_segment() below.
+ */
+#define BATCH_GSO_TYPE		SKB_GSO_FRAGLIST
+
 struct softib_segment {
 	struct list_head node;
 	struct packet_type packet_type;
@@ -77,13 +83,11 @@ static void distribute(struct softib_segment *segment, struct sk_buff *skb, cons
 {
 	struct softib_endpoint *chosen = NULL;
 	struct softib_carrier_addr addr = {};
-	const struct softib_frame *frame;
 	struct ethernet_endpoint *each;
 	u32 channel;
 
 	memcpy(addr.bytes, source, ETH_ALEN);
-	frame = softib_endpoint_prepare(skb, &addr);
-	channel = frame ? ethernet_user->channel_of(frame) : U32_MAX;
+	channel = softib_endpoint_prepare(skb, &addr, ethernet_user->channel_of);
 	rcu_read_lock();
 	list_for_each_entry_rcu(each, &segment->endpoints, node) {
 		struct softib_endpoint *endpoint = &each->endpoint;
@@ -97,8 +101,8 @@ static void distribute(struct softib_segment *segment, struct sk_buff *skb, cons
 			chosen = endpoint;
 	}
 	if (chosen)
-		softib_rx_queue_deliver(&chosen->rx_queue, frame ? skb : NULL);
-	else if (frame)
+		softib_rx_queue_deliver(&chosen->rx_queue, skb);
+	else
 		consume_skb(skb);
 	rcu_read_unlock();
 }
@@ -151,7 +155,7 @@ static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *
 	if (to && !memcmp(to->bytes, netdev->dev_addr, ETH_ALEN))
 		own = skb;
 	else if (!to || unlikely(was_own_address(segment, to->bytes)))
-		own = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
+		own = pskb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
 	if (own)
 		distribute(segment, own, netdev->dev_addr, endpoint);
 	if (own == skb)
@@ -160,6 +164,11 @@ static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *
 	skb->dev = netdev;
 	skb->protocol = htons(ETH_P_802_EX1);
 	skb_reset_network_header(skb);
+	if (skb_is_gso(skb)) {
+		skb_shinfo(skb)->gso_type = BATCH_GSO_TYPE;
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+		skb_reset_transport_header(skb);
+	}
 	if (dev_hard_header(skb, netdev, ETH_P_802_EX1, to ? to->bytes : netdev->broadcast,
 			    NULL, skb->len) < 0)
 		kfree_skb(skb);
@@ -332,13 +341,37 @@ static int follow_netdev(struct notifier_block *block, unsigned long event, void
 
 static struct notifier_block notifier = { .notifier_call = follow_netdev };
 
+/* Each frame has its own header, so a segment needs only a copy of the Ethernet header. */
+static struct sk_buff *gso_segment(struct sk_buff *skb, netdev_features_t features)
+{
+	unsigned int type = skb_shinfo(skb)->gso_type;
+
+	if (!(type & BATCH_GSO_TYPE))
+		return ERR_PTR(-EINVAL);
+	/* skb_segment() sums the data unless it sees an offload. Only a tunnel uses that sum. */
+	features &= ~(NETIF_F_GSO_PARTIAL | NETIF_F_CSUM_MASK);
+	return skb_segment(skb, type == BATCH_GSO_TYPE ? features | NETIF_F_HW_CSUM : features);
+}
+
+static struct packet_offload offload = {
+	.type = cpu_to_be16(ETH_P_802_EX1),
+	.priority = 20,		/* after IP's and VLAN's */
+	.callbacks.gso_segment = gso_segment,
+};
+
 int softib_ethernet_init(const struct softib_ethernet_user *user)
 {
+	int err;
+
 	ethernet_user = user;
-	return register_netdevice_notifier(&notifier);
+	err = register_netdevice_notifier(&notifier);
+	if (!err)
+		dev_add_offload(&offload);
+	return err;
 }
 
 void softib_ethernet_exit(void)
 {
+	dev_remove_offload(&offload);
 	unregister_netdevice_notifier(&notifier);
 }

@@ -170,7 +170,6 @@ static int rcv(struct sock *sk, struct sk_buff *skb)
 {
 	struct softib_udp_socket *socket = rcu_dereference_sk_user_data(sk);
 	struct softib_carrier_addr source;
-	const struct softib_frame *frame;
 	struct udp_endpoint *udp;
 	struct udp_addr from;
 	enum match fit;
@@ -183,10 +182,7 @@ static int rcv(struct sock *sk, struct sk_buff *skb)
 	from = source_of(skb, socket->config.is_ipv4);
 	memcpy(&source, &from, sizeof(source));
 	__skb_pull(skb, sizeof(struct udphdr));
-	frame = softib_endpoint_prepare(skb, &source);
-	if (!frame)
-		return 0;
-	channel = channel_of(frame);
+	channel = softib_endpoint_prepare(skb, &source, channel_of);
 	fit = find_endpoint(socket, &from, channel, &udp);
 	if (fit <= MATCH_LISTENER && channel == SOFTIB_EVERY_CHANNEL)
 		share_hello(socket, skb, &from, udp);
@@ -248,8 +244,8 @@ static bool transmit_ipv4(struct udp_endpoint *udp, struct sock *sk, struct sk_b
 	note_route(udp, &route->dst, sizeof(struct iphdr));
 	udp_tunnel_xmit_skb(route, sk, skb, flow.saddr, flow.daddr, 0,
 			    ip4_dst_hoplimit(&route->dst),
-			    skb->len > SOFTIB_BASE_MTU ? htons(IP_DF) : 0, flow.fl4_sport,
-			    flow.fl4_dport, false, SOFTIB_TUNNEL_CHECKSUMMED);
+			    softib_skb_frame_len(skb) > SOFTIB_BASE_MTU ? htons(IP_DF) : 0,
+			    flow.fl4_sport, flow.fl4_dport, false, SOFTIB_TUNNEL_CHECKSUMMED);
 	return true;
 }
 
@@ -293,6 +289,12 @@ static void transmit_to(struct udp_endpoint *udp, struct sk_buff *skb, const str
 	if (memcmp(to, &udp->routed, sizeof(*to))) {
 		udp->routed = *to;
 		dst_cache_reset(&udp->route);
+	}
+	if (skb_is_gso(skb)) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb->ip_summed = CHECKSUM_PARTIAL;
+		skb->csum_start = skb_headroom(skb) - sizeof(struct udphdr);
+		skb->csum_offset = offsetof(struct udphdr, check);
 	}
 	rcu_read_lock();
 	if (!socket || !to->port ||
@@ -407,6 +409,7 @@ static struct softib_udp_socket *get_socket(struct net *net, u16 port, int famil
 		.port = port,
 		.is_ipv4 = family == IPV4,
 		.needs_checksum = true,
+		.takes_gro = true,
 	};
 
 	return softib_udp_socket_get(net, config);

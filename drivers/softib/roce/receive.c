@@ -137,10 +137,24 @@ int softib_roce_rcv_v1(struct sk_buff *skb, struct net_device *netdev, struct pa
 	return NET_RX_SUCCESS;
 }
 
+/*
+ * Returns the address of the paged data of @skb, if that is a single fragment that can be read in
+ * place. Otherwise returns NULL.
+ */
+static void *only_fragment(const struct sk_buff *skb)
+{
+	const struct skb_shared_info *shared = skb_shinfo(skb);
+
+	if (IS_ENABLED(CONFIG_HIGHMEM) || shared->nr_frags != 1 ||
+	    skb_frag_size(shared->frags) != skb->data_len || skb_has_shared_frag(skb))
+		return NULL;
+	return skb_frag_address_safe(shared->frags);
+}
+
 /* Describes the bytes of @skb in @spans. Returns the number of spans, or zero if out of memory. */
 static u32 find_spans(struct sk_buff *skb, struct kvec spans[2])
 {
-	spans[1] = (struct kvec){ softib_skb_only_fragment(skb), skb->data_len };
+	spans[1] = (struct kvec){ only_fragment(skb), skb->data_len };
 	if (!spans[1].iov_base && skb_linearize(skb))
 		return 0;
 	spans[0] = (struct kvec){ skb->data, skb_headlen(skb) };

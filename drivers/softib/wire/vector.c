@@ -37,9 +37,9 @@ static const u64 by_1024[] = { 0x1e88ef372, 0x14a7fe880, 0x1e88ef372, 0x14a7fe88
 
 /* The 16 bytes at 16 + n make PSHUFB move a block n bytes down, or up if n is negative. */
 static const u8 shifts[48] = {
-	0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+	[0 ... 15] = 0xff,
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
-	0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+	[32 ... 47] = 0xff,
 };
 
 /* A pass over a buffer. @to is NULL if the buffer is only read. */
@@ -171,7 +171,7 @@ static noinline USES_256 void store_256(u64 *to, const void *from, size_t count)
 	asm volatile("vzeroupper" : : : "memory");
 }
 
-/* Starts the CRC with as many bytes as can be folded side by side, and returns them as one block. */
+/* Starts the CRC with the bytes that can be folded side by side, and returns them as one block. */
 static __always_inline USES_128 v128 fold_groups(u32 crc, struct pass *pass)
 {
 	v128 a, b, c, d;
@@ -212,10 +212,12 @@ static noinline USES_128 u32 run_128(u32 crc, u8 *to, const u8 *from, u32 len)
 		block = fold_128(block, by_128) ^ take_128(&pass);
 	if (!tail)
 		return reduce(block);
-	/* The block's first bytes are folded into its other bytes and the tail, which make a block. */
+	/* The block's first bytes are folded into a block of its other bytes and the tail. */
 	last = *(const v128 *)((to ?: from) + len - sizeof(last));
-	last &= *(const v128 *)(shifts + 16 + tail) ^ shift_down(*(const v128 *)(shifts + 16), tail);
-	return reduce(fold_128(shift_down(block, tail - 16), by_128) ^ shift_down(block, tail) ^ last);
+	last &= *(const v128 *)(shifts + 16 + tail) ^
+		shift_down(*(const v128 *)(shifts + 16), tail);
+	last ^= shift_down(block, tail);
+	return reduce(fold_128(shift_down(block, tail - 16), by_128) ^ last);
 }
 
 static bool begin(enum softib_vector_unit needed)

@@ -118,6 +118,7 @@ const softib_carrier_ops Nic::kOps = {
             nic_of(carrier).send(frame, to);
             static_cast<Frame*>(frame)->kept = static_cast<Frame*>(frame)->storage;
         },
+    .flush = nullptr,
     .reclaim = [](softib_carrier* carrier,
                   softib_frame* frame) { return nic_of(carrier).reclaim(frame); },
     .receive = [](softib_carrier* carrier) { return nic_of(carrier).receive(); },

@@ -107,7 +107,9 @@ struct softib_cable_hint {
 struct softib_framer {
 	struct softib_frame *open;
 	bool has_data;		/* the unsent frames hold packets other than plain ACKs */
-	struct softib_frame *spare;	/* a stack of empty frames, new or recycled */
+	/* A queue of empty frames. New ones are used in their order, which is that in memory. */
+	struct softib_frame *spare;
+	struct softib_frame *last_spare;
 	u32 spares;
 	u32 spares_wanted;
 	u32 stale;		/* unacknowledged frames that were allocated for another MTU */

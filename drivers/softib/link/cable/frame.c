@@ -9,6 +9,7 @@
 /* With its tag and padding, and also in other versions of the protocol. */
 #define MAX_HELLO_LEN	128
 
+static_assert(sizeof(struct softib_frame_header) <= SOFTIB_CHANNEL_BYTES);
 static_assert(sizeof(struct softib_data) + SOFTIB_MAX_FRAGMENTS * SOFTIB_FRAGMENT_LEN >=
 	      SOFTIB_MAX_FRAME, "the longest frame must fit into its fragments");
 static_assert(sizeof(struct softib_status) + SOFTIB_MAX_UNACKED / 8 + SOFTIB_TAG_LEN <=

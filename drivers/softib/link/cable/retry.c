@@ -226,7 +226,7 @@ static u16 charge(struct softib_cable *cable)
 	return flags;
 }
 
-void softib_retry_send(struct softib_cable *cable)
+static void send_waiting(struct softib_cable *cable)
 {
 	struct softib_engine *engine = cable->port->engine;
 	struct softib_retry *retry = &cable->retry;
@@ -251,6 +251,13 @@ void softib_retry_send(struct softib_cable *cable)
 			softib_engine_spend(engine, sent->len);
 		retry->burst = min_t(u32, retry->burst + 1, SOFTIB_BURST);
 	}
+}
+
+void softib_retry_send(struct softib_cable *cable)
+{
+	send_waiting(cable);
+	if (cable->carrier->ops->flush)
+		cable->carrier->ops->flush(cable->carrier);
 }
 
 void softib_retry_queue(struct softib_cable *cable, struct softib_frame *frame, u16 flags)

@@ -28,9 +28,11 @@
 
 static void push_spare(struct softib_framer *framer, struct softib_frame *frame)
 {
-	frame->next = framer->spare;
-	framer->spare = frame;
-	framer->spares++;
+	if (framer->spares++)
+		framer->last_spare->next = frame;
+	else
+		framer->spare = frame;
+	framer->last_spare = frame;
 }
 
 static struct softib_frame *pop_spare(struct softib_cable *cable)

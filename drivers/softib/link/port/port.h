@@ -274,7 +274,7 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl);
 void softib_port_recall(struct softib_port *port);
 /* Returns false if @port has a capture or a fault, or has just caused a recall. */
 bool softib_port_allows_shard(const struct softib_port *port);
-/* Returns true if @port has a memory cable on which nothing delays or watches the packets of @vl. */
+/* True if @port has a memory cable on which nothing delays or watches the packets of @vl. */
 bool softib_port_passes_freely(const struct softib_port *port, u8 vl);
 /* Counts, at both ends, unicast packets that a shard has passed over the memory cable of @port. */
 void softib_port_count_passed(struct softib_port *port, u64 packets, u64 bytes);

@@ -71,8 +71,8 @@ static inline void softib_ring_set_flag(struct softib_ring *ring, u32 flag)
 }
 
 /*
- * Lets posts skip the doorbell. Use it only if the engine will read the ring again unprompted. @lazy
- * is SOFTIB_RING_LAZY_DOORBELL if that will take a timer, and otherwise zero.
+ * Lets posts skip the doorbell. Use it only if the engine will read the ring again unprompted.
+ * @lazy is SOFTIB_RING_LAZY_DOORBELL if that will take a timer, and otherwise zero.
  */
 static inline void softib_ring_suppress_doorbell(struct softib_ring *ring, u32 lazy)
 {
