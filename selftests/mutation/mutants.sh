@@ -11,7 +11,7 @@ plant "a key serves another PD" transport/mr/mr.c \
 plant "a user may use the DMA key" transport/mr/mr.c \
 	'SOFTIB_DMA_KEY && list->pd->privileged' 'SOFTIB_DMA_KEY'
 plant "a deregistered region stays cached" transport/mr/mr.c \
-	$'key_index(mr->key));\n\ttable->recent = NULL;' 'key_index(mr->key));'
+	$'key_index(mr->key));\n\ttable->cache.recent = NULL;' 'key_index(mr->key));'
 plant "a window writes to a read-only region" transport/mr/bind.c \
 	'(mr->access & IB_ACCESS_LOCAL_WRITE));' 'true);'
 plant "any QP invalidates a window" transport/mr/bind.c \
@@ -46,7 +46,7 @@ plant "a word is stored in two packets" transport/mr/mr.c \
 plant "a keepalive does not extend the ACK timer" transport/rc/retry.c \
 	'+ 2 * (now - requester->waiting_since);' ';'
 plant "a drop report cuts the timer of any QP" transport/rc/retry.c \
-	'qp->attr.dest_qpn == report->dest_qpn &&' ''
+	'qp->attr.dest_qpn == report->dest_qpn;' 'true;'
 plant "a full CQ takes one more" transport/queue/cq.c \
 	'return cq->producer - cq->known_consumer <' 'return cq->producer - cq->known_consumer <='
 plant "a wake-up is lost: no doorbell is asked for" transport/queue/sq.c \
@@ -58,7 +58,17 @@ plant "a wake-up is lost: the RNR timer is not set" transport/rc/retry.c \
 plant "a wake-up is lost: a starved port is not told of credit" link/port/receive.c \
 	'softib_task_schedule(&peer->tx.task);' '{ }'
 plant "a wake-up is lost: a task out of budget does not run again" engine/engine.c \
-	'if (engine->budget <= 0)' 'if (false)'
+	'if (engine->budget <= 0 &&' 'if (false &&'
+plant "a shard keeps the kick of a task that has left it" engine/engine.c \
+	'if (unlikely(owner != engine)) {' 'if (false) {'
+plant "a shard runs on while a key changes" transport/shard.c \
+	'softib_port_recall(&hca->ports[i].port);' ';'
+plant "a shard executes a SEND with Invalidate" transport/rc/rc.h \
+	'|| !qp->sharded))' '|| true))'
+plant "a shard ignores arbitration and pacing" link/port/shard.c \
+	'&& !has_qos(port)' '&& (!has_qos(port) || true)'
+plant "a shard's packets are not counted" transport/shard.c \
+	'for (int i = 0; i < end->links; i++)' 'for (int i = 1; i < end->links; i++)'
 plant "a credit is returned twice" link/port/receive.c \
 	'.held_blocks -= softib_blocks' '.held_blocks -= 2 * softib_blocks'
 plant "a held packet returns its credit" link/port/receive.c \

@@ -82,6 +82,29 @@ TEST_F(SystemCallTest, SendRingsTheDoorbellOnlyWhenAsked) {
     EXPECT_EQ(next_completion().wr_id, 2U);
 }
 
+TEST_F(SystemCallTest, LazyDoorbellRingsOnTheSecondEmptyPollOrOnArming) {
+    auto qp = create_ready_qp();
+    const Ring& ring = Qp::from(qp.get()).sq.ring();
+    const auto post_lazily = [&] {
+        ASSERT_TRUE(eventually([&] { return ring.flags() & SOFTIB_RING_NEED_DOORBELL; }));
+        ring.flags() = SOFTIB_RING_LAZY_DOORBELL;
+        EXPECT_EQ(trace([&] { post_write(qp.get()); }), SystemCalls{});
+    };
+    ibv_wc completion{};
+    const auto poll = [&] { EXPECT_EQ(ibv_poll_cq(cq.get(), 1, &completion), 0); };
+
+    post_lazily();
+    EXPECT_EQ(trace(poll), SystemCalls{});
+    EXPECT_EQ(trace(poll), SystemCalls{SYS_ioctl});
+    EXPECT_EQ(next_completion().status, IBV_WC_SUCCESS);
+    post_lazily();
+    EXPECT_EQ(trace([&] { ibv_req_notify_cq(cq.get(), 1); }), SystemCalls{SYS_ioctl});
+    EXPECT_EQ(next_completion().status, IBV_WC_SUCCESS);
+    post_lazily();
+    qp.reset();
+    EXPECT_EQ(trace([&] { ibv_req_notify_cq(cq.get(), 1); }), SystemCalls{});
+}
+
 TEST_F(SystemCallTest, ReceiveRingsTheDoorbellOnlyWhenAsked) {
     const auto qp = create_qp();
     ASSERT_EQ(move_to(qp.get(), IBV_QPS_INIT), 0);

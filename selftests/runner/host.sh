@@ -4,9 +4,9 @@
 
 # configure_on_host DIRECTORY CMAKE_OPTION...
 configure_on_host() {
-	need_packages ccache cmake g++ graphviz make libbenchmark-dev libcli11-dev libfmt-dev libgmock-dev \
-		libgtest-dev libibmad-dev libibumad-dev libibverbs-dev libmnl-dev libopenmpi-dev librdmacm-dev \
-		nlohmann-json3-dev zlib1g-dev
+	need_packages ccache cmake g++ graphviz make libbenchmark-dev libcli11-dev libdeflate-dev libfmt-dev \
+		libgmock-dev libgtest-dev libibmad-dev libibumad-dev libibverbs-dev libisal-dev libmnl-dev \
+		libopenmpi-dev librdmacm-dev nlohmann-json3-dev zlib1g-dev
 	export "${CCACHE_SETTINGS[@]}"
 	cmake -S "$CHECKOUT" -B "$1" --log-level=WARNING -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache "${@:2}"
 }

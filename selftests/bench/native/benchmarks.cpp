@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 // Benchmarks the protocol code in user space, and plain copies and CRCs as its upper bounds.
 #include <benchmark/benchmark.h>
+#include <isa-l/crc.h>
+#include <libdeflate.h>
 
 #include <cstring>
+#include <thread>
 
 #include "hca_pair.hpp"
 
@@ -13,7 +16,15 @@ using benchmark::ClobberMemory;
 using benchmark::DoNotOptimize;
 using benchmark::State;
 
-constexpr u32 kBatch = 32;
+using Crc = decltype(softib_crc32);
+
+u32 libdeflate(u32 crc, const void* data, u32 length) {
+    return libdeflate_crc32(crc, data, length);
+}
+
+u32 isal(u32 crc, const void* data, u32 length) {
+    return crc32_gzip_refl(crc, static_cast<const u8*>(data), length);
+}
 
 // Hides the length from the compiler, so that memcpy() is a real call as in the module.
 void copy(u8* to, const u8* from, size_t length) {
@@ -35,7 +46,7 @@ void one_copy(State& state, size_t working_set) {
     count_bytes(state, kMessage);
 }
 
-void crc(State& state, decltype(softib_crc32)* function) {
+void crc(State& state, Crc* function) {
     Buffer packet(kHot, 1);
     for ([[maybe_unused]] auto _ : state) {
         DoNotOptimize(function(0, packet.next(), SOFTIB_MTU));
@@ -43,15 +54,15 @@ void crc(State& state, decltype(softib_crc32)* function) {
     count_bytes(state, SOFTIB_MTU);
 }
 
-void two_copies_two_crcs(State& state, size_t working_set) {
+void two_copies_two_crcs(State& state, size_t working_set, Crc* function) {
     Buffer from(working_set, 1);
     Buffer to(working_set, 2);
     Buffer frames(kHot, 3);
     for ([[maybe_unused]] auto _ : state) {
         u8* frame = frames.next();
         copy(frame, from.next(), kMessage);
-        DoNotOptimize(softib_crc32(0, frame, kMessage));
-        DoNotOptimize(softib_crc32(0, frame, kMessage));
+        DoNotOptimize(function(0, frame, kMessage));
+        DoNotOptimize(function(0, frame, kMessage));
         copy(to.next(), frame, kMessage);
     }
     count_bytes(state, kMessage);
@@ -96,35 +107,47 @@ void arbitrate(State& state) {
 
 // Measures one WQE passing through the send ring and the CQ, without any packet.
 void pass_rings(State& state) {
-    softib_engine engine{};
-    softib_engine_init(&engine);
-    const auto host = std::make_unique<Host>(engine, 1, kHot);
+    Engine engine;
+    const auto host = std::make_unique<Host>(engine, 1);
+    const auto end = std::make_unique<Endpoint>(*host, kHot, 1);
     for ([[maybe_unused]] auto _ : state) {
-        host->post_write(*host, 0);
-        softib_sq_peek(&host->qp);
-        softib_sq_start(&host->qp.sq);
-        softib_sq_complete(&host->qp, IB_WC_SUCCESS);
-        host->take_completions();
+        end->post_write(*end, 0);
+        softib_sq_peek(&end->qp);
+        softib_sq_start(&end->qp.sq);
+        softib_sq_complete(&end->qp, IB_WC_SUCCESS);
+        end->take_completions();
     }
 }
 
-void transfer(State& state, Medium medium, u32 length, size_t working_set) {
-    const auto pair = std::make_unique<HcaPair>(medium, working_set);
-    while (state.KeepRunningBatch(kBatch)) {
-        pair->write(kBatch, length);
+void transfer(State& state, Medium medium, u32 length, size_t working_set, u32 threads = 1) {
+    const auto pair = std::make_unique<HcaPair>(medium, working_set, threads);
+    u64 further_writes = 0;
+    std::jthread second;
+    if (threads == 2) {
+        second = std::jthread([&](const std::stop_token& stop) {
+            further_writes = pair->run_second_thread(stop, length);
+        });
     }
+    while (state.KeepRunningBatch(kBatch)) {
+        pair->write(length);
+    }
+    second = {};
     if (!pair->has_copied(length)) {
         state.SkipWithError("the data has not arrived");
     }
-    count_bytes(state, length);
+    state.SetBytesProcessed(static_cast<int64_t>((state.iterations() + further_writes) * length));
     state.counters["packets"] = static_cast<double>(pair->packets());
 }
 
 BENCHMARK_CAPTURE(one_copy, hot, kHot);
 BENCHMARK_CAPTURE(one_copy, cold, kCold);
-BENCHMARK_CAPTURE(two_copies_two_crcs, hot, kHot);
-BENCHMARK_CAPTURE(two_copies_two_crcs, cold, kCold);
-BENCHMARK_CAPTURE(crc, zlib, softib_crc32);
+BENCHMARK_CAPTURE(two_copies_two_crcs, hot_libdeflate, kHot, libdeflate);
+BENCHMARK_CAPTURE(two_copies_two_crcs, hot_isal, kHot, isal);
+BENCHMARK_CAPTURE(two_copies_two_crcs, cold_libdeflate, kCold, libdeflate);
+BENCHMARK_CAPTURE(two_copies_two_crcs, cold_isal, kCold, isal);
+BENCHMARK_CAPTURE(crc, libdeflate, libdeflate);
+BENCHMARK_CAPTURE(crc, isal, isal);
+BENCHMARK_CAPTURE(crc, softib, softib_crc32);
 BENCHMARK_CAPTURE(crc, folded, softib_crc32_fold);
 BENCHMARK(build_headers);
 BENCHMARK(parse_headers);
@@ -136,6 +159,10 @@ BENCHMARK_CAPTURE(transfer, memory_small, Medium::kMemory, 64, kHot);
 BENCHMARK_CAPTURE(transfer, wire_hot, Medium::kWire, kMessage, kHot);
 BENCHMARK_CAPTURE(transfer, wire_cold, Medium::kWire, kMessage, kCold);
 BENCHMARK_CAPTURE(transfer, wire_small, Medium::kWire, 64, kHot);
+BENCHMARK_CAPTURE(transfer, memory_hot_two, Medium::kMemory, kMessage, kHot, 2)->UseRealTime();
+BENCHMARK_CAPTURE(transfer, memory_small_two, Medium::kMemory, 64, kHot, 2)->UseRealTime();
+BENCHMARK_CAPTURE(transfer, wire_hot_two, Medium::kWire, kMessage, kHot, 2)->UseRealTime();
+BENCHMARK_CAPTURE(transfer, wire_small_two, Medium::kWire, 64, kHot, 2)->UseRealTime();
 
 }  // namespace
 }  // namespace softib::bench

@@ -105,6 +105,14 @@ TEST_F(WorkQueueTest, DoorbellFollowsTheFlag) {
     EXPECT_TRUE(post(1).needs_doorbell);
 }
 
+TEST_F(WorkQueueTest, PostIsLazyOnlyIfItNeedsNoDoorbell) {
+    EXPECT_FALSE(post(0).is_lazy);
+    module.flags() = SOFTIB_RING_LAZY_DOORBELL;
+    EXPECT_TRUE(post(1).is_lazy);
+    module.flags() |= SOFTIB_RING_NEED_DOORBELL;
+    EXPECT_FALSE(post(2).is_lazy);
+}
+
 TEST_F(WorkQueueTest, BadRequestNeedsADoorbellOnlyForThoseBeforeIt) {
     module.flags() = SOFTIB_RING_NEED_DOORBELL;
     auto list = make_list(3);

@@ -279,6 +279,22 @@ TEST_F(Batching, BurstsNeedFewDoorbellsAndNoPostIsStranded) {
     EXPECT_LT(qa.doorbells, kPosts / 4);
 }
 
+TEST_F(Batching, TimerFindsThePostOfAProgramThatOmitsItsLazyDoorbell) {
+    softib_ring_header& header = *qa.sq.ring.header;
+    header.arm = SOFTIB_SQ_RINGS_LAZILY;
+    for (int i = 0; i < 8; i++) {
+        qa.post(request(SOFTIB_WR_RDMA_WRITE, 8));
+    }
+    sim.await("the burst", [&] { return qa.sq.completed == 8; });
+    ASSERT_EQ(header.flags, SOFTIB_RING_LAZY_DOORBELL);
+    qa.post(request(SOFTIB_WR_RDMA_WRITE, 8));
+    sim.run_for(30 * kMicrosecond);
+    EXPECT_EQ(qa.sq.started, 8);
+    const auto started = [&] { return qa.sq.started == 9; };
+    sim.await("the timer", started, 320 * kMicrosecond);
+    EXPECT_EQ(header.arm, 0);
+}
+
 TEST_F(RcRecovery, GapDrawsOneNakAndTheSenderGoesBackToIt) {
     connect(qa, qb, {.psn = 0xfffffc});
     lose(b, 4);
