@@ -48,5 +48,5 @@ u32 softib_crc32_fold(u32 crc, const void *data, u32 len)
 	rest[2] ^= cpu_to_le64(flips[2]);
 	rest[3] ^= cpu_to_le64(flips[3]);
 	rest[4] ^= cpu_to_le64(flips[4]);
-	return crc32_le(0, rest, len);
+	return crc32_le(0, (u8 *)rest, len);
 }

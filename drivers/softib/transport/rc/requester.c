@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The requester: decides when a send WQE may start, builds its request packets, and sets AckReq. */
+#include <linux/log2.h>
 #include <linux/minmax.h>
 #include <linux/time64.h>
 
@@ -41,12 +42,24 @@ static void batch_note_wqe(struct softib_qp *qp)
 	batch->ends = 0;
 }
 
+/*
+ * A program never sees the chance of a lazy doorbell if its return from a doorbell takes longer
+ * than the fast timer, as under User Mode Linux. So the slow timer is also tried, ever more rarely.
+ */
+static bool batch_expects_lazy_doorbell(struct softib_qp *qp)
+{
+	u32 *waits = &qp->batch.waits_unrung;
+
+	*waits = READ_ONCE(qp->sq.ring.header->arm) & SOFTIB_SQ_RINGS_LAZILY ? 0 : *waits + 1;
+	return !*waits || (*waits >= BATCH_POSTS && is_power_of_2(*waits));
+}
+
 static void batch_start_polling(struct softib_qp *qp)
 {
 	u64 time = max_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME);
 	struct softib_doorbell_batch *batch = &qp->batch;
 
-	batch->is_backstop = READ_ONCE(qp->sq.ring.header->arm) & SOFTIB_SQ_RINGS_LAZILY;
+	batch->is_backstop = batch_expects_lazy_doorbell(qp);
 	if (batch->is_backstop)
 		time *= BACKSTOP_FACTOR;
 	batch->ends = softib_qp_now(qp) + min_t(u64, time, MAX_POLL_TIME);

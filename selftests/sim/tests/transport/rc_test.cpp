@@ -262,6 +262,7 @@ TEST_F(Batching, LonePostAlwaysRingsTheDoorbell) {
 
 TEST_F(Batching, BurstsNeedFewDoorbellsAndNoPostIsStranded) {
     constexpr int kPosts = 1000;
+    int slow_waits = 0;
     for (int i = 0; i < kPosts; i++) {
         SendWr send = request(SOFTIB_WR_RDMA_WRITE, 8);
         send.flags = sim.random.one_of<uint8_t>({0, SOFTIB_SEND_SIGNALED});
@@ -271,12 +272,16 @@ TEST_F(Batching, BurstsNeedFewDoorbellsAndNoPostIsStranded) {
             continue;
         }
         const auto started = [&] { return qa.sq.started == qa.sq.ring.header->producer; };
-        sim.await("the last post", started, 30 * kMicrosecond);
+        const uint64_t posted_at = sim.now();
+        sim.await("the last post", started, 330 * kMicrosecond);
+        slow_waits += sim.now() - posted_at > 30 * kMicrosecond;
         sim.run_for(sim.random.between(0, 80 * kMicrosecond));
     }
     settle();
     EXPECT_EQ(qa.sq.completed, kPosts);
     EXPECT_LT(qa.doorbells, kPosts / 4);
+    // This program rings no lazy doorbell, so the slow timer is tried ever more rarely.
+    EXPECT_LE(slow_waits, 8);
 }
 
 TEST_F(Batching, TimerFindsThePostOfAProgramThatOmitsItsLazyDoorbell) {
