@@ -15,7 +15,7 @@ struct workqueue_struct *softib_workqueue;
 
 /*
  * Work that a pass leaves over runs on these workqueues. It has priority over other threads, which
- * are mostly programs that poll for its results, until engines have used three quarters of the CPU.
+ * are mostly programs that poll for its results, until engines have used three fifths of the CPU.
  * Beyond that it runs at normal priority.
  */
 static struct workqueue_struct *backlog_queues[SOFTIB_PRIORITIES];
@@ -48,7 +48,7 @@ void softib_workqueue_exit(void)
 
 static void account_cpu_time(u64 start, u64 end)
 {
-	u64 until = max(__this_cpu_read(share_used_until), start) + div_u64(4 * (end - start), 3);
+	u64 until = max(__this_cpu_read(share_used_until), start) + div_u64(5 * (end - start), 3);
 
 	__this_cpu_write(share_used_until, min(until, end + 2 * SHARE_SLACK));
 }
