@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <isa-l/crc.h>
 #include <libdeflate.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <thread>
@@ -129,7 +130,7 @@ void transfer(State& state, Medium medium, u32 length, size_t working_set, u32 t
         });
     }
     while (state.KeepRunningBatch(kBatch)) {
-        pair->write(length);
+        pair->write(0, length);
     }
     second = {};
     if (!pair->has_copied(length)) {
@@ -137,6 +138,42 @@ void transfer(State& state, Medium medium, u32 length, size_t working_set, u32 t
     }
     state.SetBytesProcessed(static_cast<int64_t>((state.iterations() + further_writes) * length));
     state.counters["packets"] = static_cast<double>(pair->packets());
+}
+
+// What the main engine's lock is held for, for each connection in each period of the shards.
+void recall_and_place(State& state) {
+    const auto pair = std::make_unique<HcaPair>(Medium::kMemory, kHot, 1);
+    for ([[maybe_unused]] auto _ : state) {
+        pair->recall_and_place();
+    }
+}
+
+// What the lock of a CQ is held for.
+void write_cqe(State& state) {
+    Engine engine;
+    const auto host = std::make_unique<Host>(engine, 1);
+    const auto end = std::make_unique<Endpoint>(*host, kHot, 1);
+    softib_cqe cqe{};
+    for ([[maybe_unused]] auto _ : state) {
+        softib_cq_write_cqe(&end->cq, &cqe, false);
+        end->take_completions();
+    }
+}
+
+// Runs a batch in each of two shards, one after the other, between marks for a trace of all memory
+// accesses. stdio is avoided, since both threads would write to its buffer.
+void mark_shards(State& state) {
+    const auto pair = std::make_unique<HcaPair>(Medium::kMemory, kHot, 2);
+    const auto run = [&](size_t connection) {
+        DoNotOptimize(::write(STDERR_FILENO, "begin\n", 6));
+        pair->write(connection, 64);
+        pair->write(connection, SOFTIB_MTU * 2);
+        DoNotOptimize(::write(STDERR_FILENO, "end\n", 4));
+    };
+    for ([[maybe_unused]] auto _ : state) {
+        run(0);
+        std::jthread(run, 1).join();
+    }
 }
 
 BENCHMARK_CAPTURE(one_copy, hot, kHot);
@@ -153,6 +190,9 @@ BENCHMARK(build_headers);
 BENCHMARK(parse_headers);
 BENCHMARK(arbitrate);
 BENCHMARK(pass_rings);
+BENCHMARK(write_cqe);
+BENCHMARK(recall_and_place);
+BENCHMARK(mark_shards)->Iterations(1);
 BENCHMARK_CAPTURE(transfer, memory_hot, Medium::kMemory, kMessage, kHot);
 BENCHMARK_CAPTURE(transfer, memory_cold, Medium::kMemory, kMessage, kCold);
 BENCHMARK_CAPTURE(transfer, memory_small, Medium::kMemory, 64, kHot);

@@ -124,7 +124,7 @@ HcaPair::HcaPair(Medium medium, size_t working_set, u32 threads)
     while (flows_.size() < threads) {
         Flow& flow = flows_.emplace_back(*this, working_set);
         while (!flow.from.qp.sharded) {
-            write(flow, 0);
+            write(flows_.size() - 1, 0);
         }
     }
 }
@@ -181,7 +181,8 @@ void HcaPair::step(softib_engine& engine) {
 }
 
 // With an engine for each end, one batch stays outstanding, so that neither end waits for the other.
-void HcaPair::write(Flow& flow, u32 length) {
+void HcaPair::write(size_t connection, u32 length) {
+    Flow& flow = flows_[connection];
     for (u32 posted = 0; posted < kBatch; posted++) {
         flow.from.post_write(flow.to, length);
     }
@@ -193,13 +194,20 @@ void HcaPair::write(Flow& flow, u32 length) {
     }
 }
 
+void HcaPair::recall_and_place() {
+    softib_engine_recall(from_.hca.engine);
+    if (!softib_qp_enter_shard(&flows_.front().from.qp)) {
+        throw std::runtime_error("the connection has stayed in the main engine");
+    }
+}
+
 u64 HcaPair::run_second_thread(const std::stop_token& stop, u32 length) {
     u64 posted = 0;
     while (!stop.stop_requested()) {
         if (has_engine_for_each_end()) {
             step(*to_.hca.engine);
         } else {
-            write(flows_.back(), length);
+            write(1, length);
             posted += kBatch;
         }
     }

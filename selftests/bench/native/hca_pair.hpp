@@ -97,8 +97,10 @@ public:
     HcaPair(const HcaPair&) = delete;
     ~HcaPair();
 
-    // Posts a batch of WRITEs, and returns when they have completed.
-    void write(u32 length) { write(flows_.front(), length); }
+    // Posts a batch of WRITEs on a connection, and returns when they have completed.
+    void write(size_t connection, u32 length);
+    // Recalls the first connection from its shard, and places it again.
+    void recall_and_place();
     // Does the work of the second thread until it is stopped. Returns how many WRITEs it posted.
     u64 run_second_thread(const std::stop_token& stop, u32 length);
     bool has_copied(u32 length);
@@ -116,7 +118,6 @@ private:
     bool has_engine_for_each_end() const { return from_.hca.engine != to_.hca.engine; }
     void add_shards(u32 count);
     void plug();
-    void write(Flow& flow, u32 length);
     void step(softib_engine& engine);
 
     Medium medium_;
