@@ -330,21 +330,15 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 static __always_inline struct softib_qp_error place(struct softib_qp *qp,
 						    const struct softib_packet *packet)
 {
-	struct softib_qp_error err = SOFTIB_RESP_OK;
-
 	if (packet->traits & SOFTIB_OP_SEND)
 		return place_send(qp, packet);
-	if (packet->traits & SOFTIB_OP_FIRST)
-		err = start_write(qp, packet);
-	if (!err.syndrome)
-		err = place_write(qp, packet);
-	if (likely(err.syndrome != SOFTIB_NAK_ACCESS) || !(packet->traits & BIT(SOFTIB_IMMDT)) ||
-	    !softib_qp_is_reliable(qp) || !softib_rq_take(qp))
-		return err;
-	/* With immediate data, a receive CQE reports the error, and no event (IBA C9-222.1). */
-	err.source = SOFTIB_ERR_IN_PEER_REQUEST;
-	softib_qp_record_error(qp, &err);
-	return softib_result(fail_receive(qp, IB_WC_LOC_ACCESS_ERR));
+	if (packet->traits & SOFTIB_OP_FIRST) {
+		struct softib_qp_error err = start_write(qp, packet);
+
+		if (unlikely(err.syndrome))
+			return err;
+	}
+	return place_write(qp, packet);
 }
 
 u8 softib_responder_execute_uc(struct softib_qp *qp, const struct softib_packet *packet)
@@ -479,13 +473,12 @@ static struct softib_qp_error execute_rd_atomic(struct softib_qp *qp,
 	return softib_atomic_write(qp, packet);
 }
 
-static struct softib_qp_error execute(struct softib_qp *qp, const struct softib_packet *packet)
+static struct softib_qp_error start_response(struct softib_qp *qp,
+					     const struct softib_packet *packet)
 {
 	struct softib_responder *responder = &qp->responder;
 	struct softib_qp_error err;
 
-	if (!(packet->traits & SOFTIB_OP_RD_ATOMIC))
-		return place(qp, packet);
 	if (!reserve_resp_res(qp))
 		return softib_invalid_request(SOFTIB_CAUSE_TOO_MANY_READS,
 					      qp->attr.max_dest_rd_atomic);
@@ -518,19 +511,43 @@ static void finish_request(struct softib_qp *qp, const struct softib_packet *pac
 	softib_responder_note_executed(qp, packet);
 }
 
-static void rcv_expected(struct softib_qp *qp, const struct softib_packet *packet)
+static noinline void nak_request(struct softib_qp *qp, const struct softib_packet *packet,
+				 struct softib_qp_error err)
 {
 	struct softib_responder *responder = &qp->responder;
-	struct softib_qp_error err = check_opcode_sequence(qp, packet);
 
-	if (!err.syndrome)
-		err = execute(qp, packet);
-	if (!err.syndrome)
-		finish_request(qp, packet);
-	else if (err.syndrome == SOFTIB_RNR_NAK)
+	if (err.syndrome == SOFTIB_RNR_NAK) {
 		send_nak(responder, responder->expected_psn, err.syndrome | qp->attr.min_rnr_timer);
-	else
-		fail_request(qp, responder->expected_psn, err);
+		return;
+	}
+	/* A WRITE with immediate data reports a bad R_Key in a CQE, and no event (IBA C9-222.1). */
+	if (err.syndrome == SOFTIB_NAK_ACCESS && !(packet->traits & SOFTIB_OP_SEND) &&
+	    (packet->traits & BIT(SOFTIB_IMMDT)) && softib_rq_take(qp)) {
+		err.source = SOFTIB_ERR_IN_PEER_REQUEST;
+		softib_qp_record_error(qp, &err);
+		fail_receive(qp, IB_WC_LOC_ACCESS_ERR);
+	}
+	fail_request(qp, responder->expected_psn, err);
+}
+
+static __always_inline bool nak_if_failed(struct softib_qp *qp, const struct softib_packet *packet,
+					  struct softib_qp_error err)
+{
+	if (unlikely(err.syndrome))
+		nak_request(qp, packet, err);
+	return err.syndrome;
+}
+
+/* No variable holds the results of two steps, since the compiler would then copy each result. */
+static void rcv_expected(struct softib_qp *qp, const struct softib_packet *packet)
+{
+	if (nak_if_failed(qp, packet, check_opcode_sequence(qp, packet)))
+		return;
+	if (packet->traits & SOFTIB_OP_RD_ATOMIC ?
+	    nak_if_failed(qp, packet, start_response(qp, packet)) :
+	    nak_if_failed(qp, packet, place(qp, packet)))
+		return;
+	finish_request(qp, packet);
 }
 
 /*
