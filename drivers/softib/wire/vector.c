@@ -113,23 +113,23 @@ static __always_inline USES_128 u64 first_word(v128 block)
 	return word;
 }
 
-static __always_inline USES_128 v128 multiply(u64 a, u64 b)
+/* Multiplies the first word of @block. */
+static __always_inline USES_128 v128 multiply(v128 block, u64 factor)
 {
-	v128 product = from_word(a);
-
-	asm("pclmulqdq $0x00, %1, %0" : "+x"(product) : "x"(from_word(b)));
-	return product;
+	asm("pclmulqdq $0x00, %1, %0" : "+x"(block) : "x"(from_word(factor)));
+	return block;
 }
 
 /* Folds the last block to 96 and to 64 bits, and divides that by Barrett's method. */
 static __always_inline USES_128 u32 reduce(v128 block)
 {
-	u64 rest, quotient;
+	const v128 low_32 = from_word(U32_MAX);
+	v128 quotient;
 
-	block = shift_down(block, 8) ^ multiply(first_word(block), X_TO_THE_96);
-	rest = first_word(shift_down(block, 4) ^ multiply((u32)first_word(block), X_TO_THE_64));
-	quotient = (u32)first_word(multiply((u32)rest, RECIPROCAL));
-	return (rest ^ first_word(multiply(quotient, POLYNOMIAL))) >> 32;
+	block = shift_down(block, 8) ^ multiply(block, X_TO_THE_96);
+	block = shift_down(block, 4) ^ multiply(block & low_32, X_TO_THE_64);
+	quotient = multiply(block & low_32, RECIPROCAL) & low_32;
+	return first_word(block ^ multiply(quotient, POLYNOMIAL)) >> 32;
 }
 
 /* Folds all whole groups of 128 bytes, of which there is at least one, into the 32 at @result. */

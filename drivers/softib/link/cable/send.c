@@ -173,9 +173,11 @@ static void put(struct writer *writer, const void *from, u32 len, bool add_to_cr
 			/* An aligned word that two frames share is read once, to arrive whole. */
 			append(writer, from, part - before, add_to_crc);
 			softib_load_bytes(word, from + part - before, SOFTIB_WORD);
-			append(writer, word, before, add_to_crc);
+			if (add_to_crc)
+				writer->crc = softib_crc32(writer->crc, word, SOFTIB_WORD);
+			append(writer, word, before, false);
 			open_frame(cable, writer->left);
-			append(writer, word + before, after, add_to_crc);
+			append(writer, word + before, after, false);
 			part += after;
 		} else {
 			append(writer, from, part, add_to_crc);
