@@ -132,6 +132,7 @@ void transfer(State& state, Medium medium, u32 length, size_t working_set, u32 t
     while (state.KeepRunningBatch(kBatch)) {
         pair->write(0, length);
     }
+    pair->complete(0, 0);
     second = {};
     if (!pair->has_copied(length)) {
         state.SkipWithError("the data has not arrived");

@@ -161,7 +161,9 @@ void HcaPair::plug() {
     }
     while (ports[0]->state != IB_PORT_ACTIVE || ports[1]->state != IB_PORT_ACTIVE) {
         step(*from_.hca.engine);
-        step(*to_.hca.engine);
+        if (has_engine_for_each_end()) {
+            step(*to_.hca.engine);
+        }
     }
 }
 
@@ -188,7 +190,12 @@ void HcaPair::write(size_t connection, u32 length) {
     }
     softib_task_kick(&flow.from.qp.task);
     flow.outstanding += kBatch;
-    while (flow.outstanding > (has_engine_for_each_end() ? kBatch : 0)) {
+    complete(connection, has_engine_for_each_end() ? kBatch : 0);
+}
+
+void HcaPair::complete(size_t connection, u32 left) {
+    Flow& flow = flows_[connection];
+    while (flow.outstanding > left) {
         step(*flow.from.qp.task.engine);
         flow.outstanding -= flow.from.take_completions();
     }
@@ -203,20 +210,23 @@ void HcaPair::recall_and_place() {
 
 u64 HcaPair::run_second_thread(const std::stop_token& stop, u32 length) {
     u64 posted = 0;
-    while (!stop.stop_requested()) {
+    do {
         if (has_engine_for_each_end()) {
             step(*to_.hca.engine);
         } else {
             write(1, length);
             posted += kBatch;
         }
-    }
+    } while (!stop.stop_requested());
     return posted;
 }
 
 bool HcaPair::has_copied(u32 length) {
-    return std::ranges::equal(flows_.front().from.memory.bytes().first(length),
-                              flows_.front().to.memory.bytes().first(length));
+    return std::ranges::all_of(flows_, [&](Flow& flow) {
+        const size_t offset = flow.from.memory.last_offset();
+        return std::ranges::equal(flow.from.memory.bytes().subspan(offset, length),
+                                  flow.to.memory.bytes().subspan(offset, length));
+    });
 }
 
 u64 HcaPair::packets() {

@@ -33,6 +33,7 @@ public:
 
     std::span<u8> bytes() { return {pages_.front().bytes.data(), pages_.size() * kPage}; }
     size_t next_offset() { return std::exchange(offset_, (offset_ + kMessage) & mask_); }
+    size_t last_offset() const { return (offset_ - kMessage) & mask_; }
     u8* next() { return &bytes()[next_offset()]; }
 
 private:
@@ -99,6 +100,8 @@ public:
 
     // Posts a batch of WRITEs on a connection, and returns when they have completed.
     void write(size_t connection, u32 length);
+    // Returns when no more than @left WRITEs of a connection are outstanding.
+    void complete(size_t connection, u32 left);
     // Recalls the first connection from its shard, and places it again.
     void recall_and_place();
     // Does the work of the second thread until it is stopped. Returns how many WRITEs it posted.

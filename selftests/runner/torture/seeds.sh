@@ -6,7 +6,8 @@ SEEDS=${SEEDS:-100000}
 # Those of the simulator's seeded tests that hold memory and completions to a model.
 SCENARIOS=(CableHidesTheLossOfFiveFramesInAHundred CableHidesBadFramesFromRc RcRepairsBadPackets
 	RcOutlastsInjectedFaults TreesOfSwitchesLoseNothing RcOutlastsPulledCablesInTrees RoceRepairsABadNetwork
-	RcQpsShareAnSrq UcDeliversOnlyWholeMessagesAndLosesNoReceive ConnectionsMigrateInMidTraffic)
+	RcQpsShareAnSrq UcDeliversOnlyWholeMessagesAndLosesNoReceive ConnectionsMigrateInMidTraffic
+	ShardsInterleaveWithRecalls ShardsInterleaveWithChangesOfKeysAndQueues)
 
 # run_seeds BUILD COUNT: shares COUNT seeds among the scenarios.
 run_seeds() {
