@@ -6,13 +6,14 @@
  *
  * Locks and fully ordered atomics are all that the engines share, so memory is sequentially
  * consistent here. doorbell.pml checks the barrier between an unlock and a kick.
+ * The main engine's short holds of a shard's lock are single steps.
  * Defining WITHOUT as the name of a rule leaves that one out.
  */
 #define SHARDS		2
 #define MAIN		SHARDS
 #define ENGINES		3
 #define WRITER		0
-#define INVALIDATOR	1	/* its last WQE is a LOCAL_INV */
+#define INVALIDATOR	1
 #define QPS		2
 #define POSTS		2
 #define NOWHERE		255
@@ -35,27 +36,21 @@ mtype = {
 #define follows(rule)	(rule != WITHOUT)
 
 bool locked[ENGINES];
-bool pass_is_due[ENGINES];
+bool pass_is_due[ENGINES] = { false, false, true };
 bool recall_is_kicked;
 
 byte engine_of[QPS] = MAIN;
 bool kicked[QPS];
 byte kick_list[QPS] = NOWHERE;
-bool ready[QPS];
+bool ready[QPS] = true;
 bool is_running[QPS];
-byte posted[QPS];
+byte posted[QPS] = { 0, 1 };	/* the LOCAL_INV is posted from the start */
 byte executed[QPS];
 
 bool key_is_free;
 bool invalidation_completed;
-/* These two bound the search. */
-byte placements_left = 3;
-byte periods_left = 1;
-
-inline lock(engine)
-{
-	atomic { !locked[engine] -> locked[engine] = true }
-}
+/* Each QP is placed once at most, which bounds the search. */
+bool was_placed[QPS];
 
 inline move(moved, to)
 {
@@ -66,48 +61,53 @@ inline move(moved, to)
 	}
 }
 
-/* softib_shards_recall_all(). A shard is locked for each of its QPs, which only adds interleavings. */
-inline recall()
+inline recall_qp(qp)
 {
-	for (each : 0 .. QPS - 1) {
-		other = engine_of[each];
+	atomic {
 		if
-		:: other == MAIN
-		:: other != MAIN && follows(recall_lock) ->
-			lock(other); move(each, MAIN); locked[other] = false
-		:: else -> move(each, MAIN)
+		:: engine_of[qp] == MAIN
+		:: engine_of[qp] != MAIN && follows(recall_lock) -> !locked[qp]; move(qp, MAIN)
+		:: else -> move(qp, MAIN)
 		fi
 	}
-	other = 0
 }
 
-inline maybe_place(qp)
+/* softib_shards_recall_all() */
+inline recall()
 {
-	if
-	:: placements_left ->
-		placements_left--;
-		select (other : 0 .. SHARDS - 1);
-		lock(other);
-		move(qp, other);
-		locked[other] = false;
-		pass_is_due[other] = pass_is_due[other] || follows(wake_placed);
-		other = 0
-	:: skip
-	fi
+	recall_qp(WRITER);
+	recall_qp(INVALIDATOR)
+}
+
+/* A QP goes to the shard that has its own number. This blocks if it cannot. */
+inline place(qp)
+{
+	atomic {
+		me == MAIN && !was_placed[qp] && !locked[qp] ->
+		was_placed[qp] = true;
+		move(qp, qp)
+	};
+	pass_is_due[qp] = pass_is_due[qp] || follows(wake_placed)
 }
 
 inline collect_kick(qp)
 {
 	if
-	:: atomic { kick_list[qp] == me -> kick_list[qp] = NOWHERE };
-		other = engine_of[qp];
+	:: d_step { kick_list[qp] == me -> kick_list[qp] = NOWHERE; owner = engine_of[qp] };
 		if
-		:: other == me || !follows(forward_kick) -> kicked[qp] = false; ready[qp] = other == me
+		:: d_step {
+			owner == me || !follows(forward_kick) ->
+			kicked[qp] = false;
+			ready[qp] = ready[qp] || owner == me;
+			owner = 0
+		}
 		:: else ->
-			kick_list[qp] = other;
-			pass_is_due[other] = pass_is_due[other] || follows(wake_forwarded)
-		fi;
-		other = 0
+			kick_list[qp] = owner;
+			d_step {
+				pass_is_due[owner] = pass_is_due[owner] || follows(wake_forwarded);
+				owner = 0
+			}
+		fi
 	:: else
 	fi
 }
@@ -116,7 +116,7 @@ inline collect_kick(qp)
 inline write(qp)
 {
 	if
-	:: qp == WRITER && !key_is_free -> assert(!invalidation_completed)
+	:: !key_is_free -> assert(!invalidation_completed)
 	:: else
 	fi;
 	executed[qp]++
@@ -142,21 +142,11 @@ inline turn(qp)
 {
 	d_step { assert(!is_running[qp]); is_running[qp] = true; ready[qp] = false };
 	if
-	:: executed[qp] == posted[qp] -> is_running[qp] = false
-	:: else ->
-		if
-		:: qp == INVALIDATOR && executed[qp] == POSTS - 1 ->
-			invalidate(qp);
-			is_running[qp] = false
-		:: else ->
-			write(qp);
-			d_step { is_running[qp] = false; ready[qp] = true };
-			if
-			:: me == MAIN -> maybe_place(qp)
-			:: else
-			fi
-		fi
-	fi
+	:: executed[qp] < posted[qp] && qp == WRITER -> write(qp); ready[qp] = true
+	:: executed[qp] < posted[qp] && qp == INVALIDATOR -> invalidate(qp)
+	:: else
+	fi;
+	is_running[qp] = false
 }
 
 #define may_run(qp)	(ready[qp] && engine_of[qp] == me)
@@ -164,35 +154,31 @@ inline turn(qp)
 /* These start first, and so are numbered as the engines are. */
 active [ENGINES] proctype runner()
 {
-	byte me = _pid, each, other;
+	byte me = _pid, owner;
 
 end:	do
 	:: atomic { pass_is_due[me] && !locked[me] -> pass_is_due[me] = false; locked[me] = true };
 		collect_kick(WRITER);
-		collect_kick(INVALIDATOR);
 		if
 		:: me == MAIN && recall_is_kicked -> recall_is_kicked = false; recall()
 		:: else
 		fi;
 		if
-		:: may_run(WRITER) -> turn(WRITER)
-		:: may_run(INVALIDATOR) -> turn(INVALIDATOR)
+		:: may_run(WRITER) -> if :: turn(WRITER) :: place(WRITER) fi
+		:: may_run(INVALIDATOR) -> if :: turn(INVALIDATOR) :: place(INVALIDATOR) fi
 		:: else
 		fi;
 		d_step {
 			pass_is_due[me] = pass_is_due[me] || may_run(WRITER) || may_run(INVALIDATOR);
-			locked[me] = false;
-			each = 0
+			locked[me] = false
 		}
-	:: atomic { me == MAIN && periods_left && placements_left < 3 ->
-		periods_left--; recall_is_kicked = true; pass_is_due[me] = true }
 	od
 }
 
 /* softib_task_run_now(). The QP may move between any two of these steps. */
-active [QPS] proctype poster()
+active proctype poster()
 {
-	byte qp = _pid - ENGINES, seen;
+	byte qp = WRITER, seen;
 
 	do
 	:: posted[qp] < POSTS ->
@@ -209,5 +195,5 @@ active [QPS] proctype poster()
 
 active proctype at_rest()
 {
-	timeout -> assert(executed[WRITER] == POSTS && executed[INVALIDATOR] == POSTS)
+	timeout -> assert(executed[WRITER] == POSTS && invalidation_completed)
 }

@@ -31,10 +31,6 @@ static struct softib_udp_socket *create(struct net *net, struct softib_udp_confi
 	udp->users = 1;
 	INIT_LIST_HEAD(&udp->receivers);
 	setup_udp_tunnel_sock(net, softib_tunnel_socket(udp->socket), &tunnel);
-	/* Without the option, the datagrams merely arrive one by one. */
-	if (config.takes_gro)
-		udp->socket->ops->setsockopt(udp->socket, SOL_UDP, UDP_GRO,
-					     KERNEL_SOCKPTR(&(int){ 1 }), sizeof(int));
 	list_add(&udp->node, &sockets);
 	return udp;
 }

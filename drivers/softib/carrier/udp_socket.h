@@ -11,7 +11,6 @@ struct softib_udp_config {
 	u16 port;
 	bool is_ipv4;
 	bool needs_checksum;
-	bool takes_gro;		/* @rcv may get several datagrams as one GSO sk_buff */
 };
 
 struct softib_udp_socket {
