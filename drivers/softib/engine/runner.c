@@ -289,15 +289,14 @@ int softib_runner_init(struct softib_runner *runner)
 	return 0;
 }
 
-/* With no task left, the shards and the main engine no longer wake each other. */
+/* The shards stop first, since one that has passed on a kick may yet wake the main engine. */
 void softib_runner_stop(struct softib_runner *runner)
 {
-	stop_one(runner);
-	for (u32 i = 0; i < runner->shards.count; i++) {
-		struct shard_runner *shard =
-			container_of(runner->shards.shard[i], struct shard_runner, shard);
+	const struct softib_shards *shards = &runner->shards;
 
-		stop_one(&shard->runner);
-		kvfree(shard);
-	}
+	for (u32 i = 0; i < shards->count; i++)
+		stop_one(softib_runner_of(shards->shard[i]->engine));
+	stop_one(runner);
+	for (u32 i = 0; i < shards->count; i++)
+		kvfree(container_of(shards->shard[i], struct shard_runner, shard));
 }

@@ -59,7 +59,7 @@ static void run_in_shard(struct softib_task *task)
 	qp->quantum_left = SOFTIB_SEND_QUANTUM;
 	while (task->engine->budget > 0 && !must_leave(end) && softib_qp_is_ready(qp))
 		transfer(end);
-	/* The ACK returns in the same turn, so that no reaction to a message can overtake it. */
+	/* The ACK returns in the same turn, ahead of the peer's reply, as in the main engine. */
 	if (softib_responder_has_only_ack(end->peer) && !must_leave(end))
 		transfer(end->peer->sharded);
 	if (must_leave(end))
@@ -92,6 +92,7 @@ static void place_end(struct softib_sharded_qp *end, struct softib_shard *shard)
 	softib_delayed_ack_release(qp);
 	list_del_init(&qp->delayed_ack_node);
 	softib_qp_unschedule_send(qp);
+	qp->packets_sent = 0;
 	end->keys.table = &qp->hca->mrs;
 	qp->keys = &end->keys;
 	qp->scratch = (struct softib_scratch *)shard->scratch;

@@ -233,6 +233,8 @@ void softib_send_pending_ack(struct softib_ib_qp *qp)
 	lockdep_assert_held(&runner->lock);
 	if (!softib_qp_release_ack(&qp->qp))
 		return;
+	/* This keeps the QP out of a shard, which would not run before the QP is gone. */
+	softib_port_recall(softib_qp_port(&qp->qp));
 	softib_engine_run(&runner->engine, runner->engine.now, SOFTIB_PASS_BUDGET);
 	softib_engine_recall(&runner->engine);
 }
