@@ -140,9 +140,9 @@ struct softib_alternate {
 /* State for polling a busy send queue instead of asking for doorbells (rc/requester.c). */
 struct softib_doorbell_batch {
 	u64 ends;		/* when polling ends; zero until the ring is found empty */
+	u64 lazy_due;		/* when a lazy doorbell counts as late; zero if none is expected */
 	u32 waits_unrung;	/* times that polling has begun since the last lazy doorbell */
 	u8 burst;		/* consecutive posts that waited for no completion */
-	bool is_backstop;	/* a lazy doorbell is expected before @ends */
 };
 
 /*

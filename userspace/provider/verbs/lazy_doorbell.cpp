@@ -23,8 +23,11 @@ void LazyDoorbells::ring() {
     const std::lock_guard guard(mutex_);
     for (LazyDoorbell* each = first_.exchange(nullptr); each; each = each->next) {
         each->is_listed = false;
-        each->qp->sq.ring().arm().store(SOFTIB_SQ_RINGS_LAZILY, std::memory_order_relaxed);
-        ring_send_doorbell(&each->qp->qp);
+        // If the timer has done the work, this program does not ring in time.
+        if (const Ring& ring = each->qp->sq.ring(); ring.consumer() != ring.producer()) {
+            ring.arm().store(SOFTIB_SQ_RINGS_LAZILY, std::memory_order_relaxed);
+            ring_send_doorbell(&each->qp->qp);
+        }
     }
 }
 

@@ -37,8 +37,9 @@ static void batch_note_wqe(struct softib_qp *qp)
 	struct softib_doorbell_batch *batch = &qp->batch;
 
 	batch->burst = user_polled_all_cqes(&qp->sq) ? 0 : min(batch->burst + 1, BATCH_POSTS);
-	if (batch->is_backstop && batch->ends && softib_qp_now(qp) >= batch->ends)
+	if (batch->lazy_due && softib_qp_now(qp) >= batch->lazy_due)
 		WRITE_ONCE(qp->sq.ring.header->arm, 0);
+	batch->lazy_due = 0;
 	batch->ends = 0;
 }
 
@@ -57,12 +58,13 @@ static bool batch_expects_lazy_doorbell(struct softib_qp *qp)
 static void batch_start_polling(struct softib_qp *qp)
 {
 	u64 time = max_t(u64, qp->task.engine->doorbell_time, MIN_POLL_TIME);
+	bool is_backstop = batch_expects_lazy_doorbell(qp);
 	struct softib_doorbell_batch *batch = &qp->batch;
 
-	batch->is_backstop = batch_expects_lazy_doorbell(qp);
-	if (batch->is_backstop)
-		time *= BACKSTOP_FACTOR;
-	batch->ends = softib_qp_now(qp) + min_t(u64, time, MAX_POLL_TIME);
+	time = min_t(u64, is_backstop ? BACKSTOP_FACTOR * time : time, MAX_POLL_TIME);
+	batch->ends = softib_qp_now(qp) + time;
+	/* A timer that is left from an earlier wait may expire first. */
+	batch->lazy_due = is_backstop ? batch->ends - time / 2 : 0;
 }
 
 /* Called when the send ring is empty. True if the engine will poll it again with no doorbell. */
@@ -77,7 +79,7 @@ static bool batch_keeps_polling(struct softib_qp *qp)
 	if (!batch->ends)
 		batch_start_polling(qp);
 	if (now >= batch->ends) {
-		batch->is_backstop = false;
+		batch->lazy_due = 0;
 		/* With WQEs outstanding, the program may only be waiting for a completion. */
 		if (!outstanding)
 			batch->burst = 0;
