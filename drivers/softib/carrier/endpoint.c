@@ -218,10 +218,12 @@ static u32 qdisc_backlog(struct net_device *netdev)
 static struct softib_tx_queue endpoint_tx_queue(struct softib_carrier *carrier)
 {
 	struct softib_endpoint *endpoint = endpoint_of(carrier);
-	u32 owned = sk_wmem_alloc_get(endpoint->owner->sk);
 	struct softib_tx_queue queue = {};
 	struct net_device *netdev;
+	u32 owned;
 
+	endpoint_flush(carrier);
+	owned = sk_wmem_alloc_get(endpoint->owner->sk);
 	if (!owned || !endpoint->last_truesize)
 		return queue;
 	queue.own = DIV_ROUND_UP(owned, endpoint->last_truesize);

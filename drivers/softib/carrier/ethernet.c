@@ -110,8 +110,12 @@ static void distribute(struct softib_segment *segment, struct sk_buff *skb, cons
 static int rcv(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
 	       struct net_device *original)
 {
-	/* Frames of the VLANs and bridges above the netdev show up here too. */
-	if (netdev != type->dev || skb->pkt_type == PACKET_OTHERHOST) {
+	/*
+	 * Frames of the VLANs and bridges above the netdev show up here too. A batch is taken only
+	 * from this kernel, since one frame of a forged batch could hold all of its memory.
+	 */
+	if (netdev != type->dev || skb->pkt_type == PACKET_OTHERHOST ||
+	    (skb_shinfo(skb)->gso_type & SKB_GSO_DODGY)) {
 		consume_skb(skb);
 		return NET_RX_DROP;
 	}
@@ -166,7 +170,10 @@ static void ethernet_transmit(struct softib_endpoint *endpoint, struct sk_buff *
 	skb_reset_network_header(skb);
 	if (skb_is_gso(skb)) {
 		skb_shinfo(skb)->gso_type = BATCH_GSO_TYPE;
-		skb->ip_summed = CHECKSUM_UNNECESSARY;
+		/* Tunnels and NAT expect this of a GSO sk_buff. No segment keeps it. */
+		skb->ip_summed = CHECKSUM_PARTIAL;
+		skb->csum_start = skb_headroom(skb);
+		skb->csum_offset = 0;
 		skb_reset_transport_header(skb);
 	}
 	if (dev_hard_header(skb, netdev, ETH_P_802_EX1, to ? to->bytes : netdev->broadcast,
@@ -345,12 +352,18 @@ static struct notifier_block notifier = { .notifier_call = follow_netdev };
 static struct sk_buff *gso_segment(struct sk_buff *skb, netdev_features_t features)
 {
 	unsigned int type = skb_shinfo(skb)->gso_type;
+	struct sk_buff *segments, *next;
 
 	if (!(type & BATCH_GSO_TYPE))
 		return ERR_PTR(-EINVAL);
 	/* skb_segment() sums the data unless it sees an offload. Only a tunnel uses that sum. */
 	features &= ~(NETIF_F_GSO_PARTIAL | NETIF_F_CSUM_MASK);
-	return skb_segment(skb, type == BATCH_GSO_TYPE ? features | NETIF_F_HW_CSUM : features);
+	segments = skb_segment(skb, type == BATCH_GSO_TYPE ? features | NETIF_F_HW_CSUM : features);
+	if (IS_ERR(segments))
+		return segments;
+	skb_list_walk_safe(segments, skb, next)
+		skb->ip_summed = CHECKSUM_NONE;
+	return segments;
 }
 
 static struct packet_offload offload = {

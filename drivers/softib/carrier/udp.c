@@ -409,7 +409,6 @@ static struct softib_udp_socket *get_socket(struct net *net, u16 port, int famil
 		.port = port,
 		.is_ipv4 = family == IPV4,
 		.needs_checksum = true,
-		.takes_gro = true,
 	};
 
 	return softib_udp_socket_get(net, config);

@@ -107,6 +107,16 @@ masquerade() {
 	EOF
 }
 
+# A veth queues a frame on the CPU that sends it, so a sender that changes CPUs has its frames
+# reordered. The cases that count resends need a path that keeps order, and steer all to one CPU.
+keep_order() {
+	local namespace
+
+	for namespace in sibnet sibh1 sibh2; do
+		ip netns exec "$namespace" sh -c 'echo 1 | tee /sys/class/net/*/queues/rx-*/rps_cpus' >/dev/null
+	done
+}
+
 # add_hcas HOST...
 add_hcas() {
 	local host
@@ -254,6 +264,17 @@ sum_of() {
 # expect_none COUNTER HOST...
 expect_none() {
 	expect_number "$1 of hosts ${*:2}" "$(sum_of "$@")" -eq 0
+}
+
+# expect_resends_under PERCENT [HOST]: of the frames of host 1, or of HOST.
+expect_resends_under() {
+	local resends frames
+
+	resends=$(sum_of cable_resends "${2:-1}")
+	frames=$(sum_of tx_frames "${2:-1}")
+	note "the cable resent $resends of $frames frames"
+	expect_number "cable_resends" "$resends" -lt $((frames * $1 / 100))
+	expect_none link_downed 1 2
 }
 
 has_passed() {

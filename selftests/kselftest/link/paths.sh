@@ -18,16 +18,6 @@ udp_pair() {
 	add_udp_pair 10.1.0.2 10.2.0.2 "$@"
 }
 
-# A veth queues a frame on the CPU that sends it, so a sender that changes CPUs has its frames
-# reordered. The cases that count resends need a path that keeps order, and steer all to one CPU.
-keep_order() {
-	local namespace
-
-	for namespace in sibnet sibh1 sibh2; do
-		ip netns exec "$namespace" sh -c 'echo 1 | tee /sys/class/net/*/queues/rx-*/rps_cpus' >/dev/null
-	done
-}
-
 run_write_bw() {
 	local command=(ib_write_bw -F -p "$PERFTEST_PORT" "$@")
 
@@ -66,17 +56,6 @@ write_bw_once() {
 		skip "RC resent packets, but a CPU stood still meanwhile"
 	fi
 	expect_none rc_retransmits 1 2
-}
-
-# expect_resends_under PERCENT
-expect_resends_under() {
-	local resends frames
-
-	resends=$(sum_of cable_resends 1)
-	frames=$(sum_of tx_frames 1)
-	note "the cable resent $resends of $frames frames"
-	expect_number "cable_resends" "$resends" -lt $((frames * $1 / 100))
-	expect_none link_downed 1 2
 }
 
 # shaped PAIR NAMESPACE/NETDEV MESSAGES TBF_OPTION...
