@@ -19,8 +19,8 @@ enum softib_vector_unit softib_vector_unit;
 #define USES_128	__attribute__((__target__("sse4.1,pclmul")))
 #define USES_256	__attribute__((__target__("avx2,pclmul")))
 
-typedef u64 v128 __attribute__((__vector_size__(16), __aligned__(1)));
-typedef u64 v256 __attribute__((__vector_size__(32), __aligned__(1)));
+typedef u64 v128 __attribute__((__vector_size__(16))) __aligned(1);
+typedef u64 v256 __attribute__((__vector_size__(32))) __aligned(1);
 
 /*
  * To fold by n bits, a block's first word is multiplied by x^(n + 32) and its second by x^(n - 32).

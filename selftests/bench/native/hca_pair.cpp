@@ -182,7 +182,7 @@ void HcaPair::step(softib_engine& engine) {
     }
 }
 
-// With an engine for each end, one batch stays outstanding, so that neither end waits for the other.
+// With an engine for each end, one batch stays outstanding, so that neither end has to wait.
 void HcaPair::write(size_t connection, u32 length) {
     Flow& flow = flows_[connection];
     for (u32 posted = 0; posted < kBatch; posted++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A carrier that passes frames to its peer without copying them. The peer may run in another thread.
+// A carrier that passes frames to its peer without copying them. The peer may have its own thread.
 #pragma once
 
 #include <array>

@@ -34,6 +34,7 @@ vxlan_through_nat() {
 	at 2 rdma link add sib2 type softib netdev inner
 	await_pair 1 2
 	cross sib1 sib2 --gtest_filter=Rc.SizesAroundEachPathMtu
+	cross sib2 sib1 --gtest_filter=Rc.SizesAroundEachPathMtu
 	expect_resends_under 2 1
 	expect_resends_under 2 2
 	expect_none drop_icrc 1 2

@@ -3,6 +3,7 @@
 #define SHIM_LINUX_COMPILER_H
 
 #define __packed	__attribute__((packed))
+#define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 #define __force
 #define __rcu
 #define likely(condition)	(!!(condition))

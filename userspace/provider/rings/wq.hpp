@@ -12,7 +12,7 @@ namespace softib {
 
 struct PostResult {
     int error;
-    bool needs_doorbell;  // can be set with an error too, if earlier WRs were posted
+    bool needs_doorbell;   // can be set with an error too, if earlier WRs were posted
     bool is_lazy = false;  // no doorbell is needed, but one would be faster than the module's timer
 };
 
