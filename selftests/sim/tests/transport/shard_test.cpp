@@ -157,20 +157,24 @@ TEST_F(Shards, NoKeyChangesWhileAQpOfItsHcaIsInAShard) {
     Qp& user = sim.add<Qp>(a);
     auto& window = sim.add<BindableKey>(b, SOFTIB_MW_TYPE_2);
     connect(binder, user);
+    bool is_poster_in_shard = false;
     const auto changes_alone = [&](Qp& poster, const SendWr& request, bool becomes_free) {
         sim.run_for(kSecond);
         ASSERT_TRUE(warm_up(qp));
-        ASSERT_TRUE(warm_up(user));
+        ASSERT_TRUE(!is_poster_in_shard || warm_up(user));
         poster.post(request);
         sim.await("the key to change", [&] { return window.is_free == becomes_free; });
         EXPECT_EQ(host.engine.shards->client_count, 0);
         EXPECT_EQ(poster.send_cq.await().status, IB_WC_SUCCESS);
     };
-    changes_alone(binder, window.bind_or_reg(remote.sge(0, kSize)), false);
-    changes_alone(binder, window.invalidate(), true);
-    changes_alone(binder, window.bind_or_reg(remote.sge(0, kSize)), false);
-    binder.post_receive(1);
-    changes_alone(user, {.opcode = SOFTIB_WR_SEND_WITH_INV, .immediate = window.latest}, true);
+    for (const bool is_in_shard : {false, true}) {
+        is_poster_in_shard = is_in_shard;
+        changes_alone(binder, window.bind_or_reg(remote.sge(0, kSize)), false);
+        changes_alone(binder, window.invalidate(), true);
+        changes_alone(binder, window.bind_or_reg(remote.sge(0, kSize)), false);
+        binder.post_receive(1);
+        changes_alone(user, {.opcode = SOFTIB_WR_SEND_WITH_INV, .immediate = window.latest}, true);
+    }
 }
 
 TEST_F(Shards, AKickFollowsItsQpOutOfTheShard) {
@@ -182,6 +186,15 @@ TEST_F(Shards, AKickFollowsItsQpOutOfTheShard) {
     sim.run_for(kMillisecond);
     qp.post(write());
     EXPECT_EQ(qp.send_cq.await().status, IB_WC_SUCCESS);
+}
+
+TEST_F(Shards, AShardPassesOnTheKickOfAQpThatItNoLongerOwns) {
+    ASSERT_TRUE(warm_up(qp));
+    softib_engine* shard = softib_task_kick(&qp.task);
+    host.recall();
+    softib_engine_collect_kicked(&host.engine);
+    softib_engine_collect_kicked(shard);
+    EXPECT_EQ(host.engine.kicked.first, &qp.task.kicked_node);
 }
 
 TEST_F(Shards, ADestroyedQpLeavesNoKickInItsShard) {
