@@ -117,9 +117,9 @@ double least_share(Flows& flows, unsigned count) {
 
 // Returns flow 0's median time from post to completion, in microseconds. Flow 1's completed WRITEs
 // are posted again between the samples.
-double median_latency(Flows& flows, unsigned count, unsigned& bulk_total) {
+double median_latency(Flows& flows, unsigned count, unsigned least_bulk, unsigned& bulk_total) {
     std::vector<Clock::duration> times;
-    while (times.size() < count) {
+    while (times.size() < count || bulk_total < least_bulk) {
         const auto start = Clock::now();
         unsigned bulk_done = 0;
         flows.write(0, kSmall);
@@ -133,7 +133,7 @@ double median_latency(Flows& flows, unsigned count, unsigned& bulk_total) {
         }
     }
     std::ranges::sort(times);
-    return std::chrono::duration<double, std::micro>(times[count / 2]).count();
+    return std::chrono::duration<double, std::micro>(times[times.size() / 2]).count();
 }
 
 double slowdown_beside_bulk(Flows& flows, unsigned count) {
@@ -141,16 +141,13 @@ double slowdown_beside_bulk(Flows& flows, unsigned count) {
     flows.connect(0);
     flows.connect(1);
     unsigned bulk_total = 0;
-    const double alone = median_latency(flows, count, bulk_total);
+    const double alone = median_latency(flows, count, 0, bulk_total);
     for (unsigned post = 0; post < kBulkDepth; post++) {
         flows.write(1, kBulk);
     }
     const auto start = Clock::now();
-    const double beside = median_latency(flows, count, bulk_total);
+    const double beside = median_latency(flows, count, 4 * kBulkDepth, bulk_total);
     const std::chrono::duration<double> took = Clock::now() - start;
-    if (bulk_total < kBulkDepth) {
-        throw std::runtime_error("the bulk flow hardly moved");
-    }
     fmt::print(stderr, "{:.1f} us alone, {:.1f} us beside {:.0f} MiB/s\n", alone, beside,
                1.0 * bulk_total * kBulk / (1 << 20) / took.count());
     return beside / alone;
