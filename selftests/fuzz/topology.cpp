@@ -36,11 +36,12 @@ void try_file(std::string_view text) {
     require(std::set(names.begin(), names.end()).size() == topology.nodes.size(),
             "two nodes got one name");
 
-    // Control characters in descriptions become spaces.
+    // Control characters in descriptions and directives become spaces.
     Topology again = read(to_text(topology));
     for (Topology* each : {&topology, &again}) {
         for (Node& node : each->nodes) {
             node.description.clear();
+            node.directives.clear();
         }
     }
     require(canonical(again) == canonical(topology), "what was written reads back otherwise");

@@ -23,13 +23,14 @@ inline Topology canonical(Topology topology) {
         for (unsigned port = 1; !node.is_switch() && port <= node.ports; port++) {
             if (!cabled.contains({index, port})) {
                 node.port_guids[port - 1] = 0;
+                node.lids[port - 1] = {};
             }
         }
     }
     return topology;
 }
 
-// Each cable has two ports of its own, and each node and port a GUID of its own.
+// Each cable has two ports of its own, each node and port a GUID of its own, and no LID two ports.
 inline bool is_sound(const Topology& topology) {
     bool sound = true;
     std::set<PortId> ends;
@@ -41,10 +42,18 @@ inline bool is_sound(const Topology& topology) {
     }
     std::set<Guid> node_guids{0};
     std::set<Guid> port_guids{0};
+    std::set<unsigned> lids;
     for (const Node& node : topology.nodes) {
         sound &= node_guids.insert(node.guid).second;
         for (const Guid guid : node.port_guids) {
             sound &= port_guids.insert(guid).second;
+        }
+        sound &= node.lids.size() == node.port_guids.size();
+        for (const auto [base, lmc] : node.lids) {
+            sound &= base <= max_unicast_lid && lmc <= max_lmc && base % (1U << lmc) == 0;
+            for (unsigned offset = 0; base != 0 && offset < 1U << lmc; offset++) {
+                sound &= lids.insert(base + offset).second;
+            }
         }
     }
     return sound;

@@ -62,6 +62,16 @@ Topology random_topology(Random& random) {
              free[i + 1],
              {random_part(random, Width::X12), random_part(random, Speed::Xdr)}});
     }
+    unsigned block = 0;
+    for (Node& node : topology.nodes) {
+        node.lids.resize(node.port_guids.size());
+        for (PortLid& lid : node.lids) {
+            if (random() % 4 != 0) {
+                lid = {static_cast<uint16_t>(16 * ++block), static_cast<uint8_t>(random() % 5)};
+            }
+        }
+        node.directives.resize(random() % 3, {.text = "a \"directive\" # [1]"});
+    }
     return topology;
 }
 
@@ -132,13 +142,14 @@ TEST(Property, WhatIsWrittenReadsBackTheSame) {
     }
 }
 
-TEST(Property, ADamagedFileIsRefusedOrSound) {
-    constexpr std::string_view bytes = "\"#[]()=+ \n\r019x?\xc2\xff";
+// Damages each of 500 files from `write`, and returns how many of them are then refused.
+unsigned count_refused(const std::function<std::string(Random&)>& write) {
+    constexpr std::string_view bytes = "\"#[]()=+ \n\r019x?\xc2\xff':";
     unsigned refused = 0;
     for (unsigned seed = 0; seed < 500; seed++) {
         SCOPED_TRACE(seed);
         Random random(seed);
-        std::string text = to_text(random_topology(random));
+        std::string text = write(random);
         for (size_t edits = 1 + random() % 3; edits > 0; edits--) {
             const size_t at = random() % text.size();
             const size_t removed = random() % 4;
@@ -151,6 +162,12 @@ TEST(Property, ADamagedFileIsRefusedOrSound) {
             refused++;
         }
     }
+    return refused;
+}
+
+TEST(Property, ADamagedFileIsRefusedOrSound) {
+    const unsigned refused =
+        count_refused([](Random& random) { return to_text(random_topology(random)); });
     EXPECT_GT(refused, 100);
     EXPECT_LT(refused, 450);
 }

@@ -5,13 +5,12 @@
 #include <gtest/gtest.h>
 
 #include "text_edits.hpp"
+#include "topology/generate.hpp"
 #include "topology/write.hpp"
-#include "util/error.hpp"
+#include "topology_reading.hpp"
 
 namespace softib {
 namespace {
-
-using Warnings = std::vector<std::string>;
 
 const std::string discovered = R"(#
 # Topology file: generated on Mon Jan  5 10:00:00 2026
@@ -39,22 +38,6 @@ Rt	1 "R-00000000000000c0"		# "gateway"
 [1](c0) 	"S-00000000000000a1"[8]		# lid 4 lmc 0 "top of rack" lid 1 12xQDR
 )";
 
-Topology read(const std::string& text, const Warnings& expected = {}) {
-    Warnings warnings;
-    Topology topology = read_topology(text, "f", [&](auto line) { warnings.emplace_back(line); });
-    EXPECT_EQ(warnings, expected) << text;
-    return topology;
-}
-
-std::string error_of(const std::string& text) {
-    try {
-        read_topology(text, "f", [](auto) {});
-    } catch (const Error& error) {
-        return error.what();
-    }
-    return "accepted";
-}
-
 std::string edited(std::string_view from, std::string_view to, std::string text = discovered) {
     EXPECT_NE(text.find(from), std::string::npos) << from;
     return replaced(std::move(text), from, to);
@@ -67,30 +50,42 @@ Rate rate_of(const std::string& tail, const Warnings& warnings = {}) {
 }
 
 TEST(Read, KeepsEverythingThatIbnetdiscoverTells) {
-    const Topology expected{
-        {{NodeType::Switch,
-          "S-00000000000000a1",
-          "top of rack",
-          8,
-          0xa1,
-          0xa0,
-          {0xa2},
-          0x2c9,
-          0xd2f0,
-          true},
-         {NodeType::Hca,
-          "H-00000000000000b0",
-          "alpha 1xSDR",
-          3,
-          0xb0,
-          0xb0,
-          {0xb1, 0xb7, 0xb3},
-          0x2c9,
-          0x101b},
-         {NodeType::Router, "R-00000000000000c0", "gateway", 1, 0xc0, 0xc0, {0xc0}}},
-        {{{0, 1}, {1, 1}, {Width::X4, Speed::Hdr}},
-         {{0, 2}, {1, 2}, {Width::X2, Speed::Fdr10}},
-         {{0, 8}, {2, 1}, {Width::X12, Speed::Qdr}}}};
+    const Topology expected{{{NodeType::Switch,
+                              "S-00000000000000a1",
+                              "top of rack",
+                              8,
+                              0xa1,
+                              0xa0,
+                              {0xa2},
+                              0x2c9,
+                              0xd2f0,
+                              true,
+                              {{1, 0}}},
+                             {NodeType::Hca,
+                              "H-00000000000000b0",
+                              "alpha 1xSDR",
+                              3,
+                              0xb0,
+                              0xb0,
+                              {0xb1, 0xb7, 0xb3},
+                              0x2c9,
+                              0x101b,
+                              false,
+                              {{2, 0}, {3, 0}, {}}},
+                             {NodeType::Router,
+                              "R-00000000000000c0",
+                              "gateway",
+                              1,
+                              0xc0,
+                              0xc0,
+                              {0xc0},
+                              SOFTIB_VENDOR_ID,
+                              0,
+                              false,
+                              {{4, 0}}}},
+                            {{{0, 1}, {1, 1}, {Width::X4, Speed::Hdr}},
+                             {{0, 2}, {1, 2}, {Width::X2, Speed::Fdr10}},
+                             {{0, 8}, {2, 1}, {Width::X12, Speed::Qdr}}}};
     EXPECT_EQ(read(discovered), expected);
 }
 
@@ -145,6 +140,88 @@ TEST(Read, ShowsOnlyTheFirstWarnings) {
     read_topology(text, "f", [&](auto line) { warnings.emplace_back(line); });
     ASSERT_EQ(warnings.size(), 11);
     EXPECT_EQ(warnings.back(), "f: further warnings are not shown");
+}
+
+TEST(Read, WritesWhatIbnetdiscoverWrites) {
+    const std::string records = R"(
+vendid=0x0
+devid=0x0
+sysimgguid=0xa0
+switchguid=0xa0(a0)
+Switch	2 "S-00000000000000a0"		# "leaf" base port 0 lid 1 lmc 0
+[1]	"H-00000000000000b0"[1](b1) 		# "alpha" lid 8 4xHDR
+
+vendid=0x2c9
+devid=0x101b
+sysimgguid=0xb0
+caguid=0xb0
+Ca	3 "H-00000000000000b0"		# "alpha"
+[1](b1) 	"S-00000000000000a0"[1]		# lid 8 lmc 2 "leaf" lid 1 4xHDR
+[2](b2) 	"H-00000000000000b0"[3] (b3) 		# lid 12 lmc 1 "alpha" lid 0 4xEDR
+[3](b3) 	"H-00000000000000b0"[2] (b2) 		# lid 0 lmc 0 "alpha" lid 12 4xEDR
+#softib first  "one"
+#softib second
+)";
+    const Topology topology = read(records);
+    EXPECT_TRUE(to_text(topology).ends_with(records)) << to_text(topology);
+}
+
+TEST(Read, TakesALidFromThePeerIfThePortHasNone) {
+    const Topology topology = read(
+        "Switch 2 \"s\"\n[1] \"a\" # \"a lid 9\" lid 7\nHca 1 \"a\"\nHca 1 \"b\"\n"
+        "[1] \"s\"[2] # lid 4 lmc 1 \"s\" lid 3\n");
+    EXPECT_EQ(topology.nodes.at(0).lid(2), (PortLid{3, 0}));
+    EXPECT_EQ(topology.nodes.at(1).lid(1), (PortLid{7, 0}));
+    EXPECT_EQ(topology.nodes.at(2).lid(1), (PortLid{4, 1}));
+}
+
+TEST(Read, DropsUnusableLidsWithAWarning) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"49152 lmc 0", "49152 of \"t\": unicast LIDs are 1 to 49151"},
+        {"256 lmc 8", "256 of \"t\": an LMC is at most 7, not 8"},
+        {"18 lmc 2", "18 of \"t\": LMC 2 needs a multiple of 4"},
+        {"11 lmc 0", R"(11 of "t": "s" has LID 11 on line 1)"},
+        {"8 lmc 3", R"(8 of "t": "s" has LID 10 on line 1)"},
+    };
+    for (const auto& [lid, warning] : cases) {
+        const Topology topology =
+            read("Switch 1 \"s\" # \"s\" lid 10 lmc 1\nSwitch 1 \"t\" # \"t\" lid " + lid,
+                 {"f: line 2: warning: ignored LID " + warning});
+        EXPECT_EQ(topology.nodes.at(0).lid(0), (PortLid{10, 1}));
+        EXPECT_EQ(topology.nodes.at(1).lid(0), PortLid{});
+    }
+    EXPECT_EQ(read(edited("\"gateway\" lid 4", "\"gateway\" lid 5"),
+                   {"f: line 12: warning: ignored LID 5 of port 1 of \"R-00000000000000c0\": "
+                    "line 24 gives it LID 4"}),
+              read(discovered));
+}
+
+TEST(Read, DefaultIds) {
+    using Ids = std::pair<uint32_t, uint16_t>;
+    const auto ids = [](const Node& node) { return Ids(node.vendor_id, node.device_id); };
+    const Topology topology = read(
+        "Hca 1 \"a\"\nHca 1 \"b\"\nSwitch 2 \"s\"\n[1] \"b\" # 4xFDR10\n[2] \"c\" # 4xFDR10\n"
+        "vendid=0\ndevid=0\nHca 1 \"c\"\n");
+    EXPECT_EQ(ids(topology.nodes.at(0)), Ids(SOFTIB_VENDOR_ID, 0x5349));
+    EXPECT_EQ(ids(topology.nodes.at(1)), Ids(0x2c9, 0x1003));
+    EXPECT_EQ(ids(topology.nodes.at(2)), Ids(0x2c9, 0xc738));
+    EXPECT_EQ(ids(topology.nodes.at(3)), Ids(0, 0));
+
+    Style style;
+    EXPECT_EQ(ids(generate(Grid{{2}, false}, style).nodes.at(0)), Ids(SOFTIB_VENDOR_ID, 0x5349));
+    style.rate.speed = Speed::Fdr10;
+    EXPECT_EQ(ids(generate(Grid{{2}, false}, style).nodes.at(0)), Ids(0x2c9, 0xc738));
+}
+
+TEST(Read, Directives) {
+    const Topology topology = read(
+        "#softibs\nHca 1 \"a\"\n  #softib\tone # two \n# softib no\n#softib-no\n#softib\n"
+        "Hca 1 \"b\"\r#softib three\n");
+    EXPECT_EQ(topology.nodes.at(0).directives, (std::vector<Directive>{{0, "one # two"}}));
+    EXPECT_EQ(topology.nodes.at(0).directives.at(0).line, 3);
+    EXPECT_EQ(topology.nodes.at(1).directives, (std::vector<Directive>{{0, "three"}}));
+    EXPECT_EQ(error_of("#softib early\nHca 1 \"a\""),
+              "f: line 1: a #softib line comes before any Switch, Ca, Hca or Rt line");
 }
 
 TEST(Read, Rates) {

@@ -54,6 +54,8 @@ add_library(softib-tool-core STATIC
   module/qp_status.cpp
   topology/create.cpp
   topology/generate.cpp
+  topology/lids.cpp
+  topology/line_parser.cpp
   topology/parse.cpp
   topology/plan.cpp
   topology/read.cpp

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The tokenizer of the topology file parser.
+// The tokenizer of the topology file parsers.
 #pragma once
 
 #include <algorithm>
@@ -33,6 +33,12 @@ public:
     bool take(char c) {
         const bool found = at(c);
         advance(found ? 1 : 0);
+        return found;
+    }
+
+    bool take(std::string_view token) {
+        const bool found = rest_.starts_with(token);
+        advance(found ? token.size() : 0);
         return found;
     }
 

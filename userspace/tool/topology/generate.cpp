@@ -33,11 +33,12 @@ public:
         if (total_ports_ > max_total_ports) {
             throw UsageError("the fabric would pass the limit of {} ports in all", max_total_ports);
         }
-        topology_.nodes.push_back({.type = type,
-                                   .name = style_.prefix + name,
-                                   .description = style_.prefix + name,
-                                   .ports = ports,
-                                   .vendor_id = SOFTIB_VENDOR_ID});
+        Node node{.type = type,
+                  .name = style_.prefix + name,
+                  .description = style_.prefix + name,
+                  .ports = ports};
+        node.lids.resize(node.is_switch() ? 1 : ports);
+        topology_.nodes.push_back(std::move(node));
         return topology_.nodes.size() - 1;
     }
 
@@ -56,7 +57,13 @@ public:
         }
     }
 
-    void connect(PortId a, PortId b) { topology_.cables.push_back({a, b, style_.rate}); }
+    void connect(PortId a, PortId b) {
+        topology_.cables.push_back({a, b, style_.rate});
+        if (style_.rate.speed == Speed::Fdr10) {
+            use_fdr10_ids(topology_.nodes[a.node]);
+            use_fdr10_ids(topology_.nodes[b.node]);
+        }
+    }
 
     Topology finish() {
         assign_missing_guids(topology_);

@@ -2,11 +2,9 @@
 // Parses the lines of a topology file, in the syntax of ibnetdiscover or of ibsim.
 #include <array>
 #include <bit>
-#include <limits>
 #include <utility>
 
-#include "topology/cursor.hpp"
-#include "topology/parse.hpp"
+#include "topology/line_parser.hpp"
 #include "util/text.hpp"
 #include "util/text_file.hpp"
 
@@ -66,42 +64,24 @@ bool resembles_record(Cursor line) {
     return !line.letters().empty() && !line.digits().empty() && line.at_quote();
 }
 
-// Whether the text is surely a node, a port or a setting, and not the rest of a comment.
+// The TEXT of a line "#softib TEXT". It is empty for any other line.
+std::string_view directive_text(Cursor line) {
+    constexpr std::string_view keyword = "#softib";
+    const size_t length = line.rest().size();
+    const bool found = line.take(keyword) && line.rest().size() < length - keyword.size();
+    return found ? line.rest() : "";
+}
+
+// Whether the text is surely a node, a port, a setting or a directive, and not the rest of a
+// comment.
 bool starts_statement(std::string_view text) {
     Cursor line(text);
-    if (starts_port_line(line)) {
+    if (starts_port_line(line) || is_node_line(text) || !directive_text(line).empty()) {
         return true;
     }
     const std::string_view word = line.letters();
-    if (node_type(word)) {
-        return !line.digits().empty() && line.at_quote();
-    }
     return line.at('=') &&
            (guid_setting_type(word) || is_any_of(word, {"sysimgguid", "vendid", "devid"}));
-}
-
-// Removes sequences such as ESC [ 3 2 m, which `grep --color` and `script` leave in a file.
-std::string without_colours(std::string_view text) {
-    std::string result;
-    for (size_t start = 0; (start = text.find("\x1b[")) != npos;) {
-        result += text.substr(0, start);
-        const size_t last = text.find_first_not_of("0123456789;", start + 2);
-        text.remove_prefix(last == npos ? text.size() : last + 1);
-    }
-    return result.append(text);
-}
-
-// Replaces typographic double quotes. It is used if the node's name has them, since the description
-// on the same line then has them too.
-std::string with_straight_quotes(std::string_view text) {
-    std::string result;
-    while (!text.empty()) {
-        const Lookalike* found = lookalike_at(text);
-        const bool is_quote = found != nullptr && found->ascii == "\"";
-        result += is_quote ? '"' : text[0];
-        text.remove_prefix(is_quote ? found->bytes.size() : 1);
-    }
-    return result;
 }
 
 // A row of `ibnetdiscover -p` starts "CA 4 1 0x0002c90300001234".
@@ -110,8 +90,8 @@ bool is_ports_report(Cursor line) {
            !line.digits().empty() && line.rest().starts_with("0x");
 }
 
-bool is_heading_or_log(std::string_view line) {
-    constexpr std::array starts{"Chassis ", "Non-Chassis Nodes", "Hostname:", "ibwarn:"};
+bool is_heading(std::string_view line) {
+    constexpr std::array starts{"Chassis ", "Non-Chassis Nodes", "Hostname:"};
     return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
 }
 
@@ -133,6 +113,31 @@ size_t closing_quote(std::string_view comment,
 
 bool says_enhanced_port0(std::string_view comment) {
     return replace_lookalikes(comment).find("enhanced port 0") != npos;
+}
+
+// Takes "lid N" or "lid N lmc M" if the comment continues with that.
+std::optional<StatedLid> take_lid(Cursor& comment) {
+    const auto take = [&](std::string_view key) -> std::optional<uint64_t> {
+        Cursor rest = comment;
+        if (!equal_ignoring_case(rest.letters(), key) || !rest.at_digit()) {
+            return std::nullopt;
+        }
+        const auto value = parse_number(rest.alphanumerics());
+        comment = rest;
+        return value.value_or(UINT64_MAX);
+    };
+    const auto base = take("lid");
+    return base ? std::optional(StatedLid{*base, take("lmc").value_or(0)}) : std::nullopt;
+}
+
+// The first LID in a comment. A further '#' starts a remark that somebody has added.
+StatedLid find_lid(Cursor comment) {
+    for (; !comment.at_end_or_comment(); comment.word()) {
+        if (const auto lid = take_lid(comment)) {
+            return *lid;
+        }
+    }
+    return {};
 }
 
 // ibsim's masks of enabled widths and speeds, encoded as in PortInfo. A link runs at the highest of
@@ -170,24 +175,12 @@ struct GuidSeries {
     size_t line = 0;  // the line of the setting, or 0 once a node has used it
 };
 
-class Parser {
+class Parser : LineParser {
 public:
-    explicit Parser(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+    using LineParser::LineParser;
 
     ParsedFile parse(std::string_view text) {
-        for_each_line(text, starts_statement, [this](size_t number, std::string_view line) {
-            line_ = number;
-            line_text_ = line;
-            if (line.find('\0') != npos) {
-                fail("a NUL byte: this is not a text file");
-            }
-            if (line.size() > max_line_bytes) {
-                fail("longer than the limit of {} bytes", max_line_bytes);
-            }
-            if (!line.empty()) {
-                parse_line(Cursor(line));
-            }
-        });
+        read_lines(text, starts_statement, [this](Cursor line) { parse_line(line); });
         for (const GuidSeries& series : series_) {
             if (series.line) {
                 diagnostics_.warn(series.line, "no node follows this GUID; is the file cut short?");
@@ -197,18 +190,13 @@ public:
     }
 
 private:
-    template <typename... Args>
-    [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-        diagnostics_.fail(line_, format, std::forward<Args>(args)...);
-    }
-
-    [[noreturn]] void expected(std::string_view what, const Cursor& line) const {
-        fail("expected {}, but found {}{}", what,
-             line.rest().empty() ? "the end of the line" : quote(line.rest()),
-             encoding_hint(line_text_));
-    }
-
     void parse_line(Cursor line) {
+        if (const std::string_view text = directive_text(line); !text.empty()) {
+            if (parsed_.nodes.empty()) {
+                fail("a #softib line comes before any Switch, Ca, Hca or Rt line");
+            }
+            parsed_.nodes.back().node.directives.push_back({line_, std::string(text)});
+        }
         if (line.at_end_or_comment()) {
             return;
         }
@@ -233,12 +221,7 @@ private:
     }
 
     void skip(const Cursor& line) {
-        // A record that is unreadable because of colour codes or a Latin-1 no-break space is an
-        // error, and must not be skipped as stray text.
-        const std::string_view hint = encoding_hint(line.rest());
-        if (!hint.empty() && starts_statement(blank_controls(without_colours(line.rest())))) {
-            fail("cannot read {}{}", quote(line.rest()), hint);
-        }
+        refuse_unreadable(line, starts_statement);
         if (resembles_record(line)) {
             if (starts_port_line(line)) {
                 fail("a port comes before any Switch, Ca, Hca or Rt line");
@@ -247,40 +230,8 @@ private:
         }
         if (line.rest().starts_with("do ")) {
             diagnostics_.warn(line_, "ignored an ibsim command: {}", quote(line.rest()));
-        } else if (!parsed_.nodes.empty() && !is_heading_or_log(line.rest()) && !stray_line_) {
-            stray_line_ = line_;
-            stray_text_ = line.rest();
-        }
-    }
-
-    // Text before the first record or after the last is ignored as the rest of a terminal session.
-    // Text between records gets a warning.
-    void warn_of_stray_text() {
-        if (stray_line_) {
-            diagnostics_.warn(std::exchange(stray_line_, 0), "ignored {}", quote(stray_text_));
-        }
-    }
-
-    uint64_t number(Cursor& line, std::string_view what, uint64_t max, int base = 10) const {
-        const Cursor start = line;
-        const std::string_view token = line.alphanumerics();
-        const auto value = parse_number(token, base);
-        if (!value) {
-            expected(what, start);
-        }
-        if (*value > max) {
-            fail("{} is at most {}, not {}", what, max, token);
-        }
-        return *value;
-    }
-
-    Guid guid(Cursor& line, int base) const {
-        return number(line, "a GUID", std::numeric_limits<Guid>::max(), base);
-    }
-
-    void close(Cursor& line, char bracket) const {
-        if (!line.take(bracket)) {
-            expected(fmt::format("'{}'", bracket), line);
+        } else if (!is_heading(line.rest())) {
+            note_stray_text(line);
         }
     }
 
@@ -341,8 +292,10 @@ private:
             next_node_.system_guid = guid(line, 10);
         } else if (is_any_of(key, {"vendid"})) {
             next_node_.vendor_id = number(line, "a vendor ID", 0xffffff);
+            states_vendor_ = true;
         } else if (is_any_of(key, {"devid"})) {
             next_node_.device_id = number(line, "a device ID", 0xffff);
+            states_device_ = true;
         } else if (key.size() == 1 || !parse_mask(key, line, default_masks_)) {
             return false;
         }
@@ -352,7 +305,8 @@ private:
         return true;
     }
 
-    void parse_description(Node& node, std::string_view comment) {
+    void parse_node_comment(NodeLine& entry, std::string_view comment) {
+        Node& node = entry.node;
         std::string_view text = comment;
         if (Cursor(comment).at_typographic_quote()) {
             diagnostics_.warn(line_, "the description keeps its typographic quotes");
@@ -373,9 +327,9 @@ private:
             text = text.empty() ? node.name : text;
         }
         node.enhanced_port0 = node.is_switch() && says_enhanced_port0(comment);
-        node.description = truncate(text, max_description_bytes);
-        if (text.size() > max_description_bytes) {
-            diagnostics_.warn(line_, "the description is cut to {} bytes", max_description_bytes);
+        node.description = fit_description(text, line_, diagnostics_);
+        if (node.is_switch()) {
+            entry.lid = find_lid(Cursor(comment));
         }
     }
 
@@ -401,10 +355,11 @@ private:
     }
 
     void parse_node(NodeType type, Cursor line) {
-        warn_of_stray_text();
-        NodeLine entry{line_, line_, next_node_, 0};
+        begin_record();
+        NodeLine entry{line_, line_, next_node_, 0, states_vendor_ || states_device_};
         // As in ibsim, only the device ID carries over to later nodes.
         next_node_ = {.device_id = next_node_.device_id};
+        states_vendor_ = false;
         Node& node = entry.node;
         node.type = type;
         node.ports = number(line, "the number of ports", max_node_ports);
@@ -417,16 +372,11 @@ private:
             expected("'#' and a description", line);
         }
         line.take('#');
-        parse_description(node, typographic ? with_straight_quotes(line.rest()) : line.rest());
+        parse_node_comment(entry, typographic ? with_straight_quotes(line.rest()) : line.rest());
         take_guid(entry);
 
         total_ports_ += node.ports;
-        if (parsed_.nodes.size() == max_nodes) {
-            fail("more than the limit of {} nodes", max_nodes);
-        }
-        if (total_ports_ > max_total_ports) {
-            fail("more than the limit of {} ports in all", max_total_ports);
-        }
+        check_limits(parsed_.nodes.size() + 1, total_ports_, line_, diagnostics_);
         port_lines_.assign(node.ports + 1, 0);
         parsed_.nodes.push_back(std::move(entry));
     }
@@ -469,7 +419,7 @@ private:
         return found;
     }
 
-    Rate parse_options_and_comment(Cursor line) {
+    void parse_options_and_comment(PortLine& entry, Cursor line) {
         Masks masks = default_masks_;
         while (!line.at_end_or_comment()) {
             const Cursor start = line;
@@ -478,20 +428,25 @@ private:
                 expected("w=, s=, e= or a comment", start);
             }
         }
-        // The peer's description may hold anything, so the rate is sought after it.
         line.take('#');
+        if (!parsed_.nodes.back().node.is_switch()) {
+            entry.lid = take_lid(line).value_or(StatedLid{});
+        }
+        // The peer's description may hold anything, so its LID and the rate are sought after it.
         const size_t last_quote = closing_quote(line.rest(), {"lid "});
         Cursor tail(line.rest().substr(last_quote == npos ? 0 : last_quote + 1));
+        entry.peer_lid = find_lid(tail);
         while (!tail.rest().empty()) {
             if (const auto rate = parse_rate(tail.word())) {
-                return *rate;
+                entry.rate = *rate;
+                return;
             }
         }
-        return masks.best();
+        entry.rate = masks.best();
     }
 
     void parse_port(Cursor line) {
-        warn_of_stray_text();
+        begin_record();
         const Node& node = parsed_.nodes.back().node;
         PortLine entry{.line = line_, .end = {parsed_.nodes.size() - 1, port_number(line)}};
         const unsigned port = entry.end.port;
@@ -509,27 +464,29 @@ private:
             entry.peer_port = port_number(line);
         }
         entry.peer_guid = optional_port_guid(line);
-        entry.rate = parse_options_and_comment(
-            typographic ? Cursor(with_straight_quotes(line.rest())) : line);
+        parse_options_and_comment(entry,
+                                  typographic ? Cursor(with_straight_quotes(line.rest())) : line);
         parsed_.ports.push_back(entry);
     }
 
-    Diagnostics& diagnostics_;
     ParsedFile parsed_;
-    size_t line_ = 0;
-    std::string_view line_text_;
     size_t total_ports_ = 0;
     Node next_node_;
+    bool states_vendor_ = false;
+    bool states_device_ = false;
     std::array<GuidSeries, 3> series_;
     Masks default_masks_;
     std::vector<size_t> port_lines_;  // the line of each port of the latest node, or 0
-    size_t stray_line_ = 0;
-    std::string_view stray_text_;
 };
 
 }  // namespace
 
-ParsedFile parse_lines(std::string_view text, Diagnostics& diagnostics) {
+bool is_node_line(std::string_view line) {
+    Cursor rest(line);
+    return node_type(rest.letters()) && !rest.digits().empty() && rest.at_quote();
+}
+
+ParsedFile parse_ibnetdiscover(std::string_view text, Diagnostics& diagnostics) {
     return Parser(diagnostics).parse(text);
 }
 

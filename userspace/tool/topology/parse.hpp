@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The two passes of the topology reader: parse_lines() records what each line says, and resolve()
-// checks the lines against each other.
+// The two passes of the topology reader: the parser for the file's format records what each line
+// says, and resolve() checks the lines against each other.
 #pragma once
 
 #include "topology/read.hpp"
@@ -37,11 +37,19 @@ private:
     size_t warnings_ = 0;
 };
 
+// A LID and an LMC as a file gives them, not yet checked. A base of 0 means none.
+struct StatedLid {
+    uint64_t base = 0;
+    uint64_t lmc = 0;
+};
+
 struct NodeLine {
     size_t line;
     size_t guid_line;
     Node node;
-    Guid next_in_series;  // the GUID that ibsim would derive from an earlier node's, or 0
+    Guid next_in_series;      // the GUID that ibsim would derive from an earlier node's, or 0
+    bool states_ids = false;  // whether the file gives a vendor ID or a device ID
+    StatedLid lid = {};       // of a switch
 };
 
 struct PortLine {
@@ -52,15 +60,19 @@ struct PortLine {
     unsigned peer_port = 1;
     Guid peer_guid = 0;
     Rate rate = {};
+    Rate could_be = {};
+    StatedLid lid = {};
+    StatedLid peer_lid = {};
 };
 
-// Holds views of the text that it was parsed from.
+// Holds views of the text that it was parsed from, or of the names in `nodes`.
 struct ParsedFile {
     std::vector<NodeLine> nodes;
     std::vector<PortLine> ports;
 };
 
-ParsedFile parse_lines(std::string_view text, Diagnostics& diagnostics);
+bool is_node_line(std::string_view line);
+ParsedFile parse_ibnetdiscover(std::string_view text, Diagnostics& diagnostics);
 Topology resolve(const ParsedFile& parsed, Diagnostics& diagnostics);
 
 }  // namespace softib

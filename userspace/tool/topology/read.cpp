@@ -15,7 +15,7 @@ Topology read_topology(std::string_view bytes, const std::string& source, const 
     }
     std::string storage;
     Diagnostics diagnostics(source, warn);
-    const ParsedFile parsed = parse_lines(decode(bytes, source, storage), diagnostics);
+    const ParsedFile parsed = parse_ibnetdiscover(decode(bytes, source, storage), diagnostics);
     if (parsed.nodes.empty()) {
         throw Error(
             "{}: no Switch, Ca, Hca or Rt record; expected the output of plain "

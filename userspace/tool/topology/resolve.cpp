@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "topology/lids.hpp"
 #include "topology/parse.hpp"
 #include "util/text.hpp"
 
@@ -21,6 +22,10 @@ public:
         for (const PortLine& entry : parsed_.ports) {
             add_cable(entry);
         }
+        // A port's own line comes first, because only that has the LMC.
+        own_lids_.insert(own_lids_.end(), peer_lids_.begin(), peer_lids_.end());
+        assign_lids(topology_, own_lids_, diagnostics_);
+        assign_fdr10_ids();
         continue_guid_series();
         assign_missing_guids(topology_);
         return std::move(topology_);
@@ -53,6 +58,7 @@ private:
         node.port_guids.resize(node.is_switch() ? 1 : node.ports);
         if (node.is_switch()) {
             register_port_guid({index, 0}, node.port_guids[0], entry.guid_line);
+            own_lids_.push_back({entry.line, {index, 0}, entry.lid});
         }
         cable_at_port_.emplace_back(node.ports + 1);
     }
@@ -138,14 +144,32 @@ private:
             Rate& rate = topology_.cables[*index].rate;
             merge(rate.width, entry.rate.width, entry.line, cable_lines_[*index]);
             merge(rate.speed, entry.rate.speed, entry.line, cable_lines_[*index]);
+            Rate& could_be = topology_.cables[*index].could_be;
+            could_be = {std::max(could_be.width, entry.could_be.width),
+                        std::max(could_be.speed, entry.could_be.speed)};
         } else {
             cable_at_port_[end.node][end.port] = cable_at_port_[peer.node][peer.port] =
                 topology_.cables.size();
-            topology_.cables.push_back({end, peer, entry.rate});
+            topology_.cables.push_back({end, peer, entry.rate, entry.could_be});
             cable_lines_.push_back(entry.line);
         }
         set_port_guid(end, entry.guid, entry.line);
         set_port_guid(peer, entry.peer_guid, entry.line);
+        own_lids_.push_back({entry.line, end, entry.lid});
+        peer_lids_.push_back({entry.line, peer, entry.peer_lid});
+    }
+
+    void assign_fdr10_ids() {
+        for (const Cable& cable : topology_.cables) {
+            if (cable.rate.speed != Speed::Fdr10 && cable.could_be.speed != Speed::Fdr10) {
+                continue;
+            }
+            for (const PortId end : {cable.a, cable.b}) {
+                if (!parsed_.nodes[end.node].states_ids) {
+                    use_fdr10_ids(topology_.nodes[end.node]);
+                }
+            }
+        }
     }
 
     // Assigns the GUIDs that ibsim would derive by counting up, except those that the file
@@ -169,6 +193,8 @@ private:
     std::unordered_map<Guid, GuidOwner> port_guid_owners_;
     std::vector<std::vector<std::optional<size_t>>> cable_at_port_;  // by node and port
     std::vector<size_t> cable_lines_;
+    std::vector<LidLine> own_lids_;
+    std::vector<LidLine> peer_lids_;
 };
 
 }  // namespace

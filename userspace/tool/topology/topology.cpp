@@ -91,6 +91,14 @@ void assign_missing_guids(Topology& topology) {
     }
 }
 
+void use_fdr10_ids(Node& node) {
+    constexpr uint32_t mellanox = 0x2c9;
+    constexpr uint16_t switchx = 0xc738;
+    constexpr uint16_t connectx3 = 0x1003;
+    node.vendor_id = mellanox;
+    node.device_id = node.is_switch() ? switchx : connectx3;
+}
+
 std::string guid_text(Guid guid) {
     return fmt::format("{:#018x}", guid);
 }

@@ -16,6 +16,9 @@ constexpr size_t max_nodes = SOFTIB_MAX_NODES;
 constexpr size_t max_total_ports = size_t{1} << 19;
 constexpr unsigned max_node_ports = SOFTIB_MAX_PORTS;
 constexpr size_t max_description_bytes = SOFTIB_DESCRIPTION_LEN;
+constexpr uint16_t max_unicast_lid = 0xbfff;
+constexpr uint8_t max_lmc = 7;
+constexpr uint16_t default_device_id = 0x5349;
 
 using Guid = uint64_t;
 
@@ -33,6 +36,22 @@ struct Rate {
     bool operator==(const Rate&) const = default;
 };
 
+// A port answers to the 2^lmc LIDs from `base` on.
+struct PortLid {
+    uint16_t base = 0;  // 0 if the port has no LID
+    uint8_t lmc = 0;
+
+    bool operator==(const PortLid&) const = default;
+};
+
+// The text of a "#softib TEXT" line, which the reader does not interpret.
+struct Directive {
+    size_t line = 0;
+    std::string text = {};
+
+    bool operator==(const Directive& other) const { return text == other.text; }
+};
+
 struct Node {
     NodeType type = NodeType::Hca;
     std::string name = {};         // the unique name by which the file's cables refer to it
@@ -41,11 +60,17 @@ struct Node {
     Guid guid = 0;
     Guid system_guid = 0;
     std::vector<Guid> port_guids = {};  // from port 1 on; a switch has only that of port 0
-    uint32_t vendor_id = 0;
-    uint16_t device_id = 0;
+    uint32_t vendor_id = SOFTIB_VENDOR_ID;
+    uint16_t device_id = default_device_id;
     bool enhanced_port0 = false;
+    std::vector<PortLid> lids = {};  // indexed like port_guids
+    std::vector<Directive> directives = {};
 
-    Guid port_guid(unsigned port) const { return port_guids[is_switch() ? 0 : port - 1]; }
+    size_t port_index(unsigned port) const { return is_switch() ? 0 : port - 1; }
+    Guid port_guid(unsigned port) const { return port_guids[port_index(port)]; }
+    PortLid lid(unsigned port) const {
+        return port_index(port) < lids.size() ? lids[port_index(port)] : PortLid{};
+    }
     bool is_switch() const { return type == NodeType::Switch; }
     bool operator==(const Node&) const = default;
 };
@@ -62,6 +87,7 @@ struct Cable {
     PortId a;
     PortId b;
     Rate rate;
+    Rate could_be = {};  // a higher width or speed that, says iblinkinfo, both ends support
 
     bool operator==(const Cable&) const = default;
 };
@@ -77,6 +103,10 @@ struct Topology {
 // Replaces each zero or missing GUID with a unique one. A node's GUID is derived from its name, and
 // not from its position, so that it stays the same when the file is edited.
 void assign_missing_guids(Topology& topology);
+
+// Gives the node the vendor and device IDs of a Mellanox device that supports FDR10. ibnetdiscover
+// and iblinkinfo report FDR10 as QDR unless the device ID is one that they know.
+void use_fdr10_ids(Node& node);
 
 // JSON output uses this string too, because many JSON readers round numbers to 53 bits.
 std::string guid_text(Guid guid);

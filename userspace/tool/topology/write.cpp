@@ -28,6 +28,10 @@ std::string identifier(const Node& node) {
     return fmt::format("\"{}-{:016x}\"", spelling(node).initial, node.guid);
 }
 
+std::string lid_text(PortLid lid) {
+    return fmt::format("lid {} lmc {}", lid.base, lid.lmc);
+}
+
 std::string node_lines(const Node& node) {
     std::string text =
         fmt::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n{}={:#x}", node.vendor_id,
@@ -38,31 +42,39 @@ std::string node_lines(const Node& node) {
     text += fmt::format("\n{}\t{} {}\t\t# \"{}\"", spelling(node).keyword, node.ports,
                         identifier(node), blank_controls(node.description));
     if (node.is_switch()) {
-        text += fmt::format(" {} port 0 lid 0 lmc 0", node.enhanced_port0 ? "enhanced" : "base");
+        text += fmt::format(" {} port 0 {}", node.enhanced_port0 ? "enhanced" : "base",
+                            lid_text(node.lid(0)));
     }
     return text + "\n";
 }
 
-std::string port_label(const Node& node, unsigned port) {
+std::string port_label(const Node& node, unsigned port, std::string_view before_guid = "") {
     return node.is_switch() ? fmt::format("[{}]", port)
-                            : fmt::format("[{}]({:x}) ", port, node.port_guid(port));
+                            : fmt::format("[{}]{}({:x}) ", port, before_guid, node.port_guid(port));
 }
 
-// The port line for `cable.a`. LIDs are 0, as they are before a subnet manager has run.
+// The port line for `cable.a`. ibnetdiscover puts a space before the peer's port GUID unless the
+// line is a switch's.
 std::string port_line(const Topology& topology, const Cable& cable) {
     const Node& node = topology.nodes[cable.a.node];
     const Node& peer = topology.nodes[cable.b.node];
     const auto& [width, speed] = cable.rate;
-    return fmt::format("{}\t{}{}\t\t# {}\"{}\" lid 0 {}{}\n", port_label(node, cable.a.port),
-                       identifier(peer), port_label(peer, cable.b.port),
-                       node.is_switch() ? "" : "lid 0 lmc 0 ", blank_controls(peer.description),
+    return fmt::format("{}\t{}{}\t\t# {}\"{}\" lid {} {}{}\n", port_label(node, cable.a.port),
+                       identifier(peer),
+                       port_label(peer, cable.b.port, node.is_switch() ? "" : " "),
+                       node.is_switch() ? "" : lid_text(node.lid(cable.a.port)) + " ",
+                       blank_controls(peer.description), peer.lid(cable.b.port).base,
                        width ? name_of(*width) : "??", speed ? name_of(*speed) : "???");
 }
 
 Json node_json(const Node& node) {
     Json port_guids = Json::array();
-    for (const Guid guid : node.port_guids) {
-        port_guids.append(Json(guid_text(guid)));
+    Json lids = Json::array();
+    Json lmcs = Json::array();
+    for (unsigned port = 1; port <= node.port_guids.size(); port++) {
+        port_guids.append(Json(guid_text(node.port_guid(port))));
+        lids.append(Json(unsigned{node.lid(port).base}));
+        lmcs.append(Json(unsigned{node.lid(port).lmc}));
     }
     Json json;
     json.set("type", name_of(node.type));
@@ -74,6 +86,9 @@ Json node_json(const Node& node) {
     json.set("port_guids", std::move(port_guids));
     json.set("vendor_id", node.vendor_id);
     json.set("device_id", node.device_id);
+    json.set("lids", std::move(lids));
+    json.set("lmcs", std::move(lmcs));
+    json.set("enhanced_port0", node.enhanced_port0);
     return json;
 }
 
@@ -123,6 +138,9 @@ std::string to_text(const Topology& topology) {
         text += node_lines(topology.nodes[index]);
         for (; cable != from_each_end.end() && cable->a.node == index; ++cable) {
             text += port_line(topology, *cable);
+        }
+        for (const Directive& directive : topology.nodes[index].directives) {
+            text += fmt::format("#softib {}\n", blank_controls(directive.text));
         }
     }
     return text;

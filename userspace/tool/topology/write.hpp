@@ -11,7 +11,8 @@ namespace softib {
 std::string summary(const Topology& topology);
 Json summary_json(const Topology& topology);
 
-// Uses ibnetdiscover's format, which omits node names and the GUIDs of ports without a cable.
+// Uses ibnetdiscover's format, which omits node names, Cable::could_be, and the GUIDs and LIDs of
+// ports without a cable.
 std::string to_text(const Topology& topology);
 
 // The summary, with every node and cable.
