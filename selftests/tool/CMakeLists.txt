@@ -21,6 +21,7 @@ add_executable(softib-tool-test
   text_file_test.cpp
   topology_property_test.cpp
   topology_read_test.cpp
+  topology_rows_test.cpp
   watch_test.cpp)
 add_dependencies(softib-tool-test softib-tool softib-tool-small-heap)
 target_compile_definitions(softib-tool-test PRIVATE SOFTIB_TOOL="$<TARGET_FILE:softib-tool>"

@@ -11,6 +11,7 @@
 #include "topology/read.hpp"
 #include "topology/write.hpp"
 #include "topology_checks.hpp"
+#include "topology_rows.hpp"
 #include "util/error.hpp"
 
 namespace softib {
@@ -72,6 +73,51 @@ Topology random_topology(Random& random) {
         }
         node.directives.resize(random() % 3, {.text = "a \"directive\" # [1]"});
     }
+    return topology;
+}
+
+void set_random_rates(Topology& topology, Random& random) {
+    for (Cable& cable : topology.cables) {
+        cable.rate = {random_part(random, Width::X12).value_or(Width::X4),
+                      random_part(random, Speed::Xdr).value_or(Speed::Edr)};
+        if (cable.rate.speed == Speed::Fdr10) {
+            use_fdr10_ids(topology.nodes[cable.a.node]);
+            use_fdr10_ids(topology.nodes[cable.b.node]);
+        }
+    }
+}
+
+// A random topology that has only what iblinkinfo and `ibnetdiscover -p` show or imply.
+Topology random_listable_topology(Random& random, bool routers) {
+    Topology topology;
+    std::vector<PortId> switch_ports;
+    uint16_t lid = 0;
+    const size_t switches = 1 + random() % 4;
+    for (size_t index = 0; index < switches || switch_ports.size() > 6; index++) {
+        Node node{.description = "n" + random_node(random).description + "n"};
+        node.type = routers && random() % 4 == 0 ? NodeType::Router : NodeType::Hca;
+        node.type = index < switches ? NodeType::Switch : node.type;
+        node.ports = node.is_switch() ? 2 + random() % 12 : 1 + random() % 2;
+        node.guid = node.system_guid = random() << 4;
+        for (unsigned port = 1; port <= node.ports; port++) {
+            if (node.is_switch()) {
+                switch_ports.push_back({index, port});
+                std::swap(switch_ports.back(), switch_ports[random() % switch_ports.size()]);
+            } else {
+                topology.cables.push_back({switch_ports.back(), {index, port}, {}});
+                switch_ports.pop_back();
+            }
+            if (!node.is_switch() || port == 1) {
+                node.port_guids.push_back(node.guid + (node.is_switch() ? 0 : port));
+                node.lids.push_back({++lid, 0});
+            }
+        }
+        topology.nodes.push_back(node);
+    }
+    for (size_t i = 0; i + 1 < switch_ports.size(); i += 3) {
+        topology.cables.push_back({switch_ports[i], switch_ports[i + 1], {}});
+    }
+    set_random_rates(topology, random);
     return topology;
 }
 
@@ -142,6 +188,16 @@ TEST(Property, WhatIsWrittenReadsBackTheSame) {
     }
 }
 
+TEST(Property, RowsReadBackTheSame) {
+    for (unsigned seed = 0; seed < 150; seed++) {
+        Random random(seed);
+        const Layout layout = layouts.at(seed % layouts.size());
+        const Topology topology = random_listable_topology(random, layout != Layout::Lines);
+        const std::string text = to_rows(topology, layout);
+        ASSERT_EQ(canonical(read(text)), canonical(topology)) << "seed " << seed << "\n" << text;
+    }
+}
+
 // Damages each of 500 files from `write`, and returns how many of them are then refused.
 unsigned count_refused(const std::function<std::string(Random&)>& write) {
     constexpr std::string_view bytes = "\"#[]()=+ \n\r019x?\xc2\xff':";
@@ -170,6 +226,15 @@ TEST(Property, ADamagedFileIsRefusedOrSound) {
         count_refused([](Random& random) { return to_text(random_topology(random)); });
     EXPECT_GT(refused, 100);
     EXPECT_LT(refused, 450);
+}
+
+TEST(Property, DamagedRowsAreRefusedOrSound) {
+    const unsigned refused = count_refused([](Random& random) {
+        const Layout layout = layouts.at(random() % layouts.size());
+        return to_rows(random_listable_topology(random, true), layout);
+    });
+    EXPECT_GT(refused, 100);
+    EXPECT_LT(refused, 480);
 }
 
 TEST(Property, FatTreesAreRegularAndNonBlocking) {

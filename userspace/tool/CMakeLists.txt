@@ -54,10 +54,13 @@ add_library(softib-tool-core STATIC
   module/qp_status.cpp
   topology/create.cpp
   topology/generate.cpp
+  topology/iblinkinfo.cpp
   topology/lids.cpp
   topology/line_parser.cpp
   topology/parse.cpp
   topology/plan.cpp
+  topology/port_rows.cpp
+  topology/ports_report.cpp
   topology/read.cpp
   topology/resolve.cpp
   topology/topology.cpp

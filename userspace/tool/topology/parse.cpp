@@ -84,12 +84,6 @@ bool starts_statement(std::string_view text) {
            (guid_setting_type(word) || is_any_of(word, {"sysimgguid", "vendid", "devid"}));
 }
 
-// A row of `ibnetdiscover -p` starts "CA 4 1 0x0002c90300001234".
-bool is_ports_report(Cursor line) {
-    return is_any_of(line.letters(), {"sw", "ca", "rt"}) && !line.digits().empty() &&
-           !line.digits().empty() && line.rest().starts_with("0x");
-}
-
 bool is_heading(std::string_view line) {
     constexpr std::array starts{"Chassis ", "Non-Chassis Nodes", "Hostname:"};
     return std::ranges::any_of(starts, [&](const char* start) { return line.starts_with(start); });
@@ -200,8 +194,8 @@ private:
         if (line.at_end_or_comment()) {
             return;
         }
-        if (is_ports_report(line)) {
-            fail("this is the output of ibnetdiscover -p; run it without -p");
+        if (is_ports_report_row(line.rest())) {
+            fail("this is the output of ibnetdiscover -p, in a file of another format");
         }
         Cursor after_word = line;
         const std::string_view word = after_word.letters();

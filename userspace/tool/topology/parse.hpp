@@ -71,8 +71,16 @@ struct ParsedFile {
     std::vector<PortLine> ports;
 };
 
+// Each of these tells whether a line is a record that only its format has.
 bool is_node_line(std::string_view line);
+bool is_iblinkinfo_row(std::string_view line);
+bool is_ports_report_row(std::string_view line);
+
+// The first also reads ibsim net files. The ports report is the output of `ibnetdiscover -p`.
 ParsedFile parse_ibnetdiscover(std::string_view text, Diagnostics& diagnostics);
+ParsedFile parse_iblinkinfo(std::string_view text, Diagnostics& diagnostics);
+ParsedFile parse_ports_report(std::string_view text, Diagnostics& diagnostics);
+
 Topology resolve(const ParsedFile& parsed, Diagnostics& diagnostics);
 
 }  // namespace softib

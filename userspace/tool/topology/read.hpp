@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// Reads ibnetdiscover output and ibsim net files, as Documentation/reference/topology.md describes.
+// Reads the output of ibnetdiscover and iblinkinfo, and ibsim net files, as
+// Documentation/reference/topology.md describes.
 #pragma once
 
 #include <functional>
