@@ -8,8 +8,8 @@ softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o 
 softib-objects += $(addprefix fabric/topology/,cable.o client.o elected_switch.o fabric.o \
 	gc.o identity.o net.o node.o rdma_link.o switch_listen.o)
 softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o memlock.o \
-	mmap.o mr.o multicast.o mw.o poll.o port.o port_event.o post.o qp.o qp_attr.o removal.o \
-	srq.o unsent.o)
+	mmap.o mr.o multicast.o mw.o parent.o poll.o port.o port_event.o post.o qp.o qp_attr.o \
+	removal.o srq.o unsent.o)
 softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
 	qp_state.o receive.o send.o shard.o smp_responder.o uc.o ud.o)
 softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)
@@ -19,15 +19,16 @@ softib-objects += $(addprefix transport/queue/,cq.o ring.o rq.o sq.o srq.o wr_op
 softib-objects += $(addprefix transport/rc/,atomic.o completer.o requester.o resources.o \
 	responder.o retry.o verify_op.o)
 softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
-softib-objects += $(addprefix switch/,egress.o forward.o mad.o marking.o switch.o)
+softib-objects += $(addprefix switch/,adaptive.o egress.o forward.o mad.o marking.o paths.o \
+	switch.o)
 softib-objects += $(addprefix mgmt/,agent.o cca.o congestion_log.o mad.o pma.o \
-	port_info.o sma.o switch_info.o switch_tables.o trap.o vendor_qos.o)
+	port_info.o port_rates.o sma.o switch_info.o switch_tables.o trap.o vendor_qos.o)
 softib-objects += $(addprefix roce/,gso.o multicast.o receive.o roce.o send.o)
 softib-objects += $(addprefix link/cable/,cable.o cubic.o election.o frame.o hint.o \
 	mem_cable.o path_mtu.o receive.o retry.o send.o training.o)
-softib-objects += $(addprefix link/fault/,check.o fault.o inject.o)
+softib-objects += $(addprefix link/fault/,ber.o check.o fault.o inject.o)
 softib-objects += $(addprefix link/port/,arbiter.o counters.o drop_report.o \
-	packet_alloc.o port.o rate.o receive.o send.o shard.o state.o)
+	negotiate.o packet_alloc.o port.o rate.o receive.o send.o shard.o state.o)
 softib-objects += $(addprefix carrier/,endpoint.o ethernet.o frame_pool.o rx_queue.o udp.o \
 	udp_socket.o)
 softib-objects += $(addprefix engine/,engine.o runner.o shard.o)
@@ -52,5 +53,6 @@ softib-features += $(call softib-probe,FAST_CRC32_LE,linux/crc32.h,\bcrc32_optim
 softib-features += $(call softib-probe,TUNNEL_SK,net/udp_tunnel.h,tunnel_sock_release.struct sock\b)
 softib-features += $(call softib-probe,TUNNEL_FLAGS,net/udp_tunnel.h,tunnel_xmit_skb[^;]*ipcb_flags)
 softib-features += $(call softib-probe,GENL_SPLIT_OPS,net/genetlink.h,struct genl_split_ops\b)
+softib-features += $(call softib-probe,SPEED_XDR,rdma/ib_verbs.h,\bIB_SPEED_XDR\b)
 softib-features += $(call softib-probe,WQ_PERCPU,linux/workqueue.h,\bWQ_PERCPU\s*=)
 ccflags-y += $(softib-features)

@@ -45,6 +45,13 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define SOFTIB_PLACEMENT_CAPABILITIES	0
 #endif
 
+/* The highest speed that the RDMA core has a code for. */
+#ifdef HAVE_SPEED_XDR
+#define SOFTIB_HIGHEST_IB_SPEED		IB_SPEED_XDR
+#else
+#define SOFTIB_HIGHEST_IB_SPEED		IB_SPEED_NDR
+#endif
+
 /* The last argument of create_cq. It is NULL for kernel users. */
 #ifdef HAVE_CREATE_CQ_BUNDLE
 #define softib_cq_caller		uverbs_attr_bundle

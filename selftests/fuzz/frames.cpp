@@ -64,7 +64,10 @@ private:
             .default_guid = htobe64(input_.one_of<u64>({0, cable.port->addr.guid})),
             .subnet = htobe64(input_.one_of<u64>({0, 9})),
             .lid = htobe16(input_.around<uint16_t>(1)),
-            .your_lid = htobe16(input_.around<uint16_t>(cable.port->addr.lid))});
+            .your_lid = htobe16(input_.around<uint16_t>(cable.port->addr.lid)),
+            .supported_rates = htobe16(input_.around<uint16_t>(cable.training.rates.supported)),
+            .fixed_rates = htobe16(input_.one_of<uint16_t>({0, SOFTIB_WIDTHS, 0x5555})),
+            .excluded_rates = htobe16(input_.around<uint16_t>(0))});
     }
 
     Bytes status(const softib_cable& cable) {

@@ -24,9 +24,11 @@ target_compile_options(softib-simulator PRIVATE -O1 -g1)
 target_link_libraries(softib-simulator PUBLIC softib-protocol)
 
 add_executable(softib-sim-test
+  tests/diagnostics/bit_errors_test.cpp
   tests/diagnostics/fault_injection_test.cpp
   tests/diagnostics/qp_diagnostics_test.cpp
   tests/diagnostics/strict_mode_test.cpp
+  tests/fabric/adaptive_routing_test.cpp
   tests/fabric/congestion_test.cpp
   tests/fabric/hca_smp_test.cpp
   tests/fabric/qos_test.cpp
@@ -38,6 +40,7 @@ add_executable(softib-sim-test
   tests/link/congestion_control_test.cpp
   tests/link/election_test.cpp
   tests/link/path_test.cpp
+  tests/link/rates_test.cpp
   tests/link/switch_discovery_test.cpp
   tests/transport/ack_timeout_test.cpp
   tests/transport/atomic_and_key_ops_test.cpp

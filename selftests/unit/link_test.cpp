@@ -194,7 +194,7 @@ std::string check(Bytes bytes, const siphash_key_t* key = nullptr) {
 
 // The sizes that Documentation/internals/cable.md gives.
 constexpr std::array<std::pair<softib_frame_type, size_t>, 5> kHeaders = {{
-    {SOFTIB_FRAME_HELLO, 64},
+    {SOFTIB_FRAME_HELLO, 70},
     {SOFTIB_FRAME_GOODBYE, 16},
     {SOFTIB_FRAME_STATUS, 172},
     {SOFTIB_FRAME_DATA, 36},

@@ -42,8 +42,9 @@ protected:
 
     RecordingPort port{kGuid};
     softib_managed_port managed{};
-    softib_managed_node node{SOFTIB_NODE_HCA, 1,        kGuid + 1, kGuid + 2,
-                             "a \"node\"",    &managed, nullptr,   nullptr};
+    softib_managed_node node{SOFTIB_NODE_HCA,  1,     kGuid + 1,    kGuid + 2, SOFTIB_VENDOR_ID,
+                             SOFTIB_DEVICE_ID, false, "a \"node\"", &managed,  nullptr,
+                             nullptr};
 };
 
 using Sma = Agent;
@@ -107,7 +108,8 @@ TEST_F(Sma, PortInfoIsSetAndReadBack) {
     EXPECT_EQ(managed.sm_lid, 0x77);
     EXPECT_EQ(managed.sm_sl, 9);
     EXPECT_EQ(managed.subnet_timeout, 18);
-    EXPECT_EQ(managed.error_thresholds, 0x87);
+    EXPECT_EQ(managed.port->phys.error_threshold, 8);
+    EXPECT_EQ(managed.overrun_threshold, 7);
     EXPECT_EQ(managed.mkey.lease_seconds, 300);
     EXPECT_EQ(port.data_vls, 4);
     EXPECT_EQ(port.qos.arbiter.high_limit, 6);
@@ -356,7 +358,7 @@ protected:
     static std::pair<int, int> change_flags(Mad trap) { return {trap.data()[15], trap.data()[21]}; }
 
     softib_managed_port managed{};
-    softib_managed_node node{SOFTIB_NODE_HCA, 1, 1, 1, "", &managed, nullptr, nullptr};
+    softib_managed_node node{SOFTIB_NODE_HCA, 1, 1, 1, 0, 0, false, "", &managed, nullptr, nullptr};
     Qp* manager = nullptr;
     MemoryRegion* slots = nullptr;
 };

@@ -17,9 +17,11 @@ struct RecordingPort : softib_port {
                 return nullptr;
             },
             .route = nullptr,
+            .next_hop = nullptr,
             .take_drop_report = nullptr,
             .event = [](softib_port* port, ib_event_type type) { of(port).events.push_back(type); },
             .link_changed = nullptr,
+            .integrity_error = nullptr,
             .report = [](softib_port*, const char*) {},
             .send_smp = nullptr,
             .sender = nullptr,

@@ -11,6 +11,7 @@
 #define SOFTIB_GENL_VERSION	1
 
 #define SOFTIB_VENDOR_ID	152393
+#define SOFTIB_DEVICE_ID	21321
 #define SOFTIB_MAX_NAME		63
 #define SOFTIB_MAX_DEVICE_NAME	19
 #define SOFTIB_DESCRIPTION_LEN	64
@@ -26,6 +27,8 @@
 #define SOFTIB_FAULT_ALWAYS	1000000000
 #define SOFTIB_MAX_FAULT_TIME	3600000000
 #define SOFTIB_MIN_FAULT_PERIOD	1000
+#define SOFTIB_BER_BITS		1000000000000000
+#define SOFTIB_MAX_BER		1000000000000
 
 /*
  * The values are those of NodeInfo's NodeType.
@@ -46,8 +49,7 @@ enum softib_medium {
 };
 
 /*
- * The speed that a port reports, which does not pace it. PortInfo has no code
- * for FDR10, and reports QDR.
+ * The speed of a link's lanes, which does not pace it.
  */
 enum softib_speed {
 	SOFTIB_SPEED_SDR,
@@ -58,6 +60,7 @@ enum softib_speed {
 	SOFTIB_SPEED_EDR,
 	SOFTIB_SPEED_HDR,
 	SOFTIB_SPEED_NDR,
+	SOFTIB_SPEED_XDR,
 };
 
 /**
@@ -103,6 +106,7 @@ enum softib_wait {
  * @SOFTIB_HINT_VERSION: Frames of another version of the cable protocol
  *   arrive.
  * @SOFTIB_HINT_KEY: The other end has another key, or only one end has a key.
+ * @SOFTIB_HINT_NO_RATE: The two ends enable no width or no speed in common.
  */
 enum softib_hint {
 	SOFTIB_HINT_NONE,
@@ -113,14 +117,15 @@ enum softib_hint {
 	SOFTIB_HINT_SAME_MAC,
 	SOFTIB_HINT_VERSION,
 	SOFTIB_HINT_KEY,
+	SOFTIB_HINT_NO_RATE,
 };
 
 /**
  * enum softib_fault_kind - The first five act on the packets that a port
  *   sends, or with BELOW on its frames. COMPLETION acts on the WQE that a
- *   packet belongs to. The others happen when a matching packet is sent if
+ *   packet belongs to. The next four happen when a matching packet is sent if
  *   CHANCE, NTH or OPCODES is given; otherwise at once, and again after each
- *   PERIOD. VL15 is exempt unless VL names it.
+ *   PERIOD. VL15 is exempt from all these unless VL names it.
  * @SOFTIB_FAULT_LOSS: Drops the packet.
  * @SOFTIB_FAULT_CORRUPT: Gives it a wrong ICRC.
  * @SOFTIB_FAULT_DUPLICATE: Sends it twice.
@@ -135,6 +140,8 @@ enum softib_hint {
  * @SOFTIB_FAULT_EVENT: Raises the enum ibv_event_type in VALUE.
  * @SOFTIB_FAULT_FATAL: Moves every QP to Error, and raises
  *   IBV_EVENT_DEVICE_FATAL.
+ * @SOFTIB_FAULT_BER: Damages the bits that the port receives, at the ratio
+ *   BER. That changes to FINAL_BER during TIME, if those are given.
  */
 enum softib_fault_kind {
 	SOFTIB_FAULT_LOSS = 1,
@@ -147,6 +154,7 @@ enum softib_fault_kind {
 	SOFTIB_FAULT_FLAP,
 	SOFTIB_FAULT_EVENT,
 	SOFTIB_FAULT_FATAL,
+	SOFTIB_FAULT_BER,
 };
 
 enum softib_attr {
@@ -214,6 +222,19 @@ enum softib_attr {
 	SOFTIB_A_RTT,
 	SOFTIB_A_CWND,
 	SOFTIB_A_OFFERED,
+	SOFTIB_A_VENDOR_ID,
+	SOFTIB_A_DEVICE_ID,
+	SOFTIB_A_ENHANCED_PORT0,
+	SOFTIB_A_LIDS,
+	SOFTIB_A_LMCS,
+	SOFTIB_A_ADAPTIVE,
+	SOFTIB_A_MAX_WIDTH,
+	SOFTIB_A_MAX_SPEED,
+	SOFTIB_A_CABLE_WIDTH,
+	SOFTIB_A_CABLE_SPEED,
+	SOFTIB_A_NETNS_COOKIE,
+	SOFTIB_A_FOREIGN,
+	SOFTIB_A_INACCESSIBLE,
 
 	__SOFTIB_A_MAX,
 	SOFTIB_A_MAX = (__SOFTIB_A_MAX - 1)
@@ -292,6 +313,9 @@ enum softib_fault_attr {
 	SOFTIB_FAULT_A_VALUE,
 	SOFTIB_FAULT_A_SEEN,
 	SOFTIB_FAULT_A_HITS,
+	SOFTIB_FAULT_A_BER,
+	SOFTIB_FAULT_A_FINAL_BER,
+	SOFTIB_FAULT_A_CURRENT_BER,
 
 	__SOFTIB_FAULT_A_MAX,
 	SOFTIB_FAULT_A_MAX = (__SOFTIB_FAULT_A_MAX - 1)

@@ -21,6 +21,11 @@ definitions:
     value: 0x025349
     doc: A locally administered OUI, with which derived GUIDs start.
   -
+    name: device-id
+    type: const
+    value: 0x5349
+    doc: An ID that matches no device that opensm treats specially.
+  -
     name: max-name
     type: const
     value: 63
@@ -92,6 +97,15 @@ definitions:
     value: 1000
     doc: In microseconds.
   -
+    name: ber-bits
+    type: const
+    value: 1000000000000000
+    doc: A bit error ratio is given as the errors in so many bits.
+  -
+    name: max-ber
+    type: const
+    value: 1000000000000
+  -
     name: node-type
     type: enum
     name-prefix: softib-node-
@@ -107,10 +121,8 @@ definitions:
   -
     name: speed
     type: enum
-    doc: >-
-      The speed that a port reports, which does not pace it. PortInfo has no
-      code for FDR10, and reports QDR.
-    entries: [sdr, ddr, qdr, fdr10, fdr, edr, hdr, ndr]
+    doc: The speed of a link's lanes, which does not pace it.
+    entries: [sdr, ddr, qdr, fdr10, fdr, edr, hdr, ndr, xdr]
   -
     name: wait
     type: enum
@@ -179,6 +191,9 @@ definitions:
       -
         name: key
         doc: The other end has another key, or only one end has a key.
+      -
+        name: no-rate
+        doc: The two ends enable no width or no speed in common.
   -
     name: fault-kind
     type: enum
@@ -186,10 +201,10 @@ definitions:
     value-start: 1
     doc: >-
       The first five act on the packets that a port sends, or with BELOW on its
-      frames. COMPLETION acts on the WQE that a packet belongs to. The others
+      frames. COMPLETION acts on the WQE that a packet belongs to. The next four
       happen when a matching packet is sent if CHANCE, NTH or OPCODES is given;
-      otherwise at once, and again after each PERIOD. VL15 is exempt unless VL
-      names it.
+      otherwise at once, and again after each PERIOD. VL15 is exempt from all
+      these unless VL names it.
     entries:
       -
         name: loss
@@ -222,6 +237,11 @@ definitions:
       -
         name: fatal
         doc: Moves every QP to Error, and raises IBV_EVENT_DEVICE_FATAL.
+      -
+        name: ber
+        doc: >-
+          Damages the bits that the port receives, at the ratio BER. That
+          changes to FINAL_BER during TIME, if those are given.
 
 attribute-sets:
   -
@@ -267,7 +287,9 @@ attribute-sets:
         name: port-guids
         type: binary
         sub-type: u64
-        doc: One for each port. Zero stands for guid + port - 1.
+        doc: >-
+          One for each end port, which on a switch is port 0. Zero stands for
+          guid + port - 1, or for the guid of a switch.
       -
         name: device
         type: flag
@@ -312,7 +334,7 @@ attribute-sets:
       -
         name: width
         type: u8
-        doc: The link width, which is 1, 2, 4, 8 or 12.
+        doc: The active link width, which is 1, 2, 4, 8 or 12.
       -
         name: speed
         type: u8
@@ -522,6 +544,69 @@ attribute-sets:
         name: offered
         type: flag
         doc: The switch has opened this port for a host that may come.
+      -
+        name: vendor-id
+        type: u32
+        display-hint: hex
+        doc: NodeInfo's VendorID, of 24 bits.
+      -
+        name: device-id
+        type: u16
+        display-hint: hex
+        doc: NodeInfo's DeviceID.
+      -
+        name: enhanced-port0
+        type: flag
+      -
+        name: lids
+        type: binary
+        sub-type: u16
+        doc: The LID that each end port starts with, or zero.
+      -
+        name: lmcs
+        type: binary
+        sub-type: u8
+        doc: The LMC that each end port starts with.
+      -
+        name: adaptive
+        type: u8
+        doc: Whether a switch routes adaptively.
+        checks:
+          max: 1
+      -
+        name: max-width
+        type: u8
+        doc: The highest width that the port supports.
+      -
+        name: max-speed
+        type: u8
+        enum: speed
+      -
+        name: cable-width
+        type: u8
+        doc: >-
+          The highest width that the cable carries. Setting it makes the port
+          support it too.
+      -
+        name: cable-speed
+        type: u8
+        enum: speed
+      -
+        name: netns-cookie
+        type: u64
+        doc: >-
+          The SO_NETNS_COOKIE of a further network namespace that sees this
+          device, or zero. So does one that the RDMA device has been moved to.
+      -
+        name: foreign
+        type: flag
+        doc: >-
+          The device belongs to another network namespace. Its ports have
+          peer-guid in place of peer-node.
+      -
+        name: inaccessible
+        type: flag
+        doc: The RDMA core hides the device from this network namespace.
   -
     name: counters
     subset-of: softib
@@ -807,6 +892,17 @@ attribute-sets:
         name: hits
         type: u64
         doc: How often the fault has happened.
+      -
+        name: ber
+        type: u64
+        doc: The errors in ber-bits bits, from 1 to max-ber.
+      -
+        name: final-ber
+        type: u64
+      -
+        name: current-ber
+        type: u64
+        doc: What a ratio that changes has reached.
   -
     name: fault-spec
     subset-of: fault
@@ -833,6 +929,10 @@ attribute-sets:
         name: period
       -
         name: value
+      -
+        name: ber
+      -
+        name: final-ber
   -
     name: fault-request
     subset-of: softib
@@ -870,13 +970,20 @@ operations:
             - fabric-number
             - elected
             - lid
+            - lmc
+            - port-guids
+            - vendor-id
+            - device-id
+            - enhanced-port0
+            - adaptive
+            - foreign
     -
       name: node-new
       doc: >-
-        Creates a node. Requires node and type. Only an HCA takes device, and a
-        switch takes no port-guids. A switch offers its free ports on the
-        Ethernet segment of netdev, or on local-udp-port, which requires key.
-        Either may come with fabric-number.
+        Creates a node. Requires node and type. Only an HCA takes device, and
+        only a switch enhanced-port0 and adaptive. A switch offers its free
+        ports on the Ethernet segment of netdev, or on local-udp-port, which
+        requires key. Either may come with fabric-number.
       attribute-set: softib
       flags: [admin-perm]
       do:
@@ -896,6 +1003,12 @@ operations:
             - local-udp-port
             - key
             - fabric-number
+            - vendor-id
+            - device-id
+            - enhanced-port0
+            - lids
+            - lmcs
+            - adaptive
     -
       name: node-set
       doc: >-
@@ -904,7 +1017,14 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [node, type, guid, description, fabric-number]
+          attributes:
+            - node
+            - type
+            - guid
+            - description
+            - fabric-number
+            - adaptive
+            - netns-cookie
     -
       name: node-del
       doc: Removes a node and its cables. Requires node.
@@ -936,6 +1056,10 @@ operations:
             - phys-state
             - width
             - speed
+            - max-width
+            - max-speed
+            - cable-width
+            - cable-speed
             - lid
             - lmc
             - ceiling
@@ -964,8 +1088,8 @@ operations:
     -
       name: port-set
       doc: >-
-        Changes a port, or both ends of a cable in memory. Requires node and
-        port.
+        Changes a port and its cable. Requires node and port. With max-width or
+        max-speed, the cable's limit on that is lifted.
       attribute-set: softib
       flags: [admin-perm]
       do:
@@ -974,8 +1098,10 @@ operations:
             - node
             - port
             - pulled
-            - width
-            - speed
+            - max-width
+            - max-speed
+            - cable-width
+            - cable-speed
             - rate
             - fabric-number
             - pinned-guid
@@ -993,8 +1119,10 @@ operations:
             - node
             - medium
             - port
-            - width
-            - speed
+            - max-width
+            - max-speed
+            - cable-width
+            - cable-speed
             - rate
             - fabric-number
             - pinned-guid
@@ -1109,6 +1237,7 @@ operations:
             - counters
             - strict
             - netdev
+            - inaccessible
     -
       name: forwarding-get
       doc: >-

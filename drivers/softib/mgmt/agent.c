@@ -18,6 +18,20 @@ enum class_port_info_field {
 	RESPONSE_TIME	= SOFTIB_FIELD(59, 5),
 };
 
+void softib_managed_node_init(struct softib_managed_node *node, enum softib_node_type type,
+			      u64 guid, struct softib_managed_port *ports, u8 port_count)
+{
+	*node = (struct softib_managed_node){
+		.type = type,
+		.port_count = port_count,
+		.guid = guid,
+		.system_guid = guid,
+		.vendor_id = SOFTIB_VENDOR_ID,
+		.device_id = SOFTIB_DEVICE_ID,
+		.ports = ports,
+	};
+}
+
 void softib_managed_port_init(struct softib_managed_port *managed,
 			      struct softib_port *port)
 {

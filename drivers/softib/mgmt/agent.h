@@ -9,8 +9,6 @@
 #include "mgmt/switch_tables.h"
 #include "mgmt/trap.h"
 
-/* An ID that matches no device that opensm treats specially. */
-#define SOFTIB_DEVICE_ID	0x5349
 #define SOFTIB_REVISION		1
 #define SOFTIB_VL_CAP		5	/* 15 data VLs */
 
@@ -23,8 +21,8 @@
 #define SOFTIB_CAP_MASK2		BIT(15)
 #define SOFTIB_CAP_MASK_NOTICE		BIT(22)
 #define SOFTIB_CAP_CLIENT_REREGISTER	BIT(25)
-/* CapabilityMask2: the width 2X, and the speeds HDR and NDR. */
-#define SOFTIB_CAPABILITIES2		(BIT(4) | BIT(5) | BIT(10))
+/* CapabilityMask2: PortInfoExtended, 2X, HDR, NDR, the fields for speeds above NDR, and XDR. */
+#define SOFTIB_CAPABILITIES2		(BIT(1) | BIT(4) | BIT(5) | BIT(10) | BIT(11) | BIT(12))
 
 /* From this value of M_KeyProtectBits on, a Get needs the key too. */
 #define SOFTIB_KEY_GUARDS_GETS		2
@@ -44,7 +42,7 @@ struct softib_managed_port {
 	u16 sm_lid;
 	u8 sm_sl;
 	u8 subnet_timeout;
-	u8 error_thresholds;
+	u8 overrun_threshold;
 	struct softib_mkey mkey;
 	struct softib_mkey cc_key;
 	struct softib_congestion_settings *congestion;
@@ -66,6 +64,10 @@ struct softib_managed_node {
 	u8 port_count;
 	u64 guid;
 	u64 system_guid;
+	/* What NodeInfo reports. An RDMA device always has softib's own IDs. */
+	u32 vendor_id;
+	u16 device_id;
+	bool has_enhanced_port0;
 	char description[SOFTIB_DESCRIPTION_LEN];
 	struct softib_managed_port *ports;	/* port n is ports[n - 1] */
 	/* Both are NULL unless the node is a switch. */
@@ -79,6 +81,9 @@ enum softib_mad_outcome {
 	SOFTIB_MAD_PASS,	/* for a manager or another agent */
 };
 
+/* Initializes @node, with softib's own IDs. Its port n is @ports[n - 1]. */
+void softib_managed_node_init(struct softib_managed_node *node, enum softib_node_type type,
+			      u64 guid, struct softib_managed_port *ports, u8 port_count);
 /* Attaches a zeroed @managed to @port, and sets its default capabilities. */
 void softib_managed_port_init(struct softib_managed_port *managed,
 			      struct softib_port *port);
@@ -97,8 +102,8 @@ enum softib_mad_outcome softib_agent_process(struct softib_managed_node *node,
  * method/attribute combination". Returns false for other methods, which get no response.
  */
 bool softib_agent_reject(struct softib_mad *mad);
-/* Encodes a link width (1, 2, 4, 8 or 12) for PortInfo and the RDMA core. Zero if invalid. */
-u8 softib_width_code(u8 width);
+/* Encodes the port's active link width for PortInfo and the RDMA core. */
+u8 softib_active_width_code(const struct softib_port *port);
 
 /* True if @mad carries the key, or if the port's key is zero, which disables the check. */
 static inline bool softib_mkey_matches(const struct softib_mkey *mkey, const struct softib_mad *mad)

@@ -41,12 +41,24 @@ enum softib_mad_status softib_sl_ceilings_get(const struct softib_query *query);
 enum softib_mad_status softib_sl_ceilings_set(const struct softib_query *query);
 enum softib_mad_status softib_port_info_get(const struct softib_query *query);
 enum softib_mad_status softib_port_info_set(const struct softib_query *query);
+enum softib_mad_status softib_port_info_extended_get(const struct softib_query *query);
+enum softib_mad_status softib_mlnx_port_info_get(const struct softib_query *query);
+enum softib_mad_status softib_mlnx_port_info_set(const struct softib_query *query);
 enum softib_mad_status softib_switch_info_get(const struct softib_query *query);
 enum softib_mad_status softib_switch_info_set(const struct softib_query *query);
 enum softib_mad_status softib_unicast_table_get(const struct softib_query *query);
 enum softib_mad_status softib_unicast_table_set(const struct softib_query *query);
 enum softib_mad_status softib_multicast_table_get(const struct softib_query *query);
 enum softib_mad_status softib_multicast_table_set(const struct softib_query *query);
+
+/* Writes the widths and speeds of a PortInfo. */
+void softib_port_info_put_rates(u8 *reply, const struct softib_port *port);
+/*
+ * Stores in @disabled the rates that are disabled after the Set(PortInfo) @request. Returns false
+ * if that enables no width or no speed that @port supports.
+ */
+bool softib_port_info_get_disabled(const u8 *request, const struct softib_port *port,
+				   u16 *disabled);
 
 static inline int softib_guid_capacity(const struct softib_port *port)
 {
@@ -63,6 +75,13 @@ softib_query_port(const struct softib_query *query, u32 number)
 	if (!number)
 		return query->end_port;
 	return number <= query->node->port_count ? &query->node->ports[number - 1] : NULL;
+}
+
+/* Returns the port that the modifier of PortInfo or of one of its extensions names, or NULL. */
+static inline struct softib_managed_port *softib_port_info_port(const struct softib_query *query)
+{
+	/* The top bit only says that the SM supports extended speeds. */
+	return softib_query_port(query, query->modifier & GENMASK(30, 0));
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "mgmt/attributes.h"
 
+/* port_rates.c has the fields of the link's width and speed. */
 enum port_info_field {
 	MKEY			= SOFTIB_FIELD(0, 64),
 	GID_PREFIX		= SOFTIB_FIELD(64, 64),
@@ -12,17 +13,11 @@ enum port_info_field {
 	CAPABILITY_MASK		= SOFTIB_FIELD(160, 32),
 	MKEY_LEASE		= SOFTIB_FIELD(208, 16),
 	LOCAL_PORT_NUM		= SOFTIB_FIELD(224, 8),
-	WIDTH_ENABLED		= SOFTIB_FIELD(232, 8),
-	WIDTH_SUPPORTED		= SOFTIB_FIELD(240, 8),
-	WIDTH_ACTIVE		= SOFTIB_FIELD(248, 8),
-	SPEED_SUPPORTED		= SOFTIB_FIELD(256, 4),
 	PORT_STATE		= SOFTIB_FIELD(260, 4),
 	PHYSICAL_STATE		= SOFTIB_FIELD(264, 4),
 	DOWN_DEFAULT_STATE	= SOFTIB_FIELD(268, 4),
 	MKEY_PROTECTION		= SOFTIB_FIELD(272, 2),
 	LMC			= SOFTIB_FIELD(277, 3),
-	SPEED_ACTIVE		= SOFTIB_FIELD(280, 4),
-	SPEED_ENABLED		= SOFTIB_FIELD(284, 4),
 	NEIGHBOR_MTU		= SOFTIB_FIELD(288, 4),
 	SM_SL			= SOFTIB_FIELD(292, 4),
 	VL_CAP			= SOFTIB_FIELD(296, 4),
@@ -42,15 +37,11 @@ enum port_info_field {
 	CLIENT_REREGISTER	= SOFTIB_FIELD(408, 1),
 	SUBNET_TIMEOUT		= SOFTIB_FIELD(411, 5),
 	RESPONSE_TIME		= SOFTIB_FIELD(419, 5),
-	ERROR_THRESHOLDS	= SOFTIB_FIELD(424, 8),
+	LOCAL_PHY_ERRORS	= SOFTIB_FIELD(424, 4),
+	OVERRUN_ERRORS		= SOFTIB_FIELD(428, 4),
 	CAPABILITY_MASK2	= SOFTIB_FIELD(480, 16),
-	EXT_SPEED_ACTIVE	= SOFTIB_FIELD(496, 4),
-	EXT_SPEED_SUPPORTED	= SOFTIB_FIELD(500, 4),
-	EXT_SPEED_ENABLED	= SOFTIB_FIELD(507, 5),
 };
 
-/* The modifier's top bit only says that the SM supports extended speeds. */
-#define MODIFIER_PORT		GENMASK(30, 0)
 #define RESPONSE_TIME_268_MS	16
 #define NO_CHANGE		0
 
@@ -76,53 +67,6 @@ static const struct {
 	{ QKEY_VIOLATIONS, SOFTIB_DROP_QKEY },
 };
 
-/*
- * The LinkSpeedActive and LinkSpeedExtActive of each speed. Each code is one bit, and a port
- * supports all the slower speeds too.
- */
-static const struct {
-	u8 base;
-	u8 extended;
-} speed_codes[] = {
-	[SOFTIB_SPEED_SDR]	= { 1 },
-	[SOFTIB_SPEED_DDR]	= { 2 },
-	[SOFTIB_SPEED_QDR]	= { 4 },
-	[SOFTIB_SPEED_FDR10]	= { 4 },
-	[SOFTIB_SPEED_FDR]	= { 4, 1 },
-	[SOFTIB_SPEED_EDR]	= { 4, 2 },
-	[SOFTIB_SPEED_HDR]	= { 4, 4 },
-	[SOFTIB_SPEED_NDR]	= { 4, 8 },
-};
-
-u8 softib_width_code(u8 width)
-{
-	static const u8 codes[] = { [1] = 1, [4] = 2, [8] = 4, [12] = 8, [2] = 16 };
-
-	return width < ARRAY_SIZE(codes) ? codes[width] : 0;
-}
-
-static u8 with_slower(u8 code)
-{
-	return code ? 2 * code - 1 : 0;
-}
-
-static void put_rate(u8 *reply, const struct softib_managed_port *managed)
-{
-	u8 extended = speed_codes[managed->port->phys.speed].extended;
-	u8 base = speed_codes[managed->port->phys.speed].base;
-	u8 width = softib_width_code(managed->port->phys.width);
-
-	softib_field_put(reply, WIDTH_ACTIVE, width);
-	softib_field_put(reply, WIDTH_ENABLED, width | softib_width_code(1));
-	softib_field_put(reply, WIDTH_SUPPORTED, width | softib_width_code(1));
-	softib_field_put(reply, SPEED_ACTIVE, base);
-	softib_field_put(reply, SPEED_ENABLED, with_slower(base));
-	softib_field_put(reply, SPEED_SUPPORTED, with_slower(base));
-	softib_field_put(reply, EXT_SPEED_ACTIVE, extended);
-	softib_field_put(reply, EXT_SPEED_ENABLED, with_slower(extended));
-	softib_field_put(reply, EXT_SPEED_SUPPORTED, with_slower(extended));
-}
-
 /* A switch has one address, at port 0. */
 static bool is_external_switch_port(const struct softib_port *port)
 {
@@ -142,8 +86,7 @@ static u8 code_from_vls(u8 vls)
 
 enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 {
-	const struct softib_managed_port *managed =
-		softib_query_port(query, query->modifier & MODIFIER_PORT);
+	const struct softib_managed_port *managed = softib_port_info_port(query);
 	const struct softib_port *port, *end_port;
 	u8 *reply = query->reply;
 
@@ -158,7 +101,7 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 		softib_field_put_saturated(reply, violations[i].field,
 					   softib_counter_since_reset(managed,
 								      violations[i].counter));
-	put_rate(reply, managed);
+	softib_port_info_put_rates(reply, port);
 	if (is_external_switch_port(port)) {
 		softib_field_put(reply, VL_STALL_COUNT, managed->stall_count);
 		softib_field_put(reply, HOQ_LIFETIME, managed->hoq_lifetime);
@@ -184,7 +127,8 @@ enum softib_mad_status softib_port_info_get(const struct softib_query *query)
 	softib_field_put(reply, VL_HIGH_LIMIT, port->qos.arbiter.high_limit);
 	softib_field_put(reply, OPERATIONAL_VLS, code_from_vls(port->data_vls));
 	softib_field_put(reply, SUBNET_TIMEOUT, managed->subnet_timeout);
-	softib_field_put(reply, ERROR_THRESHOLDS, managed->error_thresholds);
+	softib_field_put(reply, LOCAL_PHY_ERRORS, port->phys.error_threshold);
+	softib_field_put(reply, OVERRUN_ERRORS, managed->overrun_threshold);
 	return SOFTIB_MAD_OK;
 }
 
@@ -204,14 +148,6 @@ static bool may_enter(const struct softib_port *port, u8 state)
 	}
 }
 
-/* The user sets the reported width and speed, so an SM's Set must leave them enabled. */
-static bool keeps_enabled(const u8 *request, u32 field, u8 active)
-{
-	u8 enabled = softib_field_get(request, field);
-
-	return enabled == NO_CHANGE || (enabled & active);
-}
-
 /* Checks a Set(PortInfo). If it fails, nothing changes and the status is "invalid value". */
 static bool is_valid(const struct softib_managed_port *managed, const u8 *request)
 {
@@ -225,9 +161,6 @@ static bool is_valid(const struct softib_managed_port *managed, const u8 *reques
 		return false;
 	/* Both LIDs must be unicast, and NeighborMTU and OperationalVLs within the port's caps. */
 	return (!managed->port->number || may_enter(managed->port, state)) &&
-	       keeps_enabled(request, WIDTH_ENABLED,
-			     softib_width_code(managed->port->phys.width)) &&
-	       keeps_enabled(request, SPEED_ENABLED, speed_codes[managed->port->phys.speed].base) &&
 	       softib_field_get(request, LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, SM_LID) < SOFTIB_LID_MULTICAST &&
 	       softib_field_get(request, NEIGHBOR_MTU) <= IB_MTU_4096 &&
@@ -282,6 +215,7 @@ static void set_link(struct softib_port *port, const u8 *request)
 		port->phys.request = SOFTIB_LINK_DISABLE;
 	} else if (physical == IB_PORT_PHYS_STATE_POLLING) {
 		port->phys.request = SOFTIB_LINK_POLL;
+		port->phys.rates.keeps_held = false;
 	} else if (state == IB_PORT_DOWN && port->state != IB_PORT_DOWN) {
 		/* After Down, the SM expects both ends to be in Initialize at once. */
 		softib_port_set_state(port, IB_PORT_INIT);
@@ -313,11 +247,12 @@ static void set_external_port(struct softib_managed_port *managed, const u8 *req
 
 enum softib_mad_status softib_port_info_set(const struct softib_query *query)
 {
-	struct softib_managed_port *managed =
-		softib_query_port(query, query->modifier & MODIFIER_PORT);
+	struct softib_managed_port *managed = softib_port_info_port(query);
 	const u8 *request = query->request;
+	u16 disabled;
 
-	if (!managed || !is_valid(managed, request))
+	if (!managed || !is_valid(managed, request) ||
+	    !softib_port_info_get_disabled(request, managed->port, &disabled))
 		return SOFTIB_MAD_BAD_VALUE;
 
 	if (is_external_switch_port(managed->port))
@@ -328,8 +263,10 @@ enum softib_mad_status softib_port_info_set(const struct softib_query *query)
 		if (!softib_field_get(request, violations[i].field))
 			softib_counter_reset(managed, violations[i].counter);
 	}
-	managed->error_thresholds = softib_field_get(request, ERROR_THRESHOLDS);
+	managed->port->phys.error_threshold = softib_field_get(request, LOCAL_PHY_ERRORS);
+	managed->overrun_threshold = softib_field_get(request, OVERRUN_ERRORS);
 	set_link(managed->port, request);
+	softib_rates_disable(managed->port, disabled);
 	if (softib_field_get(request, CLIENT_REREGISTER) &&
 	    (managed->capabilities & SOFTIB_CAP_CLIENT_REREGISTER)) {
 		softib_field_put(query->reply, CLIENT_REREGISTER, 1);

@@ -44,10 +44,10 @@ static enum softib_mad_status node_info_get(const struct softib_query *query)
 	softib_field_put(reply, NODE_GUID, node->guid);
 	softib_field_put(reply, PORT_GUID, query->end_port->port->addr.guid);
 	softib_field_put(reply, PARTITION_CAP, SOFTIB_PKEYS);
-	softib_field_put(reply, DEVICE_ID, SOFTIB_DEVICE_ID);
+	softib_field_put(reply, DEVICE_ID, node->device_id);
 	softib_field_put(reply, REVISION, SOFTIB_REVISION);
 	softib_field_put(reply, LOCAL_PORT_NUM, query->ingress->port->number);
-	softib_field_put(reply, VENDOR_ID, SOFTIB_VENDOR_ID);
+	softib_field_put(reply, VENDOR_ID, node->vendor_id);
 	return SOFTIB_MAD_OK;
 }
 
@@ -220,7 +220,9 @@ const struct softib_attribute softib_sma_attributes[] = {
 	{ 0x0018, arbitration_get, arbitration_set },
 	{ 0x0019, softib_unicast_table_get, softib_unicast_table_set },
 	{ 0x001b, softib_multicast_table_get, softib_multicast_table_set },
+	{ 0x0033, softib_port_info_extended_get },
 	{ 0xff10, softib_port_limits_get, softib_port_limits_set },
 	{ 0xff11, softib_sl_ceilings_get, softib_sl_ceilings_set },
+	{ 0xff90, softib_mlnx_port_info_get, softib_mlnx_port_info_set },
 	{}
 };

@@ -17,6 +17,7 @@ enum switch_info_field {
 	PARTITION_CAP		= SOFTIB_FIELD(112, 16),
 	ENFORCES_INBOUND	= SOFTIB_FIELD(128, 1),
 	ENFORCES_OUTBOUND	= SOFTIB_FIELD(129, 1),
+	ENHANCED_PORT0		= SOFTIB_FIELD(132, 1),
 	MULTICAST_TOP		= SOFTIB_FIELD(144, 16),
 };
 
@@ -44,6 +45,7 @@ enum softib_mad_status softib_switch_info_get(const struct softib_query *query)
 	softib_field_put(reply, PARTITION_CAP, SOFTIB_PKEYS);
 	softib_field_put(reply, ENFORCES_INBOUND, 1);
 	softib_field_put(reply, ENFORCES_OUTBOUND, 1);
+	softib_field_put(reply, ENHANCED_PORT0, query->node->has_enhanced_port0);
 	return SOFTIB_MAD_OK;
 }
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Builds the Notice of traps 128, 144 and 257 to 259, and repeats it until the SM represses it. */
+/* Builds the Notice of a trap, and repeats it until the SM represses it. */
 #include <linux/time64.h>
 
 #include "mgmt/agent.h"
 
 #define ATTRIBUTE_NOTICE	0x0002
 #define TRAP_LINK_CHANGED	128
+#define TRAP_LINK_INTEGRITY	129
 #define TRAP_LOCAL_CHANGE	144
 #define TRAP_BAD_PKEY		257
 #define TRAP_BAD_QKEY		258
@@ -27,6 +28,7 @@ enum notice_field {
 	ISSUER_LID		= SOFTIB_FIELD(48, 16),
 	SWITCH_LID		= SOFTIB_FIELD(80, 16),
 	CHANGED_LID		= SOFTIB_FIELD(96, 16),
+	FAILING_PORT		= SOFTIB_FIELD(112, 8),
 	HAS_OTHER_CHANGES	= SOFTIB_FIELD(127, 1),
 	CAPABILITY_MASK		= SOFTIB_FIELD(128, 32),
 	HAS_NEW_DESCRIPTION	= SOFTIB_FIELD(175, 1),
@@ -90,6 +92,13 @@ static void write_notice(u8 *notice, const struct softib_managed_port *managed)
 	softib_field_put(notice, ISSUER_LID, port->addr.lid);
 	if (managed->trap.reasons == SOFTIB_TRAP_VIOLATION) {
 		write_violation(notice, managed);
+		return;
+	}
+	if (managed->trap.reasons == SOFTIB_TRAP_INTEGRITY) {
+		softib_field_put(notice, NOTICE_TYPE, NOTICE_URGENT);
+		softib_field_put(notice, TRAP_NUMBER, TRAP_LINK_INTEGRITY);
+		softib_field_put(notice, CHANGED_LID, port->addr.lid);
+		softib_field_put(notice, FAILING_PORT, managed->trap.failing_port);
 		return;
 	}
 	if (managed->trap.reasons & SOFTIB_TRAP_LINK) {
@@ -188,6 +197,14 @@ void softib_trap_violation(struct softib_managed_port *end_port, struct softib_p
 		violation->dgid = packet->grh.dgid;
 	}
 	softib_trap_raise(end_port, SOFTIB_TRAP_VIOLATION);
+}
+
+void softib_trap_integrity(struct softib_managed_port *end_port, const struct softib_port *port)
+{
+	if (!end_port || end_port->trap.tries_left)
+		return;
+	end_port->trap.failing_port = port->number;
+	softib_trap_raise(end_port, SOFTIB_TRAP_INTEGRITY);
 }
 
 void softib_trap_rcv_repress(struct softib_managed_port *managed, const struct softib_mad *mad)

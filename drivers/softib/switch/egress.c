@@ -70,6 +70,13 @@ static void remove_head(struct softib_switch_port *egress, struct softib_egress_
 	lane->head_since = now_of(egress);
 }
 
+static void drop_expired(struct softib_switch_port *egress, const struct softib_egress_lane *lane,
+			 enum softib_counter reason)
+{
+	softib_port_drop(&egress->port, reason);
+	egress->port.lane_counters[SOFTIB_VL_TIMEOUTS][lane - egress->lanes]++;
+}
+
 static void add_entry(struct softib_egress_lane *lane, struct entry *entry)
 {
 	struct entry *oldest;
@@ -93,7 +100,7 @@ void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
 
 	/* A stalled VL discards every packet. */
 	if (now_of(egress) < lane->stalled_until) {
-		softib_port_drop(&egress->port, SOFTIB_DROP_HOQ_LIFETIME);
+		drop_expired(egress, lane, SOFTIB_DROP_HOQ_LIFETIME);
 		return;
 	}
 	entry = softib_buffer_alloc(sizeof(*entry));
@@ -126,6 +133,29 @@ void softib_egress_queue_copy(struct softib_switch_port *egress, u8 vl,
 	softib_engine_spend(egress->port.engine, packet->payload_len);
 	softib_egress_enqueue(egress, vl, ingress, buf);
 	softib_lanes_release(buf);
+}
+
+static bool is_of_flow(struct softib_engine *engine, const struct entry *entry, u64 flow)
+{
+	softib_engine_spend(engine, 0);
+	return softib_flow_of(&entry->buf->packet) == flow;
+}
+
+bool softib_egress_has_flow(struct softib_switch_port *egress, u64 flow)
+{
+	const struct entry *oldest, *entry;
+
+	for (u8 vl = 0; vl < SOFTIB_DATA_VLS; vl++) {
+		list_for_each_entry(oldest, &egress->lanes[vl].queue, node) {
+			if (is_of_flow(egress->port.engine, oldest, flow))
+				return true;
+			list_for_each_entry(entry, &oldest->followers, followers) {
+				if (is_of_flow(egress->port.engine, entry, flow))
+					return true;
+			}
+		}
+	}
+	return false;
 }
 
 struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane)
@@ -186,7 +216,7 @@ static void expire_lane(struct softib_switch_port *egress, struct softib_egress_
 			reason = SOFTIB_DROP_SWITCH_LIFETIME;
 		else if (now_of(egress) >= lane->stalled_until)
 			break;
-		softib_port_drop(&egress->port, reason);
+		drop_expired(egress, lane, reason);
 		softib_engine_spend(egress->port.engine, 0);
 		remove_head(egress, lane);
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Forwarding: chooses a packet's egress ports and VL, and enforces partitions. */
-#include "switch/switch.h"
+#include "switch/adaptive.h"
 
 #define NO_VL		(-1)
 /* Far more hops than the 63 of a directed route: only a forwarding loop makes such a path. */
@@ -59,8 +59,8 @@ static __always_inline int egress_vl(struct softib_switch_port *ingress,
 	if (packet->vl == SOFTIB_VL15)
 		return SOFTIB_VL15;
 	vl = map_sl(ingress, egress, packet->sl);
-	/* Only an Active port sends data packets. */
-	if (port->state != IB_PORT_ACTIVE)
+	/* Only an Active port sends data packets, and an Armed one keeps them until it is. */
+	if (port->state < IB_PORT_ARMED)
 		return drop(egress, SOFTIB_DROP_TX);
 	/* An SL that maps to VL15, or to a VL that is not operational, is discarded. */
 	if (vl >= port->data_vls)
@@ -87,8 +87,14 @@ static __always_inline u8 route(const struct softib_switch *sw, u16 dlid)
 	return dlid <= tables->unicast_top ? softib_unicast_port(tables, dlid) : SOFTIB_NO_ROUTE;
 }
 
-static __always_inline struct softib_port *unicast(struct softib_switch_port *ingress, u8 number,
-						   struct softib_packet *packet)
+u8 softib_forward_lookup(const struct softib_switch *sw, u16 dlid)
+{
+	return route(sw, dlid);
+}
+
+/* Returns the VL on which @packet leaves by port @number, or drops it and returns NO_VL. */
+static __always_inline int unicast_vl(struct softib_switch_port *ingress, u8 number,
+				      const struct softib_packet *packet)
 {
 	struct softib_switch *sw = ingress->sw;
 	int vl;
@@ -100,10 +106,37 @@ static __always_inline struct softib_port *unicast(struct softib_switch_port *in
 		vl = drop(ingress, SOFTIB_DROP_NO_ROUTE);
 	else
 		vl = egress_vl(ingress, &sw->ports[number], packet);
-	if (likely(vl != NO_VL))
-		return softib_egress_pass_or_queue(&sw->ports[number], vl, ingress, packet);
-	softib_port_report_rx_drop(&ingress->port, packet);
-	return NULL;
+	if (unlikely(vl == NO_VL))
+		softib_port_report_rx_drop(&ingress->port, packet);
+	return vl;
+}
+
+static __always_inline struct softib_port *unicast(struct softib_switch_port *ingress, u8 number,
+						   struct softib_packet *packet)
+{
+	int vl = unicast_vl(ingress, number, packet);
+
+	if (unlikely(vl == NO_VL))
+		return NULL;
+	return softib_egress_pass_or_queue(&ingress->sw->ports[number], vl, ingress, packet);
+}
+
+void softib_forward_buf(struct softib_switch_port *ingress, u8 number, struct softib_rx_buf *buf)
+{
+	int vl = unicast_vl(ingress, number, &buf->packet);
+
+	if (vl != NO_VL)
+		softib_egress_enqueue(&ingress->sw->ports[number], vl, ingress, buf);
+}
+
+static noinline struct softib_port *unicast_adaptively(struct softib_switch_port *ingress,
+						       struct softib_packet *packet)
+{
+	u8 number = route(ingress->sw, packet->dlid);
+
+	if (number <= ingress->sw->node.port_count)
+		number = softib_adaptive_route(ingress, number, packet);
+	return number ? unicast(ingress, number, packet) : NULL;
 }
 
 /*
@@ -188,6 +221,8 @@ struct softib_port *softib_forward(struct softib_port *port, struct softib_packe
 		softib_port_drop(port, SOFTIB_DROP_LOOP);
 	else if (softib_lid_is_multicast(packet->dlid) && !is_smp)
 		multicast(ingress, packet);
+	else if (unlikely(ingress->sw->adaptive) && !is_smp)
+		return unicast_adaptively(ingress, packet);
 	else
 		return unicast(ingress, route(ingress->sw, packet->dlid), packet);
 	return NULL;
@@ -204,22 +239,37 @@ static struct softib_switch_port *onward_port(const struct softib_switch_port *i
 	return &sw->ports[number];
 }
 
+int softib_forward_vl(const struct softib_switch_port *ingress,
+		      const struct softib_switch_port *egress, const struct softib_packet *packet)
+{
+	const struct softib_port *port = &egress->port;
+	u8 vl = map_sl(ingress, egress, packet->sl);
+
+	if (port->state != IB_PORT_ACTIVE || vl >= port->data_vls ||
+	    !softib_port_carries(port, packet) || fails_inbound(ingress, packet->pkey) ||
+	    fails_outbound(egress, packet->pkey))
+		return NO_VL;
+	return vl;
+}
+
 struct softib_port *softib_forward_route(struct softib_port *port, struct softib_packet *packet)
 {
 	struct softib_switch_port *ingress = softib_switch_port_of(port);
 	struct softib_switch_port *egress = onward_port(ingress, packet->dlid);
+	int vl = egress ? softib_forward_vl(ingress, egress, packet) : NO_VL;
+	bool is_held;
 
-	if (!egress || ingress->sw->router_ops || fails_inbound(ingress, packet->pkey) ||
-	    fails_outbound(egress, packet->pkey) || !softib_port_carries(&egress->port, packet))
+	if (vl == NO_VL || !list_empty(&egress->lanes[vl].queue) ||
+	    softib_adaptive_port(ingress->sw, softib_flow_of(packet), &is_held) !=
+	    egress->port.number || is_held)
 		return NULL;
-	packet->vl = map_sl(ingress, egress, packet->sl);
-	return list_empty(&egress->lanes[packet->vl].queue) ? &egress->port : NULL;
+	packet->vl = vl;
+	return &egress->port;
 }
 
-struct softib_port *softib_forward_drop_report(struct softib_port *port,
-					       const struct softib_drop_report *report)
+struct softib_port *softib_forward_next_hop(struct softib_port *port, u16 dlid)
 {
-	struct softib_switch_port *egress = onward_port(softib_switch_port_of(port), report->slid);
+	struct softib_switch_port *egress = onward_port(softib_switch_port_of(port), dlid);
 
 	return egress ? &egress->port : NULL;
 }

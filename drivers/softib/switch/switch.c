@@ -2,7 +2,7 @@
 /* Sets up and tears down a switch and its ports, and assigns LIDs until an SM does. */
 #include <linux/slab.h>
 
-#include "switch/switch.h"
+#include "switch/adaptive.h"
 
 /* The buffer of each data VL of port 0, in blocks, for the node's own responses. */
 #define OWN_LANE_BLOCKS	2048
@@ -24,6 +24,13 @@ static void link_changed(struct softib_port *port)
 	sw->ops->link_changed(sw, port->number);
 }
 
+static void integrity_error(struct softib_port *port)
+{
+	struct softib_switch_port *failing = softib_switch_port_of(port);
+
+	softib_trap_integrity(softib_node_end_port(&failing->sw->node, port->managed), port);
+}
+
 static void report(struct softib_port *port, const char *text)
 {
 	struct softib_switch *sw = softib_switch_port_of(port)->sw;
@@ -31,12 +38,14 @@ static void report(struct softib_port *port, const char *text)
 	sw->ops->report(sw, port->number, text);
 }
 
-/* Returns the port other than @asking whose HCA has or had @lid, or NULL. */
-static struct softib_switch_port *holder_of(const struct softib_switch_port *asking, u8 lid)
+/* Returns the port other than @asking that has @lid, or whose HCA has or had it. Or NULL. */
+static struct softib_switch_port *holder_of(const struct softib_switch_port *asking, u16 lid)
 {
 	struct softib_switch *sw = asking->sw;
-	u8 number = *softib_unicast_entry(sw->node.forwarding, lid);
+	u8 number = softib_unicast_port(sw->node.forwarding, lid);
 
+	if (lid == sw->ports[0].port.addr.lid)
+		return &sw->ports[0];
 	if (number > sw->node.port_count || number == asking->port.number)
 		return NULL;
 	return sw->ports[number].assigned_lid == lid ? &sw->ports[number] : NULL;
@@ -50,7 +59,9 @@ static struct softib_switch_port *holder_of(const struct softib_switch_port *ask
 static u16 assign_lid(struct softib_port *port, u16 wanted)
 {
 	struct softib_switch_port *asking = softib_switch_port_of(port), *holder;
-	u8 lid = wanted && wanted <= SOFTIB_MAX_PORTS ? wanted : port->number;
+	struct softib_forwarding *tables = asking->sw->node.forwarding;
+	u16 lid = wanted ?: port->number;
+	u8 *entry;
 
 	if (!port->self_start)
 		return 0;
@@ -59,8 +70,12 @@ static u16 assign_lid(struct softib_port *port, u16 wanted)
 		holder->assigned_lid = 0;
 	for (u8 spare = SOFTIB_MAX_PORTS; holder_of(asking, lid); spare--)
 		lid = spare;
+	entry = lid ? softib_unicast_entry(tables, lid) : NULL;
+	if (!entry)
+		return 0;
+	*entry = port->number;
+	tables->unicast_top = max(tables->unicast_top, lid);
 	asking->assigned_lid = lid;
-	*softib_unicast_entry(asking->sw->node.forwarding, lid) = port->number;
 	return lid;
 }
 
@@ -82,16 +97,17 @@ static const struct softib_port_ops port_ops = {
 	.sent = softib_egress_sent,
 	.receive = softib_forward,
 	.route = softib_forward_route,
-	.take_drop_report = softib_forward_drop_report,
+	.next_hop = softib_forward_next_hop,
 	.event = event,
 	.link_changed = link_changed,
+	.integrity_error = integrity_error,
 	.report = report,
 	.send_smp = softib_switch_send_smp,
 	.assign_lid = assign_lid,
 	.is_trunked = is_trunked,
 };
 
-/* Fills the forwarding table for use without an SM. Its first page holds every assigned LID. */
+/* Fills the forwarding table for use without an SM. */
 static int route_by_port_number(struct softib_switch *sw)
 {
 	struct softib_forwarding *tables = sw->node.forwarding;
@@ -128,13 +144,7 @@ int softib_switch_init(struct softib_switch *sw, const struct softib_switch_ops 
 	sw->managed = kvcalloc(port_count + 1, sizeof(*sw->managed), GFP_KERNEL);
 	if (!sw->ports || !sw->managed)
 		goto err;
-	sw->node = (struct softib_managed_node){
-		.type = type,
-		.port_count = port_count,
-		.guid = guid,
-		.system_guid = guid,
-		.ports = &sw->managed[1],
-	};
+	softib_managed_node_init(&sw->node, type, guid, &sw->managed[1], port_count);
 	for (int number = 0; number <= port_count; number++) {
 		const struct softib_identity identity = { guid, type, number };
 		struct softib_switch_port *port = &sw->ports[number];
@@ -155,6 +165,7 @@ err:
 
 void softib_switch_stop(struct softib_switch *sw)
 {
+	softib_adaptive_stop(sw);
 	for (int number = 0; number <= sw->node.port_count; number++)
 		softib_egress_stop(&sw->ports[number]);
 	for (int number = 0; number <= sw->node.port_count; number++) {

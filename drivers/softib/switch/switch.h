@@ -8,6 +8,7 @@
  *   forward.c  chooses a packet's egress ports and VL
  *   egress.c   egress queues, and the packet lifetimes
  *   marking.c  sets FECN
+ *   adaptive.c and paths.c   adaptive routing
  *   mad.c      MADs: directed routes, responses and traps
  */
 #ifndef SOFTIB_SWITCH_SWITCH_H
@@ -18,7 +19,9 @@
 /* The LID that a switch gives itself when it starts without an SM. */
 #define SOFTIB_SELF_STARTED_LID	255
 #define SOFTIB_EGRESS_LANES	(SOFTIB_VL15 + 1)
+#define SOFTIB_METER_PERIOD	(20ULL * NSEC_PER_MSEC)
 
+struct softib_adaptive;
 struct softib_switch;
 struct softib_switch_port;
 
@@ -51,12 +54,20 @@ struct softib_egress_lane {
 	u8 timeouts;		/* consecutive head-of-queue timeouts */
 };
 
+/* The rate at which a port or a flow has sent during the last SOFTIB_METER_PERIOD or more. */
+struct softib_meter {
+	u64 rate;		/* bits a second */
+	u64 bytes;		/* the total that had been sent at the time @since */
+	u64 since;
+};
+
 struct softib_switch_port {
 	struct softib_port port;
 	struct softib_switch *sw;
 	struct softib_task lifetime_task;
 	u8 sending_lane;
-	u8 assigned_lid;	/* the LID that its last HCA has self-started with, or zero */
+	u16 assigned_lid;	/* the LID that its last HCA has self-started with, or zero */
+	struct softib_meter meter;	/* kept only by adaptive routing */
 	struct softib_egress_lane lanes[SOFTIB_EGRESS_LANES];
 };
 
@@ -67,6 +78,9 @@ struct softib_switch {
 	/* Port n is ports[n]. Packets that the node itself sends have port 0 as ingress. */
 	struct softib_switch_port *ports;
 	struct softib_managed_port *managed;
+	/* @adaptive stays once @is_adaptive has been set, so that flows can return in order. */
+	bool is_adaptive;
+	struct softib_adaptive *adaptive;
 	/* Scratch space: only one packet at a time is being sent, and one parsed. */
 	struct softib_packet outgoing;
 	struct softib_parsed_packet incoming;
@@ -84,6 +98,12 @@ void softib_switch_stop(struct softib_switch *sw);
 /* Frees the ports and tables. May sleep. The caller need not own the engine. */
 void softib_switch_destroy(struct softib_switch *sw);
 
+/*
+ * Returns the state that the caller is to store in @sw->adaptive before it sets @sw->is_adaptive,
+ * or NULL. May sleep. The caller need not own the engine.
+ */
+struct softib_adaptive *softib_adaptive_alloc(struct softib_switch *sw);
+
 /* The rest is private to switch/ and router/. */
 
 /*
@@ -93,9 +113,15 @@ void softib_switch_destroy(struct softib_switch *sw);
 struct softib_port *softib_forward(struct softib_port *port, struct softib_packet *packet);
 /* The route operation of struct softib_port_ops. */
 struct softib_port *softib_forward_route(struct softib_port *port, struct softib_packet *packet);
-/* Returns the egress port towards the report's SLID, or NULL if there is none. */
-struct softib_port *softib_forward_drop_report(struct softib_port *port,
-					       const struct softib_drop_report *report);
+/* The next_hop operation of struct softib_port_ops. */
+struct softib_port *softib_forward_next_hop(struct softib_port *port, u16 dlid);
+/* Returns the port that the forwarding table has for @dlid, or SOFTIB_NO_ROUTE. */
+u8 softib_forward_lookup(const struct softib_switch *sw, u16 dlid);
+/* Returns the VL on which @egress would send a data packet, or -1 if the switch would drop it. */
+int softib_forward_vl(const struct softib_switch_port *ingress,
+		      const struct softib_switch_port *egress, const struct softib_packet *packet);
+/* Queues the unicast packet in @buf on port @number, or drops it. */
+void softib_forward_buf(struct softib_switch_port *ingress, u8 number, struct softib_rx_buf *buf);
 /* Forwards, by its DLID, a packet that the switch itself has built. */
 void softib_forward_own(struct softib_switch *sw, struct softib_packet *packet);
 
@@ -106,6 +132,8 @@ void softib_egress_enqueue(struct softib_switch_port *egress, u8 vl,
 void softib_egress_queue_copy(struct softib_switch_port *egress, u8 vl,
 			      struct softib_switch_port *ingress,
 			      const struct softib_packet *packet);
+/* Returns true if a data VL of @egress has a packet of @flow queued. */
+bool softib_egress_has_flow(struct softib_switch_port *egress, u64 flow);
 /* These two are the pull and sent operations of struct softib_port_ops. */
 struct softib_packet *softib_egress_pull(struct softib_port *port, u8 lane);
 void softib_egress_sent(struct softib_port *port);
@@ -142,6 +170,17 @@ softib_egress_pass_or_queue(struct softib_switch_port *egress, u8 vl,
 	}
 	softib_egress_queue_copy(egress, vl, ingress, packet);
 	return NULL;
+}
+
+/* A flow is the packets from one LID to one QP. Switches keep those in order. */
+static inline u64 softib_flow_of(const struct softib_packet *packet)
+{
+	return (u64)packet->dest_qpn << 32 | (u32)packet->slid << 16 | packet->dlid;
+}
+
+static inline u16 softib_flow_dlid(u64 flow)
+{
+	return flow & U16_MAX;
 }
 
 static inline struct softib_switch_port *softib_switch_port_of(struct softib_port *port)

@@ -11,6 +11,11 @@ static void event(struct softib_port *port, enum ib_event_type type)
 	hca->ops->port_event(hca, port->number, type);
 }
 
+static void integrity_error(struct softib_port *port)
+{
+	softib_trap_integrity(port->managed, port);
+}
+
 static void report(struct softib_port *port, const char *text)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
@@ -24,6 +29,7 @@ static const struct softib_port_ops port_ops = {
 	.receive = softib_hca_receive,
 	.take_drop_report = softib_hca_rcv_drop_report,
 	.event = event,
+	.integrity_error = integrity_error,
 	.report = report,
 	.send_smp = softib_hca_send_smp,
 	.sender = softib_inject_sender_qpn,

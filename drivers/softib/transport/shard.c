@@ -119,7 +119,7 @@ static void charge_ports(const struct softib_sharded_qp *end)
 	if (!end->links)
 		port->counters[SOFTIB_LOOPBACK_PACKETS] += end->packets;
 	for (int i = 0; i < end->links; i++)
-		softib_port_count_passed(end->egress[i], end->packets, end->bytes);
+		softib_port_count_passed(end->egress[i], end->packet.sl, end->packets, end->bytes);
 }
 
 static void recall_end(struct softib_sharded_qp *end)

@@ -113,6 +113,8 @@ static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_mod
 
 	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
+	if (mask && device->keeps_description)
+		return -EPERM;
 	softib_runner_lock(device->runner);
 	if (mask & IB_DEVICE_MODIFY_NODE_DESC) {
 		memcpy(device->node.description, modify->node_desc, SOFTIB_DESCRIPTION_LEN);
@@ -256,13 +258,7 @@ struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid
 	}
 
 	device->runner = runner;
-	device->node = (struct softib_managed_node){
-		.type = SOFTIB_NODE_HCA,
-		.port_count = port_count,
-		.guid = guid,
-		.system_guid = guid,
-		.ports = managed,
-	};
+	softib_managed_node_init(&device->node, SOFTIB_NODE_HCA, guid, managed, port_count);
 	softib_port_events_init(&device->port_events, &runner->engine, port_count);
 	softib_hca_init(&device->hca, &hca_ops, &runner->engine, ports, port_count);
 	device->hca.node = &device->node;
@@ -286,21 +282,6 @@ void softib_device_make_roce(struct softib_device *device, struct net *net,
 	softib_port_make_roce(&device->hca.ports->port);
 }
 
-/* IPoIB needs a parent device and looks for its netdevs there, so each HCA gets its own. */
-static int add_parent(struct softib_device *device)
-{
-	static atomic_t serial;
-	struct device *parent;
-	char name[24];
-
-	snprintf(name, sizeof(name), "softib%u", atomic_fetch_inc(&serial));
-	parent = root_device_register(name);
-	if (IS_ERR(parent))
-		return PTR_ERR(parent);
-	device->ibdev.dev.parent = parent;
-	return 0;
-}
-
 int softib_device_register(struct softib_device *device, const char *name,
 			   struct net_device *netdev)
 {
@@ -309,7 +290,7 @@ int softib_device_register(struct softib_device *device, const char *name,
 
 	softib_device_update_identity(device);
 	/* With no DMA device, kernel users pass kernel addresses. */
-	err = err ?: add_parent(device) ?: ib_register_device(ibdev, name, NULL);
+	err = err ?: softib_parent_add(ibdev) ?: ib_register_device(ibdev, name, NULL);
 	return err == -ENFILE ? -EEXIST : err;
 }
 
@@ -323,9 +304,7 @@ void softib_device_finish(struct softib_device *device)
 	softib_hca_destroy(&device->hca);
 	softib_task_cancel(&device->port_events.task);
 	softib_runner_unlock(device->runner);
-	if (device->ibdev.dev.parent)
-		root_device_unregister(device->ibdev.dev.parent);
-	device->ibdev.dev.parent = NULL;
+	softib_parent_remove(&device->ibdev);
 	kfree(device->hca.ports);
 	kfree(device->node.ports);
 }

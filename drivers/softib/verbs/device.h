@@ -41,7 +41,9 @@ struct softib_device {
 	struct softib_port_events port_events;
 	bool is_strict;		/* new user-space queues are in strict mode */
 	bool was_strict;	/* strict mode has been on, so strict QPs may exist */
+	bool keeps_description;	/* node_desc is read-only, so that rdma-ndd cannot replace it */
 	bool is_dying;	/* removal has begun: see removal.c */
+	bool loses_sa;	/* the other devices of its fabric are dying too */
 
 	/*
 	 * Called when the RDMA core releases the device. It must unplug the ports and call
@@ -67,16 +69,17 @@ void softib_device_make_roce(struct softib_device *device, struct net *net,
 int softib_device_register(struct softib_device *device, const char *name,
 			   struct net_device *netdev);
 /*
- * Stops the device from answering MADs and sending SA Gets. Mark all devices before removing
+ * Stops the device from answering MADs and sending to the SA. Mark all devices before removing
  * several, so that the first removal does not wait for the SA queries of the others.
  */
 void softib_device_mark_dying(struct softib_device *device);
 /*
- * Marks the device as dying, and waits for running MAD handlers. Call it before the core's MAD
- * layer is told that the device is removed or changes namespace.
+ * Stops the device from answering MADs and sending SA Gets, and waits for running MAD handlers.
+ * Call it before the core's MAD layer is told that the device is removed or changes
+ * namespace.
  */
 void softib_device_prepare_removal(struct softib_device *device);
-/* Undoes softib_device_mark_dying(), for a device that has arrived in another namespace. */
+/* Undoes softib_device_prepare_removal(), for a device that has arrived in another namespace. */
 void softib_device_clear_dying(struct softib_device *device);
 /* Stops the tasks and frees the ports of a device that the RDMA core has released. */
 void softib_device_finish(struct softib_device *device);
@@ -87,6 +90,11 @@ void softib_device_update_identity(struct softib_device *device);
 
 /* Counts one more object of a kind. Returns -ENOMEM at the limit that the device reports. */
 int softib_device_get_quota(struct softib_device *device, enum softib_resource resource);
+
+/* Gives the unregistered @ibdev a parent device of its own. */
+int softib_parent_add(struct ib_device *ibdev);
+/* Removes that parent, if there is one. */
+void softib_parent_remove(struct ib_device *ibdev);
 
 void softib_port_events_init(struct softib_port_events *port_events, struct softib_engine *engine,
 			     u8 port_count);

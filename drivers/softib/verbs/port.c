@@ -61,8 +61,8 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	attr->subnet_timeout = managed->subnet_timeout;
 	attr->port_cap_flags = managed->capabilities;
 	attr->port_cap_flags2 = SOFTIB_CAPABILITIES2;
-	attr->active_width = softib_width_code(port->phys.width);
-	attr->active_speed = BIT(port->phys.speed);
+	attr->active_width = softib_active_width_code(port);
+	attr->active_speed = min_t(u16, BIT(port->phys.speed), SOFTIB_HIGHEST_IB_SPEED);
 	attr->bad_pkey_cntr = softib_counter_since_reset(managed, SOFTIB_PKEY_VIOLATIONS);
 	attr->qkey_viol_cntr = softib_counter_since_reset(managed, SOFTIB_DROP_QKEY);
 	unlock_port(ibdev);

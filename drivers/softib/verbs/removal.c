@@ -16,7 +16,8 @@ bool softib_dying_drops_mad(const struct softib_device *device, const struct sof
 
 /*
  * The removal of any device waits until the core's SA queries are over, which takes seconds if they
- * get no response. CM messages such as DREQ are still sent during removal.
+ * get no response. CM messages such as DREQ are still sent during removal. Multicast groups are
+ * still left, unless the device goes with its whole fabric, which takes the SA along.
  */
 bool softib_dying_blocks_send(const struct softib_device *device, const struct ib_send_wr *wr)
 {
@@ -26,7 +27,8 @@ bool softib_dying_blocks_send(const struct softib_device *device, const struct i
 	    wr->sg_list->length < offsetofend(struct softib_mad, method))
 		return false;
 	mad = (const struct softib_mad *)(uintptr_t)wr->sg_list->addr;
-	return mad->mgmt_class == SOFTIB_CLASS_ADMINISTRATION && mad->method == SOFTIB_METHOD_GET;
+	return mad->mgmt_class == SOFTIB_CLASS_ADMINISTRATION &&
+	       (mad->method == SOFTIB_METHOD_GET || READ_ONCE(device->loses_sa));
 }
 
 static void await_mad_handler(struct softib_device *device, struct softib_hca_port *port)
@@ -42,12 +44,13 @@ static void await_mad_handler(struct softib_device *device, struct softib_hca_po
 
 void softib_device_mark_dying(struct softib_device *device)
 {
+	WRITE_ONCE(device->loses_sa, true);
 	WRITE_ONCE(device->is_dying, true);
 }
 
 void softib_device_prepare_removal(struct softib_device *device)
 {
-	softib_device_mark_dying(device);
+	WRITE_ONCE(device->is_dying, true);
 	for (u8 i = 0; i < device->hca.port_count; i++)
 		await_mad_handler(device, &device->hca.ports[i]);
 }

@@ -36,7 +36,7 @@ LinkPeer::LinkPeer(Simulation& sim, Node& host, softib_port& port)
     static const softib_link_ops kOps = {
         .transmit = [](softib_link* link) { return static_cast<LinkPeer*>(link)->transmit(); },
         .initialize = [](softib_link*) {},
-        .retrain = [](softib_link* link,
+        .retrain = [](softib_link* link, .train = nullptr,
                       const char*) { softib_port_link_down(&static_cast<LinkPeer*>(link)->port); },
         .reserve = [](softib_link*) { return true; },
         .write =

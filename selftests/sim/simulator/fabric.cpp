@@ -22,6 +22,10 @@ void reconfigure(Node& host, const std::function<void()>& change) {
     host.wake();
 }
 
+void set_rates(Node& host, softib_port& port, softib_rate_change change) {
+    reconfigure(host, [&] { softib_rates_change(&port, softib_mem_cable_far_end(&port), change); });
+}
+
 void set_pulled(Node& host, softib_port& port, bool pulled) {
     reconfigure(host, [&] { softib_port_set_pulled(&port, pulled); });
 }
@@ -102,9 +106,11 @@ RawPort::RawPort(Simulation& /*sim*/, Node& host, uint16_t own_lid) : softib_por
             return nullptr;
         },
         .route = nullptr,
+        .next_hop = nullptr,
         .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,
+        .integrity_error = nullptr,
         .report = [](softib_port*, const char*) {},
         .send_smp = nullptr,
         .sender = nullptr,

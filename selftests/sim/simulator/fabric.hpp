@@ -10,6 +10,8 @@ constexpr uint64_t kGigabit = 1'000'000'000;
 
 // Runs @change as a control operation on the engine of @host, and then wakes the engine.
 void reconfigure(Node& host, const std::function<void()>& change);
+// Changes what @port supports, or what its cable carries, as `softib port set` and `cable set` do.
+void set_rates(Node& host, softib_port& port, softib_rate_change change);
 void set_pulled(Node& host, softib_port& port, bool pulled);
 
 // The module's switch, on the engine of @host. With @type it is a router or a stand-in HCA.
@@ -67,12 +69,13 @@ public:
         port().self_start = false;
         port().addr.lid = lid;
         softib_managed_port_init(&managed, &port());
+        softib_managed_node_init(&node, SOFTIB_NODE_HCA, 0, &managed, 1);
         core.node = &node;
     }
     ~ManagedHca() override { softib_managed_port_stop(&managed); }
 
     softib_managed_port managed{};
-    softib_managed_node node{SOFTIB_NODE_HCA, 1, 0, 0, {}, &managed, nullptr, nullptr};
+    softib_managed_node node{};
 };
 
 // An HCA port without QPs: it sends any packet that it is given, and stores all that it receives.

@@ -2,6 +2,7 @@
 // Sets and clears the module's injected faults on a port, as `softib fault` does.
 #pragma once
 
+#include <cmath>
 #include "fabric.hpp"
 
 namespace softib::sim {
@@ -20,21 +21,26 @@ struct FaultSpec {
     Time time = 0;
     Time period = 0;
     uint32_t value = 0;
+    double ber = 0;
+    double final_ber = 0;
 };
 
 // Returns the module's error message, or an empty string if the fault was set.
 inline std::string set_fault(Node& host, softib_port& port, const FaultSpec& fault) {
-    softib_fault_spec spec{.kind = fault.kind,
-                           .below = fault.below,
-                           .chance = fault.chance,
-                           .nth = fault.nth,
-                           .seed = fault.seed,
-                           .qpn = fault.qpn,
-                           .vl = fault.vl,
-                           .opcodes = {},
-                           .time = static_cast<u32>(fault.time / kMicrosecond),
-                           .period = static_cast<u32>(fault.period / kMicrosecond),
-                           .value = fault.value};
+    softib_fault_spec spec{
+        .kind = fault.kind,
+        .below = fault.below,
+        .chance = fault.chance,
+        .nth = fault.nth,
+        .seed = fault.seed,
+        .qpn = fault.qpn,
+        .vl = fault.vl,
+        .opcodes = {},
+        .time = static_cast<u32>(fault.time / kMicrosecond),
+        .period = static_cast<u32>(fault.period / kMicrosecond),
+        .value = fault.value,
+        .ber = static_cast<u64>(std::llround(fault.ber * SOFTIB_BER_BITS)),
+        .final_ber = static_cast<u64>(std::llround(fault.final_ber * SOFTIB_BER_BITS))};
     if (fault.opcode) {
         spec.opcodes[*fault.opcode / 8] = BIT(*fault.opcode % 8);
     }

@@ -21,9 +21,11 @@ LinkOnlyNode::Port::Port(LinkOnlyNode& node, uint64_t guid) : softib_port{}, nod
             return nullptr;
         },
         .route = nullptr,
+        .next_hop = nullptr,
         .take_drop_report = nullptr,
         .event = [](softib_port*, ib_event_type) {},
         .link_changed = nullptr,
+        .integrity_error = nullptr,
         .report = [](softib_port*, const char*) {},
         .send_smp = nullptr,
         .sender = nullptr,

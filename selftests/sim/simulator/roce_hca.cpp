@@ -49,6 +49,7 @@ RoceHca::RoceHca(Simulation& sim, Network& network, uint32_t address)
             },
         .initialize = nullptr,
         .retrain = nullptr,
+        .train = nullptr,
         .reserve = [](softib_link*) { return true; },
         .write =
             [](softib_link* link, const softib_packet* packet) {

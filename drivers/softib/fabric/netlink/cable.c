@@ -8,7 +8,8 @@ static int check_settings(const struct softib_nl_request *req, bool is_remote)
 {
 	u64 rate = softib_nl_get_uint(req, SOFTIB_A_RATE, 0);
 
-	if (!softib_width_code(softib_nl_get_uint(req, SOFTIB_A_WIDTH, 1)))
+	if (!softib_width_bit(softib_nl_get_uint(req, SOFTIB_A_MAX_WIDTH, 1)) ||
+	    !softib_width_bit(softib_nl_get_uint(req, SOFTIB_A_CABLE_WIDTH, 1)))
 		return softib_refuse(req->extack, -EINVAL, "a width is 1, 2, 4, 8 or 12");
 	if (!softib_is_rate(rate))
 		return softib_refuse(req->extack, -ERANGE, "the lowest rate is 8 kbit/s");
@@ -18,15 +19,29 @@ static int check_settings(const struct softib_nl_request *req, bool is_remote)
 	return 0;
 }
 
+static u16 rate_in(const struct softib_nl_request *req, enum softib_attr width,
+		   enum softib_attr speed)
+{
+	return softib_width_bit(softib_nl_get_uint(req, width, 0)) |
+	       (req->attrs[speed] ? SOFTIB_SPEED(nla_get_u8(req->attrs[speed])) : 0);
+}
+
+static struct softib_rate_change rates_of(const struct softib_nl_request *req)
+{
+	return (struct softib_rate_change){
+		.port = rate_in(req, SOFTIB_A_MAX_WIDTH, SOFTIB_A_MAX_SPEED),
+		.cable = rate_in(req, SOFTIB_A_CABLE_WIDTH, SOFTIB_A_CABLE_SPEED),
+	};
+}
+
 static void set_end(const struct softib_nl_request *req, struct softib_port *port)
 {
-	port->phys.width = softib_nl_get_uint(req, SOFTIB_A_WIDTH, port->phys.width);
-	port->phys.speed = softib_nl_get_uint(req, SOFTIB_A_SPEED, port->phys.speed);
 	softib_port_set_rate(port, softib_nl_get_uint(req, SOFTIB_A_RATE, port->qos.cable_rate));
 	softib_port_set_pulled(port, softib_nl_get_uint(req, SOFTIB_A_PULLED, port->phys.pulled));
 }
 
-static void apply_settings(const struct softib_nl_request *req, struct softib_node *node, u8 number)
+static void apply_settings(const struct softib_nl_request *req, struct softib_node *node, u8 number,
+			   struct softib_rate_change rates)
 {
 	struct softib_port *port = softib_node_port(node, number);
 	const struct softib_cable_slot *slot = softib_cable_slot(node, number);
@@ -36,6 +51,7 @@ static void apply_settings(const struct softib_nl_request *req, struct softib_no
 	set_end(req, port);
 	if (slot->peer)
 		set_end(req, slot->mem.other);
+	softib_rates_change(port, softib_mem_cable_far_end(port), rates);
 	if (remote && (req->attrs[SOFTIB_A_FABRIC_NUMBER] || req->attrs[SOFTIB_A_PINNED_GUID]))
 		softib_cable_set_pairing(&remote->cable,
 					 softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER,
@@ -66,7 +82,7 @@ static int port_set(const struct softib_nl_request *req)
 		return softib_refuse(req->extack, -ENOLINK, "the port has no cable");
 	err = check_settings(req, slot->remote);
 	if (!err)
-		apply_settings(req, node, number);
+		apply_settings(req, node, number, rates_of(req));
 	return err;
 }
 
@@ -78,6 +94,7 @@ static struct softib_pairing pairing_of(const struct softib_nl_request *req)
 	return (struct softib_pairing){
 		.fabric = softib_nl_get_uint(req, SOFTIB_A_FABRIC_NUMBER, 0),
 		.pinned_guid = softib_nl_get_uint(req, SOFTIB_A_PINNED_GUID, 0),
+		.rates = rates_of(req),
 	};
 }
 
@@ -89,7 +106,7 @@ static int add_in_memory(const struct softib_nl_request *req, struct softib_node
 	peer = softib_nl_find_node(req, SOFTIB_A_PEER_NODE);
 	if (!peer)
 		return -ENODEV;
-	return softib_cable_in_memory(node, number, peer, &peer_number, req->extack);
+	return softib_cable_in_memory(node, number, peer, &peer_number, rates_of(req), req->extack);
 }
 
 static int add_on_segment(const struct softib_nl_request *req, struct softib_node *node, u8 *number)
@@ -178,8 +195,9 @@ static int cable_new(const struct softib_nl_request *req)
 	err = check_medium(req, medium) ?:
 	      check_settings(req, medium != SOFTIB_MEDIUM_MEMORY) ?:
 	      media[medium].add(req, node, &number);
+	/* The width and the speed were set before the link could train. */
 	if (!err)
-		apply_settings(req, node, number);
+		apply_settings(req, node, number, (struct softib_rate_change){});
 	return err;
 }
 
@@ -255,17 +273,43 @@ static bool put_remote(struct sk_buff *skb, const struct softib_remote_cable *re
 	       (softib_cable_is_up(cable) && put_link(skb, cable));
 }
 
-static bool put_cable(struct sk_buff *skb, const struct softib_cable_slot *slot,
+static bool put_peer(struct softib_dump *dump, const struct softib_cable_slot *slot)
+{
+	struct sk_buff *skb = dump->skb;
+
+	return nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY) ||
+	       (softib_dump_is_foreign(dump) ?
+		softib_put_u64(skb, SOFTIB_A_PEER_GUID, slot->mem.other->addr.guid) :
+		nla_put_string(skb, SOFTIB_A_PEER_NODE, slot->peer->name)) ||
+	       nla_put_u8(skb, SOFTIB_A_PEER_PORT, slot->mem.other->number);
+}
+
+static bool put_cable(struct softib_dump *dump, const struct softib_cable_slot *slot,
 		      const struct softib_port *port)
 {
+	struct sk_buff *skb = dump->skb;
+
 	if ((port->qos.cable_rate && softib_put_u64(skb, SOFTIB_A_RATE, port->qos.cable_rate)) ||
 	    (port->phys.pulled && nla_put_u8(skb, SOFTIB_A_PULLED, 1)))
 		return true;
 	if (slot->remote)
 		return put_remote(skb, slot->remote);
-	return slot->peer && (nla_put_u8(skb, SOFTIB_A_MEDIUM, SOFTIB_MEDIUM_MEMORY) ||
-			      nla_put_string(skb, SOFTIB_A_PEER_NODE, slot->peer->name) ||
-			      nla_put_u8(skb, SOFTIB_A_PEER_PORT, slot->mem.other->number));
+	return slot->peer && put_peer(dump, slot);
+}
+
+/* The cable's width and speed are shown only where they are below the port's. */
+static bool put_rates(struct sk_buff *skb, const struct softib_port_phys *phys)
+{
+	u16 supported = phys->rates.supported, limited = supported & phys->rates.beyond_cable;
+
+	return nla_put_u8(skb, SOFTIB_A_WIDTH, phys->width) ||
+	       nla_put_u8(skb, SOFTIB_A_SPEED, phys->speed) ||
+	       nla_put_u8(skb, SOFTIB_A_MAX_WIDTH, softib_highest_width(supported)) ||
+	       nla_put_u8(skb, SOFTIB_A_MAX_SPEED, softib_highest_speed(supported)) ||
+	       ((limited & SOFTIB_WIDTHS) &&
+		nla_put_u8(skb, SOFTIB_A_CABLE_WIDTH, softib_highest_width(supported & ~limited))) ||
+	       ((limited & SOFTIB_SPEEDS) &&
+		nla_put_u8(skb, SOFTIB_A_CABLE_SPEED, softib_highest_speed(supported & ~limited)));
 }
 
 static bool put_limits(struct sk_buff *skb, const struct softib_port *port)
@@ -292,12 +336,11 @@ static bool put_port(struct softib_dump *dump, const void *item)
 	       softib_put_u64(skb, SOFTIB_A_GUID, port->addr.guid) ||
 	       nla_put_u8(skb, SOFTIB_A_STATE, port->state) ||
 	       nla_put_u8(skb, SOFTIB_A_PHYS_STATE, port->phys.state) ||
-	       nla_put_u8(skb, SOFTIB_A_WIDTH, port->phys.width) ||
-	       nla_put_u8(skb, SOFTIB_A_SPEED, port->phys.speed) ||
+	       put_rates(skb, &port->phys) ||
 	       (port->addr.lid && (nla_put_u16(skb, SOFTIB_A_LID, port->addr.lid) ||
 				   nla_put_u8(skb, SOFTIB_A_LMC, port->addr.lmc))) ||
 	       (node->router && softib_put_u64(skb, SOFTIB_A_PREFIX, port->addr.gid_prefix)) ||
-	       put_cable(skb, softib_cable_slot(node, number), port) || put_limits(skb, port) ||
+	       put_cable(dump, softib_cable_slot(node, number), port) || put_limits(skb, port) ||
 	       (dump->attrs[SOFTIB_A_NODE] && softib_put_counters(skb, port, true));
 }
 

@@ -17,6 +17,7 @@ struct capture {
 	struct list_head node;
 	struct net *net;
 	u32 reader;		/* the socket's netlink port ID */
+	const struct net *node_net;	/* only compared, since it may have gone */
 	u32 node_index;
 	bool has_flow_control;
 
@@ -128,6 +129,7 @@ static int attach(struct capture *capture, struct softib_nl_target *target,
 		if (softib_node_port(target->node, number)->monitor)
 			return softib_refuse(extack, -EBUSY, "that port is being captured already");
 	}
+	capture->node_net = target->node->snet->net;
 	capture->node_index = target->node->index;
 	softib_runner_lock(target->node->runner);
 	softib_for_each_target_port(number, target)
@@ -146,7 +148,7 @@ static void detach(struct capture *capture)
 	struct softib_net *snet;
 
 	mutex_lock(&softib_topology_lock);
-	snet = softib_net_find(capture->net);
+	snet = softib_net_find(capture->node_net);
 	node = snet ? xa_load(&snet->nodes, capture->node_index) : NULL;
 	if (node) {
 		softib_runner_lock(node->runner);

@@ -97,25 +97,25 @@ static int show_named(struct softib_dump *dump, softib_dump_node_fn *show, bool 
 	return show(dump);
 }
 
-static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool with_roce)
+static int show_each_of(struct softib_dump *dump, struct softib_net *snet,
+			softib_dump_node_fn *show, bool with_roce)
 {
-	struct softib_net *snet = softib_net_find(sock_net(dump->skb->sk));
 	const struct nlattr *port = dump->attrs[SOFTIB_A_PORT];
 	struct softib_dump_pos *position = dump->position;
 	struct softib_nl_target *target = &dump->target;
 	struct softib_node *node;
 	unsigned long index;
 
-	if (!snet)
-		return 0;
 	xa_for_each_start(&snet->nodes, index, node, position->index) {
 		int err;
 
 		/* RoCE devices have the highest indices, so no other node follows. */
 		if (node->is_roce && !with_roce)
 			break;
+		if (position->foreign && !softib_node_is_foreign_in(node, sock_net(dump->skb->sk)))
+			continue;
 		if (index != position->index)
-			*position = (struct softib_dump_pos){ .index = index };
+			*position = (struct softib_dump_pos){ position->foreign, index };
 		*target = softib_nl_target_of(node);
 		if (port) {
 			target->first_port = nla_get_u8(port);
@@ -124,9 +124,29 @@ static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool w
 		err = show(dump);
 		if (err)
 			return err;
-		*position = (struct softib_dump_pos){ .index = index + 1 };
+		*position = (struct softib_dump_pos){ position->foreign, index + 1 };
 	}
 	return 0;
+}
+
+/* Shows the namespace's own nodes, and then the devices of other namespaces that it sees. */
+static int show_each(struct softib_dump *dump, softib_dump_node_fn *show, bool with_roce)
+{
+	struct softib_net *own = softib_net_find(sock_net(dump->skb->sk)), *snet;
+	struct softib_dump_pos *position = dump->position;
+	unsigned long entry = 0;
+	int err = 0;
+
+	if (own && !position->foreign)
+		err = show_each_of(dump, own, show, with_roce);
+	list_for_each_entry(snet, &softib_nets, node) {
+		if (err || ++entry < position->foreign || snet == own)
+			continue;
+		if (entry > position->foreign)
+			*position = (struct softib_dump_pos){ .foreign = entry };
+		err = show_each_of(dump, snet, show, with_roce);
+	}
+	return err;
 }
 
 static int dump_all(struct sk_buff *skb, struct netlink_callback *cb, softib_dump_node_fn *show,

@@ -11,6 +11,11 @@ static u32 get_u32(const struct nlattr *attr, u32 otherwise)
 	return attr ? nla_get_u32(attr) : otherwise;
 }
 
+static u64 get_u64(const struct nlattr *attr)
+{
+	return attr ? nla_get_u64(attr) : 0;
+}
+
 static int read_spec(const struct softib_nl_request *req, struct softib_fault_spec *spec)
 {
 	struct nlattr *attrs[SOFTIB_FAULT_A_MAX + 1];
@@ -30,6 +35,8 @@ static int read_spec(const struct softib_nl_request *req, struct softib_fault_sp
 		.time = get_u32(attrs[SOFTIB_FAULT_A_TIME], 0),
 		.period = get_u32(attrs[SOFTIB_FAULT_A_PERIOD], 0),
 		.value = get_u32(attrs[SOFTIB_FAULT_A_VALUE], 0),
+		.ber = get_u64(attrs[SOFTIB_FAULT_A_BER]),
+		.final_ber = get_u64(attrs[SOFTIB_FAULT_A_FINAL_BER]),
 	};
 	if (attrs[SOFTIB_FAULT_A_OPCODES])
 		nla_memcpy(spec->opcodes, attrs[SOFTIB_FAULT_A_OPCODES], OPCODES_LEN);
@@ -132,6 +139,11 @@ static bool put_unless(struct sk_buff *skb, enum softib_fault_attr type, u32 val
 	return value != absent && nla_put_u32(skb, type, value);
 }
 
+static bool put_ratio(struct sk_buff *skb, enum softib_fault_attr type, u64 ratio)
+{
+	return ratio && nla_put_u64_64bit(skb, type, ratio, SOFTIB_FAULT_A_PAD);
+}
+
 static bool put_spec(struct sk_buff *skb, const struct softib_fault_spec *spec)
 {
 	return nla_put_u32(skb, SOFTIB_FAULT_A_KIND, spec->kind) ||
@@ -143,6 +155,8 @@ static bool put_spec(struct sk_buff *skb, const struct softib_fault_spec *spec)
 	       put_unless(skb, SOFTIB_FAULT_A_VL, spec->vl, SOFTIB_ANY) ||
 	       put_unless(skb, SOFTIB_FAULT_A_TIME, spec->time, 0) ||
 	       put_unless(skb, SOFTIB_FAULT_A_PERIOD, spec->period, 0) ||
+	       put_ratio(skb, SOFTIB_FAULT_A_BER, spec->ber) ||
+	       put_ratio(skb, SOFTIB_FAULT_A_FINAL_BER, spec->final_ber) ||
 	       ((spec->kind == SOFTIB_FAULT_COMPLETION || spec->kind == SOFTIB_FAULT_EVENT) &&
 		nla_put_u32(skb, SOFTIB_FAULT_A_VALUE, spec->value)) ||
 	       (softib_fault_names_opcodes(spec) &&
@@ -160,6 +174,7 @@ static bool put_fault(struct softib_dump *dump, const void *item)
 		return true;
 	nest = nla_nest_start(skb, SOFTIB_A_FAULT);
 	if (!nest || put_spec(skb, &fault->spec) ||
+	    put_ratio(skb, SOFTIB_FAULT_A_CURRENT_BER, fault->ber.ratio) ||
 	    nla_put_u64_64bit(skb, SOFTIB_FAULT_A_SEEN, fault->seen, SOFTIB_FAULT_A_PAD) ||
 	    nla_put_u64_64bit(skb, SOFTIB_FAULT_A_HITS, fault->hits, SOFTIB_FAULT_A_PAD))
 		return true;

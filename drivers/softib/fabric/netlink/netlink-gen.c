@@ -13,8 +13,8 @@
 #include <compat.h>
 
 /* Common nested types */
-const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_VALUE + 1] = {
-	[SOFTIB_FAULT_A_KIND] = NLA_POLICY_RANGE(NLA_U32, 1, 10),
+const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_FINAL_BER + 1] = {
+	[SOFTIB_FAULT_A_KIND] = NLA_POLICY_RANGE(NLA_U32, 1, 11),
 	[SOFTIB_FAULT_A_BELOW] = { .type = NLA_FLAG, },
 	[SOFTIB_FAULT_A_CHANCE] = NLA_POLICY_MIN(NLA_U32, 1),
 	[SOFTIB_FAULT_A_NTH] = NLA_POLICY_MIN(NLA_U32, 1),
@@ -25,6 +25,8 @@ const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_VALUE + 1] = 
 	[SOFTIB_FAULT_A_TIME] = NLA_POLICY_MIN(NLA_U32, 1),
 	[SOFTIB_FAULT_A_PERIOD] = NLA_POLICY_MIN(NLA_U32, 1),
 	[SOFTIB_FAULT_A_VALUE] = { .type = NLA_U32, },
+	[SOFTIB_FAULT_A_BER] = { .type = NLA_U64, },
+	[SOFTIB_FAULT_A_FINAL_BER] = { .type = NLA_U64, },
 };
 
 /* SOFTIB_CMD_NODE_GET - dump */
@@ -33,7 +35,7 @@ static const struct nla_policy softib_node_get_nl_policy[SOFTIB_A_NODE + 1] = {
 };
 
 /* SOFTIB_CMD_NODE_NEW - do */
-static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_KEY + 1] = {
+static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_ADAPTIVE + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_TYPE] = NLA_POLICY_RANGE(NLA_U8, 1, 3),
 	[SOFTIB_A_GUID] = { .type = NLA_U64, },
@@ -48,15 +50,23 @@ static const struct nla_policy softib_node_new_nl_policy[SOFTIB_A_KEY + 1] = {
 	[SOFTIB_A_LOCAL_UDP_PORT] = NLA_POLICY_MIN(NLA_U16, 1),
 	[SOFTIB_A_KEY] = NLA_POLICY_EXACT_LEN(SOFTIB_KEY_LEN),
 	[SOFTIB_A_FABRIC_NUMBER] = { .type = NLA_U32, },
+	[SOFTIB_A_VENDOR_ID] = { .type = NLA_U32, },
+	[SOFTIB_A_DEVICE_ID] = { .type = NLA_U16, },
+	[SOFTIB_A_ENHANCED_PORT0] = { .type = NLA_FLAG, },
+	[SOFTIB_A_LIDS] = { .type = NLA_BINARY, },
+	[SOFTIB_A_LMCS] = { .type = NLA_BINARY, },
+	[SOFTIB_A_ADAPTIVE] = NLA_POLICY_MAX(NLA_U8, 1),
 };
 
 /* SOFTIB_CMD_NODE_SET - do */
-static const struct nla_policy softib_node_set_nl_policy[SOFTIB_A_FABRIC_NUMBER + 1] = {
+static const struct nla_policy softib_node_set_nl_policy[SOFTIB_A_NETNS_COOKIE + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_TYPE] = NLA_POLICY_RANGE(NLA_U8, 1, 3),
 	[SOFTIB_A_GUID] = { .type = NLA_U64, },
 	[SOFTIB_A_DESCRIPTION] = NLA_POLICY_MAX_LEN(SOFTIB_DESCRIPTION_LEN),
 	[SOFTIB_A_FABRIC_NUMBER] = { .type = NLA_U32, },
+	[SOFTIB_A_ADAPTIVE] = NLA_POLICY_MAX(NLA_U8, 1),
+	[SOFTIB_A_NETNS_COOKIE] = { .type = NLA_U64, },
 };
 
 /* SOFTIB_CMD_NODE_DEL - do */
@@ -72,24 +82,28 @@ static const struct nla_policy softib_port_get_nl_policy[SOFTIB_A_PORT + 1] = {
 };
 
 /* SOFTIB_CMD_PORT_SET - do */
-static const struct nla_policy softib_port_set_nl_policy[SOFTIB_A_FABRIC_NUMBER + 1] = {
+static const struct nla_policy softib_port_set_nl_policy[SOFTIB_A_CABLE_SPEED + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_PORT] = NLA_POLICY_RANGE(NLA_U8, 1, SOFTIB_MAX_PORTS),
 	[SOFTIB_A_PULLED] = NLA_POLICY_MAX(NLA_U8, 1),
-	[SOFTIB_A_WIDTH] = { .type = NLA_U8, },
-	[SOFTIB_A_SPEED] = NLA_POLICY_MAX(NLA_U8, 7),
+	[SOFTIB_A_MAX_WIDTH] = { .type = NLA_U8, },
+	[SOFTIB_A_MAX_SPEED] = NLA_POLICY_MAX(NLA_U8, 8),
+	[SOFTIB_A_CABLE_WIDTH] = { .type = NLA_U8, },
+	[SOFTIB_A_CABLE_SPEED] = NLA_POLICY_MAX(NLA_U8, 8),
 	[SOFTIB_A_RATE] = { .type = NLA_U64, },
 	[SOFTIB_A_FABRIC_NUMBER] = { .type = NLA_U32, },
 	[SOFTIB_A_PINNED_GUID] = { .type = NLA_U64, },
 };
 
 /* SOFTIB_CMD_CABLE_NEW - do */
-static const struct nla_policy softib_cable_new_nl_policy[SOFTIB_A_KEY + 1] = {
+static const struct nla_policy softib_cable_new_nl_policy[SOFTIB_A_CABLE_SPEED + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_MEDIUM] = NLA_POLICY_RANGE(NLA_U8, 1, 3),
 	[SOFTIB_A_PORT] = NLA_POLICY_RANGE(NLA_U8, 1, SOFTIB_MAX_PORTS),
-	[SOFTIB_A_WIDTH] = { .type = NLA_U8, },
-	[SOFTIB_A_SPEED] = NLA_POLICY_MAX(NLA_U8, 7),
+	[SOFTIB_A_MAX_WIDTH] = { .type = NLA_U8, },
+	[SOFTIB_A_MAX_SPEED] = NLA_POLICY_MAX(NLA_U8, 8),
+	[SOFTIB_A_CABLE_WIDTH] = { .type = NLA_U8, },
+	[SOFTIB_A_CABLE_SPEED] = NLA_POLICY_MAX(NLA_U8, 8),
 	[SOFTIB_A_RATE] = { .type = NLA_U64, },
 	[SOFTIB_A_FABRIC_NUMBER] = { .type = NLA_U32, },
 	[SOFTIB_A_PINNED_GUID] = { .type = NLA_U64, },
@@ -200,7 +214,7 @@ static const struct nla_policy softib_fault_new_nl_policy[SOFTIB_A_FAULT + 1] = 
 static const struct nla_policy softib_fault_del_nl_policy[SOFTIB_A_FAULT_KIND + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_PORT] = NLA_POLICY_RANGE(NLA_U8, 1, SOFTIB_MAX_PORTS),
-	[SOFTIB_A_FAULT_KIND] = NLA_POLICY_RANGE(NLA_U8, 1, 10),
+	[SOFTIB_A_FAULT_KIND] = NLA_POLICY_RANGE(NLA_U8, 1, 11),
 };
 
 /* SOFTIB_CMD_CAPTURE_NEW - do */
@@ -223,14 +237,14 @@ const struct genl_split_ops softib_nl_ops[27] = {
 		.cmd		= SOFTIB_CMD_NODE_NEW,
 		.doit		= softib_nl_node_new_doit,
 		.policy		= softib_node_new_nl_policy,
-		.maxattr	= SOFTIB_A_KEY,
+		.maxattr	= SOFTIB_A_ADAPTIVE,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{
 		.cmd		= SOFTIB_CMD_NODE_SET,
 		.doit		= softib_nl_node_set_doit,
 		.policy		= softib_node_set_nl_policy,
-		.maxattr	= SOFTIB_A_FABRIC_NUMBER,
+		.maxattr	= SOFTIB_A_NETNS_COOKIE,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{
@@ -251,14 +265,14 @@ const struct genl_split_ops softib_nl_ops[27] = {
 		.cmd		= SOFTIB_CMD_PORT_SET,
 		.doit		= softib_nl_port_set_doit,
 		.policy		= softib_port_set_nl_policy,
-		.maxattr	= SOFTIB_A_FABRIC_NUMBER,
+		.maxattr	= SOFTIB_A_CABLE_SPEED,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{
 		.cmd		= SOFTIB_CMD_CABLE_NEW,
 		.doit		= softib_nl_cable_new_doit,
 		.policy		= softib_cable_new_nl_policy,
-		.maxattr	= SOFTIB_A_KEY,
+		.maxattr	= SOFTIB_A_CABLE_SPEED,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 	{

@@ -14,7 +14,7 @@
 #include <compat.h>
 
 /* Common nested types */
-extern const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_VALUE + 1];
+extern const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_FINAL_BER + 1];
 
 /* Ops table for softib */
 extern const struct genl_split_ops softib_nl_ops[27];

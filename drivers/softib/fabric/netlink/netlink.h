@@ -83,7 +83,7 @@ u64 softib_nl_get_uint(const struct softib_nl_request *req, enum softib_attr typ
 /* Copies the request's KEY to @key, and returns @key. Returns NULL if the request has none. */
 const siphash_key_t *softib_nl_get_key(const struct softib_nl_request *req, siphash_key_t *key);
 
-/* Finds the node or RoCE device that NODE names, and narrows it to PORT. */
+/* Finds the node, RoCE device or foreign device that NODE names, and narrows it to PORT. */
 int softib_nl_find_target(struct softib_nl_target *target, const struct net *net,
 			  struct nlattr **attrs, struct netlink_ext_ack *extack);
 
@@ -99,6 +99,7 @@ static inline struct softib_nl_target softib_nl_target_of(struct softib_node *no
 
 /* Where a dump resumes: the index of a node or a fabric, and an item within a node. */
 struct softib_dump_pos {
+	unsigned long foreign;	/* if not zero, the nodes are those of this entry of softib_nets */
 	unsigned long index;
 	unsigned long item;	/* a port, a route, or the like */
 };
@@ -138,6 +139,11 @@ int softib_dump_result(const struct sk_buff *skb, int err);
 
 bool softib_put_netdev(struct sk_buff *skb, const struct net_device *netdev);
 bool softib_put_counters(struct sk_buff *skb, struct softib_port *port, bool with_zeros);
+
+static inline bool softib_dump_is_foreign(const struct softib_dump *dump)
+{
+	return !net_eq(dump->target.node->snet->net, sock_net(dump->skb->sk));
+}
 
 static inline bool softib_put_flag(struct sk_buff *skb, int type, bool is_set)
 {

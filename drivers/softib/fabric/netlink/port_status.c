@@ -83,6 +83,13 @@ static bool put_hint(struct sk_buff *skb, const struct softib_remote_cable *remo
 					   SOFTIB_STATUS_A_PAD)));
 }
 
+static bool put_rdma_device(struct sk_buff *skb, const struct softib_device *device)
+{
+	return nla_put_u8(skb, SOFTIB_A_STRICT, device->is_strict) ||
+	       softib_put_flag(skb, SOFTIB_A_INACCESSIBLE,
+			       !rdma_dev_access_netns(&device->ibdev, sock_net(skb->sk)));
+}
+
 static bool put_status(struct softib_dump *dump, const void *item)
 {
 	const struct softib_nl_target *target = &dump->target;
@@ -94,8 +101,7 @@ static bool put_status(struct softib_dump *dump, const void *item)
 
 	if (nla_put_u8(skb, SOFTIB_A_PORT, port->number) ||
 	    nla_put_u8(skb, SOFTIB_A_STATE, port->state) || softib_put_counters(skb, port, false) ||
-	    (target->node->device &&
-	     nla_put_u8(skb, SOFTIB_A_STRICT, target->node->device->is_strict)) ||
+	    (target->node->device && put_rdma_device(skb, target->node->device)) ||
 	    (port->is_roce && softib_put_netdev(skb, target->node->device->roce->netdev)))
 		return true;
 	nest = nla_nest_start(skb, SOFTIB_A_STATUS);

@@ -57,7 +57,8 @@ int softib_nl_find_target(struct softib_nl_target *target, const struct net *net
 	const struct softib_net *snet = softib_net_find(net);
 	const char *name = nla_data(attrs[SOFTIB_A_NODE]);
 	struct softib_node *node = softib_node_find(snet, name, false) ?:
-				   softib_node_find(snet, name, true);
+				   softib_node_find(snet, name, true) ?:
+				   softib_node_find_foreign(net, name);
 
 	if (!node) {
 		NL_SET_ERR_MSG_ATTR(extack, attrs[SOFTIB_A_NODE], "no node has that name");

@@ -84,7 +84,7 @@ static int choose_port(struct softib_node *node, u8 *number, u8 other,
 }
 
 int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_node *b, u8 *number_b,
-			   struct netlink_ext_ack *extack)
+			   struct softib_rate_change rates, struct netlink_ext_ack *extack)
 {
 	int err;
 
@@ -99,6 +99,8 @@ int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_no
 	softib_cable_slot(a, *number_a)->peer = b;
 	softib_cable_slot(b, *number_b)->peer = a;
 	softib_runner_lock(a->runner);
+	softib_rates_prepare(softib_node_port(a, *number_a), rates, false);
+	softib_rates_prepare(softib_node_port(b, *number_b), rates, false);
 	softib_mem_cable_plug(&softib_cable_slot(a, *number_a)->mem, softib_node_port(a, *number_a),
 			      &softib_cable_slot(b, *number_b)->mem,
 			      softib_node_port(b, *number_b));
@@ -159,6 +161,7 @@ static int plug_remote(struct softib_node *node, u8 number, struct softib_endpoi
 	WRITE_ONCE(node->remote_count, node->remote_count + 1);
 
 	softib_runner_lock(node->runner);
+	softib_rates_prepare(softib_node_port(node, number), spec->rates, true);
 	softib_cable_plug(&remote->cable, softib_node_port(node, number), &endpoint->carrier);
 	join_siblings(node, remote);
 	softib_runner_unlock(node->runner);
@@ -211,11 +214,12 @@ int softib_cable_to_listener(struct softib_node *node, u8 *number,
 			   spec, NULL);
 }
 
-/* The pulled state and the rate belong to the cable, though the port stores them. */
+/* The pulled state and the limits on the rate belong to the cable, though the port stores them. */
 static void forget_cable(struct softib_port *port)
 {
 	softib_port_set_pulled(port, false);
 	softib_port_set_rate(port, 0);
+	port->phys.rates.beyond_cable = 0;
 }
 
 static void remove_mem(struct softib_node *node, struct softib_cable_slot *slot)

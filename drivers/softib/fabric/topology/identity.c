@@ -33,6 +33,28 @@ struct softib_node *softib_node_find(const struct softib_net *snet, const char *
 	return NULL;
 }
 
+bool softib_node_is_foreign_in(const struct softib_node *node, const struct net *net)
+{
+	if (!node->device || net_eq(node->snet->net, net))
+		return false;
+	/* The RDMA core puts every new device into the initial namespace. */
+	return node->netns_cookie == net->net_cookie ||
+	       (!net_eq(net, &init_net) &&
+		net_eq(read_pnet(&node->device->ibdev.coredev.rdma_net), net));
+}
+
+struct softib_node *softib_node_find_foreign(const struct net *net, const char *name)
+{
+	struct softib_node *node;
+
+	lockdep_assert_held(&softib_topology_lock);
+	hash_for_each_possible(by_name, node, by_name, hash_text(name, 0)) {
+		if (softib_node_is_foreign_in(node, net) && !strcmp(node->name, name))
+			return node;
+	}
+	return NULL;
+}
+
 int softib_check_guid(const struct softib_net *snet, u64 guid, struct netlink_ext_ack *extack)
 {
 	const struct softib_node *node;
@@ -107,25 +129,46 @@ static void describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const 
 	scnprintf(description, SOFTIB_DESCRIPTION_LEN, "%.40s %s", utsname()->nodename, name);
 }
 
+/* opensm keeps the LID that it finds on a port, unless it has stored another or is told not to. */
+static void address_end_port(struct softib_managed_node *mgmt, const struct softib_node_spec *spec,
+			     u8 index)
+{
+	struct softib_port_addr *addr = &softib_node_end_port(mgmt, &mgmt->ports[index])->port->addr;
+	u64 guid = 0;
+
+	if (spec->port_guids)
+		memcpy(&guid, spec->port_guids + index * sizeof(guid), sizeof(guid));
+	addr->guid = guid ?: mgmt->guid + index;
+	addr->initial_lid = softib_spec_lid(spec, index);
+	if (!addr->initial_lid)
+		return;
+	addr->lid = addr->initial_lid;
+	addr->lmc = softib_spec_lmc(spec, index);
+}
+
 void softib_identity_init(struct softib_node *node, const struct softib_node_spec *spec)
 {
 	struct softib_managed_node *mgmt = node->managed;
 
 	mgmt->system_guid = spec->system_guid ?: mgmt->guid;
+	if (spec->vendor_id)
+		mgmt->vendor_id = *spec->vendor_id;
+	if (spec->device_id)
+		mgmt->device_id = *spec->device_id;
+	mgmt->has_enhanced_port0 = spec->has_enhanced_port0;
+	if (node->device)
+		node->device->keeps_description = spec->fabric;
 	if (*spec->description)
 		memcpy(mgmt->description, spec->description, SOFTIB_DESCRIPTION_LEN);
 	else
 		describe_by_default(mgmt->description, spec->name);
 	softib_node_rename(node, spec->name);
 	hash_add(by_guid, &node->by_guid, mgmt->guid);
+	for (u8 i = 0; i < softib_spec_end_ports(spec); i++)
+		address_end_port(mgmt, spec, i);
 	softib_for_each_port(number, node) {
 		struct softib_port_addr *addr = &softib_node_port(node, number)->addr;
-		u64 guid = 0;
 
-		if (spec->port_guids)
-			memcpy(&guid, spec->port_guids + (number - 1) * sizeof(guid), sizeof(guid));
-		if (mgmt->type != SOFTIB_NODE_SWITCH)
-			addr->guid = guid ?: mgmt->guid + number - 1;
 		if ((!spec->guid || spec->has_netdev_guid) && !spec->port_guids)
 			addr->default_guid = addr->guid;
 	}

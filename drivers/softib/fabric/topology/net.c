@@ -61,7 +61,7 @@ struct softib_net *softib_net_get(struct net *net)
 	snet->net = net;
 	xa_init_flags(&snet->nodes, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&snet->fabrics);
-	list_add(&snet->node, &softib_nets);
+	list_add_tail(&snet->node, &softib_nets);
 	*softib_net_was_used(net) = true;
 	return snet;
 }

@@ -39,6 +39,7 @@ static int cable_to_local_switch(struct softib_node *hca, struct netlink_ext_ack
 		.port_count = LOCAL_SWITCH_PORTS,
 	};
 	struct softib_node *sw = softib_node_find(hca->snet, LOCAL_SWITCH, false);
+	const struct softib_rate_change any_rate = {};
 	u8 hca_port = 1, switch_port = 0;
 
 	if (!sw) {
@@ -50,7 +51,7 @@ static int cable_to_local_switch(struct softib_node *hca, struct netlink_ext_ack
 	}
 	if (sw->managed->type != SOFTIB_NODE_SWITCH)
 		return softib_refuse(extack, -EEXIST, "the name 'local' is needed for the switch");
-	if (softib_cable_in_memory(hca, &hca_port, sw, &switch_port, NULL))
+	if (softib_cable_in_memory(hca, &hca_port, sw, &switch_port, any_rate, NULL))
 		return softib_refuse(extack, -ENOSPC, "the switch 'local' has no free port");
 	return 0;
 }

@@ -96,6 +96,7 @@ struct softib_node {
 	struct softib_segment *segment;	/* the netdev of an HCA that has its own engine */
 	struct softib_switch sw;
 	struct softib_router *router;	/* NULL unless the node is a router */
+	u64 netns_cookie;		/* of a further namespace that sees the device, or zero */
 	bool automatic;			/* removed when its last peer node is */
 
 	struct softib_offer offer;
@@ -110,7 +111,13 @@ struct softib_node_spec {
 	u8 port_count;
 	u64 guid;
 	u64 system_guid;
+	/* These three are unaligned arrays of u64, u16 and u8, with an entry for each end port. */
 	const void *port_guids;
+	const void *lids;
+	const u8 *lmcs;
+	const u32 *vendor_id;
+	const u16 *device_id;
+	bool has_enhanced_port0;
 	char description[SOFTIB_DESCRIPTION_LEN];
 	struct softib_fabric *fabric;
 	bool has_netdev_guid;		/* @guid is a default, from softib_netdev_guid() */
@@ -120,11 +127,12 @@ struct softib_node_spec {
 	struct net_device *netdev;	/* the device's, or that of the switch's offer */
 };
 
-/* Which peer a remote cable may pair with in link training. */
+/* Which peer a remote cable may pair with in link training, and at which rate. */
 struct softib_pairing {
 	u32 fabric;
 	u64 pinned_guid;
 	bool offered;
+	struct softib_rate_change rates;
 	const siphash_key_t *key;	/* NULL for none; the cable keeps a copy */
 };
 
@@ -194,6 +202,13 @@ void softib_identity_release(struct softib_node *node);
  * of a fabric, and may share its name with a switch or a router.
  */
 struct softib_node *softib_node_find(const struct softib_net *snet, const char *name, bool is_roce);
+/*
+ * Returns true if @node is a device of another namespace that @net sees: the device has been moved
+ * to @net, or given its cookie.
+ */
+bool softib_node_is_foreign_in(const struct softib_node *node, const struct net *net);
+/* Finds such a device by name. */
+struct softib_node *softib_node_find_foreign(const struct net *net, const char *name);
 void softib_node_rename(struct softib_node *node, const char *name);
 int softib_node_set_guid(struct softib_node *node, u64 guid, struct netlink_ext_ack *extack);
 /* Returns the GUID of an HCA that `rdma link add` creates on the Ethernet @netdev. */
@@ -205,7 +220,7 @@ void softib_node_describe(struct softib_node *node, const char description[SOFTI
 /* cable.c. If *@number is zero, the first free port is used and its number is stored there. */
 int softib_check_netdev(struct net_device *netdev, struct netlink_ext_ack *extack);
 int softib_cable_in_memory(struct softib_node *a, u8 *number_a, struct softib_node *b, u8 *number_b,
-			   struct netlink_ext_ack *extack);
+			   struct softib_rate_change rates, struct netlink_ext_ack *extack);
 int softib_cable_to_segment(struct softib_node *node, u8 *number,
 			    struct softib_segment *segment, const struct softib_pairing *spec,
 			    struct netlink_ext_ack *extack);
@@ -245,6 +260,26 @@ static inline u8 softib_spec_port_count(const struct softib_node_spec *spec)
 	};
 
 	return spec->port_count ?: defaults[spec->type];
+}
+
+/* The end ports of a switch are its port 0, and those of any other node are all its ports. */
+static inline u8 softib_spec_end_ports(const struct softib_node_spec *spec)
+{
+	return spec->type == SOFTIB_NODE_SWITCH ? 1 : softib_spec_port_count(spec);
+}
+
+static inline u16 softib_spec_lid(const struct softib_node_spec *spec, u8 index)
+{
+	u16 lid = 0;
+
+	if (spec->lids)
+		memcpy(&lid, spec->lids + index * sizeof(lid), sizeof(lid));
+	return lid;
+}
+
+static inline u8 softib_spec_lmc(const struct softib_node_spec *spec, u8 index)
+{
+	return spec->lmcs ? spec->lmcs[index] : 0;
 }
 
 static inline struct softib_cable_slot *softib_cable_slot(struct softib_node *node, u8 number)

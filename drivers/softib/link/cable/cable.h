@@ -56,10 +56,12 @@ struct softib_hello_info {
 	u16 your_lid;
 	u16 flags;
 	u16 mtu;
+	struct softib_rate_offer rates;
 };
 
 struct softib_training {
 	u32 session;
+	struct softib_rate_offer rates;	/* stays for the session, so that both ends agree */
 	u32 hellos;		/* hellos sent since the port began to poll or to propose */
 	u64 hello_at;
 	u64 reserved_until;	/* until then, the port is kept for its previous peer */
@@ -100,7 +102,7 @@ struct softib_cable_hint {
 	u64 value;
 	u64 until;
 	struct softib_carrier_addr source;
-	u8 logged;		/* bitmap of the kinds logged since the link last came up */
+	u16 logged;		/* bitmap of the kinds logged since the link last came up */
 };
 
 /* Packs outgoing packets into data frames. @open is the frame being filled. */
@@ -279,6 +281,8 @@ void softib_mem_cable_plug(struct softib_mem_cable *a, struct softib_port *port_
 			   struct softib_mem_cable *b, struct softib_port *port_b);
 /* Unplugs both ends. */
 void softib_mem_cable_unplug(struct softib_mem_cable *end);
+/* Returns the other end of the port's memory cable, even while the link is down. NULL if none. */
+struct softib_port *softib_mem_cable_far_end(const struct softib_port *port);
 
 /*
  * Makes @cable the link of @port. @cable must be zeroed, except for the fields that its creator

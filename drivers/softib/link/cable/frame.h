@@ -73,6 +73,9 @@ struct softib_hello {
 	__be64 subnet;		/* the GUID of a switch or the lower GUID of a pair, or zero */
 	__be16 lid;		/* the LID that the sender has or wants, or zero */
 	__be16 your_lid;	/* the LID that the receiver is to have, or zero */
+	__be16 supported_rates;	/* these three are a struct softib_rate_offer */
+	__be16 fixed_rates;
+	__be16 excluded_rates;
 } __packed;
 
 /* A goodbye frame consists of struct softib_frame_header alone. */

@@ -13,6 +13,8 @@ static const char *const texts[] = {
 		"another port has this GUID too; give a clone its own MAC address, or use `softib hca set` or `softib switch set`",
 	[SOFTIB_HINT_KEY] =
 		"the other end has another key, or only one end has a key",
+	[SOFTIB_HINT_NO_RATE] =
+		"staying in Polling: the two ends have no working width and speed in common",
 };
 
 void softib_cable_hint(struct softib_cable *cable, enum softib_hint kind, u64 value)

@@ -16,13 +16,19 @@ static struct softib_mem_cable *end_of(struct softib_link *link)
 	return container_of(link, struct softib_mem_cable, link);
 }
 
-/* A switch gives an HCA its LID. Of two HCAs, the one with the lower GUID takes 1, the other 2. */
+/*
+ * An HCA keeps the LID that it was created with, if it can. Otherwise a switch gives it one, and of
+ * two HCAs, the one with the lower GUID takes 1 and the other 2.
+ */
 static u16 self_start_lid(const struct softib_port *port, struct softib_port *other)
 {
 	if (port->node_type != SOFTIB_NODE_HCA)
 		return 0;
 	if (other->node_type == SOFTIB_NODE_SWITCH)
-		return other->ops->assign_lid(other, 0);
+		return other->ops->assign_lid(other, port->addr.initial_lid);
+	if (port->addr.initial_lid && other->addr.initial_lid &&
+	    port->addr.initial_lid != other->addr.initial_lid)
+		return port->addr.initial_lid;
 	return port->addr.guid < other->addr.guid ? 1 : 2;
 }
 
@@ -37,17 +43,28 @@ static void connect(struct softib_port *port, struct softib_port *other)
 		softib_port_self_start(port, self_start_lid(port, other));
 }
 
+static void mem_train(struct softib_link *link)
+{
+	struct softib_port *port = end_of(link)->port, *other = end_of(link)->other;
+	const struct softib_rate_offer offer = softib_rates_offer(port);
+	const struct softib_rate_offer other_offer = softib_rates_offer(other);
+
+	if (!softib_port_may_train(port) || !softib_port_may_train(other) ||
+	    !softib_rates_common(offer, other_offer))
+		return;
+	softib_rates_agree(port, offer, other_offer);
+	softib_rates_agree(other, other_offer, offer);
+	connect(port, other);
+	connect(other, port);
+}
+
 static u64 mem_transmit(struct softib_link *link)
 {
-	struct softib_mem_cable *end = end_of(link);
+	struct softib_port *port = end_of(link)->port;
 
-	if (!end->port->peer) {
-		if (!softib_port_may_train(end->port) || !softib_port_may_train(end->other))
-			return SOFTIB_NEVER;
-		connect(end->port, end->other);
-		connect(end->other, end->port);
-	}
-	return softib_port_send(end->port);
+	if (unlikely(!port->peer))
+		mem_train(link);
+	return port->peer ? softib_port_send(port) : SOFTIB_NEVER;
 }
 
 static void mem_initialize(struct softib_link *link)
@@ -78,7 +95,13 @@ static const struct softib_link_ops mem_ops = {
 	.transmit = mem_transmit,
 	.initialize = mem_initialize,
 	.retrain = mem_retrain,
+	.train = mem_train,
 };
+
+struct softib_port *softib_mem_cable_far_end(const struct softib_port *port)
+{
+	return port->link && port->link->ops == &mem_ops ? end_of(port->link)->other : NULL;
+}
 
 static void plug_end(struct softib_mem_cable *end, struct softib_port *port,
 		     struct softib_port *other)

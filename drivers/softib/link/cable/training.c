@@ -86,6 +86,9 @@ void softib_training_send_hello(struct softib_cable *cable, const struct softib_
 		.subnet = cpu_to_be64(leaves_subnet_to_peer ? 0 : softib_election_subnet(cable)),
 		.lid = cpu_to_be16(flags & SOFTIB_HELLO_NEW ? 0 : softib_election_lid(cable)),
 		.your_lid = cpu_to_be16(to ? to->lid : 0),
+		.supported_rates = cpu_to_be16(cable->training.rates.supported),
+		.fixed_rates = cpu_to_be16(cable->training.rates.fixed),
+		.excluded_rates = cpu_to_be16(cable->training.rates.excluded),
 	};
 	softib_cable_finalize(cable, frame, SOFTIB_FRAME_HELLO, flags, to ? to->session : 0);
 	softib_cable_send(cable, frame, to ? &to->addr : NULL);
@@ -132,6 +135,7 @@ void softib_training_restart(struct softib_cable *cable)
 	if (is_proposing(cable))
 		cable->port->phys.state = IB_PORT_PHYS_STATE_POLLING;
 	cable->training.session = get_random_u32() ?: 1;
+	cable->training.rates = softib_rates_offer(cable->port);
 	cable->training.hellos = 0;
 	cable->training.hello_at = 0;
 }
@@ -214,7 +218,8 @@ static u16 propose_lid(struct softib_cable *cable, const struct softib_hello_inf
 	if (!wanted && cable->reserved)
 		wanted = cable->peer.lid;
 	if (softib_cable_on_switch(cable))
-		return cable->port->ops->assign_lid(cable->port, wanted);
+		return cable->port->ops->assign_lid(cable->port,
+						    wanted <= SOFTIB_MAX_PORTS ? wanted : 0);
 	own = softib_election_lid(cable) ?: wanted == 1 ? 2 : 1;
 	if (!cable->port->addr.lid)
 		cable->training.lid = own;
@@ -250,6 +255,7 @@ static void start_session(struct softib_cable *cable, const struct softib_hello_
 {
 	choose(cable, info);
 	cable->port->phys.peer_type = info->from.identity.node_type;
+	softib_rates_agree(cable->port, cable->training.rates, info->rates);
 	cable->reserved = cable->offered;
 	cable->training.has_been_up = true;
 	cable->hint = (struct softib_cable_hint){};
@@ -514,6 +520,7 @@ static bool is_valid(const struct softib_hello_info *info)
 	       identity->node_type >= SOFTIB_NODE_HCA &&
 	       identity->node_type <= SOFTIB_NODE_ROUTER &&
 	       info->from.session && info->mtu >= SOFTIB_MIN_FRAME &&
+	       softib_rates_are_valid(info->rates) &&
 	       info->from.lid < SOFTIB_LID_MULTICAST && info->your_lid < SOFTIB_LID_MULTICAST;
 }
 
@@ -532,6 +539,9 @@ static void dispatch_hello(struct softib_cable *cable, const struct softib_hello
 		   resolves_collision(cable, info)) {
 		/* A hello with this port's session number is a reflection of its own. */
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
+	} else if (!softib_rates_common(cable->training.rates, info->rates)) {
+		if (!is_beacon && !softib_cable_is_up(cable))
+			softib_cable_hint(cable, SOFTIB_HINT_NO_RATE, 0);
 	} else if (softib_cable_is_up(cable)) {
 		rcv_hello_while_up(cable, info);
 	} else {
@@ -558,6 +568,8 @@ void softib_training_rcv_hello(struct softib_cable *cable, const struct softib_f
 		.your_lid = be16_to_cpu(hello->your_lid),
 		.flags = flags,
 		.mtu = be16_to_cpu(hello->mtu),
+		.rates = { be16_to_cpu(hello->supported_rates), be16_to_cpu(hello->fixed_rates),
+			   be16_to_cpu(hello->excluded_rates) },
 	};
 
 	if (!is_valid(&info))

@@ -81,10 +81,30 @@ static const char *check_target(const struct softib_port *port,
 	return NULL;
 }
 
+static const char *check_ber(const struct softib_port *port, const struct softib_fault_spec *spec)
+{
+	if (port->is_roce)
+		return "a RoCE port has no InfiniBand link, and so no bit errors";
+	if (!spec->ber || spec->ber > SOFTIB_MAX_BER || spec->final_ber > SOFTIB_MAX_BER)
+		return "a bit error ratio is from 1e-15 to 1e-3";
+	if (!spec->final_ber != !spec->time)
+		return "a ratio that changes needs a final ratio and a time";
+	if (spec->time > SOFTIB_MAX_FAULT_TIME)
+		return "a fault's times are an hour at most";
+	if (softib_fault_is_per_packet(spec) || spec->qpn != SOFTIB_ANY || spec->vl != SOFTIB_ANY ||
+	    spec->below || spec->period || spec->value)
+		return "bit errors strike the whole link, and select no packets";
+	return NULL;
+}
+
 const char *softib_fault_check(const struct softib_port *port, const struct softib_fault_spec *spec)
 {
 	if (port->faults && softib_fault_slot(port->faults, spec) == SOFTIB_MAX_FAULTS)
 		return "a port has 16 faults at most";
+	if (spec->kind == SOFTIB_FAULT_BER)
+		return check_ber(port, spec);
+	if (spec->ber || spec->final_ber)
+		return "this fault takes no bit error ratio";
 	if (spec->chance && spec->nth)
 		return "a fault has a chance or an nth, but not both";
 	return (spec->below ? check_below(port, spec) : NULL) ?: check_times(spec) ?:

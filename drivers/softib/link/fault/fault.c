@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A port's list of faults, and the task that triggers stalls, flaps and forced events. */
+/* A port's list of faults, and the task that triggers those that packets do not. */
 #include <linux/slab.h>
 #include <linux/time64.h>
 
@@ -15,6 +15,10 @@ static void trigger(struct softib_faults *faults, struct softib_fault *fault)
 	const struct softib_fault_spec *spec = &fault->spec;
 	struct softib_port *port = faults->port;
 
+	if (spec->kind == SOFTIB_FAULT_BER) {
+		softib_ber_tick(port, fault);
+		return;
+	}
 	fault->due = after(port->engine->now, spec->period);
 	if (spec->kind == SOFTIB_FAULT_STALL || spec->kind == SOFTIB_FAULT_FLAP)
 		fault->ends = after(port->engine->now, spec->time);
@@ -104,6 +108,15 @@ u32 softib_fault_slot(const struct softib_faults *faults, const struct softib_fa
 	return slot;
 }
 
+struct softib_fault *softib_faults_find_ber(struct softib_faults *faults)
+{
+	for (u32 i = 0; i < faults->count; i++) {
+		if (faults->list[i].spec.kind == SOFTIB_FAULT_BER)
+			return &faults->list[i];
+	}
+	return NULL;
+}
+
 static void install_ops(struct softib_port *port)
 {
 	struct softib_faults *faults = port->faults;
@@ -112,6 +125,7 @@ static void install_ops(struct softib_port *port)
 	faults->ops = *port->ops;
 	faults->ops.pull = softib_inject_pull;
 	faults->ops.sent = softib_inject_sent;
+	faults->ops.receive = softib_ber_receive;
 	port->ops = &faults->ops;
 	port->is_faulty = true;
 }
@@ -126,6 +140,8 @@ void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *
 		softib_inject_expire_all(faults);
 	*fault = (struct softib_fault){ .spec = *spec, .due = SOFTIB_NEVER, .qpn = spec->qpn };
 	prandom_seed_state(&fault->random, spec->seed);
+	if (spec->kind == SOFTIB_FAULT_BER)
+		softib_ber_start(port, fault);
 	faults->count += slot == faults->count;
 	if (!port->is_faulty)
 		install_ops(port);
@@ -150,6 +166,8 @@ void softib_faults_clear(struct softib_port *port, enum softib_fault_kind kind)
 			softib_inject_expire_all(faults);
 	}
 	faults->count = kept;
+	if (!softib_faults_find_ber(faults))
+		softib_rates_fail(port, 0);
 	apply_stalls_and_flaps(faults);
 	softib_task_schedule(&faults->task);
 }

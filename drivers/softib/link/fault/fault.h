@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Fault injection. While a port has faults, wrappers replace its node's @pull and @sent callbacks,
- * so a port without faults pays nothing. check.c validates faults, fault.c keeps the list and runs
- * the timed ones, and inject.c applies faults to packets and frames.
+ * Fault injection. While a port has faults, wrappers replace its node's @pull, @sent and @receive
+ * callbacks, so a port without faults pays nothing. check.c validates faults, fault.c keeps the
+ * list and runs the timed ones, inject.c applies faults to the packets and frames that the port
+ * sends, and ber.c applies bit errors to what it receives.
  */
 #ifndef SOFTIB_FAULT_FAULT_H
 #define SOFTIB_FAULT_FAULT_H
@@ -32,6 +33,22 @@ struct softib_fault_spec {
 	u32 time;		/* in microseconds, as is @period */
 	u32 period;
 	u32 value;
+	u64 ber;		/* errors in SOFTIB_BER_BITS bits, as is @final_ber */
+	u64 final_ber;
+};
+
+/* The state of a bit error fault. An exposure is a number of bits times @ratio. */
+struct softib_ber {
+	u64 ratio;
+	u64 set_at;
+	u64 ticked_at;
+	u64 recovery_at;	/* the link does not recover again before then */
+	u64 gap;		/* the exposure of packets that is left before the next error */
+	u64 packet_bits;	/* received since the last tick */
+	u64 tick_errors;
+	/* The fractions of an error and of a correction that the last tick has left over. */
+	u32 error_rest;
+	u32 corrected_rest;
 };
 
 struct softib_fault {
@@ -42,6 +59,7 @@ struct softib_fault {
 	u64 due;		/* when the task next triggers it, or SOFTIB_NEVER */
 	u64 ends;		/* when the stall or flap in progress ends; otherwise zero */
 	u32 qpn;		/* the QP of the event that is due */
+	struct softib_ber ber;
 };
 
 /* Delayed packets or frames, sorted by the time at which they are due. */
@@ -85,6 +103,14 @@ void softib_faults_destroy(struct softib_port *port);
 /* Returns the index of the fault that @spec would replace, or @faults->count if there is none. */
 u32 softib_fault_slot(const struct softib_faults *faults, const struct softib_fault_spec *spec);
 
+/* Returns the port's one bit error fault, or NULL. */
+struct softib_fault *softib_faults_find_ber(struct softib_faults *faults);
+
+void softib_ber_start(struct softib_port *port, struct softib_fault *fault);
+/* Counts the errors since the last tick, applies the ratio to the link, and sets @fault->due. */
+void softib_ber_tick(struct softib_port *port, struct softib_fault *fault);
+struct softib_port *softib_ber_receive(struct softib_port *port, struct softib_packet *packet);
+
 struct softib_packet *softib_inject_pull(struct softib_port *port, u8 lane);
 void softib_inject_sent(struct softib_port *port);
 /*
@@ -101,6 +127,12 @@ u64 softib_inject_release(struct softib_faults *faults);
 /* Makes all delayed packets and frames due at once. */
 void softib_inject_expire_all(struct softib_faults *faults);
 void softib_inject_purge(struct softib_faults *faults);
+
+/* Adaptive routing avoids a link for 10 s after its last error. */
+static inline void softib_fault_mark_errored(struct softib_port *port)
+{
+	port->phys.errored_until = port->engine->now + 10ULL * NSEC_PER_SEC;
+}
 
 static inline bool softib_fault_names_opcodes(const struct softib_fault_spec *spec)
 {

@@ -213,6 +213,8 @@ static bool inject(struct softib_faults *faults, u8 lane, const struct softib_pa
 		faults->node->fail_request(port, verdict.status);
 		return false;
 	}
+	if (verdict.is_lost || verdict.is_corrupt)
+		softib_fault_mark_errored(port);
 	if (verdict.is_lost) {
 		softib_port_drop(port, SOFTIB_DROP_FAULT);
 		softib_port_report_tx_drop(port, packet);

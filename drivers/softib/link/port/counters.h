@@ -20,6 +20,13 @@
 	X(CABLE_RESENDS,	cable_resends)			\
 	X(CABLE_PROBES,		cable_probes)			\
 	X(LINK_DOWNED,		link_downed)			\
+	X(SYMBOL_ERRORS,	symbol_errors)			\
+	X(FEC_CORRECTED,	fec_corrected)			\
+	X(FEC_UNCORRECTABLE,	fec_uncorrectable)		\
+	X(INTEGRITY_ERRORS,	link_integrity_errors)		\
+	X(LINK_RECOVERIES,	link_recoveries)		\
+	X(RX_REMOTE_ERRORS,	rx_remote_errors)		\
+	X(ADAPTIVE_MOVES,	adaptive_moves)			\
 	X(CREDIT_STALLS,	credit_stalls)			\
 	X(DOORBELLS,		doorbells)			\
 	X(RC_RETRANSMITS,	rc_retransmits)			\
@@ -89,6 +96,17 @@
 enum softib_counter {
 	SOFTIB_FOR_EACH_COUNTER(SOFTIB_COUNTER_ID)
 	SOFTIB_COUNTERS
+};
+
+/* The counters that a port has for each SL or VL. Only the PMA shows them, and it clears them. */
+enum softib_lane_counter {
+	SOFTIB_SL_TX_BYTES,
+	SOFTIB_SL_RX_BYTES,
+	SOFTIB_SL_FECNS_RX,
+	SOFTIB_SL_BECNS_RX,
+	SOFTIB_VL_TX_WAIT,
+	SOFTIB_VL_TIMEOUTS,
+	SOFTIB_LANE_COUNTERS
 };
 
 extern const char *const softib_counter_names[SOFTIB_COUNTERS];

@@ -5,7 +5,9 @@
 static struct softib_port *hand_to_node(struct softib_port *port,
 					const struct softib_drop_report *report)
 {
-	return port->ops->take_drop_report ? port->ops->take_drop_report(port, report) : NULL;
+	if (port->ops->take_drop_report)
+		port->ops->take_drop_report(port, report);
+	return port->ops->next_hop ? port->ops->next_hop(port, report->slid) : NULL;
 }
 
 /*

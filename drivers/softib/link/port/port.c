@@ -2,21 +2,23 @@
 /* A port's creation and teardown, the lookup of its GIDs and P_Keys, and its rate limits. */
 #include "link/fault/fault.h"
 
+/* The LocalPhyErrors that opensm sets by default. */
+#define DEFAULT_ERROR_THRESHOLD	8
+
 void softib_port_init(struct softib_port *port, const struct softib_port_ops *ops,
 		      struct softib_engine *engine, const struct softib_identity *identity)
 {
 	port->ops = ops;
 	port->engine = engine;
 	softib_task_init(&port->tx.task, engine, softib_port_tx_task);
-	port->tx.stalled_since = SOFTIB_NEVER;
 	port->state = IB_PORT_DOWN;
 	port->phys.state = IB_PORT_PHYS_STATE_POLLING;
 	port->addr.guid = identity->guid;
 	port->addr.gid_prefix = SOFTIB_DEFAULT_PREFIX;
 	port->node_type = identity->node_type;
 	port->number = identity->number;
-	port->phys.width = 4;
-	port->phys.speed = SOFTIB_SPEED_QDR;
+	port->phys.error_threshold = DEFAULT_ERROR_THRESHOLD;
+	softib_rates_init(port);
 	port->data_vls = SOFTIB_DATA_VLS;
 	port->mtu = IB_MTU_4096;
 	for (int sl = 0; sl < SOFTIB_SLS; sl++)
@@ -74,9 +76,21 @@ int softib_port_match_pkey(const struct softib_port *port, u16 pkey)
 	return found;
 }
 
+/* A link that has trained below its full rate is slower in proportion. */
+static u64 paced_rate(const struct softib_port *port)
+{
+	u32 active = softib_link_rate(port->phys.width, port->phys.speed);
+	u32 full = port->phys.rates.full_rate, rest;
+	u64 scaled = div_u64_rem(port->qos.cable_rate, full, &rest) * active;
+
+	if (!port->qos.cable_rate)
+		return 0;
+	return max_t(u64, scaled + div_u64((u64)rest * active, full), SOFTIB_MIN_RATE);
+}
+
 static void renew_pace(struct softib_port *port)
 {
-	softib_pace_set(&port->qos.pace, min_not_zero(port->qos.cable_rate, port->qos.ceiling));
+	softib_pace_set(&port->qos.pace, min_not_zero(paced_rate(port), port->qos.ceiling));
 	port->qos.pace.free_at = 0;
 	softib_task_schedule(&port->tx.task);
 }

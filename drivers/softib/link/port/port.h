@@ -16,6 +16,7 @@
 #include "link/port/arbiter.h"
 #include "link/port/counters.h"
 #include "link/port/lanes.h"
+#include "link/port/negotiate.h"
 #include "link/port/pace.h"
 #include "link/trace.h"
 #include "wire/packet.h"
@@ -70,7 +71,7 @@ struct softib_drop_report {
 /* Sends @report over the link of @port. Does nothing if @port is NULL. */
 void softib_port_send_drop_report(struct softib_port *port,
 				  const struct softib_drop_report *report);
-/* Passes @report to the node of @port, and sends it on if the node returns an egress port. */
+/* Passes @report to the node of @port, which consumes it or sends it on. */
 void softib_port_receive_drop_report(struct softib_port *port,
 				     const struct softib_drop_report *report);
 /* Reports that the node has dropped @packet, received on @port, if the packet has AckReq set. */
@@ -86,9 +87,12 @@ void softib_port_report_tx_drop(struct softib_port *port, const struct softib_pa
  *	Or it sets the packet's VL and returns an egress port that can send it at once.
  * @route: returns the egress port that @receive would return for a unicast packet, and sets
  *	the packet's VL. Returns NULL if it would do anything else. Counts nothing. Optional.
- * @take_drop_report: returns the egress port for the report, or NULL. Optional.
+ * @next_hop: returns the other external port that the forwarding table has for @dlid, or NULL.
+ *	Only a switch has it.
+ * @take_drop_report: consumes a report. Only an RDMA device has it.
  * @event: an attribute of the port has changed.
  * @link_changed: the link has come up or gone down. Optional.
+ * @integrity_error: the link has had more errors than its LocalPhyErrors allows. Optional.
  * @report: writes @text to the log.
  * @send_smp: sends a LID-routed trap, which may be lost.
  * @sender: returns the source QPN of the packet pulled last. This and the next two are for
@@ -105,10 +109,11 @@ struct softib_port_ops {
 	void (*sent)(struct softib_port *port);
 	struct softib_port *(*receive)(struct softib_port *port, struct softib_packet *packet);
 	struct softib_port *(*route)(struct softib_port *port, struct softib_packet *packet);
-	struct softib_port *(*take_drop_report)(struct softib_port *port,
-						const struct softib_drop_report *report);
+	struct softib_port *(*next_hop)(struct softib_port *port, u16 dlid);
+	void (*take_drop_report)(struct softib_port *port, const struct softib_drop_report *report);
 	void (*event)(struct softib_port *port, enum ib_event_type type);
 	void (*link_changed)(struct softib_port *port);
+	void (*integrity_error)(struct softib_port *port);
 	void (*report)(struct softib_port *port, const char *text);
 	void (*send_smp)(struct softib_port *port, u16 dlid, u8 sl, const struct softib_mad *mad);
 	u32 (*sender)(struct softib_port *port);
@@ -123,6 +128,7 @@ struct softib_port_ops {
  * @transmit: trains the link, or sends waiting packets. Returns when it must next be called.
  * @initialize: returns the port at the other end to the Initialize state.
  * @retrain: takes the link down, and logs @why.
+ * @train: brings the link up at once, if it can train. Only a memory cable has it.
  * @reserve: returns true if the link can take a packet of any size. A memory cable has
  *	neither @reserve nor @write.
  * @write: copies a packet, which a later @transmit sends.
@@ -137,6 +143,7 @@ struct softib_link_ops {
 	u64 (*transmit)(struct softib_link *link);
 	void (*initialize)(struct softib_link *link);
 	void (*retrain)(struct softib_link *link, const char *why);
+	void (*train)(struct softib_link *link);
 	bool (*reserve)(struct softib_link *link);
 	void (*write)(struct softib_link *link, const struct softib_packet *packet);
 	void (*write_frame)(struct softib_link *link, const struct kvec *bytes,
@@ -173,6 +180,7 @@ struct softib_port_addr {
 	u64 alias_guids[SOFTIB_GIDS - 1];	/* zero until assigned */
 	u64 gid_prefix;
 	u16 lid;
+	u16 initial_lid;	/* the one that the port was created with, or zero */
 	u8 lmc;
 	u8 pkey_count;
 	u16 pkeys[SOFTIB_PKEYS];
@@ -186,14 +194,17 @@ struct softib_port_phys {
 	bool pulled;			/* the user has run "softib cable pull" */
 	bool flapped;			/* a fault holds the link down */
 	u8 peer_type;			/* enum softib_node_type, while the link is up */
-	/* @width and @speed are reported, but do not limit the link's rate. */
+	u8 error_threshold;		/* PortInfo's LocalPhyErrors */
+	/* The active @width and @speed limit the link's rate only if the cable is paced. */
 	u8 width;
 	u8 speed;			/* enum softib_speed */
+	struct softib_port_rates rates;
+	u64 errored_until;		/* a fault has recently damaged or dropped something here */
 };
 
 /* Which VL sends next, and how fast. Rates are in bits a second, and zero if there is none. */
 struct softib_port_qos {
-	u64 cable_rate;
+	u64 cable_rate;			/* of a link that has its full width and speed */
 	u64 ceiling;
 	struct softib_pace pace;	/* at the lower of those two rates */
 	struct softib_pace *sl_paces;	/* one for each SL on an HCA; otherwise NULL */
@@ -207,7 +218,8 @@ struct softib_port_tx {
 	struct softib_task task;
 	/* Bitmap of the lanes on which the node may have a packet. */
 	u32 waiting_lanes;
-	/* When a waiting VL was found without credit, or SOFTIB_NEVER. */
+	/* The waiting VLs that were found without credit, and when. */
+	u16 stalled_vls;
 	u64 stalled_since;
 	struct softib_task *loopback;	/* an HCA's task for SOFTIB_LANE_LOOPBACK */
 };
@@ -240,6 +252,7 @@ struct softib_port {
 	struct softib_port_tx tx;
 	struct softib_lanes lanes;
 	u64 counters[SOFTIB_COUNTERS];
+	u64 lane_counters[SOFTIB_LANE_COUNTERS][SOFTIB_SLS];
 };
 
 /* Initializes the zeroed @port, in the states Down and Polling. */
@@ -260,14 +273,14 @@ void softib_port_set_sl_ceiling(struct softib_port *port, u8 sl, u64 ceiling);
 bool softib_port_owns_gid(const struct softib_port *port, const struct softib_gid *gid);
 /* Takes the link down, if there is one, so that it trains again. Logs @why if it was up. */
 void softib_port_retrain(struct softib_port *port, const char *why);
-/* Brings SOFTIB_TX_WAIT, the time that packets have waited for credit, up to date. */
+/* Brings the counters of the time that packets have waited for credit up to date. */
 void softib_port_count_stall(struct softib_port *port);
 void softib_port_drop(struct softib_port *port, enum softib_counter reason);
 /* Counts the drop of a packet that the parser has rejected with @result. */
 void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_result result);
 /* Returns the index of a P_Key in the port's table that matches @pkey, or -1. */
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
-/* Returns true if a packet can be sent at once, without queueing, on the open data VL @vl. */
+/* Returns true if a packet can be sent at once, without queueing, on the operational data VL @vl. */
 bool softib_port_can_pass(struct softib_port *port, u8 vl);
 
 /* Recalls the connections that cross @port from their shards, and keeps them out for a while. */
@@ -277,7 +290,7 @@ bool softib_port_allows_shard(const struct softib_port *port);
 /* True if @port has a memory cable on which nothing delays or watches the packets of @vl. */
 bool softib_port_passes_freely(const struct softib_port *port, u8 vl);
 /* Counts, at both ends, unicast packets that a shard has passed over the memory cable of @port. */
-void softib_port_count_passed(struct softib_port *port, u64 packets, u64 bytes);
+void softib_port_count_passed(struct softib_port *port, u8 sl, u64 packets, u64 bytes);
 
 /* The functions below are for the implementations of links, and for the port's own files. */
 
@@ -316,6 +329,12 @@ static inline u64 softib_port_guid(const struct softib_port *port, u8 index)
 static inline bool softib_port_is_up(const struct softib_port *port)
 {
 	return port->phys.state == IB_PORT_PHYS_STATE_LINK_UP;
+}
+
+/* From EDR on, a link has Reed-Solomon forward error correction. */
+static inline bool softib_port_has_fec(const struct softib_port *port)
+{
+	return port->phys.speed >= SOFTIB_SPEED_EDR;
 }
 
 static inline bool softib_port_may_train(const struct softib_port *port)
@@ -474,6 +493,7 @@ static __always_inline struct softib_port *softib_port_emit(struct softib_port *
 {
 	if (packet->vl != SOFTIB_VL15) {
 		softib_lanes_charge(&port->lanes, packet->vl, packet->length);
+		port->lane_counters[SOFTIB_SL_TX_BYTES][packet->sl] += packet->length;
 		if (unlikely(!(port->lanes.credited & BIT(packet->vl)))) {
 			softib_count(port, SOFTIB_CREDIT_STALLS);
 			/* Back-pressure must hold up every connection on the VL. */

@@ -12,6 +12,7 @@ u32 softib_link_rate(u8 width, u8 speed)
 		[SOFTIB_SPEED_QDR] = 10000,	[SOFTIB_SPEED_FDR10] = 10000,
 		[SOFTIB_SPEED_FDR] = 14000,	[SOFTIB_SPEED_EDR] = 25000,
 		[SOFTIB_SPEED_HDR] = 50000,	[SOFTIB_SPEED_NDR] = 100000,
+		[SOFTIB_SPEED_XDR] = 200000,
 	};
 
 	return width * lane_rates[speed];

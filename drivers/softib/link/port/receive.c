@@ -132,6 +132,7 @@ __always_inline struct softib_port *softib_lanes_receive(struct softib_lanes *la
 		return port->ops->receive(port, packet);
 
 	lanes->lane[vl].abr += softib_blocks(packet->length);
+	port->lane_counters[SOFTIB_SL_RX_BYTES][packet->sl] += packet->length;
 	/* A data packet is dropped unless the port is Armed or Active and its VL operational. */
 	if (port->state < IB_PORT_ARMED)
 		softib_port_drop(port, SOFTIB_DROP_PORT_STATE);

@@ -22,7 +22,8 @@ bool softib_port_can_pass(struct softib_port *port, u8 vl)
 
 	/* A packet may bypass the arbiter only if no VL with credit has a packet waiting. */
 	return (free_vls & BIT(vl)) && !(port->tx.waiting_lanes & free_vls) &&
-	       !is_paced_out(port) && !port->is_faulty && has_room(port);
+	       port->state == IB_PORT_ACTIVE && !is_paced_out(port) && !port->is_faulty &&
+	       has_room(port);
 }
 
 static u16 ready_vls(const struct softib_port *port)
@@ -94,11 +95,17 @@ u64 softib_port_send(struct softib_port *port)
 	return port->tx.waiting_lanes && is_paced_out(port) ? port->qos.pace.free_at : SOFTIB_NEVER;
 }
 
-/* Discards the packets of lanes that are not open, so that their WQEs complete or time out. */
+/*
+ * Discards the packets of lanes that are not open, so that their WQEs complete or time out. An SM
+ * activates ports one by one, and an HCA queries the SA as soon as it is Active, so a switch's port
+ * keeps its packets while it is Armed.
+ */
 static void softib_port_discard(struct softib_port *port)
 {
 	u32 closed = ~(u32)softib_port_open_vls(port);
 
+	if (port->state == IB_PORT_ARMED && port->node_type == SOFTIB_NODE_SWITCH)
+		return;
 	while ((port->tx.waiting_lanes & closed) && port->engine->budget > 0) {
 		u8 lane = __ffs(port->tx.waiting_lanes & closed);
 		const struct softib_packet *packet = port->ops->pull(port, lane);
@@ -131,9 +138,14 @@ void softib_port_count_stall(struct softib_port *port)
 	u16 data_vls = softib_port_open_vls(port) & ~BIT(SOFTIB_VL15);
 	u64 now = port->engine->now;
 
-	if (port->tx.stalled_since != SOFTIB_NEVER)
-		port->counters[SOFTIB_TX_WAIT] += div_u64(now, NSEC_PER_USEC) -
-						  div_u64(port->tx.stalled_since, NSEC_PER_USEC);
-	port->tx.stalled_since =
-		port->tx.waiting_lanes & data_vls & ~port->lanes.credited ? now : SOFTIB_NEVER;
+	if (port->tx.stalled_vls) {
+		u64 time = div_u64(now, NSEC_PER_USEC) -
+			   div_u64(port->tx.stalled_since, NSEC_PER_USEC);
+
+		port->counters[SOFTIB_TX_WAIT] += time;
+		for (u16 vls = port->tx.stalled_vls; vls; vls &= vls - 1)
+			port->lane_counters[SOFTIB_VL_TX_WAIT][__ffs(vls)] += time;
+	}
+	port->tx.stalled_vls = port->tx.waiting_lanes & data_vls & ~port->lanes.credited;
+	port->tx.stalled_since = now;
 }

@@ -35,14 +35,16 @@ bool softib_port_passes_freely(const struct softib_port *port, u8 vl)
 	       (port->lanes.credited & BIT(vl));
 }
 
-void softib_port_count_passed(struct softib_port *port, u64 packets, u64 bytes)
+void softib_port_count_passed(struct softib_port *port, u8 sl, u64 packets, u64 bytes)
 {
 	struct softib_port *peer = port->peer;
 
 	port->counters[SOFTIB_TX_PACKETS] += packets;
 	port->counters[SOFTIB_TX_UNICAST] += packets;
 	port->counters[SOFTIB_TX_BYTES] += bytes;
+	port->lane_counters[SOFTIB_SL_TX_BYTES][sl] += bytes;
 	peer->counters[SOFTIB_RX_PACKETS] += packets;
 	peer->counters[SOFTIB_RX_UNICAST] += packets;
 	peer->counters[SOFTIB_RX_BYTES] += bytes;
+	peer->lane_counters[SOFTIB_SL_RX_BYTES][sl] += bytes;
 }

@@ -53,6 +53,8 @@ void softib_port_serve_request(struct softib_port *port)
 			softib_task_run_by(&port->tx.task, port->phys.request_at);
 			return;
 		}
+		if (port->phys.state == IB_PORT_PHYS_STATE_DISABLED)
+			port->phys.state = IB_PORT_PHYS_STATE_POLLING;
 		softib_port_retrain(port, disable ? "link is down: disabled by management" :
 						    "link is down: reset by management");
 		port->phys.state = disable ? IB_PORT_PHYS_STATE_DISABLED :

@@ -60,6 +60,7 @@ static void slow_down(struct softib_qp *qp, const struct softib_packet *packet)
 	struct softib_cct_index *index;
 
 	softib_qp_count(qp, SOFTIB_BECNS_RX);
+	softib_qp_port(qp)->lane_counters[SOFTIB_SL_BECNS_RX][packet->sl]++;
 	if (!settings)
 		return;
 	entry = &settings->entries[sl];
@@ -113,6 +114,7 @@ bool softib_becn_rcv(struct softib_qp *qp, const struct softib_packet *packet)
 	if (!packet->fecn)
 		return false;
 	softib_qp_count(qp, SOFTIB_FECNS_RX);
+	softib_qp_port(qp)->lane_counters[SOFTIB_SL_FECNS_RX][packet->sl]++;
 	if (qp->service == SOFTIB_UD) {
 		send_ud_cnp(qp, packet);
 	} else {

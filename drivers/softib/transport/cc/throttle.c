@@ -14,8 +14,8 @@ void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling)
 
 /*
  * Returns the time that @length bytes take at the static rate @code, or zero if that sets no limit.
- * A rate-limited cable models a slowed-down link of the rate that the port reports, so the static
- * rate is slowed by the same factor.
+ * A rate-limited cable models a slowed-down link of the port's full rate, so the static rate is
+ * slowed by the same factor.
  */
 static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
 {
@@ -24,8 +24,8 @@ static u64 static_rate_time(const struct softib_port *port, u8 code, u32 length)
 
 	if (!port->qos.cable_rate || !wanted || wanted >= reported)
 		return 0;
-	return div_u64(div64_u64(8ULL * NSEC_PER_SEC * length, port->qos.cable_rate) * reported,
-		       wanted);
+	return div_u64(div64_u64(8ULL * NSEC_PER_SEC * length, port->qos.cable_rate) *
+		       port->phys.rates.full_rate, wanted);
 }
 
 /* Returns a packet's time plus the delay that the table @entry adds, or zero if it adds none. */

@@ -98,8 +98,7 @@ void softib_requester_rcv_keepalive(struct softib_qp *qp);
 void softib_qp_hash_by_peer(struct softib_qp *qp);
 /* Shortens the ACK timer if @psn, which has been dropped, is outstanding. */
 void softib_requester_note_dropped(struct softib_qp *qp, u32 psn);
-struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
-					       const struct softib_drop_report *report);
+void softib_hca_rcv_drop_report(struct softib_port *port, const struct softib_drop_report *report);
 /* Retries, unless a retry has begun and nothing has been acknowledged since. */
 void softib_requester_retry_once(struct softib_qp *qp);
 void softib_requester_rcv_rnr_nak(struct softib_qp *qp, u8 code);

@@ -134,8 +134,7 @@ static bool is_sender(const struct softib_qp *qp, const struct softib_port *port
 	       qp->attr.dest_qpn == report->dest_qpn;
 }
 
-struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
-					       const struct softib_drop_report *report)
+void softib_hca_rcv_drop_report(struct softib_port *port, const struct softib_drop_report *report)
 {
 	struct softib_hca *hca = softib_hca_port_of(port)->hca;
 	struct softib_qp *qp;
@@ -148,7 +147,6 @@ struct softib_port *softib_hca_rcv_drop_report(struct softib_port *port,
 			softib_requester_note_dropped(qp, report->psn);
 	}
 	softib_engine_spend(hca->engine, searched * sizeof(*report));
-	return NULL;
 }
 
 /* Go-back-N: rewinds the send queue to the oldest unacknowledged PSN. */

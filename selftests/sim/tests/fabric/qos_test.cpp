@@ -114,7 +114,7 @@ TEST_F(Qos, StaticRateIsAPartOfThePacedCable) {
     Stream& stream = add_stream(a, sink);
     stream.qp.path.static_rate = k10Gigabits;
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.25);
-    a.port().phys.speed = SOFTIB_SPEED_DDR;
+    set_rates(host, a.port(), {.port = SOFTIB_SPEED(SOFTIB_SPEED_DDR), .cable = 0});
     EXPECT_WITHIN_5_PERCENT(share(stream), 0.5);
     stream.qp.path.static_rate = k100Gigabits;
     EXPECT_WITHIN_5_PERCENT(share(stream), 1);

@@ -190,8 +190,11 @@ TEST_F(SwitchAgent, ReportsWidthsAndExtendedSpeeds) {
                              {4, SOFTIB_SPEED_EDR, 2, 4, 2},
                              {2, SOFTIB_SPEED_HDR, 16, 4, 4},
                              {4, SOFTIB_SPEED_NDR, 2, 4, 8}}) {
-        near.port(4).phys.width = rate.width;
-        near.port(4).phys.speed = rate.speed;
+        set_rates(
+            host, near.port(4),
+            {.port = static_cast<u16>(softib_width_bit(rate.width) | SOFTIB_SPEED(rate.speed)),
+             .cable = 0});
+        sim.run_for(kMillisecond);
         change(IB_ATTR_PORT_INFO, 4, {});
         ask(11, smp_get(IB_ATTR_PORT_INFO, 1U << 31 | 4))
             .expect({{IB_PORT_LINK_WIDTH_ACTIVE_F, rate.width_code},
@@ -201,7 +204,7 @@ TEST_F(SwitchAgent, ReportsWidthsAndExtendedSpeeds) {
     ask(11, smp_get(IB_ATTR_PORT_INFO, 4))
         .expect({{IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, 15}, {IB_PORT_LINK_SPEED_EXT_ENABLED_F, 15}});
     ask(11, smp_get(IB_ATTR_PORT_INFO))
-        .expect({{IB_PORT_CAPMASK_F, 0xc848}, {IB_PORT_CAPMASK2_F, 0x430}});
+        .expect({{IB_PORT_CAPMASK_F, 0xc848}, {IB_PORT_CAPMASK2_F, 0x1c32}});
 }
 
 TEST_F(SwitchAgent, MKeyGuardsSwitchesAndStandInsButNotWhatPassesThrough) {
