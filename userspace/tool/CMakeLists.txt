@@ -9,6 +9,7 @@ add_subdirectory(netlink)
 add_library(softib-tool-core STATIC
   capture/capture_file.cpp
   capture/pcap.cpp
+  cli/aliases.cpp
   cli/command.cpp
   cli/completion.cpp
   cli/fault_spec.cpp
@@ -17,7 +18,14 @@ add_library(softib-tool-core STATIC
   cli/listing.cpp
   cli/settings.cpp
   cli/values.cpp
+  cluster/cluster.cpp
+  cluster/enter.cpp
+  cluster/nodes.cpp
+  cluster/opensm.cpp
+  cluster/state.cpp
+  cluster/system.cpp
   cmd/capture.cpp
+  cmd/compute_node.cpp
   cmd/config.cpp
   cmd/doctor.cpp
   cmd/fabric.cpp
@@ -49,10 +57,12 @@ add_library(softib-tool-core STATIC
   draw/dot.cpp
   draw/drawing.cpp
   draw/layout.cpp
+  module/faults.cpp
   module/module.cpp
   module/nodes.cpp
   module/qp_status.cpp
   topology/create.cpp
+  topology/directives.cpp
   topology/generate.cpp
   topology/iblinkinfo.cpp
   topology/lids.cpp
@@ -63,6 +73,7 @@ add_library(softib-tool-core STATIC
   topology/ports_report.cpp
   topology/read.cpp
   topology/resolve.cpp
+  topology/save.cpp
   topology/topology.cpp
   topology/write.cpp
   util/files.cpp

@@ -51,7 +51,7 @@ public:
         for (const Keyword& keyword : command_.keywords) {
             usage += fmt::format(" [{}]", keyword_usage(keyword));
         }
-        return usage + "\n";
+        return usage + (command_.rest ? " [" + command_.rest->name + "...]\n" : "\n");
     }
 
     std::string make_positionals(const CLI::App*) const override {
@@ -61,6 +61,9 @@ public:
         }
         for (const Keyword& keyword : command_.keywords) {
             rows += row(keyword_usage(keyword), keyword.help);
+        }
+        if (command_.rest) {
+            rows += row(command_.rest->name, command_.rest->help);
         }
         return rows.empty() ? rows : "\nArguments:\n" + rows;
     }
@@ -129,7 +132,11 @@ void bind_words(const Command& command, const Words& words, Arguments& arguments
             throw UsageError("{} is missing", operand.name);
         }
     }
-    bind_keywords(command, {word, words.end()}, arguments);
+    if (command.rest) {
+        arguments.rest.assign(word, words.end());
+    } else {
+        bind_keywords(command, {word, words.end()}, arguments);
+    }
 }
 
 struct CommandLine {
@@ -166,6 +173,12 @@ CommandLine split_command_line(const Command& root, std::span<char* const> words
             }
         } else {
             line.for_verb.push_back(word);
+            if (command->rest && line.for_verb.size() == command->operands.size()) {
+                const bool has_dashes = i + 1 < words.size() && words[i + 1] == std::string("--");
+                const auto rest = words.subspan(i + (has_dashes ? 2 : 1));
+                line.for_verb.insert(line.for_verb.end(), rest.begin(), rest.end());
+                break;
+            }
             is_value = !is_value && line.for_verb.size() > command->operands.size() &&
                        takes_value(*command, word);
         }
@@ -231,6 +244,12 @@ unsigned Arguments::number(const std::string& name) const {
 
 unsigned Arguments::number(const std::string& name, unsigned fallback) const {
     return values.contains(name) ? number(name) : fallback;
+}
+
+Command with_verbs(Command object, std::initializer_list<std::string_view> verbs) {
+    std::erase_if(object.subcommands,
+                  [&](const Command& verb) { return std::ranges::count(verbs, verb.name) == 0; });
+    return object;
 }
 
 bool is_option(const std::string& word) {

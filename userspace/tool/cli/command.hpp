@@ -17,6 +17,7 @@ struct Arguments {
     bool json = false;
     bool details = false;
     std::map<std::string, std::string> values;
+    std::vector<std::string> rest = {};  // the words for Command::rest
 
     std::optional<std::string> find(const std::string& name) const;
     const std::string& text(const std::string& name) const;
@@ -29,7 +30,7 @@ struct Arguments {
 struct Operand {
     std::string name;
     std::string help;
-    bool optional = false;  // allowed only at the end, and only in a verb without keywords
+    bool optional = false;  // allowed only at the end; it must be given if a keyword is
 };
 
 // An optional pair of words after the operands, such as `radix PORTS`. If `value` is empty, the
@@ -48,6 +49,7 @@ struct Command {
     std::vector<Command> subcommands = {};
     std::vector<Operand> operands = {};
     std::vector<Keyword> keywords = {};
+    std::optional<Operand> rest = {};  // takes all words after the operands, options too
     void (*run)(const Arguments&) = nullptr;
 };
 
@@ -59,6 +61,9 @@ struct Invocation {
 
 // Parses a command without running it. Options such as -j are not allowed.
 Invocation parse_command(const Command& root, std::span<const std::string> words);
+
+// Returns `object` with no other subcommands than `verbs`.
+Command with_verbs(Command object, std::initializer_list<std::string_view> verbs);
 
 bool is_option(const std::string& word);
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "cluster/state.hpp"
 #include "module/nodes.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -99,6 +100,10 @@ void add_values(Candidates& found, const std::string& form, const Position& posi
         } else if (kind == "DEV") {
             add_ports(found, partial);
             add_all(found, rdma_devices());
+        } else if (kind == "HOST") {
+            for (const ClusterState& state : ClusterState::all()) {
+                add_all(found, state.nodes());
+            }
         } else if (kind == "ROUTER") {
             add_nodes(found, "router");
         } else if (kind == "NAME" && position.object == "fabric") {

@@ -34,6 +34,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"flap", SOFTIB_FAULT_FLAP, "", "for", "Take the link down"},
     {"event", SOFTIB_FAULT_EVENT, "EVENT", "", "Raise an asynchronous event, such as port-err"},
     {"fatal", SOFTIB_FAULT_FATAL, "", "", "Fail the device and all its QPs"},
+    {"ber", SOFTIB_FAULT_BER, "RATIO", "over", "Damage the bits that arrive, as at 1e-9"},
 });
 
 struct NamedCode {
@@ -156,11 +157,18 @@ const Kind& chosen_kind(const Arguments& arguments) {
 
 void reject_inapplicable_keywords(const Kind& kind, const Arguments& arguments) {
     const bool on_packets = kind.code <= SOFTIB_FAULT_REORDER;
+    const bool on_bits = kind.code == SOFTIB_FAULT_BER;
     const std::pair<const char*, bool> applicable[] = {
-        {"chance", kind.operand != "N%"},
+        {"qp", !on_bits},
+        {"opcode", !on_bits},
+        {"lane", !on_bits},
+        {"nth", !on_bits},
+        {"chance", kind.operand != "N%" && !on_bits},
+        {"to", on_bits},
+        {"over", on_bits},
         {"hold", kind.time_keyword == "hold"},
         {"for", kind.time_keyword == "for"},
-        {"every", kind.code >= SOFTIB_FAULT_STALL},
+        {"every", kind.code >= SOFTIB_FAULT_STALL && !on_bits},
         {"below", on_packets},
     };
     for (const auto& [keyword, applies] : applicable) {
@@ -179,13 +187,17 @@ void read_operand(Fault& fault, const Kind& kind, const std::string& text) {
         fault.value = look_up(statuses, "status", text, "IBV_WC_").code;
     } else if (kind.code == SOFTIB_FAULT_EVENT) {
         fault.value = look_up(events, "event", text, "IBV_EVENT_").code;
+    } else if (kind.code == SOFTIB_FAULT_BER) {
+        fault.ber = to_ber(kind.name, text);
     }
 }
 
 void read_keyword(Fault& fault, const std::string& keyword, const std::string& text) {
     if (keyword == "chance") {
         fault.chance = to_chance(keyword, text);
-    } else if (keyword == "hold" || keyword == "for") {
+    } else if (keyword == "to") {
+        fault.final_ber = to_ber(quote(keyword), text);
+    } else if (keyword == "hold" || keyword == "for" || keyword == "over") {
         fault.time = to_microseconds(quote(keyword), text);
     } else if (keyword == "every") {
         fault.period = to_microseconds(quote(keyword), text);
@@ -215,6 +227,9 @@ std::string kind_and_operand_text(const Fault& fault) {
         text += " " + chance_text(fault.chance.value_or(SOFTIB_FAULT_ALWAYS));
     } else if (kind->operand == "TIME") {
         text += " " + time_text(fault.time.value_or(0));
+    } else if (fault.ber) {
+        text += " " + ber_text(*fault.ber);
+        text += fault.final_ber ? " to " + ber_text(*fault.final_ber) : "";
     } else if (!kind->operand.empty()) {
         text += " " + fault_value_text(fault.kind, fault.value.value_or(0));
     }
@@ -241,6 +256,8 @@ std::vector<Keyword> fault_keywords() {
         {"hold", "TIME", "How long reorder holds a packet; 1ms by default"},
         {"for", "TIME", "How long a stall or a flap lasts; by default until cleared"},
         {"every", "TIME", "Repeat a stall, a flap, an event or fatal"},
+        {"to", "RATIO", "What a bit error ratio changes to"},
+        {"over", "TIME", "How long it takes to get there"},
     };
     for (auto place = keywords.begin(); const Kind& kind : kinds) {
         place = 1 + keywords.insert(place, {std::string(kind.name), std::string(kind.operand),
@@ -266,6 +283,9 @@ Fault to_fault(const Arguments& arguments) {
             throw UsageError("\"nth\" picks one packet for certain, so its chance must be 100%");
         }
         fault.chance.reset();
+    }
+    if (fault.ber && fault.final_ber.has_value() != fault.time.has_value()) {
+        throw UsageError("a ratio that changes needs both \"to\" and \"over\"");
     }
     if (fault.period && *fault.period < SOFTIB_MIN_FAULT_PERIOD) {
         throw UsageError("\"every\" must be at least {}", time_text(SOFTIB_MIN_FAULT_PERIOD));

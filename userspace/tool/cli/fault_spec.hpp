@@ -28,6 +28,8 @@ struct Fault {
     Number time;
     Number period;
     Number value;
+    std::optional<uint64_t> ber;
+    std::optional<uint64_t> final_ber;
 };
 
 std::vector<Keyword> fault_keywords();

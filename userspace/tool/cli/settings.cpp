@@ -16,7 +16,7 @@ namespace softib {
 namespace {
 
 static_assert(static_cast<int>(Speed::Sdr) == SOFTIB_SPEED_SDR &&
-              static_cast<int>(Speed::Ndr) == SOFTIB_SPEED_NDR);
+              static_cast<int>(Speed::Xdr) == SOFTIB_SPEED_XDR);
 
 // The module's netlink policy enforces this range too, but its error does not name the attribute.
 constexpr uint16_t min_mtu = 1280;
@@ -90,15 +90,24 @@ void rate(Request& request, KeywordValue given) {
 }
 
 void width(Request& request, KeywordValue given) {
-    put_width(request, to_width(given.text));
+    put_port_rate(request, {.width = to_width(given.text), .speed = {}});
 }
 
 void speed(Request& request, KeywordValue given) {
-    const Speed value = to_speed(given.text);
-    if (value == Speed::Xdr) {
-        warn_of_xdr();
+    put_port_rate(request, {.width = {}, .speed = to_speed(given.text)});
+}
+
+void adaptive(Request& request, KeywordValue given) {
+    request.put_number<uint8_t>(SOFTIB_A_ADAPTIVE, to_flag(given.keyword, given.text));
+}
+
+void put_rate(Request& request, Rate rate, softib_attr width, softib_attr speed) {
+    if (rate.width) {
+        request.put_number<uint8_t>(width, physical_lanes_of(*rate.width));
     }
-    put_speed(request, value);
+    if (rate.speed) {
+        request.put_number<uint8_t>(speed, static_cast<uint8_t>(*rate.speed));
+    }
 }
 
 const std::vector<Setting>& table() {
@@ -120,8 +129,10 @@ const std::vector<Setting>& table() {
          number<SOFTIB_A_FABRIC_NUMBER, uint32_t, 0>},
         {{"peer", "GUID|any", "Hear only the port that has this GUID"}, pinned_peer},
         {{"rate", "RATE|off", "Pace to a rate such as 100mbit or 1gbit"}, rate},
-        {{"width", "WIDTH", "The width to report: " + width_names()}, width},
-        {{"speed", "SPEED", "The speed to report: " + speed_names()}, speed},
+        {{"width", "WIDTH", "The highest width: " + width_names()}, width},
+        {{"speed", "SPEED", "The highest speed: " + speed_names()}, speed},
+        {{"adaptive", "on|off", "Whether to choose among equal paths by load and health"},
+         adaptive},
         {{"key", "FILE", "The file that holds the shared key, as 32 hexadecimal digits"}, key},
     };
     return all;
@@ -165,16 +176,34 @@ void allow_only_if(bool applies, const Arguments& arguments,
     }
 }
 
-void put_width(Request& request, Width width) {
-    request.put_number<uint8_t>(SOFTIB_A_WIDTH, physical_lanes_of(width));
+void put_port_rate(Request& request, Rate rate) {
+    put_rate(request, rate, SOFTIB_A_MAX_WIDTH, SOFTIB_A_MAX_SPEED);
 }
 
-void put_speed(Request& request, Speed speed) {
-    request.put_number<uint8_t>(SOFTIB_A_SPEED, static_cast<uint8_t>(std::min(speed, Speed::Ndr)));
+void put_cable_rate(Request& request, Rate rate) {
+    put_rate(request, rate, SOFTIB_A_CABLE_WIDTH, SOFTIB_A_CABLE_SPEED);
 }
 
-void warn_of_xdr() {
-    report("warning: XDR is reported as NDR");
+Rate rate_in(const Reply& port, softib_attr width, softib_attr speed) {
+    Rate rate;
+    if (port.has(width)) {
+        rate.width = to_width(std::to_string(port.number(width)));
+    }
+    if (port.has(speed)) {
+        rate.speed = static_cast<Speed>(port.number(speed));
+    }
+    return rate;
+}
+
+Rate to_rate(const Arguments& arguments) {
+    Rate rate;
+    if (const auto width = arguments.find("width")) {
+        rate.width = to_width(*width);
+    }
+    if (const auto speed = arguments.find("speed")) {
+        rate.speed = to_speed(*speed);
+    }
+    return rate;
 }
 
 }  // namespace softib

@@ -24,10 +24,12 @@ void put_required_settings(Request& request, const Arguments& arguments);
 void allow_only_if(bool applies, const Arguments& arguments,
                    std::initializer_list<const char*> keywords, std::string_view purpose);
 
-void put_width(Request& request, Width width);
-
-// The module supports no speed above NDR, so XDR is sent as NDR.
-void put_speed(Request& request, Speed speed);
-void warn_of_xdr();
+// The highest rate that a port supports, and that its cable carries. An empty member is left out.
+void put_port_rate(Request& request, Rate rate);
+void put_cable_rate(Request& request, Rate rate);
+// The rate in two attributes of a port, which may be absent.
+Rate rate_in(const Reply& port, softib_attr width, softib_attr speed);
+// The keywords width and speed.
+Rate to_rate(const Arguments& arguments);
 
 }  // namespace softib

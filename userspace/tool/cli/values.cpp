@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -80,9 +81,21 @@ std::string to_name(const std::string& text) {
     return text;
 }
 
+std::string to_node(const std::string& text) {
+    if (text.empty() || text.size() > SOFTIB_DESCRIPTION_LEN) {
+        throw UsageError("{} is not a node's name, description or GUID: those have 1 to {} bytes",
+                         quote(text), SOFTIB_DESCRIPTION_LEN);
+    }
+    return text;
+}
+
+// A slash before a letter belongs to a description, as in "MF0;leaf1:SX6036/U1".
 PortName to_port_name(const std::string& text) {
-    const size_t slash = text.find('/');
-    PortName name{.node = to_name(text.substr(0, slash)), .port = std::nullopt};
+    size_t slash = text.rfind('/');
+    if (slash != std::string::npos && std::isalpha(static_cast<uint8_t>(text[slash + 1])) != 0) {
+        slash = std::string::npos;
+    }
+    PortName name{.node = to_node(text.substr(0, slash)), .port = std::nullopt};
     if (slash != std::string::npos) {
         name.port = to_number("a port number", text.substr(slash + 1), 1, SOFTIB_MAX_PORTS);
     }
@@ -181,6 +194,22 @@ std::string chance_text(uint32_t chance) {
     std::string fraction = fmt::format(".{:07}", chance % one_percent);
     fraction.erase(fraction.find_last_not_of(".0") + 1);
     return fmt::format("{}{}%", chance / one_percent, fraction);
+}
+
+uint64_t to_ber(std::string_view what, std::string_view text) {
+    const double errors = count_of("", text).value_or(0) * SOFTIB_BER_BITS;
+    if (errors < 1 || errors > SOFTIB_MAX_BER) {
+        throw UsageError("{} must be a ratio from {} to {}, like 1e-9, not {}", what, ber_text(1),
+                         ber_text(SOFTIB_MAX_BER), quote(text));
+    }
+    return std::llround(errors);
+}
+
+std::string ber_text(uint64_t errors) {
+    const std::string digits = std::to_string(errors);
+    std::string mantissa = digits.substr(0, 1) + "." + digits.substr(1);
+    mantissa.erase(mantissa.find_last_not_of(".0") + 1);
+    return fmt::format("{}e-{}", mantissa, std::to_string(SOFTIB_BER_BITS).size() - digits.size());
 }
 
 uint32_t to_microseconds(std::string_view what, std::string_view text) {

@@ -22,6 +22,8 @@ struct Prefix {
 // Whether the module accepts `name` as the name of a node or a fabric.
 bool is_valid_name(std::string_view name);
 std::string to_name(const std::string& text);
+// A node's name, description or GUID. Module finds out which of them it is.
+std::string to_node(const std::string& text);
 PortName to_port_name(const std::string& text);
 
 uint64_t to_number(std::string_view what, std::string_view text, uint64_t min, uint64_t max);
@@ -43,6 +45,10 @@ std::string bit_rate_text(uint64_t bits);
 // These convert between a percentage and parts of SOFTIB_FAULT_ALWAYS.
 uint32_t to_chance(std::string_view what, std::string_view text);
 std::string chance_text(uint32_t chance);
+
+// These convert between a bit error ratio and the errors in SOFTIB_BER_BITS bits.
+uint64_t to_ber(std::string_view what, std::string_view text);
+std::string ber_text(uint64_t errors);
 
 // These convert between a time with a unit, of up to an hour, and microseconds.
 uint32_t to_microseconds(std::string_view what, std::string_view text);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-// `softib fabric`: generates, checks and draws topology files, and creates and removes their
-// fabrics.
+// `softib fabric`: generates, checks and draws topology files, and creates, saves and removes
+// their fabrics.
 #include <algorithm>
 
 #include "cli/listing.hpp"
+#include "cli/settings.hpp"
 #include "cli/values.hpp"
+#include "cluster/cluster.hpp"
+#include "cmd/compute_node.hpp"
 #include "cmd/objects.hpp"
 #include "draw/dot.hpp"
 #include "module/nodes.hpp"
@@ -12,8 +15,10 @@
 #include "topology/generate.hpp"
 #include "topology/plan.hpp"
 #include "topology/read.hpp"
+#include "topology/save.hpp"
 #include "topology/write.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/out_of_memory.hpp"
 #include "util/text.hpp"
 #include "watch/interval.hpp"
@@ -24,12 +29,8 @@ namespace {
 
 Style style_of(const Arguments& arguments) {
     Style style{.prefix = arguments.find("prefix").value_or("")};
-    if (const auto width = arguments.find("width")) {
-        style.rate.width = to_width(*width);
-    }
-    if (const auto speed = arguments.find("speed")) {
-        style.rate.speed = to_speed(*speed);
-    }
+    const auto [width, speed] = to_rate(arguments);
+    style.rate = {width ? width : style.rate.width, speed ? speed : style.rate.speed};
     return style;
 }
 
@@ -126,44 +127,112 @@ void print_devices(const Plan& plan, bool as_json) {
     Json json = summary_json(plan.topology);
     json.set("name", plan.fabric);
     json.set("devices", std::move(devices));
+    if (const auto state = ClusterState::find(plan.fabric)) {
+        Json nodes = Json::array();
+        for (const ComputeNode& node : plan.compute_nodes) {
+            Entry entry = describe_compute_node(*state, node.name);
+            text += "node " + entry.line + "\n";
+            nodes.append(std::move(entry.json));
+        }
+        json.set("nodes", std::move(nodes));
+        if (plan.managed) {
+            text += fmt::format("opensm logs to {}\n", state->opensm_log());
+            json.set("opensm_log", state->opensm_log());
+        }
+    }
     fmt::print("{}", as_json ? json.dump() + "\n" : text);
 }
 
 void up(const Arguments& arguments) {
-    const std::string& file = arguments.text("FILE");
-    Plan plan{.fabric = to_name(arguments.find("name").value_or(fabric_name_for(file))),
-              .bit_rate = to_bit_rate(arguments.find("rate").value_or("off")),
-              .topology = read_topology_file(file, report)};
+    Plan plan = read_plan(arguments, report);
     Module module;
-    plan.names = name_nodes(plan.topology, names_in_use(module));
-    plan.devices = choose_devices(plan.topology, plan.names, arguments.find("devices"));
+    complete_plan(plan, arguments, names_in_use(module));
     create_fabric(module, plan);
     print_devices(plan, arguments.json);
-    if (const size_t count = rdma_devices().size(); count > max_opensm_devices) {
+    if (const size_t count = rdma_devices().size(); count > max_opensm_devices && !plan.managed) {
         report(fmt::format("warning: there are {} RDMA devices, and opensm sees only {}", count,
                            max_opensm_devices));
     }
 }
 
-std::string only_fabric(Module& module) {
-    std::vector<std::string> names;
+std::set<std::string> fabrics_of(Module& module) {
+    std::set<std::string> names;
     module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
-                [&](const Reply& fabric) { names.emplace_back(fabric.text(SOFTIB_A_FABRIC)); });
+                [&](const Reply& fabric) { names.emplace(fabric.text(SOFTIB_A_FABRIC)); });
+    return names;
+}
+
+// Compute nodes outlive their fabric if the module is unloaded, and `down` removes them too.
+std::string only_fabric(std::set<std::string> names) {
+    for (const ClusterState& state : ClusterState::all()) {
+        if (state.is_of_this_namespace()) {
+            names.insert(state.fabric());
+        }
+    }
     if (names.empty()) {
         throw Error("there is no fabric");
     }
     if (names.size() > 1) {
         throw Error("name one of the {} fabrics: {}", names.size(), join(names, ", "));
     }
-    return names[0];
+    return *names.begin();
 }
 
 void down(const Arguments& arguments) {
     const bool named = arguments.values.contains("NAME");
-    const std::string name = named ? to_name(arguments.text("NAME")) : "";
+    std::string name = named ? to_name(arguments.text("NAME")) : "";
     Module module;
-    module.change(new_request(SOFTIB_CMD_FABRIC_DEL)
-                      .put_string(SOFTIB_A_FABRIC, named ? name : only_fabric(module)));
+    const std::set<std::string> fabrics = fabrics_of(module);
+    name = named ? name : only_fabric(fabrics);
+    if (!fabrics.contains(name) && ClusterState::find(name)) {
+        remove_cluster(name);
+    } else {
+        destroy_fabric(module, name);
+    }
+}
+
+std::optional<std::string> chosen_fabric(Module& module, const Arguments& arguments) {
+    auto name = arguments.find("name");
+    if (name && !fabrics_of(module).contains(*name)) {
+        throw Error("no fabric has the name {}", quote(*name));
+    }
+    return name;
+}
+
+void set(const Arguments& arguments) {
+    const bool adaptive = to_flag("adaptive", arguments.text("adaptive"));
+    Module module;
+    const auto fabric = chosen_fabric(module, arguments);
+    std::vector<std::string> switches;
+    module.dump(new_request(SOFTIB_CMD_NODE_GET), [&](const Reply& node) {
+        if (node.number(SOFTIB_A_TYPE) == SOFTIB_NODE_SWITCH && is_in_fabric(node, fabric)) {
+            switches.emplace_back(node.text(SOFTIB_A_NODE));
+        }
+    });
+    if (switches.empty()) {
+        throw Error("there is no switch");
+    }
+    for (const std::string& name : switches) {
+        module.change(new_request(SOFTIB_CMD_NODE_SET)
+                          .put_string(SOFTIB_A_NODE, name)
+                          .put_number<uint8_t>(SOFTIB_A_ADAPTIVE, adaptive));
+    }
+}
+
+void save(const Arguments& arguments) {
+    if (arguments.json) {
+        throw UsageError("a topology file is not JSON; 'fabric check -d -j' converts one");
+    }
+    Module module;
+    const Topology topology = read_live_topology(module, chosen_fabric(module, arguments), report);
+    if (topology.nodes.empty()) {
+        throw Error("there is no node to save");
+    }
+    if (const std::string file = arguments.find("FILE").value_or("-"); file != "-") {
+        write_file(file, to_text(topology));
+    } else {
+        fmt::print("{}", to_text(topology));
+    }
 }
 
 void show(const Arguments& arguments) {
@@ -179,7 +248,8 @@ void show(const Arguments& arguments) {
 }
 
 void check(const Arguments& arguments) {
-    const Topology topology = read_topology_file(arguments.text("FILE"), report);
+    Topology topology = read_topology_file(arguments.text("FILE"), report);
+    read_directives(topology, topology_source(arguments.text("FILE")));
     if (arguments.json) {
         fmt::print("{}\n", (arguments.details ? to_json(topology) : summary_json(topology)).dump());
     } else {
@@ -230,7 +300,9 @@ void with_file_in_errors(const Arguments& arguments) {
 }  // namespace
 
 Command fabric_object() {
-    const Operand file{"FILE", "ibnetdiscover output or an ibsim net file; - is stdin"};
+    const Operand file{"FILE",
+                       "Output of ibnetdiscover or iblinkinfo, or an ibsim net file; - is stdin"};
+    const Keyword one_fabric{"name", "NAME", "Only this fabric (default: all nodes)"};
     return {
         .name = "fabric",
         .summary = "Whole fabrics and their topology files",
@@ -242,13 +314,27 @@ Command fabric_object() {
                  {{"name", "NAME", "Of the fabric (default: the file's base name)"},
                   {"devices", "HCA,...",
                    "Names, descriptions or GUIDs of the RDMA devices (default: the first 32 HCAs)"},
-                  {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"}},
+                  {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"},
+                  {"nodes", "HOST,...|all", "Make these hosts namespaces, for 'node exec'"},
+                  {"managed", "", "Start opensm, and wait until the subnet is up"},
+                  {"opensm-config", "FILE", "The options of that opensm (default: none)"},
+                  {"adaptive", "", "Turn on adaptive routing in every switch"}},
              .run = with_file_in_errors<up>},
             {.name = "down",
              .summary = "Remove a fabric and its nodes",
              .operands =
                  {{.name = "NAME", .help = "Needless if there is only one", .optional = true}},
              .run = down},
+            {.name = "set",
+             .summary = "Change every switch",
+             .keywords = {settings({"adaptive"}).front(), one_fabric},
+             .run = set},
+            {.name = "save",
+             .summary = "Write the running fabric as a topology file that 'up' restores",
+             .operands =
+                 {{.name = "FILE", .help = "By default, or as -, stdout", .optional = true}},
+             .keywords = {one_fabric},
+             .run = save},
             {.name = "show", .summary = "List the fabrics that are up", .run = show},
             {.name = "check",
              .summary = "Check a topology file and count its parts; -d prints it as read",

@@ -1,61 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 // `softib fault`: sets, clears and lists the faults that are injected on ports.
-#include "cli/fault_spec.hpp"
 #include "cli/values.hpp"
 #include "cmd/objects.hpp"
 #include "cmd/port.hpp"
+#include "module/faults.hpp"
 
 namespace softib {
 namespace {
 
 constexpr const char* target = "DEV|PORT";
-
-struct Field {
-    softib_fault_attr attribute;
-    Fault::Number Fault::*member;
-    const char* key;  // the JSON key, or null if JSON does not show the field as a number
-};
-
-constexpr auto fields = std::to_array<Field>({
-    {SOFTIB_FAULT_A_CHANCE, &Fault::chance, "chance_ppb"},
-    {SOFTIB_FAULT_A_TIME, &Fault::time, "time_us"},
-    {SOFTIB_FAULT_A_PERIOD, &Fault::period, "every_us"},
-    {SOFTIB_FAULT_A_QPN, &Fault::qpn, "qp"},
-    {SOFTIB_FAULT_A_VL, &Fault::vl, "lane"},
-    {SOFTIB_FAULT_A_NTH, &Fault::nth, "nth"},
-    {SOFTIB_FAULT_A_SEED, &Fault::seed, "seed"},
-    {SOFTIB_FAULT_A_VALUE, &Fault::value, nullptr},
-});
-
-void put_fault(Request& request, const Fault& fault) {
-    request.put_number<uint32_t>(SOFTIB_FAULT_A_KIND, fault.kind);
-    if (fault.below) {
-        request.put_flag(SOFTIB_FAULT_A_BELOW);
-    }
-    if (fault.opcodes) {
-        request.put_bytes(SOFTIB_FAULT_A_OPCODES, fault.opcodes->data(), fault.opcodes->size());
-    }
-    for (const Field& field : fields) {
-        if (const Fault::Number number = fault.*field.member) {
-            request.put_number<uint32_t>(field.attribute, *number);
-        }
-    }
-}
-
-Fault get_fault(const Reply& nest) {
-    Fault fault;
-    fault.kind = static_cast<softib_fault_kind>(nest.number(SOFTIB_FAULT_A_KIND));
-    fault.below = nest.has(SOFTIB_FAULT_A_BELOW);
-    if (nest.has(SOFTIB_FAULT_A_OPCODES)) {
-        Opcodes& opcodes = fault.opcodes.emplace();
-        nest.bytes(SOFTIB_FAULT_A_OPCODES)
-            .copy(reinterpret_cast<char*>(opcodes.data()), opcodes.size());
-    }
-    for (const Field& field : fields) {
-        fault.*field.member = nest.find_number(field.attribute);
-    }
-    return fault;
-}
 
 void describe(Entry& entry, const Fault& fault) {
     entry.line += " " + fault_text(fault);
@@ -67,10 +20,16 @@ void describe(Entry& entry, const Fault& fault) {
     if (fault.opcodes) {
         entry.json.set("opcode", opcodes_text(*fault.opcodes));
     }
-    for (const Field& field : fields) {
+    for (const FaultField& field : fault_fields) {
         if (const Fault::Number number = fault.*field.member; number && field.key != nullptr) {
             entry.json.set(field.key, *number);
         }
+    }
+    if (fault.ber) {
+        entry.json.set("ber", ber_text(*fault.ber));
+    }
+    if (fault.final_ber) {
+        entry.json.set("to", ber_text(*fault.final_ber));
     }
     entry.json.set("below", fault.below);
 }
@@ -99,6 +58,9 @@ void show(const Arguments& arguments) {
         const Reply nest = port.nested(SOFTIB_A_FAULT);
         Entry entry = identify_port(port);
         describe(entry, get_fault(nest));
+        if (nest.has(SOFTIB_FAULT_A_FINAL_BER)) {
+            entry.add("now", ber_text(nest.number(SOFTIB_FAULT_A_CURRENT_BER)));
+        }
         entry.add("seen", nest.number(SOFTIB_FAULT_A_SEEN));
         entry.add("hits", nest.number(SOFTIB_FAULT_A_HITS));
         listing.add(entry);
@@ -114,7 +76,7 @@ Command fault_object() {
             .summary = "Break things on purpose",
             .subcommands = {
                 {.name = "set",
-                 .summary = "Add a fault to what ports send; give one kind, from loss to fatal",
+                 .summary = "Add a fault to ports; give one kind, from loss to ber",
                  .operands = {ports},
                  .keywords = fault_keywords(),
                  .run = set},

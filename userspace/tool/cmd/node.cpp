@@ -24,7 +24,8 @@ void expect_type(const std::string& name, uint64_t actual, softib_node_type want
 }
 
 Request request_for(softib_command command, const Arguments& arguments) {
-    return new_request(command).put_string(SOFTIB_A_NODE, to_name(arguments.text("NAME")));
+    const auto parse = command == SOFTIB_CMD_NODE_NEW ? to_name : to_node;
+    return new_request(command).put_string(SOFTIB_A_NODE, parse(arguments.text("NAME")));
 }
 
 Request new_node_request(softib_node_type type, const Arguments& arguments) {
@@ -123,6 +124,8 @@ Entry describe(const Reply& node) {
     } else {
         entry.copy_guid("system_guid", node, SOFTIB_A_SYSTEM_GUID);
     }
+    entry.json.set("vendor_id", node.find_number(SOFTIB_A_VENDOR_ID).value_or(0));
+    entry.json.set("device_id", node.find_number(SOFTIB_A_DEVICE_ID).value_or(0));
     entry.copy_number("ports", node, SOFTIB_A_PORT_COUNT);
     if (type == NodeType::Hca) {
         entry.add_flag("device", node.has(SOFTIB_A_DEVICE));
@@ -134,6 +137,7 @@ Entry describe(const Reply& node) {
     entry.copy_number("fabric_number", node, SOFTIB_A_FABRIC_NUMBER);
     if (type == NodeType::Switch) {
         entry.add_flag("elected", node.has(SOFTIB_A_ELECTED));
+        entry.add_flag("adaptive", node.find_number(SOFTIB_A_ADAPTIVE) == 1);
     }
     entry.add_quoted("description", node.text(SOFTIB_A_DESCRIPTION));
     return entry;
@@ -169,7 +173,9 @@ std::vector<Command> verbs(const char* add_summary, const std::vector<Keyword>& 
         {.name = "set",
          .summary = fmt::format("Change {}", node_type_phrase(type)),
          .operands = {name},
-         .keywords = settings({"guid", "description", "fabric"}),
+         .keywords = type == SOFTIB_NODE_SWITCH
+                         ? settings({"guid", "description", "fabric", "adaptive"})
+                         : settings({"guid", "description", "fabric"}),
          .run = set<type>},
         {.name = "delete",
          .summary = fmt::format("Remove {} and its cables", node_type_phrase(type)),
@@ -185,7 +191,8 @@ std::vector<Command> verbs(const char* add_summary, const std::vector<Keyword>& 
 }  // namespace
 
 Command switch_object() {
-    std::vector<Keyword> keywords = settings({"ports", "netdev", "fabric", "guid", "description"});
+    std::vector<Keyword> keywords =
+        settings({"ports", "netdev", "fabric", "guid", "description", "adaptive"});
     keywords.push_back({"listen", "", "Offer ports over UDP to every host that has the key"});
     keywords.push_back(
         {"port", "N", fmt::format("The UDP port to listen on (default {})", SOFTIB_UDP_PORT)});

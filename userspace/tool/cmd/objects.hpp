@@ -14,6 +14,7 @@ Command port_object();
 Command qos_object();
 Command route_object();
 Command fabric_object();
+Command node_object();
 Command config_object();
 Command capture_object();
 Command qp_object();

@@ -24,6 +24,18 @@ void set(const Arguments& arguments) {
     change_port(std::move(request), arguments);
 }
 
+// A width or speed limits the cable here, and elsewhere says what a port supports.
+void set_cable(const Arguments& arguments) {
+    const Rate limit = to_rate(arguments);
+    Arguments others = arguments;
+    others.values.erase("width");
+    others.values.erase("speed");
+    Request request = new_request(SOFTIB_CMD_PORT_SET);
+    put_cable_rate(request, limit);
+    (limit == Rate{} ? put_required_settings : put_settings)(request, others);
+    change_port(std::move(request), arguments);
+}
+
 template <bool pulled>
 void set_pulled(const Arguments& arguments) {
     change_port(new_request(SOFTIB_CMD_PORT_SET).put_number<uint8_t>(SOFTIB_A_PULLED, pulled),
@@ -57,6 +69,18 @@ std::string port_text(const Reply& port, softib_attr node, softib_attr number) {
     return fmt::format("{}/{}", escape_controls(port.text(node)), port.number(number));
 }
 
+// The text shows what a port supports only if that is more than it uses.
+template <typename Part>
+void describe_rate(Entry& entry, const char* key, const char* max_key, std::optional<Part> active,
+                   std::optional<Part> highest) {
+    entry.add(key, name_of(active.value()));
+    if (highest > active) {
+        entry.add(max_key, name_of(*highest));
+    } else {
+        entry.json.set(max_key, name_of(*active));
+    }
+}
+
 // The states are spelled as in sysfs.
 void describe_link(Entry& entry, const Reply& port) {
     entry.add("state", name_or_number({nullptr, "DOWN", "INIT", "ARMED", "ACTIVE"},
@@ -64,8 +88,10 @@ void describe_link(Entry& entry, const Reply& port) {
     entry.add("phys_state", name_or_number({nullptr, "Sleep", "Polling", "Disabled",
                                             "PortConfigurationTraining", "LinkUp"},
                                            port.number(SOFTIB_A_PHYS_STATE)));
-    entry.add("width", fmt::format("{}x", port.number(SOFTIB_A_WIDTH)));
-    entry.add("speed", name_of(static_cast<Speed>(port.number(SOFTIB_A_SPEED))));
+    const Rate active = rate_in(port, SOFTIB_A_WIDTH, SOFTIB_A_SPEED);
+    const Rate highest = rate_in(port, SOFTIB_A_MAX_WIDTH, SOFTIB_A_MAX_SPEED);
+    describe_rate(entry, "width", "max_width", active.width, highest.width);
+    describe_rate(entry, "speed", "max_speed", active.speed, highest.speed);
 }
 
 void describe_cable(Entry& entry, const Reply& port) {
@@ -218,7 +244,7 @@ Command cable_object() {
                  .summary = "Change a cable",
                  .operands = {one_port()},
                  .keywords = settings({"rate", "width", "speed"}),
-                 .run = set},
+                 .run = set_cable},
                 {.name = "pull",
                  .summary = "Take the link down, but remember the cable",
                  .operands = {one_port()},

@@ -164,7 +164,7 @@ void show(const Arguments& arguments) {
     std::optional<std::string> device;
     std::optional<uint32_t> qpn;
     if (const auto text = arguments.find("DEV")) {
-        device = to_name(*text);
+        device = to_node(*text);
     }
     if (const auto text = arguments.find("QPN")) {
         qpn = to_qpn(*text);

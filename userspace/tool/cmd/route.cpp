@@ -12,7 +12,7 @@ namespace {
 Request request_for(softib_command command, const Arguments& arguments) {
     const Prefix prefix = to_prefix(arguments.text("PREFIX"));
     return new_request(command)
-        .put_string(SOFTIB_A_NODE, to_name(arguments.text("ROUTER")))
+        .put_string(SOFTIB_A_NODE, to_node(arguments.text("ROUTER")))
         .put_number<uint64_t>(SOFTIB_A_PREFIX, prefix.bits)
         .put_number<uint8_t>(SOFTIB_A_PREFIX_LENGTH, prefix.length);
 }
@@ -50,7 +50,7 @@ Entry describe(const Reply& route) {
 void show(const Arguments& arguments) {
     Request request = new_request(SOFTIB_CMD_ROUTE_GET);
     if (const auto name = arguments.find("ROUTER")) {
-        request.put_string(SOFTIB_A_NODE, to_name(*name));
+        request.put_string(SOFTIB_A_NODE, to_node(*name));
     }
     Listing listing(arguments.json);
     Module().dump(request, [&](const Reply& route) { listing.add(describe(route)); });

@@ -11,7 +11,7 @@ namespace {
 void set(const Arguments& arguments) {
     const bool strict = to_flag("strict mode", arguments.text("on|off"));
     Request request = new_request(SOFTIB_CMD_STRICT_SET);
-    request.put_string(SOFTIB_A_NODE, to_name(arguments.text("DEV")))
+    request.put_string(SOFTIB_A_NODE, to_node(arguments.text("DEV")))
         .put_number<uint8_t>(SOFTIB_A_STRICT, strict);
     Module().change(request);
 }
@@ -20,7 +20,7 @@ void show(const Arguments& arguments) {
     const auto device = arguments.find("DEV");
     Request request = new_request(SOFTIB_CMD_STATUS_GET);
     if (device) {
-        request.put_string(SOFTIB_A_NODE, to_name(*device));
+        request.put_string(SOFTIB_A_NODE, to_node(*device));
     }
     Listing listing(arguments.json);
     Module().dump(request, [&](const Reply& port) {

@@ -5,9 +5,11 @@
 #include <net/if.h>
 
 #include "cli/key.hpp"
+#include "cluster/cluster.hpp"
 #include "config/names.hpp"
 #include "config/rdma_link.hpp"
 #include "module/nodes.hpp"
+#include "topology/create.hpp"
 #include "util/blocked_signals.hpp"
 #include "util/text.hpp"
 
@@ -36,7 +38,9 @@ void remove_fabric(Module& module, const std::string& name) {
     module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
                 [&](const Reply& fabric) { exists |= fabric.text(SOFTIB_A_FABRIC) == name; });
     if (exists) {
-        module.change(new_request(SOFTIB_CMD_FABRIC_DEL).put_string(SOFTIB_A_FABRIC, name));
+        destroy_fabric(module, name);
+    } else {
+        remove_cluster(name);
     }
 }
 

@@ -2,6 +2,7 @@
 // Collects the names that a configuration file creates, and checks each reference to one.
 #include "config/names.hpp"
 
+#include "cli/aliases.hpp"
 #include "cli/values.hpp"
 #include "topology/plan.hpp"
 #include "topology/read.hpp"
@@ -17,24 +18,41 @@ void add_name(Names& names, const std::string& name, size_t line) {
     }
 }
 
-void add_fabric_node_names(Names& names, const Step& step) {
-    const Arguments& arguments = step.invocation.arguments;
-    const Topology topology = read_topology_file(arguments.text("FILE"), [](std::string_view) {});
+void add_fabric_nodes(Names& names, std::vector<Aliases>& nodes, const Step& step) {
+    Plan plan = read_plan(step.invocation.arguments, [](std::string_view) {});
     std::set<std::string> taken;
     for (const auto& [name, line] : names) {
         taken.insert(name);
     }
-    const std::vector<std::string> nodes = name_nodes(topology, std::move(taken));
-    choose_devices(topology, nodes, arguments.find("devices"));
-    for (const std::string& node : nodes) {
-        add_name(names, node, step.line);
+    complete_plan(plan, step.invocation.arguments, std::move(taken));
+    for (size_t i = 0; i < plan.names.size(); i++) {
+        const Node& node = plan.topology.nodes[i];
+        add_name(names, plan.names[i], step.line);
+        nodes.push_back({plan.names[i], {node.description}, node.port_guids});
+        nodes.back().guids.push_back(node.guid);
+    }
+}
+
+Aliases aliases_of(const Step& step) {
+    const Arguments& arguments = step.invocation.arguments;
+    return {step.name,
+            {arguments.find("description").value_or("")},
+            {parse_guid(arguments.find("guid").value_or("")).value_or(0)}};
+}
+
+void require_made(const std::vector<Aliases>& nodes, const std::string& word) {
+    try {
+        find_by_alias(nodes, word, "node");
+    } catch (const Error& error) {
+        throw Error("no earlier line makes {}: {}", quote(word), error.what());
     }
 }
 
 // A line may change only nodes that the file creates, because no other change could be undone. The
 // exception is a cable to the module's own switch "local": it is removed with the node at its other
 // end.
-void check_references(const Names& names, const Arguments& arguments, bool has_local_switch) {
+void check_references(const Names& names, const std::vector<Aliases>& nodes,
+                      const Arguments& arguments, bool has_local_switch) {
     for (const std::string key : {"NAME", "ROUTER", "PORT", "to"}) {
         const auto value = arguments.find(key);
         if (!value) {
@@ -42,7 +60,7 @@ void check_references(const Names& names, const Arguments& arguments, bool has_l
         }
         const std::string node = to_port_name(*value).node;
         if (!names.contains(node) && !(has_local_switch && key == "to" && node == "local")) {
-            throw Error("no earlier line makes {}", quote(node));
+            require_made(nodes, node);
         }
     }
 }
@@ -52,17 +70,19 @@ void check_references(const Names& names, const Arguments& arguments, bool has_l
 Names check_names(const Config& config) {
     Names names;
     Names fabrics;
+    std::vector<Aliases> nodes;
     bool has_local_switch = false;
     for (const Step& step : config.steps) {
         const Arguments& arguments = step.invocation.arguments;
         config.at(step.line, [&] {
             if (step.creates == ObjectType::Nothing) {
-                check_references(names, arguments, has_local_switch);
+                check_references(names, nodes, arguments, has_local_switch);
             } else if (step.creates == ObjectType::Fabric) {
                 add_name(fabrics, step.name, step.line);
-                working_on(arguments.text("FILE"), [&] { add_fabric_node_names(names, step); });
+                working_on(arguments.text("FILE"), [&] { add_fabric_nodes(names, nodes, step); });
             } else {
                 add_name(names, step.name, step.line);
+                nodes.push_back(aliases_of(step));
             }
         });
         has_local_switch |= step.creates == ObjectType::Hca && arguments.find("netdev") == "lo";

@@ -22,10 +22,7 @@ namespace {
 
 // Keeps only the verbs that the file may use: those that removing the file's nodes undoes.
 Command with_config_verbs(Command object) {
-    std::erase_if(object.subcommands, [](const Command& verb) {
-        return verb.name != "add" && verb.name != "set" && verb.name != "up";
-    });
-    return object;
+    return with_verbs(std::move(object), {"add", "set"});
 }
 
 const Command& grammar() {
@@ -40,24 +37,15 @@ const Command& grammar() {
                              with_config_verbs(router_object()), with_config_verbs(cable_object()),
                              with_config_verbs(port_object()), with_config_verbs(qos_object()),
                              with_config_verbs(route_object()),
-                             with_config_verbs(fabric_object())}}}};
+                             with_verbs(fabric_object(), {"up"})}}}};
     return root;
-}
-
-void check_arguments(const Invocation& invocation) {
-    const DryRun dry_run;
-    try {
-        invocation.verb->run(invocation.arguments);
-    } catch (const DryRun::Stop&) {
-        return;
-    }
 }
 
 std::string path_from(const std::string& source, const std::string& path) {
     return std::filesystem::path(source).parent_path() / path;
 }
 
-// `fabric up` is not checked with check_arguments(), because the verb would read its topology file.
+// `fabric up` is not checked by a dry run, because the verb would read its topology file.
 void check_fabric_step(Step& step, const std::string& source) {
     Arguments& arguments = step.invocation.arguments;
     const std::string file = arguments.text("FILE");
@@ -68,6 +56,9 @@ void check_fabric_step(Step& step, const std::string& source) {
     step.creates = ObjectType::Fabric;
     step.name = to_name(arguments.find("name").value_or(fabric_name_for(file)));
     arguments.values["FILE"] = path_from(source, file);
+    if (const auto config = arguments.find("opensm-config")) {
+        arguments.values["opensm-config"] = path_from(source, *config);
+    }
 }
 
 void check_command_step(Step& step) {
@@ -77,7 +68,7 @@ void check_command_step(Step& step) {
         {"softib switch add", ObjectType::Switch},
         {"softib router add", ObjectType::Router}};
     const auto& [verb, path, arguments] = step.invocation;
-    check_arguments(step.invocation);
+    DryRun::check(*verb, arguments);
     if (const auto found = created_by.find(path); found != created_by.end()) {
         step.creates =
             arguments.find("type") == roce_link_type ? ObjectType::RoceLink : found->second;

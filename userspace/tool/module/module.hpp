@@ -3,6 +3,7 @@
 // the user, and prints the module's warnings.
 #pragma once
 
+#include "cli/command.hpp"
 #include "netlink/family.hpp"
 #include "util/error.hpp"
 
@@ -39,6 +40,8 @@ public:
     ~DryRun();
 
     static bool is_active();
+    // Throws if `verb` would refuse its arguments.
+    static void check(const Command& verb, const Arguments& arguments);
 };
 
 class Module {
@@ -56,7 +59,14 @@ public:
     void get(Request request, const Visitor& visit);
     void dump(Request request, const Visitor& visit);
 
+    // The name of the node that has `word` as its name, description or GUID. Throws Error if there
+    // is none. The requests above do the same for the nodes that they name.
+    std::string resolve(std::string_view word);
+
 private:
+    netlink::Status send(Request request, const Visitor& visit, bool is_dump);
+    void exchange(Request request, const Visitor& visit, bool is_dump);
+
     netlink::Socket socket_;
     uint16_t family_id_ = 0;
 };

@@ -23,6 +23,10 @@ softib_node_type type_of(Module& module, const std::string& name) {
     return static_cast<softib_node_type>(*type);
 }
 
+bool is_in_fabric(const Reply& node, const std::optional<std::string>& fabric) {
+    return !fabric || (node.has(SOFTIB_A_FABRIC) && node.text(SOFTIB_A_FABRIC) == *fabric);
+}
+
 std::vector<std::string> rdma_devices() {
     return entries_of("/sys/class/infiniband");
 }

@@ -17,6 +17,10 @@ Request generic_request(uint16_t family_id, uint8_t command) {
         genlmsghdr{.cmd = command, .version = SOFTIB_GENL_VERSION, .reserved = 0});
 }
 
+uint8_t command_of(const Request& request) {
+    return static_cast<const genlmsghdr*>(request.fixed_header())->cmd;
+}
+
 std::vector<std::pair<std::string_view, uint64_t>> counters_of(const Reply& reply) {
     std::vector<std::pair<std::string_view, uint64_t>> counters;
     std::string_view name;

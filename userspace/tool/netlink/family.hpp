@@ -17,6 +17,9 @@ Status find_family(Socket& socket, uint16_t& id);
 // A request with no attributes yet, for the family with that ID.
 Request generic_request(uint16_t family_id, uint8_t command);
 
+// The command of a request that generic_request() has begun.
+uint8_t command_of(const Request& request);
+
 // The names and values in the reply's SOFTIB_A_COUNTERS.
 std::vector<std::pair<std::string_view, uint64_t>> counters_of(const Reply& reply);
 

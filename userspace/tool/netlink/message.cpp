@@ -65,6 +65,23 @@ Request& Request::put_nested(uint16_t attribute, const std::function<void(Reques
     return *this;
 }
 
+void Request::replace_string(uint16_t attribute, std::string_view text) {
+    const std::string_view old = attributes().bytes(attribute);
+    const auto payload = buffer_.begin() + (old.data() - buffer_.data());
+    buffer_.erase(payload - MNL_ATTR_HDRLEN, payload + static_cast<int>(MNL_ALIGN(old.size())));
+    header()->nlmsg_len = buffer_.size();
+    put_string(attribute, text);
+}
+
+const void* Request::fixed_header() const {
+    return &buffer_[MNL_NLMSG_HDRLEN];
+}
+
+Reply Request::attributes() const {
+    return Reply(std::string_view(buffer_.data(), buffer_.size())
+                     .substr(MNL_NLMSG_HDRLEN + MNL_ALIGN(fixed_header_size_)));
+}
+
 const nlattr* Reply::find(uint16_t attribute) const {
     return find_attribute(attributes_,
                           [=](const nlattr* at) { return mnl_attr_get_type(at) == attribute; });

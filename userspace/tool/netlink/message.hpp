@@ -15,6 +15,8 @@ struct nlmsghdr;
 
 namespace softib::netlink {
 
+class Reply;
+
 class Request {
 public:
     // `type` is the nlmsg_type.
@@ -36,6 +38,12 @@ public:
     Request& put_bytes(uint16_t attribute, const void* bytes, size_t size);
     // The attributes that `fill` appends are nested in `attribute`.
     Request& put_nested(uint16_t attribute, const std::function<void(Request&)>& fill);
+    // Gives the existing `attribute` another text.
+    void replace_string(uint16_t attribute, std::string_view text);
+
+    // These two are valid until the request changes.
+    const void* fixed_header() const;
+    Reply attributes() const;
 
     nlmsghdr* header() { return reinterpret_cast<nlmsghdr*>(buffer_.data()); }
     size_t fixed_header_size() const { return fixed_header_size_; }

@@ -9,6 +9,8 @@
 #include <cstdio>
 
 #include "cli/settings.hpp"
+#include "cluster/cluster.hpp"
+#include "util/blocked_signals.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 
@@ -49,6 +51,18 @@ Request fabric_request(softib_command command, const Plan& plan) {
     return new_request(command).put_string(SOFTIB_A_FABRIC, plan.fabric);
 }
 
+void put_end_ports(Request& request, const Node& node) {
+    std::vector<uint16_t> lids;
+    std::vector<uint8_t> lmcs;
+    for (unsigned port = 1; port <= node.port_guids.size(); port++) {
+        lids.push_back(node.lid(port).base);
+        lmcs.push_back(node.lid(port).lmc);
+    }
+    request.put_bytes(SOFTIB_A_PORT_GUIDS, node.port_guids.data(), lids.size() * sizeof(Guid))
+        .put_bytes(SOFTIB_A_LIDS, lids.data(), lids.size() * sizeof(uint16_t))
+        .put_bytes(SOFTIB_A_LMCS, lmcs.data(), lmcs.size());
+}
+
 Request node_request(const Plan& plan, size_t index) {
     const Node& node = plan.topology.nodes[index];
     Request request = fabric_request(SOFTIB_CMD_NODE_NEW, plan);
@@ -57,10 +71,15 @@ Request node_request(const Plan& plan, size_t index) {
         .put_number<uint8_t>(SOFTIB_A_PORT_COUNT, node.ports)
         .put_number<uint64_t>(SOFTIB_A_GUID, node.guid)
         .put_number<uint64_t>(SOFTIB_A_SYSTEM_GUID, node.system_guid)
-        .put_bytes(SOFTIB_A_DESCRIPTION, node.description.data(), node.description.size());
-    if (!node.is_switch()) {
-        request.put_bytes(SOFTIB_A_PORT_GUIDS, node.port_guids.data(),
-                          node.port_guids.size() * sizeof(Guid));
+        .put_bytes(SOFTIB_A_DESCRIPTION, node.description.data(), node.description.size())
+        .put_number<uint32_t>(SOFTIB_A_VENDOR_ID, node.vendor_id)
+        .put_number<uint16_t>(SOFTIB_A_DEVICE_ID, node.device_id);
+    put_end_ports(request, node);
+    if (node.enhanced_port0) {
+        request.put_flag(SOFTIB_A_ENHANCED_PORT0);
+    }
+    if (node.is_switch() && plan.adaptive) {
+        request.put_number<uint8_t>(SOFTIB_A_ADAPTIVE, 1);
     }
     if (plan.devices.contains(index)) {
         request.put_flag(SOFTIB_A_DEVICE);
@@ -75,12 +94,9 @@ Request cable_request(const Plan& plan, const Cable& cable) {
         .put_number<uint8_t>(SOFTIB_A_PORT, cable.a.port)
         .put_string(SOFTIB_A_PEER_NODE, plan.names[cable.b.node])
         .put_number<uint8_t>(SOFTIB_A_PEER_PORT, cable.b.port);
-    if (cable.rate.width) {
-        put_width(request, *cable.rate.width);
-    }
-    if (cable.rate.speed) {
-        put_speed(request, *cable.rate.speed);
-    }
+    put_port_rate(request, {std::max(cable.rate.width, cable.could_be.width),
+                            std::max(cable.rate.speed, cable.could_be.speed)});
+    put_cable_rate(request, cable.rate);
     if (plan.bit_rate != 0) {
         request.put_number<uint64_t>(SOFTIB_A_RATE, plan.bit_rate);
     }
@@ -120,40 +136,39 @@ void add_cables(Module& module, const Plan& plan, Progress& progress) {
     }
 }
 
-void warn_of_unsupported(const Topology& topology) {
-    if (std::ranges::any_of(topology.cables,
-                            [](const Cable& cable) { return cable.rate.speed == Speed::Xdr; })) {
-        warn_of_xdr();
-    }
-    const auto odd = std::ranges::find_if(topology.nodes, [](const Node& node) {
-        return node.is_switch() && node.port_guid(0) != node.guid;
-    });
-    if (odd != topology.nodes.end()) {
-        report(fmt::format("warning: a switch's port GUID will be its node GUID, unlike that of {}",
-                           quote(odd->name)));
-    }
+void add_nodes_and_cables(Module& module, const Plan& plan) {
+    Progress progress;
+    add_nodes(module, plan, progress);
+    add_cables(module, plan, progress);
 }
 
 }  // namespace
 
 void create_fabric(Module& module, const Plan& plan) {
     module.change(fabric_request(SOFTIB_CMD_FABRIC_NEW, plan));
-    warn_of_unsupported(plan.topology);
     try {
-        Progress progress;
-        add_nodes(module, plan, progress);
-        add_cables(module, plan, progress);
+        load_rdma_modules(plan);
+        add_nodes_and_cables(module, plan);
+        run_directives(plan.directives, plan.names);
+        create_cluster(module, plan);
         module.change(fabric_request(SOFTIB_CMD_FABRIC_COMMIT, plan));
     } catch (const std::exception&) {
         // Closing the socket also removes an uncommitted fabric, but possibly after the tool has
         // exited.
         try {
-            module.change(fabric_request(SOFTIB_CMD_FABRIC_DEL, plan));
+            destroy_fabric(module, plan.fabric);
         } catch (const Error& error) {
             report(fmt::format("cannot remove {}: {}", plan.fabric, error.what()));
         }
         throw;
     }
+}
+
+void destroy_fabric(Module& module, const std::string& name) {
+    const BlockedSignals blocked;
+    // If the nodes went first, IPoIB would wait in vain for opensm to confirm that it has left.
+    module.change(new_request(SOFTIB_CMD_FABRIC_DEL).put_string(SOFTIB_A_FABRIC, name));
+    remove_cluster(name);
 }
 
 }  // namespace softib

@@ -184,12 +184,23 @@ public:
     }
 
 private:
+    void parse_directive(std::string_view text) {
+        if (Cursor words(text); words.letters() == "format" && words.at_digit()) {
+            if (fmt::format("format {}", words.rest()) != format_directive) {
+                fail("this file has {}, and this release of softib reads up to {}", quote(text),
+                     format_directive);
+            }
+            has_directives_ = true;
+        } else if (has_directives_ && parsed_.nodes.empty()) {
+            fail("a #softib line comes before any Switch, Ca, Hca or Rt line");
+        } else if (has_directives_) {
+            parsed_.nodes.back().node.directives.push_back({line_, std::string(text)});
+        }
+    }
+
     void parse_line(Cursor line) {
         if (const std::string_view text = directive_text(line); !text.empty()) {
-            if (parsed_.nodes.empty()) {
-                fail("a #softib line comes before any Switch, Ca, Hca or Rt line");
-            }
-            parsed_.nodes.back().node.directives.push_back({line_, std::string(text)});
+            parse_directive(text);
         }
         if (line.at_end_or_comment()) {
             return;
@@ -465,6 +476,7 @@ private:
 
     ParsedFile parsed_;
     size_t total_ports_ = 0;
+    bool has_directives_ = false;
     Node next_node_;
     bool states_vendor_ = false;
     bool states_device_ = false;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-// Chooses the names of a fabric and its nodes, and the HCAs that become RDMA devices.
+// Chooses the names of a fabric and its nodes, its RDMA devices and its compute nodes.
 #include "topology/plan.hpp"
 
 #include <algorithm>
-#include <array>
-#include <functional>
+#include <cctype>
 #include <map>
+#include <utility>
 
+#include "cli/aliases.hpp"
+#include "cli/settings.hpp"
 #include "cli/values.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
@@ -25,30 +27,70 @@ bool can_keep_name(const Node& node) {
            (node.type != NodeType::Hca || node.name.size() <= SOFTIB_MAX_DEVICE_NAME);
 }
 
-// The HCAs that `word` matches. It is tried as a node name, a name in the file, a description and a
-// GUID, and the first kind that matches any HCA decides.
-std::vector<size_t> find_hcas(const Topology& topology, const std::vector<std::string>& names,
-                              std::string_view word) {
-    const auto& nodes = topology.nodes;
-    const Guid guid = parse_guid(word).value_or(0);
-    const std::array<std::function<bool(size_t)>, 4> matchers{
-        [&](size_t i) { return names[i] == word; }, [&](size_t i) { return nodes[i].name == word; },
-        [&](size_t i) { return nodes[i].description == word; },
-        [&](size_t i) {
-            return nodes[i].guid == guid || std::ranges::count(nodes[i].port_guids, guid) != 0;
-        }};
-    std::vector<size_t> found;
-    for (const auto& matches : matchers) {
-        for (size_t i = 0; i < nodes.size(); i++) {
-            if (nodes[i].type == NodeType::Hca && matches(i)) {
-                found.push_back(i);
+// The HCAs of a topology, by their names here and in the file, descriptions and GUIDs.
+class HcaFinder {
+public:
+    HcaFinder(const Topology& topology, const std::vector<std::string>& names) {
+        for (size_t i = 0; i < topology.nodes.size(); i++) {
+            if (const Node& node = topology.nodes[i]; node.type == NodeType::Hca) {
+                indexes_.push_back(i);
+                aliases_.push_back({names[i], {node.name, node.description}, node.port_guids});
+                aliases_.back().guids.push_back(node.guid);
             }
         }
-        if (!found.empty()) {
-            break;
+    }
+
+    size_t find(std::string_view keyword, std::string_view word) const {
+        try {
+            return indexes_[find_by_alias(aliases_, word, "HCA")];
+        } catch (const Error& error) {
+            throw Error("{}: {}", keyword, error.what());
         }
     }
-    return found;
+
+private:
+    std::vector<size_t> indexes_;
+    std::vector<Aliases> aliases_;
+};
+
+bool is_host_name(std::string_view name) {
+    const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_'; };
+    return !name.empty() && name.size() <= SOFTIB_MAX_NAME && name[0] != '-' &&
+           std::ranges::all_of(name, allowed);
+}
+
+// rdma-ndd starts a description with the host's name. Several HCAs have the same one if it is the
+// firmware's default, and each of those is a host by itself.
+std::vector<ComputeNode> hosts_of(const Topology& topology, const std::vector<std::string>& names) {
+    std::map<std::string_view, size_t> uses;
+    for (const Node& node : topology.nodes) {
+        uses[node.description]++;
+    }
+    std::vector<ComputeNode> hosts;
+    std::map<std::string, size_t> by_name;
+    for (size_t i = 0; i < topology.nodes.size(); i++) {
+        const Node& node = topology.nodes[i];
+        if (node.type != NodeType::Hca) {
+            continue;
+        }
+        std::string name = node.description.substr(0, node.description.find_first_of(" ."));
+        if (uses[node.description] > 1 || !is_host_name(name)) {
+            name = is_host_name(names[i]) ? names[i] : fmt::format("host{}", i);
+        }
+        const auto [host, is_new] = by_name.emplace(name, hosts.size());
+        (is_new ? hosts.emplace_back(ComputeNode{name}) : hosts[host->second]).hcas.push_back(i);
+    }
+    return hosts;
+}
+
+// The command line overrides what a saved fabric says.
+void override_directives(Directives& directives, const std::string& keyword,
+                         const std::string& value) {
+    for (NodeCommand& command : directives.commands) {
+        if (command.invocation.arguments.find(keyword)) {
+            command.invocation.arguments.values[keyword] = value;
+        }
+    }
 }
 
 std::string_view name_prefix_for(NodeType type) {
@@ -107,19 +149,76 @@ std::set<size_t> choose_devices(const Topology& topology, const std::vector<std:
     if (!list) {
         return first_hcas(topology);
     }
+    const HcaFinder hcas(topology, names);
     std::set<size_t> chosen;
     for (const std::string_view word : split(*list, ",")) {
-        const std::vector<size_t> found = find_hcas(topology, names, word);
-        if (found.empty()) {
-            throw Error("devices: no HCA has the name, description or GUID {}", quote(word));
-        }
-        if (found.size() > 1) {
-            throw Error("devices: {} fits {} HCAs, such as {} and {}; use a name or a GUID",
-                        quote(word), found.size(), names[found[0]], names[found[1]]);
-        }
-        chosen.insert(found[0]);
+        chosen.insert(hcas.find("devices", word));
     }
     return chosen;
+}
+
+std::vector<ComputeNode> choose_compute_nodes(const Topology& topology,
+                                              const std::vector<std::string>& names,
+                                              std::string_view list) {
+    std::vector<ComputeNode> chosen = hosts_of(topology, names);
+    if (list != "all") {
+        const std::vector<ComputeNode> hosts = std::exchange(chosen, {});
+        const HcaFinder hcas(topology, names);
+        for (const std::string_view word : split(list, ",")) {
+            auto host = std::ranges::find(hosts, word, &ComputeNode::name);
+            if (host == hosts.end()) {
+                host = std::ranges::find_if(hosts, [hca = hcas.find("nodes", word)](auto& each) {
+                    return std::ranges::count(each.hcas, hca) != 0;
+                });
+            }
+            if (std::ranges::count(chosen, *host) == 0) {
+                chosen.push_back(*host);
+            }
+        }
+    }
+    if (chosen.empty() || chosen.size() > max_compute_nodes) {
+        throw Error("nodes: a fabric can have 1 to {} nodes, not {}", max_compute_nodes,
+                    chosen.size());
+    }
+    return chosen;
+}
+
+Plan read_plan(const Arguments& arguments, const WarningSink& warn) {
+    const std::string& file = arguments.text("FILE");
+    allow_only_if(arguments.values.contains("managed"), arguments, {"opensm-config"},
+                  "a managed fabric");
+    Plan plan{.fabric = to_name(arguments.find("name").value_or(fabric_name_for(file))),
+              .bit_rate = to_bit_rate(arguments.find("rate").value_or("off")),
+              .topology = read_topology_file(file, warn),
+              .adaptive = arguments.values.contains("adaptive"),
+              .managed = arguments.values.contains("managed"),
+              .opensm_config = arguments.find("opensm-config")};
+    plan.directives = read_directives(plan.topology, topology_source(file));
+    if (const auto rate = arguments.find("rate")) {
+        override_directives(plan.directives, "rate", *rate);
+    }
+    if (plan.managed && plan.topology.count(NodeType::Router) != 0) {
+        throw Error(
+            "managed starts one opensm, and a fabric with routers needs one for each subnet");
+    }
+    return plan;
+}
+
+void complete_plan(Plan& plan, const Arguments& arguments, std::set<std::string> taken) {
+    const auto devices = arguments.find("devices");
+    const auto nodes = arguments.find("nodes");
+    plan.names = name_nodes(plan.topology, std::move(taken));
+    if (devices || (!nodes && plan.directives.devices.empty())) {
+        plan.devices = choose_devices(plan.topology, plan.names, devices);
+    } else {
+        plan.devices = plan.directives.devices;
+    }
+    if (nodes) {
+        plan.compute_nodes = choose_compute_nodes(plan.topology, plan.names, *nodes);
+    }
+    for (const ComputeNode& node : plan.compute_nodes) {
+        plan.devices.insert(node.hcas.begin(), node.hcas.end());
+    }
 }
 
 }  // namespace softib

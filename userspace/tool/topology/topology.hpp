@@ -18,7 +18,8 @@ constexpr unsigned max_node_ports = SOFTIB_MAX_PORTS;
 constexpr size_t max_description_bytes = SOFTIB_DESCRIPTION_LEN;
 constexpr uint16_t max_unicast_lid = 0xbfff;
 constexpr uint8_t max_lmc = 7;
-constexpr uint16_t default_device_id = 0x5349;
+// A file has directives only after this one, so that no comment is taken for one.
+constexpr std::string_view format_directive = "format 2";
 
 using Guid = uint64_t;
 
@@ -61,7 +62,7 @@ struct Node {
     Guid system_guid = 0;
     std::vector<Guid> port_guids = {};  // from port 1 on; a switch has only that of port 0
     uint32_t vendor_id = SOFTIB_VENDOR_ID;
-    uint16_t device_id = default_device_id;
+    uint16_t device_id = SOFTIB_DEVICE_ID;
     bool enhanced_port0 = false;
     std::vector<PortLid> lids = {};  // indexed like port_guids
     std::vector<Directive> directives = {};

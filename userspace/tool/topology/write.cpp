@@ -133,6 +133,9 @@ std::string to_text(const Topology& topology) {
     std::ranges::sort(from_each_end, {}, &Cable::a);
 
     std::string text = fmt::format("#\n# Topology file: {}\n#\n", summary(topology));
+    if (!std::ranges::all_of(topology.nodes, &std::vector<Directive>::empty, &Node::directives)) {
+        text += fmt::format("#softib {}\n", format_directive);
+    }
     auto cable = from_each_end.begin();
     for (size_t index = 0; index < topology.nodes.size(); index++) {
         text += node_lines(topology.nodes[index]);

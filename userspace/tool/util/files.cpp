@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Reads files and directories, with a limit on size and with errors that name the file.
+// Reads and writes files, with a limit on size and with errors that name the file.
 #include "util/files.hpp"
 
 #include <unistd.h>
@@ -35,6 +35,27 @@ std::string read_file(const std::string& path, size_t limit) {
         throw Error("{}: {}", path, std::strerror(errno));
     }
     return read_stream(file.get(), path, limit);
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+    namespace fs = std::filesystem;
+    std::error_code absent;
+    const bool replaces = !fs::is_other(path, absent);
+    const std::string target = replaces ? fs::weakly_canonical(path).string() : path;
+    const std::string written = replaces ? fmt::format("{}.{}.new", target, getpid()) : path;
+    std::FILE* file = std::fopen(written.c_str(), replaces ? "wxe" : "we");
+    if (file == nullptr) {
+        throw Error("{}: {}", path, std::strerror(errno));
+    }
+    const bool complete = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
+    if (std::fclose(file) != 0 || !complete ||
+        (replaces && std::rename(written.c_str(), target.c_str()) != 0)) {
+        const int error = errno;
+        if (replaces) {
+            std::remove(written.c_str());
+        }
+        throw Error("{}: {}", path, std::strerror(error));
+    }
 }
 
 std::string contents_of(const std::string& path, size_t limit) {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <locale>
+#include <numeric>
 
 #include "util/error.hpp"
 
@@ -124,6 +125,21 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
         start = end + 1;
     }
     return parts;
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (size_t i = 0; i < a.size(); i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b.size(); j++) {
+            const size_t replaced =
+                diagonal + (equal_ignoring_case(a.substr(i, 1), b.substr(j, 1)) ? 0 : 1);
+            diagonal = row[j + 1];
+            row[j + 1] = std::min({replaced, row[j] + 1, row[j + 1] + 1});
+        }
+    }
+    return row.back();
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -43,6 +43,10 @@ std::string join(const auto& items, std::string_view separator, Name name = {}) 
     return text;
 }
 
+// The number of bytes that must be inserted, removed or replaced to turn `a` into `b`, ignoring
+// case.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 // "1 node", or "2 nodes".
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0
+// The opensm of a managed fabric.
+#pragma once
+
+#include "cluster/state.hpp"
+#include "topology/plan.hpp"
+
+namespace softib {
+
+// Starts opensm on the fabric's first cabled device, and waits until it reports SUBNET UP.
+void start_opensm(const ClusterState& state, const Plan& plan);
+// Does nothing if none is running.
+void stop_opensm(const ClusterState& state);
+
+}  // namespace softib
