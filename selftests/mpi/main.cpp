@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// softib-mpi LARGEST_MESSAGE_BYTES: MPI operations whose every result each rank can predict.
+// softib-mpi LARGEST_MESSAGE_BYTES [FILE]: MPI operations whose every result each rank can predict.
+// With FILE, they are repeated for as long as that exists.
 // MPI's default handler ends the job on an error, so no call's status is looked at.
 #include <mpi.h>
 
@@ -7,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <numeric>
 #include <stdexcept>
@@ -209,6 +211,12 @@ void run(const Job& job) {
     announce(job, "atomics: right");
 }
 
+bool exists_at_rank_0(const char* path) {
+    int exists = std::filesystem::exists(path) ? 1 : 0;
+    MPI_Bcast(&exists, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return exists != 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -217,8 +225,10 @@ int main(int argc, char** argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     try {
-        job.lengths = {1, 100, 1500, largest_length(argc == 2 ? argv[1] : "")};
-        run(job);
+        job.lengths = {1, 100, 1500, largest_length(argc >= 2 ? argv[1] : "")};
+        do {
+            run(job);
+        } while (argc > 2 && exists_at_rank_0(argv[2]));
     } catch (const std::exception& error) {
         std::cerr << "softib-mpi: rank " << job.rank << ": " << error.what() << '\n';
         MPI_Abort(MPI_COMM_WORLD, 1);

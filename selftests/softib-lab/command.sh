@@ -128,6 +128,7 @@ bad_options() {
 	refuses 'NAME=VALUE' run --env 'A B' -- true
 	refuses 'cannot be /,' run --share / -- true
 	refuses 'file that can be read' run --topology missing -- true
+	refuses 'needs --topology' run --nodes all -- true
 	refuses 'not the root of a system' run --root . -- true
 	refuses 'names of Debian packages' run --packages 'a;b' -- true
 	refuses 'not both' run --root / --packages fio -- true

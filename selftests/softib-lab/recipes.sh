@@ -42,8 +42,21 @@ follows_perftest() (
 	follows perftest $((65536 * 5000)) '^ 65536 +5000 +[0-9.]+ +[1-9][0-9.]*'
 )
 
+write_cluster() {
+	local i
+
+	echo 'Switch 8 "top"'
+	for i in 0 1 2 3; do
+		echo "[$((i + 1))] \"ib$i\"[1]"
+	done
+	for i in 0 1 2 3; do
+		echo "Hca 1 \"ib$i\" # \"gpu$i mlx5_0\""
+	done
+}
+
 begin_script
 write_meter
+write_cluster >"$PROJECT/cluster.topo"
 cp "$CHECKOUT"/userspace/examples/lab/* "$PROJECT"
 cp "$CHECKOUT/selftests/mpi/main.cpp" "$PROJECT/job.cpp"
 MPI_RESULTS=("^4 ranks on 4 hosts" "^"{point-to-point,all-reduce,all-to-all,"put and get",atomics}": right")
@@ -51,6 +64,7 @@ check "rping -V" follows rping 50000 '^ping data: rdma-ping-9:'
 check "ib_write_bw prints figures" retry_perftest "$WORK"/{out,err} follows_perftest
 check "a pytest suite with pyverbs" follows "pytest and pyverbs" 65536 ' 4 passed'
 check "an MPICH job on four guests" follows MPICH 1000000 "${MPI_RESULTS[@]}"
+check "an MPICH job on four nodes of a topology" follows "A cluster's nodes" 1000000 "${MPI_RESULTS[@]}"
 if is_long; then
 	check "an Open MPI job on four guests" follows_on_own_host "Open MPI" 1000000 "${MPI_RESULTS[@]}"
 	check "libfabric" follows_on_own_host libfabric 655360 '^64k +10 +=10 '

@@ -13,9 +13,10 @@ tree_is_up() {
 	await_line opensm "SUBNET UP"
 }
 
-# Each line of a topology, after the line that names its node; in order.
+# Each line of a topology, after the line that names its node; in order. opensm has chosen the LIDs.
 canonical() {
-	softib -d fabric check "$1" | awk '/^(Switch|Ca)/ { node = $3 } /^(Switch|Ca|\[)/ { print node, $0 }' | sort
+	softib -d fabric check "$1" | sed 's/lid [0-9]*/lid/g' |
+		awk '/^(Switch|Ca)/ { node = $3 } /^(Switch|Ca|\[)/ { print node, $0 }' | sort
 }
 
 discovery_matches_file() {
@@ -23,10 +24,6 @@ discovery_matches_file() {
 	expect_text "$(softib fabric check "$WORK/found.topo")" "^6 switches, 8 HCAs, 0 routers, 16 cables$"
 	expect_text "$(canonical "$WORK/found.topo")" "2xHDR"
 	diff <(canonical "$WORK/fabric.topo") <(canonical "$WORK/found.topo")
-}
-
-switch_lid() {
-	softib -j switch show "$1" | jq '.[0].lid'
 }
 
 tools_list_the_fabric() {
@@ -66,10 +63,6 @@ only_the_traced_ports_carry_data() {
 		rise > size / 20 { print $1, "rose by", rise }')
 	expect_number "the ports traced" "$(wc -l <<<"$traced")" -eq 3
 	diff <(echo "$traced") <(echo "$busy")
-}
-
-port_is() {
-	[[ $(softib port show "$1") == *"$2"* ]]
 }
 
 ibportstate_switches_a_port() {

@@ -16,6 +16,10 @@ remove_namespaces() {
 	done
 } 2>/dev/null
 
+remove_nodes() {
+	[[ ! -d /run/softib-fabrics ]] || softib fabric down
+}
+
 begin_fabric_script() {
 	# Short commands are quicker without a round trip to the guest for each.
 	if in_lab; then
@@ -23,8 +27,14 @@ begin_fabric_script() {
 		exec "$LAB_DIR/lab" exec a env "${SIZES[@]}" "$(realpath "$0")"
 	fi
 	begin_script
-	trap 'kill_jobs; remove_namespaces; clean_up' EXIT
+	trap 'kill_jobs; remove_nodes; remove_namespaces; clean_up' EXIT
 	modprobe softib
+}
+
+remove_fabric() {
+	kill_jobs
+	[[ ! $(softib fabric show) ]] || softib fabric down
+	rm -f "$WORK"/guid2*
 }
 
 # build_fabric 'SHAPE...' [OPTION...]: replaces the fabric with a generated one.
@@ -32,18 +42,22 @@ build_fabric() {
 	local shape
 
 	read -ra shape <<<"$1"
-	kill_jobs
-	[[ ! $(softib fabric show) ]] || softib fabric down
-	rm -f "$WORK"/guid2*
+	remove_fabric
 	softib fabric generate "${shape[@]}" >"$WORK/fabric.topo"
 	softib fabric up "$WORK/fabric.topo" "${@:2}"
 }
 
-# run_example PAGE [N]: runs the Nth shell block of Documentation/guide/PAGE.md, in $WORK.
-run_example() {
-	local page=${BASH_SOURCE[0]%/*}/../../../Documentation/guide/$1.md script
+# example PAGE N: prints the Nth shell block of Documentation/guide/PAGE.md.
+example() {
+	awk -v wanted="$2" '/^```/ { inside = /sh$/ && ++block == wanted; next } inside' \
+		"${BASH_SOURCE[0]%/*}/../../../Documentation/guide/$1.md"
+}
 
-	script=$(awk -v wanted="${2:-1}" '/^```/ { inside = /sh$/ && ++block == wanted; next } inside' "$page")
+# run_example PAGE [N]: runs that block, in $WORK.
+run_example() {
+	local script
+
+	script=$(example "$1" "${2:-1}")
 	rm -f "$WORK"/guid2*
 	(cd "$WORK" && timeout "$((3 * PATIENCE))" bash -ec "${script:?}")
 }
@@ -120,6 +134,19 @@ sum_counters() {
 # total NODE PATTERN: prints the sum of the matching counters over the node's ports.
 total() {
 	softib -j port show "$1" | sum_counters "$2"
+}
+
+switch_lid() {
+	softib -j switch show "$1" | jq '.[0].lid'
+}
+
+# port_is NODE/PORT TEXT
+port_is() {
+	[[ $(softib port show "$1") == *"$2"* ]]
+}
+
+await_port() {
+	wait_until "$PATIENCE" port_is "$@" || fail "$(softib port show "$1" | head -n 1)"$'\n'"it is not: $2"
 }
 
 exceeds() {

@@ -147,14 +147,6 @@ expect_polling() {
 	expect_text "$(attribute "sib$1" phys_state)" Polling
 }
 
-# expect_refusal PATTERN COMMAND...
-expect_refusal() {
-	local output
-
-	! output=$("${@:2}" 2>&1) || fail "it was accepted: ${*:2}"
-	expect_text "$output" "$1"
-}
-
 # The tool's view
 
 # query HOST 'WORDS' FILTER: prints what a jq filter makes of the JSON of `softib WORDS`.

@@ -83,6 +83,14 @@ expect_text() {
 	done
 }
 
+# expect_refusal PATTERN COMMAND...
+expect_refusal() {
+	local output
+
+	! output=$("${@:2}" 2>&1) || fail "it was accepted: ${*:2}"
+	expect_text "$output" "$1"
+}
+
 # expect_number WHAT ACTUAL OPERATOR LIMIT: the operator is one of test(1).
 expect_number() {
 	test "${@:2}" || fail "$1 is '$2', which is not $3 $4"

@@ -13,12 +13,14 @@ SET_UP_SECONDS=900
 
 TIME_LIMIT=86400
 TOPOLOGY=
+NODES=
 VARIABLES=()
 
 print_session_options() {
 	cat <<-EOF
 		--guests N            a, b, c and so on, up to 16 ($GUESTS)
 		--topology FILE       the fabric; the guests are its first HCAs
+		--nodes HOST,...|all  those hosts of the topology are namespaces in one guest
 		--share DIRECTORY     writable in every guest, and where COMMAND starts (this one)
 		--env NAME[=VALUE]    a variable for COMMAND and for ssh between guests; may be repeated
 		--memory MIB          of each guest ($MEMORY)
@@ -33,6 +35,10 @@ parse_session_option() {
 	--topology)
 		[[ -r $2 && ! -d $2 ]] || die "--topology needs a file that can be read, not '$2'"
 		TOPOLOGY=$2
+		;;
+	--nodes)
+		[[ $2 ]] || die "--nodes needs hosts of the topology, or all"
+		NODES=$2
 		;;
 	--env) add_variable "$2" ;;
 	*) return 1 ;;
@@ -109,6 +115,7 @@ write_settings() {
 	} >"$settings/environment"
 	echo "exec $(quoted "${COMMAND[@]}")" >"$settings/command"
 	[[ $TOPOLOGY ]] || return 0
+	[[ ! $NODES ]] || printf %s "$NODES" >"$settings/nodes"
 	mkdir "$settings/topology"
 	# One byte more than the tool takes is enough for it to refuse.
 	head -c $((64 * 1024 * 1024 + 1)) -- "$TOPOLOGY" >"$settings/topology/${TOPOLOGY##*/}"
@@ -132,9 +139,8 @@ build_topology() {
 build_fabric() {
 	run_script a check-root &&
 		each_guest run_script join-fabric &&
-		{ [[ ! $TOPOLOGY ]] || build_topology; } &&
-		run_script a start-opensm &&
-		each_guest run_script start-ipoib
+		{ [[ ! $TOPOLOGY ]] || build_topology; } || return
+	[[ $NODES ]] || { run_script a start-opensm && each_guest run_script start-ipoib; }
 }
 
 start_command() {
@@ -179,6 +185,8 @@ run_command() {
 # run_session MAKE_LAYER: runs a whole session. MAKE_LAYER is a function that creates, at the path
 # that it is given, the directory or link that guests see on top of their root.
 run_session() {
+	[[ ! $NODES || $TOPOLOGY ]] || die "--nodes needs --topology"
+	[[ ! $NODES ]] || GUESTS=1
 	LIFETIME=$((TIME_LIMIT + SET_UP_SECONDS))
 	WITH_PARENT=(setpriv --pdeathsig KILL)
 	create_state
