@@ -23,12 +23,13 @@ uint8_t command_of(const Request& request) {
 
 std::vector<std::pair<std::string_view, uint64_t>> counters_of(const Reply& reply) {
     std::vector<std::pair<std::string_view, uint64_t>> counters;
+    counters.reserve(16);  // more than most ports have that are not zero
     std::string_view name;
-    reply.nested(SOFTIB_A_COUNTERS).for_each([&](uint16_t type, const Reply& attribute) {
+    reply.nested(SOFTIB_A_COUNTERS).for_each([&](uint16_t type, std::string_view payload) {
         if (type == SOFTIB_A_COUNTER_NAME) {
-            name = attribute.text(type);
+            name = text_of(payload);
         } else if (type == SOFTIB_A_COUNTER_VALUE) {
-            counters.emplace_back(name, attribute.number(type));
+            counters.emplace_back(name, number_of(type, payload));
         }
     });
     return counters;

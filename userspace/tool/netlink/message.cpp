@@ -11,21 +11,36 @@
 namespace softib::netlink {
 namespace {
 
+uint16_t type_of(const nlattr* attribute) {
+    return attribute->nla_type & NLA_TYPE_MASK;
+}
+
+std::string_view payload_of(const nlattr* attribute) {
+    return {reinterpret_cast<const char*>(attribute + 1), attribute->nla_len - sizeof(nlattr)};
+}
+
 // Returns the first attribute for which `matches` is true, or null. libmnl's own loops are macros
-// that do not compile as C++.
+// that do not compile as C++, and make two library calls for each attribute.
 template <typename Predicate>
 const nlattr* find_attribute(std::string_view attributes, Predicate matches) {
-    const auto bytes_from = [&](const nlattr* at) {
-        return static_cast<int>(attributes.data() + attributes.size() -
-                                reinterpret_cast<const char*>(at));
-    };
-    for (const auto* at = reinterpret_cast<const nlattr*>(attributes.data());
-         mnl_attr_ok(at, bytes_from(at)); at = mnl_attr_next(at)) {
+    for (size_t offset = 0; offset + sizeof(nlattr) <= attributes.size();) {
+        const auto* at = reinterpret_cast<const nlattr*>(&attributes[offset]);
+        if (at->nla_len < sizeof(nlattr) || at->nla_len > attributes.size() - offset) {
+            break;
+        }
         if (matches(at)) {
             return at;
         }
+        offset += MNL_ALIGN(at->nla_len);
     }
     return nullptr;
+}
+
+template <std::unsigned_integral Number>
+Number load(std::string_view payload) {
+    Number number = 0;
+    std::memcpy(&number, payload.data(), sizeof(number));
+    return number;
 }
 
 }  // namespace
@@ -82,9 +97,41 @@ Reply Request::attributes() const {
                      .substr(MNL_NLMSG_HDRLEN + MNL_ALIGN(fixed_header_size_)));
 }
 
+std::string_view text_of(std::string_view payload) {
+    return payload.substr(0, payload.find('\0'));
+}
+
+uint64_t number_of(uint16_t attribute, std::string_view payload) {
+    switch (payload.size()) {
+    case sizeof(uint8_t):
+        return load<uint8_t>(payload);
+    case sizeof(uint16_t):
+        return load<uint16_t>(payload);
+    case sizeof(uint32_t):
+        return load<uint32_t>(payload);
+    case sizeof(uint64_t):
+        return load<uint64_t>(payload);
+    default:
+        throw Error("the module's attribute {} is not a number", attribute);
+    }
+}
+
+Reply::Reply(std::string_view attributes) : attributes_(attributes) {
+    find_attribute(attributes, [&](const nlattr* at) {
+        if (const uint16_t type = type_of(at); type < index_.size() && index_[type] == 0) {
+            index_[type] = reinterpret_cast<const char*>(at) - attributes.data() + 1;
+        }
+        return false;
+    });
+}
+
 const nlattr* Reply::find(uint16_t attribute) const {
-    return find_attribute(attributes_,
-                          [=](const nlattr* at) { return mnl_attr_get_type(at) == attribute; });
+    if (attribute >= index_.size() || attributes_.size() > UINT16_MAX) {
+        return find_attribute(attributes_,
+                              [=](const nlattr* at) { return type_of(at) == attribute; });
+    }
+    const size_t position = index_[attribute];
+    return position == 0 ? nullptr : reinterpret_cast<const nlattr*>(&attributes_[position - 1]);
 }
 
 const nlattr* Reply::get(uint16_t attribute) const {
@@ -96,29 +143,15 @@ const nlattr* Reply::get(uint16_t attribute) const {
 }
 
 uint64_t Reply::number(uint16_t attribute) const {
-    const nlattr* found = get(attribute);
-    switch (mnl_attr_get_payload_len(found)) {
-    case sizeof(uint8_t):
-        return mnl_attr_get_u8(found);
-    case sizeof(uint16_t):
-        return mnl_attr_get_u16(found);
-    case sizeof(uint32_t):
-        return mnl_attr_get_u32(found);
-    case sizeof(uint64_t):
-        return mnl_attr_get_u64(found);
-    default:
-        throw Error("the module's attribute {} is not a number", attribute);
-    }
+    return number_of(attribute, bytes(attribute));
 }
 
 std::string_view Reply::text(uint16_t attribute) const {
-    const std::string_view payload = bytes(attribute);
-    return payload.substr(0, payload.find('\0'));
+    return text_of(bytes(attribute));
 }
 
 std::string_view Reply::bytes(uint16_t attribute) const {
-    const nlattr* found = get(attribute);
-    return {static_cast<const char*>(mnl_attr_get_payload(found)), mnl_attr_get_payload_len(found)};
+    return payload_of(get(attribute));
 }
 
 std::optional<uint64_t> Reply::find_number(uint16_t attribute) const {
@@ -127,17 +160,17 @@ std::optional<uint64_t> Reply::find_number(uint16_t attribute) const {
 
 std::vector<std::string_view> Reply::every(uint16_t attribute) const {
     std::vector<std::string_view> payloads;
-    for_each([&](uint16_t type, const Reply& one) {
+    for_each([&](uint16_t type, std::string_view payload) {
         if (type == attribute) {
-            payloads.push_back(one.bytes(type));
+            payloads.push_back(payload);
         }
     });
     return payloads;
 }
 
-void Reply::for_each(const std::function<void(uint16_t, const Reply&)>& visit) const {
+void Reply::for_each(const std::function<void(uint16_t, std::string_view)>& visit) const {
     find_attribute(attributes_, [&](const nlattr* at) {
-        visit(mnl_attr_get_type(at), Reply({reinterpret_cast<const char*>(at), at->nla_len}));
+        visit(type_of(at), payload_of(at));
         return false;
     });
 }

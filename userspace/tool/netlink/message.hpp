@@ -2,6 +2,8 @@
 // Builds netlink requests and reads the attributes of replies, for any netlink protocol.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -55,11 +57,15 @@ private:
     size_t fixed_header_size_ = 0;
 };
 
+// The value of a string attribute and of a number attribute, from the payload.
+std::string_view text_of(std::string_view payload);
+uint64_t number_of(uint16_t attribute, std::string_view payload);
+
 // A view of the attributes of one message or of one nest. If a type is repeated, the accessors
 // return its first attribute.
 class Reply {
 public:
-    explicit Reply(std::string_view attributes) : attributes_(attributes) {}
+    explicit Reply(std::string_view attributes);
 
     bool has(uint16_t attribute) const { return find(attribute) != nullptr; }
 
@@ -83,15 +89,27 @@ public:
         }
         return result;
     }
+    // The first `count` elements of such an array. Those that it lacks are zero.
+    template <std::unsigned_integral Number, size_t count>
+    std::array<Number, count> first_numbers(uint16_t attribute) const {
+        const std::string_view array = has(attribute) ? bytes(attribute) : "";
+        std::array<Number, count> result{};
+        std::memcpy(result.data(), array.data(),
+                    std::min(array.size() / sizeof(Number), count) * sizeof(Number));
+        return result;
+    }
 
-    // Calls `visit` for each attribute in order, with its type and a view of it alone.
-    void for_each(const std::function<void(uint16_t, const Reply&)>& visit) const;
+    // Calls `visit` for each attribute in order, with its type and its payload.
+    void for_each(const std::function<void(uint16_t, std::string_view)>& visit) const;
 
 private:
     const nlattr* find(uint16_t attribute) const;
     const nlattr* get(uint16_t attribute) const;
 
     std::string_view attributes_;
+    // For each low type, one more than the offset of its first attribute, or zero if it is absent.
+    // Higher types are searched for, and so are all types if the offsets do not fit.
+    std::array<uint16_t, 128> index_{};
 };
 
 }  // namespace softib::netlink
