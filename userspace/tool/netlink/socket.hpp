@@ -35,8 +35,10 @@ public:
 
 private:
     Status exchange(Request& request, uint16_t flags, const Visitor& visit);
+    // Waits for a datagram, and receives it and some that follow. Returns an errno, or 0.
+    int receive(std::vector<std::string_view>& datagrams);
 
-    std::vector<char> buffer_;
+    std::unique_ptr<char[]> buffer_;  // NOLINT(modernize-avoid-c-arrays): a vector would fill it
     std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket_;
     int open_error_ = 0;
     uint32_t sequence_ = 0;
