@@ -14,6 +14,7 @@ add_library(softib-tool-core STATIC
   cli/completion.cpp
   cli/fault_spec.cpp
   cli/json.cpp
+  cli/json_writer.cpp
   cli/key.cpp
   cli/listing.cpp
   cli/settings.cpp
@@ -77,6 +78,7 @@ add_library(softib-tool-core STATIC
   topology/topology.cpp
   topology/write.cpp
   util/files.cpp
+  util/heap.cpp
   util/out_of_memory.cpp
   util/subprocess.cpp
   util/text.cpp

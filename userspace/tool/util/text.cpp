@@ -168,6 +168,12 @@ void report(std::string_view message) {
     std::fprintf(stderr, "softib: %s\n", escape_controls(message).c_str());
 }
 
+void print_text(std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+        throw Error("cannot write to standard output: {}", std::strerror(errno));
+    }
+}
+
 void flush_output() {
     if (std::fflush(stdout) != 0) {
         throw Error("cannot write to standard output: {}", std::strerror(errno));

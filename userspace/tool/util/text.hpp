@@ -59,6 +59,9 @@ std::optional<uint64_t> parse_number(std::string_view text, int base = 10);
 // Writes "softib: MESSAGE" to standard error, escaped.
 void report(std::string_view message);
 
+// Writes to standard output, and throws Error if that fails. fmt::print() would copy the text.
+void print_text(std::string_view text);
+
 // Flushes standard output, and throws Error if that fails.
 void flush_output();
 
