@@ -25,7 +25,7 @@ protected:
     Findings examine() const {
         Findings findings;
         check_installation(host, findings);
-        check_fabric(host, before.value_or(now), later(now), findings);
+        check_fabric(host, to_baseline(before.value_or(now)), later(now), findings);
         return findings;
     }
 
@@ -86,7 +86,7 @@ protected:
         const PortId end = port_id_named(now, exit);
         for (LivePort& entry : now.nodes[end.node].ports) {
             if (entry.is_up()) {
-                entry.sl2vl[end.port * service_levels + sl] = vl;
+                set_sl2vl(entry, end.port * service_levels + sl, vl);
             }
         }
     }
@@ -309,16 +309,16 @@ TEST_F(Doctor, RequiresAnSmOnlyWhereOneIsNeeded) {
 
 TEST_F(Doctor, ChecksOnlyLanesInUse) {
     for (const char* name : {"hca0/1", "switch0/2", "switch0/3"}) {
-        port(name).lanes[3].weighted = false;
+        set_lane(port(name), 3, &Lane::weighted, false);
     }
     expect_sound();
     connect("hca0", "hca1", 3);
     expect_only("no_weight: switch0/2, hca0/1", "Add 3:64");
     now.qps[0].gone = true;
-    port("switch0/3").lanes[3].waiting = true;
+    set_lane(port("switch0/3"), 3, &Lane::waiting, true);
     expect_only("no_weight: switch0/3", "VL 3");
-    port("switch0/3").lanes[3].waiting = false;
-    port("hca0/1").lanes[3].waiting = true;
+    set_lane(port("switch0/3"), 3, &Lane::waiting, false);
+    set_lane(port("hca0/1"), 3, &Lane::waiting, true);
     expect_sound();
     now.qps[0].wait = SOFTIB_WAIT_LANE_WEIGHT;
     expect_only("no_weight: hca0/1", "VL 3");
@@ -334,7 +334,7 @@ TEST_F(Doctor, FindsAnSlWithoutALane) {
     connect("hca0", "hca1", 5);
     expect_only("no_lane: switch0/2", "SL 5");
     now.qps.clear();
-    port("hca2/1").sl2vl[0] = 15;
+    set_sl2vl(port("hca2/1"), 0, 15);
     expect_only("no_lane: hca2/1", "SL 0");
 }
 
@@ -383,7 +383,7 @@ TEST_F(Doctor, TreatsEachLaneAsASeparateChannel) {
     make_ring();
     // Whatever crosses one cable of the ring goes on in VL 1: a dateline.
     const auto turn = [&](const char* entry, unsigned exit) {
-        port(entry).sl2vl[exit * service_levels] = 1;
+        set_sl2vl(port(entry), exit * service_levels, 1);
     };
     turn("switch0/3", 2);
     expect_only("credit_loop: switch1/3, switch0/3, switch4/3, switch3/3, switch2/3", "On VL 0,");
@@ -408,6 +408,44 @@ TEST_F(Doctor, SaysWhenACreditLoopAssumesSl0) {
     now.qps[0].sl = 0;
     EXPECT_THAT(examine().text(true), HasSubstr("QPs that are connected now"));
     EXPECT_THAT(examine().text(true), Not(HasSubstr("cannot tell")));
+}
+
+// The ports of a switch that have the same SL-to-VL tables share the result of a turn, but a packet
+// never leaves by the port at which it arrived.
+TEST_F(Doctor, FindsACreditLoopBesideARouteThatTurnsBack) {
+    make_ring();
+    const std::string expected = examine().text(true);
+    for (LiveNode& node : now.nodes) {
+        if (node.is_switch()) {
+            node.lft.push_back(node.name == "switch0" ? 2 : 3);
+            node.lft.push_back(1);
+        }
+    }
+    EXPECT_EQ(examine().text(true), expected);
+}
+
+TEST_F(Doctor, FindsTheOwnerOfEachLidOfAPort) {
+    port("hca1/1").lid = 16;
+    port("hca1/1").lmc = 2;
+    const Subnet subnet = find_subnets(now).at(0);
+    for (unsigned lid = 15; lid <= 20; lid++) {
+        EXPECT_EQ(subnet.owner_of(lid) == port_id_named(now, "hca1/1"), lid >= 16 && lid < 20);
+    }
+}
+
+TEST_F(Doctor, ListsRisingCountersByName) {
+    before = now;
+    port("hca0/1").counters = {{"drop_no_route", 1}, {"drop_loop", 2}};
+    expect_only("rising_errors: hca0/1", "drop_loop by 2, drop_no_route by 1");
+}
+
+TEST(Findings, MergesPlacesOnceAndInOrder) {
+    Findings findings;
+    for (const char* place : {"b", "a", "b", "c", "a"}) {
+        findings.add({"kind", {place}, "text", "command"});
+    }
+    ASSERT_EQ(findings.problems().size(), 1);
+    EXPECT_THAT(findings.problems()[0].places, testing::ElementsAre("b", "a", "c"));
 }
 
 TEST_F(Doctor, IgnoresRoutesToSwitches) {
@@ -437,7 +475,9 @@ TEST_F(Doctor, ReportsOnlyErrorsThatRise) {
     Counters& counters = port("hca0/1").counters;
     counters = {{"drop_icrc", 5}, {"drop_mtu", 1}};
     before = now;
-    counters.insert({{"tx_frames", 1000}, {"cable_resends", 3}, {"drop_frame_stranger", 9}});
+    counters["tx_frames"] = 1000;
+    counters["cable_resends"] = 3;
+    counters["drop_frame_stranger"] = 9;
     expect_sound();
     counters["cable_resends"] = 100;
     counters["drop_icrc"] = 7;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Tests how the module's replies about a listening switch are shown, and read into a snapshot.
+#include <linux/genetlink.h>
+
 #include <gmock/gmock.h>
 
 #include "cli/values.hpp"
@@ -37,8 +39,8 @@ protected:
             .put_flag(SOFTIB_A_OFFERED);
     }
 
-    void add_status(uint8_t number, const std::function<void(Request&)>& fill) {
-        module.add_reply(SOFTIB_CMD_STATUS_GET, "hub")
+    Request& add_status(uint8_t number, const std::function<void(Request&)>& fill) {
+        return module.add_reply(SOFTIB_CMD_STATUS_GET, "hub")
             .put_number<uint8_t>(SOFTIB_A_PORT, number)
             .put_nested(SOFTIB_A_STATUS, fill);
     }
@@ -95,6 +97,58 @@ TEST_F(Show, SnapshotHasTheHints) {
     EXPECT_EQ(cable.mtu, 9000);
     EXPECT_EQ(cable.carrier(), "udp:9");
     EXPECT_TRUE(now.is_unused({0, 2}));
+}
+
+TEST_F(Show, BaselineHasEachPortsCounters) {
+    for (const uint8_t number : {1, 2}) {
+        add_status(number, [](Request&) {})
+            .put_number<uint8_t>(SOFTIB_A_STATE, number)
+            .put_nested(SOFTIB_A_COUNTERS, [&](Request& counters) {
+                counters.put_string(SOFTIB_A_COUNTER_NAME, "of_a_later_module")
+                    .put_number<uint64_t>(SOFTIB_A_COUNTER_VALUE, number);
+            });
+    }
+    Module connection;
+    const auto ports = take_baseline(connection).nodes.at("hub");
+    ASSERT_EQ(ports.size(), 2);
+    EXPECT_FALSE(ports[0].is_up);
+    EXPECT_TRUE(ports[1].is_up);
+    EXPECT_EQ(ports[1].counters, Counters({{"of_a_later_module", 2}}));
+}
+
+TEST_F(Show, PortWithoutSlMapsHasThoseOfThePortBefore) {
+    const auto add_port = [&](const char* node, uint8_t number) -> Request& {
+        return module.add_reply(SOFTIB_CMD_FORWARDING_GET, node)
+            .put_number<uint8_t>(SOFTIB_A_PORT, number);
+    };
+    add_port("hub", 1).put_bytes(SOFTIB_A_SL_MAPS, "\1\2", 2);
+    add_port("hub", 2);
+    add_port("auto0", 1).put_bytes(SOFTIB_A_SL_MAPS, "\1\2", 2);
+    add_port("auto0", 2).put_bytes(SOFTIB_A_SL_MAPS, "\1\3", 2);
+    Module connection;
+    Snapshot now = take_snapshot(connection);
+    read_forwarding(connection, now);
+    for (const PortId port_id : now.port_ids()) {
+        ASSERT_EQ(now.at(port_id).sl2vl.size(), 2);
+        EXPECT_EQ(now.at(port_id).sl2vl[1], now.name(port_id) == "auto0/2" ? 3 : 2);
+    }
+}
+
+TEST(Reply, FindsTheFirstAttributeOfAnyType) {
+    Request request = new_request(SOFTIB_CMD_NODE_GET);
+    request.put_nested(1, [](Request& nest) {
+        for (const uint8_t value : {1, 2}) {
+            nest.put_number<uint8_t>(127, value).put_number<uint8_t>(128, value);
+        }
+    });
+    const auto* start = reinterpret_cast<const char*>(request.header());
+    const std::string_view all(start, request.header()->nlmsg_len);
+    const std::string_view nest = Reply(all.substr(NLMSG_HDRLEN + GENL_HDRLEN)).bytes(1);
+    EXPECT_EQ(Reply(nest).number(127), 1);
+    EXPECT_EQ(Reply(nest).number(128), 1);
+    EXPECT_FALSE(Reply(nest).has(126));
+    EXPECT_FALSE(Reply(nest).has(129));
+    EXPECT_FALSE(Reply(nest.substr(0, 4)).has(127));
 }
 
 }  // namespace

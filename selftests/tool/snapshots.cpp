@@ -13,11 +13,13 @@ void plug(Snapshot& snapshot, PortId end, PortId peer) {
             .lid = node.is_switch() ? 0 : node.lid,
             .cable = LiveCable{.peer = peer},
             .pkeys = {0xffff},
-            .lanes = std::vector(data_lanes, Lane{.credits = 4096})};
+            .lanes = Lanes(std::vector(data_lanes, Lane{.credits = 4096}))};
     const size_t maps = node.is_switch() ? node.ports.size() + 1 : 1;
-    for (size_t i = 0; i < maps * service_levels; i++) {
-        port.sl2vl.push_back(i % service_levels % data_lanes);
+    std::vector<uint8_t> vls(maps * service_levels);
+    for (size_t i = 0; i < vls.size(); i++) {
+        vls[i] = i % service_levels % data_lanes;
     }
+    port.sl2vl = Sl2Vl(vls);
 }
 
 void route_to(Snapshot& snapshot, size_t target) {
@@ -79,6 +81,20 @@ PortId port_id_named(const Snapshot& snapshot, std::string_view name) {
 
 LivePort& port_named(Snapshot& snapshot, std::string_view name) {
     return snapshot.at(port_id_named(snapshot, name));
+}
+
+void set_lane(LivePort& port, size_t vl, const Lane& lane) {
+    std::vector<Lane> lanes(port.lanes.size());
+    for (size_t i = 0; i < lanes.size(); i++) {
+        lanes[i] = i == vl ? lane : port.lanes[i];
+    }
+    port.lanes = Lanes(lanes);
+}
+
+void set_sl2vl(LivePort& port, size_t index, uint8_t vl) {
+    std::vector<uint8_t> vls(port.sl2vl.entries().begin(), port.sl2vl.entries().end());
+    vls.at(index) = vl;
+    port.sl2vl = Sl2Vl(vls);
 }
 
 void take_down(Snapshot& snapshot, std::string_view name) {

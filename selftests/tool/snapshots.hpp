@@ -23,6 +23,18 @@ Snapshot later(Snapshot snapshot);
 PortId port_id_named(const Snapshot& snapshot, std::string_view name);
 LivePort& port_named(Snapshot& snapshot, std::string_view name);
 
+// Sets one member of a VL, or the whole of it.
+void set_lane(LivePort& port, size_t vl, const Lane& lane);
+template <typename Value>
+void set_lane(LivePort& port, size_t vl, Value Lane::*member, std::type_identity_t<Value> value) {
+    Lane lane = port.lanes[vl];
+    lane.*member = value;
+    set_lane(port, vl, lane);
+}
+
+// Sets one entry of the port's SL-to-VL tables.
+void set_sl2vl(LivePort& port, size_t index, uint8_t vl);
+
 // Takes the link down at both ends.
 void take_down(Snapshot& snapshot, std::string_view name);
 

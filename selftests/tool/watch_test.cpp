@@ -2,6 +2,8 @@
 // Tests what `softib top` and `softib fabric draw` show for two snapshots.
 #include <csignal>
 
+#include "cli/json.hpp"
+#include "cli/json_writer.hpp"
 #include "draw/dot.hpp"
 #include "snapshots.hpp"
 #include "util/subprocess.hpp"
@@ -35,12 +37,12 @@ protected:
         LivePort& to = now.at(from.peer().value_or(PortId{}));
         from.counters["tx_bytes"] += blocks * block_bytes;
         to.counters["rx_bytes"] += blocks * block_bytes;
-        from.lanes[vl].sent += blocks;
-        to.lanes[vl].received += blocks;
+        set_lane(from, vl, &Lane::sent, from.lanes[vl].sent + blocks);
+        set_lane(to, vl, &Lane::received, to.lanes[vl].received + blocks);
     }
 
     LivePort& port(std::string_view name) { return port_named(now, name); }
-    Activity activity() const { return {before, now}; }
+    Activity activity() const { return {to_baseline(before), now}; }
     std::vector<PortId> ports() const { return rank_ports(activity(), std::nullopt); }
     std::string table() const { return table_text(activity(), ports()); }
     std::string dot(bool in_full = false) const { return to_dot(drawing_of(activity()), in_full); }
@@ -60,11 +62,43 @@ TEST(Abbreviate, KeepsThreeDigits) {
 
 TEST_F(Watch, LaneCountersWrapAndRestart) {
     const PortId end = port_id_named(now, "hca0/1");
-    before.at(end).lanes[0].sent = UINT32_MAX;
-    now.at(end).lanes[0].sent = 1;
+    set_lane(before.at(end), 0, &Lane::sent, UINT32_MAX);
+    set_lane(now.at(end), 0, &Lane::sent, 1);
     EXPECT_EQ(activity().at(end).lanes[0].tx_rate, 2 * 512);
     now.at(end).counters["link_downed"] = 1;
     EXPECT_EQ(activity().at(end).lanes[0].tx_rate, 512);
+}
+
+TEST(Lanes, KeepsEveryLane) {
+    const Lane idle{.credits = 9};
+    const Lane busy{.credits = 9, .sent = 1};
+    for (const std::vector<Lane>& all : std::vector<std::vector<Lane>>{
+             {}, {busy}, {idle, idle}, {busy, idle, idle}, {idle, busy, idle}, {idle, busy}}) {
+        const Lanes lanes(all);
+        ASSERT_EQ(lanes.size(), all.size());
+        for (size_t vl = 0; vl < all.size(); vl++) {
+            EXPECT_EQ(lanes[vl], all[vl]);
+        }
+    }
+}
+
+TEST(JsonWriter, WritesWhatJsonDoes) {
+    for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        const std::string text{'a', static_cast<char>(byte)};
+        Json json;
+        json.set("text", text);
+        json.set("list", Json::array());
+        json.set("flag", true);
+        json.set("number", UINT64_MAX);
+        JsonWriter writer(0);
+        writer.object([&] {
+            writer.set("text", text);
+            writer.array("list", [] {});
+            writer.set("flag", true);
+            writer.set("number", UINT64_MAX);
+        });
+        EXPECT_EQ(writer.finish(), json.dump());
+    }
 }
 
 TEST_F(Watch, ANodeMayBeNewOrReplaced) {
@@ -80,9 +114,10 @@ TEST_F(Watch, TableHasPortsAndTheirLanes) {
     send("hca0/1", 0, 2000);
     send("hca0/1", 3, 6000);
     send("switch0/2", 3, 100);
-    port("hca0/1").lanes[3] = {.waiting = true, .credited = false, .sent = 6000};
-    port("hca0/1").counters.insert({{"tx_wait_us", 250'000}, {"rc_retransmits", 7}});
-    port("switch0/1").lanes[3].held = 4096;
+    set_lane(port("hca0/1"), 3, {.waiting = true, .credited = false, .sent = 6000});
+    port("hca0/1").counters["tx_wait_us"] = 250'000;
+    port("hca0/1").counters["rc_retransmits"] = 7;
+    set_lane(port("switch0/1"), 3, &Lane::held, 4096);
     EXPECT_EQ(table(),
               "Ports: 4 of 4 active, 1 stalled   Retries: 7/s   Drops: 0/s\n"
               "PORT      STATE  VL     TX     RX CREDIT  HELD  STALL RETRY  DROP  PEER\n"
@@ -94,7 +129,7 @@ TEST_F(Watch, TableHasPortsAndTheirLanes) {
               "                  3  3.07M      -      0     - credit\n"
               "switch0/2 ACTIVE  3  51.2k      -   256K     -      -     -     -  hca1/1\n"
               "hca1/1    ACTIVE  3      -  51.2k   256K     -      -     -     -  switch0/2\n");
-    EXPECT_THAT(table_json(activity(), ports()).dump(),
+    EXPECT_THAT(table_json(activity(), ports()),
                 HasSubstr(R"({"vl":3,"tx_rate":3072000,"rx_rate":0,"credit_bytes":0,)"
                           R"("held_bytes":0,"lacks":"credit"})"));
 }
@@ -109,7 +144,7 @@ TEST_F(Watch, ProblemsSortBeforeLoad) {
     port("hca2/1").counters["drop_pkey"] = 1;
     EXPECT_EQ(now.name(ports()[0]), "hca2/1");
     port("hca2/1").counters = {};
-    port("hca3/1").lanes[1] = {.weighted = false, .waiting = true};
+    set_lane(port("hca3/1"), 1, {.weighted = false, .waiting = true});
     EXPECT_THAT(table(), ContainsRegex("PEER\nhca3/1 [^\n]*\n +1 [^\n]* weight\n"));
     EXPECT_EQ(rank_ports(activity(), "switch0").size(), 4);
 }
@@ -143,7 +178,7 @@ TEST_F(Watch, CablesShowStateLoadAndErrors) {
     EXPECT_THAT(dot(), ContainsRegex("n0 -- n2 [^\n]*dashed[^\n]* DOWN "));
     EXPECT_THAT(dot(), ContainsRegex("n0 -- n3 [^\n]* 1 error \""));
     EXPECT_THAT(dot(), ContainsRegex("n0 -- n4 [^\n]* 3 errors, rising [^\n]* fault set "));
-    EXPECT_THAT(to_json(drawing_of(activity())).dump(),
+    EXPECT_THAT(json_text(drawing_of(activity())),
                 HasSubstr(R"({"node":"hca0","port":1,"tx_rate":1024000}],"state":"ACTIVE")"));
 }
 
@@ -189,8 +224,9 @@ TEST_F(Watch, HostileDescriptionStaysText) {
     const std::string escaped = R"("]; \N\" <b>&lt; \x1b[2J\x07\x0a\xff\xc3 \xef\xbf\xbf é{}\)";
     EXPECT_THAT(table(), HasSubstr(escaped + "\n"));
     EXPECT_THAT(table_lines(activity(), ports(), {200, 24})[2], HasSubstr(escaped));
-    for (const Json& json : {table_json(activity(), ports()), to_json(drawing_of(activity()))}) {
-        EXPECT_THAT(json.dump(), HasSubstr(R"("\"]; \\N\\\" <b>&lt; \u001b[2J\u0007\n\ufffd)"));
+    for (const std::string& json :
+         {table_json(activity(), ports()), json_text(drawing_of(activity()))}) {
+        EXPECT_THAT(json, HasSubstr(R"("\"]; \\N\\\" <b>&lt; \u001b[2J\u0007\n\ufffd)"));
     }
     const std::string svg = to_svg(dot());
     EXPECT_THAT(svg, HasSubstr(R"(>&quot;]; \N\&quot; &lt;b&gt;&amp;lt; \x1b[2J\x07\x0a\xff\xc3 )"

@@ -84,6 +84,7 @@ add_library(softib-tool-core STATIC
   util/text.cpp
   util/text_file.cpp
   watch/activity.cpp
+  watch/counters.cpp
   watch/interval.cpp
   watch/snapshot.cpp
   watch/table.cpp

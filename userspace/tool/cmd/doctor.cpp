@@ -13,29 +13,34 @@ namespace softib {
 namespace {
 
 struct Observation {
-    Snapshot before;
-    Snapshot after;
-    bool module_too_old = false;
+    Host host;
+    Baseline before = {};
+    Snapshot after = {};
 };
 
 Observation observe(double interval) {
+    // A netlink request would load the module, and doctor must change nothing.
+    if (!Module::is_loaded()) {
+        return {inspect_host({})};
+    }
     Module module;
-    const auto sample = [&] {
-        Snapshot snapshot = take_snapshot(module);
-        snapshot.qps = read_qps(module);
-        return snapshot;
-    };
     try {
-        Snapshot before = sample();
+        // This forks, which is slow once the process holds the snapshot of a large fabric.
+        Host host = inspect_host(read_device_names(module));
+        Baseline before = take_baseline(module);
+        before.qps = read_qps(module);
         sleep_until(before.nodes.empty() ? 0 : before.seconds + interval);
-        Snapshot after = sample();
+        Snapshot after = take_snapshot(module);
+        after.qps = read_qps(module);
         read_forwarding(module, after);
-        return {std::move(before), std::move(after)};
+        return {std::move(host), std::move(before), std::move(after)};
     } catch (const KernelError& error) {
         if (error.code() != EOPNOTSUPP) {
             throw;
         }
-        return {{}, {}, true};
+        Host host = inspect_host({});
+        host.module.too_old = true;
+        return {std::move(host)};
     }
 }
 
@@ -48,21 +53,10 @@ std::string no_problems_text(const Snapshot& now) {
 }
 
 void doctor(const Arguments& arguments) {
-    const double interval = interval_of(arguments);
-    // A netlink request would load the module, and doctor must change nothing.
-    const Observation observed = Module::is_loaded() ? observe(interval) : Observation();
-    std::vector<std::string> devices;
-    for (const LiveNode& node : observed.after.nodes) {
-        if (node.device) {
-            devices.push_back(node.name);
-        }
-    }
-    Host host = inspect_host(devices);
-    host.module.too_old = observed.module_too_old;
-
+    const Observation observed = observe(interval_of(arguments));
     Findings findings;
-    check_installation(host, findings);
-    check_fabric(host, observed.before, observed.after, findings);
+    check_installation(observed.host, findings);
+    check_fabric(observed.host, observed.before, observed.after, findings);
 
     const size_t count = findings.problems().size();
     if (arguments.json) {

@@ -259,9 +259,12 @@ void check(const Arguments& arguments) {
 
 Drawing draw_running_fabric(double interval) {
     Module module;
-    const Snapshot before = take_snapshot(module);
+    Baseline before = take_baseline(module);
     sleep_until(seconds_now() + interval);
-    return drawing_of(Activity(before, take_snapshot(module)));
+    const Snapshot after = take_snapshot(module);
+    const Activity activity(before, after);
+    before = {};  // the drawing reuses its memory
+    return drawing_of(activity);
 }
 
 void draw(const Arguments& arguments) {
@@ -279,7 +282,7 @@ void draw(const Arguments& arguments) {
     const Drawing drawing = file ? drawing_of(read_topology_file(*file, report))
                                  : draw_running_fabric(interval_of(arguments));
     if (arguments.json) {
-        fmt::print("{}\n", to_json(drawing).dump());
+        print_text(json_text(drawing) + "\n");
     } else {
         const std::string dot = to_dot(drawing, arguments.details);
         fmt::print("{}", format == "svg" ? to_svg(dot) : dot);

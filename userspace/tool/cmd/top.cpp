@@ -13,19 +13,23 @@
 namespace softib {
 namespace {
 
-// Takes snapshots, and keeps the latest two to compare.
+// Takes snapshots, and compares each with the one before.
 class Sampler {
 public:
     explicit Sampler(std::optional<std::string> node)
-        : node_(std::move(node)), after_(take_snapshot(module_)) {
-        if (node_ && std::ranges::count(after_.nodes, *node_, &LiveNode::name) == 0) {
+        : node_(std::move(node)), before_(take_baseline(module_)) {
+        if (node_ && !before_.nodes.contains(*node_)) {
             throw Error("there is no node {}", *node_);
         }
     }
 
     Activity advance() {
-        before_ = std::exchange(after_, take_snapshot(module_));
-        return {before_, after_};
+        if (after_) {
+            before_ = to_baseline(std::move(*after_));
+        }
+        after_ = take_snapshot(module_);
+        // The table reuses the memory of the baseline.
+        return {std::exchange(before_, {}), *after_};
     }
 
     std::vector<PortId> ports(const Activity& activity) const {
@@ -35,8 +39,8 @@ public:
 private:
     Module module_;
     std::optional<std::string> node_;
-    Snapshot before_;
-    Snapshot after_;
+    Baseline before_;
+    std::optional<Snapshot> after_;
 };
 
 void show_live(Sampler& sampler, double interval) {
@@ -63,9 +67,10 @@ void print_tables(Sampler& sampler, double interval, unsigned count, bool as_jso
         const Activity activity = sampler.advance();
         const std::vector<PortId> ports = sampler.ports(activity);
         if (as_json) {
-            fmt::print("{}\n", table_json(activity, ports).dump());
+            print_text(table_json(activity, ports) + "\n");
         } else {
-            fmt::print("{}{}", done == 0 ? "" : "\n", table_text(activity, ports));
+            print_text(done == 0 ? "" : "\n");
+            print_text(table_text(activity, ports));
         }
         flush_output();
     }

@@ -5,7 +5,7 @@
 namespace softib {
 
 // The order of the checks puts a problem before the problems that it can cause.
-void check_fabric(const Host& host, const Snapshot& before, const Snapshot& after,
+void check_fabric(const Host& host, const Baseline& before, const Snapshot& after,
                   Findings& findings) {
     check_hints(after, findings);
     check_peer_guids(after, findings);

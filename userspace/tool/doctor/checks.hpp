@@ -12,9 +12,9 @@ namespace softib {
 
 void check_installation(const Host& host, Findings& findings);
 
-// Runs all the checks declared below. `after` must have the forwarding tables, and both snapshots
-// must have the QPs.
-void check_fabric(const Host& host, const Snapshot& before, const Snapshot& after,
+// Runs all the checks declared below. `after` must have the forwarding tables, and both it and
+// `before` must have the QPs.
+void check_fabric(const Host& host, const Baseline& before, const Snapshot& after,
                   Findings& findings);
 
 void check_hints(const Snapshot& now, Findings& findings);
@@ -25,7 +25,7 @@ void check_lanes(const Subnet& subnet, Findings& findings);
 void check_partitions(const Subnet& subnet, Findings& findings);
 void check_credit_loops(const Subnet& subnet, Findings& findings);
 void check_counters(const Activity& activity, Findings& findings);
-void check_receive_queues(const Snapshot& before, const Snapshot& after, Findings& findings);
+void check_receive_queues(const Baseline& before, const Snapshot& after, Findings& findings);
 
 // The problem that the module has found with the port's cable or netdev, if any.
 std::optional<Problem> explain_hint(const Snapshot& now, PortId port_id);

@@ -122,8 +122,9 @@ std::vector<PortId> find_ingress_ports(const Subnet& subnet) {
     std::vector<PortId> ingress_ports;
     for (const PortId port_id : subnet.ports) {
         const auto peer = now.at(port_id).peer();
+        const auto tables = now.at(port_id).sl2vl.entries();
         if (now.nodes[port_id.node].is_switch() && !(peer && now.nodes[peer->node].is_switch()) &&
-            seen.emplace(port_id.node, now.at(port_id).sl2vl).second) {
+            seen.emplace(port_id.node, std::vector(tables.begin(), tables.end())).second) {
             ingress_ports.push_back(port_id);
         }
     }

@@ -13,7 +13,7 @@ namespace {
 void add_default_lanes(const Subnet& subnet, std::map<PortId, std::set<unsigned>>& used) {
     const Snapshot& now = subnet.now;
     for (const PortId ingress : subnet.ports) {
-        const std::vector<uint8_t>& maps = now.at(ingress).sl2vl;
+        const Sl2Vl& maps = now.at(ingress).sl2vl;
         if (!now.nodes[ingress.node].is_switch()) {
             if (!maps.empty()) {
                 used[ingress].insert(maps[0]);
@@ -72,7 +72,7 @@ void check_lanes(const Subnet& subnet, Findings& findings) {
         }
     }
     for (const PortId port : subnet.ports) {
-        const std::vector<Lane>& lanes = now.at(port).lanes;
+        const Lanes& lanes = now.at(port).lanes;
         for (unsigned vl = 0; vl < lanes.size(); vl++) {
             if (!lanes[vl].weighted && (used[port].contains(vl) || has_packets(now, {port, vl}))) {
                 findings.add({"no_weight",

@@ -80,7 +80,7 @@ std::vector<Subnet> find_subnets(const Snapshot& now) {
 std::optional<Channel> forward(const Snapshot& now, PortId ingress, unsigned dlid, unsigned sl) {
     const LiveNode& node = now.nodes[ingress.node];
     const unsigned egress = dlid < node.lft.size() ? node.lft[dlid] : 0;
-    const std::vector<uint8_t>& maps = now.at(ingress).sl2vl;
+    const Sl2Vl& maps = now.at(ingress).sl2vl;
     const size_t index = egress * service_levels + sl;
     if (egress == 0 || egress > node.ports.size() || egress == ingress.port ||
         index >= maps.size() || node.ports[egress - 1].state != PortState::Active) {

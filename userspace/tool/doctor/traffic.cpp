@@ -56,13 +56,13 @@ const Advice* advice_for(const std::string& counter) {
 
 // A busy cable retransmits a few frames even without loss, so resends count only above 2% of
 // frames.
-bool indicates_problem(const std::string& counter, const Counters& deltas) {
+bool indicates_problem(std::string_view counter, const Counters& deltas) {
     return is_error(counter) || (counter == "cable_resends" &&
-                                 value_of(deltas, counter) > value_of(deltas, "tx_frames") / 50);
+                                 deltas.value_of(counter) > deltas.value_of("tx_frames") / 50);
 }
 
 // check_hints() reports the cause of these drops.
-bool is_hinted(const std::string& counter, const LivePort& port) {
+bool is_hinted(std::string_view counter, const LivePort& port) {
     return (counter == "drop_frame_version" && port.hint == SOFTIB_HINT_VERSION) ||
            (counter == "drop_frame_key" && port.hint == SOFTIB_HINT_KEY);
 }
@@ -70,13 +70,17 @@ bool is_hinted(const std::string& counter, const LivePort& port) {
 void check_port(const Activity& activity, PortId port_id, Findings& findings) {
     const Snapshot& now = activity.now();
     const LiveNode& node = now.nodes[port_id.node];
-    std::map<const Advice*, std::string> lists;
-    for (const auto& [counter, delta] : activity.at(port_id).deltas) {
-        if (indicates_problem(counter, activity.at(port_id).deltas) &&
-            !is_hinted(counter, now.at(port_id))) {
-            std::string& list = lists[advice_for(counter)];
-            list += fmt::format("{}{} by {}", list.empty() ? "" : ", ", counter, delta);
+    const Counters& deltas = activity.at(port_id).deltas;
+    std::map<std::string_view, uint64_t> rising;
+    for (const auto& [counter, delta] : deltas) {
+        if (indicates_problem(counter, deltas) && !is_hinted(counter, now.at(port_id))) {
+            rising.emplace(counter, delta);
         }
+    }
+    std::map<const Advice*, std::string> lists;
+    for (const auto& [counter, delta] : rising) {
+        std::string& list = lists[advice_for(std::string(counter))];
+        list += fmt::format("{}{} by {}", list.empty() ? "" : ", ", counter, delta);
     }
     for (const auto& [entry, list] : lists) {
         // `softib port show` does not list RoCE devices.
@@ -99,7 +103,7 @@ void check_counters(const Activity& activity, Findings& findings) {
     }
 }
 
-void check_receive_queues(const Snapshot& before, const Snapshot& after, Findings& findings) {
+void check_receive_queues(const Baseline& before, const Snapshot& after, Findings& findings) {
     std::map<std::pair<std::string_view, uint32_t>, uint32_t> earlier;
     for (const QpStatus& qp : before.qps) {
         if (qp.recv_misses) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/json_writer.hpp"
 #include "topology/plan.hpp"
 
 namespace softib {
@@ -49,21 +50,22 @@ PortId far_end(Drawing& drawing, std::map<std::string, size_t>& known, const Liv
     return {entry->second, cable.peer_port};
 }
 
-Json cable_json(const Drawing& drawing, const Edge& cable) {
-    Json ends = Json::array();
-    for (const PortId end : {cable.a, cable.b}) {
-        Json json;
-        json.set("node", drawing.vertices[end.node].name);
-        if (end.port != 0) {
-            json.set("port", end.port);
-        }
-        if (const auto& status = cable.status) {
-            json.set("tx_rate", end == cable.a ? status->forward_rate : status->backward_rate);
-        }
-        ends.append(std::move(json));
+void write_end(JsonWriter& json, const Drawing& drawing, const Edge& cable, PortId end) {
+    json.set("node", drawing.vertices[end.node].name);
+    if (end.port != 0) {
+        json.set("port", end.port);
     }
-    Json json;
-    json.set("ends", std::move(ends));
+    if (const auto& status = cable.status) {
+        json.set("tx_rate", end == cable.a ? status->forward_rate : status->backward_rate);
+    }
+}
+
+void write_cable(JsonWriter& json, const Drawing& drawing, const Edge& cable) {
+    json.array("ends", [&] {
+        for (const PortId end : {cable.a, cable.b}) {
+            json.object([&] { write_end(json, drawing, cable, end); });
+        }
+    });
     if (!cable.carrier.empty()) {
         json.set("carrier", cable.carrier);
     }
@@ -75,20 +77,30 @@ Json cable_json(const Drawing& drawing, const Edge& cable) {
         json.set("errors", status->errors);
         json.set("new_errors", status->new_errors);
     }
-    return json;
+}
+
+void write_vertex(JsonWriter& json, const Vertex& vertex) {
+    const std::array<std::string_view, 5> kinds{name_of(NodeType::Hca), name_of(NodeType::Switch),
+                                                name_of(NodeType::Router), "remote", "network"};
+    json.set("name", vertex.name);
+    json.set("type", kinds[vertex.kind]);
+    json.set("description", vertex.description);
 }
 
 }  // namespace
 
 Drawing drawing_of(const Activity& activity) {
     const Snapshot& now = activity.now();
+    const std::vector<PortId> ends = now.port_ids();
     Drawing drawing;
+    drawing.vertices.reserve(now.nodes.size());
+    drawing.cables.reserve(ends.size() / 2);
     for (const LiveNode& node : now.nodes) {
         drawing.vertices.push_back(
             vertex_for(node.name, node.roce ? "RoCE" : node.description, node.type));
     }
     std::map<std::string, size_t> outside;
-    for (const PortId end : now.port_ids()) {
+    for (const PortId end : ends) {
         const auto& cable = now.at(end).cable;
         if (!cable || now.is_unused(end) || (cable->peer && *cable->peer < end)) {
             continue;
@@ -115,25 +127,22 @@ Drawing drawing_of(const Topology& topology) {
     return drawing;
 }
 
-Json to_json(const Drawing& drawing) {
-    const std::array<std::string_view, 5> kinds{name_of(NodeType::Hca), name_of(NodeType::Switch),
-                                                name_of(NodeType::Router), "remote", "network"};
-    Json nodes = Json::array();
-    for (const Vertex& vertex : drawing.vertices) {
-        Json json;
-        json.set("name", vertex.name);
-        json.set("type", kinds[vertex.kind]);
-        json.set("description", vertex.description);
-        nodes.append(std::move(json));
-    }
-    Json cables = Json::array();
-    for (const Edge& cable : drawing.cables) {
-        cables.append(cable_json(drawing, cable));
-    }
-    Json json;
-    json.set("nodes", std::move(nodes));
-    json.set("cables", std::move(cables));
-    return json;
+std::string json_text(const Drawing& drawing) {
+    constexpr size_t expected_item_bytes = 192;
+    JsonWriter json((drawing.vertices.size() + drawing.cables.size()) * expected_item_bytes);
+    json.object([&] {
+        json.array("nodes", [&] {
+            for (const Vertex& vertex : drawing.vertices) {
+                json.object([&] { write_vertex(json, vertex); });
+            }
+        });
+        json.array("cables", [&] {
+            for (const Edge& cable : drawing.cables) {
+                json.object([&] { write_cable(json, drawing, cable); });
+            }
+        });
+    });
+    return json.finish();
 }
 
 }  // namespace softib

@@ -2,7 +2,6 @@
 // The graph that `softib fabric draw` shows, of a running fabric or of a topology file.
 #pragma once
 
-#include "cli/json.hpp"
 #include "watch/activity.hpp"
 
 namespace softib {
@@ -42,6 +41,7 @@ struct Drawing {
 Drawing drawing_of(const Activity& activity);
 Drawing drawing_of(const Topology& topology);
 
-Json to_json(const Drawing& drawing);
+// One line of JSON, without a newline.
+std::string json_text(const Drawing& drawing);
 
 }  // namespace softib

@@ -117,6 +117,8 @@ void Layout::fold_hcas() {
 
 std::vector<Bundle> Layout::bundles() const {
     std::vector<Bundle> all;
+    all.reserve(drawing_.cables.size());
+    std::vector<Bundle> separate;
     std::map<std::pair<size_t, size_t>, size_t> between;
     for (size_t i = 0; i < drawing_.cables.size(); i++) {
         Edge cable = drawing_.cables[i];
@@ -130,7 +132,7 @@ std::vector<Bundle> Layout::bundles() const {
         cable.a.node = representative_[cable.a.node];
         cable.b.node = representative_[cable.b.node];
         if (in_full_ || std::ranges::count(highlights_, i) != 0) {
-            all.push_back({.cable = cable, .is_separate = true});
+            separate.push_back({.cable = cable});
         } else if (const auto [entry, is_new] =
                        between.emplace(std::pair(cable.a.node, cable.b.node), all.size());
                    is_new) {
@@ -139,8 +141,7 @@ std::vector<Bundle> Layout::bundles() const {
             all[entry->second].add(cable);
         }
     }
-    std::stable_partition(all.begin(), all.end(),
-                          [](const Bundle& one) { return !one.is_separate; });
+    all.insert(all.end(), separate.begin(), separate.end());
     return all;
 }
 

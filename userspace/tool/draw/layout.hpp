@@ -19,7 +19,6 @@ int severity_of(const CableStatus& status);
 struct Bundle {
     Edge cable;
     size_t count = 1;
-    bool is_separate = false;
 
     void add(const Edge& other);
 };

@@ -17,64 +17,74 @@ bool is_drop(std::string_view counter) {
 }
 
 // Counters never decrease, so a decrease means that a new node has taken the old one's name.
-bool is_same_port(const LivePort& before, const LivePort& after) {
-    return std::ranges::all_of(before.counters, [&](const auto& counter) {
-        return value_of(after.counters, counter.first) >= counter.second;
-    });
+bool is_same_port(const Baseline::Port& before, const LivePort& after) {
+    return before.counters == after.counters ||
+           std::ranges::all_of(before.counters, [&](const auto& counter) {
+               return after.counters.value_of(counter.name) >= counter.value;
+           });
 }
 
 uint64_t to_rate(uint64_t bytes, double seconds) {
     return static_cast<uint64_t>(8 * static_cast<double>(bytes) / seconds);
 }
 
-PortActivity compare(const LivePort& before, const LivePort& after, double seconds) {
-    PortActivity activity;
-    for (const auto& [name, value] : after.counters) {
-        if (const uint64_t delta = value - value_of(before.counters, name); delta != 0) {
-            activity.deltas.emplace(name, delta);
-            activity.drops += is_drop(name) ? delta : 0;
+Counters differences(const Counters& before, const Counters& after) {
+    Counters deltas;
+    if (before != after) {
+        for (const auto& [name, value] : after) {
+            if (const uint64_t delta = value - before.value_of(name); delta != 0) {
+                deltas[name] = delta;
+            }
         }
     }
-    const auto delta = [&](std::string_view name) { return value_of(activity.deltas, name); };
+    return deltas;
+}
+
+PortActivity compare(const Baseline::Port& before, const LivePort& after, double seconds) {
+    PortActivity activity{.deltas = differences(before.counters, after.counters)};
+    for (const auto& [name, delta] : activity.deltas) {
+        activity.drops += is_drop(name) ? delta : 0;
+    }
+    const auto delta = [&](std::string_view name) { return activity.deltas.value_of(name); };
     activity.tx_rate = to_rate(delta("tx_bytes"), seconds);
     activity.rx_rate = to_rate(delta("rx_bytes"), seconds);
     activity.stalled = static_cast<unsigned>(
         std::min(100.0, static_cast<double>(delta("tx_wait_us")) / (seconds * 1e4)));
     activity.retries = delta("rc_retransmits") + delta("cable_resends");
 
-    const bool restarted = delta("link_downed") != 0 || !before.is_up();
+    const bool restarted = delta("link_downed") != 0 || !before.is_up;
     for (size_t vl = 0; vl < after.lanes.size(); vl++) {
         const Lane old = restarted || vl >= before.lanes.size() ? Lane() : before.lanes[vl];
         const uint32_t sent = after.lanes[vl].sent - old.sent;
         const uint32_t received = after.lanes[vl].received - old.received;
-        activity.lanes.push_back({to_rate(uint64_t{sent} * block_bytes, seconds),
-                                  to_rate(uint64_t{received} * block_bytes, seconds)});
+        if (sent != 0 || received != 0) {
+            activity.lanes.resize(vl);
+            activity.lanes.push_back({to_rate(uint64_t{sent} * block_bytes, seconds),
+                                      to_rate(uint64_t{received} * block_bytes, seconds)});
+        }
     }
     return activity;
 }
 
 }  // namespace
 
-Activity::Activity(const Snapshot& before, const Snapshot& after)
+Activity::Activity(const Baseline& before, const Snapshot& after)
     : now_(after), seconds_(after.seconds - before.seconds), ports_(after.nodes.size()) {
-    std::map<std::string_view, const LiveNode*> earlier;
-    for (const LiveNode& node : before.nodes) {
-        earlier.emplace(node.name, &node);
+    const Baseline::Port absent;
+    for (size_t node = 0; node < after.nodes.size(); node++) {
+        const std::vector<LivePort>& ports = after.nodes[node].ports;
+        const auto earlier = before.nodes.find(after.nodes[node].name);
+        for (size_t i = 0; i < ports.size(); i++) {
+            const bool is_known = earlier != before.nodes.end() && i < earlier->second.size() &&
+                                  is_same_port(earlier->second[i], ports[i]);
+            PortActivity activity =
+                compare(is_known ? earlier->second[i] : absent, ports[i], seconds_);
+            if (!activity.deltas.empty() || !activity.lanes.empty()) {
+                ports_[node].resize(ports.size());
+                ports_[node][i] = std::move(activity);
+            }
+        }
     }
-    const LivePort absent;
-    for (const PortId port_id : after.port_ids()) {
-        const LiveNode* node = earlier[after.nodes[port_id.node].name];
-        const LivePort& old =
-            node && port_id.port <= node->ports.size() ? node->ports[port_id.port - 1] : absent;
-        const LivePort& port = after.at(port_id);
-        ports_[port_id.node].push_back(
-            compare(is_same_port(old, port) ? old : absent, port, seconds_));
-    }
-}
-
-uint64_t value_of(const Counters& counters, std::string_view name) {
-    const auto found = counters.find(name);
-    return found == counters.end() ? 0 : found->second;
 }
 
 bool is_error(std::string_view counter) {

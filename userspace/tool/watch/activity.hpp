@@ -19,25 +19,29 @@ struct PortActivity {
     uint64_t retries = 0;  // RC packets and cable frames that were retransmitted
     uint64_t drops = 0;
     Counters deltas = {};
-    std::vector<LaneActivity> lanes = {};
+    std::vector<LaneActivity> lanes = {};  // up to the highest VL with traffic
+
+    LaneActivity lane(size_t vl) const { return vl < lanes.size() ? lanes[vl] : LaneActivity(); }
 };
 
 // Describes the ports of `after`, and keeps a reference to it.
 class Activity {
 public:
-    Activity(const Snapshot& before, const Snapshot& after);
+    Activity(const Baseline& before, const Snapshot& after);
 
     const Snapshot& now() const { return now_; }
     double seconds() const { return seconds_; }
-    const PortActivity& at(PortId port_id) const { return ports_[port_id.node][port_id.port - 1]; }
+    const PortActivity& at(PortId port_id) const {
+        const std::vector<PortActivity>& ports = ports_[port_id.node];
+        return ports.empty() ? idle_ : ports[port_id.port - 1];
+    }
 
 private:
     const Snapshot& now_;
     double seconds_;
-    std::vector<std::vector<PortActivity>> ports_;
+    std::vector<std::vector<PortActivity>> ports_;  // by node; empty if all its ports are idle
+    PortActivity idle_;
 };
-
-uint64_t value_of(const Counters& counters, std::string_view name);
 
 // Whether the counter stays constant on a healthy fabric under any load.
 bool is_error(std::string_view counter);

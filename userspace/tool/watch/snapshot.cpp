@@ -3,9 +3,11 @@
 #include "watch/snapshot.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cerrno>
 
 #include "cli/values.hpp"
+#include "util/heap.hpp"
 #include "watch/interval.hpp"
 
 namespace softib {
@@ -20,6 +22,10 @@ uint64_t number_in(const Reply& reply, uint16_t attribute) {
 
 std::string text_in(const Reply& reply, uint16_t attribute) {
     return std::string(reply.has(attribute) ? reply.text(attribute) : "");
+}
+
+std::span<const uint8_t> as_octets(std::string_view bytes) {
+    return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
 }
 
 LiveCable to_live_cable(const Reply& reply) {
@@ -40,29 +46,34 @@ LiveCable to_live_cable(const Reply& reply) {
     return cable;
 }
 
-std::vector<Lane> to_lanes(const Reply& status) {
-    std::vector<Lane> lanes(
-        std::min<uint64_t>(number_in(status, SOFTIB_STATUS_A_DATA_VLS), data_lanes));
-    const auto read_set = [&](softib_status_attr attribute, bool Lane::*member) {
-        const uint64_t set = number_in(status, attribute);
-        for (size_t vl = 0; vl < lanes.size(); vl++) {
-            lanes[vl].*member = (set >> vl & 1) != 0;
-        }
+Lanes to_lanes(const Reply& status) {
+    const auto blocks = [&](softib_status_attr attribute) {
+        return status.first_numbers<uint32_t, data_lanes>(attribute);
     };
-    const auto read_blocks = [&](softib_status_attr attribute, uint32_t Lane::*member) {
-        const auto blocks = status.numbers<uint32_t>(attribute);
-        for (size_t vl = 0; vl < std::min(lanes.size(), blocks.size()); vl++) {
-            lanes[vl].*member = blocks[vl];
-        }
-    };
-    read_set(SOFTIB_STATUS_A_WEIGHTED, &Lane::weighted);
-    read_set(SOFTIB_STATUS_A_WAITING, &Lane::waiting);
-    read_set(SOFTIB_STATUS_A_CREDITED, &Lane::credited);
-    read_blocks(SOFTIB_STATUS_A_CREDITS, &Lane::credits);
-    read_blocks(SOFTIB_STATUS_A_SENT, &Lane::sent);
-    read_blocks(SOFTIB_STATUS_A_RECEIVED, &Lane::received);
-    read_blocks(SOFTIB_STATUS_A_HELD, &Lane::held);
-    return lanes;
+    const std::bitset<data_lanes> weighted = number_in(status, SOFTIB_STATUS_A_WEIGHTED);
+    const std::bitset<data_lanes> waiting = number_in(status, SOFTIB_STATUS_A_WAITING);
+    const std::bitset<data_lanes> credited = number_in(status, SOFTIB_STATUS_A_CREDITED);
+    const auto credits = blocks(SOFTIB_STATUS_A_CREDITS);
+    const auto sent = blocks(SOFTIB_STATUS_A_SENT);
+    const auto received = blocks(SOFTIB_STATUS_A_RECEIVED);
+    const auto held = blocks(SOFTIB_STATUS_A_HELD);
+
+    std::array<Lane, data_lanes> lanes;
+    for (size_t vl = 0; vl < lanes.size(); vl++) {
+        lanes[vl] = {.weighted = weighted[vl],
+                     .waiting = waiting[vl],
+                     .credited = credited[vl],
+                     .credits = credits[vl],
+                     .sent = sent[vl],
+                     .received = received[vl],
+                     .held = held[vl]};
+    }
+    return Lanes(std::span(lanes).first(
+        std::min<uint64_t>(number_in(status, SOFTIB_STATUS_A_DATA_VLS), data_lanes)));
+}
+
+Counters to_counters(const Reply& reply) {
+    return reply.has(SOFTIB_A_COUNTERS) ? Counters(netlink::counters_of(reply)) : Counters();
 }
 
 void read_status(const Reply& status, LivePort& port) {
@@ -77,7 +88,6 @@ void read_status(const Reply& status, LivePort& port) {
     port.master = text_in(status, SOFTIB_STATUS_A_MASTER);
     port.faulty = status.has(SOFTIB_STATUS_A_FAULTY);
     port.pkeys = status.numbers<uint16_t>(SOFTIB_STATUS_A_PKEYS);
-    port.sl2vl = status.numbers<uint8_t>(SOFTIB_STATUS_A_SL_TO_VL);
     port.lanes = to_lanes(status);
 }
 
@@ -104,7 +114,7 @@ public:
     }
 
     void take_port(const Reply& reply) {
-        const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT);
+        const auto port_id = port_of(reply);
         if (!port_id) {
             return;
         }
@@ -117,7 +127,7 @@ public:
         if (reply.has(SOFTIB_A_MEDIUM)) {
             LiveCable& cable = port.cable.emplace(to_live_cable(reply));
             if (reply.has(SOFTIB_A_PEER_NODE)) {
-                cable.peer = find(reply, SOFTIB_A_PEER_NODE, SOFTIB_A_PEER_PORT);
+                cable.peer = find_port(find_node(reply.text(SOFTIB_A_PEER_NODE)), cable.peer_port);
             }
         }
     }
@@ -127,30 +137,51 @@ public:
         if (status.has(SOFTIB_STATUS_A_ROCE)) {
             add_roce_device(reply);
         }
-        if (const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
+        if (const auto port_id = port_of(reply)) {
             LivePort& port = snapshot_.at(*port_id);
             read_status(status, port);
-            if (reply.has(SOFTIB_A_COUNTERS)) {
-                for (const auto& [name, value] : netlink::counters_of(reply)) {
-                    port.counters.emplace(name, value);
-                }
+            port.counters = to_counters(reply);
+            if (status.has(SOFTIB_STATUS_A_SL_TO_VL)) {
+                port.sl2vl = share(status.bytes(SOFTIB_STATUS_A_SL_TO_VL));
             }
         }
     }
 
     void take_forwarding(const Reply& reply) {
-        const auto node = by_name_.find(reply.text(SOFTIB_A_NODE));
-        if (node != by_name_.end() && reply.has(SOFTIB_A_EXITS)) {
-            const std::string_view part = reply.bytes(SOFTIB_A_EXITS);
-            auto& lft = snapshot_.nodes[node->second].lft;
-            lft.resize(reply.number(SOFTIB_A_LID), no_port);
-            lft.insert(lft.end(), part.begin(), part.end());
-        } else if (const auto port_id = find(reply, SOFTIB_A_NODE, SOFTIB_A_PORT)) {
-            snapshot_.at(*port_id).sl2vl = reply.numbers<uint8_t>(SOFTIB_A_SL_MAPS);
+        if (reply.has(SOFTIB_A_EXITS)) {
+            take_lft_part(reply);
+            return;
+        }
+        // A port without maps has those of the message before.
+        if (reply.has(SOFTIB_A_SL_MAPS)) {
+            share(reply.bytes(SOFTIB_A_SL_MAPS));
+        }
+        if (const auto port_id = port_of(reply)) {
+            snapshot_.at(*port_id).sl2vl = last_sl2vl_;
         }
     }
 
 private:
+    void take_lft_part(const Reply& reply) {
+        if (const auto node = node_of(reply)) {
+            const auto part = as_octets(reply.bytes(SOFTIB_A_EXITS));
+            auto& lft = snapshot_.nodes[*node].lft;
+            // The switches of a subnet have tables of one size.
+            lft.reserve(snapshot_.nodes[last_lft_].lft.size());
+            lft.resize(reply.number(SOFTIB_A_LID), no_port);
+            lft.insert(lft.end(), part.begin(), part.end());
+            last_lft_ = *node;
+        }
+    }
+
+    // Most ports have the same tables as the port before, and share its copy.
+    const Sl2Vl& share(std::string_view tables) {
+        if (!std::ranges::equal(as_octets(tables), last_sl2vl_.entries())) {
+            last_sl2vl_ = Sl2Vl(as_octets(tables));
+        }
+        return last_sl2vl_;
+    }
+
     void add(LiveNode node) {
         if (by_name_.emplace(node.name, snapshot_.nodes.size()).second) {
             snapshot_.nodes.push_back(std::move(node));
@@ -165,18 +196,36 @@ private:
         add({.name = text_in(reply, SOFTIB_A_NODE), .device = true, .roce = true, .ports = {port}});
     }
 
-    std::optional<PortId> find(const Reply& reply, softib_attr name, softib_attr number) const {
-        const auto node = by_name_.find(reply.text(name));
-        const unsigned port = number_in(reply, number);
-        if (node == by_name_.end() || port == 0 ||
-            port > snapshot_.nodes[node->second].ports.size()) {
+    std::optional<size_t> find_node(std::string_view name) const {
+        const auto node = by_name_.find(std::string(name));
+        return node == by_name_.end() ? std::nullopt : std::optional(node->second);
+    }
+
+    // The node that a reply is about, which is usually that of the reply before.
+    std::optional<size_t> node_of(const Reply& reply) {
+        const std::string_view name = reply.text(SOFTIB_A_NODE);
+        if (!last_node_ || snapshot_.nodes[*last_node_].name != name) {
+            last_node_ = find_node(name);
+        }
+        return last_node_;
+    }
+
+    std::optional<PortId> find_port(std::optional<size_t> node, unsigned port) const {
+        if (!node || port == 0 || port > snapshot_.nodes[*node].ports.size()) {
             return std::nullopt;
         }
-        return PortId{node->second, port};
+        return PortId{*node, port};
+    }
+
+    std::optional<PortId> port_of(const Reply& reply) {
+        return find_port(node_of(reply), number_in(reply, SOFTIB_A_PORT));
     }
 
     Snapshot& snapshot_;
-    std::map<std::string, size_t, std::less<>> by_name_;
+    std::unordered_map<std::string, size_t> by_name_;
+    std::optional<size_t> last_node_;
+    size_t last_lft_ = 0;  // the node whose LFT was last added to
+    Sl2Vl last_sl2vl_;
 };
 
 // Finds the peers of Ethernet and UDP cables whose two ends are both on this host.
@@ -197,6 +246,28 @@ void link_local_peers(Snapshot& snapshot) {
     }
 }
 
+void dump(Module& module, softib_command command, const Module::Visitor& visit) {
+    module.dump(new_request(command), [&](const Reply& reply) {
+        visit(reply);
+        prefault_heap();
+    });
+}
+
+// Returns the time of the middle of the dump.
+double dump_status(Module& module, const Module::Visitor& visit) {
+    const double start = seconds_now();
+    try {
+        dump(module, SOFTIB_CMD_STATUS_GET, visit);
+    } catch (const KernelError& error) {
+        if (error.code() != EOPNOTSUPP) {
+            throw;
+        }
+        throw KernelError(EOPNOTSUPP,
+                          "the loaded module is older than this tool; run 'softib doctor'");
+    }
+    return (start + seconds_now()) / 2;
+}
+
 }  // namespace
 
 std::string LiveCable::carrier() const {
@@ -205,7 +276,12 @@ std::string LiveCable::carrier() const {
 }
 
 std::vector<PortId> Snapshot::port_ids() const {
+    size_t count = 0;
+    for (const LiveNode& node : nodes) {
+        count += node.ports.size();
+    }
     std::vector<PortId> all;
+    all.reserve(count);
     for (size_t node = 0; node < nodes.size(); node++) {
         for (unsigned port = 1; port <= nodes[node].ports.size(); port++) {
             all.push_back({node, port});
@@ -258,30 +334,69 @@ std::string_view name_of(PortState state) {
 Snapshot take_snapshot(Module& module) {
     Snapshot snapshot;
     Reader reader(snapshot);
-    module.dump(new_request(SOFTIB_CMD_NODE_GET),
-                [&](const Reply& node) { reader.take_node(node); });
-    module.dump(new_request(SOFTIB_CMD_PORT_GET),
-                [&](const Reply& port) { reader.take_port(port); });
-    const double start = seconds_now();
-    try {
-        module.dump(new_request(SOFTIB_CMD_STATUS_GET),
-                    [&](const Reply& port) { reader.take_status(port); });
-    } catch (const KernelError& error) {
-        if (error.code() != EOPNOTSUPP) {
-            throw;
-        }
-        throw KernelError(EOPNOTSUPP,
-                          "the loaded module is older than this tool; run 'softib doctor'");
-    }
-    snapshot.seconds = (start + seconds_now()) / 2;
+    dump(module, SOFTIB_CMD_NODE_GET, [&](const Reply& node) { reader.take_node(node); });
+    dump(module, SOFTIB_CMD_PORT_GET, [&](const Reply& port) { reader.take_port(port); });
+    snapshot.seconds = dump_status(module, [&](const Reply& port) { reader.take_status(port); });
     link_local_peers(snapshot);
     return snapshot;
 }
 
+Baseline take_baseline(Module& module) {
+    Baseline baseline;
+    std::string name;
+    std::vector<Baseline::Port> ports;  // of the node with that name
+    const auto finish_node = [&] {
+        if (!ports.empty()) {
+            baseline.nodes[name].assign(std::move_iterator(ports.begin()),
+                                        std::move_iterator(ports.end()));
+            ports.clear();
+        }
+    };
+    baseline.seconds = dump_status(module, [&](const Reply& reply) {
+        if (reply.text(SOFTIB_A_NODE) != name) {
+            finish_node();
+            name = reply.text(SOFTIB_A_NODE);
+        }
+        if (const size_t number = number_in(reply, SOFTIB_A_PORT); number != 0) {
+            ports.resize(number - 1);
+            ports.push_back(
+                {.is_up = static_cast<PortState>(reply.number(SOFTIB_A_STATE)) != PortState::Down,
+                 .lanes = to_lanes(reply.nested(SOFTIB_A_STATUS)),
+                 .counters = to_counters(reply)});
+        }
+    });
+    finish_node();
+    return baseline;
+}
+
+Baseline to_baseline(Snapshot snapshot) {
+    Baseline baseline{.seconds = snapshot.seconds, .qps = std::move(snapshot.qps)};
+    for (LiveNode& node : snapshot.nodes) {
+        std::vector<Baseline::Port>& ports = baseline.nodes[node.name];
+        ports.reserve(node.ports.size());
+        for (LivePort& port : node.ports) {
+            ports.push_back({port.is_up(), std::move(port.lanes), std::move(port.counters)});
+        }
+    }
+    return baseline;
+}
+
+std::vector<std::string> read_device_names(Module& module) {
+    std::vector<std::string> names;
+    // Only this dump has RoCE devices too, and only the port of a device has a strict mode.
+    module.dump(new_request(SOFTIB_CMD_STATUS_GET).put_number<uint8_t>(SOFTIB_A_PORT, 1),
+                [&](const Reply& port) {
+                    if (port.has(SOFTIB_A_STRICT)) {
+                        names.emplace_back(port.text(SOFTIB_A_NODE));
+                    }
+                });
+    return names;
+}
+
 void read_forwarding(Module& module, Snapshot& snapshot) {
     Reader reader(snapshot);
-    module.dump(new_request(SOFTIB_CMD_FORWARDING_GET),
-                [&](const Reply& part) { reader.take_forwarding(part); });
+    dump(module, SOFTIB_CMD_FORWARDING_GET,
+         [&](const Reply& part) { reader.take_forwarding(part); });
 }
 
 }  // namespace softib

@@ -5,32 +5,17 @@
 
 #include <array>
 #include <map>
+#include <unordered_map>
 
 #include "module/qp_status.hpp"
 #include "topology/topology.hpp"
+#include "watch/counters.hpp"
+#include "watch/lanes.hpp"
 
 namespace softib {
 
-constexpr unsigned data_lanes = 15;
-constexpr unsigned service_levels = 16;
-constexpr unsigned block_bytes = 64;
-
 // The values are those of PortInfo's PortState.
 enum class PortState : uint8_t { Down = 1, Init, Armed, Active };
-
-// Counter values by name. A counter that is absent is zero.
-using Counters = std::map<std::string, uint64_t, std::less<>>;
-
-// The state of one VL, as softib.yaml describes it. Amounts are in blocks of `block_bytes`.
-struct Lane {
-    bool weighted = true;
-    bool waiting = false;
-    bool credited = true;
-    uint32_t credits = 0;
-    uint32_t sent = 0;
-    uint32_t received = 0;
-    uint32_t held = 0;
-};
 
 struct LiveCable {
     softib_medium medium = SOFTIB_MEDIUM_MEMORY;
@@ -67,11 +52,11 @@ struct LivePort {
     uint64_t hint_value = 0;           // as softib.yaml describes it
     std::string master = {};  // the bridge or bond that takes the frames of the cable's netdev
     bool faulty = false;
-    std::vector<uint16_t> pkeys = {};
-    std::vector<Lane> lanes = {};  // the operational data VLs
+    std::vector<uint16_t> pkeys = {};  // the P_Key table, up to its last entry in use
+    Lanes lanes = {};
     // The VL of each SL. A switch port has one such table for each egress port, from port 0, which
     // applies to packets that arrive here.
-    std::vector<uint8_t> sl2vl = {};
+    Sl2Vl sl2vl = {};
     Counters counters = {};
 
     std::optional<PortId> peer() const { return cable ? cable->peer : std::nullopt; }
@@ -111,11 +96,31 @@ struct Snapshot {
     bool is_unused(PortId port_id) const;
 };
 
+// The part of a snapshot that a later one is compared with.
+struct Baseline {
+    struct Port {
+        bool is_up = false;
+        Lanes lanes = {};
+        Counters counters = {};
+    };
+
+    double seconds = 0;
+    std::unordered_map<std::string, std::vector<Port>> nodes = {};  // the ports, by node name
+    std::vector<QpStatus> qps = {};
+};
+
 // The state's name as sysfs spells it.
 std::string_view name_of(PortState state);
 
 // Reads the nodes, cables, lanes and counters from the module.
 Snapshot take_snapshot(Module& module);
+
+// Reads only the lanes and counters, which takes about half as long as take_snapshot().
+Baseline take_baseline(Module& module);
+Baseline to_baseline(Snapshot snapshot);
+
+// The names of the RDMA devices, in the order of a snapshot's nodes.
+std::vector<std::string> read_device_names(Module& module);
 
 // Adds the switches' LFTs and SL-to-VL tables to a snapshot.
 void read_forwarding(Module& module, Snapshot& snapshot);

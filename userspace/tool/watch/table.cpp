@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "cli/json_writer.hpp"
 #include "util/text.hpp"
 
 namespace softib {
@@ -39,16 +40,25 @@ bool lacks_credit(const Lane& lane) {
     return lane.waiting && !lane.credited;
 }
 
+bool has_unweighted_packets(const Lanes& lanes) {
+    for (size_t vl = 0; vl < lanes.size(); vl++) {
+        if (lacks_weight(lanes[vl])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A deadlocked port sends nothing, so sorting by rate alone would put it last.
 bool has_problem(const LivePort& port, const PortActivity& activity) {
     return activity.drops != 0 || (activity.stalled != 0 && activity.tx_rate == 0) ||
-           std::ranges::any_of(port.lanes, lacks_weight);
+           has_unweighted_packets(port.lanes);
 }
 
 std::vector<size_t> lanes_in_use(const LivePort& port, const PortActivity& activity) {
     std::vector<size_t> used;
     for (size_t vl = 0; vl < port.lanes.size(); vl++) {
-        const auto [tx_rate, rx_rate] = activity.lanes[vl];
+        const auto [tx_rate, rx_rate] = activity.lane(vl);
         if (tx_rate != 0 || rx_rate != 0 || port.lanes[vl].waiting || port.lanes[vl].held != 0) {
             used.push_back(vl);
         }
@@ -72,7 +82,7 @@ void show_lane(Row& row, const LivePort& port, size_t vl) {
 }
 
 Row lane_row(const LivePort& port, const PortActivity& activity, size_t vl) {
-    Row row{.tx = cell(activity.lanes[vl].tx_rate), .rx = cell(activity.lanes[vl].rx_rate)};
+    Row row{.tx = cell(activity.lane(vl).tx_rate), .rx = cell(activity.lane(vl).rx_rate)};
     show_lane(row, port, vl);
     if (lacks_weight(port.lanes[vl])) {
         row.stalled = "weight";
@@ -94,19 +104,11 @@ TextStyle style_of(const LivePort& port, const PortActivity& activity) {
     return activity.tx_rate == 0 && activity.rx_rate == 0 ? TextStyle::Faint : TextStyle::Plain;
 }
 
-Row port_row(const Activity& all, PortId port_id) {
-    const Snapshot& now = all.now();
+// A row with only the columns whose width varies.
+Row named_row(const Snapshot& now, PortId port_id) {
     const LivePort& port = now.at(port_id);
-    const PortActivity& activity = all.at(port_id);
     Row row{.name = escape_controls(now.name(port_id)),
-            .state = std::string(name_of(port.state)),
-            .tx = cell(activity.tx_rate),
-            .rx = cell(activity.rx_rate),
-            .stalled = activity.stalled == 0 ? "-" : fmt::format("{}%", activity.stalled),
-            .retries = cell(per_second(activity.retries, all)),
-            .drops = cell(per_second(activity.drops, all)),
             .peer = escape_controls(now.peer_name(port_id)),
-            .style = style_of(port, activity),
             .is_port = true};
     if (const auto peer = port.peer()) {
         const LiveNode& node = now.nodes[peer->node];
@@ -114,6 +116,20 @@ Row port_row(const Activity& all, PortId port_id) {
     } else if (row.peer.empty() && port.cable) {
         row.peer = escape_controls(port.cable->carrier());
     }
+    return row;
+}
+
+Row port_row(const Activity& all, PortId port_id) {
+    const LivePort& port = all.now().at(port_id);
+    const PortActivity& activity = all.at(port_id);
+    Row row = named_row(all.now(), port_id);
+    row.state = name_of(port.state);
+    row.tx = cell(activity.tx_rate);
+    row.rx = cell(activity.rx_rate);
+    row.stalled = activity.stalled == 0 ? "-" : fmt::format("{}%", activity.stalled);
+    row.retries = cell(per_second(activity.retries, all));
+    row.drops = cell(per_second(activity.drops, all));
+    row.style = style_of(port, activity);
     return row;
 }
 
@@ -135,10 +151,14 @@ void add_rows(std::vector<Row>& rows, const Activity& all, PortId port_id) {
     }
 }
 
-// The heading, and then no more than `most` rows.
+Row heading() {
+    return {"PORT",  "STATE", "VL",   "TX",   "RX", "CREDIT",          "HELD",
+            "STALL", "RETRY", "DROP", "PEER", "",   TextStyle::Reverse};
+}
+
+// The heading, and then no more than `max` rows.
 std::vector<Row> rows_of(const Activity& activity, const std::vector<PortId>& ports, size_t max) {
-    std::vector<Row> rows{{"PORT", "STATE", "VL", "TX", "RX", "CREDIT", "HELD", "STALL", "RETRY",
-                           "DROP", "PEER", "", TextStyle::Reverse}};
+    std::vector<Row> rows{heading()};
     for (size_t i = 0; i < ports.size() && rows.size() <= max; i++) {
         add_rows(rows, activity, ports[i]);
     }
@@ -146,23 +166,27 @@ std::vector<Row> rows_of(const Activity& activity, const std::vector<PortId>& po
     return rows;
 }
 
-std::vector<std::string> align(const std::vector<Row>& rows) {
-    size_t name_width = 8;
-    size_t peer_width = 0;
-    for (const Row& row : rows) {
-        name_width = std::max(name_width, row.name.size());
-        peer_width = std::max(peer_width, row.description.empty() ? 0 : row.peer.size());
+// Aligns rows, each of which it must have been widened for.
+class Columns {
+public:
+    void widen_for(const Row& row) {
+        name_width_ = std::max(name_width_, row.name.size());
+        peer_width_ = std::max(peer_width_, row.description.empty() ? 0 : row.peer.size());
     }
-    std::vector<std::string> lines;
-    for (const Row& row : rows) {
+
+    std::string align(const Row& row) const {
         std::string line = fmt::format(
             "{:{}} {:6} {:>2} {:>6} {:>6} {:>6} {:>5} {:>6} {:>5} {:>5}  {:{}} {}", row.name,
-            name_width, row.state, row.lane, row.tx, row.rx, row.credit, row.held, row.stalled,
-            row.retries, row.drops, row.peer, std::max<size_t>(peer_width, 1), row.description);
-        lines.push_back(line.erase(line.find_last_not_of(' ') + 1));
+            name_width_, row.state, row.lane, row.tx, row.rx, row.credit, row.held, row.stalled,
+            row.retries, row.drops, row.peer, peer_width_, row.description);
+        line.erase(line.find_last_not_of(' ') + 1);
+        return line;
     }
-    return lines;
-}
+
+private:
+    size_t name_width_ = 8;
+    size_t peer_width_ = 1;
+};
 
 std::string totals(const Activity& activity, const std::vector<PortId>& ports) {
     size_t active = 0;
@@ -189,29 +213,22 @@ std::string styled(std::string_view text, TextStyle style, size_t columns) {
     return fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), line);
 }
 
-Json lanes_json(const LivePort& port, const PortActivity& activity) {
-    Json lanes = Json::array();
-    for (const size_t vl : lanes_in_use(port, activity)) {
-        const Lane& lane = port.lanes[vl];
-        Json json;
-        json.set("vl", vl);
-        json.set("tx_rate", activity.lanes[vl].tx_rate);
-        json.set("rx_rate", activity.lanes[vl].rx_rate);
-        json.set("credit_bytes", uint64_t{lane.credits} * block_bytes);
-        json.set("held_bytes", uint64_t{lane.held} * block_bytes);
-        if (lacks_weight(lane) || lacks_credit(lane)) {
-            json.set("lacks", lacks_weight(lane) ? "weight" : "credit");
-        }
-        lanes.append(std::move(json));
+void write_lane(JsonWriter& json, const LivePort& port, const PortActivity& activity, size_t vl) {
+    const Lane& lane = port.lanes[vl];
+    json.set("vl", vl);
+    json.set("tx_rate", activity.lane(vl).tx_rate);
+    json.set("rx_rate", activity.lane(vl).rx_rate);
+    json.set("credit_bytes", uint64_t{lane.credits} * block_bytes);
+    json.set("held_bytes", uint64_t{lane.held} * block_bytes);
+    if (lacks_weight(lane) || lacks_credit(lane)) {
+        json.set("lacks", lacks_weight(lane) ? "weight" : "credit");
     }
-    return lanes;
 }
 
-Json port_json(const Activity& all, PortId port_id) {
+void write_port(JsonWriter& json, const Activity& all, PortId port_id) {
     const Snapshot& now = all.now();
     const LivePort& port = now.at(port_id);
     const PortActivity& activity = all.at(port_id);
-    Json json;
     json.set("node", now.nodes[port_id.node].name);
     json.set("port", port_id.port);
     json.set("state", name_of(port.state));
@@ -227,9 +244,12 @@ Json port_json(const Activity& all, PortId port_id) {
     json.set("retries", activity.retries);
     json.set("drops", activity.drops);
     if (!now.nodes[port_id.node].roce) {
-        json.set("lanes", lanes_json(port, activity));
+        json.array("lanes", [&] {
+            for (const size_t vl : lanes_in_use(port, activity)) {
+                json.object([&] { write_lane(json, port, activity, vl); });
+            }
+        });
     }
-    return json;
 }
 
 }  // namespace
@@ -240,19 +260,40 @@ std::vector<PortId> rank_ports(const Activity& activity, const std::optional<std
     std::erase_if(ports, [&](PortId port_id) {
         return now.is_unused(port_id) || (node && now.nodes[port_id.node].name != *node);
     });
-    const auto interest = [&](PortId port_id) {
+    using Interest = std::tuple<bool, uint64_t, bool>;
+    std::vector<std::pair<Interest, PortId>> ranked;
+    ranked.reserve(ports.size());
+    for (const PortId port_id : ports) {
         const PortActivity& port = activity.at(port_id);
-        return std::tuple(has_problem(now.at(port_id), port), port.tx_rate + port.rx_rate,
-                          now.at(port_id).state != PortState::Active);
+        ranked.emplace_back(
+            Interest(has_problem(now.at(port_id), port), port.tx_rate + port.rx_rate,
+                     now.at(port_id).state != PortState::Active),
+            port_id);
+    }
+    const auto precedes = [](const auto& a, const auto& b) {
+        return a.first != b.first ? a.first > b.first : a.second < b.second;
     };
-    std::ranges::stable_sort(ports, [&](PortId a, PortId b) { return interest(a) > interest(b); });
+    std::ranges::sort(ranked, precedes);
+    std::ranges::transform(ranked, ports.begin(), [](const auto& entry) { return entry.second; });
     return ports;
 }
 
+// The rows of one port are made at a time, because those of a large fabric take much memory.
 std::string table_text(const Activity& activity, const std::vector<PortId>& ports) {
-    std::string text = totals(activity, ports) + "\n";
-    for (const std::string& line : align(rows_of(activity, ports, SIZE_MAX))) {
-        text.append(line).append("\n");
+    constexpr size_t expected_line_bytes = 100;
+    Columns columns;
+    for (const PortId port_id : ports) {
+        columns.widen_for(named_row(activity.now(), port_id));
+    }
+    std::string text = totals(activity, ports) + "\n" + columns.align(heading()) + "\n";
+    text.reserve(ports.size() * expected_line_bytes);
+    std::vector<Row> rows;
+    for (const PortId port_id : ports) {
+        rows.clear();
+        add_rows(rows, activity, port_id);
+        for (const Row& row : rows) {
+            text.append(columns.align(row)).append("\n");
+        }
     }
     return text;
 }
@@ -262,14 +303,17 @@ std::vector<std::string> table_lines(const Activity& activity, const std::vector
     constexpr size_t frame = 3;  // lines for the totals, the heading and the footer
     const std::vector<Row> rows =
         rows_of(activity, ports, std::max(screen_size.rows, frame) - frame);
-    const std::vector<std::string> aligned = align(rows);
+    Columns columns;
+    for (const Row& row : rows) {
+        columns.widen_for(row);
+    }
 
     std::vector<std::string> lines{
         styled(totals(activity, ports), TextStyle::Bold, screen_size.columns)};
     size_t hidden = ports.size();
-    for (size_t i = 0; i < rows.size(); i++) {
-        lines.push_back(styled(aligned[i], rows[i].style, screen_size.columns));
-        hidden -= rows[i].is_port ? 1 : 0;
+    for (const Row& row : rows) {
+        lines.push_back(styled(columns.align(row), row.style, screen_size.columns));
+        hidden -= row.is_port ? 1 : 0;
     }
     lines.resize(std::max(screen_size.rows, frame) - 1);
     const std::string more = hidden == 0 ? "" : fmt::format("{} more   ", hidden);
@@ -280,15 +324,18 @@ std::vector<std::string> table_lines(const Activity& activity, const std::vector
     return lines;
 }
 
-Json table_json(const Activity& activity, const std::vector<PortId>& ports) {
-    Json list = Json::array();
-    for (const PortId port_id : ports) {
-        list.append(port_json(activity, port_id));
-    }
-    Json json;
-    json.set("interval_us", static_cast<uint64_t>(activity.seconds() * 1e6));
-    json.set("ports", std::move(list));
-    return json;
+std::string table_json(const Activity& activity, const std::vector<PortId>& ports) {
+    constexpr size_t expected_port_bytes = 192;
+    JsonWriter json(ports.size() * expected_port_bytes);
+    json.object([&] {
+        json.set("interval_us", static_cast<uint64_t>(activity.seconds() * 1e6));
+        json.array("ports", [&] {
+            for (const PortId port_id : ports) {
+                json.object([&] { write_port(json, activity, port_id); });
+            }
+        });
+    });
+    return json.finish();
 }
 
 }  // namespace softib

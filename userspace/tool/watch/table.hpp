@@ -2,7 +2,6 @@
 // The table that `softib top` shows for one interval.
 #pragma once
 
-#include "cli/json.hpp"
 #include "watch/activity.hpp"
 
 namespace softib {
@@ -22,6 +21,7 @@ std::string table_text(const Activity& activity, const std::vector<PortId>& port
 std::vector<std::string> table_lines(const Activity& activity, const std::vector<PortId>& ports,
                                      ScreenSize screen_size);
 
-Json table_json(const Activity& activity, const std::vector<PortId>& ports);
+// Every port, as one line of JSON without a newline.
+std::string table_json(const Activity& activity, const std::vector<PortId>& ports);
 
 }  // namespace softib
