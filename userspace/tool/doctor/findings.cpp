@@ -24,15 +24,19 @@ std::string list_places(const std::vector<std::string>& places, bool in_full) {
 }  // namespace
 
 void Findings::add(Problem problem) {
-    const auto [entry, is_new] =
-        indexes_.emplace(std::tuple(problem.kind, problem.text, problem.command), problems_.size());
+    const auto [entry, is_new] = entries_.emplace(
+        std::tuple(problem.kind, problem.text, problem.command), Entry{problems_.size()});
     if (is_new) {
         problems_.push_back(std::move(problem));
         return;
     }
-    std::vector<std::string>& places = problems_[entry->second].places;
+    std::vector<std::string>& places = problems_[entry->second.index].places;
+    std::unordered_set<std::string>& known = entry->second.places;
+    if (known.empty()) {
+        known.insert(places.begin(), places.end());
+    }
     for (std::string& place : problem.places) {
-        if (std::ranges::find(places, place) == places.end()) {
+        if (known.insert(place).second) {
             places.push_back(std::move(place));
         }
     }

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <tuple>
+#include <unordered_set>
 #include <vector>
 
 #include "cli/json.hpp"
@@ -29,8 +30,13 @@ public:
     Json json() const;
 
 private:
+    struct Entry {
+        size_t index;                                 // in `problems_`
+        std::unordered_set<std::string> places = {};  // filled in when a second problem is merged
+    };
+
     std::vector<Problem> problems_;
-    std::map<std::tuple<std::string, std::string, std::string>, size_t> indexes_;
+    std::map<std::tuple<std::string, std::string, std::string>, Entry> entries_;
 };
 
 }  // namespace softib

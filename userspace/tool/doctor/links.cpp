@@ -126,10 +126,9 @@ void check_sm(const Host& host, const Subnet& subnet, Findings& findings) {
     const Snapshot& now = subnet.now;
     const auto sm = std::ranges::find_if(subnet.end_ports,
                                          [&](PortId port_id) { return now.at(port_id).is_sm; });
-    Problem waiting{"no_manager",
-                    {},
-                    "The link is up, and waits for a subnet manager.",
-                    start_opensm_command(subnet)};
+    const std::string start_opensm = start_opensm_command(subnet);
+    Problem waiting{
+        "no_manager", {}, "The link is up, and waits for a subnet manager.", start_opensm};
     if (sm != subnet.end_ports.end()) {
         waiting.text = fmt::format(
             "The link is up, but the subnet manager on {} has not made it "
@@ -138,7 +137,8 @@ void check_sm(const Host& host, const Subnet& subnet, Findings& findings) {
         waiting.command = reload_opensm;
     }
     for (const PortId port_id : subnet.ports) {
-        const auto ipoib = host.ipoib.find(now.name(port_id));
+        const auto ipoib =
+            now.nodes[port_id.node].device ? host.ipoib.find(now.name(port_id)) : host.ipoib.end();
         if (now.at(port_id).state != PortState::Active) {
             waiting.places.push_back(now.name(port_id));
         } else if (ipoib != host.ipoib.end() && sm == subnet.end_ports.end() &&
@@ -148,7 +148,7 @@ void check_sm(const Host& host, const Subnet& subnet, Findings& findings) {
                           fmt::format("The IPoIB interface {} is up, and needs a subnet manager "
                                       "that keeps running.",
                                       ipoib->second),
-                          start_opensm_command(subnet)});
+                          start_opensm});
         }
     }
     if (!waiting.places.empty()) {

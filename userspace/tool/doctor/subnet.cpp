@@ -4,6 +4,8 @@
 #include "doctor/subnet.hpp"
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 namespace softib {
 namespace {
@@ -12,17 +14,49 @@ namespace {
 // loops.
 constexpr size_t max_hops = 255;
 
+// The index of the subnet of each port that has been reached.
+class SubnetIndexes {
+public:
+    static constexpr uint32_t none = UINT32_MAX;
+
+    explicit SubnetIndexes(const Snapshot& now) {
+        size_t ports = 0;
+        for (const LiveNode& node : now.nodes) {
+            first_ports_.push_back(std::exchange(ports, ports + node.ports.size()));
+        }
+        indexes_.assign(ports, none);
+    }
+
+    uint32_t& operator[](PortId port_id) {
+        return indexes_[first_ports_[port_id.node] + port_id.port - 1];
+    }
+
+private:
+    std::vector<size_t> first_ports_;  // by node
+    std::vector<uint32_t> indexes_;
+};
+
+void add_owners(Subnet& subnet) {
+    for (const PortId port_id : subnet.end_ports) {
+        if (const LivePort& port = subnet.now.at(port_id); port.lid != 0) {
+            for (unsigned lid = port.lid >> port.lmc << port.lmc; port.owns(lid); lid++) {
+                subnet.owners.try_emplace(lid, port_id);
+            }
+        }
+    }
+}
+
 // A breadth-first search from `start` along cables and through switches, but not through HCAs or
 // routers.
-void add_reachable_ports(Subnet& subnet, PortId start, size_t index,
-                         std::map<PortId, size_t>& subnet_of) {
+void add_reachable_ports(Subnet& subnet, PortId start, size_t index, SubnetIndexes& subnet_of) {
     const Snapshot& now = subnet.now;
     const auto reach = [&](PortId port_id) {
-        if (now.at(port_id).is_up() && subnet_of.emplace(port_id, index).second) {
+        if (subnet_of[port_id] == SubnetIndexes::none && now.at(port_id).is_up()) {
+            subnet_of[port_id] = index;
             subnet.ports.push_back(port_id);
         }
     };
-    std::vector<bool> crossed(now.nodes.size());
+    std::unordered_set<size_t> crossed;
     reach(start);
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (size_t next = 0; next < subnet.ports.size(); next++) {
@@ -34,8 +68,7 @@ void add_reachable_ports(Subnet& subnet, PortId start, size_t index,
         }
         if (!now.nodes[port_id.node].is_switch()) {
             subnet.end_ports.push_back(port_id);
-        } else if (!crossed[port_id.node]) {
-            crossed[port_id.node] = true;
+        } else if (crossed.insert(port_id.node).second) {
             for (unsigned port = 1; port <= now.nodes[port_id.node].ports.size(); port++) {
                 reach({port_id.node, port});
             }
@@ -48,30 +81,32 @@ void add_reachable_ports(Subnet& subnet, PortId start, size_t index,
 }  // namespace
 
 std::optional<PortId> Subnet::owner_of(unsigned lid) const {
-    const auto owner =
-        std::ranges::find_if(end_ports, [&](PortId port_id) { return now.at(port_id).owns(lid); });
-    return owner == end_ports.end() ? std::nullopt : std::optional(*owner);
+    const auto owner = owners.find(lid);
+    return owner == owners.end() ? std::nullopt : std::optional(owner->second);
 }
 
 std::vector<Subnet> find_subnets(const Snapshot& now) {
     std::vector<Subnet> subnets;
-    std::map<PortId, size_t> subnet_of;
-    std::map<std::string_view, size_t> node_named;
+    SubnetIndexes subnet_of(now);
+    std::unordered_map<std::string_view, size_t> node_named;
     for (const PortId port_id : now.port_ids()) {
-        node_named.emplace(now.nodes[port_id.node].name, port_id.node);
+        node_named.try_emplace(now.nodes[port_id.node].name, port_id.node);
         if (!now.nodes[port_id.node].roce && now.at(port_id).is_up() &&
-            !subnet_of.contains(port_id)) {
+            subnet_of[port_id] == SubnetIndexes::none) {
             subnets.push_back({now});
             add_reachable_ports(subnets.back(), port_id, subnets.size() - 1, subnet_of);
+            add_owners(subnets.back());
         }
     }
     for (const QpStatus& qp : now.qps) {
         const auto node = node_named.find(qp.device);
-        if (qp.gone || !qp.dlid || !qp.sl || node == node_named.end()) {
+        if (qp.gone || !qp.dlid || !qp.sl || node == node_named.end() || qp.port == 0 ||
+            qp.port > now.nodes[node->second].ports.size()) {
             continue;
         }
-        if (const auto owner = subnet_of.find({node->second, qp.port}); owner != subnet_of.end()) {
-            subnets[owner->second].connections.push_back({&qp, owner->first, *qp.dlid, *qp.sl});
+        if (const PortId port_id{node->second, qp.port};
+            subnet_of[port_id] != SubnetIndexes::none) {
+            subnets[subnet_of[port_id]].connections.push_back({&qp, port_id, *qp.dlid, *qp.sl});
         }
     }
     return subnets;

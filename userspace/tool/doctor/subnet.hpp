@@ -23,10 +23,11 @@ struct Connection {
 
 struct Subnet {
     const Snapshot& now;
-    std::vector<PortId> ports = {};      // all ports whose links are up
+    std::vector<PortId> ports = {};      // all ports whose links are up, in order
     std::vector<PortId> end_ports = {};  // the subset that belongs to HCAs and routers
     std::vector<Connection> connections = {};
-    bool is_local = true;  // no cable leads to another host
+    bool is_local = true;                              // no cable leads to another host
+    std::unordered_map<unsigned, PortId> owners = {};  // the first end port that has each LID
 
     std::optional<PortId> owner_of(unsigned lid) const;
 };
