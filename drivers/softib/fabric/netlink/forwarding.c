@@ -15,14 +15,30 @@ static bool put_unicast_ports(struct softib_dump *dump, const void *item)
 		       tables->unicast[dump->position->item]);
 }
 
+static u8 ingress_port(const struct softib_dump *dump)
+{
+	return dump->position->item - TABLE_PAGES + 1;
+}
+
+static bool put_ingress_port(struct softib_dump *dump, const void *item)
+{
+	return nla_put_u8(dump->skb, SOFTIB_A_PORT, ingress_port(dump));
+}
+
+static bool has_maps_of_previous_port(const struct softib_forwarding *tables, u8 in)
+{
+	return !memcmp(softib_sl_map(tables, in - 1, 0), softib_sl_map(tables, in, 0),
+		       (tables->port_count + 1) * sizeof(struct softib_sl_map));
+}
+
 static bool put_sl_maps(struct softib_dump *dump, const void *item)
 {
 	const struct softib_forwarding *tables = item;
-	u8 in = dump->position->item - TABLE_PAGES + 1;
+	u8 in = ingress_port(dump);
 	struct nlattr *maps;
 	u8 *vl;
 
-	if (nla_put_u8(dump->skb, SOFTIB_A_PORT, in))
+	if (put_ingress_port(dump, tables))
 		return true;
 	maps = nla_reserve(dump->skb, SOFTIB_A_SL_MAPS, (tables->port_count + 1) * SOFTIB_SLS);
 	if (!maps)
@@ -35,11 +51,16 @@ static bool put_sl_maps(struct softib_dump *dump, const void *item)
 	return false;
 }
 
-/* The dump's items are the pages of the unicast table, and then each ingress port's SL maps. */
+/*
+ * The dump's items are the pages of the unicast table, and then each ingress port's SL maps. Maps
+ * that equal those of the previous port are left out, unless the lock has been dropped since those
+ * were sent.
+ */
 static int show_forwarding(struct softib_dump *dump)
 {
 	const struct softib_forwarding *tables = dump->target.node->managed->forwarding;
 	unsigned long *item = &dump->position->item;
+	unsigned long first_maps = max_t(unsigned long, *item, TABLE_PAGES);
 	int err = 0;
 
 	if (!tables)
@@ -47,7 +68,9 @@ static int show_forwarding(struct softib_dump *dump)
 		       softib_refuse(dump->cb->extack, -ENODEV, "that node is not a switch") : 0;
 	softib_runner_lock(dump->target.node->runner);
 	while (!err && *item < TABLE_PAGES + tables->port_count) {
-		if (*item >= TABLE_PAGES)
+		if (*item > first_maps && has_maps_of_previous_port(tables, ingress_port(dump)))
+			err = softib_dump_message(dump, put_ingress_port, tables);
+		else if (*item >= TABLE_PAGES)
 			err = softib_dump_message(dump, put_sl_maps, tables);
 		else if (tables->unicast[*item] &&
 			 *item * SOFTIB_UNICAST_PAGE <= tables->unicast_top)
