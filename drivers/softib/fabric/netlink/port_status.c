@@ -8,6 +8,25 @@
 
 #include "fabric/netlink/netlink.h"
 
+/* Most VLs and P_Key entries are unused, so the arrays are sent without their trailing zeros. */
+static bool put_blocks(struct sk_buff *skb, int type, const u32 *blocks)
+{
+	int count = SOFTIB_DATA_VLS;
+
+	while (count && !blocks[count - 1])
+		count--;
+	return count && nla_put(skb, type, count * sizeof(*blocks), blocks);
+}
+
+static bool put_pkeys(struct sk_buff *skb, const struct softib_port *port)
+{
+	int count = port->addr.pkey_count;
+
+	while (count && !port->addr.pkeys[count - 1])
+		count--;
+	return nla_put(skb, SOFTIB_STATUS_A_PKEYS, count * sizeof(u16), port->addr.pkeys);
+}
+
 static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 {
 	u32 credits[SOFTIB_DATA_VLS], sent[SOFTIB_DATA_VLS];
@@ -28,10 +47,10 @@ static bool put_lanes(struct sk_buff *skb, const struct softib_port *port)
 	       nla_put_u32(skb, SOFTIB_STATUS_A_WEIGHTED, softib_port_weighted_vls(port) & all) ||
 	       nla_put_u32(skb, SOFTIB_STATUS_A_WAITING, port->tx.waiting_lanes & all) ||
 	       nla_put_u32(skb, SOFTIB_STATUS_A_CREDITED, port->lanes.credited & all) ||
-	       nla_put(skb, SOFTIB_STATUS_A_CREDITS, sizeof(credits), credits) ||
-	       nla_put(skb, SOFTIB_STATUS_A_SENT, sizeof(sent), sent) ||
-	       nla_put(skb, SOFTIB_STATUS_A_RECEIVED, sizeof(received), received) ||
-	       nla_put(skb, SOFTIB_STATUS_A_HELD, sizeof(held), held);
+	       put_blocks(skb, SOFTIB_STATUS_A_CREDITS, credits) ||
+	       put_blocks(skb, SOFTIB_STATUS_A_SENT, sent) ||
+	       put_blocks(skb, SOFTIB_STATUS_A_RECEIVED, received) ||
+	       put_blocks(skb, SOFTIB_STATUS_A_HELD, held);
 }
 
 static bool put_management(struct sk_buff *skb, const struct softib_managed_node *mgmt,
@@ -46,8 +65,7 @@ static bool put_management(struct sk_buff *skb, const struct softib_managed_node
 	       softib_put_flag(skb, SOFTIB_STATUS_A_IS_SM, end_port->capabilities & IB_PORT_SM) ||
 	       softib_put_flag(skb, SOFTIB_STATUS_A_ENFORCES,
 			       managed->enforces_inbound || managed->enforces_outbound) ||
-	       nla_put(skb, SOFTIB_STATUS_A_PKEYS, port->addr.pkey_count * sizeof(u16),
-		       port->addr.pkeys) ||
+	       put_pkeys(skb, port) ||
 	       (!mgmt->forwarding &&
 		nla_put(skb, SOFTIB_STATUS_A_SL_TO_VL, SOFTIB_SLS, port->qos.sl_to_vl));
 }
@@ -114,9 +132,26 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	return false;
 }
 
+/*
+ * Unlike softib_dump_ports(), this locks the runner once for all ports that fit in the buffer,
+ * because each lock reads the clock and recalls the shards.
+ */
 static int show_status(struct softib_dump *dump)
 {
-	return softib_dump_ports(dump, put_status);
+	struct softib_node *node = dump->target.node;
+	int err = 0;
+
+	softib_runner_lock(node->runner);
+	softib_for_each_target_port(number, &dump->target) {
+		if (number < dump->position->item)
+			continue;
+		dump->position->item = number;
+		err = softib_dump_message(dump, put_status, &node->managed->ports[number - 1]);
+		if (err)
+			break;
+	}
+	softib_runner_unlock(node->runner);
+	return err;
 }
 
 int softib_nl_status_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
