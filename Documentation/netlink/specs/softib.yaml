@@ -657,7 +657,10 @@ attribute-sets:
         name: credits
         type: binary
         sub-type: u32
-        doc: For each of 15 VLs, the blocks that it may send.
+        doc: >-
+          For each of 15 VLs, the blocks that it may send. Trailing zeros are
+          left out of this and of sent, received and held, and so is an array
+          that has only zeros.
       -
         name: sent
         type: binary
@@ -684,6 +687,7 @@ attribute-sets:
         name: pkeys
         type: binary
         sub-type: u16
+        doc: The P_Key table, without trailing zeros.
       -
         name: enforces
         type: flag
@@ -1242,7 +1246,8 @@ operations:
       name: forwarding-get
       doc: >-
         Shows a switch's tables: first messages with lid and exits, and then one
-        for each ingress port with port and sl-maps.
+        for each ingress port with port and sl-maps. A port without sl-maps has
+        those of the port before it.
       attribute-set: softib
       dump:
         pre: softib-nl-forwarding-get-start
