@@ -78,6 +78,18 @@ share_commits() {
 	done
 }
 
+# make_layer COMMIT DIRECTORY: what the lab built from the checkout, with that commit's module,
+# provider and tool, for `lab up --layer`.
+make_layer() {
+	local file
+
+	cp -a "$BUILD/lab/layer/." "$2"
+	[[ $1 != "$WORKTREE" ]] || return 0
+	for file in "lib/modules/$RELEASE/updates/softib.ko" "$PROVIDER" "$TOOL"; do
+		cp "$(commit_directory "$1")/installed/$file" "$2/$file"
+	done
+}
+
 # switch_to_commit COMMIT: unloading the module removes its devices. The tool is large, so it is
 # linked and not copied.
 switch_to_commit() {
