@@ -8,10 +8,12 @@ add_executable(softib-tool-small-heap ${PROJECT_SOURCE_DIR}/userspace/tool/main.
 target_link_libraries(softib-tool-small-heap PRIVATE softib-tool-core)
 
 add_executable(softib-tool-test
+  aliases_test.cpp
   command_test.cpp
   completion_test.cpp
   config_test.cpp
   diagnostics_test.cpp
+  directives_test.cpp
   doctor_test.cpp
   fake_module.cpp
   key_test.cpp

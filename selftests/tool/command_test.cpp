@@ -109,7 +109,7 @@ TEST(Command, RefusesBadWaysToWatch) {
     expect_output("softib -j fabric draw format svg", 2, "either -j or a format");
     expect_output("softib fabric draw file - interval 1", 2, "a file has no counters");
     expect_output("softib top count many", 2, "count must be a whole number");
-    expect_output("softib top node a/1", 2, "is not a name");
+    expect_output("softib top node ''", 2, "is not a node's name, description or GUID");
     for (const std::string interval : {"0", "nan", "1s", "-1", "4000"}) {
         expect_output("softib doctor interval " + interval, 2, "interval must be from 0.01");
     }
@@ -127,8 +127,10 @@ TEST(Command, HasHelpAtEveryLevel) {
 
 TEST(Command, RefusesBadUsageWithStatus2) {
     const std::pair<std::string, std::string> cases[] = {
-        {"", "expected one of: up, down, show, check, generate, draw; see 'softib fabric --help'"},
-        {"chek", "\"chek\" is not one of: up, down, show, check, generate"},
+        {"",
+         "expected one of: up, down, set, save, show, check, generate, draw; see 'softib fabric "
+         "--help'"},
+        {"chek", "\"chek\" is not one of: up, down, set, save, show, check, generate"},
         {"check", "FILE is missing"},
         {"check a b", "unexpected argument \"b\""},
         {"check --fast a", "unknown option \"--fast\""},
@@ -184,7 +186,9 @@ TEST(Command, RefusesBadValuesWithStatus2) {
         {"cable pull h/", "a port number must be"},
         {"port set h width 3", "width \"3\" is not one of: 1x"},
         {"port set h peer nobody", "\"nobody\" is not a GUID"},
-        {"port show /1", "\"\" is not a name"},
+        {"port show /1", "\"\" is not a node's name"},
+        {"node exec", "HOST is missing"},
+        {"fabric up /dev/null opensm-config x", "a managed fabric"},
         {"fabric up /dev/null name a/b", "\"a/b\" is not a name"},
         {"fabric down 100%", "\"100%\" is not a name"},
     };

@@ -74,7 +74,8 @@ TEST(FaultSpec, ShowsWhatWasTyped) {
          {"loss 100%", "loss 10% below", "corrupt 0.0000001% lane 15", "duplicate 20.05% seed 0",
           "delay 1500us chance 10% opcode send,ack,0x0a qp 2", "reorder 100% hold 2s nth 3",
           "completion retry-exc-err opcode read", "stall", "stall for 5ms every 1s lane 0", "flap",
-          "event cq-err qp 17", "fatal nth 1000"}) {
+          "event cq-err qp 17", "fatal nth 1000", "ber 1e-15",
+          "ber 2.5e-9 to 1e-3 over 10s seed 1"}) {
         EXPECT_EQ(fault_text(parse(line)), line);
     }
 }
@@ -117,6 +118,12 @@ TEST(FaultSpec, RefusesInvalidArguments) {
         {"loss 1% opcode 256", "from 0 to 255"},
         {"loss 1% lane 16", "lane must be from 0 to 15"},
         {"loss 1% nth 2", "its chance must be 100%"},
+        {"ber 0", "ber must be a ratio from 1e-15 to 1e-3"},
+        {"ber 0.002", "ber must be a ratio from 1e-15 to 1e-3"},
+        {"ber nan", "ber must be a ratio"},
+        {"ber 1e-9 to 1e-6", R"(needs both "to" and "over")"},
+        {"ber 1e-9 lane 1", "\"lane\" does not go with ber"},
+        {"loss 1% over 1s", "\"over\" does not go with loss"},
         {"loss 1% nth 0", "nth must be from 1"},
         {"loss 1% qp 0x1000000", "a QP number must be from 0 to 16777215"},
     };

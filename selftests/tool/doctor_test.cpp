@@ -500,6 +500,19 @@ TEST_F(Doctor, ReportsOnlyMissesThatRise) {
                 "QP 2 of process 77 had no receive posted 3 times");
 }
 
+TEST_F(Doctor, ExplainsAMemoryCableThatStaysDown) {
+    now.nodes = {{.name = "ib0", .device = true, .ports = {{.cable = LiveCable{}}}}};
+    expect_only("no_peer: ib0/1", "in the network namespace that has the fabric");
+    hint("ib0/1", SOFTIB_HINT_NO_RATE);
+    expect_only("no_common_rate: ib0/1", "Run: ibportstate LID PORT width 255");
+}
+
+TEST_F(Doctor, ReportsBitErrors) {
+    before = now;
+    port("hca0/1").counters = {{"symbol_errors", 3}, {"fec_corrected", 3000}};
+    expect_only("rising_errors: hca0/1", "Rising: symbol_errors by 3 in");
+}
+
 TEST_F(Doctor, QuotesNamesInCommands) {
     port("hca0/1").faulty = true;
     now.nodes[port_id_named(now, "hca0/1").node].name = "a';$(b){}";

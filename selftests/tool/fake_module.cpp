@@ -17,10 +17,6 @@ namespace {
 
 FakeModule* current = nullptr;
 
-softib_command command_of(Request& request) {
-    return static_cast<softib_command>(reinterpret_cast<genlmsghdr*>(request.header() + 1)->cmd);
-}
-
 std::string attributes_of(Request& request) {
     const auto* start = reinterpret_cast<const char*>(request.header());
     return {start + NLMSG_HDRLEN + GENL_HDRLEN, start + request.header()->nlmsg_len};
@@ -36,7 +32,7 @@ netlink::Status netlink::Socket::request(Request request, const Visitor& /*visit
     if (request.header()->nlmsg_type == GENL_ID_CTRL) {
         return {.error = current == nullptr ? ENOENT : 0};
     }
-    const softib_command command = command_of(request);
+    const auto command = static_cast<softib_command>(command_of(request));
     current->changes.push_back({command, attributes_of(request)});
     return current->refusals.contains(command) ? Status{EINVAL, current->refusals[command]}
                                                : Status{};

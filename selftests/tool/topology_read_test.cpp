@@ -162,7 +162,7 @@ Ca	3 "H-00000000000000b0"		# "alpha"
 #softib first  "one"
 #softib second
 )";
-    const Topology topology = read(records);
+    const Topology topology = read("#softib format 2\n" + records);
     EXPECT_TRUE(to_text(topology).ends_with(records)) << to_text(topology);
 }
 
@@ -215,13 +215,22 @@ TEST(Read, DefaultIds) {
 
 TEST(Read, Directives) {
     const Topology topology = read(
-        "#softibs\nHca 1 \"a\"\n  #softib\tone # two \n# softib no\n#softib-no\n#softib\n"
+        "#softib format 2\n#softibs\nHca 1 \"a\"\n  #softib\tone # two \n# softib "
+        "no\n#softib-no\n#softib\n"
         "Hca 1 \"b\"\r#softib three\n");
     EXPECT_EQ(topology.nodes.at(0).directives, (std::vector<Directive>{{0, "one # two"}}));
-    EXPECT_EQ(topology.nodes.at(0).directives.at(0).line, 3);
+    EXPECT_EQ(topology.nodes.at(0).directives.at(0).line, 4);
     EXPECT_EQ(topology.nodes.at(1).directives, (std::vector<Directive>{{0, "three"}}));
-    EXPECT_EQ(error_of("#softib early\nHca 1 \"a\""),
-              "f: line 1: a #softib line comes before any Switch, Ca, Hca or Rt line");
+    EXPECT_EQ(error_of("#softib format 2\n#softib early\nHca 1 \"a\""),
+              "f: line 2: a #softib line comes before any Switch, Ca, Hca or Rt line");
+    EXPECT_EQ(
+        error_of("#softib format 3\nHca 1 \"a\""),
+        "f: line 1: this file has \"format 3\", and this release of softib reads up to format 2");
+}
+
+TEST(Read, CommentsOfFormat1AreNoDirectives) {
+    EXPECT_EQ(read("#softib lab, second floor\nHca 1 \"a\"\n#softib name b\n"),
+              read("Hca 1 \"a\""));
 }
 
 TEST(Read, Rates) {

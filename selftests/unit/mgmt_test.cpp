@@ -297,7 +297,7 @@ TEST_F(Pma, ShowsEachCounterInItsField) {
     }
     ask({IB_PERFORMANCE_CLASS, IB_MAD_METHOD_GET, CLASS_PORT_INFO})
         .expect(
-            {{IB_CPI_BASEVER_F, 1}, {IB_CPI_CAPMASK_F, 0x1200}, {IB_CPI_RESP_TIME_VALUE_F, 18}});
+            {{IB_CPI_BASEVER_F, 1}, {IB_CPI_CAPMASK_F, 0x5200}, {IB_CPI_RESP_TIME_VALUE_F, 18}});
 }
 
 TEST_F(Pma, CountersSaturateAndResetSingly) {

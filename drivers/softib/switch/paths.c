@@ -105,11 +105,16 @@ static bool is_on(const struct softib_switch_path *path, u8 hop,
 	return hop < path->hops && path->egress[hop] == egress;
 }
 
+static u64 capacity_of(const struct softib_port *port)
+{
+	return port->qos.pace.rate ?:
+	       1000000ULL * softib_link_rate(port->phys.width, port->phys.speed);
+}
+
 static u64 spare_rate(const struct search *search, u8 hop, struct softib_switch_port *egress)
 {
 	const struct softib_port *port = &egress->port;
-	u64 capacity = port->qos.pace.rate ?:
-		       1000000ULL * softib_link_rate(port->phys.width, port->phys.speed);
+	u64 capacity = capacity_of(port);
 
 	softib_meter_update(&egress->meter, port->counters[SOFTIB_TX_BYTES], port->engine->now);
 	if (is_on(&search->present, hop, egress))
@@ -186,8 +191,13 @@ u8 softib_paths_choose(struct softib_switch_port *ingress, const struct softib_p
 	if (best.health == HEALTHY && !(may_balance && best.is_congested))
 		return port;
 
-	/* A flow moves only for a quarter more, so that it does not follow the noise. */
-	best.spare = may_balance ? best.spare + best.spare / 4 : U64_MAX;
+	/*
+	 * A flow moves only for a quarter more, and for an eighth of its link. Otherwise a small flow,
+	 * as of ACKs, would follow the noise in the meters of links that are all full.
+	 */
+	best.spare += max(best.spare / 4, capacity_of(&sw->ports[port].port) / 8);
+	if (!may_balance)
+		best.spare = U64_MAX;
 	best_path.hops = 0;
 	for (u32 number = 1; number <= sw->node.port_count; number++) {
 		struct grade grade;

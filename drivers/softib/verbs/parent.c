@@ -10,7 +10,7 @@
 
 static ssize_t numa_node_show(struct device *dev, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%d\n", max(dev_to_node(dev), 0));
+	return sysfs_emit(text, "%d\n", dev_to_node(dev));
 }
 static DEVICE_ATTR_RO(numa_node);
 

@@ -36,8 +36,9 @@ LinkPeer::LinkPeer(Simulation& sim, Node& host, softib_port& port)
     static const softib_link_ops kOps = {
         .transmit = [](softib_link* link) { return static_cast<LinkPeer*>(link)->transmit(); },
         .initialize = [](softib_link*) {},
-        .retrain = [](softib_link* link, .train = nullptr,
+        .retrain = [](softib_link* link,
                       const char*) { softib_port_link_down(&static_cast<LinkPeer*>(link)->port); },
+        .train = nullptr,
         .reserve = [](softib_link*) { return true; },
         .write =
             [](softib_link* link, const softib_packet* packet) {

@@ -104,7 +104,7 @@ hcas_are_told_apart() {
 
 	parents=$(realpath /sys/class/infiniband/*/device)
 	expect_number "the paths" "$(sed 's/....$//' <<<"$parents" | sort -u | wc -l)" -eq 3
-	expect_text "$(node gpu2 cat /sys/class/infiniband/hb/device/{numa_node,local_cpulist} | xargs)" "^[0-9]+ [0-9]"
+	expect_text "$(node gpu2 cat /sys/class/infiniband/hb/device/{numa_node,local_cpulist} | xargs)" "^(-1|[0-9]+) [0-9]"
 }
 
 failures_leave_nothing() {

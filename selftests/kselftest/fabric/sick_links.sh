@@ -101,6 +101,10 @@ forces_when_fresh() {
 	forces "$@"
 }
 
+doctor_finds() {
+	[[ $(softib doctor interval 0.1 2>&1) == *"$1"* ]]
+}
+
 both_ends_of_ethernet_change() {
 	remove_fabric
 	ip link add sibrate0 type veth peer name sibrate1
@@ -115,8 +119,14 @@ both_ends_of_ethernet_change() {
 	softib cable set right width 2x
 	await_port left/1 "ACTIVE phys-state LinkUp width 2x max-width 4x speed HDR"
 	ibportstate -C left -D 0 1 espeed 1 || true # it may ask the peer while the link retrains
-	await_port right/1 "ACTIVE phys-state LinkUp width 2x max-width 4x speed FDR"
+	await_port right/1 "LinkUp width 2x max-width 4x speed FDR"
+	sweep left # ibportstate has set an SM LID, which ends self-start
 	cross left right
+	softib port set right speed EDR
+	ibportstate -C right -D 0 1 width 2 || true
+	ibportstate -C left -D 0 1 width 1 || true
+	await_port left/1 Polling
+	wait_until "$PATIENCE" doctor_finds no_common_rate
 }
 
 # No opensm runs, so nothing else can route round the cables. Ports 3 and 4 are the uplinks.

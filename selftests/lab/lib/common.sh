@@ -30,7 +30,7 @@ collect_sizes() {
 	local name
 
 	SIZES=()
-	for name in SOFTIB_SLOW SOFTIB_LONG SOFTIB_TORTURE ROUNDS SEED DURATION STRIDE DEVICE_KINDS; do
+	for name in SOFTIB_{SLOW,LONG,TORTURE,TOPOLOGIES} ROUNDS SEED DURATION STRIDE DEVICE_KINDS; do
 		[[ ! -v $name ]] || SIZES+=("$name=${!name}")
 	done
 }

@@ -138,6 +138,9 @@ void configure_mpi(const ClusterState& state) {
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"OMPI_MCA_mpi_yield_when_idle", "1"},
+        // They share its memory too, and with these a rank takes 65 MiB instead of 165.
+        {"UCX_IB_RX_QUEUE_LEN", "256"},
+        {"UCX_IB_TX_BUFS_GROW", "256"},
         // Open MPI reaches verbs through UCX, which Debian rules out, and only for listed cards.
         {"OMPI_MCA_pml", "^cm"},
         {"OMPI_MCA_osc", "^pt2pt"},

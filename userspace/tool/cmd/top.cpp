@@ -19,7 +19,7 @@ public:
     explicit Sampler(std::optional<std::string> node)
         : node_(std::move(node)), before_(take_baseline(module_)) {
         if (node_ && !before_.nodes.contains(*node_)) {
-            throw Error("there is no node {}", *node_);
+            node_ = module_.resolve(*node_);
         }
     }
 
@@ -80,7 +80,7 @@ void top(const Arguments& arguments) {
     const double interval = interval_of(arguments);
     const unsigned count = arguments.number("count", 1);
     const auto node = arguments.find("node");
-    Sampler sampler(node ? std::optional(to_name(*node)) : std::nullopt);
+    Sampler sampler(node ? std::optional(to_node(*node)) : std::nullopt);
     if (arguments.json || arguments.find("count") || !Terminal::is_present()) {
         print_tables(sampler, interval, count, arguments.json);
     } else {

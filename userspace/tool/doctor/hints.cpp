@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-// Turns what the module has found wrong with an Ethernet or UDP cable into a cause and a remedy.
+// Turns what the module has found wrong with a cable into a cause and a remedy.
 #include "doctor/checks.hpp"
 #include "util/text.hpp"
 
 namespace softib {
 namespace {
 
-// A port that has an Ethernet or UDP cable.
+// A port that has a cable.
 struct CableEnd {
     const Snapshot& now;
     const LiveNode& node;
@@ -180,6 +180,14 @@ Problem explain_key(const CableEnd& end) {
             replace_cable_command(end, settings)};
 }
 
+Problem explain_rates(const CableEnd& end) {
+    return {"no_common_rate",
+            {end.name},
+            "The two ends of its cable enable no width, or no speed, in common. Enable them all "
+            "again at the end that was restricted.",
+            "ibportstate LID PORT width 255 speed 15 espeed 31"};
+}
+
 }  // namespace
 
 std::string listen_settings(const LiveCable& cable) {
@@ -214,6 +222,8 @@ std::optional<Problem> explain_hint(const Snapshot& now, PortId port_id) {
         return explain_version(end);
     case SOFTIB_HINT_KEY:
         return explain_key(end);
+    case SOFTIB_HINT_NO_RATE:
+        return explain_rates(end);
     default:
         return std::nullopt;
     }

@@ -67,8 +67,15 @@ std::optional<Problem> explain_down(const Host& host, const Snapshot& now, PortI
         return Problem{
             "no_peer", {name}, "Its cable is pulled.", "softib cable plug " + shell_word(name)};
     }
-    // Any other cable in memory is down because its peer is disabled or a fault is set. Both of
-    // those are reported separately.
+    if (cable.medium == SOFTIB_MEDIUM_MEMORY && !cable.peer && !explain_hint(now, port_id)) {
+        return Problem{"no_peer",
+                       {name},
+                       "Its link is down. The other end is in the network namespace that has the "
+                       "fabric, so look for the cause there.",
+                       "softib doctor"};
+    }
+    // Any other cable in memory is down because its peer is disabled, a fault is set, or the ends
+    // have no rate in common. Those are reported separately.
     if (cable.medium == SOFTIB_MEDIUM_MEMORY) {
         return std::nullopt;
     }

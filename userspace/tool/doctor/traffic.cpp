@@ -16,13 +16,15 @@ struct Advice {
     const char* command;  // {node} and {port} are filled in
 };
 
-constexpr std::array<Advice, 8> advice{{
+constexpr std::array<Advice, 9> advice{{
     {" drop_pkey drop_rx_partition drop_tx_partition ", "partition_mismatch",
      "Packets have a P_Key that is not admitted here. Use another, or change opensm's "
      "partitions.conf.",
      reload_opensm},
     {" link_downed ", "rising_errors", "The link keeps going down; the kernel logs why.",
      "dmesg | grep -F {port}"},
+    {" symbol_errors link_recoveries ", "rising_errors", "What the port receives has bit errors.",
+     "softib fault show {node}"},
     {" cable_resends drop_frame_truncated drop_frame_corrupt drop_frame_backlog drop_icrc ",
      "rising_errors", "Something between the two ends loses or damages what they send.",
      "ip -s link; tc -s qdisc"},

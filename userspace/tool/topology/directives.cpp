@@ -71,6 +71,11 @@ void read_directive(Directives& directives, Node& node, size_t index, const Dire
             throw Error("only an HCA can be a device");
         }
         directives.devices.insert(index);
+    } else if (port != 0 && words.size() == 2 && words[0] == "guid") {
+        if (node.is_switch()) {
+            throw Error("only the port of an HCA or a router has a GUID of its own");
+        }
+        node.port_guids.at(node.port_index(port)) = to_guid(words[1]);
     } else {
         directives.commands.push_back(
             {directive.line, index, port, parse_without_operand(words, port != 0)});

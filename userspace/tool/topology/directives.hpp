@@ -23,7 +23,7 @@ struct Directives {
     std::vector<NodeCommand> commands = {};
 };
 
-// Checks the directives of the file `source`, and gives nodes the names that they state.
+// Checks the directives of the file `source`, and gives nodes the names and GUIDs that they state.
 Directives read_directives(Topology& topology, const std::string& source);
 
 // Runs the commands on the nodes that have `names`.

@@ -100,10 +100,20 @@ private:
         if (peer != by_name_.end()) {
             add_cable_end(port, end,
                           {peer->second, static_cast<unsigned>(port.number(SOFTIB_A_PEER_PORT))});
-        } else if (port.has(SOFTIB_A_MEDIUM)) {
-            leave_out(end, "its cable, which leaves the saved nodes,");
+        } else {
+            add_open_port(port, end);
         }
         add_limits(port, end);
+    }
+
+    // ibnetdiscover's format has a port's GUID only on the line of its cable.
+    void add_open_port(const Reply& port, PortId end) {
+        if (!topology_.nodes[end.node].is_switch()) {
+            direct(end, "guid " + guid_text(port.number(SOFTIB_A_GUID)));
+        }
+        if (port.has(SOFTIB_A_MEDIUM)) {
+            leave_out(end, "its cable, which leaves the saved nodes,");
+        }
     }
 
     // A cable's line has the rate that both ends support. Its settings are written at its second

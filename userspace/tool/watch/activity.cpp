@@ -89,9 +89,11 @@ Activity::Activity(const Baseline& before, const Snapshot& after)
 
 bool is_error(std::string_view counter) {
     // pkey_violations is left out, because a drop counter counts the same packets.
-    constexpr std::array<std::string_view, 6> others{
-        "link_downed",        "rc_timeouts",     "rc_sequence_naks_received",
-        "rc_error_naks_sent", "mkey_violations", "cc_key_violations"};
+    // So are the counters of FEC and of the error threshold, whose errors symbol_errors counts.
+    constexpr std::array<std::string_view, 8> others{
+        "symbol_errors",   "link_recoveries",           "link_downed",
+        "rc_timeouts",     "rc_sequence_naks_received", "rc_error_naks_sent",
+        "mkey_violations", "cc_key_violations"};
     return is_drop(counter) || std::ranges::count(others, counter) != 0;
 }
 

@@ -386,7 +386,7 @@ std::vector<std::string> read_device_names(Module& module) {
     // Only this dump has RoCE devices too, and only the port of a device has a strict mode.
     module.dump(new_request(SOFTIB_CMD_STATUS_GET).put_number<uint8_t>(SOFTIB_A_PORT, 1),
                 [&](const Reply& port) {
-                    if (port.has(SOFTIB_A_STRICT)) {
+                    if (port.has(SOFTIB_A_STRICT) && !port.has(SOFTIB_A_INACCESSIBLE)) {
                         names.emplace_back(port.text(SOFTIB_A_NODE));
                     }
                 });

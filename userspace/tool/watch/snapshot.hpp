@@ -119,7 +119,7 @@ Snapshot take_snapshot(Module& module);
 Baseline take_baseline(Module& module);
 Baseline to_baseline(Snapshot snapshot);
 
-// The names of the RDMA devices, in the order of a snapshot's nodes.
+// The names of the RDMA devices that this namespace may open, in the order of a snapshot's nodes.
 std::vector<std::string> read_device_names(Module& module);
 
 // Adds the switches' LFTs and SL-to-VL tables to a snapshot.

@@ -101,6 +101,16 @@ static bool put_hint(struct sk_buff *skb, const struct softib_remote_cable *remo
 					   SOFTIB_STATUS_A_PAD)));
 }
 
+/* Bit errors rule out widths too, but those show as a fault. */
+static bool put_mem_hint(struct sk_buff *skb, const struct softib_port *port)
+{
+	const struct softib_port *far_end = port->peer ? NULL : softib_mem_cable_far_end(port);
+
+	return far_end && !port->phys.rates.failed && !far_end->phys.rates.failed &&
+	       !softib_rates_common(softib_rates_offer(port), softib_rates_offer(far_end)) &&
+	       nla_put_u32(skb, SOFTIB_STATUS_A_HINT, SOFTIB_HINT_NO_RATE);
+}
+
 static bool put_rdma_device(struct sk_buff *skb, const struct softib_device *device)
 {
 	return nla_put_u8(skb, SOFTIB_A_STRICT, device->is_strict) ||
@@ -126,7 +136,7 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	if (!nest || put_lanes(skb, port) || put_management(skb, target->node->managed, managed) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_ROCE, port->is_roce) ||
 	    softib_put_flag(skb, SOFTIB_STATUS_A_FAULTY, port->faults && port->faults->count) ||
-	    (remote && put_hint(skb, remote)))
+	    (remote ? put_hint(skb, remote) : put_mem_hint(skb, port)))
 		return true;
 	nla_nest_end(skb, nest);
 	return false;

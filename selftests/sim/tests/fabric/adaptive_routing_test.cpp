@@ -51,7 +51,7 @@ public:
     }
 
     double mean_share(const std::vector<Stream*>& streams) {
-        const std::vector<double> each = shares(streams, kSecond / 2);
+        const std::vector<double> each = shares(streams, kSecond);
         return std::reduce(each.begin(), each.end()) / static_cast<double>(each.size());
     }
 
