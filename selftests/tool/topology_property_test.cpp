@@ -98,7 +98,7 @@ Topology random_listable_topology(Random& random, bool routers) {
         node.type = routers && random() % 4 == 0 ? NodeType::Router : NodeType::Hca;
         node.type = index < switches ? NodeType::Switch : node.type;
         node.ports = node.is_switch() ? 2 + random() % 12 : 1 + random() % 2;
-        node.guid = node.system_guid = random() << 4;
+        node.system_guid = node.guid = random() << 4;
         for (unsigned port = 1; port <= node.ports; port++) {
             if (node.is_switch()) {
                 switch_ports.push_back({index, port});

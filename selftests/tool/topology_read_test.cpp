@@ -196,6 +196,15 @@ TEST(Read, DropsUnusableLidsWithAWarning) {
               read(discovered));
 }
 
+TEST(Read, ANodeThatIbnetdiscoverShowsWithoutASystemImageGuidHasNone) {
+    const Topology topology = read(
+        "vendid=0x2c9\ncaguid=0xb0\nCa 1 \"H-00000000000000b0\"\n"
+        "vendid=0x2c9\ncaguid=0xc0\nCa 1 \"by hand\"\n");
+    EXPECT_EQ(topology.nodes.at(0).system_guid, 0);
+    EXPECT_EQ(topology.nodes.at(1).system_guid, 0xc0);
+    EXPECT_EQ(read(to_text(topology)).nodes.at(0).system_guid, 0);
+}
+
 TEST(Read, DefaultIds) {
     using Ids = std::pair<uint32_t, uint16_t>;
     const auto ids = [](const Node& node) { return Ids(node.vendor_id, node.device_id); };

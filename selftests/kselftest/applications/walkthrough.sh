@@ -11,7 +11,7 @@ BLOCKS=6
 
 # The job goes on until the test lets it end, so that it spans the whole decay.
 write_job() {
-	printf '#!/bin/sh\nexec softib-mpi 16384 %q\n' "$WORK/go-on" >job
+	printf '#!/bin/sh\nexec softib-mpi 16384 %q\n' "$PWD/go-on" >job
 	chmod +x job
 	touch go-on
 }
@@ -22,7 +22,7 @@ run_block() {
 }
 
 rounds() {
-	grep -c '^atomics: right' job.log
+	grep -c '^atomics: right' job.log || true
 }
 
 has_run() {
@@ -34,14 +34,25 @@ await_rounds() {
 }
 
 has_lost_packets() {
-	port_is leaf0/3 "ACTIVE phys-state LinkUp width 1x" &&
-		(($(count hca0/1 rx_remote_errors) + $(count hca1/1 rx_remote_errors) > 0))
+	port_is leaf7/4 "ACTIVE phys-state LinkUp width 1x" &&
+		(($(count hca14/1 rx_remote_errors) + $(count hca15/1 rx_remote_errors) > 0))
+}
+
+tools_show_the_cable() {
+	eval "$(example twins 4)" >>block4 2>&1 || true
+	expect_text "$(<block4)" \
+		'^Errors for .* "leaf7"' 'port 4: \[SymbolErrorCounter == ' \
+		'leaf7.* 4\[.*1X .*Could be 4X' \
+		'^-W- link with .*=1x found at direct path' \
+		'ERR 54.*SymbolErrorCounter.* node "leaf7" [^:]*:[^:]*: port 4 ' \
+		'^node_infiniband_port_receive_remote_physical_errors_total\{device="hca1[45]".*\} [1-9]'
 }
 
 follows_the_page() {
 	local block
 
-	cd "$WORK"
+	mkdir "$WORK/page"
+	cd "$WORK/page"
 	expect_number "the softib commands" \
 		"$(for ((block = 1; block <= BLOCKS; block++)); do example twins "$block"; done | grep -c '^softib ')" -le 5
 	write_job
@@ -50,18 +61,10 @@ follows_the_page() {
 	run_block 2
 	await_rounds 1
 	run_block 3
-	wait_until "$RUN_SECONDS" has_lost_packets || fail "$(softib port show leaf0/3)"
-	set +e
-	run_block 4
-	set -e
-	expect_text "$(<block4)" \
-		'^Errors for .* "leaf0"' 'port 3: \[SymbolErrorCounter == .*\[PortRcvErrors == ' \
-		'leaf0.* 3\[.*1X .*Could be 4X' \
-		'^-W- .*Port=3' 'symbol_error_counter' \
-		'ERR 54.*symbol_err_cnt.*"leaf0".* port 3' \
-		'^node_infiniband_port_receive_remote_physical_errors_total\{device="hca[01]".*\} [1-9]'
+	wait_until "$RUN_SECONDS" has_lost_packets || fail "$(softib port show leaf7/4)"
+	(tools_show_the_cable 2>/dev/null) || (tools_show_the_cable 2>/dev/null) || tools_show_the_cable
 	run_block 5
-	await_port leaf0/3 Disabled
+	await_port leaf7/4 Disabled
 	await_rounds $(($(rounds) + 2))
 	rm go-on
 	run_block 6

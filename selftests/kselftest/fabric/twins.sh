@@ -51,9 +51,11 @@ write_cluster() {
 	EOF
 }
 
-# Prints each node's lines as one, sorted, with single spaces. softib's reader has no part in it.
+# Prints each node's lines, after the node's name, with single spaces and sorted. softib's reader has
+# no part in it.
 records() {
-	awk '/^vendid/ { printf "\n" } /^[a-zA-Z[]/ { $1 = $1; printf "%s | ", $0 } END { printf "\n" }' "$@" | sort
+	awk '{ $1 = $1 } /^[a-z]+=/ { head = head " " $0 }
+		/^(Switch|Ca|Rt) / { node = $3; print node head, $0; head = "" } /^\[/ { print node, $0 }' "$@" | sort
 }
 
 discover() {
@@ -117,20 +119,38 @@ one_switch_starts_with_the_lids_of_the_file() {
 	expect_text "$(ibtracert 12 3)" "lid 700-700" "To ca .* lid 3-3"
 }
 
-# An ibsim file states little, so it is compared as softib completes it. So is a file that lacks a
-# line that ibnetdiscover prints. Nodes without a path to the first HCA cannot be discovered.
-outside_file_matches() {
-	local expected=$1
+# cables FIELD: prints each node's size and cables, by the names in that field between quotes.
+cables() {
+	awk -F '"' -v name="$1" '
+		/^(Switch|Ca|Hca)/ { node = $name; split($1, words, " "); print node, words[2] }
+		/^\[/ { split($1, own, /[][]/); split($3, far, /[][]/); print node, own[2], $name, far[2] }' | sort
+}
 
-	if (($(grep -c '^sysimgguid' "$1") != $(grep -cE '^(Switch|Ca|Hca|Rt)' "$1"))); then
-		expected=$WORK/completed
-		softib -d fabric check "$1" | sed 's/???/QDR/; s/??/4x/' >"$expected"
-	fi
+# A file may give the two ends of a cable different widths. One line differs for each such warning.
+expect_outside_twin() {
+	local contradictions
+
+	contradictions=$(softib fabric check "$1" 2>&1 | grep -c 'taking the lower' || true)
+	((contradictions)) || {
+		expect_twin "$1"
+		return
+	}
+	discover >"$WORK/found"
+	diff <(records "$1" | sed 's/ [0-9]*x/ /') <(records "$WORK/found" | sed 's/ [0-9]*x/ /')
+	expect_number "the widths that differ" \
+		"$(comm -23 <(records "$1") <(records "$WORK/found") | wc -l)" -eq "$contradictions"
+}
+
+# An ibsim file states only names, sizes and cables. Its names become descriptions.
+outside_file_matches() {
 	bring_up "$1"
-	expect_twin "$expected"
-	grep -q 'lid [1-9]' "$1" || return 0
+	if ! grep -q '^vendid' "$1"; then
+		diff <(cables 2 <"$1") <(discover | cables 4)
+		return
+	fi
+	expect_outside_twin "$1"
 	bring_up "$1" managed
-	expect_twin "$expected"
+	expect_outside_twin "$1"
 }
 
 a_fresh_fabric_has_no_errors() {
@@ -198,8 +218,8 @@ saving_and_restoring_loses_nothing() {
 	bring_up "$WORK/saved" name twin
 	diff "$WORK/before" <(settings | sed 's/ fabric twin//')
 	diff "$WORK/saved" <(softib fabric save)
-	bring_up "$WORK/saved" rate 1gbit devices hca1
-	[[ $(ibstat -l) == hca1 ]] && port_is sw0/36 'rate 1gbit'
+	bring_up "$WORK/saved" rate 1gbit devices hca0,hca1,hca2
+	[[ $(ibstat -l) == *hca1* ]] && port_is sw0/36 'rate 1gbit'
 }
 
 a_bad_directive_leaves_nothing() {

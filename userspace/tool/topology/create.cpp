@@ -70,7 +70,7 @@ Request node_request(const Plan& plan, size_t index) {
         .put_number<uint8_t>(SOFTIB_A_TYPE, code_of(node.type))
         .put_number<uint8_t>(SOFTIB_A_PORT_COUNT, node.ports)
         .put_number<uint64_t>(SOFTIB_A_GUID, node.guid)
-        .put_number<uint64_t>(SOFTIB_A_SYSTEM_GUID, node.system_guid)
+        .put_number<uint64_t>(SOFTIB_A_SYSTEM_GUID, node.system_guid.value_or(node.guid))
         .put_bytes(SOFTIB_A_DESCRIPTION, node.description.data(), node.description.size())
         .put_number<uint32_t>(SOFTIB_A_VENDOR_ID, node.vendor_id)
         .put_number<uint16_t>(SOFTIB_A_DEVICE_ID, node.device_id);

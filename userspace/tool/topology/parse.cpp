@@ -294,7 +294,8 @@ private:
         if (type) {
             parse_guid_setting(series_.at(static_cast<size_t>(*type)), relative, line);
         } else if (is_any_of(key, {"sysimgguid"})) {
-            next_node_.system_guid = guid(line, 10);
+            const Guid value = guid(line, 10);
+            next_node_.system_guid = value != 0 ? std::optional(value) : std::nullopt;
         } else if (is_any_of(key, {"vendid"})) {
             next_node_.vendor_id = number(line, "a vendor ID", 0xffffff);
             states_vendor_ = true;
@@ -364,7 +365,7 @@ private:
         NodeLine entry{line_, line_, next_node_, 0, states_vendor_ || states_device_};
         // As in ibsim, only the device ID carries over to later nodes.
         next_node_ = {.device_id = next_node_.device_id};
-        states_vendor_ = false;
+        const bool states_vendor = std::exchange(states_vendor_, false);
         Node& node = entry.node;
         node.type = type;
         node.ports = number(line, "the number of ports", max_node_ports);
@@ -379,6 +380,10 @@ private:
         line.take('#');
         parse_node_comment(entry, typographic ? with_straight_quotes(line.rest()) : line.rest());
         take_guid(entry);
+        // In a record that ibnetdiscover wrote, a missing sysimgguid line means zero.
+        if (!node.system_guid && states_vendor && entry.guid_line && guid_in_name(node.name)) {
+            node.system_guid = 0;
+        }
 
         total_ports_ += node.ports;
         check_limits(parsed_.nodes.size() + 1, total_ports_, line_, diagnostics_);

@@ -78,7 +78,7 @@ void assign_missing_guids(Topology& topology) {
     }
     for (Node& node : topology.nodes) {
         node.guid = node.guid ? node.guid : pool.generate(node.name, 0);
-        node.system_guid = node.system_guid ? node.system_guid : node.guid;
+        node.system_guid = node.system_guid.value_or(node.guid);
         if (node.is_switch() && !node.port_guids[0] && !stated_ports.contains(node.guid)) {
             node.port_guids[0] = node.guid;
         }

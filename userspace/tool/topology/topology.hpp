@@ -59,8 +59,8 @@ struct Node {
     std::string description = {};  // any bytes but NUL
     unsigned ports = 0;
     Guid guid = 0;
-    Guid system_guid = 0;
-    std::vector<Guid> port_guids = {};  // from port 1 on; a switch has only that of port 0
+    std::optional<Guid> system_guid = {};  // zero if the node reports none
+    std::vector<Guid> port_guids = {};     // from port 1 on; a switch has only that of port 0
     uint32_t vendor_id = SOFTIB_VENDOR_ID;
     uint16_t device_id = SOFTIB_DEVICE_ID;
     bool enhanced_port0 = false;

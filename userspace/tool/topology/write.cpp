@@ -33,9 +33,11 @@ std::string lid_text(PortLid lid) {
 }
 
 std::string node_lines(const Node& node) {
-    std::string text =
-        fmt::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n{}={:#x}", node.vendor_id,
-                    node.device_id, node.system_guid, spelling(node).guid_key, node.guid);
+    std::string text = fmt::format("\nvendid={:#x}\ndevid={:#x}\n", node.vendor_id, node.device_id);
+    if (const Guid system_guid = node.system_guid.value_or(node.guid); system_guid != 0) {
+        text += fmt::format("sysimgguid={:#x}\n", system_guid);
+    }
+    text += fmt::format("{}={:#x}", spelling(node).guid_key, node.guid);
     if (node.is_switch()) {
         text += fmt::format("({:x})", node.port_guid(0));
     }
@@ -82,7 +84,7 @@ Json node_json(const Node& node) {
     json.set("description", node.description);
     json.set("ports", node.ports);
     json.set("guid", guid_text(node.guid));
-    json.set("system_guid", guid_text(node.system_guid));
+    json.set("system_guid", guid_text(node.system_guid.value_or(node.guid)));
     json.set("port_guids", std::move(port_guids));
     json.set("vendor_id", node.vendor_id);
     json.set("device_id", node.device_id);

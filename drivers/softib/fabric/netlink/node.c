@@ -117,6 +117,7 @@ static int read_spec(const struct softib_nl_request *req, struct softib_node_spe
 	spec->type = softib_nl_get_uint(req, SOFTIB_A_TYPE, 0);
 	spec->port_count = softib_nl_get_uint(req, SOFTIB_A_PORT_COUNT, 0);
 	spec->guid = softib_nl_get_uint(req, SOFTIB_A_GUID, 0);
+	spec->has_system_guid = attrs[SOFTIB_A_SYSTEM_GUID];
 	spec->system_guid = softib_nl_get_uint(req, SOFTIB_A_SYSTEM_GUID, 0);
 	spec->no_self_start = attrs[SOFTIB_A_NO_SELF_START];
 	spec->is_device = attrs[SOFTIB_A_DEVICE];

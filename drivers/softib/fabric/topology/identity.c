@@ -150,7 +150,7 @@ void softib_identity_init(struct softib_node *node, const struct softib_node_spe
 {
 	struct softib_managed_node *mgmt = node->managed;
 
-	mgmt->system_guid = spec->system_guid ?: mgmt->guid;
+	mgmt->system_guid = spec->has_system_guid ? spec->system_guid : mgmt->guid;
 	if (spec->vendor_id)
 		mgmt->vendor_id = *spec->vendor_id;
 	if (spec->device_id)

@@ -110,6 +110,7 @@ struct softib_node_spec {
 	enum softib_node_type type;
 	u8 port_count;
 	u64 guid;
+	bool has_system_guid;
 	u64 system_guid;
 	/* These three are unaligned arrays of u64, u16 and u8, with an entry for each end port. */
 	const void *port_guids;
