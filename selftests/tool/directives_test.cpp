@@ -20,7 +20,8 @@ Topology topology_with(const std::string& for_switch, const std::string& for_hca
 }
 
 TEST(Directives, NameNodesAndChooseDevices) {
-    Topology topology = topology_with("#softib name 'top'", "#softib device\n#softib [1] guid 0x77");
+    Topology topology =
+        topology_with("#softib name 'top'", "#softib device on\n#softib [1] guid 0x77");
     const Directives directives = read_directives(topology, "f");
     EXPECT_EQ(topology.nodes.at(0).name, "top");
     EXPECT_THAT(topology.nodes.at(1).port_guids, ElementsAre(0x77));
@@ -44,7 +45,7 @@ TEST(Directives, ActOnTheNodeUnderItsNewName) {
 
 TEST(Directives, AreRefusedWithTheirLine) {
     const std::pair<std::string, std::string> cases[] = {
-        {"device", "only an HCA can be a device"},
+        {"device on", "only an HCA can be a device"},
         {"[1] guid 0x77", "only the port of an HCA or a router"},
         {"name a/b", "is not a name"},
         {"[3] cable pull", "the port must be from 1 to 2"},

@@ -516,7 +516,7 @@ TEST_F(Doctor, ReportsBitErrors) {
 TEST_F(Doctor, QuotesNamesInCommands) {
     port("hca0/1").faulty = true;
     now.nodes[port_id_named(now, "hca0/1").node].name = "a';$(b){}";
-    expect_only("fault_set: a';$(b){}/1", R"(Run: softib fault clear 'a'\'';$(b){}')");
+    expect_only("fault_set: a';$(b){}/1", R"(Run: softib fault clear 'a'"'"';$(b){}')");
 }
 
 TEST(Findings, JoinsPlacesAndCutsLongLists) {

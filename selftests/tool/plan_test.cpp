@@ -89,12 +89,14 @@ TEST(Plan, HostsAreNamedByTheirDescriptions) {
         Ca 1 "H-0002c90300000020" # "MT4123 ConnectX6 Mellanox Technologies"
         Ca 1 "H-0002c90300000030" # "gpu1 mlx5_1"
         Ca 1 "H-0002c90300000040" # "MT4123 ConnectX6 Mellanox Technologies"
-        Ca 1 "H-0002c90300000050" # "../etc HCA-1")");
+        Ca 1 "H-0002c90300000050" # "../etc HCA-1"
+        Ca 1 "H-0002c90300000060" # "localhost.localdomain HCA-1")");
     const auto choose = [&](std::string_view list) {
         return choose_compute_nodes(topology, name_nodes(topology, {}), list);
     };
-    EXPECT_EQ(choose("all"),
-              (Hosts{{"gpu1", {1, 3}}, {"hca1", {2}}, {"hca3", {4}}, {"hca4", {5}}}));
+    EXPECT_EQ(
+        choose("all"),
+        (Hosts{{"gpu1", {1, 3}}, {"hca1", {2}}, {"hca3", {4}}, {"hca4", {5}}, {"hca5", {6}}}));
     EXPECT_EQ(choose("0x0002c90300000040,gpu1 mlx5_1,gpu1"),
               (Hosts{{"hca3", {4}}, {"gpu1", {1, 3}}}));
     EXPECT_THROW(choose("top"), Error);

@@ -66,7 +66,7 @@ TEST(Read, KeepsEverythingThatIbnetdiscoverTells) {
                               "alpha 1xSDR",
                               3,
                               0xb0,
-                              0xb0,
+                              0,
                               {0xb1, 0xb7, 0xb3},
                               0x2c9,
                               0x101b,

@@ -61,13 +61,14 @@ bool softib_paths_carry(struct softib_switch_port *egress, u64 flow)
 
 	follow(&path, egress, flow, true);
 	for (u8 hop = 0; hop < path.hops; hop++) {
-		const struct softib_faults *faults = path.egress[hop]->port.faults;
 		bool is_held = false;
 
 		if (hop)
 			softib_adaptive_port(path.egress[hop]->sw, flow, &is_held);
-		if (is_held || (faults && faults->delayed_bytes) ||
-		    softib_egress_has_flow(path.egress[hop], flow))
+		if (is_held || softib_egress_has_flow(path.egress[hop], flow))
+			return true;
+		/* The new path ends at the same port, whose delay queue keeps the order. */
+		if (hop + 1 < path.hops && softib_faults_delay_flow(&path.egress[hop]->port, flow))
 			return true;
 	}
 	return false;
@@ -181,9 +182,14 @@ u8 softib_paths_choose(struct softib_switch_port *ingress, const struct softib_p
 	u8 listed = softib_forward_lookup(sw, packet->dlid), best_port = port;
 	struct softib_switch_path path, best_path;
 	struct grade best = { DEAD };
+	const struct softib_port *end;
 
 	if (!follow(&search.listed, &sw->ports[listed], softib_flow_of(packet), false))
 		return listed;
+	/* A route into a port without a cable has no equal, so the flow stays until the SM acts. */
+	end = &search.listed.egress[search.listed.hops - 1]->port;
+	if (end->number && !end->link)
+		return port;
 	if (follow_equal(&search, &search.present, port))
 		best = grade_of(&search, &search.present);
 	else

@@ -172,17 +172,6 @@ softib_egress_pass_or_queue(struct softib_switch_port *egress, u8 vl,
 	return NULL;
 }
 
-/* A flow is the packets from one LID to one QP. Switches keep those in order. */
-static inline u64 softib_flow_of(const struct softib_packet *packet)
-{
-	return (u64)packet->dest_qpn << 32 | (u32)packet->slid << 16 | packet->dlid;
-}
-
-static inline u16 softib_flow_dlid(u64 flow)
-{
-	return flow & U16_MAX;
-}
-
 static inline struct softib_switch_port *softib_switch_port_of(struct softib_port *port)
 {
 	return container_of(port, struct softib_switch_port, port);

@@ -158,6 +158,17 @@ static inline u8 softib_packet_ecn(const struct softib_packet *packet)
 	       SOFTIB_ECN_MASK;
 }
 
+/* A flow is the packets from one LID to one QP. Switches keep those in order. */
+static inline u64 softib_flow_of(const struct softib_packet *packet)
+{
+	return (u64)packet->dest_qpn << 32 | (u32)packet->slid << 16 | packet->dlid;
+}
+
+static inline u16 softib_flow_dlid(u64 flow)
+{
+	return flow & 0xffff;
+}
+
 static inline __le32 softib_icrc_end(u32 crc)
 {
 	return cpu_to_le32(~crc);

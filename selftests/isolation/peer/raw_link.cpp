@@ -147,6 +147,7 @@ Bytes Hello::frame() const {
         frame[kNodeType] = is_switch ? 2 : 1;
         frame[kPortNumber] = 1;
         put(frame, kYourLid, 2, your_lid);
+        put(frame, kSupportedRates, 2, kUpTo4xQdr);
     });
 }
 

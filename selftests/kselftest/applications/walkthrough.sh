@@ -18,7 +18,7 @@ write_job() {
 
 # run_block N: in this shell, which keeps its background jobs.
 run_block() {
-	eval "$(example twins "$1")" >"block$1" 2>&1 || fail "$(<"block$1")"$'\n'"block $1 has failed"
+	eval "$(shell_block twins "$1")" >"block$1" 2>&1 || fail "$(<"block$1")"$'\n'"block $1 has failed"
 }
 
 rounds() {
@@ -39,7 +39,7 @@ has_lost_packets() {
 }
 
 tools_show_the_cable() {
-	eval "$(example twins 4)" >>block4 2>&1 || true
+	eval "$(shell_block twins 4)" >>block4 2>&1 || true
 	expect_text "$(<block4)" \
 		'^Errors for .* "leaf7"' 'port 4: \[SymbolErrorCounter == ' \
 		'leaf7.* 4\[.*1X .*Could be 4X' \
@@ -54,9 +54,9 @@ follows_the_page() {
 	mkdir "$WORK/page"
 	cd "$WORK/page"
 	expect_number "the softib commands" \
-		"$(for ((block = 1; block <= BLOCKS; block++)); do example twins "$block"; done | grep -c '^softib ')" -le 5
+		"$(for ((block = 1; block <= BLOCKS; block++)); do shell_block twins "$block"; done | grep -c '^softib ')" -le 5
 	write_job
-	trap 'kill $(jobs -p) 2>/dev/null' EXIT
+	trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
 	run_block 1
 	run_block 2
 	await_rounds 1
@@ -69,7 +69,7 @@ follows_the_page() {
 	rm go-on
 	run_block 6
 	expect_text "$(<block6)" "^16 ranks on 16 hosts" "^"{point-to-point,all-reduce,all-to-all,"put and get",atomics}": right"
-	[[ ! $(ip netns)$(ibstat -l) ]] || fail "nodes or devices are left"
+	expect_number "the nodes and devices that are left" "$({ ip netns && ls /sys/class/infiniband; } | wc -l)" -eq 0
 }
 
 begin_fabric_script

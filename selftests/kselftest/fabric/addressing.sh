@@ -108,7 +108,7 @@ manager_knows() {
 
 # Periodic sweeps are off, so only the trap can make opensm read the description.
 description_is_reported() {
-	echo -n "a new description" >/sys/class/infiniband/left/node_desc
+	softib hca set left description "a new description"
 	wait_until "$PATIENCE" manager_knows "a new description"
 }
 

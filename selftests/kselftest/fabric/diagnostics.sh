@@ -75,7 +75,7 @@ ibportstate_switches_a_port() {
 	port_is hca1/1 DOWN
 	ibportstate -C hca0 "$lid" 2 enable
 	wait_until "$PATIENCE" port_is hca1/1 ACTIVE
-	expect_text "$(ibqueryerrors -C hca0 || true)" "port 2: \[LinkDownedCounter == 1\]"
+	expect_text "$(ibqueryerrors -C hca0 || true)" "port 2: \[LinkDownedCounter == 1( \(1.000\))?\]"
 	perfquery -C hca0 -R "$lid" 2
 	expect_text "$(perfquery -C hca0 "$lid" 2)" "^LinkDownedCounter:\.+0$"
 }

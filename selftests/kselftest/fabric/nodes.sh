@@ -121,6 +121,20 @@ failures_leave_nothing() {
 	expect_nothing_left
 }
 
+a_namespace_of_the_same_name_is_spared() {
+	softib fabric up "$WORK/hosts.topo" nodes gpu1
+	ip netns delete gpu1
+	ip netns add gpu1
+	start stranger a ip netns exec gpu1 sleep 1000
+	node gpu1 ip link show ib0
+	softib fabric down
+	is_running stranger || fail "its process was killed"
+	expect_refusal "mount namespace of its own" ip netns exec gpu1 softib fabric up "$WORK/hosts.topo" managed
+	kill_jobs
+	ip netns delete gpu1
+	expect_nothing_left
+}
+
 nodes_go_after_the_module() {
 	softib fabric up "$WORK/hosts.topo" nodes store managed
 	rmmod softib
@@ -143,6 +157,7 @@ for mode in exclusive shared; do
 	check "$mode mode: fabric down leaves nothing" down_leaves_nothing
 done
 check "a failure or a signal leaves nothing" failures_leave_nothing
+check "fabric down spares another namespace that has taken a node's name" a_namespace_of_the_same_name_is_spared
 check "fabric down removes the nodes of a module that was unloaded" nodes_go_after_the_module
 rmmod ib_ipoib
 end_script

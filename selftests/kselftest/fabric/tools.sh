@@ -101,12 +101,18 @@ received_bytes() {
 		"$(on b rdma -j statistic show link sibb/1 | grep -oP '"rx_bytes":\K[0-9]+')"
 }
 
+# Sets the array before for each attempt, since one in which perftest gives up has moved bytes too.
+count_and_read() {
+	read -ra before < <(received_bytes "$1")
+	run_stock ib_read_bw -s 65536 -F -n 5
+}
+
 count_traffic() {
 	local lid before after i payload=$((5 * 65536))
 
 	lid=$(lid_of b)
-	read -ra before < <(received_bytes "$lid")
-	run_perftest 65536 ib_read_bw -s 65536
+	retry_perftest "$WORK"/{server,client}.log count_and_read "$lid" || true
+	expect_stock_success
 	read -ra after < <(received_bytes "$lid")
 	for i in 0 1 2 3; do
 		expect_number "the rise of account $i" "$((after[i] - before[i]))" -ge "$payload"

@@ -198,6 +198,8 @@ settings() {
 saving_and_restoring_loses_nothing() {
 	bring_up "$WORK/cluster" name twin devices hca2,hca0 rate 100mbit adaptive
 	softib router add gate
+	softib hca add "bob's" device off
+	softib port set sw0/9 width 1x
 	softib cable add gate to sw0/7 width 8x
 	softib route add gate fec0:0:0:9::/64 via fec0:0:0:2::7
 	softib hca set hca0 description "it's \"#1\" \$HOME"
@@ -215,11 +217,26 @@ saving_and_restoring_loses_nothing() {
 	settings | sed 's/ fabric twin//' >"$WORK/before"
 	softib fabric save "$WORK/saved"
 	softib router delete gate
+	softib hca delete "bob's"
 	bring_up "$WORK/saved" name twin
 	diff "$WORK/before" <(settings | sed 's/ fabric twin//')
 	diff "$WORK/saved" <(softib fabric save)
 	bring_up "$WORK/saved" rate 1gbit devices hca0,hca1,hca2
 	[[ $(ibstat -l) == *hca1* ]] && port_is sw0/36 'rate 1gbit'
+}
+
+saving_spares_what_is_there() {
+	echo kept >"$WORK/appended"
+	softib fabric save /dev/stdout >>"$WORK/appended"
+	expect_text "$(<"$WORK/appended")" '^kept$' '^#softib format 2$'
+	chmod 600 "$WORK/appended"
+	softib router delete gate
+	softib cable pull hca0
+	softib fault clear sw0
+	softib fabric save "$WORK/appended"
+	[[ $(stat -c %a "$WORK/appended") == 600 ]]
+	bring_up "$WORK/appended" managed
+	await_port hca1/2 ACTIVE
 }
 
 a_bad_directive_leaves_nothing() {
@@ -242,5 +259,6 @@ check "a fresh fabric has no error counts" a_fresh_fabric_has_no_errors
 check "descriptions survive rdma-ndd" descriptions_survive_rdma_ndd
 check "commands take a name, a description or a GUID" nodes_have_several_names
 check "fabric save and fabric up lose no setting" saving_and_restoring_loses_nothing
+check "fabric save keeps a file's mode, and opensm avoids a saved pulled cable" saving_spares_what_is_there
 check "a directive that the module refuses leaves nothing" a_bad_directive_leaves_nothing
 end_script

@@ -47,8 +47,8 @@ build_fabric() {
 	softib fabric up "$WORK/fabric.topo" "${@:2}"
 }
 
-# example PAGE N: prints the Nth shell block of Documentation/guide/PAGE.md.
-example() {
+# shell_block PAGE N: prints the Nth shell block of Documentation/guide/PAGE.md.
+shell_block() {
 	awk -v wanted="$2" '/^```/ { inside = /sh$/ && ++block == wanted; next } inside' \
 		"${BASH_SOURCE[0]%/*}/../../../Documentation/guide/$1.md"
 }
@@ -57,7 +57,7 @@ example() {
 run_example() {
 	local script
 
-	script=$(example "$1" "${2:-1}")
+	script=$(shell_block "$1" "${2:-1}")
 	rm -f "$WORK"/guid2*
 	(cd "$WORK" && timeout "$((3 * PATIENCE))" bash -ec "${script:?}")
 }

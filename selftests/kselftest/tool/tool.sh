@@ -98,7 +98,7 @@ cables_are_made() {
 cables_are_changed() {
 	softib cable set left rate off width 4x
 	softib port set top/1 speed FDR
-	says "cable show left" '^left/1: to top/1 state .* width 4x speed FDR$'
+	says "cable show left" '^left/1: to top/1 state .* width 4x speed FDR max-speed HDR$'
 	softib cable pull top/1
 	eventually_says "cable show left" ' pulled state DOWN'
 	softib cable plug left
@@ -229,10 +229,10 @@ file_is_kept() {
 	softib hca add hca0 device off
 	softib -j fabric up "$WORK/two racks.topo" devices "gpu7 mlx5_0" rate 1gbit >"$WORK/json" 2>"$WORK/warnings"
 	expect_text "$(<"$WORK/json")" '"devices":\[\{"name":"hca1","guid":"0x0002c90300000200"[^}]*\}\]'
-	expect_text "$(<"$WORK/warnings")" "XDR is reported as NDR"
+	[[ ! -s $WORK/warnings ]] || fail "$(<"$WORK/warnings")"
 	says "fabric show" '^two_racks.topo: nodes 4$'
 	says "switch show sw0" 'guid 0x0002c90300000100 ports 4 .*fabric two_racks.topo description "rack 1"'
-	eventually_says "cable show sw0" "sw0/3: to spine/7 rate 1gbit state INIT [^/]*12x speed NDR" \
+	eventually_says "cable show sw0" "sw0/3: to spine/7 rate 1gbit state INIT [^/]*12x speed XDR" \
 		"sw0/4: to hca1/2 rate 1gbit state INIT [^/]*1x speed DDR"
 	holds hca1/node_desc "gpu7 mlx5_0"
 	holds hca1/ports/2/gids/0 fe80:0000:0000:0000:0002:c903:0000:0299

@@ -34,11 +34,13 @@ namespace cable {
 constexpr uint16_t kEtherType = 0x88b5;
 
 enum Type : uint8_t { kHello, kGoodbye, kStatus, kData };
-constexpr std::array<size_t, 4> kHeaderLength{64, 16, 172, 36};
+constexpr std::array<size_t, 4> kHeaderLength{70, 16, 172, 36};
 
 enum Offset { kMagic = 4, kVersion = 6, kType = 7, kFrameLength = 8, kFlags = 10, kSession = 12 };
 enum HelloOffset { kGuid = 16, kOwnSession = 24, kMtu = 32, kNodeType = 34, kPortNumber = 35 };
 constexpr size_t kYourLid = 62;
+constexpr size_t kSupportedRates = 64;
+constexpr uint16_t kUpTo4xQdr = 0x00e5;
 enum StatusOffset { kSerial = 16, kEcho = 20, kNextSeq = 24, kStatusAck = 28, kLanes = 52 };
 enum DataOffset { kSeq = 20, kDataAck = 24, kContinued = 32, kCreditLane = 34 };
 

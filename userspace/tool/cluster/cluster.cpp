@@ -37,7 +37,7 @@ void create_cluster(Module& module, const Plan& plan) {
             create_nodes(module, state, plan);
         }
         if (plan.managed) {
-            start_opensm(state, plan);
+            start_opensm(module, state, plan);
             await_ipoib(state, plan);
         }
         require_uninterrupted();

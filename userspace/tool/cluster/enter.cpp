@@ -100,7 +100,7 @@ void enter_node(const ClusterState& state, const std::string& node) {
     if (geteuid() != 0) {
         throw Error("entering a node needs root");
     }
-    join_namespace(netns_path(node), CLONE_NEWNET);
+    join_namespace(state.node_path(node, "net"), CLONE_NEWNET);
     join_namespace(state.node_path(node, "ipc"), CLONE_NEWIPC);
     check_call(unshare(CLONE_NEWUTS), "create a UTS namespace");
     check_call(sethostname(node.data(), node.size()), "set the host name");

@@ -4,10 +4,10 @@
 
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "cluster/enter.hpp"
@@ -116,6 +116,16 @@ void write_files(const ClusterState& state, const Plan& plan) {
                "make a mount private");
 }
 
+// The names of the fabric's network namespaces, each with the file that keeps it. The name may pass
+// to another namespace, if a user deletes it.
+std::map<std::string, std::string> namespaces_of(const ClusterState& state) {
+    std::map<std::string, std::string> files{{state.management_name(), state.path("management")}};
+    for (const std::string& node : state.nodes()) {
+        files.emplace(node, state.node_path(node, "net"));
+    }
+    return files;
+}
+
 // The bridge has a namespace of its own, where this machine's firewall does not filter it.
 void create_management_network(const ClusterState& state, const Plan& plan) {
     const std::string name = state.management_name();
@@ -130,6 +140,11 @@ void create_management_network(const ClusterState& state, const Plan& plan) {
                              number++, node.name);
     }
     ip("", here);
+    for (const auto& [netns, file] : namespaces_of(state)) {
+        write_file(file, "");
+        check_call(mount(netns_path(netns).c_str(), file.c_str(), nullptr, MS_BIND, nullptr),
+                   "keep the namespace {}", netns);
+    }
     ip(name, there);
 }
 
@@ -195,12 +210,6 @@ void configure_netdevs(const ClusterState& state, const Plan& plan, const Comput
     ip(node.name, commands);
 }
 
-std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? std::optional(std::pair(status.st_dev, status.st_ino))
-                                            : std::nullopt;
-}
-
 }  // namespace
 
 void create_nodes(Module& module, const ClusterState& state, const Plan& plan) {
@@ -246,20 +255,20 @@ void await_ipoib(const ClusterState& state, const Plan& plan) {
 }
 
 void remove_nodes(const ClusterState& state) {
-    std::vector<std::string> names = state.nodes();
-    if (names.empty()) {
+    if (state.nodes().empty()) {
         return;
     }
-    names.push_back(state.management_name());
-    std::set<std::pair<dev_t, ino_t>> namespaces;
+    std::set<FileIdentity> namespaces;
     std::string commands;
     if (exists("/sys/class/net/" + state.management_name())) {
         commands = fmt::format("link delete {}\n", state.management_name());
     }
-    for (const std::string& name : names) {
-        if (const auto identity = identity_of(netns_path(name))) {
-            namespaces.insert(*identity);
-            commands += fmt::format("netns delete {}\n", name);
+    for (const auto& [name, file] : namespaces_of(state)) {
+        // The file is missing only if `fabric up` has failed while it made the namespaces.
+        const auto named = identity_of(netns_path(name));
+        if (const auto own = exists(file) ? identity_of(file) : named) {
+            namespaces.insert(*own);
+            commands += named == own ? fmt::format("netns delete {}\n", name) : "";
         }
     }
     kill_processes([&](const std::string& process) {

@@ -22,19 +22,27 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds least_sweep_limit{60};
+constexpr std::chrono::seconds training_limit{1};
 constexpr size_t cables_a_second = 50;
 
-PortId choose_port(const Plan& plan) {
+// A saved fabric may have cables that are pulled, so the module is asked which links are up.
+PortId choose_port(Module& module, const Plan& plan) {
+    constexpr uint64_t link_up = 5;
     std::optional<PortId> first;
-    for (const Cable& cable : plan.topology.cables) {
-        for (const PortId end : {cable.a, cable.b}) {
-            if (plan.devices.contains(end.node) && (!first || end < *first)) {
-                first = end;
-            }
+    const auto has_found = [&] {
+        for (const size_t hca : plan.devices) {
+            module.dump(new_request(SOFTIB_CMD_PORT_GET).put_string(SOFTIB_A_NODE, plan.names[hca]),
+                        [&](const Reply& port) {
+                            if (!first && port.number(SOFTIB_A_PHYS_STATE) == link_up) {
+                                first = {hca, static_cast<unsigned>(port.number(SOFTIB_A_PORT))};
+                            }
+                        });
         }
-    }
+        return first.has_value();
+    };
+    await(training_limit, has_found);
     if (!first) {
-        throw Error("opensm needs an RDMA device that has a cable");
+        throw Error("opensm needs an RDMA device whose link is up");
     }
     return *first;
 }
@@ -107,8 +115,8 @@ std::string last_line_of(const std::string& path) {
 
 }  // namespace
 
-void start_opensm(const ClusterState& state, const Plan& plan) {
-    const PortId port = choose_port(plan);
+void start_opensm(Module& module, const ClusterState& state, const Plan& plan) {
+    const PortId port = choose_port(module, plan);
     fs::create_directory(state.path("opensm"));
     write_options(state, plan);
     const pid_t child = fork();

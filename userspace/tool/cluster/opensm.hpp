@@ -3,12 +3,13 @@
 #pragma once
 
 #include "cluster/state.hpp"
+#include "module/module.hpp"
 #include "topology/plan.hpp"
 
 namespace softib {
 
 // Starts opensm on the fabric's first cabled device, and waits until it reports SUBNET UP.
-void start_opensm(const ClusterState& state, const Plan& plan);
+void start_opensm(Module& module, const ClusterState& state, const Plan& plan);
 // Does nothing if none is running.
 void stop_opensm(const ClusterState& state);
 

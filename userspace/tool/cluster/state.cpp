@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "cluster/system.hpp"
 #include "util/descriptor.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
@@ -18,6 +19,18 @@ namespace {
 constexpr const char* root = "/run/softib-fabrics";
 // The slots divide 198.18.0.0/15, which RFC 2544 reserves for tests.
 constexpr unsigned slots = 512 / ClusterState::networks;
+
+// `ip netns exec` makes a mount namespace for one command, and no later command would see the
+// state.
+void require_lasting_mounts() {
+    const auto own = identity_of("/proc/self/ns/mnt");
+    if (own != identity_of("/proc/1/ns/mnt") &&
+        own != identity_of(fmt::format("/proc/{}/ns/mnt", getppid()))) {
+        throw Error(
+            "nodes and managed need mounts that outlast this command, which has a mount namespace "
+            "of its own, as under 'ip netns exec'; run it from a shell in that namespace");
+    }
+}
 
 }  // namespace
 
@@ -35,6 +48,7 @@ uint64_t netns_cookie() {
 }
 
 ClusterState ClusterState::create(const std::string& fabric) {
+    require_lasting_mounts();
     if (mkdir(root, 0755) != 0 && errno != EEXIST) {
         check_call(-1, "create {}", root);
     }

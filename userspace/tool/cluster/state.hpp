@@ -6,8 +6,9 @@
 //   sys/            that namespace's sysfs
 //   hosts           the /etc/hosts of the nodes
 //   rsh, hydra.hosts, openmpi.hosts     for MPI's launchers
-//   nodes/NAME/     ipc (a namespace), shm/, hcas (their parents in sysfs), and its two addresses
-//   opensm/         its log, its output and its cache
+//   management      the namespace of the management network
+//   nodes/NAME/     net and ipc (namespaces), shm/, hcas (their parents in sysfs), and its two
+//   addresses opensm/         its log, its output and its cache
 #pragma once
 
 #include <optional>

@@ -3,6 +3,7 @@
 #include "cluster/system.hpp"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -60,6 +61,13 @@ void exec_program(std::vector<std::string> words) {
     std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
     execvp(pointers[0], pointers.data());
     throw Error("cannot run {}: {}", quote(words[0]), std::strerror(errno));
+}
+
+std::optional<FileIdentity> identity_of(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0
+               ? std::optional(FileIdentity(status.st_dev, status.st_ino))
+               : std::nullopt;
 }
 
 void require_uninterrupted() {

@@ -4,8 +4,11 @@
 
 #include <sys/types.h>
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,5 +29,9 @@ bool await(std::chrono::seconds limit, const std::function<bool()>& is_done);
 // Kills each process, other than this one, for whose directory in /proc `matches` is true, until
 // none is left.
 void kill_processes(const std::function<bool(const std::string&)>& matches);
+
+// The device and inode of a file, which also tell namespaces apart. Empty if there is no such file.
+using FileIdentity = std::pair<dev_t, ino_t>;
+std::optional<FileIdentity> identity_of(const std::string& path);
 
 }  // namespace softib

@@ -66,11 +66,14 @@ void read_directive(Directives& directives, Node& node, size_t index, const Dire
     const Words words = split_words(text);
     if (port == 0 && words.size() == 2 && words[0] == "name") {
         node.name = to_name(words[1]);
-    } else if (port == 0 && words == Words{"device"}) {
+    } else if (port == 0 && words.size() == 2 && words[0] == "device") {
         if (node.type != NodeType::Hca) {
             throw Error("only an HCA can be a device");
         }
-        directives.devices.insert(index);
+        directives.states_devices = true;
+        if (to_flag("device", words[1])) {
+            directives.devices.insert(index);
+        }
     } else if (port != 0 && words.size() == 2 && words[0] == "guid") {
         if (node.is_switch()) {
             throw Error("only the port of an HCA or a router has a GUID of its own");

@@ -19,6 +19,7 @@ struct NodeCommand {
 
 struct Directives {
     std::string source = {};
+    bool states_devices = false;
     std::set<size_t> devices = {};
     std::vector<NodeCommand> commands = {};
 };

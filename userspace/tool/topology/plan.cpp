@@ -56,7 +56,7 @@ private:
 bool is_host_name(std::string_view name) {
     const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_'; };
     return !name.empty() && name.size() <= SOFTIB_MAX_NAME && name[0] != '-' &&
-           std::ranges::all_of(name, allowed);
+           name != "localhost" && std::ranges::all_of(name, allowed);
 }
 
 // rdma-ndd starts a description with the host's name. Several HCAs have the same one if it is the
@@ -208,7 +208,7 @@ void complete_plan(Plan& plan, const Arguments& arguments, std::set<std::string>
     const auto devices = arguments.find("devices");
     const auto nodes = arguments.find("nodes");
     plan.names = name_nodes(plan.topology, std::move(taken));
-    if (devices || (!nodes && plan.directives.devices.empty())) {
+    if (devices || (!nodes && !plan.directives.states_devices)) {
         plan.devices = choose_devices(plan.topology, plan.names, devices);
     } else {
         plan.devices = plan.directives.devices;

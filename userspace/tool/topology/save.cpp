@@ -81,8 +81,8 @@ private:
         node.lids.resize(node.port_guids.size());
         by_name_.emplace(node.name, whole.node);
         direct(whole, "name " + shell_word(node.name));
-        if (reply.has(SOFTIB_A_DEVICE)) {
-            direct(whole, "device");
+        if (node.type == NodeType::Hca) {
+            direct(whole, reply.has(SOFTIB_A_DEVICE) ? "device on" : "device off");
         }
         if (reply.find_number(SOFTIB_A_ADAPTIVE) == 1) {
             direct(whole, "switch set adaptive on");
@@ -106,10 +106,14 @@ private:
         add_limits(port, end);
     }
 
-    // ibnetdiscover's format has a port's GUID only on the line of its cable.
+    // ibnetdiscover's format has a port's GUID and rate only on the line of its cable.
     void add_open_port(const Reply& port, PortId end) {
         if (!topology_.nodes[end.node].is_switch()) {
             direct(end, "guid " + guid_text(port.number(SOFTIB_A_GUID)));
+        }
+        if (const Rate own = rate_in(port, SOFTIB_A_MAX_WIDTH, SOFTIB_A_MAX_SPEED);
+            own != Rate{Width::X4, Speed::Qdr}) {
+            direct(end, "port set" + rate_words(own));
         }
         if (port.has(SOFTIB_A_MEDIUM)) {
             leave_out(end, "its cable, which leaves the saved nodes,");

@@ -2,6 +2,7 @@
 // Reads and writes files, with a limit on size and with errors that name the file.
 #include "util/files.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -40,12 +41,18 @@ std::string read_file(const std::string& path, size_t limit) {
 void write_file(const std::string& path, std::string_view bytes) {
     namespace fs = std::filesystem;
     std::error_code absent;
-    const bool replaces = !fs::is_other(path, absent);
+    // /dev/stdout and /dev/fd/N may lead to a file that a shell has opened for appending.
+    const bool replaces = !fs::is_other(path, absent) && !path.starts_with("/dev/std") &&
+                          !path.starts_with("/dev/fd/");
     const std::string target = replaces ? fs::weakly_canonical(path).string() : path;
     const std::string written = replaces ? fmt::format("{}.{}.new", target, getpid()) : path;
-    std::FILE* file = std::fopen(written.c_str(), replaces ? "wxe" : "we");
+    std::FILE* file = std::fopen(written.c_str(), replaces ? "wxe" : "ae");
     if (file == nullptr) {
         throw Error("{}: {}", path, std::strerror(errno));
+    }
+    if (struct stat old{}; replaces && stat(target.c_str(), &old) == 0) {
+        std::ignore = fchown(fileno(file), old.st_uid, old.st_gid);  // only root may
+        fchmod(fileno(file), old.st_mode);
     }
     const bool complete = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
     if (std::fclose(file) != 0 || !complete ||

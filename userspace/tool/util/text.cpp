@@ -107,7 +107,8 @@ std::string shell_word(std::string_view text) {
     }
     std::string word = "'";
     for (const char c : text) {
-        word += c == '\'' ? "'\\''" : std::string(1, c);
+        // The tool's own files allow no backslash outside quotes.
+        word += c == '\'' ? R"('"'"')" : std::string(1, c);
     }
     return word + "'";
 }

@@ -220,6 +220,7 @@ static void forget_cable(struct softib_port *port)
 	softib_port_set_pulled(port, false);
 	softib_port_set_rate(port, 0);
 	port->phys.rates.beyond_cable = 0;
+	softib_rates_release_held(port);
 }
 
 static void remove_mem(struct softib_node *node, struct softib_cable_slot *slot)

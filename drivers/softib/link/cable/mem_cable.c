@@ -46,11 +46,17 @@ static void connect(struct softib_port *port, struct softib_port *other)
 static void mem_train(struct softib_link *link)
 {
 	struct softib_port *port = end_of(link)->port, *other = end_of(link)->other;
-	const struct softib_rate_offer offer = softib_rates_offer(port);
-	const struct softib_rate_offer other_offer = softib_rates_offer(other);
+	struct softib_rate_offer offer, other_offer;
 
-	if (!softib_port_may_train(port) || !softib_port_may_train(other) ||
-	    !softib_rates_common(offer, other_offer))
+	if (!softib_port_may_train(port) || !softib_port_may_train(other))
+		return;
+	if (!softib_rates_common(softib_rates_offer(port), softib_rates_offer(other))) {
+		softib_rates_release_held(port);
+		softib_rates_release_held(other);
+	}
+	offer = softib_rates_offer(port);
+	other_offer = softib_rates_offer(other);
+	if (!softib_rates_common(offer, other_offer))
 		return;
 	softib_rates_agree(port, offer, other_offer);
 	softib_rates_agree(other, other_offer, offer);

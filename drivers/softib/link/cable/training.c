@@ -540,7 +540,11 @@ static void dispatch_hello(struct softib_cable *cable, const struct softib_hello
 		/* A hello with this port's session number is a reflection of its own. */
 		softib_port_drop(cable->port, SOFTIB_DROP_FRAME_STRANGER);
 	} else if (!softib_rates_common(cable->training.rates, info->rates)) {
-		if (!is_beacon && !softib_cable_is_up(cable))
+		if (is_beacon || softib_cable_is_up(cable))
+			return;
+		if (softib_rates_release_held(cable->port))
+			softib_training_restart(cable);
+		else
 			softib_cable_hint(cable, SOFTIB_HINT_NO_RATE, 0);
 	} else if (softib_cable_is_up(cable)) {
 		rcv_hello_while_up(cable, info);

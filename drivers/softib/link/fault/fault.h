@@ -96,6 +96,8 @@ void softib_faults_attach(struct softib_port *port, struct softib_faults *faults
 void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *spec);
 /* Removes the port's faults of @kind, or all of them if @kind is zero. */
 void softib_faults_clear(struct softib_port *port, enum softib_fault_kind kind);
+/* Returns true if a fault of @port is delaying a packet of @flow. */
+bool softib_faults_delay_flow(struct softib_port *port, u64 flow);
 
 /* The declarations below are internal to link/. */
 

@@ -354,6 +354,20 @@ void softib_inject_expire_all(struct softib_faults *faults)
 	}
 }
 
+bool softib_faults_delay_flow(struct softib_port *port, u64 flow)
+{
+	struct softib_delayed *copy;
+
+	for (u8 vl = 0; port->faults && vl < SOFTIB_DATA_VLS; vl++) {
+		list_for_each_entry(copy, &port->faults->queues[vl].entries, node) {
+			softib_engine_spend(port->engine, 0);
+			if (softib_flow_of(&copy->packet) == flow)
+				return true;
+		}
+	}
+	return false;
+}
+
 void softib_inject_purge(struct softib_faults *faults)
 {
 	for (u8 queue = 0; queue <= SOFTIB_FRAME_QUEUE; queue++) {

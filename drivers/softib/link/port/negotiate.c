@@ -115,6 +115,16 @@ u16 softib_rates_common(struct softib_rate_offer a, struct softib_rate_offer b)
 	return kinds_in(common) == (SOFTIB_WIDTHS | SOFTIB_SPEEDS) ? common : 0;
 }
 
+bool softib_rates_release_held(struct softib_port *port)
+{
+	struct softib_port_rates *rates = &port->phys.rates;
+	bool had_any = rates->held & ~rates->disabled;
+
+	rates->held = 0;
+	rates->keeps_held = false;
+	return had_any;
+}
+
 static void take_result(struct softib_port *port, struct softib_rate_offer own,
 			struct softib_rate_offer peer)
 {

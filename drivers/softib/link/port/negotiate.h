@@ -43,7 +43,7 @@ struct softib_port_rates {
 	/*
 	 * Management disables a rate and then resets the link, but here the link retrains between
 	 * the two, and opensm then enables everything again. So what was disabled is held back from
-	 * one more training.
+	 * one more training, unless that leaves the ends nothing in common.
 	 */
 	u16 held;
 	bool keeps_held;
@@ -62,6 +62,8 @@ struct softib_rate_offer softib_rates_offer(const struct softib_port *port);
 bool softib_rates_are_valid(struct softib_rate_offer offer);
 /* Returns the rates that a link between two ends could use, or zero if it cannot train. */
 u16 softib_rates_common(struct softib_rate_offer a, struct softib_rate_offer b);
+/* Stops holding back the rates that management has enabled again. Returns true if there were any. */
+bool softib_rates_release_held(struct softib_port *port);
 /* Gives @port the best rate that its offer @own has in common with @peer. There must be one. */
 void softib_rates_agree(struct softib_port *port, struct softib_rate_offer own,
 			struct softib_rate_offer peer);

@@ -14,10 +14,11 @@ class Tree : public PacedFabric {
 public:
     static constexpr size_t kWidth = 4;
     static constexpr size_t kLeaves = 3;
+    static constexpr uint8_t kSparePort = 2 * kWidth + 1;
 
     explicit Tree(uint64_t seed = 1) : PacedFabric(seed) {
         for (size_t i = 0; i < kWidth + kLeaves; i++) {
-            (i < kWidth ? spines : leaves).push_back(&sim.add<Switch>(host, 0x100 + i, 2 * kWidth));
+            (i < kWidth ? spines : leaves).push_back(&sim.add<Switch>(host, 0x100 + i, kSparePort));
         }
         for (size_t leaf = 0; leaf < kLeaves; leaf++) {
             for (size_t i = 0; i < kWidth; i++) {
@@ -123,6 +124,27 @@ TEST_F(AdaptiveRouting, AConnectionOutlivesTheCableThatItUses) {
     Stream& stream = add_stream(*hcas[0], *hcas[kWidth]);
     sim.run_for(100 * kMillisecond);
     set_pulled(host, uplink(1, 0), true);
+    EXPECT_WITHIN_5_PERCENT(share(stream, kSecond), 1);
+}
+
+TEST_F(AdaptiveRouting, MovesAFlowWhileAFaultDelaysAnother) {
+    set_adaptive(true);
+    ASSERT_EQ(
+        set_fault(host, leaves[1]->port(1), {.kind = SOFTIB_FAULT_DELAY, .time = kMillisecond}),
+        "");
+    add_stream(*hcas[2 * kWidth], *hcas[kWidth]);
+    sim.run_for(100 * kMillisecond);
+    set_pulled(host, uplink(0, 0), true);
+    EXPECT_GT(share(add_stream(*hcas[0], *hcas[kWidth]), kSecond), 0.4);
+}
+
+TEST_F(AdaptiveRouting, AFlowThatHasMovedOutlivesTheCableOfTheListedRoute) {
+    set_adaptive(true);
+    set_pulled(host, uplink(0, 0), true);
+    Stream& stream = add_stream(*hcas[0], *hcas[kWidth]);
+    sim.run_for(100 * kMillisecond);
+    // The forwarding table now leads to a port that has no cable at all.
+    leaves[0]->route(kWidth + 1, kSparePort);
     EXPECT_WITHIN_5_PERCENT(share(stream, kSecond), 1);
 }
 

@@ -130,6 +130,16 @@ TEST_P(Rates, AResetAfterTheSweepStillUsesTheLowerWidth) {
     EXPECT_EQ(rate(), SOFTIB_4X | kQdr);
 }
 
+TEST_P(Rates, ARateThatIsEnabledAgainIsUsedIfNoOtherIsLeft) {
+    set(near, {{IB_PORT_LINK_SPEED_ENABLED_F, 1}}).expect({});
+    ask_agent(host, near.node,
+              smp_set(IB_ATTR_PORT_INFO, 1)
+                  .set({{IB_PORT_LINK_SPEED_ENABLED_F, 15}, {IB_PORT_STATE_F, IB_PORT_DOWN}}))
+        .expect({});
+    set(far, {{IB_PORT_LINK_SPEED_ENABLED_F, 4}}).expect({});
+    EXPECT_EQ(rate(), SOFTIB_4X | kQdr);
+}
+
 TEST_P(Rates, EndsWithNothingInCommonStayDown) {
     set(near, {{IB_PORT_LINK_SPEED_ENABLED_F, 4}}).expect({});
     set(far, {{IB_PORT_LINK_SPEED_ENABLED_F, 1}}).expect({});
