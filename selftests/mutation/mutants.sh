@@ -111,3 +111,13 @@ plant "a directed route may have 64 hops" switch/mad.c \
 	'mad->hop_count > SOFTIB_MAX_HOPS' 'mad->hop_count > SOFTIB_MAX_HOPS + 1'
 plant "a router keeps the hop limit" router/router.c \
 	'packet->grh.hop_limit--;' ''
+plant "an adaptive move overtakes queued packets" switch/adaptive.c \
+	'if (!softib_paths_carry(&sw->ports[flow->port], flow->key)) {' 'if (true) {'
+plant "an adaptive move overtakes delayed packets" switch/paths.c \
+	'if (hop + 1 < path.hops && softib_faults' 'if (false && softib_faults'
+plant "an adaptive flow returns to a route without a cable" switch/paths.c \
+	'if (end->number && !end->link)' 'if (!end->number && !end->link)'
+plant "negotiation ignores what the peer has disabled" link/port/negotiate.c \
+	'~(a.excluded | b.excluded)' '~a.excluded'
+plant "negotiation never gives up a held rate" link/cable/training.c \
+	'if (softib_rates_release_held(cable->port))' 'if (false)'

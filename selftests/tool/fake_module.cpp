@@ -38,6 +38,7 @@ netlink::Status netlink::Socket::request(Request request, const Visitor& /*visit
                                                : Status{};
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the tool declares it
 netlink::Status netlink::Socket::dump(Request request, const Visitor& visit) {
     for (auto& [command, reply] : current->replies) {
         if (command == command_of(request)) {

@@ -215,9 +215,10 @@ static void reset_view(struct softib_managed_port *managed, const struct view *v
 static void put_extended_errors(u8 *reply, const struct softib_managed_port *managed)
 {
 	for (const struct view *view = port_counters; view->field; view++) {
-		u32 index = view->select_bit == SELECT_XMIT_WAIT ? ERROR_COUNTERS : view->select_bit;
+		bool is_wait = view->select_bit == SELECT_XMIT_WAIT;
+		u32 index = is_wait ? ERROR_COUNTERS : view->select_bit;
 
-		if (view->select_bit < ERROR_COUNTERS || view->select_bit == SELECT_XMIT_WAIT)
+		if (index < ERROR_COUNTERS || is_wait)
 			add_counter(reply, softib_table_entry(FIRST_EXTENDED_ERROR + index, 64),
 				    managed, view->counter);
 	}

@@ -239,7 +239,7 @@ static void run(struct softib_task *task)
 	u64 now = task->engine->now;
 	struct flow *flow, *next;
 
-	/* A turn that follows one whose budget ran out skips the flows that that one has checked. */
+	/* After a turn whose budget ran out, the next one skips the flows already checked. */
 	list_for_each_entry_safe(flow, next, &adaptive->moving, moving_node) {
 		if (task->engine->budget <= 0)
 			break;

@@ -4,7 +4,7 @@
 #include "switch/adaptive.h"
 
 /* In ascending order of merit. */
-enum health { DEAD, ERRORED, HEALTHY };
+enum health { DEAD, FAULTY, HEALTHY };
 
 struct grade {
 	enum health health;
@@ -26,8 +26,9 @@ static struct softib_switch_port *next_ingress(const struct softib_switch_port *
 {
 	struct softib_port *far_end = softib_mem_cable_far_end(&egress->port);
 
-	return far_end && far_end->node_type == SOFTIB_NODE_SWITCH ? softib_switch_port_of(far_end) :
-								     NULL;
+	if (!far_end || far_end->node_type != SOFTIB_NODE_SWITCH)
+		return NULL;
+	return softib_switch_port_of(far_end);
 }
 
 /*
@@ -96,7 +97,7 @@ static enum health link_health(const struct softib_switch_port *ingress,
 		return DEAD;
 	if (port->engine->now < max(port->phys.errored_until, port->peer->phys.errored_until) ||
 	    (port->lanes.withheld & BIT(vl)))
-		return ERRORED;
+		return FAULTY;
 	return HEALTHY;
 }
 
@@ -198,8 +199,8 @@ u8 softib_paths_choose(struct softib_switch_port *ingress, const struct softib_p
 		return port;
 
 	/*
-	 * A flow moves only for a quarter more, and for an eighth of its link. Otherwise a small flow,
-	 * as of ACKs, would follow the noise in the meters of links that are all full.
+	 * A flow moves only for a quarter more, and for an eighth of its link. Otherwise a small
+	 * flow, as of ACKs, would follow the noise in the meters of full links.
 	 */
 	best.spare += max(best.spare / 4, capacity_of(&sw->ports[port].port) / 8);
 	if (!may_balance)

@@ -52,7 +52,7 @@ follows_the_page() {
 	local block
 
 	mkdir "$WORK/page"
-	cd "$WORK/page"
+	cd "$WORK/page" || exit
 	expect_number "the softib commands" \
 		"$(for ((block = 1; block <= BLOCKS; block++)); do shell_block twins "$block"; done | grep -c '^softib ')" -le 5
 	write_job

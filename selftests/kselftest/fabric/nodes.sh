@@ -100,10 +100,7 @@ words_stay_words() {
 
 # NCCL zeroes three of the last four characters of a path, and merges the HCAs that then have one.
 hcas_are_told_apart() {
-	local parents
-
-	parents=$(realpath /sys/class/infiniband/*/device)
-	expect_number "the paths" "$(sed 's/....$//' <<<"$parents" | sort -u | wc -l)" -eq 3
+	expect_number "the paths" "$(realpath /sys/class/infiniband/*/device | sed 's/....$//' | sort -u | wc -l)" -eq 3
 	expect_text "$(node gpu2 cat /sys/class/infiniband/hb/device/{numa_node,local_cpulist} | xargs)" "^(-1|[0-9]+) [0-9]"
 }
 

@@ -59,7 +59,7 @@ records() {
 }
 
 discover() {
-	ibnetdiscover "$@" 2>"$WORK/warnings"
+	ibnetdiscover 2>"$WORK/warnings"
 	[[ ! -s $WORK/warnings ]] || fail "$(<"$WORK/warnings")"
 }
 

@@ -146,6 +146,10 @@ struct CommandLine {
     Words verb_options;  // the verb's keywords that start with '-', and their values
 };
 
+std::span<char* const> without_leading_dashes(std::span<char* const> words) {
+    return words.subspan(!words.empty() && words[0] == std::string_view("--") ? 1 : 0);
+}
+
 // Separates the words for CLI11 from the verb's own. CLI11 never sees the verb's words, so a
 // keyword's value may be any text, even "-h" or "--".
 CommandLine split_command_line(const Command& root, std::span<char* const> words) {
@@ -174,8 +178,7 @@ CommandLine split_command_line(const Command& root, std::span<char* const> words
         } else {
             line.for_verb.push_back(word);
             if (command->rest && line.for_verb.size() == command->operands.size()) {
-                const bool has_dashes = i + 1 < words.size() && words[i + 1] == std::string("--");
-                const auto rest = words.subspan(i + (has_dashes ? 2 : 1));
+                const auto rest = without_leading_dashes(words.subspan(i + 1));
                 line.for_verb.insert(line.for_verb.end(), rest.begin(), rest.end());
                 break;
             }

@@ -301,15 +301,16 @@ static bool put_cable(struct softib_dump *dump, const struct softib_cable_slot *
 static bool put_rates(struct sk_buff *skb, const struct softib_port_phys *phys)
 {
 	u16 supported = phys->rates.supported, limited = supported & phys->rates.beyond_cable;
+	u16 carried = supported & ~limited;
 
 	return nla_put_u8(skb, SOFTIB_A_WIDTH, phys->width) ||
 	       nla_put_u8(skb, SOFTIB_A_SPEED, phys->speed) ||
 	       nla_put_u8(skb, SOFTIB_A_MAX_WIDTH, softib_highest_width(supported)) ||
 	       nla_put_u8(skb, SOFTIB_A_MAX_SPEED, softib_highest_speed(supported)) ||
 	       ((limited & SOFTIB_WIDTHS) &&
-		nla_put_u8(skb, SOFTIB_A_CABLE_WIDTH, softib_highest_width(supported & ~limited))) ||
+		nla_put_u8(skb, SOFTIB_A_CABLE_WIDTH, softib_highest_width(carried))) ||
 	       ((limited & SOFTIB_SPEEDS) &&
-		nla_put_u8(skb, SOFTIB_A_CABLE_SPEED, softib_highest_speed(supported & ~limited)));
+		nla_put_u8(skb, SOFTIB_A_CABLE_SPEED, softib_highest_speed(carried)));
 }
 
 static bool put_limits(struct sk_buff *skb, const struct softib_port *port)

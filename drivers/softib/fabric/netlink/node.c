@@ -80,7 +80,8 @@ static int check_switch_only(const struct softib_nl_request *req, enum softib_no
 	if (type == SOFTIB_NODE_SWITCH ||
 	    !(req->attrs[SOFTIB_A_ENHANCED_PORT0] || req->attrs[SOFTIB_A_ADAPTIVE]))
 		return 0;
-	return softib_refuse(req->extack, -EINVAL, "only a switch has a port 0 or adaptive routing");
+	return softib_refuse(req->extack, -EINVAL,
+			     "only a switch has a port 0 or adaptive routing");
 }
 
 /* Allocates what adaptive routing needs, if the request turns it on. That alone has no effect. */

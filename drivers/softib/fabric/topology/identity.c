@@ -133,7 +133,8 @@ static void describe_by_default(char description[SOFTIB_DESCRIPTION_LEN], const 
 static void address_end_port(struct softib_managed_node *mgmt, const struct softib_node_spec *spec,
 			     u8 index)
 {
-	struct softib_port_addr *addr = &softib_node_end_port(mgmt, &mgmt->ports[index])->port->addr;
+	struct softib_port *port = softib_node_end_port(mgmt, &mgmt->ports[index])->port;
+	struct softib_port_addr *addr = &port->addr;
 	u64 guid = 0;
 
 	if (spec->port_guids)

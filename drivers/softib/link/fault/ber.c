@@ -33,7 +33,9 @@ static s64 to_log(u64 value)
 
 static u64 from_log(s64 log)
 {
-	return (BIT_ULL(LOG_SHIFT) | (log & (BIT(LOG_SHIFT) - 1))) << (log >> LOG_SHIFT) >> LOG_SHIFT;
+	u64 mantissa = BIT_ULL(LOG_SHIFT) | (log & (BIT(LOG_SHIFT) - 1));
+
+	return mantissa << (log >> LOG_SHIFT) >> LOG_SHIFT;
 }
 
 /* A ratio that changes does so by the same factor in each moment. */
@@ -41,13 +43,14 @@ static u64 ratio_at(const struct softib_fault *fault, u64 now)
 {
 	const struct softib_fault_spec *spec = &fault->spec;
 	s64 elapsed = div_u64(now - fault->ber.set_at, NSEC_PER_USEC);
+	s64 start;
 
 	if (!spec->final_ber || !elapsed)
 		return spec->ber;
 	if (elapsed >= spec->time)
 		return spec->final_ber;
-	return from_log(to_log(spec->ber) +
-			div64_s64((to_log(spec->final_ber) - to_log(spec->ber)) * elapsed, spec->time));
+	start = to_log(spec->ber);
+	return from_log(start + div64_s64((to_log(spec->final_ber) - start) * elapsed, spec->time));
 }
 
 static void count_errors(struct softib_port *port, struct softib_ber *ber, u64 errors)

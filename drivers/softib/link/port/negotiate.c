@@ -107,7 +107,7 @@ u16 softib_rates_common(struct softib_rate_offer a, struct softib_rate_offer b)
 {
 	u16 common = supported_by_both(a, b) & ~(a.excluded | b.excluded);
 
-	/* The faster speeds show as QDR in LinkSpeedActive, and XDR as NDR in the extended field. */
+	/* The faster speeds show as QDR in LinkSpeedActive, and XDR as NDR in the next field. */
 	if (!(common & QDR))
 		common &= up_to(SOFTIB_12X | QDR);
 	if (!(common & NDR))

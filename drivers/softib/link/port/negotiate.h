@@ -62,7 +62,7 @@ struct softib_rate_offer softib_rates_offer(const struct softib_port *port);
 bool softib_rates_are_valid(struct softib_rate_offer offer);
 /* Returns the rates that a link between two ends could use, or zero if it cannot train. */
 u16 softib_rates_common(struct softib_rate_offer a, struct softib_rate_offer b);
-/* Stops holding back the rates that management has enabled again. Returns true if there were any. */
+/* Stops holding back rates that are enabled again. Returns true if there were any. */
 bool softib_rates_release_held(struct softib_port *port);
 /* Gives @port the best rate that its offer @own has in common with @peer. There must be one. */
 void softib_rates_agree(struct softib_port *port, struct softib_rate_offer own,

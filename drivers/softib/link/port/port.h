@@ -280,7 +280,7 @@ void softib_port_drop(struct softib_port *port, enum softib_counter reason);
 void softib_port_drop_malformed(struct softib_port *port, enum softib_parse_result result);
 /* Returns the index of a P_Key in the port's table that matches @pkey, or -1. */
 int softib_port_match_pkey(const struct softib_port *port, u16 pkey);
-/* Returns true if a packet can be sent at once, without queueing, on the operational data VL @vl. */
+/* Returns true if a packet can be sent without queueing on the operational data VL @vl. */
 bool softib_port_can_pass(struct softib_port *port, u8 vl);
 
 /* Recalls the connections that cross @port from their shards, and keeps them out for a while. */
