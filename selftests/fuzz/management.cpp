@@ -115,8 +115,10 @@ private:
         const bool is_congestion = mad.mgmt_class == SOFTIB_CLASS_CONGESTION;
         mad.class_version = input_.around<uint8_t>(is_congestion ? 2 : 1);
         mad.method = SOFTIB_METHOD_GET;
-        const uint16_t attribute =
-            input_.seldom() ? input_.one_of({0x01, 0x20, 0xff10, 0xff11}) : 0x10 + input_.below(14);
+        const uint16_t attribute = input_.seldom()
+                                       ? input_.one_of({0x01, 0x20, 0xff10, 0xff11, 0x1f, 0x30,
+                                                        0x31, 0x32, 0x33, 0x36, 0x37, 0xff90})
+                                       : 0x10 + input_.below(14);
         mad.attribute = htobe16(input_.around(attribute));
         const uint32_t port = input_.below(6);
         mad.modifier = htobe32(input_.around(

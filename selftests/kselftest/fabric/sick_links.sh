@@ -92,7 +92,8 @@ forces() {
 	echo "$1" >"$WORK/opensm.conf"
 	sweep hca0
 	rm "$WORK/opensm.conf"
-	! grep ERR "$WORK/opensm.log" || fail "opensm has logged errors"
+	# ERR 5401 is for the sweep that the links' traps have started when opensm exits.
+	! grep ERR "$WORK/opensm.log" | grep -v 'ERR 5401' || fail "opensm has logged errors"
 	expect_number "the cables at $2" "$(softib cable show | grep -c "ACTIVE.* $2")" -eq 16
 }
 
