@@ -29,6 +29,12 @@ TEST(Directives, NameNodesAndChooseDevices) {
     EXPECT_TRUE(directives.commands.empty());
 }
 
+TEST(Directives, MayHaveNoBreakSpacesAndTypographicQuotes) {
+    Topology topology = topology_with("#softib name\u00a0\u2018top\u2019");
+    read_directives(topology, "f");
+    EXPECT_EQ(topology.nodes.at(0).name, "top");
+}
+
 TEST(Directives, ActOnTheNodeUnderItsNewName) {
     FakeModule module;
     Topology topology = topology_with("#softib [2] cable pull", "#softib strict set on");

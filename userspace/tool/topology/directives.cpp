@@ -9,6 +9,7 @@
 #include "config/tokenize.hpp"
 #include "module/module.hpp"
 #include "util/text.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 namespace {
@@ -61,7 +62,8 @@ Invocation parse_without_operand(Words words, bool for_port) {
 }
 
 void read_directive(Directives& directives, Node& node, size_t index, const Directive& directive) {
-    std::string_view text = directive.text;
+    const std::string ascii = replace_lookalikes(directive.text);
+    std::string_view text = ascii;
     const unsigned port = take_port(text, node);
     const Words words = split_words(text);
     if (port == 0 && words.size() == 2 && words[0] == "name") {
