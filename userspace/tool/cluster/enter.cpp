@@ -115,6 +115,11 @@ void enter_node(const ClusterState& state, const std::string& node) {
     bind_mount(state.node_path(node, "shm"), "/dev/shm");
 }
 
+std::string parent_of(const std::string& device) {
+    return std::filesystem::canonical("/sys/class/infiniband/" + device + "/device")
+        .lexically_relative("/sys");
+}
+
 void see_only_hca(const std::string& parent) {
     unshare_mounts();
     show_only({parent});

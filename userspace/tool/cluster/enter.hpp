@@ -13,6 +13,9 @@ void join_namespace(const std::string& path, int type);
 // device of another node.
 void enter_node(const ClusterState& state, const std::string& node);
 
+// The path below /sys of the parent of an RDMA device.
+std::string parent_of(const std::string& device);
+
 // Gives the process a mount namespace in which the only RDMA device is that of `parent`.
 void see_only_hca(const std::string& parent);
 

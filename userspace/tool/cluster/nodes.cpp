@@ -62,9 +62,9 @@ unsigned network_of(unsigned port, unsigned first_cabled) {
 }
 
 void require_free(const Plan& plan, const ClusterState& state) {
-    std::vector<std::string> names{state.management_name()};
+    const std::string management = state.management_name();
     for (const ComputeNode& node : plan.compute_nodes) {
-        if (std::ranges::count(names, node.name) != 0 || exists(netns_path(node.name))) {
+        if (node.name == management || exists(netns_path(node.name))) {
             throw Error("a network namespace {} exists already", node.name);
         }
         if (port_count(plan, node) >= ClusterState::networks) {
@@ -72,8 +72,8 @@ void require_free(const Plan& plan, const ClusterState& state) {
                         ClusterState::networks - 1);
         }
     }
-    if (exists(netns_path(names[0])) || exists("/sys/class/net/" + names[0])) {
-        throw Error("a network namespace or a netdev {} exists already", names[0]);
+    if (exists(netns_path(management)) || exists("/sys/class/net/" + management)) {
+        throw Error("a network namespace or a netdev {} exists already", management);
     }
 }
 
@@ -92,11 +92,8 @@ void write_files(const ClusterState& state, const Plan& plan) {
         fs::permissions(state.node_path(node.name, "shm"), fs::perms::all | fs::perms::sticky_bit);
         write_file(state.node_path(node.name, "address"), state.address(0, number));
         write_file(state.node_path(node.name, "ipoib_address"), state.address(1, number));
-        write_file(state.node_path(node.name, "hcas"), join(node.hcas, "\n", [&](size_t hca) {
-                       return fs::canonical("/sys/class/infiniband/" + plan.names[hca] + "/device")
-                           .lexically_relative("/sys")
-                           .string();
-                   }));
+        write_file(state.node_path(node.name, "hcas"),
+                   join(node.hcas, "\n", [&](size_t hca) { return parent_of(plan.names[hca]); }));
         hosts += fmt::format("{0} {2}\n{1} {2}-ib\n", state.address(0, number),
                              state.address(1, number), node.name);
         hydra += node.name + "\n";

@@ -80,8 +80,7 @@ void enter_place_of(const ClusterState& state, const Plan& plan, size_t hca) {
         }
     }
     // opensm looks only at the first 32 devices that it sees.
-    see_only_hca(fs::canonical("/sys/class/infiniband/" + plan.names[hca] + "/device")
-                     .lexically_relative("/sys"));
+    see_only_hca(parent_of(plan.names[hca]));
 }
 
 // Runs in the child. It must keep none of the tool's files open, or a pipe from the tool would

@@ -155,13 +155,6 @@ void up(const Arguments& arguments) {
     }
 }
 
-std::set<std::string> fabrics_of(Module& module) {
-    std::set<std::string> names;
-    module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
-                [&](const Reply& fabric) { names.emplace(fabric.text(SOFTIB_A_FABRIC)); });
-    return names;
-}
-
 // Compute nodes outlive their fabric if the module is unloaded, and `down` removes them too.
 std::string only_fabric(std::set<std::string> names) {
     for (const ClusterState& state : ClusterState::all()) {

@@ -34,10 +34,7 @@ void require_free(const Config& config, const Names& names) {
 }
 
 void remove_fabric(Module& module, const std::string& name) {
-    bool exists = false;
-    module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
-                [&](const Reply& fabric) { exists |= fabric.text(SOFTIB_A_FABRIC) == name; });
-    if (exists) {
+    if (fabrics_of(module).contains(name)) {
         destroy_fabric(module, name);
     } else {
         remove_cluster(name);

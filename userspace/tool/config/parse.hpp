@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "util/error.hpp"
+#include "util/text_file.hpp"
 
 namespace softib {
 
@@ -24,15 +24,7 @@ struct Config {
     std::vector<Step> steps = {};
     std::vector<std::string> warnings = {};
 
-    // Runs `action`, and starts the message of its Error with "SOURCE: line N: ".
-    template <typename Action>
-    void at(size_t line, Action action) const {
-        try {
-            action();
-        } catch (const Error& error) {
-            throw Error("{}: line {}: {}", source, line, error.what());
-        }
-    }
+    void at(size_t line, const auto& action) const { at_line(source, line, action); }
 };
 
 // Checks each line by itself, and throws Error at the first invalid one. It opens no file and sends

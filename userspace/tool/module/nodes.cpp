@@ -23,6 +23,13 @@ softib_node_type type_of(Module& module, const std::string& name) {
     return static_cast<softib_node_type>(*type);
 }
 
+std::set<std::string> fabrics_of(Module& module) {
+    std::set<std::string> names;
+    module.dump(new_request(SOFTIB_CMD_FABRIC_GET),
+                [&](const Reply& fabric) { names.emplace(fabric.text(SOFTIB_A_FABRIC)); });
+    return names;
+}
+
 bool is_in_fabric(const Reply& node, const std::optional<std::string>& fabric) {
     return !fabric || (node.has(SOFTIB_A_FABRIC) && node.text(SOFTIB_A_FABRIC) == *fabric);
 }

@@ -15,6 +15,9 @@ std::string_view node_type_phrase(uint64_t type);
 // Queries the module. Throws Error if there is no such node.
 softib_node_type type_of(Module& module, const std::string& name);
 
+// The names of this namespace's fabrics.
+std::set<std::string> fabrics_of(Module& module);
+
 // Whether the reply's node belongs to `fabric`. Every node does if that is empty.
 bool is_in_fabric(const Reply& node, const std::optional<std::string>& fabric);
 

@@ -32,14 +32,6 @@ const Command& grammar(bool for_port) {
     return for_port ? port_commands : node_commands;
 }
 
-void at_line(const std::string& source, size_t line, const auto& action) {
-    try {
-        action();
-    } catch (const Error& error) {
-        throw Error("{}: line {}: {}", source, line, error.what());
-    }
-}
-
 // Removes a leading "[N]" from `text`, and returns N, or else zero.
 unsigned take_port(std::string_view& text, const Node& node) {
     const size_t close = text.find(']');

@@ -37,7 +37,7 @@ public:
                   .name = style_.prefix + name,
                   .description = style_.prefix + name,
                   .ports = ports};
-        node.lids.resize(node.is_switch() ? 1 : ports);
+        node.lids.resize(node.end_ports());
         topology_.nodes.push_back(std::move(node));
         return topology_.nodes.size() - 1;
     }

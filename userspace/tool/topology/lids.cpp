@@ -77,7 +77,7 @@ private:
 
 void assign_lids(Topology& topology, std::span<const LidLine> lines, Diagnostics& diagnostics) {
     for (Node& node : topology.nodes) {
-        node.lids.resize(node.is_switch() ? 1 : node.ports);
+        node.lids.resize(node.end_ports());
     }
     LidTable table(topology, diagnostics);
     for (const LidLine& entry : lines) {

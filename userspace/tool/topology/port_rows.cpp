@@ -267,7 +267,7 @@ private:
         node.description = fit_description(first.description, first.line, diagnostics_);
         node.guid = derive_node_guid(ports);
         node.name = unique_name(node, first.line);
-        node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+        node.port_guids.resize(node.end_ports());
         const EndPort* previous = nullptr;
         for (EndPort* end : ports) {
             if (previous != nullptr && previous->port == end->port) {

@@ -55,7 +55,7 @@ private:
             diagnostics_.fail(entry.line, "duplicate node {}: it is defined on line {}",
                               quote(node.name), parsed_.nodes[other->second].line);
         }
-        node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+        node.port_guids.resize(node.end_ports());
         if (node.is_switch()) {
             register_port_guid({index, 0}, node.port_guids[0], entry.guid_line);
             own_lids_.push_back({entry.line, {index, 0}, entry.lid});

@@ -77,7 +77,7 @@ private:
                  .device_id = static_cast<uint16_t>(reply.number(SOFTIB_A_DEVICE_ID)),
                  .enhanced_port0 = reply.has(SOFTIB_A_ENHANCED_PORT0),
                  .lids = {lid_of(reply)}});
-        node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+        node.port_guids.resize(node.end_ports());
         node.lids.resize(node.port_guids.size());
         by_name_.emplace(node.name, whole.node);
         direct(whole, "name " + shell_word(node.name));

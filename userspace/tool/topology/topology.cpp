@@ -69,7 +69,7 @@ void assign_missing_guids(Topology& topology) {
     GuidPool pool;
     std::unordered_set<Guid> stated_ports;
     for (Node& node : topology.nodes) {
-        node.port_guids.resize(node.is_switch() ? 1 : node.ports);
+        node.port_guids.resize(node.end_ports());
         pool.reserve(node.guid);
         for (const Guid guid : node.port_guids) {
             pool.reserve(guid);

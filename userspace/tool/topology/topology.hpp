@@ -67,6 +67,7 @@ struct Node {
     std::vector<PortLid> lids = {};  // indexed like port_guids
     std::vector<Directive> directives = {};
 
+    size_t end_ports() const { return is_switch() ? 1 : ports; }
     size_t port_index(unsigned port) const { return is_switch() ? 0 : port - 1; }
     Guid port_guid(unsigned port) const { return port_guids[port_index(port)]; }
     PortLid lid(unsigned port) const {

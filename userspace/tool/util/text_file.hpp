@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "util/error.hpp"
+
 namespace softib {
 
 // Returns a file's text without its byte-order mark. UTF-16, which must have one, is converted to
@@ -42,5 +44,14 @@ std::string replace_lookalikes(std::string_view line);
 // A hint to append to an error about `line`. It is empty unless the line has colour codes, or bytes
 // that are not printable UTF-8.
 std::string_view encoding_hint(std::string_view line);
+
+// Runs `action`, and starts the message of its Error with "SOURCE: line N: ".
+void at_line(const std::string& source, size_t line, const auto& action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        throw Error("{}: line {}: {}", source, line, error.what());
+    }
+}
 
 }  // namespace softib

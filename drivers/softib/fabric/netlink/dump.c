@@ -39,23 +39,26 @@ int softib_dump_message(struct softib_dump *dump, softib_fill_fn *fill, const vo
 			       fill(dump, item));
 }
 
+/*
+ * The runner is locked once for all ports that fit in the buffer, because each lock reads the clock
+ * and recalls the shards.
+ */
 int softib_dump_ports(struct softib_dump *dump, softib_fill_fn *fill)
 {
-	struct softib_nl_target *target = &dump->target;
+	struct softib_node *node = dump->target.node;
+	int err = 0;
 
-	softib_for_each_target_port(number, target) {
-		int err;
-
+	softib_runner_lock(node->runner);
+	softib_for_each_target_port(number, &dump->target) {
 		if (number < dump->position->item)
 			continue;
 		dump->position->item = number;
-		softib_runner_lock(target->node->runner);
-		err = softib_dump_message(dump, fill, &target->node->managed->ports[number - 1]);
-		softib_runner_unlock(target->node->runner);
+		err = softib_dump_message(dump, fill, &node->managed->ports[number - 1]);
 		if (err)
-			return err;
+			break;
 	}
-	return 0;
+	softib_runner_unlock(node->runner);
+	return err;
 }
 
 bool softib_put_netdev(struct sk_buff *skb, const struct net_device *netdev)

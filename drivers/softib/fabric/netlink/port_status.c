@@ -142,26 +142,9 @@ static bool put_status(struct softib_dump *dump, const void *item)
 	return false;
 }
 
-/*
- * Unlike softib_dump_ports(), this locks the runner once for all ports that fit in the buffer,
- * because each lock reads the clock and recalls the shards.
- */
 static int show_status(struct softib_dump *dump)
 {
-	struct softib_node *node = dump->target.node;
-	int err = 0;
-
-	softib_runner_lock(node->runner);
-	softib_for_each_target_port(number, &dump->target) {
-		if (number < dump->position->item)
-			continue;
-		dump->position->item = number;
-		err = softib_dump_message(dump, put_status, &node->managed->ports[number - 1]);
-		if (err)
-			break;
-	}
-	softib_runner_unlock(node->runner);
-	return err;
+	return softib_dump_ports(dump, put_status);
 }
 
 int softib_nl_status_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
