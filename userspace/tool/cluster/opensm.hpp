@@ -8,7 +8,7 @@
 
 namespace softib {
 
-// Starts opensm on the fabric's first cabled device, and waits until it reports SUBNET UP.
+// Starts opensm on the first device whose link is up, and waits until it reports SUBNET UP.
 void start_opensm(Module& module, const ClusterState& state, const Plan& plan);
 // Does nothing if none is running.
 void stop_opensm(const ClusterState& state);

@@ -7,8 +7,8 @@
 //   hosts           the /etc/hosts of the nodes
 //   rsh, hydra.hosts, openmpi.hosts     for MPI's launchers
 //   management      the namespace of the management network
-//   nodes/NAME/     net and ipc (namespaces), shm/, hcas (their parents in sysfs), and its two
-//   addresses opensm/         its log, its output and its cache
+//   nodes/NAME/     net and ipc (namespaces), shm/, hcas (their parents in sysfs), its addresses
+//   opensm/         its log, its output and its cache
 #pragma once
 
 #include <optional>
