@@ -12,7 +12,7 @@ UML_SOURCE_SUITE=trixie-backports
 declare -A KERNEL_FRAGMENTS=(
 	[native]="base drivers native"
 	[native-debug]="base drivers native checkers native-debug"
-	[debug]="base drivers linux-6.12 qemu checkers"
+	[debug]="base drivers linux-6.12 qemu huge-pages checkers"
 	[kcsan]="base qemu kcsan"
 )
 declare -A KERNEL_MINUTES=([native]=5 [native-debug]=9 [debug]=16 [kcsan]=8)
