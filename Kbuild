@@ -7,17 +7,17 @@ softib-objects += $(addprefix fabric/netlink/,cable.o capture.o dump.o fabric.o 
 	fault.o forwarding.o netlink-gen.o node.o port_status.o qos.o qp.o request.o route.o)
 softib-objects += $(addprefix fabric/topology/,cable.o client.o elected_switch.o fabric.o \
 	gc.o identity.o net.o node.o rdma_link.o switch_listen.o)
-softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o ipoib_quirk.o memlock.o \
-	mmap.o mr.o multicast.o mw.o parent.o poll.o port.o port_event.o post.o qp.o qp_attr.o \
-	removal.o srq.o unsent.o)
-softib-objects += $(addprefix transport/,hca.o migration.o multicast.o path.o qp.o \
-	qp_state.o receive.o send.o shard.o smp_responder.o uc.o ud.o)
+softib-objects += $(addprefix verbs/,ah.o context.o cq.o device.o dm.o dmabuf.o fast_reg.o \
+	ipoib_quirk.o memlock.o mmap.o mr.o multicast.o mw.o parent.o poll.o port.o port_event.o \
+	post.o qp.o qp_attr.o removal.o srq.o unsent.o)
+softib-objects += $(addprefix transport/,hca.o migration.o multicast.o paging.o path.o qp.o \
+	qp_state.o receive.o send.o shard.o smp_responder.o tag_matching.o uc.o ud.o)
 softib-objects += $(addprefix transport/cc/,becn.o cwnd.o dcqcn.o throttle.o)
 softib-objects += $(addprefix transport/diag/,inject.o qp_status.o strict.o)
 softib-objects += $(addprefix transport/mr/,bind.o mr.o)
 softib-objects += $(addprefix transport/queue/,cq.o ring.o rq.o sq.o srq.o wr_opcode.o)
-softib-objects += $(addprefix transport/rc/,atomic.o completer.o requester.o resources.o \
-	responder.o retry.o verify_op.o)
+softib-objects += $(addprefix transport/rc/,atomic.o completer.o flush.o requester.o \
+	resources.o responder.o retry.o verify_op.o)
 softib-objects += $(addprefix router/,neighbors.o router.o routes.o)
 softib-objects += $(addprefix switch/,adaptive.o egress.o forward.o mad.o marking.o paths.o \
 	switch.o)
@@ -34,7 +34,6 @@ softib-objects += $(addprefix carrier/,endpoint.o ethernet.o frame_pool.o rx_que
 softib-objects += $(addprefix engine/,engine.o runner.o shard.o)
 softib-objects += $(addprefix wire/,crc32.o crc32_fold.o opcode.o packet.o roce.o \
 	unparsed.o vector.o)
-softib-y := $(addprefix drivers/softib/,$(softib-objects))
 
 ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -I$(src) \
 	-D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
@@ -55,4 +54,18 @@ softib-features += $(call softib-probe,TUNNEL_FLAGS,net/udp_tunnel.h,tunnel_xmit
 softib-features += $(call softib-probe,GENL_SPLIT_OPS,net/genetlink.h,struct genl_split_ops\b)
 softib-features += $(call softib-probe,SPEED_XDR,rdma/ib_verbs.h,\bIB_SPEED_XDR\b)
 softib-features += $(call softib-probe,WQ_PERCPU,linux/workqueue.h,\bWQ_PERCPU\s*=)
+softib-features += $(call softib-probe,COMP_CNTRS,rdma/ib_verbs.h,\*create_comp_cntr\b)
+softib-features += $(call softib-probe,REG_DMABUF_BUNDLE,rdma/ib_verbs.h,mr_dmabuf\b[^;]*attr_bundle)
+softib-features += $(call softib-probe,DMA_BUF_UNLOCKED,linux/dma-buf.h,\bdma_buf_vmap_unlocked\b)
+softib-features += $(call softib-probe,MOVE_NOTIFY,linux/dma-buf.h,\*move_notify\b)
+softib-features += $(call softib-probe,UNQUOTED_NS,linux/module.h,import_ns. __stringify)
+softib-features += $(call softib-probe,GUP_VMAS,linux/mm.h,long get_user_pages_remote\b[^;]*vmas)
 ccflags-y += $(softib-features)
+
+ifdef CONFIG_INFINIBAND_ON_DEMAND_PAGING
+softib-objects += $(addprefix verbs/odp/,fault.o mirror.o verbs.o)
+endif
+ifneq ($(filter -DHAVE_COMP_CNTRS,$(softib-features)),)
+softib-objects += verbs/comp_cntr.o
+endif
+softib-y := $(addprefix drivers/softib/,$(softib-objects))

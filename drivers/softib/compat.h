@@ -38,11 +38,23 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 /* The length from which a CRC repays entering an FPU section. That is free in User Mode Linux. */
 #define SOFTIB_VECTOR_CRC_FROM		(IS_ENABLED(CONFIG_UML) ? 16 : 256)
 
-/* The device capabilities for FLUSH and ATOMIC WRITE. softib has no persistent memory. */
+/*
+ * The device capabilities for FLUSH and ATOMIC WRITE. Only newer kernels name the two bits for them
+ * on on-demand memory, but all pass those on to user space.
+ */
 #ifdef HAVE_PLACEMENT_VERBS
-#define SOFTIB_PLACEMENT_CAPABILITIES	(IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
+#define SOFTIB_PLACEMENT_CAPABILITIES	(IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE | \
+	(IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) ? IB_DEVICE_FLUSH_PERSISTENT : 0))
+#define SOFTIB_PLACEMENT_ODP_CAPABILITIES	(BIT(6) | BIT(7))
 #else
 #define SOFTIB_PLACEMENT_CAPABILITIES	0
+#define SOFTIB_PLACEMENT_ODP_CAPABILITIES	0
+#endif
+
+#ifdef HAVE_COMP_CNTRS
+#define SOFTIB_HAS_COMP_CNTRS		true
+#else
+#define SOFTIB_HAS_COMP_CNTRS		false
 #endif
 
 /* The highest speed that the RDMA core has a code for. */
@@ -83,6 +95,46 @@ static inline struct ib_udata *softib_cq_udata(struct softib_cq_caller *caller)
 #define SOFTIB_REG_MR_CALLER		struct ib_dmah *dmah, struct ib_udata *udata
 #else
 #define SOFTIB_REG_MR_CALLER		struct ib_udata *udata
+#endif
+
+/* The last arguments of reg_user_mr_dmabuf. */
+#if defined(HAVE_REG_MR_DMAH)
+#define SOFTIB_REG_DMABUF_CALLER	struct ib_dmah *dmah, struct uverbs_attr_bundle *attrs
+#elif defined(HAVE_REG_DMABUF_BUNDLE)
+#define SOFTIB_REG_DMABUF_CALLER	struct uverbs_attr_bundle *attrs
+#else
+#define SOFTIB_REG_DMABUF_CALLER	struct ib_udata *udata
+#endif
+
+#ifndef HAVE_DMA_BUF_UNLOCKED
+#define dma_buf_vmap_unlocked		dma_buf_vmap
+#define dma_buf_vunmap_unlocked		dma_buf_vunmap
+#endif
+
+/* An importer that pins a dma-buf is told of no move, but older kernels insist on the callback. */
+#ifdef HAVE_MOVE_NOTIFY
+struct dma_buf_attachment;
+
+static inline void softib_ignore_move(struct dma_buf_attachment *attachment)
+{
+}
+
+#define SOFTIB_PINNED_IMPORTER_OPS	.move_notify = softib_ignore_move,
+#else
+#define SOFTIB_PINNED_IMPORTER_OPS
+#endif
+
+#ifdef HAVE_UNQUOTED_NS
+#define SOFTIB_IMPORT_NS(name)		MODULE_IMPORT_NS(name)
+#else
+#define SOFTIB_IMPORT_NS(name)		MODULE_IMPORT_NS(#name)
+#endif
+
+#ifdef HAVE_GUP_VMAS
+#define softib_get_user_pages(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#else
+#define softib_get_user_pages		get_user_pages_remote
 #endif
 
 #ifndef HAVE_UMEM_GET_VA

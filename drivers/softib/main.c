@@ -6,6 +6,7 @@
 
 #include "fabric/topology/topology.h"
 #include "verbs/objects.h"
+#include "verbs/odp/odp.h"
 #include "wire/vector.h"
 
 static int __init softib_init(void)
@@ -19,9 +20,12 @@ static int __init softib_init(void)
 	if (err)
 		return err;
 	softib_vector_init();
-	err = softib_client_init();
+	err = softib_odp_init();
 	if (err)
 		goto err_workqueue;
+	err = softib_client_init();
+	if (err)
+		goto err_odp;
 	err = softib_gc_init();
 	if (err)
 		goto err_client;
@@ -35,6 +39,8 @@ err_gc:
 	softib_gc_exit();
 err_client:
 	softib_client_exit();
+err_odp:
+	softib_odp_exit();
 err_workqueue:
 	softib_workqueue_exit();
 	return err;
@@ -47,6 +53,7 @@ static void __exit softib_exit(void)
 	softib_gc_exit();
 	softib_memlock_exit();
 	softib_client_exit();
+	softib_odp_exit();
 	softib_workqueue_exit();
 }
 

@@ -11,6 +11,7 @@
 
 extern "C" {
 #include <linux/crc32.h>
+#include <linux/libnvdimm.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
@@ -36,6 +37,7 @@ bool is_refused(gfp_t flags) {
 }  // namespace
 
 std::function<bool()> allocation_fails;
+std::function<void(const void*, size_t)> on_write_back;
 
 void seed_random(uint64_t seed) {
     generator.seed(seed);
@@ -66,6 +68,12 @@ void* kcalloc(size_t count, size_t size, gfp_t flags) {
 
 void kfree(const void* memory) {
     free(const_cast<void*>(memory));
+}
+
+void arch_wb_cache_pmem(void* address, size_t size) {
+    if (softib::shim::on_write_back) {
+        softib::shim::on_write_back(address, size);
+    }
 }
 
 // zlib complements both ends, and takes a null pointer as a request for its seed.

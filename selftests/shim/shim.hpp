@@ -12,5 +12,7 @@ void seed_random(uint64_t seed);
 
 // If set, it is asked before each atomic allocation, which fails if it says so.
 extern std::function<bool()> allocation_fails;
+// If set, it is told of each range that is written back to persistent memory.
+extern std::function<void(const void*, size_t)> on_write_back;
 
 }  // namespace softib::shim

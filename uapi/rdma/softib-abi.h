@@ -83,6 +83,23 @@ struct softib_create_ah_resp {
 	__u32 reserved;
 };
 
+/* Methods of the module's own. Their numbers, and their attributes', are in the driver's range. */
+enum softib_methods {
+	/* Of UVERBS_OBJECT_DM. Its driver response is struct softib_query_dm_resp. */
+	SOFTIB_METHOD_QUERY_DM		= 0x1000,
+	/* Of UVERBS_OBJECT_SRQ. It takes struct softib_tag_op, and gives softib_tag_op_resp. */
+	SOFTIB_METHOD_TAG_OP		= 0x1000,
+};
+
+/* The attribute that names the object of either method. The driver data has the two before it. */
+#define SOFTIB_ATTR_HANDLE		0x1002
+
+/* Where to mmap() device memory on the command descriptor. */
+struct softib_query_dm_resp {
+	__aligned_u64 mmap_offset;
+	__aligned_u64 length;
+};
+
 enum softib_ring_flags {
 	/* SQ, RQ: after a post, send POST_SEND or POST_RECV with no work requests. */
 	SOFTIB_RING_NEED_DOORBELL	= 1 << 0,
@@ -224,11 +241,53 @@ struct softib_recv_wqe {
 	__u32 reserved;
 };
 
+#define SOFTIB_MAX_TAG_SGE		4
+
+/* The values are those of enum ibv_ops_wr_opcode and enum ibv_ops_flags. */
+enum softib_tag_opcode {
+	SOFTIB_TAG_ADD			= 0,
+	SOFTIB_TAG_DEL			= 1,
+	SOFTIB_TAG_SYNC			= 2,
+};
+
+enum softib_tag_op_flags {
+	SOFTIB_TAG_OP_SIGNALED		= 1 << 0,
+	SOFTIB_TAG_OP_SYNC		= 1 << 1,
+};
+
+/* An operation on the list of a tag matching SRQ. It has taken effect when the method returns. */
+struct softib_tag_op {
+	__aligned_u64 wr_id;
+	__u8 opcode;		/* enum softib_tag_opcode */
+	__u8 flags;		/* enum softib_tag_op_flags */
+	__u16 num_sge;
+	__u32 unexpected_count;	/* with SOFTIB_TAG_OP_SYNC */
+	__u32 handle;		/* of the tag to delete */
+	__u32 reserved;
+	__aligned_u64 recv_wr_id;
+	__aligned_u64 tag;
+	__aligned_u64 mask;
+	struct softib_sge sge[SOFTIB_MAX_TAG_SGE];
+};
+
+struct softib_tag_op_resp {
+	__u32 handle;		/* of the tag that was added */
+	__u32 reserved;
+};
+
 /* Values of struct ibv_wc that the kernel's headers lack, or define differently. */
 #define SOFTIB_WC_FLUSH			8
 #define SOFTIB_WC_ATOMIC_WRITE		9
+#define SOFTIB_WC_TM_ADD		130	/* IBV_WC_TM_DEL and IBV_WC_TM_SYNC follow */
+#define SOFTIB_WC_TM_RECV		133
+#define SOFTIB_WC_TM_NO_TAG		134
 #define SOFTIB_WC_VERIFY		135	/* IBV_WC_DRIVER1 */
 #define SOFTIB_WC_WITH_INV		0x8
+#define SOFTIB_WC_TM_SYNC_REQ		0x10
+#define SOFTIB_WC_TM_MATCH		0x20
+#define SOFTIB_WC_TM_DATA_VALID		0x40
+#define SOFTIB_WC_TM_ERR		22
+#define SOFTIB_WC_TM_RNDV_INCOMPLETE	23
 
 /* The @vendor_err of a VERIFY that has run, and found another digest. */
 #define SOFTIB_VERIFY_MISMATCH		1
@@ -238,7 +297,10 @@ struct softib_recv_wqe {
 /* A CQE. @status, @opcode and @wc_flags hold the values of struct ibv_wc. */
 struct softib_cqe {
 	__aligned_u64 wr_id;
-	__aligned_u64 owner;	/* a kernel QP's struct ib_qp; zero in user space */
+	union {
+		__aligned_u64 owner;	/* a kernel QP's struct ib_qp */
+		__aligned_u64 tag;	/* in user space: zero, except with SOFTIB_WC_TM_MATCH */
+	};
 	__u32 qp_num;
 	__u32 byte_len;
 	union {
@@ -257,7 +319,8 @@ struct softib_cqe {
 	__u32 vendor_err;
 	__aligned_u64 timestamp;	/* CLOCK_MONOTONIC in ns, if the CQ asked */
 	__u16 vlan;		/* UD on RoCE: SOFTIB_CQE_VLAN | VLAN ID, or zero */
-	__u16 reserved[3];
+	__u16 reserved;
+	__u32 app_ctx;		/* with SOFTIB_WC_TM_MATCH */
 };
 
 #endif /* SOFTIB_ABI_H */

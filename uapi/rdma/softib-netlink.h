@@ -77,6 +77,7 @@ enum softib_speed {
  * @SOFTIB_WAIT_ACK: Earlier packets must be acknowledged first.
  * @SOFTIB_WAIT_READ_SLOT: It has max_rd_atomic READs and atomics outstanding.
  * @SOFTIB_WAIT_FENCE: A fenced WQE waits for earlier READs and atomics.
+ * @SOFTIB_WAIT_PAGE_FAULT: A page of an on-demand MR is not present.
  */
 enum softib_wait {
 	SOFTIB_WAIT_NOTHING,
@@ -90,6 +91,7 @@ enum softib_wait {
 	SOFTIB_WAIT_ACK,
 	SOFTIB_WAIT_READ_SLOT,
 	SOFTIB_WAIT_FENCE,
+	SOFTIB_WAIT_PAGE_FAULT,
 };
 
 /**
@@ -142,6 +144,9 @@ enum softib_hint {
  *   IBV_EVENT_DEVICE_FATAL.
  * @SOFTIB_FAULT_BER: Damages the bits that the port receives, at the ratio
  *   BER. That changes to FINAL_BER during TIME, if those are given.
+ * @SOFTIB_FAULT_PAGE_FAULT: Makes an access to on-demand memory fault although
+ *   it is present.
+ * @SOFTIB_FAULT_PAGE_DELAY: Makes a page fault take at least TIME.
  */
 enum softib_fault_kind {
 	SOFTIB_FAULT_LOSS = 1,
@@ -155,6 +160,8 @@ enum softib_fault_kind {
 	SOFTIB_FAULT_EVENT,
 	SOFTIB_FAULT_FATAL,
 	SOFTIB_FAULT_BER,
+	SOFTIB_FAULT_PAGE_FAULT,
+	SOFTIB_FAULT_PAGE_DELAY,
 };
 
 enum softib_attr {

@@ -161,6 +161,9 @@ definitions:
       -
         name: fence
         doc: A fenced WQE waits for earlier READs and atomics.
+      -
+        name: page-fault
+        doc: A page of an on-demand MR is not present.
   -
     name: hint
     type: enum
@@ -242,6 +245,12 @@ definitions:
         doc: >-
           Damages the bits that the port receives, at the ratio BER. That
           changes to FINAL_BER during TIME, if those are given.
+      -
+        name: page-fault
+        doc: Makes an access to on-demand memory fault although it is present.
+      -
+        name: page-delay
+        doc: Makes a page fault take at least TIME.
 
 attribute-sets:
   -

@@ -7,6 +7,7 @@
 #include "mgmt/agent.h"
 #include "transport/mr/mr.h"
 #include "transport/multicast.h"
+#include "transport/paging.h"
 #include "transport/path.h"
 
 /*
@@ -27,13 +28,20 @@ struct softib_hca;
 struct softib_qp;
 struct softib_srq;
 
-/* Calls up to the verbs layer, made with the engine lock held. */
+/*
+ * Calls up to the verbs layer, made with the engine lock held. @start_page_fault makes @access
+ * possible, and with it as much of @length bytes from its address as is quick. It returns NULL
+ * without memory. Once @put_page_fault has been called for a fault, that no longer kicks @task.
+ */
 struct softib_hca_ops {
 	void (*qp_event)(struct softib_qp *qp, enum ib_event_type type);
 	void (*srq_limit)(struct softib_srq *srq);
 	void (*port_event)(struct softib_hca *hca, u8 port_number,
 			   enum ib_event_type type);
 	void (*report)(struct softib_hca *hca, u8 port_number, const char *text);
+	struct softib_page_fault *(*start_page_fault)(const struct softib_odp_access *access,
+						      u32 length, struct softib_task *task);
+	void (*put_page_fault)(struct softib_page_fault *fault);
 };
 
 /* A CCTI: an index into the congestion control table, and when its timer period began. */
@@ -140,6 +148,7 @@ struct softib_hca {
 	struct softib_progress progress[SOFTIB_PROGRESS_BUCKETS];
 	struct list_head delayed_acks;	/* QPs that delayed an ACK since QP1 last ran */
 	struct softib_fatal fatal;
+	atomic_long_t held_bytes;	/* in the packets that its QPs keep during page faults */
 
 	/* Scratch space for the one packet being sent and the one being received. */
 	struct softib_qp *sender;	/* of @outgoing; NULL for a keepalive or a queued packet */
@@ -177,7 +186,7 @@ bool softib_qp_build_addressed(struct softib_qp *qp, struct softib_packet *packe
 /* Returns true if the addresses and P_Key of @packet, arriving at @port, are right for @qp. */
 bool softib_qp_accepts(const struct softib_qp *qp, const struct softib_port *port,
 		       const struct softib_packet *packet);
-/* Passes a packet to a connected QP that accepts it, and is in RTR or RTS. */
+/* Passes a packet to a QP that has accepted it. Held packets come this way too. */
 void softib_qp_deliver(struct softib_qp *qp, const struct softib_packet *packet);
 
 struct softib_packet *softib_hca_pull(struct softib_port *port, u8 lane);

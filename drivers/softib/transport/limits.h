@@ -12,6 +12,10 @@
 #define SOFTIB_MAX_CQE		262144
 #define SOFTIB_MAX_FAST_PAGES	512
 #define SOFTIB_MAX_GROUP_QPS	64
+#define SOFTIB_MAX_TAGS		1024
+/* A rendezvous request is one packet at every path MTU. */
+#define SOFTIB_MAX_RNDV_HEADER	256
+#define SOFTIB_DM_SIZE		(4 << 20)
 
 #define SOFTIB_MAX_QPS		65536
 #define SOFTIB_MAX_CQS		65536
@@ -21,6 +25,7 @@
 #define SOFTIB_MAX_XRCDS	16384
 #define SOFTIB_MAX_MRS		262144
 #define SOFTIB_MAX_MWS		65536
+#define SOFTIB_MAX_COMP_CNTRS	65536
 #define SOFTIB_MAX_GROUPS	1024
 
 #endif

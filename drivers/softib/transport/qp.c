@@ -47,6 +47,7 @@ int softib_qp_init(struct softib_qp *qp)
 	INIT_LIST_HEAD(&qp->keepalive.node);
 	INIT_LIST_HEAD(&qp->by_peer);
 	INIT_LIST_HEAD(&qp->delayed_ack_node);
+	softib_paging_init(qp);
 	softib_task_init(&qp->task, qp->hca->engine, softib_qp_run);
 	err = softib_sq_init(&qp->sq);
 	if (err)
@@ -81,6 +82,18 @@ int softib_qp_publish(struct softib_qp *qp)
 	return 0;
 }
 
+int softib_qp_attach_cntr(struct softib_qp *qp, struct softib_comp_cntr *cntr, u32 ops)
+{
+	if (qp->state > IB_QPS_INIT)
+		return -EINVAL;
+	for (int op = 0; op < SOFTIB_CNTR_OPS; op++) {
+		if (ops & BIT(op))
+			qp->cntrs.of[op] = cntr;
+	}
+	qp->has_cntrs = true;
+	return 0;
+}
+
 void softib_qp_destroy(struct softib_qp *qp)
 {
 	if (!softib_is_special_qp(qp->type)) {
@@ -97,6 +110,8 @@ void softib_qp_destroy(struct softib_qp *qp)
 	list_del(&qp->by_peer);
 	list_del(&qp->delayed_ack_node);
 	softib_qp_unschedule_send(qp);
+	softib_paging_reset(qp);
+	softib_rq_abandon(qp);
 	softib_task_cancel(&qp->task);
 	softib_ring_close(&qp->sq.ring);
 	softib_ring_close(&qp->rq.ring);

@@ -9,6 +9,8 @@
  *   shard.c      connections in memory that run on other CPUs
  *   ud.c, uc.c   the UD and UC services
  *   rc/          the RC and XRC services
+ *   paging.c     page faults
+ *   tag_matching.c  tagged buffers, and rendezvous
  *   migration.c  automatic path migration
  *   queue/       the SQ, RQ, SRQ and CQ
  *   cc/          rate limits and congestion control
@@ -20,6 +22,7 @@
 #include "link/rtt.h"
 #include "mgmt/trap.h"
 #include "transport/hca.h"
+#include "transport/queue/comp_cntr.h"
 #include "transport/queue/cq.h"
 #include "transport/queue/rq.h"
 #include "transport/queue/sq.h"
@@ -110,6 +113,7 @@ struct softib_responder {
 	u32 rkey;
 	u32 length;
 	struct softib_partial_word partial;
+	u64 flushed;		/* bytes that the current FLUSH has made persistent */
 
 	bool awaits_resend;	/* has sent a NAK, and silently drops later PSNs */
 	bool ack_due;		/* an ACK, or the NAK in @syndrome, is to be sent */
@@ -206,6 +210,8 @@ struct softib_qp {
 	bool draining;
 	bool lost_completion;
 	bool becn_due;
+	u8 parked;		/* a bit for each enum softib_qp_part */
+	bool has_cntrs;
 	struct softib_qp_attr attr;
 	struct softib_path path;	/* for UD, copied from the current WQE's AH */
 	struct softib_alternate alternate;
@@ -234,6 +240,8 @@ struct softib_qp {
 	struct softib_delayed_ack delayed_ack;
 	struct softib_keepalive keepalive;
 	struct softib_qp_error error;
+	struct softib_page_wait page_waits[SOFTIB_QP_PARTS];
+	struct softib_qp_cntrs cntrs;
 };
 
 /*
@@ -278,6 +286,11 @@ void softib_qp_abort(struct softib_qp *qp, const struct softib_qp_error *err);
  * softib_is_rate(). The limit survives a transition to Reset.
  */
 void softib_qp_set_ceiling(struct softib_qp *qp, u64 ceiling);
+/*
+ * Makes @cntr count the operations in @ops, a bit for each enum softib_cntr_op, until the QP is
+ * destroyed. Returns -EINVAL unless the QP is in Reset or Init.
+ */
+int softib_qp_attach_cntr(struct softib_qp *qp, struct softib_comp_cntr *cntr, u32 ops);
 /* Query QP, except for the address vectors and the capacities. */
 void softib_qp_query(const struct softib_qp *qp, struct ib_qp_attr *attr);
 /* Returns what keeps the QP from making progress, for `softib qp show`. */
@@ -398,6 +411,44 @@ static inline void softib_qp_drop(struct softib_qp *qp, enum softib_counter reas
 {
 	softib_qp_count(qp, reason);
 	trace_softib_drop(softib_qp_port(qp)->addr.guid, reason);
+}
+
+static inline void softib_qp_count_operation(struct softib_qp *qp, enum softib_cntr_op op,
+					     bool has_failed)
+{
+	if (unlikely(qp->has_cntrs))
+		softib_cntrs_add(&qp->cntrs, op, has_failed, 1);
+}
+
+static inline bool softib_qp_is_parked(const struct softib_qp *qp, enum softib_qp_part part)
+{
+	return unlikely(qp->parked & BIT(part));
+}
+
+/*
+ * Returns true if @part may use @spans, for which a mapping has just returned @is_mapped. Otherwise
+ * the part has been parked, or else the access is refused. @wanted is what remains of the message,
+ * or zero for an access that another has preceded for the same packet.
+ */
+static inline bool softib_qp_may_access(struct softib_qp *qp, enum softib_qp_part part, bool is_mapped,
+					const struct softib_spans *spans, u32 wanted)
+{
+	if (likely(!spans->odp.table))
+		return is_mapped;
+	return softib_paging_check(qp, part, is_mapped, &spans->odp, wanted);
+}
+
+/* What the QP's task does first, in any engine. */
+static inline void softib_qp_begin_turn(struct softib_qp *qp)
+{
+	if (unlikely(qp->parked))
+		softib_paging_resume(qp);
+	/* The last response of these READs has left by now, so their memory may be reused. */
+	if (unlikely(qp->has_cntrs) && qp->cntrs.reads_answered) {
+		softib_cntrs_add(&qp->cntrs, SOFTIB_CNTR_REMOTE_RDMA_READ, false,
+				 qp->cntrs.reads_answered);
+		qp->cntrs.reads_answered = 0;
+	}
 }
 
 static inline struct softib_progress *softib_qp_progress(const struct softib_qp *qp)

@@ -19,6 +19,8 @@ static void enter_error(struct softib_qp *qp)
 		softib_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 	softib_qp_set_state(qp, IB_QPS_ERR);
 	qp->draining = false;
+	if (qp->parked)
+		softib_task_schedule(&qp->task);
 }
 
 bool softib_qp_flush(struct softib_qp *qp)
@@ -183,7 +185,10 @@ static void set_requester(struct softib_qp *qp, const struct ib_qp_attr *attr, i
 static void reset(struct softib_qp *qp)
 {
 	softib_sq_reset(&qp->sq);
+	softib_rq_abandon(qp);
 	softib_rq_reset(&qp->rq);
+	softib_paging_reset(qp);
+	qp->cntrs.reads_unanswered = 0;
 	softib_cq_publish_all(qp->sq.cq);
 	softib_cq_publish_all(qp->rq.cq);
 	qp->lost_completion = false;

@@ -116,6 +116,8 @@ void softib_qp_deliver(struct softib_qp *qp, const struct softib_packet *packet)
 {
 	if (qp->service == SOFTIB_UC)
 		softib_uc_receive(qp, packet);
+	else if (unlikely(qp->service == SOFTIB_UD))
+		softib_ud_receive(qp, packet);
 	else
 		rc_receive(qp, packet);
 }

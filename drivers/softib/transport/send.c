@@ -13,7 +13,10 @@
 /* A QP that a request has moved to Error still sends its pending responses and its NAK. */
 static __always_inline bool rc_is_ready(struct softib_qp *qp)
 {
-	return qp->responder.ack_due || qp->responder.res_count || softib_requester_is_ready(qp);
+	if (qp->responder.res_count ? !softib_qp_is_parked(qp, SOFTIB_TX_RESPONSES) :
+				      qp->responder.ack_due)
+		return true;
+	return softib_requester_is_ready(qp);
 }
 
 static __always_inline bool is_ready(struct softib_qp *qp)
@@ -220,12 +223,22 @@ static __always_inline void finish_packet(struct softib_qp *qp, struct softib_pa
 	softib_packet_finalize(packet);
 }
 
+/* A flow keeps one UDP source port, which Ethernet switches hash to choose among their links. */
+static u16 source_port(const struct softib_qp *qp, const struct softib_packet *packet)
+{
+	u32 flow = qp->path.flow_label ?: qp->number * 0x9e37 ^ packet->dest_qpn;
+
+	return 0xc000 | ((flow ^ flow >> 14) & 0x3fff);
+}
+
 /* The QP must have a pending response. */
 static void build_keepalive_ack(struct softib_qp *qp, struct softib_packet *packet)
 {
 	address_packet(qp, packet);
 	begin_packet(qp, packet);
 	softib_responder_build_keepalive(qp, packet);
+	if (softib_qp_port(qp)->is_roce)
+		packet->ethernet.source_port = source_port(qp, packet);
 	finish_packet(qp, packet);
 }
 
@@ -256,6 +269,8 @@ static __always_inline bool requester_sends_next(struct softib_qp *qp)
 	softib_delayed_ack_release(qp);
 	if (!responder->res_count)
 		return !responder->ack_due;
+	if (softib_qp_is_parked(qp, SOFTIB_TX_RESPONSES))
+		return true;
 	responder->response_was_last =
 		!(responder->response_was_last && softib_requester_is_ready(qp));
 	return !responder->response_was_last;
@@ -278,14 +293,6 @@ static __always_inline bool build_transport(struct softib_qp *qp, struct softib_
 	default:
 		return rc_build(qp, packet);
 	}
-}
-
-/* A flow keeps one UDP source port, which Ethernet switches hash to choose among their links. */
-static u16 source_port(const struct softib_qp *qp, const struct softib_packet *packet)
-{
-	u32 flow = qp->path.flow_label ?: qp->number * 0x9e37 ^ packet->dest_qpn;
-
-	return 0xc000 | ((flow ^ flow >> 14) & 0x3fff);
 }
 
 static noinline bool build_roce(struct softib_qp *qp, struct softib_packet *packet)
@@ -324,7 +331,7 @@ static __always_inline bool build_content(struct softib_qp *qp, struct softib_pa
 	return unlikely(qp->becn_due) ? build_becn(qp, packet) : build_transport(qp, packet);
 }
 
-/* Builds the next packet of a QP that is ready to send. Returns false on a WQE or R_Key error. */
+/* Builds the next packet of a QP that is ready to send. False on an error or a page fault. */
 static bool softib_qp_build(struct softib_qp *qp, struct softib_packet *packet)
 {
 	address_packet(qp, packet);
@@ -443,6 +450,7 @@ void softib_qp_run(struct softib_task *task)
 		if (softib_qp_enter_shard(qp))
 			return;
 	}
+	softib_qp_begin_turn(qp);
 	if (qp->lost_completion && qp->state != IB_QPS_ERR) {
 		softib_qp_record_error(qp, &(struct softib_qp_error){
 					       .kind = SOFTIB_CAUSE_CQ_OVERRUN });

@@ -45,19 +45,31 @@ static void extend_ack_timer(const struct softib_sharded_qp *end)
 		softib_requester_restart_ack_timer(end->qp);
 }
 
+/* Sending to a peer that holds packets would only make it copy more. It holds them not for long. */
+static __always_inline bool holds_packets(const struct softib_qp *qp)
+{
+	return unlikely(qp->parked) && (qp->page_waits[SOFTIB_RX_REQUESTS].held_bytes ||
+					qp->page_waits[SOFTIB_RX_RESPONSES].held_bytes);
+}
+
 /* The QP's task while it is in a shard. */
 static void run_in_shard(struct softib_task *task)
 {
 	struct softib_qp *qp = container_of(task, struct softib_qp, task);
 	struct softib_sharded_qp *end = qp->sharded;
+	bool held_packets = holds_packets(qp);
 
+	softib_qp_begin_turn(qp);
+	if (held_packets && !holds_packets(qp))
+		softib_task_schedule(&end->peer->task);
 	if (qp->service == SOFTIB_RC && !must_leave(end)) {
 		extend_ack_timer(end);
 		softib_requester_check_timers(qp);
 		softib_responder_check_credit(qp);
 	}
 	qp->quantum_left = SOFTIB_SEND_QUANTUM;
-	while (task->engine->budget > 0 && !must_leave(end) && softib_qp_is_ready(qp))
+	while (task->engine->budget > 0 && !must_leave(end) && !holds_packets(end->peer) &&
+	       softib_qp_is_ready(qp))
 		transfer(end);
 	/* The ACK returns in the same turn, ahead of the peer's reply, as in the main engine. */
 	if (softib_responder_has_only_ack(end->peer) && !must_leave(end))

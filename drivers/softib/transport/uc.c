@@ -8,7 +8,7 @@ bool softib_uc_is_ready(struct softib_qp *qp)
 	const struct softib_wqe_copy *copy;
 
 	if (!softib_sq_is_idle(&qp->sq))
-		return true;
+		return !softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS);
 	if (qp->state != IB_QPS_RTS)
 		return false;
 	copy = softib_sq_peek_or_request_doorbell(qp);
@@ -26,7 +26,7 @@ bool softib_uc_build(struct softib_qp *qp, struct softib_packet *packet)
 		softib_start_swqe(qp);
 	}
 	status = softib_fill_request(qp, packet);
-	if (status)
+	if (status && !softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS))
 		softib_sq_fail(qp, status);
 	requester->unsent_psn = requester->next_psn;
 	return !status;
@@ -52,15 +52,23 @@ void softib_uc_receive(struct softib_qp *qp, const struct softib_packet *packet)
 	u8 syndrome;
 
 	softib_note_established(qp);
+	if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
+		return;
+	}
 	/* A gap in the PSNs, or a missing Last, silently drops the current message. */
 	if (responder->current_op && ((packet->traits & SOFTIB_OP_FIRST) ||
 				      ((packet->psn ^ responder->expected_psn) & SOFTIB_24_BITS))) {
 		softib_qp_drop(qp, SOFTIB_DROP_SEQUENCE);
 		forget_message(responder);
 	}
-	responder->expected_psn = packet->psn + 1;
 
 	syndrome = softib_responder_execute_uc(qp, packet);
+	if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
+		return;
+	}
+	responder->expected_psn = packet->psn + 1;
 	if (syndrome == SOFTIB_ACK) {
 		softib_responder_note_executed(qp, packet);
 		return;

@@ -30,7 +30,7 @@ bool softib_ud_is_ready(struct softib_qp *qp)
 	const struct softib_wqe_copy *copy;
 	enum ib_wc_status status;
 
-	if (qp->state != IB_QPS_RTS)
+	if (qp->state != IB_QPS_RTS || softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS))
 		return false;
 	copy = softib_sq_peek_or_request_doorbell(qp);
 	if (!copy)
@@ -48,8 +48,9 @@ bool softib_ud_build(struct softib_qp *qp, struct softib_packet *packet)
 	const struct softib_send_wqe *wqe = &copy->wqe;
 	u32 qkey = wqe->ud.remote_qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->ud.remote_qkey;
 
-	if (!softib_sq_map(qp, copy, 0, copy->length, 0, &qp->scratch->gather)) {
-		fail_wqe(qp, IB_WC_LOC_PROT_ERR);
+	if (!softib_sq_map(qp, SOFTIB_TX_REQUESTS, copy, 0, copy->length, &qp->scratch->gather)) {
+		if (!softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS))
+			fail_wqe(qp, IB_WC_LOC_PROT_ERR);
 		return false;
 	}
 	softib_sq_start(&qp->sq);
@@ -88,10 +89,11 @@ static enum ib_wc_status scatter(struct softib_qp *qp, const struct softib_packe
 	const struct kvec header = { &grh, sizeof(grh) };
 	enum ib_wc_status status;
 
-	status = softib_rq_scatter(qp, sizeof(grh), packet->payload, packet->payload_len);
+	status = softib_rq_scatter(qp, sizeof(grh), packet->payload, packet->payload_len,
+				   packet->payload_len);
 	if (status || !packet->global)
 		return status;
-	return softib_rq_scatter(qp, 0, &header, sizeof(grh));
+	return softib_rq_scatter(qp, 0, &header, sizeof(grh), 0);
 }
 
 /*
@@ -132,9 +134,14 @@ static void complete_receive(struct softib_qp *qp, const struct softib_packet *p
 
 static void accept_datagram(struct softib_qp *qp, const struct softib_packet *packet)
 {
-	int err = softib_rq_take_if_fits(qp, sizeof(packet->grh) + packet->payload_len);
 	enum ib_wc_status status;
+	int err;
 
+	if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
+		return;
+	}
+	err = softib_rq_take_if_fits(qp, sizeof(packet->grh) + packet->payload_len);
 	if (err == -EMSGSIZE) {
 		softib_qp_drop(qp, SOFTIB_DROP_LENGTH);
 		return;
@@ -147,11 +154,13 @@ static void accept_datagram(struct softib_qp *qp, const struct softib_packet *pa
 	status = scatter(qp, packet);
 	if (!status) {
 		complete_receive(qp, packet);
-		return;
+	} else if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
+	} else {
+		softib_rq_fail(qp, status);
+		/* Flush later: this QP may have sent the packet, whose WQE is not yet complete. */
+		softib_qp_fail_deferred(qp);
 	}
-	softib_rq_fail(qp, status);
-	/* Flush later: this QP may have sent the packet, and that WQE has not completed yet. */
-	softib_qp_fail_deferred(qp);
 }
 
 /* A MAD must be 256 bytes long. The Q_Key must match the QP's, except on QP0. */

@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "verbs/objects.h"
+#include "verbs/odp/odp.h"
 
 /* 4.096 us << 14 is 67 ms: an acknowledgment may wait for a descheduled CPU. */
 #define ACK_DELAY_EXPONENT	14
@@ -25,6 +26,30 @@
 			 IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B | \
 			 IB_DEVICE_MEM_MGT_EXTENSIONS | SOFTIB_PLACEMENT_CAPABILITIES)
 
+#define ODP_UD		(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV)
+#define ODP_UC		(ODP_UD | IB_ODP_SUPPORT_WRITE)
+#define ODP_RC		(ODP_UC | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | \
+			 SOFTIB_PLACEMENT_ODP_CAPABILITIES)
+
+static const struct ib_odp_caps odp_caps = {
+	.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+	.per_transport_caps = {
+		.rc_odp_caps = ODP_RC,
+		.uc_odp_caps = ODP_UC,
+		.ud_odp_caps = ODP_UD,
+		.xrc_odp_caps = ODP_RC & ~IB_ODP_SUPPORT_RECV,
+	},
+};
+
+static const struct ib_tm_caps tm_caps = {
+	.max_rndv_hdr_size = SOFTIB_MAX_RNDV_HEADER,
+	.max_num_tags = SOFTIB_MAX_TAGS,
+	.flags = IB_TM_CAP_RNDV_RC,
+	/* A list operation is over when its verb returns, so only the CQ limits them. */
+	.max_ops = SOFTIB_MAX_CQE,
+	.max_sge = SOFTIB_MAX_TAG_SGE,
+};
+
 static const int limits[SOFTIB_RESOURCES] = {
 	[SOFTIB_PDS] = SOFTIB_MAX_PDS,
 	[SOFTIB_CQS] = SOFTIB_MAX_CQS,
@@ -34,6 +59,7 @@ static const int limits[SOFTIB_RESOURCES] = {
 	[SOFTIB_SRQS] = SOFTIB_MAX_SRQS,
 	[SOFTIB_XRCDS] = SOFTIB_MAX_XRCDS,
 	[SOFTIB_MWS] = SOFTIB_MAX_MWS,
+	[SOFTIB_COMP_CNTRS] = SOFTIB_MAX_COMP_CNTRS,
 };
 
 int softib_device_get_quota(struct softib_device *device, enum softib_resource resource)
@@ -53,7 +79,8 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.vendor_part_id = SOFTIB_DEVICE_ID,
 		.hw_ver = SOFTIB_REVISION,
 		.device_cap_flags = CAPABILITIES,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_BLOCK_MULTICAST_LOOPBACK,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_BLOCK_MULTICAST_LOOPBACK |
+				    IBK_SG_GAPS_REG,
 		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK_ULL(63, SOFTIB_MIN_PAGE_SHIFT),
 		.max_pd = limits[SOFTIB_PDS],
@@ -85,7 +112,13 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.masked_atomic_cap = IB_ATOMIC_HCA,
 		.max_pkeys = softib_device_of(ibdev)->hca.ports->port.addr.pkey_count,
 		.local_ca_ack_delay = ACK_DELAY_EXPONENT,
+		.tm_caps = tm_caps,
+		.max_dm_size = SOFTIB_DM_SIZE,
 	};
+	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)) {
+		attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+		attr->odp_caps = odp_caps;
+	}
 	if (softib_device_of(ibdev)->roce) {
 		/* The core resolves no alternate path on Ethernet. */
 		attr->device_cap_flags &= ~IB_DEVICE_AUTO_PATH_MIG;
@@ -152,6 +185,8 @@ static const struct softib_hca_ops hca_ops = {
 	.srq_limit = softib_srq_dispatch_event,
 	.port_event = softib_port_event,
 	.report = report,
+	.start_page_fault = softib_start_page_fault,
+	.put_page_fault = softib_put_page_fault,
 };
 
 static void dealloc_driver(struct ib_device *ibdev)
@@ -218,6 +253,8 @@ ADD_UVERBS_ATTRIBUTES_SIMPLE(import_request, UVERBS_OBJECT_DEVICE, UVERBS_METHOD
 
 static const struct uapi_definition uapi_additions[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &import_request),
+	UAPI_DEF_CHAIN(softib_dm_uapi),
+	UAPI_DEF_CHAIN(softib_srq_uapi),
 	{}
 };
 
@@ -225,6 +262,7 @@ static void init_ibdev(struct softib_device *device)
 {
 	static const struct ib_device_ops *const all_ops[] = {
 		&device_ops, &softib_context_ops, &softib_port_ops, &softib_mr_ops,
+		&softib_fast_reg_ops, &softib_dmabuf_ops, &softib_dm_ops,
 		&softib_mw_ops, &softib_ah_ops, &softib_cq_ops,
 		&softib_poll_ops, &softib_srq_ops, &softib_qp_ops, &softib_qp_attr_ops,
 		&softib_multicast_ops, &softib_post_ops,
@@ -240,6 +278,10 @@ static void init_ibdev(struct softib_device *device)
 				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)
 		ib_set_device_ops(ibdev, all_ops[i]);
+	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING))
+		ib_set_device_ops(ibdev, &softib_odp_ops);
+	if (SOFTIB_HAS_COMP_CNTRS)
+		ib_set_device_ops(ibdev, &softib_comp_cntr_ops);
 }
 
 struct softib_device *softib_device_alloc(struct softib_runner *runner, u64 guid,

@@ -27,6 +27,7 @@ enum softib_resource {
 	SOFTIB_SRQS,
 	SOFTIB_XRCDS,
 	SOFTIB_MWS,
+	SOFTIB_COMP_CNTRS,
 	SOFTIB_RESOURCES
 };
 
@@ -38,6 +39,7 @@ struct softib_device {
 	struct softib_roce *roce;	/* &roce_link on RoCE; NULL on InfiniBand */
 	struct softib_roce roce_link;
 	atomic_t used[SOFTIB_RESOURCES];
+	atomic_t dm_pages;	/* of device memory that are allocated */
 	struct softib_port_events port_events;
 	bool is_strict;		/* new user-space queues are in strict mode */
 	bool was_strict;	/* strict mode has been on, so strict QPs may exist */

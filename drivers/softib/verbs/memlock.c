@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Charges user-space rings to RLIMIT_MEMLOCK.
+ * Charges user-space rings, and likewise device memory, to RLIMIT_MEMLOCK.
  *
  * A mapping may outlive its queue, its device and this module, so no callback can report that it
  * has ended. Instead, when a ring is freed, a reference is kept to each page that something else

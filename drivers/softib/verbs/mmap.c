@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Allocates the rings of QPs, CQs and SRQs, and maps them into user space. Also copies the driver
- * data of uverbs commands.
+ * Allocates the rings of QPs, CQs and SRQs, and maps them and device memory into user space. Also
+ * copies the driver data of uverbs commands.
  */
 #include <linux/log2.h>
 #include <linux/vmalloc.h>
@@ -9,20 +9,14 @@
 
 #include "verbs/objects.h"
 
-struct softib_mapping {
-	struct rdma_user_mmap_entry entry;
-	void *memory;
-	struct softib_memlock *charge;
-};
-
 static struct softib_mapping *mapping_of(struct rdma_user_mmap_entry *entry)
 {
 	return container_of(entry, struct softib_mapping, entry);
 }
 
-static void *alloc_memory(const struct softib_ring *ring, gfp_t gfp)
+static void *alloc_memory(size_t size, gfp_t gfp)
 {
-	return __vmalloc(PAGE_ALIGN(softib_ring_size(ring)), gfp | __GFP_ZERO | __GFP_NOWARN);
+	return __vmalloc(PAGE_ALIGN(size), gfp | __GFP_ZERO | __GFP_NOWARN);
 }
 
 void softib_mmap_free(struct rdma_user_mmap_entry *entry)
@@ -35,29 +29,37 @@ void softib_mmap_free(struct rdma_user_mmap_entry *entry)
 	kfree(mapping);
 }
 
-static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
-			  struct softib_mapping **result)
+int softib_mapping_alloc(struct ib_ucontext *context, size_t size, struct softib_mapping **result)
 {
-	struct ib_ucontext *context =
-		container_of(udata, struct uverbs_attr_bundle, driver_udata)->context;
 	struct softib_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	int err = -ENOMEM;
 
 	if (!mapping)
 		return -ENOMEM;
-	mapping->charge = softib_memlock_charge(DIV_ROUND_UP(softib_ring_size(ring), PAGE_SIZE));
+	mapping->charge = softib_memlock_charge(DIV_ROUND_UP(size, PAGE_SIZE));
 	/* Each page is also charged to the process's memory cgroup. */
 	if (mapping->charge)
-		mapping->memory = alloc_memory(ring, GFP_KERNEL_ACCOUNT);
+		mapping->memory = alloc_memory(size, GFP_KERNEL_ACCOUNT);
 	if (mapping->memory)
-		err = rdma_user_mmap_entry_insert(context, &mapping->entry, softib_ring_size(ring));
+		err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
 	if (err) {
 		softib_mmap_free(&mapping->entry);
 		return err;
 	}
-	ring->header = mapping->memory;
 	*result = mapping;
 	return 0;
+}
+
+static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
+			  struct softib_mapping **mapping)
+{
+	struct ib_ucontext *context =
+		container_of(udata, struct uverbs_attr_bundle, driver_udata)->context;
+	int err = softib_mapping_alloc(context, softib_ring_size(ring), mapping);
+
+	if (!err)
+		ring->header = (*mapping)->memory;
+	return err;
 }
 
 int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
@@ -67,7 +69,7 @@ int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
 	ring->stride = stride;
 	if (udata)
 		return alloc_for_user(ring, udata, mapping);
-	ring->header = alloc_memory(ring, GFP_KERNEL);
+	ring->header = alloc_memory(softib_ring_size(ring), GFP_KERNEL);
 	return ring->header ? 0 : -ENOMEM;
 }
 

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory regions: the DMA MR, user MRs with their pinned pages, and fast-registration MRs. */
+/* Memory regions: what all kinds share, the DMA MR, and MRs over a process's memory. */
 #include <linux/sizes.h>
 #include <rdma/ib_umem.h>
 
 #include "compat.h"
 #include "verbs/objects.h"
+#include "verbs/odp/odp.h"
+#include "verbs/pmem.h"
 
 #define USER_ACCESS	(IB_ACCESS_LOCAL_WRITE | SOFTIB_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
-			 IB_ZERO_BASED | IB_ACCESS_HUGETLB | SOFTIB_ACCESS_FLUSH_GLOBAL | \
+			 IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB | \
+			 SOFTIB_ACCESS_FLUSH_GLOBAL | SOFTIB_ACCESS_FLUSH_PERSISTENT | \
 			 IB_ACCESS_OPTIONAL)
 #define PAGE_SIZES	GENMASK(ilog2(SZ_1G), PAGE_SHIFT)
 
-/* Allocates an MR that has no key yet. NULL without memory, or at the device's limit of MRs. */
-static struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd)
+struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd)
 {
 	struct softib_device *device = softib_device_of(ibpd->device);
 	struct softib_ib_mr *mr;
@@ -27,17 +29,26 @@ static struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd)
 	return mr;
 }
 
+static void release_memory(struct softib_mr *core, struct softib_mr_memory *memory)
+{
+	if (memory->odp)
+		softib_odp_destroy(memory->odp);
+	else
+		kvfree(core->pages);
+	if (memory->dmabuf)
+		softib_dmabuf_release(memory->dmabuf);
+	ib_umem_release(memory->umem);
+}
+
 static void free_mr(struct softib_device *device, struct softib_ib_mr *mr)
 {
-	kvfree(mr->core.pages);
+	release_memory(&mr->core, &mr->memory);
 	kvfree(mr->staged.pages);
-	ib_umem_release(mr->umem);
 	kfree(mr);
 	softib_device_put_quota(device, SOFTIB_MRS);
 }
 
-/* Gives @mr its L_Key and R_Key. Frees it if that fails, or if @err says that its set-up did. */
-static struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *mr, int err)
+struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *mr, int err)
 {
 	struct softib_device *device = softib_device_of(ibpd->device);
 
@@ -65,8 +76,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *ibpd, int access)
 	return &mr->ibmr;
 }
 
-/* Checks and stores an MR's access flags and range. The range must not wrap around. */
-static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
+int softib_mr_describe(struct softib_mr *core, u64 length, u64 iova, int access)
 {
 	if (access & ~USER_ACCESS)
 		return -EOPNOTSUPP;
@@ -76,6 +86,15 @@ static int describe(struct softib_mr *core, u64 length, u64 iova, int access)
 	core->iova = access & IB_ZERO_BASED ? 0 : iova;
 	core->length = length;
 	return 0;
+}
+
+/* The memory is described as one page, which is larger than any offset. */
+int softib_mr_set_contiguous(struct softib_mr *core, void *base, u64 offset)
+{
+	core->pages = kmemdup(&base, sizeof(base), GFP_KERNEL_ACCOUNT);
+	core->page_shift = BITS_PER_LONG - 1;
+	core->first_offset = offset;
+	return core->pages ? 0 : -ENOMEM;
 }
 
 /*
@@ -90,8 +109,6 @@ static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device
 	size_t count = 0;
 
 	BUILD_BUG_ON(PAGE_SHIFT < SOFTIB_MIN_PAGE_SHIFT);
-	if (!core->length)
-		return 0;
 	softib_memlock_reclaim();
 	umem = ib_umem_get_va(ibdev, start, core->length, core->access);
 	if (IS_ERR(umem))
@@ -109,10 +126,43 @@ static int pin(struct softib_mr *core, struct ib_umem **result, struct ib_device
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
 		void *page = page_address(sg_page_iter_page(&iter));
 
+		if ((core->access & SOFTIB_ACCESS_FLUSH_PERSISTENT) &&
+		    !softib_is_pmem(sg_page_iter_page(&iter)))
+			return -EINVAL;
 		if (!count || IS_ALIGNED((uintptr_t)page, page_size))
 			core->pages[count++] = PTR_ALIGN_DOWN(page, page_size);
 	}
 	return 0;
+}
+
+static int mirror(struct softib_mr *core, struct softib_odp **result, struct ib_device *ibdev,
+		  u64 start)
+{
+	bool needs_pmem = core->access & SOFTIB_ACCESS_FLUSH_PERSISTENT;
+	struct softib_odp *odp;
+
+	/* A FLUSH of the whole of an implicit MR would never end. */
+	if (needs_pmem && core->length == U64_MAX)
+		return -EINVAL;
+	odp = softib_odp_create(softib_device_of(ibdev)->runner, start, core->length, needs_pmem);
+	if (IS_ERR(odp))
+		return PTR_ERR(odp);
+	*result = odp;
+	core->layout = SOFTIB_LAYOUT_ON_DEMAND;
+	core->page_table = &odp->table;
+	core->first_offset = start;
+	return 0;
+}
+
+/* Gives @core, which has been described, the calling process's memory at @start. */
+static int attach(struct softib_mr *core, struct softib_mr_memory *memory, struct ib_device *ibdev,
+		  u64 start)
+{
+	memory->start = start;
+	if (!core->length)
+		return 0;
+	return core->access & IB_ACCESS_ON_DEMAND ? mirror(core, &memory->odp, ibdev, start) :
+						    pin(core, &memory->umem, ibdev, start);
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova,
@@ -124,16 +174,16 @@ static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 
 		return ERR_PTR(-ENOMEM);
 	mr->ibmr.iova = iova;
 	mr->ibmr.length = length;
-	return softib_mr_finish(ibpd, mr, describe(&mr->core, length, iova, access) ?:
-					  pin(&mr->core, &mr->umem, ibpd->device, start));
+	return softib_mr_finish(ibpd, mr, softib_mr_describe(&mr->core, length, iova, access) ?:
+					  attach(&mr->core, &mr->memory, ibpd->device, start));
 }
 
 /*
- * Applies a reregistration: gives @mr the PD, access flags and range of @next. If *@umem is set or
- * the new MR is empty, the pages are swapped too, and the caller frees the old ones. An MR with
- * bound MWs cannot be reregistered: -EBUSY.
+ * Applies a reregistration: gives @mr the PD, access flags and range of @next. If @memory is not
+ * NULL, the memory is swapped too, and the caller releases the old. An MR with bound MWs cannot be
+ * reregistered: -EBUSY.
  */
-static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct ib_umem **umem)
+static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct softib_mr_memory *memory)
 {
 	struct softib_runner *runner = softib_device_of(mr->ibmr.device)->runner;
 	struct softib_mr *core = &mr->core;
@@ -147,28 +197,32 @@ static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct ib_um
 		core->iova = next->iova;
 		core->length = next->length;
 	}
-	if (!is_busy && (*umem || !next->length)) {
+	if (!is_busy && memory) {
 		core->first_offset = next->first_offset;
 		core->page_shift = next->page_shift;
+		swap(core->layout, next->layout);
 		swap(core->pages, next->pages);
-		swap(mr->umem, *umem);
+		swap(mr->memory, *memory);
 	}
 	softib_runner_unlock(runner);
 	return is_busy ? -EBUSY : 0;
 }
 
 /*
- * Pins the pages again if the MR gains write access: pages that were pinned for reading may still
- * be shared copy-on-write.
+ * True if @access needs the MR's memory to be attached anew. Pages that were pinned for reading may
+ * still be shared copy-on-write, and those of an MR that gains persistent FLUSH must be checked.
  */
-static int pin_for_writing(const struct softib_ib_mr *mr, struct softib_mr *next,
-			   struct ib_umem **umem)
+static bool changes_memory(const struct softib_ib_mr *mr, int access)
 {
-	if (!ib_access_writable(next->access) || !mr->umem || mr->umem->writable)
-		return 0;
-	if (mr->umem->owning_mm != current->mm)
-		return -EPERM;
-	return pin(next, umem, mr->ibmr.device, mr->umem->address);
+	if ((access ^ mr->core.access) & (IB_ACCESS_ON_DEMAND | SOFTIB_ACCESS_FLUSH_PERSISTENT))
+		return true;
+	return ib_access_writable(access) && mr->memory.umem && !mr->memory.umem->writable;
+}
+
+static bool is_of_another_process(const struct softib_mr_memory *memory)
+{
+	return (memory->umem && memory->umem->owning_mm != current->mm) ||
+	       (memory->odp && memory->odp->notifier.mm != current->mm);
 }
 
 static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
@@ -176,25 +230,30 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 {
 	struct softib_mr next = { .pd = softib_pd_of(ibpd) };
 	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
-	bool moves = flags & IB_MR_REREG_TRANS;
-	struct ib_umem *umem = NULL;
+	bool attaches = flags & IB_MR_REREG_TRANS;
+	struct softib_mr_memory memory = {};
 	int err;
 
+	if (ibmr->type == IB_MR_TYPE_DM || mr->memory.dmabuf)
+		return ERR_PTR(-EOPNOTSUPP);
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->core.access;
-	if (moves)
-		err = describe(&next, length, iova, access) ?:
-		      pin(&next, &umem, ibmr->device, start);
-	else
-		err = describe(&next, ibmr->length, ibmr->iova, access) ?:
-		      pin_for_writing(mr, &next, &umem);
-	err = err ?: replace(mr, &next, &umem);
-	if (!err && moves) {
+	if (!attaches) {
+		start = mr->memory.start;
+		length = ibmr->length;
+		iova = ibmr->iova;
+		attaches = changes_memory(mr, access);
+		if (attaches && is_of_another_process(&mr->memory))
+			return ERR_PTR(-EPERM);
+	}
+	err = softib_mr_describe(&next, length, iova, access) ?:
+	      (attaches ? attach(&next, &memory, ibmr->device, start) : 0) ?:
+	      replace(mr, &next, attaches ? &memory : NULL);
+	if (!err) {
 		ibmr->iova = iova;
 		ibmr->length = length;
 	}
-	kvfree(next.pages);
-	ib_umem_release(umem);
+	release_memory(&next, &memory);
 	return err ? ERR_PTR(err) : NULL;
 }
 
@@ -222,9 +281,10 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct softib_device *device = softib_device_of(ibmr->device);
 	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
+	bool is_user = mr->core.kind == SOFTIB_MR_USER && mr->core.length;
 	bool is_busy;
 
-	if (mr->umem)
+	if (is_user)
 		softib_await_sends_of_mr(ibmr);
 	/*
 	 * The engine uses an MR's memory only within one pass, so none is in use once the lock is
@@ -238,59 +298,10 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	if (is_busy)
 		return -EBUSY;
 	/* An exiting process's objects are destroyed in no particular order, so are not checked. */
-	if (mr->umem && READ_ONCE(device->was_strict) && !(current->flags & PF_EXITING))
+	if (is_user && READ_ONCE(device->was_strict) && !(current->flags & PF_EXITING))
 		check_strict_qps(device, &mr->core);
 	free_mr(device, mr);
 	return 0;
-}
-
-/* Fast-registration MRs, which a kernel user prepares here and registers with a REG_MR WQE. */
-
-static struct ib_mr *alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type, u32 max_pages)
-{
-	struct softib_ib_mr *mr;
-
-	if (type != IB_MR_TYPE_MEM_REG)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!max_pages || max_pages > SOFTIB_MAX_FAST_PAGES)
-		return ERR_PTR(-EINVAL);
-	mr = softib_mr_alloc(ibpd);
-	if (!mr)
-		return ERR_PTR(-ENOMEM);
-	mr->max_pages = max_pages;
-	mr->staged.pages = kcalloc(max_pages, sizeof(*mr->staged.pages), GFP_KERNEL);
-	mr->core.pages = kcalloc(max_pages, sizeof(*mr->core.pages), GFP_KERNEL);
-	mr->core.kind = SOFTIB_MR_FAST_REG;
-	mr->core.is_free = true;
-	mr->core.staged = &mr->staged;
-	return softib_mr_finish(ibpd, mr, mr->staged.pages && mr->core.pages ? 0 : -ENOMEM);
-}
-
-static int add_page(struct ib_mr *ibmr, u64 address)
-{
-	struct softib_ib_mr *mr = softib_ib_mr_of(ibmr);
-
-	if (mr->staged.count == mr->max_pages)
-		return -ENOMEM;
-	mr->staged.pages[mr->staged.count++] = (void *)(uintptr_t)address;
-	return 0;
-}
-
-static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned int *offset)
-{
-	struct softib_page_list *staged = &softib_ib_mr_of(ibmr)->staged;
-	int mapped;
-
-	if (ibmr->page_size < BIT(SOFTIB_MIN_PAGE_SHIFT) || !is_power_of_2(ibmr->page_size))
-		return -EINVAL;
-	staged->count = 0;
-	staged->page_shift = ilog2(ibmr->page_size);
-	mapped = ib_sg_to_pages(ibmr, sg, count, offset, add_page);
-	/*
-	 * The offset is saved now, because the caller may change the iova before it posts REG_MR.
-	 */
-	staged->first_offset = ibmr->iova & (ibmr->page_size - 1);
-	return mapped;
 }
 
 const struct ib_device_ops softib_mr_ops = {
@@ -298,6 +309,4 @@ const struct ib_device_ops softib_mr_ops = {
 	.reg_user_mr = reg_user_mr,
 	.rereg_user_mr = rereg_user_mr,
 	.dereg_mr = dereg_mr,
-	.alloc_mr = alloc_mr,
-	.map_mr_sg = map_mr_sg,
 };

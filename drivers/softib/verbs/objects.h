@@ -9,11 +9,20 @@
 #include <linux/kfifo.h>
 #include <linux/mutex.h>
 #include <linux/types.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "transport/qp.h"
 #include "verbs/device.h"
 
-struct softib_mapping;
+/* Kernel memory that user space can map: a ring, or device memory. */
+struct softib_mapping {
+	struct rdma_user_mmap_entry entry;
+	void *memory;
+	struct softib_memlock *charge;
+};
+
+/* The memory is zeroed, and counts against RLIMIT_MEMLOCK. Removing the entry frees it. */
+int softib_mapping_alloc(struct ib_ucontext *context, size_t size, struct softib_mapping **result);
 
 /*
  * The new ring of a CQ or an SRQ, between the two steps of a resize (enum softib_resize_step). The
@@ -84,10 +93,18 @@ struct softib_ib_xrcd {
 	struct softib_xrcd xrcd;
 };
 
+/* What holds the memory of a user's MR. An empty MR and one over device memory need none. */
+struct softib_mr_memory {
+	u64 start;		/* the address in its process */
+	struct ib_umem *umem;
+	struct softib_odp *odp;
+	struct softib_dmabuf *dmabuf;
+};
+
 struct softib_ib_mr {
 	struct ib_mr ibmr;
 	struct softib_mr core;	/* unused for the DMA key */
-	struct ib_umem *umem;		/* NULL for a kernel MR or an empty one */
+	struct softib_mr_memory memory;
 	struct softib_page_list staged;	/* from map_mr_sg(), for the next REG_MR WQE */
 	u32 max_pages;
 };
@@ -140,7 +157,9 @@ struct softib_ib_qp {
 extern const struct ib_device_ops softib_context_ops;
 extern const struct ib_device_ops softib_port_ops;
 extern const struct ib_device_ops softib_mr_ops;
-
+extern const struct ib_device_ops softib_fast_reg_ops;
+extern const struct ib_device_ops softib_dmabuf_ops;
+extern const struct ib_device_ops softib_dm_ops;
 extern const struct ib_device_ops softib_mw_ops;
 extern const struct ib_device_ops softib_ah_ops;
 extern const struct ib_device_ops softib_cq_ops;
@@ -150,6 +169,21 @@ extern const struct ib_device_ops softib_qp_ops;
 extern const struct ib_device_ops softib_qp_attr_ops;
 extern const struct ib_device_ops softib_multicast_ops;
 extern const struct ib_device_ops softib_post_ops;
+extern const struct ib_device_ops softib_comp_cntr_ops;
+
+/* The uverbs methods that the module adds. */
+extern const struct uapi_definition softib_dm_uapi[];
+extern const struct uapi_definition softib_srq_uapi[];
+
+/* Allocates an MR that has no key yet. NULL without memory, or at the device's limit of MRs. */
+struct softib_ib_mr *softib_mr_alloc(struct ib_pd *ibpd);
+/* Checks and stores an MR's access flags and range. The range must not wrap around. */
+int softib_mr_describe(struct softib_mr *core, u64 length, u64 iova, int access);
+/* Makes the MR begin at @offset of the virtually contiguous kernel memory at @base. */
+int softib_mr_set_contiguous(struct softib_mr *core, void *base, u64 offset);
+/* Gives @mr its L_Key and R_Key. Frees it if that fails, or if @err says that its set-up did. */
+struct ib_mr *softib_mr_finish(struct ib_pd *ibpd, struct softib_ib_mr *mr, int err);
+void softib_dmabuf_release(struct softib_dmabuf *dmabuf);
 
 /* These two convert between the RDMA core's address vector and the transport's path. */
 int softib_path_from_attr(struct softib_path *path, const struct rdma_ah_attr *attr);

@@ -46,6 +46,11 @@ static bool has_recv_ring(const struct ib_qp_init_attr *init)
 	return !init->srq && !is_xrc(init);
 }
 
+static bool matches_tags(const struct ib_qp_init_attr *init)
+{
+	return init->srq && init->srq->srq_type == IB_SRQT_TM;
+}
+
 static bool is_supported(const struct ib_qp_init_attr *init, const struct ib_udata *udata)
 {
 	u32 flags = init->qp_type == IB_QPT_UD ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
@@ -70,14 +75,15 @@ static bool is_supported(const struct ib_qp_init_attr *init, const struct ib_uda
 	}
 }
 
-static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr *init,
+static int check_init_attr(struct ib_qp *ibqp, const struct ib_qp_init_attr *init,
 			   const struct ib_udata *udata)
 {
 	const struct ib_qp_cap *cap = &init->cap;
 
 	if (!is_supported(init, udata))
 		return -EOPNOTSUPP;
-	if (softib_is_special_qp(init->qp_type) && !rdma_is_port_valid(ibdev, init->port_num))
+	if (softib_is_special_qp(init->qp_type) &&
+	    !rdma_is_port_valid(ibqp->device, init->port_num))
 		return -EINVAL;
 	/* No queue may ask for more than the limits that query_device reports. */
 	if (has_send_ring(init) &&
@@ -87,10 +93,27 @@ static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr
 	if (has_recv_ring(init) &&
 	    (cap->max_recv_wr > SOFTIB_MAX_QP_WR || cap->max_recv_sge > SOFTIB_MAX_SGE))
 		return -EINVAL;
-	/* An XRC QP has no SRQ. Any other needs a receive CQ, and may use only a basic SRQ. */
+	/* A tag matching SRQ takes over the send queue of an RC QP, and reads into its own PD. */
+	if (matches_tags(init) &&
+	    (init->qp_type != IB_QPT_RC || cap->max_send_wr || init->srq->pd != ibqp->pd))
+		return -EINVAL;
+	/* An XRC QP has no SRQ. Any other needs a receive CQ, and may not use an XRC SRQ. */
 	if (is_xrc(init))
 		return init->srq ? -EINVAL : 0;
-	return !init->recv_cq || (init->srq && init->srq->srq_type != IB_SRQT_BASIC) ? -EINVAL : 0;
+	return !init->recv_cq || (init->srq && init->srq->srq_type == IB_SRQT_XRC) ? -EINVAL : 0;
+}
+
+/* Only the module posts to this ring, and user space cannot map it. */
+static int alloc_rendezvous_ring(struct softib_qp *qp)
+{
+	struct softib_send_queue *sq = &qp->sq;
+
+	sq->cq = qp->rq.srq->cq;
+	sq->is_strict = false;
+	sq->max_sge = SOFTIB_MAX_TAG_SGE;
+	sq->max_inline = sizeof(struct softib_tm_headers);
+	return softib_ring_alloc(&sq->ring, SOFTIB_RNDV_WQES,
+				 softib_sq_stride(sq->max_sge, sq->max_inline), NULL, NULL);
 }
 
 static int alloc_send_ring(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
@@ -99,6 +122,8 @@ static int alloc_send_ring(struct softib_ib_qp *qp, const struct ib_qp_init_attr
 	struct softib_send_queue *sq = &qp->qp.sq;
 	int err;
 
+	if (matches_tags(init))
+		return alloc_rendezvous_ring(&qp->qp);
 	sq->cq = &softib_ib_cq_of(init->send_cq)->cq;
 	sq->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	/* A masked atomic, which only kernel users can post, takes the space of two SGEs. */
@@ -167,6 +192,7 @@ static void prepare(struct softib_ib_qp *qp, const struct ib_qp_init_attr *init,
 		qp->qp.rq.cq = &softib_ib_cq_of(init->recv_cq)->cq;
 	if (init->srq)
 		qp->qp.rq.srq = &softib_ib_srq_of(init->srq)->srq;
+	qp->qp.rq.matches_tags = matches_tags(init);
 	spin_lock_init(&qp->send.lock);
 	spin_lock_init(&qp->recv.lock);
 	INIT_KFIFO(qp->events);
@@ -203,7 +229,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	struct softib_ib_qp *qp = softib_ib_qp_of(ibqp);
 	int err;
 
-	err = check_init_attr(ibqp->device, init, udata) ?:
+	err = check_init_attr(ibqp, init, udata) ?:
 	      softib_device_get_quota(device, SOFTIB_QPS);
 	if (err)
 		return err;

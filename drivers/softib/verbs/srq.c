@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Creates, resizes, queries and destroys SRQs, and delivers their limit event. */
+/*
+ * Creates, resizes, queries and destroys SRQs, delivers their limit event, and takes the list
+ * operations of tag matching.
+ */
+#define UVERBS_MODULE_NAME softib
+#include <rdma/uverbs_named_ioctl.h>
+
 #include "verbs/objects.h"
 
 static void dispatch_events(struct work_struct *work)
@@ -20,11 +26,26 @@ void softib_srq_dispatch_event(struct softib_srq *core)
 	queue_work(softib_workqueue, &container_of(core, struct softib_ib_srq, srq)->event_work);
 }
 
+static bool is_supported(const struct ib_srq_init_attr *init, const struct ib_udata *udata)
+{
+	switch (init->srq_type) {
+	case IB_SRQT_BASIC:
+		return true;
+	case IB_SRQT_XRC:
+		return udata && init->ext.xrc.xrcd;
+	case IB_SRQT_TM:
+		return udata;
+	default:
+		return false;
+	}
+}
+
 static int check_init_attr(const struct ib_srq_init_attr *init, const struct ib_udata *udata)
 {
-	if (init->srq_type != IB_SRQT_BASIC &&
-	    (init->srq_type != IB_SRQT_XRC || !udata || !init->ext.xrc.xrcd))
+	if (!is_supported(init, udata))
 		return -EOPNOTSUPP;
+	if (init->srq_type == IB_SRQT_TM && init->ext.tag_matching.max_num_tags > SOFTIB_MAX_TAGS)
+		return -EINVAL;
 	if (!init->attr.max_wr || init->attr.max_wr > SOFTIB_MAX_SRQ_WR ||
 	    init->attr.max_sge > SOFTIB_MAX_SGE)
 		return -EINVAL;
@@ -36,12 +57,20 @@ static void prepare(struct softib_ib_srq *srq, const struct ib_srq_init_attr *in
 	srq->srq.hca = &softib_device_of(srq->ibsrq.device)->hca;
 	srq->srq.pd = softib_pd_of(srq->ibsrq.pd);
 	srq->srq.max_sge = init->attr.max_sge;
-	if (init->srq_type == IB_SRQT_XRC) {
+	if (init->srq_type == IB_SRQT_XRC)
 		srq->srq.xrcd = softib_xrcd_of(init->ext.xrc.xrcd);
+	if (ib_srq_has_cq(init->srq_type))
 		srq->srq.cq = &softib_ib_cq_of(init->ext.cq)->cq;
-	}
 	spin_lock_init(&srq->queue.lock);
 	INIT_WORK(&srq->event_work, dispatch_events);
+}
+
+static int alloc_tags(struct softib_srq *srq, const struct ib_srq_init_attr *init)
+{
+	if (init->srq_type != IB_SRQT_TM)
+		return 0;
+	srq->tags = softib_tag_list_alloc(init->ext.tag_matching.max_num_tags);
+	return srq->tags ? 0 : -ENOMEM;
 }
 
 static int respond(const struct softib_ib_srq *srq, struct ib_udata *udata)
@@ -67,8 +96,10 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	prepare(srq, init);
 	err = softib_ring_alloc(&srq->srq.ring, init->attr.max_wr,
 				softib_rq_stride(init->attr.max_sge), udata, &srq->queue.mapping) ?:
-	      (udata ? respond(srq, udata) : 0) ?: softib_srq_init(&srq->srq);
+	      (udata ? respond(srq, udata) : 0) ?: alloc_tags(&srq->srq, init) ?:
+	      softib_srq_init(&srq->srq);
 	if (err) {
+		kvfree(srq->srq.tags);
 		softib_ring_free(&srq->srq.ring, srq->queue.mapping);
 		softib_device_put_quota(device, SOFTIB_SRQS);
 		return err;
@@ -89,6 +120,7 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	softib_srq_destroy(&srq->srq);
 	softib_runner_unlock(device->runner);
 	cancel_work_sync(&srq->event_work);
+	kvfree(srq->srq.tags);
 	softib_pending_ring_free(&srq->pending_ring);
 	softib_ring_free(&srq->srq.ring, srq->queue.mapping);
 	softib_device_put_quota(device, SOFTIB_SRQS);
@@ -164,6 +196,38 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	softib_runner_unlock(runner);
 	return 0;
 }
+
+static int UVERBS_HANDLER(SOFTIB_METHOD_TAG_OP)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_srq *ibsrq = uverbs_attr_get_obj(attrs, SOFTIB_ATTR_HANDLE);
+	struct softib_runner *runner = softib_device_of(ibsrq->device)->runner;
+	struct ib_udata *udata = &attrs->driver_udata;
+	struct softib_tag_op_resp response = {};
+	struct softib_tag_op op;
+	int err;
+
+	if (ibsrq->srq_type != IB_SRQT_TM || udata->outlen < sizeof(response))
+		return -EINVAL;
+	err = softib_copy_from_udata(udata, &op, sizeof(op));
+	if (err)
+		return err;
+	softib_runner_lock(runner);
+	err = softib_tm_execute(&softib_ib_srq_of(ibsrq)->srq, &op, &response.handle);
+	softib_runner_unlock(runner);
+	return err ?: ib_copy_to_udata(udata, &response, sizeof(response));
+}
+
+DECLARE_UVERBS_NAMED_METHOD(SOFTIB_METHOD_TAG_OP,
+			    UVERBS_ATTR_IDR(SOFTIB_ATTR_HANDLE, UVERBS_OBJECT_SRQ,
+					    UVERBS_ACCESS_READ, UA_MANDATORY),
+			    UVERBS_ATTR_UHW());
+
+ADD_UVERBS_METHODS(srq_methods, UVERBS_OBJECT_SRQ, &UVERBS_METHOD(SOFTIB_METHOD_TAG_OP));
+
+const struct uapi_definition softib_srq_uapi[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_SRQ, &srq_methods),
+	{}
+};
 
 const struct ib_device_ops softib_srq_ops = {
 	.create_srq = create_srq,

@@ -11,4 +11,9 @@
 #define xchg(at, value)			__atomic_exchange_n(at, value, __ATOMIC_SEQ_CST)
 #define cmpxchg64(at, old, value)	__sync_val_compare_and_swap(at, old, value)
 
+typedef long atomic_long_t;
+
+#define atomic_long_add_return(amount, at)	__atomic_add_fetch(at, amount, __ATOMIC_SEQ_CST)
+#define atomic_long_sub(amount, at)		__atomic_sub_fetch(at, amount, __ATOMIC_RELAXED)
+
 #endif

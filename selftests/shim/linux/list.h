@@ -53,6 +53,12 @@ static inline void list_move_tail(struct list_head *node, struct list_head *list
 	list_add_tail(node, list);
 }
 
+static inline void list_splice_tail_init(struct list_head *from, struct list_head *list)
+{
+	while (!list_empty(from))
+		list_move_tail(from->next, list);
+}
+
 #define list_entry(node, type, field)		container_of(node, type, field)
 #define list_first_entry(list, type, field)	list_entry((list)->next, type, field)
 #define list_first_entry_or_null(list, type, field) \

@@ -10,6 +10,7 @@ void *kcalloc(size_t count, size_t size, gfp_t flags);
 void kfree(const void *memory);
 
 #define kzalloc(size, flags)	kcalloc(1, size, flags)
+#define kvzalloc		kzalloc
 #define kvcalloc		kcalloc
 #define kvfree			kfree
 

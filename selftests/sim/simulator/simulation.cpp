@@ -47,6 +47,7 @@ Simulation::Simulation(uint64_t seed)
 
 Simulation::~Simulation() {
     shim::allocation_fails = nullptr;
+    shim::on_write_back = nullptr;
     while (!objects_.empty()) {
         objects_.pop_back();
     }

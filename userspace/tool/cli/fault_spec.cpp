@@ -35,6 +35,8 @@ constexpr auto kinds = std::to_array<Kind>({
     {"event", SOFTIB_FAULT_EVENT, "EVENT", "", "Raise an asynchronous event, such as port-err"},
     {"fatal", SOFTIB_FAULT_FATAL, "", "", "Fail the device and all its QPs"},
     {"ber", SOFTIB_FAULT_BER, "RATIO", "over", "Damage the bits that arrive, as at 1e-9"},
+    {"page-fault", SOFTIB_FAULT_PAGE_FAULT, "N%", "", "Fault on on-demand pages that are present"},
+    {"page-delay", SOFTIB_FAULT_PAGE_DELAY, "TIME", "", "Make page faults take that long"},
 });
 
 struct NamedCode {
@@ -158,17 +160,18 @@ const Kind& chosen_kind(const Arguments& arguments) {
 void reject_inapplicable_keywords(const Kind& kind, const Arguments& arguments) {
     const bool on_packets = kind.code <= SOFTIB_FAULT_REORDER;
     const bool on_bits = kind.code == SOFTIB_FAULT_BER;
+    const bool on_pages = kind.code >= SOFTIB_FAULT_PAGE_FAULT;
     const std::pair<const char*, bool> applicable[] = {
         {"qp", !on_bits},
-        {"opcode", !on_bits},
-        {"lane", !on_bits},
+        {"opcode", !on_bits && !on_pages},
+        {"lane", !on_bits && !on_pages},
         {"nth", !on_bits},
         {"chance", kind.operand != "N%" && !on_bits},
         {"to", on_bits},
         {"over", on_bits},
         {"hold", kind.time_keyword == "hold"},
         {"for", kind.time_keyword == "for"},
-        {"every", kind.code >= SOFTIB_FAULT_STALL && !on_bits},
+        {"every", kind.code >= SOFTIB_FAULT_STALL && !on_bits && !on_pages},
         {"below", on_packets},
     };
     for (const auto& [keyword, applies] : applicable) {
@@ -181,7 +184,7 @@ void reject_inapplicable_keywords(const Kind& kind, const Arguments& arguments) 
 void read_operand(Fault& fault, const Kind& kind, const std::string& text) {
     if (kind.operand == "N%") {
         fault.chance = to_chance(kind.name, text);
-    } else if (kind.code == SOFTIB_FAULT_DELAY) {
+    } else if (kind.operand == "TIME") {
         fault.time = to_microseconds(kind.name, text);
     } else if (kind.code == SOFTIB_FAULT_COMPLETION) {
         fault.value = look_up(statuses, "status", text, "IBV_WC_").code;

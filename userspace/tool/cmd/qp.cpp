@@ -19,7 +19,7 @@ struct Wait {
 };
 
 // Indexed by enum softib_wait.
-constexpr std::array<Wait, 11> waits{{
+constexpr std::array<Wait, 12> waits{{
     {"nothing", ""},
     {"turn", "its turn on the link, or a CPU"},
     {"state", "the state RTS, in which it may send"},
@@ -32,6 +32,7 @@ constexpr std::array<Wait, 11> waits{{
     {"ack", "an acknowledgement from the peer"},
     {"read_slot", "a READ slot: as many READs and atomics are under way as max_rd_atomic allows"},
     {"fence", "a fence: earlier READs and atomics must complete first"},
+    {"page_fault", "a page fault: a page of an on-demand MR is not present"},
 }};
 
 void add_if_present(Entry& entry, const char* key, QpStatus::Number number) {

@@ -14,7 +14,7 @@
 
 /* Common nested types */
 const struct nla_policy softib_fault_spec_nl_policy[SOFTIB_FAULT_A_FINAL_BER + 1] = {
-	[SOFTIB_FAULT_A_KIND] = NLA_POLICY_RANGE(NLA_U32, 1, 11),
+	[SOFTIB_FAULT_A_KIND] = NLA_POLICY_RANGE(NLA_U32, 1, 13),
 	[SOFTIB_FAULT_A_BELOW] = { .type = NLA_FLAG, },
 	[SOFTIB_FAULT_A_CHANCE] = NLA_POLICY_MIN(NLA_U32, 1),
 	[SOFTIB_FAULT_A_NTH] = NLA_POLICY_MIN(NLA_U32, 1),
@@ -214,7 +214,7 @@ static const struct nla_policy softib_fault_new_nl_policy[SOFTIB_A_FAULT + 1] = 
 static const struct nla_policy softib_fault_del_nl_policy[SOFTIB_A_FAULT_KIND + 1] = {
 	[SOFTIB_A_NODE] = { .type = NLA_NUL_STRING, .len = SOFTIB_MAX_NAME, },
 	[SOFTIB_A_PORT] = NLA_POLICY_RANGE(NLA_U8, 1, SOFTIB_MAX_PORTS),
-	[SOFTIB_A_FAULT_KIND] = NLA_POLICY_RANGE(NLA_U8, 1, 11),
+	[SOFTIB_A_FAULT_KIND] = NLA_POLICY_RANGE(NLA_U8, 1, 13),
 };
 
 /* SOFTIB_CMD_CAPTURE_NEW - do */

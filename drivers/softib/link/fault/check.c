@@ -31,7 +31,7 @@ static const char *check_below(const struct softib_port *port, const struct soft
 
 static const char *check_times(const struct softib_fault_spec *spec)
 {
-	bool holds = softib_fault_delays(spec);
+	bool holds = softib_fault_delays(spec) || spec->kind == SOFTIB_FAULT_PAGE_DELAY;
 	bool lasts = spec->kind == SOFTIB_FAULT_STALL || spec->kind == SOFTIB_FAULT_FLAP;
 
 	if (spec->time > SOFTIB_MAX_FAULT_TIME || spec->period > SOFTIB_MAX_FAULT_TIME)
@@ -81,6 +81,16 @@ static const char *check_target(const struct softib_port *port,
 	return NULL;
 }
 
+static const char *check_paging(const struct softib_port *port,
+				const struct softib_fault_spec *spec)
+{
+	if (!port->ops->force_event)
+		return "only an RDMA device has page faults";
+	if (spec->vl != SOFTIB_ANY || softib_fault_names_opcodes(spec) || spec->period)
+		return "a paging fault selects by QP, chance or nth, and has no period";
+	return NULL;
+}
+
 static const char *check_ber(const struct softib_port *port, const struct softib_fault_spec *spec)
 {
 	if (port->is_roce)
@@ -108,5 +118,6 @@ const char *softib_fault_check(const struct softib_port *port, const struct soft
 	if (spec->chance && spec->nth)
 		return "a fault has a chance or an nth, but not both";
 	return (spec->below ? check_below(port, spec) : NULL) ?: check_times(spec) ?:
-	       check_value(spec) ?: check_target(port, spec);
+	       check_value(spec) ?:
+	       (softib_fault_is_paging(spec) ? check_paging(port, spec) : check_target(port, spec));
 }

@@ -146,7 +146,7 @@ void softib_fault_set(struct softib_port *port, const struct softib_fault_spec *
 	if (!port->is_faulty)
 		install_ops(port);
 	/* Trigger it now, or the next command could replace it before the task has run. */
-	if (!softib_fault_is_per_packet(spec))
+	if (!softib_fault_is_per_packet(spec) && !softib_fault_is_paging(spec))
 		trigger(faults, fault);
 	apply_stalls_and_flaps(faults);
 	softib_task_schedule(&faults->task);

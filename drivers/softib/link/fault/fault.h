@@ -99,6 +99,11 @@ void softib_faults_clear(struct softib_port *port, enum softib_fault_kind kind);
 /* Returns true if a fault of @port is delaying a packet of @flow. */
 bool softib_faults_delay_flow(struct softib_port *port, u64 flow);
 
+/* Returns true if an access of the QP @qpn to on-demand memory that is present is to fault. */
+bool softib_inject_page_fault(struct softib_port *port, u32 qpn);
+/* Returns how long a page fault of the QP @qpn is to take at least, in nanoseconds. */
+u64 softib_inject_page_delay(struct softib_port *port, u32 qpn);
+
 /* The declarations below are internal to link/. */
 
 void softib_faults_destroy(struct softib_port *port);
@@ -146,8 +151,15 @@ static inline bool softib_fault_delays(const struct softib_fault_spec *spec)
 	return spec->kind == SOFTIB_FAULT_DELAY || spec->kind == SOFTIB_FAULT_REORDER;
 }
 
+static inline bool softib_fault_is_paging(const struct softib_fault_spec *spec)
+{
+	return spec->kind == SOFTIB_FAULT_PAGE_FAULT || spec->kind == SOFTIB_FAULT_PAGE_DELAY;
+}
+
 static inline bool softib_fault_is_per_packet(const struct softib_fault_spec *spec)
 {
+	if (softib_fault_is_paging(spec))
+		return false;
 	return spec->kind <= SOFTIB_FAULT_COMPLETION || spec->chance || spec->nth ||
 	       softib_fault_names_opcodes(spec);
 }

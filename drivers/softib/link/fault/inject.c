@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Drops, corrupts, duplicates, delays and reorders the packets and frames that a port sends. */
+/*
+ * Drops, corrupts, duplicates, delays and reorders the packets and frames that a port sends, and
+ * picks the accesses that paging faults apply to.
+ */
 #include <linux/slab.h>
 #include <linux/time64.h>
 
@@ -44,6 +47,34 @@ static bool is_hit(struct softib_fault *fault)
 		return fault->seen == spec->nth;
 	return !spec->chance ||
 	       (u64)prandom_u32_state(&fault->random) * SOFTIB_FAULT_ALWAYS >> 32 < spec->chance;
+}
+
+/* Returns the first paging fault of @kind that hits the QP @qpn now, or NULL. */
+static const struct softib_fault *hit_paging(struct softib_port *port, enum softib_fault_kind kind,
+					     u32 qpn)
+{
+	for (u32 i = 0; port->is_faulty && i < port->faults->count; i++) {
+		struct softib_fault *fault = &port->faults->list[i];
+
+		if (fault->spec.kind == kind &&
+		    (fault->spec.qpn == SOFTIB_ANY || fault->spec.qpn == qpn) && is_hit(fault)) {
+			fault->hits++;
+			return fault;
+		}
+	}
+	return NULL;
+}
+
+bool softib_inject_page_fault(struct softib_port *port, u32 qpn)
+{
+	return hit_paging(port, SOFTIB_FAULT_PAGE_FAULT, qpn);
+}
+
+u64 softib_inject_page_delay(struct softib_port *port, u32 qpn)
+{
+	const struct softib_fault *fault = hit_paging(port, SOFTIB_FAULT_PAGE_DELAY, qpn);
+
+	return fault ? (u64)fault->spec.time * NSEC_PER_USEC : 0;
 }
 
 static void add_to_verdict(struct verdict *verdict, struct softib_fault *fault)

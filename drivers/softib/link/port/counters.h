@@ -39,6 +39,8 @@
 	X(RC_ERROR_NAKS_TX,	rc_error_naks_sent)		\
 	X(RC_ERROR_NAKS_RX,	rc_error_naks_received)		\
 	X(RC_CREDIT_PROBES,	rc_credit_probes)		\
+	X(PAGE_FAULTS,		page_faults)			\
+	X(PAGE_FAULTS_FAILED,	page_faults_failed)		\
 	X(PATH_MIGRATIONS,	path_migrations)		\
 	X(RC_EARLY_RESENDS,	rc_early_resends)		\
 	X(ECN_MARKS,		ecn_marks_received)		\
@@ -76,6 +78,7 @@
 	X(DROP_SEQUENCE,	drop_sequence)			\
 	X(DROP_STALE_RESPONSE,	drop_stale_response)		\
 	X(DROP_UC_MESSAGE,	drop_uc_message)		\
+	X(DROP_PAGE_FAULT,	drop_page_fault)		\
 	X(DROP_NO_GROUP,	drop_no_group)			\
 	X(DROP_NO_ROUTE,	drop_no_route)			\
 	X(DROP_LOOP,		drop_loop)			\

@@ -13,11 +13,13 @@
 	X(KEY_DOMAIN,		key_domain)		\
 	X(KEY_RIGHT,		key_right)		\
 	X(KEY_WINDOW,		key_window)		\
+	X(KEY_UNMAPPED,		key_unmapped)		\
 	X(KEY_RANGE,		key_range)		\
 	X(QP_RIGHT,		qp_right)		\
 	X(MISALIGNED,		misaligned)		\
 	X(TOO_MANY_READS,	too_many_reads)		\
 	X(BAD_PACKET,		bad_packet)		\
+	X(BAD_RENDEZVOUS,	bad_rendezvous)		\
 	X(NO_SRQ,		no_srq)			\
 	X(INVALIDATE,		invalidate)		\
 	X(RECEIVE_SHORT,	receive_short)		\

@@ -11,6 +11,10 @@ static const char *const descriptions[SOFTIB_CAUSES] = {
 	[SOFTIB_CAUSE_KEY_VACANT] = "that key has been invalidated, or was never bound",
 	[SOFTIB_CAUSE_KEY_DOMAIN] = "that key belongs to another protection domain",
 	[SOFTIB_CAUSE_KEY_WINDOW] = "that key is a window's, which serves only its own peer",
+	[SOFTIB_CAUSE_KEY_UNMAPPED] =
+		"the process has nothing mapped there that allows the access",
+	[SOFTIB_CAUSE_BAD_RENDEZVOUS] =
+		"was a rendezvous request without its RVH, or longer than one packet",
 	[SOFTIB_CAUSE_BAD_PACKET] =
 		"had a packet of the wrong size or order, as happens when the path MTUs differ",
 	[SOFTIB_CAUSE_MALFORMED] =
@@ -232,6 +236,8 @@ enum softib_wait softib_qp_wait_reason(const struct softib_qp *qp)
 	bool has_unstarted = softib_ring_exists(&sq->ring) &&
 			     softib_ring_posted(&sq->ring, sq->completed, sq->started);
 
+	if (qp->parked)
+		return SOFTIB_WAIT_PAGE_FAULT;
 	if (!list_empty(&qp->send_node))
 		return wait_on_send_list(qp);
 	if (softib_sq_is_idle(sq) && !has_unstarted && !qp->responder.res_count)

@@ -72,7 +72,11 @@ bool softib_bind_mw(struct softib_mr_table *table, const struct softib_mr_access
 		return true;
 	set_valid(mw, req, req->access & SOFTIB_ACCESS_REMOTE,
 		  req->access & IB_ZERO_BASED ? 0 : iova, length);
-	mw->pages = mr->pages;
+	mw->layout = mr->layout;
+	if (mr->layout == SOFTIB_LAYOUT_ON_DEMAND)
+		mw->page_table = mr->page_table;
+	else
+		mw->pages = mr->pages;
 	mw->page_shift = mr->page_shift;
 	mw->first_offset = mr->first_offset + (iova - mr->iova);
 	mw->parent = mr;
@@ -80,29 +84,41 @@ bool softib_bind_mw(struct softib_mr_table *table, const struct softib_mr_access
 	return true;
 }
 
+/* These two copy the staged list into @mr, and return how many bytes it covers. */
+static u64 copy_pages(struct softib_mr *mr, struct softib_page_list list)
+{
+	u64 size = (u64)list.count << list.page_shift;
+
+	memcpy(mr->pages, list.pages, list.count * sizeof(*list.pages));
+	mr->page_shift = list.page_shift;
+	mr->first_offset = list.first_offset;
+	return size - min_t(u64, size, list.first_offset);
+}
+
+static u64 copy_extents(struct softib_mr *mr, struct softib_page_list list)
+{
+	memcpy(mr->extents, list.extents, list.count * sizeof(*list.extents));
+	mr->extent_count = list.count;
+	return list.count ? mr->extents[list.count - 1].end : 0;
+}
+
 bool softib_fast_reg_mr(struct softib_mr_table *table, const struct softib_mr_access *req, u64 iova,
 			u64 length)
 {
 	struct softib_mr *mr = softib_mr_table_find(table, req->pd, req->key);
-	struct softib_page_list list;
 	u64 size;
 
 	/* The MR must be from ib_alloc_mr(), in the PD of the QP, and in the Free state. */
 	if (!mr || mr->kind != SOFTIB_MR_FAST_REG || !mr->is_free)
 		return false;
-	list = *mr->staged;
-	size = (u64)list.count << list.page_shift;
+	/* Copy the list, so that ib_map_mr_sg() can stage the next while this one is in use. */
+	size = mr->layout == SOFTIB_LAYOUT_EXTENTS ? copy_extents(mr, *mr->staged) :
+						     copy_pages(mr, *mr->staged);
 	/*
 	 * The page list may have changed since the WQE was posted: SRP maps an MR again while an
 	 * abandoned WQE is still in the SQ. So limit the length to the pages now in the list.
 	 */
-	length = min(length, size - min_t(u64, size, list.first_offset));
-
-	/* Copy the list, so that ib_map_mr_sg() can stage the next while this one is in use. */
-	memcpy(mr->pages, list.pages, list.count * sizeof(*list.pages));
-	mr->page_shift = list.page_shift;
-	mr->first_offset = list.first_offset;
-	set_valid(mr, req, req->access, iova, length);
+	set_valid(mr, req, req->access, iova, min(length, size));
 	return true;
 }
 

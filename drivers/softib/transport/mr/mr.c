@@ -75,7 +75,8 @@ check_key(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64
 	return mr && allows(mr, req) && softib_mr_contains(mr, iova, len) ? mr : NULL;
 }
 
-static enum softib_cause cause_of(const struct softib_mr *mr, const struct softib_mr_access *req)
+static enum softib_cause cause_of(const struct softib_mr *mr, const struct softib_mr_access *req,
+				  u64 iova, u32 len)
 {
 	if (!mr)
 		return SOFTIB_CAUSE_KEY_UNKNOWN;
@@ -85,7 +86,10 @@ static enum softib_cause cause_of(const struct softib_mr *mr, const struct softi
 		return SOFTIB_CAUSE_KEY_VACANT;
 	if (req->access & ~mr->access)
 		return SOFTIB_CAUSE_KEY_RIGHT;
-	return allows(mr, req) ? SOFTIB_CAUSE_KEY_RANGE : SOFTIB_CAUSE_KEY_WINDOW;
+	if (!allows(mr, req))
+		return SOFTIB_CAUSE_KEY_WINDOW;
+	return softib_mr_contains(mr, iova, len) ? SOFTIB_CAUSE_KEY_UNMAPPED :
+						   SOFTIB_CAUSE_KEY_RANGE;
 }
 
 struct softib_qp_error softib_key_error(struct softib_mr_cache *cache, struct softib_mr_access req,
@@ -94,7 +98,7 @@ struct softib_qp_error softib_key_error(struct softib_mr_cache *cache, struct so
 	const struct softib_mr *mr = lookup_mr(cache, req.key);
 
 	return (struct softib_qp_error){
-		.kind = cause_of(mr, &req),
+		.kind = cause_of(mr, &req, iova, len),
 		.access = req.access & ~(mr ? mr->access : 0),
 		.key = req.key,
 		.iova = iova,
@@ -123,9 +127,64 @@ static void add_span(struct softib_spans *spans, void *base, u32 len)
 	spans->span[spans->count++] = (struct kvec){ base, len };
 }
 
+static noinline bool map_on_demand(const struct softib_mr *mr, u32 access, u64 address, u32 len,
+				   u32 room, struct softib_spans *spans)
+{
+	spans->odp = (struct softib_odp_access){
+		.table = mr->page_table,
+		.address = address,
+		.length = len,
+		.room = min_t(u64, room, mr->length - (address - mr->first_offset)),
+		.is_write = access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
+				      IB_ACCESS_REMOTE_ATOMIC),
+	};
+	while (len) {
+		void *base = softib_page_table_find(mr->page_table, address, spans->odp.is_write);
+		u32 part = min_t(u64, len, PAGE_SIZE - address % PAGE_SIZE);
+
+		if (!base) {
+			spans->odp.is_absent = true;
+			return false;
+		}
+		add_span(spans, base, part);
+		address += part;
+		len -= part;
+	}
+	return true;
+}
+
+/* Fails if the extents are so short that the SGEs which may follow would find no room in @spans. */
+static noinline bool map_extents(const struct softib_mr *mr, u64 offset, u32 len, u32 most_spans,
+				 struct softib_spans *spans)
+{
+	u32 low = 0, high = mr->extent_count - 1;
+
+	while (low < high) {
+		u32 middle = (low + high) / 2;
+
+		if (mr->extents[middle].end > offset)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	for (u32 i = low; len; i++) {
+		u64 start = i ? mr->extents[i - 1].end : 0;
+		u32 part;
+
+		if (i == mr->extent_count || spans->count >= most_spans)
+			return false;
+		part = min_t(u64, len, mr->extents[i].end - offset);
+		add_span(spans, mr->extents[i].base + (offset - start), part);
+		offset += part;
+		len -= part;
+	}
+	return true;
+}
+
+/* @room is what remains of the range's SGE, and @later_sges how many more the list has. */
 static __always_inline bool map_range(struct softib_mr_cache *cache,
 				      const struct softib_mr_access *req, u64 iova, u32 len,
-				      struct softib_spans *spans)
+				      u32 room, u32 later_sges, struct softib_spans *spans)
 {
 	const struct softib_mr *mr = check_key(cache, req, iova, len);
 	u64 offset, page_size;
@@ -133,6 +192,10 @@ static __always_inline bool map_range(struct softib_mr_cache *cache,
 	if (!mr)
 		return false;
 	offset = iova - mr->iova + mr->first_offset;
+	if (unlikely(mr->layout != SOFTIB_LAYOUT_PAGES))
+		return mr->layout == SOFTIB_LAYOUT_ON_DEMAND ?
+		       map_on_demand(mr, req->access, offset, len, room, spans) :
+		       map_extents(mr, offset, len, SOFTIB_MAX_SPANS - 2 * later_sges, spans);
 	page_size = BIT_ULL(mr->page_shift);
 	while (len) {
 		u64 within = offset & (page_size - 1);
@@ -149,7 +212,8 @@ bool softib_map_rkey(struct softib_mr_cache *cache, const struct softib_mr_acces
 		     u32 len, struct softib_spans *spans)
 {
 	spans->count = 0;
-	return !len || map_range(cache, req, iova, len, spans);
+	spans->odp.table = NULL;
+	return !len || map_range(cache, req, iova, len, U32_MAX, 0, spans);
 }
 
 /* Returns the SGE that fails its L_Key check, or NULL. Subtracts the bytes mapped from *@len. */
@@ -158,6 +222,7 @@ map_list(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 
 	 u32 access, struct softib_spans *spans)
 {
 	spans->count = 0;
+	spans->odp.table = NULL;
 	for (u32 i = 0; *len && i < list->count; i++) {
 		const struct softib_sge *sge = &list->sge[i];
 		const struct softib_mr_access req = { list->pd, 0, sge->lkey, access };
@@ -171,7 +236,8 @@ map_list(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 
 		part = min(*len, sge->length - offset);
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
-		else if (addr < sge->addr || !map_range(cache, &req, addr, part, spans))
+		else if (addr < sge->addr || !map_range(cache, &req, addr, part, sge->length - offset,
+							list->count - i - 1, spans))
 			return sge;
 		offset = 0;
 		*len -= part;
@@ -334,7 +400,7 @@ static noinline struct softib_partial_word cut_partial_word(struct softib_spans 
 {
 	struct kvec *last = &to->span[to->count - 1];
 	struct softib_partial_word partial = {
-		.len = softib_word_offset(last->iov_base + last->iov_len),
+		.len = min(softib_word_offset(last->iov_base + last->iov_len), last->iov_len),
 	};
 	struct reader reader = { .next = from, .left = len };
 

@@ -11,6 +11,7 @@
 
 #include "transport/diag/qp_error.h"
 #include "transport/limits.h"
+#include "transport/mr/page_table.h"
 #include "wire/headers.h"
 #include "wire/copy.h"
 
@@ -20,6 +21,8 @@
 /* Pages are no smaller than the MTU, so one packet touches at most two pages of each SGE. */
 #define SOFTIB_MIN_PAGE_SHIFT	12
 #define SOFTIB_MAX_SPANS	(2 * SOFTIB_MAX_SGE)
+/* The most that is mapped at once: a packet, and the partial word of the packet before it. */
+#define SOFTIB_MAX_MAPPED	(SOFTIB_MTU + SOFTIB_WORD)
 
 struct softib_pd {
 	bool privileged;	/* a kernel user's PD, which may use SOFTIB_DMA_KEY */
@@ -38,12 +41,27 @@ enum softib_mr_kind {
 	SOFTIB_MW_TYPE_2,
 };
 
-/* The pages that ib_map_mr_sg() has staged. The engine reads them only to execute IB_WR_REG_MR. */
+/* How an MR finds its memory. */
+enum softib_mr_layout {
+	SOFTIB_LAYOUT_PAGES,		/* pages of one size */
+	SOFTIB_LAYOUT_ON_DEMAND,	/* a page table */
+	SOFTIB_LAYOUT_EXTENTS,		/* pieces of any size: IB_MR_TYPE_SG_GAPS */
+};
+
+struct softib_extent {
+	void *base;
+	u64 end;		/* the offset in the MR at which the next extent begins */
+};
+
+/* What ib_map_mr_sg() has staged. The engine reads it only to execute IB_WR_REG_MR. */
 struct softib_page_list {
 	u32 count;
 	u32 first_offset;
 	u8 page_shift;
-	void **pages;
+	union {
+		void **pages;
+		struct softib_extent *extents;
+	};
 };
 
 /* A memory region (MR) or a memory window (MW). */
@@ -53,11 +71,17 @@ struct softib_mr {
 	u32 access;		/* enum ib_access_flags */
 	u64 iova;
 	u64 length;
-	u64 first_offset;	/* byte offset of @iova in @pages */
+	u64 first_offset;	/* of @iova: its offset in @pages, or its address in the process */
 	u8 page_shift;
 	u8 kind;		/* enum softib_mr_kind */
 	bool is_free;		/* the Free state: not registered, or not bound */
-	void **pages;
+	u8 layout;		/* enum softib_mr_layout */
+	u32 extent_count;
+	union {
+		void **pages;
+		struct softib_page_table *page_table;
+		struct softib_extent *extents;
+	};
 
 	u32 num_mw;				/* MWs bound to this MR */
 	u32 qpn;				/* the QP that bound a type 2 MW */
@@ -86,9 +110,20 @@ struct softib_mr_table {
 	struct softib_mr_cache cache;
 };
 
+/* An access to on-demand memory, by the addresses of its process. */
+struct softib_odp_access {
+	struct softib_page_table *table;
+	u64 address;
+	u32 length;
+	u32 room;		/* bytes from @address to the end of the SGE or MR */
+	bool is_write;
+	bool is_absent;		/* one of its pages is not present */
+};
+
 /* The memory of one packet's payload. The pointers are valid only until the pass ends. */
 struct softib_spans {
 	u32 count;
+	struct softib_odp_access odp;	/* the last that was made; if none, its table is NULL */
 	struct kvec span[SOFTIB_MAX_SPANS];
 };
 
@@ -124,7 +159,8 @@ struct softib_qp_error softib_sge_error(struct softib_mr_cache *cache,
 					u32 access, struct softib_spans *spans);
 /*
  * softib_map_rkey() and softib_map_sges() check as softib_check_key() does, and fill @spans. @len
- * is at most the MTU plus 8. If it is zero, no key is checked.
+ * is at most SOFTIB_MAX_MAPPED. If it is zero, no key is checked. They also fail if a page is not
+ * present, and @spans->odp then says so.
  */
 bool softib_map_rkey(struct softib_mr_cache *cache, const struct softib_mr_access *req, u64 iova,
 		     u32 len, struct softib_spans *spans);

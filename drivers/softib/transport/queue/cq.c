@@ -187,7 +187,8 @@ void softib_cq_destroy(struct softib_cq *cq)
 void softib_qp_write_cqe(struct softib_qp *qp, struct softib_cq *cq,
 			 struct softib_cqe *cqe, bool solicited)
 {
-	cqe->owner = qp->owner;
+	if (qp->owner)
+		cqe->owner = qp->owner;
 	cqe->qp_num = qp->number;
 	trace_softib_completion(softib_qp_port(qp)->addr.guid, cqe);
 	if (softib_cq_write_cqe(cq, cqe, solicited) || qp->lost_completion)

@@ -9,6 +9,14 @@ void softib_rq_reset(struct softib_recv_queue *rq)
 	softib_ring_suppress_doorbell(&rq->ring, 0);
 }
 
+void softib_rq_abandon(struct softib_qp *qp)
+{
+	struct softib_cqe unused = { .status = IB_WC_WR_FLUSH_ERR };
+
+	if (qp->rq.tm.kind)
+		softib_tm_complete_receive(qp, &unused);
+}
+
 /* An XRC SRQ may be destroyed at any time, so an XRC target looks it up by number at each use. */
 static struct softib_srq *find_srq(const struct softib_qp *qp)
 {
@@ -106,17 +114,22 @@ static noinline enum ib_wc_status length_error(struct softib_qp *qp, u32 length)
 	return rq->malformed ? IB_WC_LOC_QP_OP_ERR : IB_WC_LOC_LEN_ERR;
 }
 
-enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
-				    const struct kvec *from, u32 len)
+enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset, const struct kvec *from,
+				    u32 len, u32 wanted)
 {
 	const struct softib_recv_queue *rq = &qp->rq;
 	const struct softib_srq *srq = find_srq(qp);
 	const struct softib_sge_list list = { srq ? srq->pd : qp->pd, rq->sge, rq->wqe.num_sge };
 	struct softib_scatter *scatter = &qp->scratch->scatter;
+	bool is_mapped;
 
 	if (rq->malformed || (u64)offset + len > min_t(u64, rq->capacity, SOFTIB_MAX_MESSAGE))
 		return length_error(qp, offset + len);
-	if (!softib_map_sges(qp->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE, &scatter->to)) {
+	is_mapped = softib_map_sges(qp->keys, &list, offset, len, IB_ACCESS_LOCAL_WRITE,
+				    &scatter->to);
+	if (!softib_qp_may_access(qp, SOFTIB_RX_REQUESTS, is_mapped, &scatter->to, wanted)) {
+		if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS))
+			return IB_WC_LOC_PROT_ERR;
 		softib_qp_record_sge_error(qp,
 					   softib_sge_error(qp->keys, &list, offset, len,
 							    IB_ACCESS_LOCAL_WRITE, &scatter->to),
@@ -137,6 +150,9 @@ void softib_rq_complete(struct softib_qp *qp, struct softib_cqe *cqe, bool solic
 	rq->taken = false;
 	if (softib_ring_exists(&rq->ring))
 		softib_ring_consume(&rq->ring, ++rq->completed);
+	softib_qp_count_operation(qp, SOFTIB_CNTR_RECV, cqe->status);
+	if (unlikely(rq->tm.kind))
+		softib_tm_complete_receive(qp, cqe);
 	if (cq)
 		softib_qp_write_cqe(qp, cq, cqe, solicited);
 }

@@ -13,6 +13,7 @@ struct softib_recv_queue {
 	u32 max_sge;
 	struct softib_srq *srq;
 	const struct softib_xrcd *xrcd;	/* of an XRC target */
+	bool matches_tags;		/* @srq is a tag matching SRQ */
 
 	u32 completed;
 	u32 misses;		/* times that a message found no receive WQE */
@@ -21,11 +22,14 @@ struct softib_recv_queue {
 	bool taken;
 	bool malformed;
 	u64 capacity;
+	struct softib_tm_message tm;
 	struct softib_recv_wqe wqe;
 	struct softib_sge sge[SOFTIB_MAX_SGE];
 };
 
 void softib_rq_reset(struct softib_recv_queue *rq);
+/* Forgets the message that is being received, when its QP is reset or destroyed. */
+void softib_rq_abandon(struct softib_qp *qp);
 /*
  * Takes the oldest receive WQE for a message, unless one is already taken. Returns false if none is
  * posted, for which RC sends an RNR NAK.
@@ -40,10 +44,11 @@ int softib_rq_take_if_fits(struct softib_qp *qp, u64 length);
 /*
  * Copies @len bytes, at most the MTU, to @offset in the receive WQE that was taken. Returns the
  * status for its CQE: IB_WC_LOC_QP_OP_ERR if the WQE is malformed, IB_WC_LOC_LEN_ERR if it is too
- * short, and IB_WC_LOC_PROT_ERR if an L_Key check fails.
+ * short, and IB_WC_LOC_PROT_ERR if an L_Key check fails or SOFTIB_RX_REQUESTS has been parked.
+ * @wanted is as for softib_qp_may_access().
  */
-enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset,
-				    const struct kvec *from, u32 len);
+enum ib_wc_status softib_rq_scatter(struct softib_qp *qp, u32 offset, const struct kvec *from,
+				    u32 len, u32 wanted);
 void softib_rq_complete(struct softib_qp *qp, struct softib_cqe *cqe, bool solicited);
 void softib_rq_fail(struct softib_qp *qp, enum ib_wc_status status);
 /* Completes all WQEs with IB_WC_WR_FLUSH_ERR. False if the engine's budget ran out first. */

@@ -124,6 +124,18 @@ static bool has_mismatch(const struct softib_qp *qp, const struct softib_swqe *s
 	return swqe->opcode == SOFTIB_WR_VERIFY && (qp->requester.verified & SOFTIB_VERIFY_DIFFERS);
 }
 
+static void count_operation(struct softib_qp *qp, u8 opcode, enum ib_wc_status status)
+{
+	const struct softib_wr_opcode_info *info = &softib_wr_opcodes[opcode];
+
+	if (info->completion == IB_WC_RDMA_READ)
+		softib_qp_count_operation(qp, SOFTIB_CNTR_RDMA_READ, status);
+	else if (info->completion == IB_WC_RDMA_WRITE)
+		softib_qp_count_operation(qp, SOFTIB_CNTR_RDMA_WRITE, status);
+	else if (info->traits & SOFTIB_WQE_GATHERS)
+		softib_qp_count_operation(qp, SOFTIB_CNTR_SEND, status);
+}
+
 void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 {
 	struct softib_send_queue *sq = &qp->sq;
@@ -142,6 +154,8 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 	/* On hardware only a CQE frees the slots of unsignalled WQEs. Strict mode does the same. */
 	if (has_cqe || likely(!sq->is_strict))
 		softib_ring_consume(&sq->ring, sq->completed);
+	if (unlikely(qp->has_cntrs))
+		count_operation(qp, swqe->opcode, status);
 
 	if (has_cqe) {
 		struct softib_cqe cqe = {
@@ -155,7 +169,8 @@ void softib_sq_complete(struct softib_qp *qp, enum ib_wc_status status)
 			cqe.digest = qp->requester.verified;
 			cqe.vendor_err = has_mismatch(qp, swqe) ? SOFTIB_VERIFY_MISMATCH : 0;
 		}
-		softib_qp_write_cqe(qp, sq->cq, &cqe, false);
+		if (likely(!qp->rq.matches_tags) || softib_tm_complete_send(qp, &cqe))
+			softib_qp_write_cqe(qp, sq->cq, &cqe, false);
 	}
 	if (!status && qp->draining)
 		softib_qp_check_drained(qp);

@@ -8,6 +8,7 @@
 
 #include "transport/queue/cq.h"
 #include "transport/hca.h"
+#include "transport/tag_matching.h"
 
 /* An XRC domain has no state: only its address is compared. */
 struct softib_xrcd {
@@ -17,8 +18,9 @@ struct softib_xrcd {
 struct softib_srq {
 	struct softib_hca *hca;
 	const struct softib_pd *pd;
-	const struct softib_xrcd *xrcd;	/* this and @cq are NULL except for an XRC SRQ */
-	struct softib_cq *cq;
+	const struct softib_xrcd *xrcd;	/* of an XRC SRQ */
+	struct softib_tag_list *tags;	/* of a tag matching SRQ */
+	struct softib_cq *cq;		/* of either; NULL for a basic SRQ */
 	struct softib_ring ring;
 	u32 max_sge;
 

@@ -46,25 +46,32 @@ static inline bool softib_sq_refetch_wqe(struct softib_qp *qp, u32 index,
 }
 
 /*
- * Maps @len bytes at @offset of a WQE's SGEs or inline data into @spans. If an L_Key check fails,
- * records the cause and returns false: the WQE is to complete with IB_WC_LOC_PROT_ERR.
+ * Maps @len bytes at @offset of a WQE's SGEs or inline data into @spans. Returns false if @part
+ * has been parked. It also does if an L_Key check fails, and then records the cause: the WQE is to
+ * complete with IB_WC_LOC_PROT_ERR.
  */
-static inline bool softib_sq_map(struct softib_qp *qp, struct softib_wqe_copy *copy, u32 offset,
-				 u32 len, u32 access, struct softib_spans *spans)
+static inline bool softib_sq_map(struct softib_qp *qp, enum softib_qp_part part,
+				 struct softib_wqe_copy *copy, u32 offset, u32 len,
+				 struct softib_spans *spans)
 {
+	u32 access = part == SOFTIB_RX_RESPONSES ? IB_ACCESS_LOCAL_WRITE : 0;
 	const struct softib_sge_list list = { qp->pd, copy->sge, copy->wqe.count };
 
 	if (copy->wqe.flags & SOFTIB_SEND_INLINE) {
 		spans->span[0] = (struct kvec){ copy->data + offset, len };
 		spans->count = !!len;
-	} else if (!softib_map_sges(qp->keys, &list, offset, len, access, spans)) {
+		return true;
+	}
+	if (softib_qp_may_access(qp, part,
+				 softib_map_sges(qp->keys, &list, offset, len, access, spans),
+				 spans, copy->length - offset))
+		return true;
+	if (!softib_qp_is_parked(qp, part))
 		softib_qp_record_sge_error(qp,
 					   softib_sge_error(qp->keys, &list, offset, len,
 							    access, spans),
 					   SOFTIB_ERR_IN_SEND_WQE, copy->wqe.wr_id);
-		return false;
-	}
-	return true;
+	return false;
 }
 
 /* Starts the WQE in @sq->tx_wqe, which is then outstanding until softib_sq_complete(). */

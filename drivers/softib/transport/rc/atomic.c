@@ -17,11 +17,11 @@ static struct softib_qp_error find_word(struct softib_qp *qp, const struct softi
 		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, req->access);
 	if (iova % sizeof(u64))
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
-	if (!softib_map_rkey(qp->keys, req, iova, sizeof(u64), spans))
-		return softib_rkey_error(qp, *req, iova, sizeof(u64));
+	if (!softib_qp_map_rkey(qp, SOFTIB_RX_REQUESTS, req, iova, sizeof(u64), sizeof(u64), spans))
+		return softib_map_error(qp, SOFTIB_RX_REQUESTS, *req, iova, sizeof(u64));
 	*word = spans->span[0].iov_base;
-	/* In a zero-based MR, an aligned IOVA may map to a misaligned address. */
-	if ((uintptr_t)*word % sizeof(u64))
+	/* An aligned IOVA may map to a misaligned address, or cross a gap. */
+	if ((uintptr_t)*word % sizeof(u64) || spans->count > 1)
 		return softib_invalid_request(SOFTIB_CAUSE_MISALIGNED, iova);
 	return SOFTIB_RESP_OK;
 }

@@ -158,8 +158,9 @@ static enum ib_wc_status place_response(struct softib_qp *qp, u32 psn,
 	}
 	if (!softib_sq_refetch_wqe(qp, qp->sq.completed, &qp->sq.resp_wqe))
 		return IB_WC_LOC_QP_OP_ERR;
-	if (!softib_sq_map(qp, &qp->sq.resp_wqe, softib_offset_of(qp, softib_sq_oldest(qp), psn),
-			   len, IB_ACCESS_LOCAL_WRITE, &qp->scratch->scatter.to))
+	if (!softib_sq_map(qp, SOFTIB_RX_RESPONSES, &qp->sq.resp_wqe,
+			   softib_offset_of(qp, softib_sq_oldest(qp), psn), len,
+			   &qp->scratch->scatter.to))
 		return IB_WC_LOC_PROT_ERR;
 	softib_scatter(&qp->scratch->scatter, is_atomic ? &word : packet->payload, len);
 	return IB_WC_SUCCESS;
@@ -170,7 +171,10 @@ static void rcv_response(struct softib_qp *qp, u32 psn, const struct softib_pack
 	enum ib_wc_status status = place_response(qp, psn, packet);
 
 	if (status) {
-		softib_qp_fail_oldest(qp, status);
+		if (softib_qp_is_parked(qp, SOFTIB_RX_RESPONSES))
+			softib_paging_hold(qp, SOFTIB_RX_RESPONSES, packet);
+		else
+			softib_qp_fail_oldest(qp, status);
 		return;
 	}
 	ack_oldest_wqe(qp, psn + 1);
@@ -208,6 +212,10 @@ void softib_completer_receive(struct softib_qp *qp, const struct softib_packet *
 	if (qp->state == IB_QPS_RTR || softib_before(ack_end, requester->unacked_psn) ||
 	    psn - requester->unacked_psn + 1 > requester->unsent_psn - requester->unacked_psn) {
 		softib_qp_drop(qp, SOFTIB_DROP_STALE_RESPONSE);
+		return;
+	}
+	if (softib_qp_is_parked(qp, SOFTIB_RX_RESPONSES)) {
+		softib_paging_hold(qp, SOFTIB_RX_RESPONSES, packet);
 		return;
 	}
 	if (!acknowledge(qp, ack_end))

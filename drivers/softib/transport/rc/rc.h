@@ -5,6 +5,7 @@
  *   requester.c  turns send WQEs into request packets
  *   responder.c  checks and executes requests, and builds ACKs, NAKs and responses
  *   atomic.c     executes atomics and ATOMIC WRITE
+ *   flush.c      executes FLUSH
  *   verify_op.c  executes VERIFY, which is softib's own operation
  *   resources.c  allocates the responder resources
  *   completer.c  processes ACKs, NAKs and responses, and completes send WQEs
@@ -16,7 +17,10 @@
 #include "transport/queue/wqe.h"
 #include "wire/aeth.h"
 
-/* Fills in the request packet for next_psn, from the WQE at @qp->sq.next. UC also uses this. */
+/*
+ * Fills in the request packet for next_psn, from the WQE at @qp->sq.next. UC also uses this. An
+ * error counts only if SOFTIB_TX_REQUESTS has not been parked.
+ */
 enum ib_wc_status softib_fill_request(struct softib_qp *qp, struct softib_packet *packet);
 
 /* Executes the WQEs that send no packet (BIND_MW, REG_MR, LOCAL_INV), from the QP's task. */
@@ -27,11 +31,20 @@ void softib_schedule_local_wqe(struct softib_qp *qp, const struct softib_wqe_cop
 /* Checks and places a UC packet by RC's rules. Returns the AETH syndrome that RC would send. */
 u8 softib_responder_execute_uc(struct softib_qp *qp, const struct softib_packet *packet);
 
+/*
+ * Checks a RETH. An operation that the QP does not allow is an Invalid Request, and so is a length
+ * above 2 GiB (IBA C9-94). An R_Key that does not allow @access to the whole range is a Remote
+ * Access Error.
+ */
+struct softib_qp_error softib_check_reth(struct softib_qp *qp, const struct softib_packet *packet,
+					 u32 access);
+struct softib_qp_error softib_flush_execute(struct softib_qp *qp,
+					    const struct softib_packet *packet);
 struct softib_qp_error softib_atomic_execute(struct softib_qp *qp,
 					     const struct softib_packet *packet);
 struct softib_qp_error softib_atomic_write(struct softib_qp *qp,
 					   const struct softib_packet *packet);
-/* Builds the response for the next PSN of @res. Fails if its MR has been deregistered. */
+/* Builds the response for the next PSN of @res. Fails if its memory cannot be mapped. */
 struct softib_qp_error softib_verify_build_response(struct softib_qp *qp,
 						    struct softib_resp_res *res,
 						    struct softib_packet *packet);
@@ -40,7 +53,7 @@ void softib_requester_init(struct softib_qp *qp, u32 psn);
 bool softib_requester_is_ready(struct softib_qp *qp);
 /* Returns what blocks a QP that has send WQEs but is on no send list. */
 enum softib_wait softib_requester_wait_reason(const struct softib_qp *qp);
-/* Builds the next request packet. Returns false if the WQE has a local error instead. */
+/* Builds the next request packet. Returns false on a local error or a page fault. */
 bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet);
 
 void softib_cwnd_init(struct softib_qp *qp);
@@ -60,13 +73,15 @@ u64 softib_cwnd_resend_delay(const struct softib_qp *qp);
  */
 bool softib_responder_naks_in_error(const struct softib_qp *qp, const struct softib_packet *packet);
 void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *packet);
+/* Queues an RNR NAK for the expected PSN. */
+void softib_responder_send_rnr_nak(struct softib_qp *qp);
 
 /* Gets the original value that the atomic with @psn read. False if it is no longer saved. */
 bool softib_atomic_find_result(const struct softib_qp *qp, u32 psn, u64 *original);
 
-/* Builds the next response, or else the ACK or NAK. Returns false on an R_Key error instead. */
+/* Builds the next response, or else the ACK or NAK. False on an R_Key error or a page fault. */
 bool softib_responder_build(struct softib_qp *qp, struct softib_packet *packet);
-/* Builds an ACK for all PSNs before the oldest pending response. */
+/* Builds an ACK for all PSNs before the oldest pending response, or on RoCE an RNR NAK for it. */
 void softib_responder_build_keepalive(struct softib_qp *qp, struct softib_packet *packet);
 /* Discards all pending responses and any pending ACK or NAK. */
 void softib_responder_drop_responses(struct softib_qp *qp);
@@ -182,6 +197,8 @@ static inline void softib_responder_note_executed(struct softib_qp *qp,
 	responder->current_op = packet->traits & SOFTIB_OP_MESSAGE;
 	if (!(packet->traits & SOFTIB_OP_LAST))
 		return;
+	if (unlikely(qp->has_cntrs) && (packet->traits & SOFTIB_OP_WRITE))
+		softib_qp_count_operation(qp, SOFTIB_CNTR_REMOTE_RDMA_WRITE, false);
 	responder->current_op = 0;
 	responder->received = 0;
 	responder->msn++;
@@ -270,6 +287,24 @@ softib_rkey_error(struct softib_qp *qp, struct softib_mr_access req, u64 iova, u
 
 	err.syndrome = SOFTIB_NAK_ACCESS;
 	return err;
+}
+
+/* softib_map_rkey() for @part. @wanted is as for softib_qp_may_access(). */
+static inline bool softib_qp_map_rkey(struct softib_qp *qp, enum softib_qp_part part,
+				      const struct softib_mr_access *req, u64 iova, u32 len,
+				      u32 wanted, struct softib_spans *spans)
+{
+	return softib_qp_may_access(qp, part, softib_map_rkey(qp->keys, req, iova, len, spans),
+				    spans, wanted);
+}
+
+/* The result when that has failed. The RNR NAK of a parked part is not sent: the request waits. */
+static inline struct softib_qp_error softib_map_error(struct softib_qp *qp, enum softib_qp_part part,
+						      struct softib_mr_access req, u64 iova,
+						      u32 len)
+{
+	return softib_qp_is_parked(qp, part) ? softib_result(SOFTIB_RNR_NAK) :
+					       softib_rkey_error(qp, req, iova, len);
 }
 
 #endif

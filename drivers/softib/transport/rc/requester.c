@@ -153,7 +153,7 @@ static void build_rd_atomic(struct softib_qp *qp, const struct softib_swqe *swqe
 	qp->requester.next_psn = swqe->end_psn;
 }
 
-/* Builds one packet of a SEND or WRITE. Returns false if an SGE fails its L_Key check. */
+/* Builds one packet of a SEND or WRITE. Returns false if its SGEs cannot be mapped. */
 static __always_inline bool build_data(struct softib_qp *qp, const struct softib_swqe *swqe,
 				       u32 offset, struct softib_packet *packet)
 {
@@ -161,7 +161,7 @@ static __always_inline bool build_data(struct softib_qp *qp, const struct softib
 	bool last = packet->psn + 1 == swqe->end_psn;
 	struct softib_wqe_copy *copy = &qp->sq.tx_wqe;
 
-	if (!softib_sq_map(qp, copy, offset, len, 0, &qp->scratch->gather))
+	if (!softib_sq_map(qp, SOFTIB_TX_REQUESTS, copy, offset, len, &qp->scratch->gather))
 		return false;
 	packet->opcode = qp->service |
 			 softib_wr_opcodes[swqe->opcode].operations[!offset + 2 * last];
@@ -355,6 +355,7 @@ bool softib_requester_is_ready(struct softib_qp *qp)
 
 	if ((qp->state != IB_QPS_RTS && qp->state != IB_QPS_SQD) ||
 	    requester->rnr_ends || requester->probing ||
+	    softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS) ||
 	    requester->next_psn - requester->unacked_psn >= qp->cwnd.size)
 		return false;
 	if (qp->sq.next == qp->sq.started)
@@ -426,7 +427,10 @@ bool softib_requester_build(struct softib_qp *qp, struct softib_packet *packet)
 		start_swqe(qp);
 	swqe->status = softib_fill_request(qp, packet);
 	if (swqe->status) {
-		softib_complete_without_ack(qp);
+		if (softib_qp_is_parked(qp, SOFTIB_TX_REQUESTS))
+			swqe->status = IB_WC_SUCCESS;
+		else
+			softib_complete_without_ack(qp);
 		return false;
 	}
 

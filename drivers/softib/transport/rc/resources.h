@@ -29,6 +29,7 @@ struct softib_resp_res {
 	u32 msn;
 	bool is_atomic;
 	bool is_verify;
+	bool is_read;
 	bool begun;		/* its first packet has been sent */
 	bool replay;		/* it responds to a duplicate request */
 };

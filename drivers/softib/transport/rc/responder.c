@@ -18,6 +18,9 @@
 /* About a quarter of the requester's minimum ACK timeout (rc/retry.c). */
 #define KEEPALIVE_INTERVAL	(32 * NSEC_PER_MSEC)
 
+/* A SEND does not say how long it is. A page fault assumes at least this much more. */
+#define ASSUMED_SEND_BYTES	(64 * 1024U)
+
 /* An ACK that lags by more PSNs than this could be taken for one that is ahead. */
 #define MAX_RD_ATOMIC_PSNS	BIT(22)
 
@@ -110,6 +113,7 @@ void softib_delayed_ack_release_all(struct softib_hca *hca)
  *
  * rxe fails a QP that gets an ACK in the middle of a READ response, so on RoCE no keepalive is
  * sent. Instead the port cuts each QP's quantum to one packet, so that every responder soon sends.
+ * One that waits for a page fault sends an RNR NAK, as ConnectX does.
  */
 
 /* Called when the first response becomes pending, and for each response packet sent. */
@@ -130,7 +134,9 @@ void softib_keepalive_check_timer(struct softib_qp *qp)
 	if (now >= keepalive->due && softib_qp_port(qp)->is_roce) {
 		keepalive->due = now + KEEPALIVE_INTERVAL;
 		/* A QP that waits for its own rate limit gains nothing from a smaller quantum. */
-		if (!list_empty(&qp->send_node))
+		if (softib_qp_is_parked(qp, SOFTIB_TX_RESPONSES))
+			softib_qp_schedule_keepalive(qp);
+		else if (!list_empty(&qp->send_node))
 			qp->port->min_quantum_until = now + 2 * KEEPALIVE_INTERVAL;
 	} else if (now >= keepalive->due) {
 		keepalive->due = now + (now - keepalive->silent_since);
@@ -175,12 +181,7 @@ check_opcode_sequence(struct softib_qp *qp, const struct softib_packet *packet)
 	return SOFTIB_RESP_OK;
 }
 
-/*
- * Checks a RETH. An operation that the QP does not allow is an Invalid Request, and so is a length
- * above 2 GiB (IBA C9-94). An R_Key that does not allow @access to the whole range is a Remote
- * Access Error.
- */
-static struct softib_qp_error check_rkey(struct softib_qp *qp, const struct softib_packet *packet,
+struct softib_qp_error softib_check_reth(struct softib_qp *qp, const struct softib_packet *packet,
 					 u32 access)
 {
 	const struct softib_mr_access req = softib_rkey_access(qp, softib_srq_number(packet),
@@ -265,25 +266,50 @@ static bool invalidate(struct softib_qp *qp, const struct softib_packet *packet)
 	return false;
 }
 
-static __always_inline struct softib_qp_error place_send(struct softib_qp *qp,
-							 const struct softib_packet *packet)
+/* Copies @len bytes of a SEND packet into the receive WQE that has been taken. */
+static __always_inline struct softib_qp_error
+fill_receive(struct softib_qp *qp, const struct softib_packet *packet, const struct kvec *from,
+	     u32 len)
 {
 	struct softib_responder *responder = &qp->responder;
-	u8 syndrome = take_receive(qp, (u64)responder->received + packet->payload_len);
-	enum ib_wc_status status;
+	u32 wanted = packet->traits & SOFTIB_OP_LAST ? len :
+						       max(responder->received, ASSUMED_SEND_BYTES);
+	enum ib_wc_status status = softib_rq_scatter(qp, responder->received, from, len, wanted);
 
-	if (syndrome)
-		return softib_result(syndrome);
-	status = softib_rq_scatter(qp, responder->received, packet->payload,
-				   packet->payload_len);
+	if (status && softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS))
+		return softib_result(SOFTIB_RNR_NAK);
 	if (status)
 		return softib_result(fail_receive(qp, status));
 	if ((packet->traits & BIT(SOFTIB_IETH)) && !invalidate(qp, packet))
 		return softib_result(fail_receive(qp, IB_WC_REM_INV_REQ_ERR));
-	responder->received += packet->payload_len;
+	responder->received += len;
 	if (packet->traits & SOFTIB_OP_LAST)
 		complete_receive(qp, packet);
 	return SOFTIB_RESP_OK;
+}
+
+static noinline struct softib_qp_error start_tagged_send(struct softib_qp *qp,
+							 const struct softib_packet *packet)
+{
+	struct kvec data;
+	u8 syndrome = softib_tm_take(qp, packet, &data);
+
+	if (syndrome == SOFTIB_NAK_INVALID_REQUEST)
+		return softib_invalid_request(SOFTIB_CAUSE_BAD_RENDEZVOUS, 0);
+	return syndrome ? softib_result(syndrome) : fill_receive(qp, packet, &data, data.iov_len);
+}
+
+static __always_inline struct softib_qp_error place_send(struct softib_qp *qp,
+							 const struct softib_packet *packet)
+{
+	u8 syndrome;
+
+	if (unlikely(qp->rq.matches_tags) && (packet->traits & SOFTIB_OP_FIRST))
+		return start_tagged_send(qp, packet);
+	syndrome = take_receive(qp, (u64)qp->responder.received + packet->payload_len);
+	if (syndrome)
+		return softib_result(syndrome);
+	return fill_receive(qp, packet, packet->payload, packet->payload_len);
 }
 
 static __always_inline struct softib_qp_error start_write(struct softib_qp *qp,
@@ -293,7 +319,7 @@ static __always_inline struct softib_qp_error start_write(struct softib_qp *qp,
 	qp->responder.rkey = be32_to_cpu(packet->reth.rkey);
 	qp->responder.length = be32_to_cpu(packet->reth.length);
 	qp->responder.partial.len = 0;
-	return check_rkey(qp, packet, IB_ACCESS_REMOTE_WRITE);
+	return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_WRITE);
 }
 
 static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
@@ -313,8 +339,8 @@ static __always_inline struct softib_qp_error place_write(struct softib_qp *qp,
 					      packet->payload_len >= left)
 		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
 	/* The R_Key is checked for each packet, because the MR may go in mid-message. */
-	if (!softib_map_rkey(qp->keys, &req, iova, len, &scatter->to))
-		return softib_rkey_error(qp, req, iova, len);
+	if (!softib_qp_map_rkey(qp, SOFTIB_RX_REQUESTS, &req, iova, len, left, &scatter->to))
+		return softib_map_error(qp, SOFTIB_RX_REQUESTS, req, iova, len);
 	if (has_immediate && !softib_rq_take(qp))
 		return softib_result(SOFTIB_RNR_NAK);
 
@@ -355,6 +381,12 @@ static void send_nak(struct softib_responder *responder, u32 psn, u8 syndrome)
 	responder->awaits_resend = true;
 }
 
+void softib_responder_send_rnr_nak(struct softib_qp *qp)
+{
+	send_nak(&qp->responder, qp->responder.expected_psn,
+		 SOFTIB_RNR_NAK | qp->attr.min_rnr_timer);
+}
+
 /* Sends a fatal NAK for @psn, and moves the QP to Error unless a CQE has done so. */
 static void fail_request(struct softib_qp *qp, u32 psn, struct softib_qp_error err)
 {
@@ -375,6 +407,11 @@ static u32 psns_of(const struct softib_qp *qp, const struct softib_packet *packe
 			       be32_to_cpu(packet->reth.length)) : 1;
 }
 
+static bool is_read_request(const struct softib_packet *packet)
+{
+	return (packet->traits & SOFTIB_OP_READ) && !(packet->traits & BIT(SOFTIB_VERIFY_ETH));
+}
+
 /* Fills in @response. Returns false for a duplicate atomic whose result is no longer saved. */
 static bool prepare_response(const struct softib_qp *qp, u32 psn,
 			     const struct softib_packet *packet, struct softib_resp_res *response)
@@ -387,6 +424,7 @@ static bool prepare_response(const struct softib_qp *qp, u32 psn,
 		.msn = responder->msn + !replay,
 		.is_atomic = packet->traits & BIT(SOFTIB_ATOMIC_ETH),
 		.is_verify = packet->traits & BIT(SOFTIB_VERIFY_ETH),
+		.is_read = is_read_request(packet),
 		.replay = replay,
 	};
 	if (packet->traits & SOFTIB_OP_READ) {
@@ -432,44 +470,15 @@ static struct softib_resp_res *add_resp_res(struct softib_qp *qp)
 	return softib_resp_res_at(qp, qp->responder.res_count++);
 }
 
-static struct softib_qp_error execute_flush(struct softib_qp *qp,
-					    const struct softib_packet *packet)
-{
-	u32 feth = be32_to_cpu(packet->feth.selectivity_placement);
-	u32 selectivity = FIELD_GET(SOFTIB_FETH_SELECTIVITY, feth);
-	u32 placement = FIELD_GET(SOFTIB_FETH_PLACEMENT, feth);
-	u32 access = (placement & SOFTIB_FLUSH_GLOBAL ? SOFTIB_ACCESS_FLUSH_GLOBAL : 0) |
-		     (placement & SOFTIB_FLUSH_PERSISTENT ? SOFTIB_ACCESS_FLUSH_PERSISTENT : 0);
-	const struct softib_mr_access req =
-		softib_rkey_access(qp, qp->rq.srq_number, be32_to_cpu(packet->reth.rkey), access);
-	const struct softib_mr *mr;
-	u64 iova;
-
-	if (!access || placement > (SOFTIB_FLUSH_GLOBAL | SOFTIB_FLUSH_PERSISTENT) ||
-	    selectivity > SOFTIB_FLUSH_REGION)
-		return softib_invalid_request(SOFTIB_CAUSE_BAD_PACKET, 0);
-	if (access & ~qp->attr.access)
-		return softib_invalid_request(SOFTIB_CAUSE_QP_RIGHT, access & ~qp->attr.access);
-	/* The CPU did the earlier WRITEs, so a barrier makes them visible before the response. */
-	smp_mb();
-	if (selectivity == SOFTIB_FLUSH_RANGE)
-		return check_rkey(qp, packet, access);
-	mr = softib_mr_table_find(&qp->hca->mrs, req.pd, req.key);
-	iova = mr ? mr->iova : 0;
-	if (!softib_check_key(qp->keys, &req, iova, 0))
-		return softib_rkey_error(qp, req, iova, 0);
-	return SOFTIB_RESP_OK;
-}
-
 static struct softib_qp_error execute_rd_atomic(struct softib_qp *qp,
 						const struct softib_packet *packet)
 {
 	if (packet->traits & SOFTIB_OP_READ)
-		return check_rkey(qp, packet, IB_ACCESS_REMOTE_READ);
+		return softib_check_reth(qp, packet, IB_ACCESS_REMOTE_READ);
 	if (packet->traits & BIT(SOFTIB_ATOMIC_ETH))
 		return softib_atomic_execute(qp, packet);
 	if (packet->traits & BIT(SOFTIB_FETH))
-		return execute_flush(qp, packet);
+		return softib_flush_execute(qp, packet);
 	return softib_atomic_write(qp, packet);
 }
 
@@ -483,8 +492,11 @@ static struct softib_qp_error start_response(struct softib_qp *qp,
 		return softib_invalid_request(SOFTIB_CAUSE_TOO_MANY_READS,
 					      qp->attr.max_dest_rd_atomic);
 	err = execute_rd_atomic(qp, packet);
-	if (!err.syndrome)
-		prepare_response(qp, responder->expected_psn, packet, add_resp_res(qp));
+	if (err.syndrome)
+		return err;
+	prepare_response(qp, responder->expected_psn, packet, add_resp_res(qp));
+	if (unlikely(qp->has_cntrs))
+		qp->cntrs.reads_unanswered += is_read_request(packet);
 	return err;
 }
 
@@ -516,10 +528,18 @@ static noinline void nak_request(struct softib_qp *qp, const struct softib_packe
 {
 	struct softib_responder *responder = &qp->responder;
 
-	if (err.syndrome == SOFTIB_RNR_NAK) {
-		send_nak(responder, responder->expected_psn, err.syndrome | qp->attr.min_rnr_timer);
+	if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
 		return;
 	}
+	if (err.syndrome == SOFTIB_RNR_NAK) {
+		softib_responder_send_rnr_nak(qp);
+		return;
+	}
+	if (packet->traits & SOFTIB_OP_WRITE)
+		softib_qp_count_operation(qp, SOFTIB_CNTR_REMOTE_RDMA_WRITE, true);
+	else if (is_read_request(packet))
+		softib_qp_count_operation(qp, SOFTIB_CNTR_REMOTE_RDMA_READ, true);
 	/* A WRITE with immediate data reports a bad R_Key in a CQE, and no event (IBA C9-222.1). */
 	if (err.syndrome == SOFTIB_NAK_ACCESS && !(packet->traits & SOFTIB_OP_SEND) &&
 	    (packet->traits & BIT(SOFTIB_IMMDT)) && softib_rq_take(qp)) {
@@ -561,7 +581,7 @@ static void replay_response(struct softib_qp *qp, u32 psn, const struct softib_p
 
 	/* A duplicate READ may be stale and its MR deregistered, so a bad R_Key is not NAKed. */
 	if ((packet->traits & SOFTIB_OP_READ) &&
-	    check_rkey(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
+	    softib_check_reth(qp, packet, IB_ACCESS_REMOTE_READ).syndrome)
 		return;
 	if (psns_of(qp, packet) > responder->expected_psn - psn ||
 	    !prepare_response(qp, psn, packet, &response))
@@ -573,6 +593,11 @@ static void replay_response(struct softib_qp *qp, u32 psn, const struct softib_p
 		if (!softib_before(psn, newest->psn +
 				   softib_psns_for(qp, newest->is_verify, newest->left)))
 			break;
+		/* A request that is still unanswered is not stale, and may yet get a NAK. */
+		if (newest->psn == psn && !newest->replay) {
+			response.replay = false;
+			response.msn = newest->msn;
+		}
 		responder->res_count--;
 	}
 	if (reserve_resp_res(qp))
@@ -619,10 +644,13 @@ void softib_responder_receive(struct softib_qp *qp, const struct softib_packet *
 	if (unlikely(qp->state == IB_QPS_ERR)) {
 		responder->failed_mw_index = 0;
 		send_nak(responder, psn, SOFTIB_NAK_ACCESS);
-	} else if (psn == responder->expected_psn) {
+	} else if (psn == responder->expected_psn &&
+		   !softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
 		rcv_expected(qp, packet);
 	} else if (softib_before(psn, responder->expected_psn)) {
 		rcv_duplicate(qp, psn, packet);
+	} else if (softib_qp_is_parked(qp, SOFTIB_RX_REQUESTS)) {
+		softib_paging_hold(qp, SOFTIB_RX_REQUESTS, packet);
 	} else {
 		softib_qp_drop(qp, SOFTIB_DROP_SEQUENCE);
 		if (!responder->awaits_resend)
@@ -701,16 +729,30 @@ static void build_ack(struct softib_qp *qp, struct softib_packet *packet)
 	responder->syndrome = SOFTIB_ACK;
 }
 
-/* Called when the MR is deregistered while its READ or VERIFY response is being sent. */
+/* Called when the memory of a READ or VERIFY response cannot be mapped. */
 static void abandon_response(struct softib_qp *qp, const struct softib_resp_res *res,
 			     struct softib_qp_error err)
 {
+	if (softib_qp_is_parked(qp, SOFTIB_TX_RESPONSES))
+		return;
 	if (res->replay) {
 		retire_resp_res(&qp->responder);
 		return;
 	}
+	if (res->is_read)
+		softib_qp_count_operation(qp, SOFTIB_CNTR_REMOTE_RDMA_READ, true);
 	qp->responder.res_count = 0;
 	fail_request(qp, res->psn, err);
+}
+
+/* The packet still refers to the memory, so the QP's task counts the READ later. */
+static void note_read_answered(struct softib_qp *qp)
+{
+	if (!qp->cntrs.reads_unanswered)
+		return;
+	qp->cntrs.reads_unanswered--;
+	qp->cntrs.reads_answered++;
+	softib_task_schedule(&qp->task);
 }
 
 static bool build_read_response(struct softib_qp *qp, struct softib_packet *packet)
@@ -721,7 +763,8 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 	u32 len = min(res->left, softib_path_mtu(qp));
 	bool last = len == res->left;
 
-	if (!softib_map_rkey(qp->keys, &req, res->iova, len, &qp->scratch->gather)) {
+	if (!softib_qp_map_rkey(qp, SOFTIB_TX_RESPONSES, &req, res->iova, len, res->left,
+				&qp->scratch->gather)) {
 		abandon_response(qp, res, softib_rkey_error(qp, req, res->iova, len));
 		return false;
 	}
@@ -734,8 +777,11 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 	res->begun = true;
 	res->iova += len;
 	res->left -= len;
-	if (last)
-		retire_resp_res(&qp->responder);
+	if (!last)
+		return true;
+	if (unlikely(qp->has_cntrs) && res->is_read)
+		note_read_answered(qp);
+	retire_resp_res(&qp->responder);
 	return true;
 }
 
@@ -792,10 +838,17 @@ bool softib_responder_build(struct softib_qp *qp, struct softib_packet *packet)
 void softib_responder_build_keepalive(struct softib_qp *qp, struct softib_packet *packet)
 {
 	const struct softib_resp_res *res = softib_resp_res_at(qp, 0);
+	u32 msn = res->msn - !res->replay;
 
 	packet->opcode = qp->service | SOFTIB_ACKNOWLEDGE;
-	packet->psn = res->psn - 1;
-	packet->aeth = softib_aeth(advertise_credit(qp), res->msn - !res->replay);
+	if (softib_qp_port(qp)->is_roce) {
+		softib_qp_count(qp, SOFTIB_RC_RNR_NAKS_TX);
+		packet->psn = res->psn;
+		packet->aeth = softib_aeth(SOFTIB_RNR_NAK | qp->attr.min_rnr_timer, msn);
+	} else {
+		packet->psn = res->psn - 1;
+		packet->aeth = softib_aeth(advertise_credit(qp), msn);
+	}
 }
 
 /* Sends a drop report, so that the peer's ACK timer, which keepalives extended, expires on time. */

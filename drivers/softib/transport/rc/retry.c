@@ -252,6 +252,9 @@ void softib_requester_check_timers(struct softib_qp *qp)
 	struct softib_requester *requester = &qp->requester;
 	u64 now = softib_qp_now(qp);
 
+	/* The awaited responses may have arrived, and be held. The timers start anew afterwards. */
+	if (softib_qp_is_parked(qp, SOFTIB_RX_RESPONSES))
+		return;
 	if (requester->rnr_ends && now >= requester->rnr_ends)
 		requester->rnr_ends = 0;
 	if (requester->ack_deadline && now >= requester->ack_deadline && !requester->is_dropped)

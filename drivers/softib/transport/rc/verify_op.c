@@ -7,26 +7,27 @@
  */
 #include "transport/rc/rc.h"
 
+/* Changes @res only if the whole slice could be read, so that a page fault restarts the slice. */
 static struct softib_qp_error add_slice(struct softib_qp *qp, struct softib_resp_res *res)
 {
 	const struct softib_mr_access req =
 		softib_rkey_access(qp, 0, res->rkey, IB_ACCESS_REMOTE_READ);
-	u32 left = min_t(u32, res->left, BIT(SOFTIB_VERIFY_SHIFT));
+	u32 size = min_t(u32, res->left, BIT(SOFTIB_VERIFY_SHIFT));
 	struct softib_spans *spans = &qp->scratch->scatter.to;
 	u32 crc = ~res->verify.so_far;
 
-	softib_engine_spend(qp->task.engine, left);
-	while (left) {
-		u32 len = min_t(u32, left, SOFTIB_MTU);
+	softib_engine_spend(qp->task.engine, size);
+	for (u32 done = 0; done < size; done += SOFTIB_MTU) {
+		u32 len = min_t(u32, size - done, SOFTIB_MTU);
 
-		if (!softib_map_rkey(qp->keys, &req, res->iova, len, spans))
-			return softib_rkey_error(qp, req, res->iova, len);
+		if (!softib_qp_map_rkey(qp, SOFTIB_TX_RESPONSES, &req, res->iova + done, len,
+					done ? 0 : res->left, spans))
+			return softib_map_error(qp, SOFTIB_TX_RESPONSES, req, res->iova + done, len);
 		for (u32 i = 0; i < spans->count; i++)
 			crc = softib_crc32(crc, spans->span[i].iov_base, spans->span[i].iov_len);
-		res->iova += len;
-		res->left -= len;
-		left -= len;
 	}
+	res->iova += size;
+	res->left -= size;
 	res->verify.so_far = ~crc;
 	return SOFTIB_RESP_OK;
 }
