@@ -14,9 +14,11 @@ add_library(softib-provider SHARED
   rings/cq.cpp
   softibdv.cpp
   verbs/ah.cpp
+  verbs/comp_cntr.cpp
   verbs/context.cpp
   verbs/cq.cpp
   verbs/device.cpp
+  verbs/dm.cpp
   verbs/domains.cpp
   verbs/lazy_doorbell.cpp
   verbs/mr.cpp

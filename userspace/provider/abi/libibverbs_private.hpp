@@ -22,11 +22,20 @@ constexpr int kLastRelease = SOFTIB_RDMA_CORE_LAST;
 template <std::size_t kCount>
 using Unused = std::array<void*, kCount>;
 
-// Unused fields that exist only from release kRelease on. With [[no_unique_address]], they take no
-// space in earlier releases.
+// A field that exists only from release kRelease on. With [[no_unique_address]], it takes no space
+// in earlier releases, provided that adjacent ones differ in kId.
+template <int kId>
 struct Absent {};
-template <int kRelease, std::size_t kCount = 1>
-using Since = std::conditional_t<kFirstRelease >= kRelease, Unused<kCount>, Absent>;
+template <int kRelease, class Field = void*, int kId = 0>
+using Since = std::conditional_t<kFirstRelease >= kRelease, Field, Absent<kId>>;
+
+// Sets a field that this release may lack.
+template <class Field, class Value>
+constexpr void set_if_present(Field& field, Value value) {
+    if constexpr (!std::is_empty_v<Field>) {
+        field = value;
+    }
+}
 
 struct Device {
     ibv_device device;
@@ -34,12 +43,63 @@ struct Device {
 };
 
 struct Mr {
-    enum Kind { kRegistered = 0, kImported = 2 };
+    enum Kind { kRegistered = 0, kImported = 2, kDmaBuf = 3 };
 
     ibv_mr mr;
     Kind kind;
     int access;
 };
+
+// Public structures of newer releases, which the headers that the provider is built with may lack.
+
+// struct ibv_mr_init_attr, as far as release 59 has it.
+struct MrInitAttr {
+    static constexpr std::uint64_t kHasIova = 1 << 0;
+    static constexpr std::uint64_t kHasAddress = 1 << 1;
+    static constexpr std::uint64_t kHasFd = 1 << 2;
+    static constexpr std::uint64_t kHasFdOffset = 1 << 3;
+
+    std::size_t length;
+    int access;
+    std::uint64_t comp_mask;
+    std::uint64_t iova;
+    void* address;
+    int fd;
+    std::uint64_t fd_offset;
+};
+
+// struct ibv_port_attr from release 49 on.
+struct PortAttr {
+    static constexpr int kFirstRelease = 49;
+
+    std::array<std::byte, offsetof(ibv_port_attr, port_cap_flags2) + sizeof(std::uint16_t)> older;
+    std::uint32_t active_speed_ex;
+};
+
+struct CompCntr {
+    ibv_context* context;
+    std::uint32_t handle;
+};
+
+struct CompCntrCaps {
+    std::uint64_t max_value;
+    std::uint32_t max_counters;
+    std::uint32_t supported_qp_attach_ops;
+};
+
+struct CompCntrInitAttr {
+    std::uint32_t comp_mask;
+    std::uint32_t type;
+    std::uint32_t flags;
+};
+
+struct CompCntrAttachAttr {
+    std::uint32_t comp_mask;
+    std::uint32_t op_mask;
+};
+
+using ChangeCompCntr = int (*)(CompCntr*, std::uint64_t);
+using ReadCompCntr = int (*)(CompCntr*, std::uint64_t*);
 
 struct Qp {
     static constexpr std::uint32_t kIsExtended = 1 << 1;
@@ -79,9 +139,9 @@ struct Driver {
 // One slot for each verb, in alphabetical order. libibverbs returns EOPNOTSUPP for an empty slot.
 // Slots are numbered as in rdma-core 39.
 struct Verbs {
-    Unused<1> slot_0;
+    int (*advise_mr)(ibv_pd*, ibv_advise_mr_advice, std::uint32_t flags, ibv_sge*, std::uint32_t);
     [[no_unique_address]] Since<64> alloc_buf;
-    Unused<1> slot_1;
+    ibv_dm* (*alloc_dm)(ibv_context*, ibv_alloc_dm_attr*);
     [[no_unique_address]] Since<59> alloc_dmah;
     ibv_mw* (*alloc_mw)(ibv_pd*, ibv_mw_type);
     Unused<1> slot_3;
@@ -94,7 +154,8 @@ struct Verbs {
     int (*close_xrcd)(ibv_xrcd*);
     Unused<1> slot_12;
     ibv_ah* (*create_ah)(ibv_pd*, ibv_ah_attr*);
-    [[no_unique_address]] Since<65> create_comp_cntr;
+    [[no_unique_address]] Since<65, CompCntr* (*)(ibv_context*, CompCntrInitAttr*)>
+        create_comp_cntr;
     Unused<1> slot_14;
     ibv_cq* (*create_cq)(ibv_context*, int entries, ibv_comp_channel*, int vector);
     ibv_cq_ex* (*create_cq_ex)(ibv_context*, ibv_cq_init_attr_ex*);
@@ -111,7 +172,7 @@ struct Verbs {
     int (*dealloc_td)(ibv_td*);
     int (*dereg_mr)(Mr*);
     int (*destroy_ah)(ibv_ah*);
-    [[no_unique_address]] Since<65> destroy_comp_cntr;
+    [[no_unique_address]] Since<65, int (*)(CompCntr*)> destroy_comp_cntr;
     Unused<1> slot_30;
     int (*destroy_cq)(ibv_cq*);
     Unused<2> slots_32_to_33;
@@ -121,14 +182,14 @@ struct Verbs {
     Unused<1> slot_37;
     int (*detach_mcast)(ibv_qp*, const ibv_gid*, std::uint16_t lid);
     [[no_unique_address]] Since<62> dm_export_dmabuf_fd;
-    [[no_unique_address]] Since<64> free_buf;
+    [[no_unique_address]] Since<64, void*, 1> free_buf;
     void (*free_context)(ibv_context*);
-    Unused<1> slot_40;
+    int (*free_dm)(ibv_dm*);
     int (*get_srq_num)(ibv_srq*, std::uint32_t* number);
-    Unused<1> slot_42;
+    ibv_dm* (*import_dm)(ibv_context*, std::uint32_t handle);
     ibv_mr* (*import_mr)(ibv_pd*, std::uint32_t handle);
     ibv_pd* (*import_pd)(ibv_context*, std::uint32_t handle);
-    [[no_unique_address]] Since<65, 2> inc_comp_cntrs;
+    [[no_unique_address]] Since<65, std::array<ChangeCompCntr, 2>> inc_comp_cntrs;
     int (*modify_cq)(ibv_cq*, ibv_modify_cq_attr*);
     Unused<1> slot_46;
     int (*modify_qp)(ibv_qp*, ibv_qp_attr*, int mask);
@@ -140,28 +201,38 @@ struct Verbs {
     int (*poll_cq)(ibv_cq*, int count, ibv_wc*);
     int (*post_recv)(ibv_qp*, ibv_recv_wr*, ibv_recv_wr**);
     int (*post_send)(ibv_qp*, ibv_send_wr*, ibv_send_wr**);
-    Unused<1> slot_56;
+    int (*post_srq_ops)(ibv_srq*, ibv_ops_wr*, ibv_ops_wr**);
     int (*post_srq_recv)(ibv_srq*, ibv_recv_wr*, ibv_recv_wr**);
-    [[no_unique_address]] Since<65> qp_attach_comp_cntr;
-    [[no_unique_address]] Since<65> query_comp_cntr_caps;
+    [[no_unique_address]] Since<65, int (*)(ibv_qp*, CompCntr*, CompCntrAttachAttr*)>
+        qp_attach_comp_cntr;
+    [[no_unique_address]] Since<65, int (*)(ibv_context*, CompCntrCaps*, std::size_t), 1>
+        query_comp_cntr_caps;
     int (*query_device)(ibv_context*, const ibv_query_device_ex_input*, ibv_device_attr_ex*,
                         std::size_t size);
     Unused<1> slot_59;
     int (*query_port)(ibv_context*, std::uint8_t port, ibv_port_attr*);
-    [[no_unique_address]] Since<62> query_port_speed;
+    [[no_unique_address]] Since<62, int (*)(ibv_context*, std::uint32_t, std::uint64_t*)>
+        query_port_speed;
     int (*query_qp)(ibv_qp*, ibv_qp_attr*, int mask, ibv_qp_init_attr*);
     Unused<1> slot_62;
     int (*query_rt_values)(ibv_context*, ibv_values_ex*);
     int (*query_srq)(ibv_srq*, ibv_srq_attr*);
-    [[no_unique_address]] Since<65, 2> read_comp_cntrs;
-    Unused<3> slots_65_to_67;
+    [[no_unique_address]] Since<65, ReadCompCntr> read_comp_cntr;
+    Unused<1> slot_65;
+    [[no_unique_address]] Since<65, ReadCompCntr> read_err_comp_cntr;
+    ibv_mr* (*reg_dm_mr)(ibv_pd*, ibv_dm*, std::uint64_t offset, std::size_t length,
+                         unsigned access);
+    ibv_mr* (*reg_dmabuf_mr)(ibv_pd*, std::uint64_t offset, std::size_t length, std::uint64_t iova,
+                             int fd, int access);
     ibv_mr* (*reg_mr)(ibv_pd*, void* address, std::size_t length, std::uint64_t iova, int access);
-    [[no_unique_address]] Since<59> reg_mr_ex;
+    [[no_unique_address]] Since<59, ibv_mr* (*)(ibv_pd*, MrInitAttr*)> reg_mr_ex;
     int (*req_notify_cq)(ibv_cq*, int solicited_only);
     int (*rereg_mr)(Mr*, int changes, ibv_pd*, void* address, std::size_t length, int access);
     int (*resize_cq)(ibv_cq*, int entries);
-    [[no_unique_address]] Since<65, 2> set_comp_cntrs;
-    Unused<2> slots_72_to_73;
+    [[no_unique_address]] Since<65, ChangeCompCntr> set_comp_cntr;
+    Unused<1> slot_72;
+    [[no_unique_address]] Since<65, ChangeCompCntr> set_err_comp_cntr;
+    void (*unimport_dm)(ibv_dm*);
     void (*unimport_mr)(ibv_mr*);
     void (*unimport_pd)(ibv_pd*);
 };

@@ -23,6 +23,10 @@ Method invocation(std::uint32_t command, Input request, Output response, Output 
     return method;
 }
 
+int result_of_destruction(int error) {
+    return error == EIO && abi::verbs_allow_disassociate_destroy ? 0 : error;
+}
+
 }  // namespace
 
 Method& Method::input(std::uint16_t id, Input bytes) {
@@ -61,6 +65,10 @@ int Method::run(const ibv_context* context) {
     return ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, this) == 0 ? 0 : errno;
 }
 
+int Method::destroy(const ibv_context* context) {
+    return result_of_destruction(run(context));
+}
+
 int Method::create(const ibv_context* context, std::uint16_t id, std::uint32_t& handle) {
     const int error = object(id, 0).run(context);
     handle = attributes_[count_ - 1].data;
@@ -80,8 +88,7 @@ int resize(const ibv_context* context, std::uint32_t command, Input request, Out
 }
 
 int destroy(const ibv_context* context, std::uint32_t command, Input request, Output response) {
-    const int error = execute(context, command, request, response);
-    return error == EIO && abi::verbs_allow_disassociate_destroy ? 0 : error;
+    return result_of_destruction(execute(context, command, request, response));
 }
 
 // Uses write(), which returns the module's errno unchanged. The ioctl path reserves one errno for

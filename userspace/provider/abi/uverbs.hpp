@@ -54,6 +54,9 @@ public:
 
     int run(const ibv_context* context);
 
+    // Runs a method that destroys an object. A removed device counts as for uverbs::destroy().
+    int destroy(const ibv_context* context);
+
     // Runs a method that creates an object, and returns its handle from attribute `id`.
     int create(const ibv_context* context, std::uint16_t id, std::uint32_t& handle);
 

@@ -21,8 +21,40 @@ void free_context(ibv_context* context) {
     std::free(verbs_ctx);
 }
 
+template <CntrEntry kEntry, CntrChange kChange>
+int change_cntr(abi::CompCntr* cntr, std::uint64_t operand) {
+    return modify_comp_cntr(cntr, kEntry, kChange, operand);
+}
+
+template <CntrEntry kEntry>
+int read_cntr(abi::CompCntr* cntr, std::uint64_t* value) {
+    return read_comp_cntr(cntr, kEntry, *value);
+}
+
+constexpr void add_newer_verbs(abi::Verbs& verbs) {
+    using abi::set_if_present;
+    using enum CntrEntry;
+    using enum CntrChange;
+    set_if_present(verbs.create_comp_cntr, create_comp_cntr);
+    set_if_present(verbs.destroy_comp_cntr, destroy_comp_cntr);
+    set_if_present(verbs.inc_comp_cntrs,
+                   std::array<abi::ChangeCompCntr, 2>{change_cntr<kCompletions, kIncrement>,
+                                                      change_cntr<kErrors, kIncrement>});
+    set_if_present(verbs.qp_attach_comp_cntr, qp_attach_comp_cntr);
+    set_if_present(verbs.query_comp_cntr_caps, query_comp_cntr_caps);
+    set_if_present(verbs.query_port_speed, query_port_speed);
+    set_if_present(verbs.read_comp_cntr, read_cntr<kCompletions>);
+    set_if_present(verbs.read_err_comp_cntr, read_cntr<kErrors>);
+    set_if_present(verbs.reg_mr_ex, reg_mr_ex);
+    set_if_present(verbs.set_comp_cntr, change_cntr<kCompletions, kSet>);
+    set_if_present(verbs.set_err_comp_cntr, change_cntr<kErrors, kSet>);
+}
+
 constexpr abi::Verbs kVerbs = [] {
     abi::Verbs verbs{};
+    add_newer_verbs(verbs);
+    verbs.advise_mr = advise_mr;
+    verbs.alloc_dm = alloc_dm;
     verbs.alloc_mw = alloc_mw;
     verbs.alloc_parent_domain = alloc_parent_domain;
     verbs.alloc_pd = alloc_pd;
@@ -47,7 +79,9 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.destroy_srq = destroy_srq;
     verbs.detach_mcast = detach_mcast;
     verbs.free_context = free_context;
+    verbs.free_dm = free_dm;
     verbs.get_srq_num = get_srq_num;
+    verbs.import_dm = import_dm;
     verbs.import_mr = import_mr;
     verbs.import_pd = import_pd;
     verbs.modify_cq = modify_cq;
@@ -58,16 +92,20 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.poll_cq = poll_cq;
     verbs.post_recv = post_recv;
     verbs.post_send = post_send;
+    verbs.post_srq_ops = post_srq_ops;
     verbs.post_srq_recv = post_srq_recv;
     verbs.query_device = query_device;
     verbs.query_port = query_port;
     verbs.query_qp = query_qp;
     verbs.query_rt_values = query_rt_values;
     verbs.query_srq = query_srq;
+    verbs.reg_dm_mr = reg_dm_mr;
+    verbs.reg_dmabuf_mr = reg_dmabuf_mr;
     verbs.reg_mr = reg_mr;
     verbs.req_notify_cq = req_notify_cq;
     verbs.rereg_mr = rereg_mr;
     verbs.resize_cq = resize_cq;
+    verbs.unimport_dm = unimport_dm;
     verbs.unimport_mr = unimport_mr;
     verbs.unimport_pd = unimport_pd;
     return verbs;
@@ -85,8 +123,7 @@ void explain_ring_abi_mismatch(const ibv_device* device) {
 
 // An upgrade can change libibverbs' layouts without changing its private ABI version. It then still
 // loads this provider, and would call the wrong function for each verb.
-bool is_libibverbs_supported(const ibv_device* device) {
-    const int release = loaded_rdma_core_release().value_or(abi::kFirstRelease);
+bool is_libibverbs_supported(const ibv_device* device, int release) {
     if (release >= abi::kFirstRelease && release <= abi::kLastRelease) {
         return true;
     }
@@ -100,7 +137,8 @@ bool is_libibverbs_supported(const ibv_device* device) {
 // `first_command` sends the context's first command to the kernel, which checks the ring ABI.
 template <class FirstCommand>
 verbs_context* make_context(ibv_device* device, int command_fd, FirstCommand first_command) {
-    if (!is_libibverbs_supported(device)) {
+    const int release = loaded_rdma_core_release().value_or(abi::kFirstRelease);
+    if (!is_libibverbs_supported(device, release)) {
         close(command_fd);
         return fail(ELIBBAD);
     }
@@ -110,6 +148,7 @@ verbs_context* make_context(ibv_device* device, int command_fd, FirstCommand fir
         return nullptr;
     }
     std::construct_at(&Context::from(&verbs_ctx->context).qp_number_mutex);
+    Context::from(&verbs_ctx->context).rdma_core_release = release;
     if (const int error = first_command(verbs_ctx->context)) {
         if (error == EPROTO || error == EPROTONOSUPPORT) {
             explain_ring_abi_mismatch(device);

@@ -16,6 +16,8 @@ struct Context : verbs_context {
     // Keeps a new QP from reusing the QPN of a destroyed QP whose CQEs are not yet purged. The
     // mutex is not global, so that it is unlocked in any context that a forked child opens.
     Mutex qp_number_mutex;
+    // Of the loaded libibverbs, which decides the size of the structures that it passes.
+    int rdma_core_release;
 };
 
 }  // namespace softib

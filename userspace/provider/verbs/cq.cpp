@@ -81,6 +81,9 @@ void init_poll_ops(ibv_cq_ex& extended) {
     extended.read_slid = read_field<&softib_cqe::slid>;
     extended.read_sl = read_field<&softib_cqe::sl>;
     extended.read_dlid_path_bits = read_field<&softib_cqe::dlid_path_bits>;
+    extended.read_tm_info = [](ibv_cq_ex* cq, ibv_wc_tm_info* info) {
+        *info = {Cq::from(cq).current.tag, Cq::from(cq).current.app_ctx};
+    };
     extended.read_completion_ts = read_field<&softib_cqe::timestamp>;
     extended.read_completion_wallclock_ns = [](ibv_cq_ex* cq) {
         return to_wallclock(Cq::from(cq).current.timestamp);
@@ -93,7 +96,7 @@ void init_poll_ops(ibv_cq_ex& extended) {
 ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attr) {
     const std::uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
     if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
-        attr->wc_flags & ~(IBV_WC_STANDARD_FLAGS | kTimestampFields) ||
+        attr->wc_flags & ~(IBV_WC_STANDARD_FLAGS | kTimestampFields | IBV_WC_EX_WITH_TM_INFO) ||
         flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED) {
         return fail(EOPNOTSUPP);
     }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Queries the attributes of a device and its ports, and the device's clock.
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <cstring>
 
 #include "abi/uverbs.hpp"
 #include "util/clock.hpp"
+#include "verbs/context.hpp"
 #include "verbs/verbs.hpp"
 
 namespace softib {
@@ -52,6 +54,34 @@ void copy_limits(ibv_device_attr& to, const ib_uverbs_query_device_resp& from) {
     to.max_total_mcast_qp_attach = static_cast<int>(from.max_total_mcast_qp_attach);
 }
 
+void copy_offloads(ibv_device_attr_ex& to, const ib_uverbs_ex_query_device_resp& from) {
+    const auto& transports = from.odp_caps.per_transport_caps;
+    to.odp_caps = {from.odp_caps.general_caps,
+                   {transports.rc_odp_caps, transports.uc_odp_caps, transports.ud_odp_caps}};
+    to.xrc_odp_caps = from.xrc_odp_caps;
+    to.tm_caps = {from.tm_caps.max_rndv_hdr_size, from.tm_caps.max_num_tags, from.tm_caps.flags,
+                  from.tm_caps.max_ops, from.tm_caps.max_sge};
+    to.max_dm_size = from.max_dm_size;
+}
+
+// struct ib_uverbs_query_port_resp_ex, whose last field older headers lack and older kernels zero.
+struct PortResponse : ib_uverbs_query_port_resp {
+    std::uint16_t port_cap_flags2;
+    std::uint16_t reserved;
+    std::uint32_t active_speed_ex;
+};
+
+int query_port_in_kernel(ibv_context* context, std::uint32_t port, PortResponse& response) {
+    const int error = uverbs::Method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_PORT)
+                          .value(UVERBS_ATTR_QUERY_PORT_PORT_NUM, std::uint64_t{port})
+                          .output(UVERBS_ATTR_QUERY_PORT_RESP, uverbs::out(response))
+                          .run(context);
+    if (!response.active_speed_ex) {
+        response.active_speed_ex = response.active_speed;
+    }
+    return error;
+}
+
 }  // namespace
 
 // `size` is that of the caller's structure, which may be older or newer than ours.
@@ -72,6 +102,7 @@ int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
     ibv_device_attr_ex full_attr{};
     copy_identity(full_attr.orig_attr, response.base);
     copy_limits(full_attr.orig_attr, response.base);
+    copy_offloads(full_attr, response);
     full_attr.device_cap_flags_ex = response.device_cap_flags_ex;
     full_attr.phys_port_cnt_ex = response.base.phys_port_cnt;
     full_attr.completion_timestamp_mask = response.timestamp_mask;
@@ -96,11 +127,8 @@ int query_rt_values(ibv_context* /*context*/, ibv_values_ex* values) {
 }
 
 int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attr) {
-    ib_uverbs_query_port request{};
-    request.port_num = port;
-    ib_uverbs_query_port_resp response{};
-    if (const int error = uverbs::execute(context, IB_USER_VERBS_CMD_QUERY_PORT,
-                                          uverbs::in(request), uverbs::out(response))) {
+    PortResponse response{};
+    if (const int error = query_port_in_kernel(context, port, response)) {
         return error;
     }
 
@@ -125,6 +153,27 @@ int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attr) {
     attr->pkey_tbl_len = response.pkey_tbl_len;
     attr->bad_pkey_cntr = response.bad_pkey_cntr;
     attr->qkey_viol_cntr = response.qkey_viol_cntr;
+    attr->port_cap_flags2 = response.port_cap_flags2;
+    if (Context::from(context).rdma_core_release >= abi::PortAttr::kFirstRelease) {
+        reinterpret_cast<abi::PortAttr*>(attr)->active_speed_ex = response.active_speed_ex;
+    }
+    return 0;
+}
+
+// The result is in units of 100 Mbit/s, and equals the rate in sysfs while the link is up.
+int query_port_speed(ibv_context* context, std::uint32_t port, std::uint64_t* speed) {
+    // Each of these is indexed by the number of the bit in the kernel's code.
+    constexpr std::array<std::uint64_t, 5> kLanes{1, 4, 8, 12, 2};
+    constexpr std::array<std::uint64_t, 9> kLaneSpeeds{25, 50, 100, 100, 140, 250, 500, 1000, 2000};
+    PortResponse response{};
+    if (const int error = query_port_in_kernel(context, port, response)) {
+        return error;
+    }
+    const std::size_t width = std::countr_zero(response.active_width);
+    const std::size_t lane_speed = std::countr_zero(response.active_speed_ex);
+    const bool is_up =
+        response.state != IBV_PORT_DOWN && width < kLanes.size() && lane_speed < kLaneSpeeds.size();
+    *speed = is_up ? kLanes[width] * kLaneSpeeds[lane_speed] : 0;
     return 0;
 }
 

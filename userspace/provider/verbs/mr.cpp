@@ -1,16 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Registers, imports and frees memory regions (MRs), and allocates and frees memory windows (MWs).
+#include <algorithm>
+
 #include "abi/uverbs.hpp"
 #include "util/object.hpp"
 #include "verbs/domains.hpp"
 #include "verbs/verbs.hpp"
 
 namespace softib {
+namespace {
+
+// The numbers of the attributes in which a method returns its new MR.
+struct ResultAttributes {
+    std::uint16_t handle;
+    std::uint16_t lkey;
+    std::uint16_t rkey;
+};
+
+ibv_mr* create_mr(uverbs::Method& method, ResultAttributes result, ibv_pd* pd, std::size_t length,
+                  abi::Mr::Kind kind) {
+    auto verbs_mr = allocate<abi::Mr>();
+    if (!verbs_mr) {
+        return nullptr;
+    }
+    ibv_mr& mr = verbs_mr->mr;
+    if (const int error = method.output(result.lkey, uverbs::out(mr.lkey))
+                              .output(result.rkey, uverbs::out(mr.rkey))
+                              .create(pd->context, result.handle, mr.handle)) {
+        return fail(error);
+    }
+    mr.context = pd->context;
+    mr.pd = pd;
+    mr.length = length;
+    verbs_mr->kind = kind;
+    return &verbs_mr.release()->mr;
+}
+
+}  // namespace
 
 ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova, int access) {
-    if (access & IBV_ACCESS_ON_DEMAND) {  // Linux 6.1 would return EINVAL
-        return fail(EOPNOTSUPP);
-    }
     auto verbs_mr = allocate<abi::Mr>();
     if (!verbs_mr) {
         return nullptr;
@@ -31,6 +59,77 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova
     verbs_mr->mr.lkey = response.lkey;
     verbs_mr->mr.rkey = response.rkey;
     return &verbs_mr.release()->mr;
+}
+
+ibv_mr* reg_dmabuf_mr(ibv_pd* pd, std::uint64_t offset, std::size_t length, std::uint64_t iova,
+                      int fd, int access) {
+    uverbs::Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR);
+    method.object(UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, pd->handle)
+        .value(UVERBS_ATTR_REG_DMABUF_MR_OFFSET, offset)
+        .value(UVERBS_ATTR_REG_DMABUF_MR_LENGTH, std::uint64_t{length})
+        .value(UVERBS_ATTR_REG_DMABUF_MR_IOVA, iova)
+        .value(UVERBS_ATTR_REG_DMABUF_MR_FD, fd)
+        .value(UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, access);
+    return create_mr(method,
+                     {UVERBS_ATTR_REG_DMABUF_MR_HANDLE, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
+                      UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY},
+                     pd, length, abi::Mr::kDmaBuf);
+}
+
+// To libibverbs this is an MR like a dma-buf's: it covers none of the process's addresses.
+ibv_mr* reg_dm_mr(ibv_pd* pd, ibv_dm* dm, std::uint64_t offset, std::size_t length,
+                  unsigned access) {
+    if (!belongs_to(pd->context, dm)) {
+        return fail(EINVAL);
+    }
+    uverbs::Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG);
+    method.object(UVERBS_ATTR_REG_DM_MR_PD_HANDLE, pd->handle)
+        .object(UVERBS_ATTR_REG_DM_MR_DM_HANDLE, dm->handle)
+        .value(UVERBS_ATTR_REG_DM_MR_OFFSET, offset)
+        .value(UVERBS_ATTR_REG_DM_MR_LENGTH, std::uint64_t{length})
+        .value(UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS, access);
+    return create_mr(method,
+                     {UVERBS_ATTR_REG_DM_MR_HANDLE, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+                      UVERBS_ATTR_REG_DM_MR_RESP_RKEY},
+                     pd, length, abi::Mr::kDmaBuf);
+}
+
+// A DMA handle is the only other field, and the device has none.
+ibv_mr* reg_mr_ex(ibv_pd* pd, abi::MrInitAttr* attr) {
+    using Attr = abi::MrInitAttr;
+    constexpr std::uint64_t kDmaBufFields = Attr::kHasIova | Attr::kHasFd | Attr::kHasFdOffset;
+    if (attr->comp_mask & ~(kDmaBufFields | Attr::kHasAddress)) {
+        return fail(EOPNOTSUPP);
+    }
+    if (attr->comp_mask == kDmaBufFields) {
+        return reg_dmabuf_mr(pd, attr->fd_offset, attr->length, attr->iova, attr->fd, attr->access);
+    }
+    if ((attr->comp_mask & ~Attr::kHasIova) != Attr::kHasAddress) {
+        return fail(EINVAL);
+    }
+    return reg_mr(pd, attr->address, attr->length,
+                  attr->comp_mask & Attr::kHasIova
+                      ? attr->iova
+                      : reinterpret_cast<std::uintptr_t>(attr->address),
+                  attr->access);
+}
+
+// An attribute's length has 16 bits, so a long list takes several calls.
+int advise_mr(ibv_pd* pd, ibv_advise_mr_advice advice, std::uint32_t flags, ibv_sge* sg_list,
+              std::uint32_t count) {
+    constexpr std::size_t kMaxSges = UINT16_MAX / sizeof(ibv_sge);
+    int error = 0;
+    for (std::span<const ibv_sge> rest(sg_list, count); !error && !rest.empty();) {
+        const auto part = rest.first(std::min(rest.size(), kMaxSges));
+        error = uverbs::Method(UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR)
+                    .object(UVERBS_ATTR_ADVISE_MR_PD_HANDLE, pd->handle)
+                    .value(UVERBS_ATTR_ADVISE_MR_ADVICE, std::uint64_t{advice})
+                    .value(UVERBS_ATTR_ADVISE_MR_FLAGS, flags)
+                    .input(UVERBS_ATTR_ADVISE_MR_SGE_LIST, std::as_bytes(part))
+                    .run(pd->context);
+        rest = rest.subspan(part.size());
+    }
+    return error;
 }
 
 int dereg_mr(abi::Mr* verbs_mr) {

@@ -139,7 +139,8 @@ int map_rings(Qp& self, const ib_uverbs_qp_cap& cap, const softib_create_qp_resp
     const int fd = self.qp.context->cmd_fd;
     const Threads threads = threads_of(self.parent_domain);
     int error = 0;
-    if (self.qp.send_cq) {
+    // A QP with a tag matching SRQ has a send CQ, but its SQ is the module's.
+    if (rings.send_ring.entries) {
         const SendWqeWriter writer(self.qp.qp_type, cap.max_send_sge, cap.max_inline_data);
         error = self.sq.map(fd, rings.send_ring, cap.max_send_wr, writer, threads);
     }

@@ -25,17 +25,17 @@ ibv_srq_type type_of(const ibv_srq_init_attr_ex& attr) {
 }
 
 int check(const ibv_context* context, const ibv_srq_init_attr_ex& attr) {
-    constexpr std::uint32_t kXrcFields = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-    if (attr.comp_mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | kXrcFields) ||
-        (type_of(attr) != IBV_SRQT_BASIC && type_of(attr) != IBV_SRQT_XRC)) {
+    const ibv_srq_type type = type_of(attr);
+    const auto has = [&](std::uint32_t field, const auto* object) {
+        return attr.comp_mask & field && belongs_to(context, object);
+    };
+    if (attr.comp_mask >= 2 * IBV_SRQ_INIT_ATTR_TM || type > IBV_SRQT_TM) {
         return EOPNOTSUPP;
     }
-    if (!(attr.comp_mask & IBV_SRQ_INIT_ATTR_PD) || !belongs_to(context, attr.pd)) {
-        return EINVAL;
-    }
-    const bool valid = type_of(attr) == IBV_SRQT_BASIC ||
-                       ((attr.comp_mask & kXrcFields) == kXrcFields &&
-                        belongs_to(context, attr.xrcd) && belongs_to(context, attr.cq));
+    const bool valid = has(IBV_SRQ_INIT_ATTR_PD, attr.pd) &&
+                       (type == IBV_SRQT_BASIC || has(IBV_SRQ_INIT_ATTR_CQ, attr.cq)) &&
+                       (type != IBV_SRQT_XRC || has(IBV_SRQ_INIT_ATTR_XRCD, attr.xrcd)) &&
+                       (type != IBV_SRQT_TM || attr.comp_mask & IBV_SRQ_INIT_ATTR_TM);
     return valid ? 0 : EINVAL;
 }
 
@@ -47,6 +47,9 @@ int create_in_kernel(Srq& self, const ibv_srq_init_attr_ex& attr, ibv_srq_attr& 
         method.object(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE, Xrcd::handle_of(attr.xrcd))
             .object(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, attr.cq->handle)
             .output(UVERBS_ATTR_CREATE_SRQ_RESP_SRQ_NUM, uverbs::out(self.number));
+    } else if (type_of(attr) == IBV_SRQT_TM) {
+        method.object(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, attr.cq->handle)
+            .value(UVERBS_ATTR_CREATE_SRQ_MAX_NUM_TAGS, attr.tm_cap.max_num_tags);
     }
     return method.user_handle(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE, static_cast<ibv_srq*>(&self))
         .object(UVERBS_ATTR_CREATE_SRQ_EVENT_FD, self.context->async_fd)
@@ -66,6 +69,41 @@ int destroy_in_kernel(const ibv_srq& srq, ib_uverbs_destroy_srq_resp& response) 
     request.srq_handle = srq.handle;
     return uverbs::destroy(srq.context, IB_USER_VERBS_CMD_DESTROY_SRQ, uverbs::in(request),
                            uverbs::out(response));
+}
+
+int execute_tag_op(const ibv_srq& srq, ibv_ops_wr& wr) {
+    if (wr.opcode > IBV_WR_TAG_SYNC || wr.flags & ~(IBV_OPS_SIGNALED | IBV_OPS_TM_SYNC)) {
+        return EINVAL;
+    }
+    softib_tag_op op{};
+    op.wr_id = wr.wr_id;
+    op.opcode = wr.opcode;
+    op.flags = wr.flags;
+    op.unexpected_count = wr.tm.unexpected_cnt;
+    if (wr.opcode == IBV_WR_TAG_DEL) {
+        op.handle = wr.tm.handle;
+    } else if (wr.opcode == IBV_WR_TAG_ADD) {
+        const auto& add = wr.tm.add;
+        if (add.num_sge < 0 || add.num_sge > SOFTIB_MAX_TAG_SGE) {
+            return EINVAL;
+        }
+        op.recv_wr_id = add.recv_wr_id;
+        op.tag = add.tag;
+        op.mask = add.mask;
+        for (const ibv_sge& sge : std::span(add.sg_list, add.num_sge)) {
+            op.sge[op.num_sge++] = {sge.addr, sge.length, sge.lkey};
+        }
+    }
+    softib_tag_op_resp response{};
+    const int error = uverbs::Method(UVERBS_OBJECT_SRQ, SOFTIB_METHOD_TAG_OP)
+                          .object(SOFTIB_ATTR_HANDLE, srq.handle)
+                          .input(UVERBS_ATTR_UHW_IN, uverbs::in(op))
+                          .output(UVERBS_ATTR_UHW_OUT, uverbs::out(response))
+                          .run(srq.context);
+    if (!error && wr.opcode == IBV_WR_TAG_ADD) {
+        wr.tm.handle = response.handle;
+    }
+    return error;
 }
 
 }  // namespace
@@ -164,6 +202,16 @@ int get_srq_num(ibv_srq* srq, std::uint32_t* number) {
 
 int post_srq_recv(ibv_srq* srq, ibv_recv_wr* wr, ibv_recv_wr** bad_wr) {
     return Srq::from(srq).queue.publish(wr, bad_wr);
+}
+
+int post_srq_ops(ibv_srq* srq, ibv_ops_wr* wr, ibv_ops_wr** bad_wr) {
+    for (; wr; wr = wr->next) {
+        if (const int error = execute_tag_op(*srq, *wr)) {
+            *bad_wr = wr;
+            return error;
+        }
+    }
+    return 0;
 }
 
 }  // namespace softib
