@@ -184,9 +184,10 @@ static bool rcv_data(struct softib_cable *cable, struct softib_frame *frame)
 		   softib_retry_rcv_ack(cable, be32_to_cpu(data->ack));
 	progress |= rcv_fccl(cable->port, data->credit_vl, data->fccl);
 
+	/* The frames that a late duplicate announces may have arrived, so no ACK waits for them. */
 	if (!(flags & SOFTIB_DATA_MORE))
 		arrivals->more_since = 0;
-	else if (!arrivals->more_since)
+	else if (!arrivals->more_since && !softib_before(seq, arrivals->expected))
 		arrivals->more_since = softib_cable_now(cable);
 
 	consider_ack(arrivals, seq, flags);
