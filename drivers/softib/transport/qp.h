@@ -120,6 +120,7 @@ struct softib_responder {
 	u8 syndrome;
 	u32 nak_psn;
 	u32 rd_atomic_psns;	/* PSNs used by READs and atomics since the last SEND or WRITE */
+	u32 answered_psn;	/* follows the newest READ or VERIFY whose response was built */
 	bool advertised_none;	/* the last AETH advertised zero credits */
 	u32 failed_mw_index;	/* key index of the MW whose bind failed; else zero */
 
@@ -430,8 +431,9 @@ static inline bool softib_qp_is_parked(const struct softib_qp *qp, enum softib_q
  * the part has been parked, or else the access is refused. @wanted is what remains of the message,
  * or zero for an access that another has preceded for the same packet.
  */
-static inline bool softib_qp_may_access(struct softib_qp *qp, enum softib_qp_part part, bool is_mapped,
-					const struct softib_spans *spans, u32 wanted)
+static inline bool softib_qp_may_access(struct softib_qp *qp, enum softib_qp_part part,
+					bool is_mapped, const struct softib_spans *spans,
+					u32 wanted)
 {
 	if (likely(!spans->odp.table))
 		return is_mapped;

@@ -208,7 +208,8 @@ static u8 take_buffer(struct softib_qp *qp, const struct softib_packet *packet, 
 
 	if (packet->payload_len >= SOFTIB_TMH_LEN)
 		memcpy(&headers, bytes, min_t(u32, packet->payload_len, sizeof(headers)));
-	if (headers.opcode == SOFTIB_TMH_RNDV && (!is_last || packet->payload_len < sizeof(headers)))
+	if (headers.opcode == SOFTIB_TMH_RNDV &&
+	    (!is_last || packet->payload_len < sizeof(headers)))
 		return SOFTIB_NAK_INVALID_REQUEST;
 	qp->rq.tm = (struct softib_tm_message){
 		.app_ctx = be32_to_cpu(headers.app_ctx),

@@ -236,8 +236,9 @@ map_list(struct softib_mr_cache *cache, const struct softib_sge_list *list, u32 
 		part = min(*len, sge->length - offset);
 		if (sge->lkey == SOFTIB_DMA_KEY && list->pd->privileged)
 			add_span(spans, (void *)(uintptr_t)addr, part);
-		else if (addr < sge->addr || !map_range(cache, &req, addr, part, sge->length - offset,
-							list->count - i - 1, spans))
+		else if (addr < sge->addr ||
+			 !map_range(cache, &req, addr, part, sge->length - offset,
+				    list->count - i - 1, spans))
 			return sge;
 		offset = 0;
 		*len -= part;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The page table of an on-demand MR: those pages of a process that the HCA may access without a
- * page fault. The verbs layer adds entries at any time, and removes them only as the engine's owner.
+ * page fault. The verbs layer adds entries at any time, and removes them only as the engine's
+ * owner.
  */
 #ifndef SOFTIB_MR_PAGE_TABLE_H
 #define SOFTIB_MR_PAGE_TABLE_H

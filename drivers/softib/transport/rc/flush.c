@@ -18,7 +18,8 @@ static struct softib_qp_error persist(struct softib_qp *qp, const struct softib_
 		u32 left = min_t(u64, length - *done, SOFTIB_MAX_MESSAGE);
 		u32 len = min_t(u32, left, SOFTIB_MTU);
 
-		if (!softib_qp_map_rkey(qp, SOFTIB_RX_REQUESTS, req, iova + *done, len, left, spans))
+		if (!softib_qp_map_rkey(qp, SOFTIB_RX_REQUESTS, req, iova + *done, len, left,
+					spans))
 			return softib_map_error(qp, SOFTIB_RX_REQUESTS, *req, iova + *done, len);
 		for (u32 i = 0; i < spans->count; i++)
 			arch_wb_cache_pmem(spans->span[i].iov_base, spans->span[i].iov_len);

@@ -299,9 +299,9 @@ static inline bool softib_qp_map_rkey(struct softib_qp *qp, enum softib_qp_part 
 }
 
 /* The result when that has failed. The RNR NAK of a parked part is not sent: the request waits. */
-static inline struct softib_qp_error softib_map_error(struct softib_qp *qp, enum softib_qp_part part,
-						      struct softib_mr_access req, u64 iova,
-						      u32 len)
+static inline struct softib_qp_error
+softib_map_error(struct softib_qp *qp, enum softib_qp_part part, struct softib_mr_access req,
+		 u64 iova, u32 len)
 {
 	return softib_qp_is_parked(qp, part) ? softib_result(SOFTIB_RNR_NAK) :
 					       softib_rkey_error(qp, req, iova, len);

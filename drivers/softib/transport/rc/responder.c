@@ -23,6 +23,8 @@
 
 /* An ACK that lags by more PSNs than this could be taken for one that is ahead. */
 #define MAX_RD_ATOMIC_PSNS	BIT(22)
+/* Keeps answered_psn comparable with new PSNs. No request is outstanding for so long. */
+#define MAX_ANSWERED_LAG	BIT(30)
 
 /*
  * Delayed ACKs. On Ethernet or UDP an ACK costs a whole frame, and delays the reply that follows
@@ -495,6 +497,8 @@ static struct softib_qp_error start_response(struct softib_qp *qp,
 	if (err.syndrome)
 		return err;
 	prepare_response(qp, responder->expected_psn, packet, add_resp_res(qp));
+	if (responder->expected_psn - responder->answered_psn > MAX_ANSWERED_LAG)
+		responder->answered_psn = responder->expected_psn;
 	if (unlikely(qp->has_cntrs))
 		qp->cntrs.reads_unanswered += is_read_request(packet);
 	return err;
@@ -735,7 +739,8 @@ static void abandon_response(struct softib_qp *qp, const struct softib_resp_res 
 {
 	if (softib_qp_is_parked(qp, SOFTIB_TX_RESPONSES))
 		return;
-	if (res->replay) {
+	/* A duplicate is stale only if the request has been answered before. */
+	if (res->replay && softib_before(res->psn, qp->responder.answered_psn)) {
 		retire_resp_res(&qp->responder);
 		return;
 	}
@@ -743,6 +748,16 @@ static void abandon_response(struct softib_qp *qp, const struct softib_resp_res 
 		softib_qp_count_operation(qp, SOFTIB_CNTR_REMOTE_RDMA_READ, true);
 	qp->responder.res_count = 0;
 	fail_request(qp, res->psn, err);
+}
+
+/* Retires the oldest pending response, a READ's or VERIFY's whose last packet has been built. */
+static void retire_answered(struct softib_qp *qp)
+{
+	u32 end_psn = softib_resp_res_at(qp, 0)->psn;
+
+	if (softib_before(qp->responder.answered_psn, end_psn))
+		qp->responder.answered_psn = end_psn;
+	retire_resp_res(&qp->responder);
 }
 
 /* The packet still refers to the memory, so the QP's task counts the READ later. */
@@ -781,7 +796,7 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 		return true;
 	if (unlikely(qp->has_cntrs) && res->is_read)
 		note_read_answered(qp);
-	retire_resp_res(&qp->responder);
+	retire_answered(qp);
 	return true;
 }
 
@@ -809,7 +824,7 @@ static bool build_verify_response(struct softib_qp *qp, struct softib_packet *pa
 	/* The packet is small, but its CRC covered as many bytes as a whole quantum. */
 	qp->quantum_left = 0;
 	if (!res->left)
-		retire_resp_res(&qp->responder);
+		retire_answered(qp);
 	return true;
 }
 

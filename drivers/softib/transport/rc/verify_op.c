@@ -22,7 +22,8 @@ static struct softib_qp_error add_slice(struct softib_qp *qp, struct softib_resp
 
 		if (!softib_qp_map_rkey(qp, SOFTIB_TX_RESPONSES, &req, res->iova + done, len,
 					done ? 0 : res->left, spans))
-			return softib_map_error(qp, SOFTIB_TX_RESPONSES, req, res->iova + done, len);
+			return softib_map_error(qp, SOFTIB_TX_RESPONSES, req, res->iova + done,
+						len);
 		for (u32 i = 0; i < spans->count; i++)
 			crc = softib_crc32(crc, spans->span[i].iov_base, spans->span[i].iov_len);
 	}
