@@ -3,7 +3,7 @@
 # The bugs that the tests must catch: plant TITLE FILE OLD NEW.
 
 plant "a range check is off by one" transport/mr/mr.c \
-	'softib_mr_contains(mr, iova, len)' 'softib_mr_contains(mr, iova, len - 1)'
+	'softib_mr_contains(mr, iova, len) ? mr' 'softib_mr_contains(mr, iova, len - 1) ? mr'
 plant "a key's low byte is ignored" transport/mr/mr.c \
 	'if (!mr || mr->key != key)' 'if (!mr)'
 plant "a key serves another PD" transport/mr/mr.c \
@@ -121,3 +121,19 @@ plant "negotiation ignores what the peer has disabled" link/port/negotiate.c \
 	'~(a.excluded | b.excluded)' '~a.excluded'
 plant "negotiation never gives up a held rate" link/cable/training.c \
 	'if (softib_rates_release_held(cable->port))' 'if (false)'
+plant "a read-only page is written" transport/mr/page_table.h \
+	'(is_write && !(entry & SOFTIB_PAGE_WRITABLE))' '(is_write && false)'
+plant "a failed page fault is started again" transport/paging.c \
+	'access->is_absent && !has_failed' 'access->is_absent'
+plant "dropped responses are not asked for again" transport/paging.c \
+	'softib_requester_resend_all(qp);' 'softib_requester_restart_ack_timer(qp);'
+plant "a FLUSH starts where the last one ended" transport/rc/flush.c \
+	'*done = 0;' ''
+plant "a tag matches before the program has caught up" transport/tag_matching.c \
+	'if (list->handled != list->unexpected)' 'if (false)'
+plant "a stale handle deletes a later tag" transport/tag_matching.c \
+	'!tag->is_posted || tag->handle != handle' '!tag->is_posted'
+plant "an atomic crosses a gap" transport/rc/atomic.c \
+	' || spans->count > 1' ''
+plant "a repeated READ is never refused" transport/rc/responder.c \
+	'res->replay && softib_before(res->psn, qp->responder.answered_psn)' 'res->replay'

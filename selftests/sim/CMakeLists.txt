@@ -12,6 +12,7 @@ add_library(softib-simulator STATIC
   simulator/hca.cpp
   simulator/link_only_node.cpp
   simulator/node.cpp
+  simulator/pager.cpp
   simulator/protocol.cpp
   simulator/roce_hca.cpp
   simulator/simulation.cpp
@@ -44,14 +45,19 @@ add_executable(softib-sim-test
   tests/link/switch_discovery_test.cpp
   tests/transport/ack_timeout_test.cpp
   tests/transport/atomic_and_key_ops_test.cpp
+  tests/transport/comp_cntr_test.cpp
   tests/transport/engine_budget_test.cpp
   tests/transport/mixed_workload_test.cpp
+  tests/transport/mr_gaps_test.cpp
   tests/transport/packet_validation_test.cpp
+  tests/transport/paging_test.cpp
   tests/transport/path_migration_test.cpp
+  tests/transport/persistent_flush_test.cpp
   tests/transport/rc_test.cpp
   tests/transport/roce_test.cpp
   tests/transport/shard_test.cpp
   tests/transport/srq_test.cpp
+  tests/transport/tag_matching_test.cpp
   tests/transport/uc_test.cpp
   tests/transport/verify_test.cpp
   tests/transport/write_placement_test.cpp)

@@ -67,6 +67,12 @@ TEST(FaultSpec, GivesTheModuleItsUnits) {
     EXPECT_EQ(flap.chance, std::nullopt);
     EXPECT_EQ(parse("completion IBV_WC_REM_ACCESS_ERR").value, 10U);
     EXPECT_EQ(parse("event port_err").value, 10U);
+    const Fault page_fault = parse("page-fault 2.5% qp 17");
+    EXPECT_EQ(page_fault.kind, SOFTIB_FAULT_PAGE_FAULT);
+    EXPECT_EQ(std::tuple(page_fault.chance, page_fault.qpn), std::tuple(25'000'000U, 17U));
+    const Fault page_delay = parse("page-delay 40ms");
+    EXPECT_EQ(page_delay.kind, SOFTIB_FAULT_PAGE_DELAY);
+    EXPECT_EQ(page_delay.time, 40'000U);
 }
 
 TEST(FaultSpec, ShowsWhatWasTyped) {
@@ -74,7 +80,8 @@ TEST(FaultSpec, ShowsWhatWasTyped) {
          {"loss 100%", "loss 10% below", "corrupt 0.0000001% lane 15", "duplicate 20.05% seed 0",
           "delay 1500us chance 10% opcode send,ack,0x0a qp 2", "reorder 100% hold 2s nth 3",
           "completion retry-exc-err opcode read", "stall", "stall for 5ms every 1s lane 0", "flap",
-          "event cq-err qp 17", "fatal nth 1000", "ber 1e-15",
+          "event cq-err qp 17", "fatal nth 1000", "ber 1e-15", "page-fault 100%",
+          "page-fault 10% qp 2", "page-delay 5ms", "page-delay 2s chance 10%",
           "ber 2.5e-9 to 1e-3 over 10s seed 1"}) {
         EXPECT_EQ(fault_text(parse(line)), line);
     }
@@ -108,6 +115,12 @@ TEST(FaultSpec, RefusesInvalidArguments) {
         {"loss 1% for 1s", "\"for\" does not go with loss"},
         {"delay 1s hold 1s", "\"hold\" does not go with delay"},
         {"delay 1s every 2s", "\"every\" does not go with delay"},
+        {"page-fault 5", "page-fault must be a percentage"},
+        {"page-fault 5% lane 1", "\"lane\" does not go with page-fault"},
+        {"page-fault 5% every 1s", "\"every\" does not go with page-fault"},
+        {"page-delay 5", "page-delay must be a time"},
+        {"page-delay 1s opcode read", "\"opcode\" does not go with page-delay"},
+        {"page-delay 1s below", "\"below\" does not go with page-delay"},
         {"stall below", "\"below\" does not go with stall"},
         {"flap every 1s", "needs a \"for\" that is shorter"},
         {"flap for 1s every 1s", "needs a \"for\" that is shorter"},

@@ -35,6 +35,8 @@ Host::Host(softib_engine& engine, u64 guid) {
         .srq_limit = nullptr,
         .port_event = [](softib_hca*, u8, ib_event_type) {},
         .report = [](softib_hca*, u8, const char*) {},
+        .start_page_fault = nullptr,
+        .put_page_fault = nullptr,
     };
     softib_hca_init(&hca, &kOps, &engine, &port, 1);
     softib_hca_port_init(&hca, 1, guid);

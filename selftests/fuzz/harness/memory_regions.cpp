@@ -34,12 +34,20 @@ MemoryRegion& add_guarded(Simulation& sim, HcaBase& hca, uint32_t size,
 MemoryRegions::MemoryRegions(Simulation& sim, HcaBase& hca)
     : sim_(sim),
       read_only_(add_guarded(sim, hca, kSmall, IB_ACCESS_REMOTE_READ | IB_ACCESS_MW_BIND)),
-      removable_(add_guarded(sim, hca, kSmall)) {
+      removable_(add_guarded(sim, hca, kSmall)),
+      on_demand_(sim.add<MemoryRegion>(hca, kLarge)) {
+    on_demand_.page_on_demand().pager.invalidation = 0.5;
     const softib_mr* open = &add_guarded(sim, hca, kLarge).region;
     auto& foreign = sim.add<MemoryRegion>(hca, kSmall);
     foreign.region.pd = &foreign_pd_;
     poison(foreign, 0, foreign.page_count() * MemoryRegion::kPage);
-    regions_ = {open, open, open, open, &read_only_.region, &removable_.region, &foreign.region};
+    regions_ = {open,
+                open,
+                &on_demand_.region,
+                &on_demand_.region,
+                &read_only_.region,
+                &removable_.region,
+                &foreign.region};
 
     for (const auto kind : {SOFTIB_MW_TYPE_1, SOFTIB_MW_TYPE_2, SOFTIB_MR_FAST_REG}) {
         regions_.push_back(keys_.emplace_back(&sim.add<BindableKey>(hca, kind)));
@@ -61,6 +69,14 @@ void MemoryRegions::deregister_one() {
     if (!removable_.region.num_mw) {
         removable_.deregister();
     }
+}
+
+void MemoryRegions::remap_page(Input& input) {
+    using enum PageTable::Mapping;
+    PageTable& table = on_demand_.page_on_demand();
+    const size_t page = input.below(on_demand_.page_count());
+    table.remap(page, input.one_of({kWritable, kWritable, kReadOnly, kHole}));
+    table.pager.latency = input.one_of({Time{0}, kMillisecond, 50 * kMillisecond, kNever});
 }
 
 void MemoryRegions::verify() {

@@ -17,6 +17,8 @@ public:
     softib_sge range(Input& input) const;
     sim::BindableKey& any_key(Input& input) const { return *input.any_of(keys_); }
     void deregister_one();
+    // Invalidates a page of the on-demand region, and may change what is mapped there.
+    void remap_page(Input& input);
     void verify();
 
 private:
@@ -24,6 +26,7 @@ private:
     softib_pd foreign_pd_{};
     sim::MemoryRegion& read_only_;
     sim::MemoryRegion& removable_;
+    sim::MemoryRegion& on_demand_;
     sim::Bytes read_only_bytes_ = read_only_.all();
     std::vector<sim::BindableKey*> keys_;
     std::vector<const softib_mr*> regions_;

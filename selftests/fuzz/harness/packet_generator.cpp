@@ -76,6 +76,16 @@ uint32_t fitting_length(const softib_packet& packet, const Qp& qp) {
     return packet.traits & SOFTIB_OP_WRITE ? qp.responder.length - qp.responder.received : 8;
 }
 
+void write_tag_headers(Bytes& payload, Input& input) {
+    softib_tm_headers headers{};
+    headers.opcode = input.below(SOFTIB_TMH_EAGER + 2);
+    headers.tag = htobe64(input.below(2));
+    headers.len = htobe32(input.around(input.one_of({8U, 0U, 300U})));
+    payload.resize(std::max(payload.size(), input.one_of<size_t>({sizeof(headers), 0})));
+    std::copy_n(reinterpret_cast<const uint8_t*>(&headers),
+                std::min(payload.size(), sizeof(headers)), payload.begin());
+}
+
 void repair_icrc(Bytes& bytes, uint8_t framing) {
     if (bytes.size() < sizeof(softib_lrh) + sizeof(softib_bth) + SOFTIB_ICRC_LEN) {
         return;
@@ -118,7 +128,11 @@ Packet generate_packet(Input& input, VerbsUser& user, uint8_t framing) {
     packet.becn = (flags & 0x60) == 0x60;
     write_extensions(packet, input, user);
     const uint32_t length = input.around(fitting_length(packet, qp)) % (SOFTIB_MTU + 8);
-    return {packet, Bytes(length, flags)};
+    Bytes payload(length, flags);
+    if (qp.rq.matches_tags && (packet.traits & SOFTIB_OP_SEND)) {
+        write_tag_headers(payload, input);
+    }
+    return {packet, std::move(payload)};
 }
 
 Bytes serialize_and_mutate(Input& input, Packet packet) {

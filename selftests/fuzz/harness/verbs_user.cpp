@@ -27,7 +27,7 @@ Connection draw_connection(Input& input) {
 }
 
 FaultSpec draw_fault(Input& input, uint32_t qpn) {
-    return {.kind = static_cast<softib_fault_kind>(1 + input.below(SOFTIB_FAULT_FATAL)),
+    return {.kind = static_cast<softib_fault_kind>(1 + input.below(SOFTIB_FAULT_PAGE_DELAY)),
             .below = input.seldom(),
             .chance = input.one_of({0U, 0U, 30 * kPercent}),
             .nth = input.one_of({0U, 0U, 1U, 2U}),
@@ -46,10 +46,11 @@ VerbsUser::VerbsUser(Simulation& sim, Input& input, HcaBase& hca, const Qp& remo
       input_(input),
       hca_(hca),
       remote_qp_(remote_qp),
-      xrc_cq_(sim.add<Cq>(hca.host, kEntries)),
+      srq_cq_(sim.add<Cq>(hca.host, kEntries)),
       srq_(sim.add<Srq>(hca, SrqOptions{.entries = kEntries})),
       xrc_srq_(
-          sim.add<Srq>(hca, SrqOptions{.entries = kEntries, .xrcd = &domain_, .cq = &xrc_cq_})) {
+          sim.add<Srq>(hca, SrqOptions{.entries = kEntries, .xrcd = &domain_, .cq = &srq_cq_})),
+      tag_srq_(sim.add<Srq>(hca, SrqOptions{.entries = kEntries, .cq = &srq_cq_, .tags = 4})) {
     if (hca.port().is_roce) {
         framing_ = input.one_of({SOFTIB_FRAMING_IPV4, SOFTIB_FRAMING_IPV6, SOFTIB_FRAMING_ROCE_V1});
     }
@@ -89,7 +90,7 @@ void VerbsUser::add_qp() {
     } else if (options.type == IB_QPT_XRC_TGT) {
         options.xrcd = &domain_;
     } else if (options.type != IB_QPT_XRC_INI && input_.below(4) == 3) {
-        options.srq = &srq_;
+        options.srq = options.type == IB_QPT_RC && input_.flag() ? &tag_srq_ : &srq_;
     }
     Qp& qp = sim_.add<Qp>(hca_, options);
     qp.sq.is_strict = qp.send_cq.is_strict = qp.recv_cq.is_strict = input_.seldom();
@@ -147,7 +148,7 @@ void VerbsUser::change_state(Queues& queues) {
 void VerbsUser::tune(Qp& qp) {
     Cq& cq = input_.flag() ? qp.recv_cq : qp.send_cq;
     const uint32_t entries = 1U << input_.below(6);
-    const std::array<std::function<void()>, 8> changes{
+    const std::array<std::function<void()>, 9> changes{
         [&] {
             cq.arm(input_.one_of({SOFTIB_CQ_ARM_NEXT, SOFTIB_CQ_ARM_SOLICITED}));
         },
@@ -159,6 +160,7 @@ void VerbsUser::tune(Qp& qp) {
             softib_qp_set_ceiling(&qp, input_.one_of({0, 10'000'000}));
         },
         [&] { regions.deregister_one(); },
+        [&] { regions.remap_page(input_); },
         [&] { set_fault(hca_.host, hca_.port(), draw_fault(input_, qp.number)); },
     };
     reconfigure(hca_.host, input_.any_of(changes));
@@ -201,6 +203,10 @@ SendWr VerbsUser::draw_request() {
 
 void VerbsUser::post_request(Queues& queues) {
     Qp& qp = *queues.qp;
+    if (qp.rq.matches_tags) {
+        change_tags();
+        return;
+    }
     if (!softib_ring_exists(&qp.sq.ring) || !Qp::has_room(qp.sq.ring)) {
         return;
     }
@@ -217,9 +223,24 @@ void VerbsUser::post_request(Queues& queues) {
     qp.post(send);
 }
 
+void VerbsUser::change_tags() {
+    const std::vector<softib_sge> list = draw_list();
+    softib_tag_op op{};
+    uint32_t handle = 0;
+    op.opcode = input_.around<uint8_t>(
+        input_.one_of({SOFTIB_TAG_ADD, SOFTIB_TAG_ADD, SOFTIB_TAG_DEL, SOFTIB_TAG_SYNC}));
+    op.flags = input_.below(4);
+    op.num_sge = input_.around<uint16_t>(list.size());
+    op.unexpected_count = input_.around(tag_srq_.tags->unexpected);
+    op.handle = input_.around<uint32_t>(input_.below(4));
+    op.mask = input_.below(2);
+    std::ranges::copy(list, op.sge);
+    reconfigure(hca_.host, [&] { softib_tm_execute(&tag_srq_, &op, &handle); });
+}
+
 void VerbsUser::post_receive(Queues& queues) {
     Qp& qp = *queues.qp;
-    Srq& srq = qp.rq.xrcd ? xrc_srq_ : srq_;
+    Srq& srq = qp.rq.srq ? *static_cast<Srq*>(qp.rq.srq) : xrc_srq_;
     if (!softib_ring_exists(&qp.rq.ring)) {
         if (Qp::has_room(srq.ring)) {
             srq.post(0, draw_list());
@@ -241,7 +262,7 @@ void VerbsUser::poll(Queues& queues) {
     };
     drain(qp.send_cq, &queues.sends);
     drain(qp.recv_cq, qp.rq.srq ? nullptr : &queues.receives);
-    drain(xrc_cq_, nullptr);
+    drain(srq_cq_, nullptr);
 }
 
 // Reads a QP's diagnostics as `softib qp show` does, and checks that a failed QP has a reason.
@@ -278,6 +299,10 @@ void VerbsUser::act() {
 std::span<uint8_t> VerbsUser::expose_ring() {
     const Qp& qp = any_qp();
     trusts_rings_ = false;
+    // User space cannot map the send queue of such a QP.
+    if (qp.rq.matches_tags) {
+        return bytes_of(tag_srq_.ring);
+    }
     return bytes_of(
         *input_.one_of<const softib_ring*>({&qp.sq.ring, &qp.sq.ring, &qp.rq.ring, &qp.send_cq.ring,
                                             &qp.recv_cq.ring, &srq_.ring, &xrc_srq_.ring}));
@@ -295,6 +320,9 @@ void VerbsUser::verify() {
         if (trusts_rings_ && ((!queues.qp->send_cq.overruns && !queues.sends.all_completed()) ||
                               (!queues.qp->recv_cq.overruns && !queues.receives.all_completed()))) {
             sim_.fail("a completion is missing");
+        }
+        if (queues.qp->parked & ~BIT(SOFTIB_TX_RESPONSES)) {
+            sim_.fail("a QP in Error still waits for a page fault");
         }
     }
     regions.verify();

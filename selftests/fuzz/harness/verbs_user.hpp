@@ -43,6 +43,7 @@ private:
     std::vector<softib_sge> draw_list();
     sim::SendWr draw_request();
     void post_request(Queues& queues);
+    void change_tags();
     void post_receive(Queues& queues);
     void poll(Queues& queues);
     void inspect(const sim::Qp& qp);
@@ -54,9 +55,10 @@ private:
     uint8_t framing_ = SOFTIB_FRAMING_IB;
     bool trusts_rings_ = true;
     softib_xrcd domain_{};
-    sim::Cq& xrc_cq_;
+    sim::Cq& srq_cq_;
     sim::Srq& srq_;
     sim::Srq& xrc_srq_;
+    sim::Srq& tag_srq_;
     std::vector<Queues> queues_;
     std::vector<uint32_t> addresses_;
 };

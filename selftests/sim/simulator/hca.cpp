@@ -93,6 +93,8 @@ HcaBase::Core::Core(Node& host, uint64_t guid, uint8_t count) : softib_hca{} {
         .srq_limit = [](softib_srq* srq) { static_cast<Srq*>(srq)->limit_events++; },
         .port_event = [](softib_hca*, u8, ib_event_type) {},
         .report = [](softib_hca*, u8, const char*) {},
+        .start_page_fault = Pager::start,
+        .put_page_fault = Pager::put,
     };
     softib_hca_init(this, &kOps, &host.engine, storage.data(), count);
     for (uint8_t i = 0; i < count; i++) {
@@ -151,11 +153,36 @@ MemoryRegion::MemoryRegion(Simulation& sim, HcaBase& hca, uint64_t size, uint32_
     if (softib_mr_table_add(&hca.core.mrs, &region)) {
         throw std::runtime_error("no key for a region");
     }
+    if (hca.pager.pages_new_regions && storage_.size() == pages_.size()) {
+        page_on_demand();
+    }
+}
+
+PageTable& MemoryRegion::page_on_demand() {
+    // The second page begins a new leaf of the page table.
+    constexpr uint64_t kAddress = 1000 * SOFTIB_LEAF_SPAN - kPage;
+    if (!page_table_) {
+        page_table_ = std::make_shared<PageTable>(hca_.pager, kAddress, storage_, pages_);
+        region.layout = SOFTIB_LAYOUT_ON_DEMAND;
+        region.page_table = page_table_.get();
+        region.first_offset += kAddress;
+    }
+    return *page_table_;
+}
+
+void** MemoryRegion::pin() {
+    if (page_table_) {
+        page_table_->is_pinned = true;
+    }
+    return pages_.data();
 }
 
 void MemoryRegion::deregister() {
     hca_.host.recall();
     softib_mr_table_remove(&hca_.core.mrs, &region);
+    if (page_table_) {
+        page_table_->close();
+    }
     storage_.clear();
 }
 
@@ -164,7 +191,7 @@ softib_sge MemoryRegion::sge(uint64_t offset, uint32_t length) const {
 }
 
 std::span<uint8_t> MemoryRegion::piece(uint64_t offset, size_t most) const {
-    offset += region.first_offset;
+    offset += region.first_offset % kPage;
     return {static_cast<uint8_t*>(pages_.at(offset / kPage)) + offset % kPage,
             std::min(most, kPage - offset % kPage)};
 }
@@ -214,11 +241,27 @@ BindableKey::~BindableKey() {
     softib_mr_table_remove(&hca_.core.mrs, this);
 }
 
-void BindableKey::stage(const MemoryRegion& memory) {
-    list_ = {static_cast<u32>(memory.page_count()), static_cast<u32>(memory.region.first_offset),
-             memory.region.page_shift, memory.region.pages};
+void BindableKey::stage(MemoryRegion& memory) {
+    list_ = {static_cast<u32>(memory.page_count()),
+             static_cast<u32>(memory.region.first_offset % MemoryRegion::kPage),
+             memory.region.page_shift,
+             {memory.pin()}};
     table_.resize(std::max(table_.size(), memory.page_count()));
     pages = table_.data();
+}
+
+void BindableKey::stage_extents(const std::vector<std::span<uint8_t>>& pieces) {
+    uint64_t end = 0;
+    staged_extents_.clear();
+    for (const auto piece : pieces) {
+        end += piece.size();
+        staged_extents_.push_back({piece.data(), end});
+    }
+    list_.count = pieces.size();
+    list_.extents = staged_extents_.data();
+    extents_.resize(pieces.size());
+    extents = extents_.data();
+    layout = SOFTIB_LAYOUT_EXTENTS;
 }
 
 SendWr BindableKey::bind_or_reg(softib_sge range, uint32_t rights) {
@@ -274,6 +317,7 @@ Srq::Srq(Simulation& /*sim*/, HcaBase& hca, SrqOptions options) : softib_srq{} {
     pd = &hca.pd;
     xrcd = options.xrcd;
     cq = options.cq;
+    tags = options.tags ? softib_tag_list_alloc(options.tags) : nullptr;
     max_sge = options.max_sge;
     lay_out(ring, storage_, options.entries, softib_rq_stride(max_sge));
     ring.header->producer = ring.header->consumer = taken = options.first_index;
@@ -286,6 +330,7 @@ void Srq::destroy() {
     if (!storage_.empty()) {
         softib_engine_recall(hca->engine);
         softib_srq_destroy(this);
+        kvfree(tags);
         storage_ = Bytes();
     }
 }
@@ -316,9 +361,15 @@ Qp::Qp(Simulation& sim, HcaBase& hca, QpOptions options)
     type = options.type;
     rq.srq = options.srq;
     rq.xrcd = options.xrcd;
+    rq.matches_tags = rq.srq && rq.srq->tags;
+    if (rq.matches_tags) {
+        options.entries = SOFTIB_RNDV_WQES;
+        options.max_sge = SOFTIB_MAX_TAG_SGE;
+        options.max_inline = sizeof(softib_tm_headers);
+    }
     if (type != IB_QPT_XRC_TGT) {
         pd = &hca.pd;
-        sq.cq = &send_cq;
+        sq.cq = rq.matches_tags ? rq.srq->cq : &send_cq;
         sq.max_sge = options.max_sge;
         sq.max_inline = options.max_inline;
         lay_out(sq.ring, send_storage_, options.entries,

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cable_end.hpp"
+#include "pager.hpp"
 
 namespace softib::sim {
 
@@ -31,6 +32,7 @@ public:
 
     Node& host;
     Core core;
+    Pager pager{host};
     softib_pd pd{};
     // The LID of the router to other prefixes.
     uint16_t gateway = 0;
@@ -56,6 +58,10 @@ public:
                  size_t distinct_pages = SIZE_MAX);
     ~MemoryRegion() override { deregister(); }
 
+    // Makes it an on-demand region. It must have no aliases, and no window bound to it.
+    PageTable& page_on_demand();
+    // Returns the addresses of its pages, which no invalidation moves from now on.
+    void** pin();
     void deregister();
     softib_sge sge(uint64_t offset, uint32_t length) const;
     Bytes read(uint64_t offset, size_t length) const;
@@ -73,6 +79,7 @@ private:
     HcaBase& hca_;
     std::vector<Bytes> storage_;
     std::vector<void*> pages_;
+    std::shared_ptr<PageTable> page_table_;
 };
 
 class Cq : public SimObject, public softib_cq {
@@ -102,7 +109,9 @@ struct SrqOptions {
     uint32_t first_index = 0;
     // For XRC.
     const softib_xrcd* xrcd = nullptr;
+    // For XRC and tag matching.
     Cq* cq = nullptr;
+    uint32_t tags = 0;
 };
 
 class Srq : public SimObject, public softib_srq {
@@ -154,7 +163,9 @@ public:
     ~BindableKey() override;
 
     // The next registration will map the pages of @memory, from its first byte.
-    void stage(const MemoryRegion& memory);
+    void stage(MemoryRegion& memory);
+    // As stage(), for an MR with gaps that is made of @pieces.
+    void stage_extents(const std::vector<std::span<uint8_t>>& pieces);
     // Returns the work request that binds or registers it to @range under a new key.
     SendWr bind_or_reg(softib_sge range, uint32_t rights = SOFTIB_ACCESS_REMOTE);
     SendWr invalidate() const { return {.opcode = SOFTIB_WR_LOCAL_INV, .immediate = latest}; }
@@ -165,6 +176,8 @@ private:
     HcaBase& hca_;
     softib_page_list list_{};
     std::vector<void*> table_;
+    std::vector<softib_extent> staged_extents_;
+    std::vector<softib_extent> extents_;
 };
 
 struct QpOptions {

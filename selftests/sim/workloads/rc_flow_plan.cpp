@@ -116,7 +116,9 @@ void RcFlow::plan(size_t requests) {
         side->memory = &sim_.add<MemoryRegion>(qp->node, side->size + 64);
         side->model = side->memory->all();
     }
-    fast_region_->stage(*local_.memory);
+    if (requester_.pd->privileged) {
+        fast_region_->stage(*local_.memory);
+    }
     is_valid_.clear();
     for (size_t i = 0; i < requests_.size(); i++) {
         Request& request = requests_[i];

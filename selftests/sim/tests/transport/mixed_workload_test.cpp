@@ -20,15 +20,20 @@ enum class FaultMix {
     kModuleFaults,  // both kinds, from the module's fault injection
 };
 
+enum class Memory { kPinned, kOnDemand };
+
 class MixedWorkload {
 public:
-    MixedWorkload(uint64_t seed, FaultMix mix)
+    MixedWorkload(uint64_t seed, FaultMix mix, Memory memory = Memory::kPinned)
         : sim_(seed), lossless_(mix < FaultMix::kBadPackets) {
         for (Hca* hca : hcas_) {
             randomize_hca(*hca);
         }
         await_link(sim_, hcas_[0]->end, hcas_[1]->end);
         inject_faults(mix);
+        if (memory == Memory::kOnDemand) {
+            std::ranges::for_each(hcas_, [&](Hca* hca) { page_on_demand(*hca, mix); });
+        }
         // No checked CRC covers the VL field, so corruption can credit the wrong VL for a while.
         if (ethernet_.faults.corrupt == 0) {
             watch_credits(sim_, hcas_[0]->end, hcas_[1]->end);
@@ -54,8 +59,11 @@ public:
         if (total(SOFTIB_LINK_DOWNED)) {
             sim_.fail("the link went down");
         }
+        if (hcas_[0]->pager.faults_in_use() || hcas_[1]->pager.faults_in_use()) {
+            sim_.fail("a page fault is left over");
+        }
         // An SRQ gives no credits, so more than a probe may be under way when it runs dry.
-        if (lossless_ && !has_srq_ &&
+        if (lossless_ && !has_srq_ && !total(SOFTIB_DROP_PAGE_FAULT) &&
             total(SOFTIB_RC_RETRANSMITS) != total(SOFTIB_RC_RNR_NAKS_RX)) {
             sim_.fail("RC resent more than the probes that drew an RNR NAK");
         }
@@ -100,6 +108,25 @@ private:
         for (const FaultSpec& each : specs) {
             EXPECT_EQ(set_fault(hca, hca.port(), each), "");
         }
+    }
+
+    void page_on_demand(Hca& hca, FaultMix mix) {
+        hca.pager.randomize();
+        if (lossless_) {
+            hca.pager.slow_share = 0;
+        }
+        if (mix != FaultMix::kModuleFaults) {
+            return;
+        }
+        EXPECT_EQ(set_fault(hca, hca.port(),
+                            {.kind = SOFTIB_FAULT_PAGE_FAULT,
+                             .chance = random_.one_of({5U, 100U}) * kPercent}),
+                  "");
+        EXPECT_EQ(set_fault(hca, hca.port(),
+                            {.kind = SOFTIB_FAULT_PAGE_DELAY,
+                             .chance = kPercent,
+                             .time = random_.one_of({1, 50, 200}) * kMillisecond}),
+                  "");
     }
 
     void inject_faults(FaultMix mix) {
@@ -206,6 +233,24 @@ TEST(Seeded, RcOutlastsInjectedFaults) {
     run_scenario<MixedWorkload>(40, FaultMix::kModuleFaults,
                                 {SOFTIB_DROP_FAULT, SOFTIB_DROP_ICRC, SOFTIB_RC_DUPLICATES,
                                  SOFTIB_CABLE_RESENDS, SOFTIB_DROP_FRAME_CORRUPT});
+}
+
+struct OnDemandWorkload : MixedWorkload {
+    OnDemandWorkload(uint64_t seed, FaultMix mix) : MixedWorkload(seed, mix, Memory::kOnDemand) {}
+};
+
+TEST(Seeded, ShortPageFaultsLoseNothing) {
+    run_scenario<OnDemandWorkload>(15, FaultMix::kBadFrames, {SOFTIB_PAGE_FAULTS});
+}
+
+TEST(Seeded, RcRepairsBadPacketsDuringPageFaults) {
+    run_scenario<OnDemandWorkload>(20, FaultMix::kBadPackets,
+                                   {SOFTIB_DROP_PAGE_FAULT, SOFTIB_RC_DUPLICATES});
+}
+
+TEST(Seeded, RcOutlastsInjectedPageFaults) {
+    run_scenario<OnDemandWorkload>(10, FaultMix::kModuleFaults,
+                                   {SOFTIB_DROP_PAGE_FAULT, SOFTIB_DROP_FAULT});
 }
 
 TEST(Replay, SeedDecidesEveryFrameAndItsTime) {

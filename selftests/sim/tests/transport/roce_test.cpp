@@ -188,8 +188,12 @@ TEST_F(Roce, SendsNoOpcodeOfSoftibsOwn) {
 
 class BadNetwork {
 public:
-    BadNetwork(uint64_t seed, double most) : sim_(seed) {
+    BadNetwork(uint64_t seed, double most, bool is_on_demand = false) : sim_(seed) {
         Random& random = sim_.random;
+        if (is_on_demand) {
+            a_.pager.randomize();
+            b_.pager.randomize();
+        }
         const auto rate = [&] { return most * random.one_of({0.0, 0.2, 1.0}); };
         network_.faults = {.drop = rate(), .duplicate = rate(), .reorder = rate()};
         network_.longest_wait = random.one_of({kMillisecond, kNever});
@@ -228,6 +232,14 @@ TEST(Seeded, RoceRepairsABadNetwork) {
     run_scenario<BadNetwork>(40, 0.05,
                              {SOFTIB_RC_EARLY_RESENDS, SOFTIB_RC_DUPLICATES,
                               SOFTIB_RC_SEQUENCE_NAKS_RX, SOFTIB_CNPS_RX});
+}
+
+struct BadNetworkOnDemand : BadNetwork {
+    BadNetworkOnDemand(uint64_t seed, double most) : BadNetwork(seed, most, true) {}
+};
+
+TEST(Seeded, RoceRepairsABadNetworkDuringPageFaults) {
+    run_scenario<BadNetworkOnDemand>(15, 0.05, {SOFTIB_DROP_PAGE_FAULT, SOFTIB_RC_DUPLICATES});
 }
 
 }  // namespace

@@ -219,8 +219,15 @@ TEST_F(Shards, AStrangersPacketIsCheckedByTheMainEngine) {
 // Checked RC traffic on several connections, while the seed interleaves the shards and recalls.
 class ShardedWorkload : ShardedFabric {
 public:
-    ShardedWorkload(uint64_t seed, double disturbance) : ShardedFabric(seed, 1 + seed % 4) {
+    ShardedWorkload(uint64_t seed, double disturbance, bool is_on_demand = false)
+        : ShardedFabric(seed, 1 + seed % 4) {
         Random& random = sim.random;
+        if (is_on_demand) {
+            a.pager.randomize();
+            b.pager.randomize();
+            // Each invalidation recalls the shards.
+            a.pager.invalidation = b.pager.invalidation = 0.02;
+        }
         host.longest_pass = random.one_of({20, 200}) * kMicrosecond;
         for (auto left = random.between(2, 5); left; left--) {
             Qp& near = add_qp(a);
@@ -247,7 +254,9 @@ public:
         std::ranges::for_each(flows_, &Flow::verify);
         sim.run_for(0);
         EXPECT_TRUE(was_sharded);
-        EXPECT_EQ(total(SOFTIB_RC_TIMEOUTS) + total(SOFTIB_RC_DUPLICATES), 0);
+        if (!total(SOFTIB_DROP_PAGE_FAULT)) {
+            EXPECT_EQ(total(SOFTIB_RC_TIMEOUTS) + total(SOFTIB_RC_DUPLICATES), 0);
+        }
         EXPECT_EQ(total(SOFTIB_TX_BYTES), sw.total(SOFTIB_RX_BYTES));
         EXPECT_EQ(total(SOFTIB_TX_BYTES), total(SOFTIB_RX_BYTES));
     }
@@ -281,6 +290,15 @@ TEST(Seeded, ShardsInterleaveWithRecalls) {
 
 TEST(Seeded, ShardsInterleaveWithChangesOfKeysAndQueues) {
     run_scenario<ShardedWorkload>(20, 0.01, {SOFTIB_RC_RNR_NAKS_RX});
+}
+
+struct ShardedOnDemandWorkload : ShardedWorkload {
+    ShardedOnDemandWorkload(uint64_t seed, double disturbance)
+        : ShardedWorkload(seed, disturbance, true) {}
+};
+
+TEST(Seeded, ShardsInterleaveWithPageFaults) {
+    run_scenario<ShardedOnDemandWorkload>(8, 0.01, {SOFTIB_PAGE_FAULTS, SOFTIB_DROP_PAGE_FAULT});
 }
 
 }  // namespace
