@@ -4,9 +4,18 @@ add_executable(softib-provider-test
   device_test.cpp
   extended_test.cpp
   fixture.cpp
+  newer_verbs_test.cpp
+  offloads_test.cpp
   queues_test.cpp
   system_call_test.cpp
   system_call_tracer.cpp)
+# newer_verbs_test.cpp calls these directly.
+set(provider ${PROJECT_SOURCE_DIR}/userspace/provider)
+target_sources(softib-provider-test PRIVATE
+  ${provider}/abi/uverbs.cpp
+  ${provider}/verbs/comp_cntr.cpp
+  ${provider}/verbs/device.cpp
+  ${provider}/verbs/mr.cpp)
 target_compile_options(softib-provider-test PRIVATE -O0)
 target_link_libraries(softib-provider-test PRIVATE
   softib-provider-headers softib-test-support GTest::gtest_main)

@@ -74,6 +74,7 @@ TEST_F(DeviceTest, QueryPortAgreesWithSysfs) {
     EXPECT_EQ(port.lid, port_number("lid"));
     EXPECT_EQ(port.sm_lid, port_number("sm_lid"));
     EXPECT_EQ(port.phys_state, port_number("phys_state"));
+    EXPECT_TRUE(port.port_cap_flags2 & IBV_PORT_LINK_SPEED_HDR_SUP) << port.port_cap_flags2;
     EXPECT_EQ(ibv_query_port(context.get(), kPort + 1, &port), EINVAL);
 }
 
@@ -216,10 +217,6 @@ TEST_F(DeviceTest, ForkedChildMayUseTheRingsAndEndWithoutHarm) {
 
 TEST_F(DeviceTest, ObjectsThatItLacksAreUnsupported) {
     ibv_context* device = context.get();
-    ibv_srq_init_attr_ex tag_matching{};
-    tag_matching.comp_mask = IBV_SRQ_INIT_ATTR_TYPE;
-    tag_matching.srq_type = IBV_SRQT_TM;
-    EXPECT_EQ(error_of(ibv_create_srq_ex(device, &tag_matching)), EOPNOTSUPP);
     ibv_qp_init_attr raw = qp_request(IBV_QPT_RAW_PACKET);
     EXPECT_EQ(error_of(ibv_create_qp(pd.get(), &raw)), EOPNOTSUPP);
     ibv_wq_init_attr wq{};
@@ -230,15 +227,9 @@ TEST_F(DeviceTest, ObjectsThatItLacksAreUnsupported) {
     EXPECT_EQ(error_of(ibv_create_flow(create_qp(IBV_QPT_UD).get(), &flow)), EOPNOTSUPP);
     ibv_flow_action_esp_attr action{};
     EXPECT_EQ(error_of(ibv_create_flow_action_esp(device, &action)), EOPNOTSUPP);
-    ibv_alloc_dm_attr dm{};
-    EXPECT_EQ(error_of(ibv_alloc_dm(device, &dm)), EOPNOTSUPP);
-    EXPECT_EQ(error_of(ibv_import_dm(device, 0)), EOPNOTSUPP);
     ibv_counters_init_attr counters{};
     EXPECT_EQ(error_of(ibv_create_counters(device, &counters)), EOPNOTSUPP);
     EXPECT_EQ(error_of(ibv_alloc_null_mr(pd.get())), EOPNOTSUPP);
-    EXPECT_EQ(error_of(ibv_reg_dmabuf_mr(pd.get(), 0, 1, 0, -1, 0)), EOPNOTSUPP);
-    constexpr int kOnDemand = IBV_ACCESS_ON_DEMAND;
-    EXPECT_EQ(error_of(ibv_reg_mr(pd.get(), memory.data(), 1, kOnDemand)), EOPNOTSUPP);
 }
 
 TEST_F(DeviceTest, OperationsThatItLacksAreUnsupported) {
@@ -251,10 +242,6 @@ TEST_F(DeviceTest, OperationsThatItLacksAreUnsupported) {
     EXPECT_EQ(ibv_modify_qp_rate_limit(qp.get(), &rate), EOPNOTSUPP);
     ibv_qp_attr attr{};
     EXPECT_EQ(ibv_modify_qp(qp.get(), &attr, IBV_QP_RATE_LIMIT), EOPNOTSUPP);
-    EXPECT_EQ(ibv_advise_mr(pd.get(), IBV_ADVISE_MR_ADVICE_PREFETCH, 0, nullptr, 0), EOPNOTSUPP);
-    ibv_ops_wr tag{};
-    ibv_ops_wr* bad_wr = nullptr;
-    EXPECT_EQ(ibv_post_srq_ops(create_srq().get(), &tag, &bad_wr), EOPNOTSUPP);
 }
 
 }  // namespace
