@@ -22,9 +22,11 @@ module_param(hold, charp, 0444);
 MODULE_PARM_DESC(hold, "Runs no case, and holds up 'additions' of RDMA devices, or 'rtnl'");
 
 struct ib_device *test_device, *test_peer_device;
+struct task_struct *test_loader;
 
 static const struct test_case *const all_cases[] = {
-	context_cases, handler_cases, fast_reg_cases, operation_cases, teardown_cases,
+	context_cases, handler_cases, fast_reg_cases, gap_cases, on_demand_cases, dmabuf_cases,
+	operation_cases, teardown_cases,
 };
 
 struct deferred {
@@ -215,6 +217,7 @@ static int __init softib_test_init(void)
 		ib_device_put(test_device);
 		return -ENODEV;
 	}
+	test_loader = current;
 	run_all_cases();
 	ib_device_put(test_peer_device);
 	ib_device_put(test_device);

@@ -235,14 +235,10 @@ static void the_rest_is_not_supported(long variant)
 		.qp_type = IB_QPT_XRC_INI,
 	};
 	struct ib_qp *qp = ib_create_qp(far->pd, &xrc);
-	struct ib_mr *mr = ib_alloc_mr(far->pd, IB_MR_TYPE_SG_GAPS, 1);
 
 	if (!IS_ERR(qp))
 		ib_destroy_qp(qp);
-	if (!IS_ERR(mr))
-		ib_dereg_mr(mr);
 	require_equal(PTR_ERR_OR_ZERO(qp), -EOPNOTSUPP);
-	require_equal(PTR_ERR_OR_ZERO(mr), -EOPNOTSUPP);
 	require_equal(ib_modify_srq(far->srq, &larger, IB_SRQ_MAX_WR), -EOPNOTSUPP);
 #ifdef HAVE_KERNEL_RESIZE_CQ
 	require_equal(ib_resize_cq(far->cq, 2 * far->cq->cqe), -EOPNOTSUPP);
@@ -259,6 +255,6 @@ const struct test_case operation_cases[] = {
 	{ "inline data is copied by the post, up to its limit", inline_data_is_copied_at_once },
 	{ "the longest lists for WRITE, READ and receives", longest_scatter_lists },
 	{ "two QPs share an SRQ down to its limit", qps_share_a_receive_queue },
-	{ "XRC, gaps in regions and resizing give EOPNOTSUPP", the_rest_is_not_supported },
+	{ "XRC and resizing give EOPNOTSUPP", the_rest_is_not_supported },
 	{}
 };

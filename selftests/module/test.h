@@ -18,13 +18,18 @@ struct test_case {
 
 /* Each list ends with an empty case. */
 extern const struct test_case context_cases[];
+extern const struct test_case dmabuf_cases[];
 extern const struct test_case fast_reg_cases[];
+extern const struct test_case gap_cases[];
 extern const struct test_case handler_cases[];
+extern const struct test_case on_demand_cases[];
 extern const struct test_case operation_cases[];
 extern const struct test_case teardown_cases[];
 
 /* The two ends of every link. They may be one device. */
 extern struct ib_device *test_device, *test_peer_device;
+/* The process that loads the module. It waits for each case, and runs what that has deferred. */
+extern struct task_struct *test_loader;
 
 /* A failure ends the case's thread, so only that thread may check, and with no lock held. */
 __printf(4, 5) void test_check(bool holds, const char *file, int line, const char *format, ...);
