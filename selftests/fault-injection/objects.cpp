@@ -2,9 +2,12 @@
 // How softib-fail-each creates and removes each kind of object.
 #include "objects.hpp"
 
+#include <fcntl.h>
+#include <linux/dma-heap.h>
 #include <linux/netlink.h>
 #include <rdma/softib-netlink.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 
 #include <map>
 #include <memory>
@@ -154,6 +157,63 @@ Attempt shared_queue(const DeviceResources& resources) {
     return verb(create, ibv_destroy_srq);
 }
 
+constexpr size_t buffer_size = 16 << 10;
+
+ibv_dm* allocate_device_memory(const DeviceResources& resources) {
+    ibv_alloc_dm_attr wanted{buffer_size, 0, 0};
+    return ibv_alloc_dm(resources.context, &wanted);
+}
+
+ibv_srq* create_tag_list(const DeviceResources& resources) {
+    ibv_srq_init_attr_ex wanted{};
+    wanted.attr = {64, 2, 0};
+    wanted.comp_mask =
+        IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_TM;
+    wanted.srq_type = IBV_SRQT_TM;
+    wanted.pd = resources.domain;
+    wanted.cq = resources.completions;
+    wanted.tm_cap = {64, 64};
+    return ibv_create_srq_ex(resources.context, &wanted);
+}
+
+Attempt tag_list(const DeviceResources& resources) {
+    return verb([&resources] { return create_tag_list(resources); }, ibv_destroy_srq);
+}
+
+// The objects that these three attempts build on stay between attempts.
+Attempt tag_matching_qp(const DeviceResources& resources) {
+    static ibv_srq* const srq = checked(create_tag_list(resources), "ibv_create_srq_ex");
+    const auto create = [&resources] {
+        ibv_qp_init_attr wanted{
+            nullptr, resources.completions, resources.completions, srq, {}, IBV_QPT_RC, 0};
+        return ibv_create_qp(resources.domain, &wanted);
+    };
+    return verb(create, ibv_destroy_qp);
+}
+
+Attempt device_memory_mr(const DeviceResources& resources) {
+    static ibv_dm* const dm = checked(allocate_device_memory(resources), "ibv_alloc_dm");
+    const auto create = [&resources] {
+        return ibv_reg_dm_mr(resources.domain, dm, 0, buffer_size, IBV_ACCESS_ZERO_BASED);
+    };
+    return verb(create, ibv_dereg_mr);
+}
+
+Attempt dmabuf_mr(const DeviceResources& resources) {
+    static const int fd = [] {
+        const Descriptor heap(open("/dev/dma_heap/system", O_RDWR), "the system heap");
+        dma_heap_allocation_data wanted{buffer_size, 0, O_RDWR, 0};
+        checked(ioctl(heap.get(), DMA_HEAP_IOCTL_ALLOC, &wanted), "DMA_HEAP_IOCTL_ALLOC");
+        return static_cast<int>(wanted.fd);
+    }();
+    const auto create = [&resources] {
+        return ibv_reg_dmabuf_mr(resources.domain, 0, buffer_size, 0, fd, IBV_ACCESS_LOCAL_WRITE);
+    };
+    // Linux warns if an exporter fails to map its buffer, so one MR keeps the buffer mapped.
+    [[maybe_unused]] static ibv_mr* const first = checked(create(), "ibv_reg_dmabuf_mr");
+    return verb(create, ibv_dereg_mr);
+}
+
 AttemptFactory find_verb(const std::string& name, const std::string& device) {
     static DeviceResources resources(device, 4);
     const auto cq = [] { return ibv_create_cq(resources.context, 64, nullptr, nullptr, 0); };
@@ -161,6 +221,11 @@ AttemptFactory find_verb(const std::string& name, const std::string& device) {
         return ibv_reg_mr(resources.domain, resources.memory.data(), resources.memory.size(),
                           unsigned{IBV_ACCESS_LOCAL_WRITE});
     };
+    const auto on_demand_mr = [] {
+        return ibv_reg_mr(resources.domain, resources.memory.data(), resources.memory.size(),
+                          unsigned{IBV_ACCESS_ON_DEMAND});
+    };
+    const auto dm = [] { return allocate_device_memory(resources); };
     const auto pd = [] { return ibv_alloc_pd(resources.context); };
     const std::map<std::string, AttemptFactory> verbs{
         {"pd", [=] { return verb(pd, ibv_dealloc_pd); }},
@@ -168,6 +233,12 @@ AttemptFactory find_verb(const std::string& name, const std::string& device) {
         {"srq", [] { return shared_queue(resources); }},
         {"rc-qp", [] { return queue_pair(resources, IBV_QPT_RC); }},
         {"ud-qp", [] { return queue_pair(resources, IBV_QPT_UD); }},
+        {"tm-srq", [] { return tag_list(resources); }},
+        {"tm-qp", [] { return tag_matching_qp(resources); }},
+        {"dm", [=] { return verb(dm, ibv_free_dm); }},
+        {"dm-mr", [] { return device_memory_mr(resources); }},
+        {"dmabuf-mr", [] { return dmabuf_mr(resources); }},
+        {"odp-mr", [=] { return verb(on_demand_mr, ibv_dereg_mr); }},
         {"mr", [=] { return verb(mr, ibv_dereg_mr); }}};
     if (!verbs.contains(name)) {
         throw std::invalid_argument("an unknown object");
