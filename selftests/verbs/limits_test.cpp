@@ -45,8 +45,9 @@ TEST(Limits, EveryCapabilityHasTests) {
                             IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
                             IBV_DEVICE_MEM_MGT_EXTENSIONS;  // Windows
     EXPECT_EQ(device().limits().device_cap_flags, tested);
-    // These two depend on the kernel. libibverbs cannot post a FLUSH; the simulator does.
-    EXPECT_EQ(device().attributes().device_cap_flags_ex & ~(kCanWriteAtomically | kCanFlush),
+    // These depend on the kernel. libibverbs cannot post a FLUSH; the simulator does.
+    EXPECT_EQ(device().attributes().device_cap_flags_ex &
+                  ~(kCanWriteAtomically | kCanFlush | kCanFlushPersistently),
               tested);
     EXPECT_NE(device().limits().sys_image_guid, 0U);
     EXPECT_EQ(device().limits().atomic_cap, IBV_ATOMIC_HCA);
@@ -132,25 +133,11 @@ TEST(Limits, WhatIsNotReportedIsUnsupported) {
     cq.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
     EXPECT_EQ(error_of(ibv_create_cq_ex(context, &cq)), EOPNOTSUPP);
 
-    ibv_srq_init_attr_ex tagged{
-        nullptr,
-        {1, 1, 0},
-        IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_TM,
-        IBV_SRQT_TM,
-        domain,
-        nullptr,
-        loopback.receives.get(),
-        {1, 1}};
-    EXPECT_EQ(error_of(ibv_create_srq_ex(context, &tagged)), EOPNOTSUPP);
     ibv_wq_init_attr wq{nullptr, IBV_WQT_RQ, 1, 1, domain, loopback.receives.get(), 0, 0};
     EXPECT_EQ(error_of(ibv_create_wq(context, &wq)), EOPNOTSUPP);
     ibv_flow_attr flow{
         0, IBV_FLOW_ATTR_ALL_DEFAULT, sizeof(flow), 0, 0, device().port_config().port, 0};
     EXPECT_EQ(error_of(ibv_create_flow(loopback.qp.get(), &flow)), EOPNOTSUPP);
-    ibv_alloc_dm_attr device_memory{64, 0, 0};
-    EXPECT_EQ(error_of(ibv_alloc_dm(context, &device_memory)), EOPNOTSUPP);
-    EXPECT_EQ(error_of(ibv_reg_dmabuf_mr(domain, 0, 1, 0, -1, 0)), EOPNOTSUPP);
-    EXPECT_EQ(error_of(ibv_reg_mr(domain, &flow, 1, unsigned{IBV_ACCESS_ON_DEMAND})), EOPNOTSUPP);
 }
 
 TEST(Limits, QueueCapacities) {

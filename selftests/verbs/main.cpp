@@ -30,6 +30,7 @@ Or two processes with the same --gtest_filter play one side each:
   --netdev NAME         this side's end of the cable: lets Frames.* send bad frames on it
 
   --extended            use ibv_wr_* and extended CQs throughout
+  --on-demand           register the memory of transfers for on-demand paging
   --spare-rxe           no fences or empty messages, which rxe cannot repeat
   --sl NUMBER           the service level (0)
   --gid-index NUMBER    (0)
@@ -88,11 +89,13 @@ void parse_options(Command& command, int argc, char** argv) {
         {"traffic", [&](Text) { command.traffic = true; }},
         {"spare-rxe", [&](Text) { all.spares_rxe = true; }},
         {"extended", [&](Text) { all.extended = true; }},
+        {"on-demand", [&](Text) { all.on_demand = true; }},
     };
     std::vector<option> known;
     known.reserve(setters.size() + 1);
     for (const auto& [name, setter] : setters) {
-        const bool is_switch = name == "traffic"sv || name == "extended"sv || name == "spare-rxe"sv;
+        const bool is_switch = name == "traffic"sv || name == "extended"sv ||
+                               name == "spare-rxe"sv || name == "on-demand"sv;
         known.push_back({name, is_switch ? no_argument : required_argument, nullptr, 0});
     }
     known.emplace_back();

@@ -59,6 +59,7 @@ static struct ib_mr *reg_dm_mr(struct ib_pd *ibpd, struct ib_dm *ibdm, struct ib
 			       struct uverbs_attr_bundle *attrs)
 {
 	struct softib_ib_mr *mr;
+	int err;
 
 	if (attr->access_flags & (IB_ACCESS_ON_DEMAND | SOFTIB_ACCESS_FLUSH_PERSISTENT))
 		return ERR_PTR(-EINVAL);
@@ -66,10 +67,9 @@ static struct ib_mr *reg_dm_mr(struct ib_pd *ibpd, struct ib_dm *ibdm, struct ib
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->ibmr.length = attr->length;
-	return softib_mr_finish(ibpd, mr,
-				softib_mr_describe(&mr->core, attr->length, 0, attr->access_flags) ?:
-				softib_mr_set_contiguous(&mr->core, dm_of(ibdm)->mapping->memory,
-							 attr->offset));
+	err = softib_mr_describe(&mr->core, attr->length, 0, attr->access_flags) ?:
+	      softib_mr_set_contiguous(&mr->core, dm_of(ibdm)->mapping->memory, attr->offset);
+	return softib_mr_finish(ibpd, mr, err);
 }
 
 static int UVERBS_HANDLER(SOFTIB_METHOD_QUERY_DM)(struct uverbs_attr_bundle *attrs)

@@ -53,7 +53,9 @@ public:
         far.bring_to(IBV_QPS_RTS);
     }
 
-    void write(uint64_t flow, uint32_t length) {
+    void write(uint64_t flow, uint32_t length) { write(flow, length, to_.memory, 0); }
+
+    void write(uint64_t flow, uint32_t length, const Mapping& target, size_t offset) {
         ibv_sge local = from_.memory.sge(0, length);
         ibv_send_wr request{};
         request.wr_id = flow;
@@ -61,10 +63,15 @@ public:
         request.num_sge = 1;
         request.opcode = IBV_WR_RDMA_WRITE;
         request.send_flags = IBV_SEND_SIGNALED;
-        request.wr.rdma.remote_addr = to_.memory.sge(0, length).addr;
-        request.wr.rdma.rkey = to_.memory.region().rkey;
+        request.wr.rdma.remote_addr = target.sge(offset, length).addr;
+        request.wr.rdma.rkey = target.region().rkey;
         ibv_send_wr* refused = nullptr;
         check(ibv_post_send(from_.queue_pairs[flow].get(), &request, &refused), "ibv_post_send");
+    }
+
+    std::unique_ptr<Mapping> new_target(size_t size, unsigned access) {
+        use_device(to_.hca);
+        return std::make_unique<Mapping>(size, access);
     }
 
     // Spins, as perftest does. Returns the flow of the next completion.
@@ -89,7 +96,12 @@ public:
 private:
     static QueuePair& add(End& end, uint8_t sl) {
         use_device(end.hca);
-        return end.add({.depth = 256, .sges = 1, .mtu = IBV_MTU_4096, .sl = sl});
+        return end.add({.depth = 256,
+                        .sges = 1,
+                        .mtu = IBV_MTU_4096,
+                        .global = end.hca.is_roce(),
+                        .sl = sl,
+                        .rnr_timer = 12});
     }
 
     End from_;
@@ -173,6 +185,26 @@ double lone_rate(Flows& flows, unsigned seconds) {
     return static_cast<double>(done) / std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// Returns the MiB a second with which WRITEs of @length fill on-demand memory that nothing has
+// touched. Transparent huge pages are off, so that each page costs the same.
+double first_touch(Flows& flows, unsigned length) {
+    constexpr unsigned kDepth = 64;
+    constexpr size_t kSize = 256 << 20;
+    flows.connect();
+    const auto target = flows.new_target(kSize, kAllAccess | IBV_ACCESS_ON_DEMAND);
+    madvise(target->bytes().data(), kSize, MADV_NOHUGEPAGE);
+    const auto start = Clock::now();
+    for (size_t message = 0; message < kSize / length + kDepth; message++) {
+        if (message >= kDepth) {
+            flows.next();
+        }
+        if (message < kSize / length) {
+            flows.write(0, length, *target, message * length);
+        }
+    }
+    return (kSize >> 20) / std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 // Returns how many units of CPU-bound work this process does in a second.
 double work_rate(unsigned seconds) {
     const auto start = Clock::now();
@@ -254,6 +286,7 @@ int main(int count, char** arguments) try {
         {"shares", least_share},       {"beside", slowdown_beside_bulk},
         {"memory", kib_of_queue_pair}, {"idle", idle_load},
         {"lone", lone_rate},           {"flood", work_rate_in_own_flood},
+        {"touch", first_touch},
     };
     if (count == 3 && std::string_view(arguments[1]) == "work") {
         fmt::print("{:.3f}\n", work_rate(std::stoul(arguments[2])));

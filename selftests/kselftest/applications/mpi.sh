@@ -40,6 +40,15 @@ run_mpi() {
 	expect_number "what side b's port sent" $(($(bytes_sent b) - before)) -ge $((4 * LARGEST))
 }
 
+# UCX registers the whole address space once, and falls back to no other method.
+mpi_on_demand() {
+	local before
+
+	before=$(counter b page_faults)
+	run_mpi UCX_IB_REG_METHODS=odp
+	expect_number "side b's page faults" $(($(counter b page_faults) - before)) -gt 0
+}
+
 # run_ucx_perftest TEST OPTION...: the client tells the server what to run. For a UCT test that
 # includes the device's name, which differs here: so these are UCP tests.
 run_ucx_perftest() {
@@ -101,6 +110,7 @@ begin_ipoib_script
 prepare "IPoIB comes up" bring_up_ipoib
 prepare "side b accepts ssh" start_sshd
 check "Open MPI: 4 ranks get right results" run_mpi
+check "Open MPI with UCX's implicit on-demand MR" mpi_on_demand
 check "ucx_perftest tag_bw" run_ucx_perftest tag_bw -s 100000
 check "fi_pingpong on a connected endpoint" run_fi_pingpong msg 65536
 if is_long; then

@@ -18,7 +18,7 @@ if is_torture; then
 	OF_DEVICES=(60 "${STRIDE:-1}" 20)
 	NODES=(switch router ethernet-cable udp-cable fault fabric)
 	read -ra DEVICES <<<"${DEVICE_KINDS:-hca local-hca roce}"
-	OBJECTS=(pd cq srq rc-qp ud-qp mr)
+	OBJECTS=(pd cq srq rc-qp ud-qp mr odp-mr dmabuf-mr dm dm-mr tm-srq tm-qp)
 else
 	OF_DEVICES=(12 1000000 0)
 	NODES=(switch)

@@ -6,7 +6,7 @@
 source "${BASH_SOURCE[0]%/*}/pair.sh"
 
 # The tests that other cases or scripts run, and that a general run leaves out.
-APART='Counts.*:Long.*:Managed.*:Shards.*:UnknownSubnet.*'
+APART='Churn.*:Counts.*:Long.*:Managed.*:Pmem.*:Shards.*:Stuck.*:UnknownSubnet.*'
 # These need two threads to run at once, and would pass with one at a time.
 if in_lab || is_native; then
 	APART+=':Order.*'
@@ -19,6 +19,7 @@ SOME=(
 	'Migration.HappensWhen*' 'Windows.GiveEach*' 'Windows.SendInvalidates*' 'Regions.ReregistrationGives*'
 	'Regions.AndRings*' 'Srq.Resizing*' 'Srq.Fault*' 'Cq.Resizing*' 'Cq.Moderation*' 'Extended.Another*'
 	'Direct.*' 'Order.*' 'Leniency.Empty*' 'Leniency.EveryRead*' 'Leniency.Sends*'
+	'Paging.*' 'Paging/*' 'Userfaults.*' 'PersistentFlush.*' 'DmaBuf.*' 'DeviceMemory.*' 'TagMatching.*'
 )
 
 run_some_verbs() {

@@ -15,9 +15,10 @@ LINKED=$WORK.tests
 
 # Each family of tests, in under a minute of emulation.
 USUAL_TESTS=(
-	test_{addr,atomic,cq,cq_events,device,fork,parent_domain,pd,qp,shared_pd}
+	test_{addr,atomic,cq,cq_events,device,fork,parent_domain,pd,qp,shared_pd,tag_matching}
 	test_cqex.{CQEXAPITest,CqExTestCase.test_ud_traffic_cq_ex}
-	test_mr.{MRTest,MWTest}
+	test_mr.{DeviceMemoryAPITest,DeviceMemoryTest,MRTest,MWTest}
+	test_odp.OdpTestCase.test_odp_{rc_rdma_read,implicit_sync_prefetch_rc_traffic,ud_traffic}
 	test_qpex.QpExTestCase.test_qp_ex_{rc_atomic_write,rc_bind_mw,rc_rdma_read,ud_send_imm,xrc_send}
 	test_qpex.QpExTestCase.test_{full_rq,post_{send,receive}_qp_state}_bad_flow
 	test_rdmacm.CMTestCase.test_rdmacm_{sync,async_udp,async_ex_multicast}_traffic
@@ -90,8 +91,7 @@ run_suite() {
 	await_end suite 0 1
 }
 
-# rxe must pass its usual share too, or there would be nothing to compare with. A recent rxe has
-# on-demand paging, which softib does not offer.
+# rxe must pass its usual share too, or there would be nothing to compare with.
 roce_matches_rxe() {
 	in_lab || skip "needs the lab's eth0"
 	kill_jobs
@@ -104,8 +104,7 @@ roce_matches_rxe() {
 	add_roce a
 	run_suite 80
 	passed_tests | comm -13 - "$WORK/rxe.passed" >"$WORK/only-rxe"
-	note "only rxe passed $(grep -c '^test_odp' "$WORK/only-rxe" || true) tests of on-demand paging"
-	! grep -v '^test_odp' "$WORK/only-rxe" || fail "only rxe passed those"
+	! grep . "$WORK/only-rxe" || fail "only rxe passed those"
 }
 
 on a test -e "$INSTALLED/run_tests.py" || skip_script "needs rdma-core's tests: install python3-pyverbs"
@@ -115,7 +114,7 @@ trap clean_up_suite EXIT
 prepare "IPoIB comes up" bring_up_ipoib
 prepare "the suite is set up" set_up_suite
 if is_long; then
-	check "the whole suite" run_suite 110
+	check "the whole suite" run_suite 145
 	check "the whole suite on RoCE, and all that rxe passes" roce_matches_rxe
 else
 	# One of them needs huge pages.

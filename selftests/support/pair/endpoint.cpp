@@ -130,7 +130,8 @@ Bytes Transfer::outcome() const {
 }
 
 Endpoint::Endpoint(const Settings& settings, Role role)
-    : memory(settings.domain, settings.memory, kBackgroundStream + static_cast<uint64_t>(role)),
+    : memory(settings.domain, settings.memory, kBackgroundStream + static_cast<uint64_t>(role),
+             settings.on_demand),
       sends(2 * settings.depth, cq_settings(settings)),
       receives(2 * settings.depth, cq_settings(settings)),
       xrc_queue(settings.type == IBV_QPT_XRC_SEND && role == Role::kResponder

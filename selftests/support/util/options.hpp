@@ -16,6 +16,8 @@ struct SharedOptions {
     uint8_t ack_timeout = 20;
     // ibv_wr_* and extended CQs, in place of ibv_post_send and ibv_poll_cq.
     bool extended = false;
+    // Endpoints register their memory for on-demand paging.
+    bool on_demand = false;
     bool spares_rxe = false;
     bool slow = false;
     bool long_tests = false;

@@ -26,6 +26,7 @@ inline bool is_ipv4(const ibv_gid& gid) {
 
 // Bits of device_cap_flags_ex that libibverbs has no names for.
 constexpr uint64_t kCanFlush = 1ULL << 38;
+constexpr uint64_t kCanFlushPersistently = 1ULL << 39;
 constexpr uint64_t kCanWriteAtomically = 1ULL << 40;
 
 class Device {

@@ -57,14 +57,21 @@ uint32_t total_length(const Layout& layout) {
     return total;
 }
 
-Memory::Memory(ibv_pd* domain, size_t size, uint64_t background)
+Memory::Memory(ibv_pd* domain, size_t size, uint64_t background, bool on_demand)
     : bytes_(pattern(background, size + 2 * kMargin)),
       shadow_(bytes_),
-      region_(register_mr(domain, {kMargin, static_cast<uint32_t>(size)}, kAllAccess)) {}
+      region_(register_mr(domain, {kMargin, static_cast<uint32_t>(size)},
+                          kAllAccess | (on_demand ? IBV_ACCESS_ON_DEMAND : 0))) {}
 
 Region Memory::register_mr(ibv_pd* domain, Piece piece, unsigned access) {
     return Region(
         checked(ibv_reg_mr(domain, &bytes_[piece.offset], piece.length, access), "ibv_reg_mr"));
+}
+
+void Memory::register_anew() {
+    checked(ibv_rereg_mr(region_.get(), IBV_REREG_MR_CHANGE_TRANSLATION, nullptr, region_->addr,
+                         region_->length, 0),
+            "ibv_rereg_mr");
 }
 
 std::vector<ibv_sge> Memory::sges(const Layout& layout) const {

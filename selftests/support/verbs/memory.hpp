@@ -35,7 +35,7 @@ public:
     static constexpr size_t kMargin = 509;
 
     // @background seeds the bytes that no message covers.
-    Memory(ibv_pd* domain, size_t size, uint64_t background);
+    Memory(ibv_pd* domain, size_t size, uint64_t background, bool on_demand = false);
 
     const ibv_mr& region() const { return *region_; }
     uint64_t address(size_t offset) const { return reinterpret_cast<uintptr_t>(&bytes_[offset]); }
@@ -43,6 +43,8 @@ public:
     size_t end() const { return bytes_.size() - kMargin; }
     // Registers another MR over @piece.
     Region register_mr(ibv_pd* domain, Piece piece, unsigned access);
+    // Re-registers the MR over the same range. Its keys stay.
+    void register_anew();
     std::vector<ibv_sge> sges(const Layout& layout) const;
 
     // Allocates pieces with guard bytes between them. Both sides get the same offsets.

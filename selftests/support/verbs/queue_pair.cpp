@@ -131,7 +131,7 @@ ibv_qp_init_attr_ex creation_attributes(const Settings& settings, ibv_cq* send, 
     wanted.srq = settings.srq != nullptr ? settings.srq->get() : nullptr;
     wanted.pd = settings.domain;
     wanted.create_flags = settings.create_flags;
-    wanted.send_ops_flags = operations_of(settings.type);
+    wanted.send_ops_flags = operations_of(settings.type) | settings.more_operations;
     // With the PD alone, ibv_create_qp_ex is ibv_create_qp.
     wanted.comp_mask = IBV_QP_INIT_ATTR_PD |
                        (settings.create_flags != 0 ? IBV_QP_INIT_ATTR_CREATE_FLAGS : 0) |

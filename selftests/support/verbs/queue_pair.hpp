@@ -45,6 +45,9 @@ struct Settings {
     unsigned access = kRemoteAccess;
     ibv_qp_state state = IBV_QPS_RTS;
     bool extended = options().extended;
+    // Bits of send_ops_flags beyond those of the type.
+    uint64_t more_operations = 0;
+    bool on_demand = options().on_demand;
     uint32_t create_flags = 0;
     ibv_pd* domain = device().domain();
     // The domain is a parent domain, and only one thread uses what is made in it.

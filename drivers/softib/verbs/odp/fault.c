@@ -3,8 +3,8 @@
  * Resolves page faults and prefetches.
  *
  * A work item does all that needs no waiting. A fault that must wait, for swap, a file or a
- * userfaultfd, gets a thread of its own, because it may never end: a thread holds up no other fault,
- * and can be killed. The work item then polls whether anyone still wants the result.
+ * userfaultfd, gets a thread of its own, because it may never end: a thread holds up no other
+ * fault, and can be killed. The work item then polls whether anyone still wants the result.
  */
 #include <linux/kthread.h>
 #include <linux/sched/signal.h>
@@ -82,7 +82,7 @@ static void map_following(struct fault *fault, struct page **pages)
 	struct softib_odp *odp = fault->odp;
 
 	if (softib_entry_index(fault->address) && fault->address <= odp->last)
-		softib_odp_map(odp, fault->address, ((odp->last - fault->address) >> PAGE_SHIFT) + 1,
+		softib_odp_map(odp, fault->address, PFN_DOWN(odp->last - fault->address) + 1,
 			       fault->flags | SOFTIB_ODP_NO_FAULT, pages);
 }
 
@@ -135,7 +135,8 @@ static int create_thread(struct fault *fault)
 	if (!may_have_thread(fault))
 		return -ENOMEM;
 	fault->thread_result = -EINPROGRESS;
-	fault->thread = kthread_create(run_thread, fault, "softib-odp/%d", pid_nr(fault->odp->owner));
+	fault->thread = kthread_create(run_thread, fault, "softib-odp/%d",
+				       pid_nr(fault->odp->owner));
 	if (IS_ERR(fault->thread)) {
 		forget_thread(fault);
 		return -ENOMEM;

@@ -22,7 +22,7 @@ static u32 dirty_and_count(const unsigned long *entries, u32 count)
 
 	for (u32 i = 0; i < count; i++) {
 		if (entries[i] & SOFTIB_PAGE_WRITABLE)
-			set_page_dirty(compound_head(virt_to_page((void *)(entries[i] & PAGE_MASK))));
+			set_page_dirty(virt_to_head_page((void *)(entries[i] & PAGE_MASK)));
 		present += !!entries[i];
 	}
 	return present;
@@ -55,8 +55,10 @@ static void unmap(struct softib_odp *odp, unsigned long first, unsigned long las
 	first_leaf = softib_leaf_index(table, first);
 	last_leaf = softib_leaf_index(table, last);
 	xa_for_each_range(&table->leaves, index, leaf, first_leaf, last_leaf) {
-		unmap_in_leaf(odp, index, leaf, index == first_leaf ? softib_entry_index(first) : 0,
-			      index == last_leaf ? softib_entry_index(last) : SOFTIB_LEAF_PAGES - 1);
+		u32 from = index == first_leaf ? softib_entry_index(first) : 0;
+		u32 to = index == last_leaf ? softib_entry_index(last) : SOFTIB_LEAF_PAGES - 1;
+
+		unmap_in_leaf(odp, index, leaf, from, to);
 		cond_resched();
 	}
 }
@@ -150,8 +152,8 @@ static void store(unsigned long *entries, struct page **pages, long count, bool 
 }
 
 /* Returns -ESTALE if a mapping has changed since @sequence was read. */
-static long add_pages(struct softib_odp *odp, unsigned long sequence, unsigned long address,
-		      struct page **pages, long count, bool is_write)
+static long insert_pages(struct softib_odp *odp, unsigned long sequence, unsigned long address,
+			 struct page **pages, long count, bool is_write)
 {
 	unsigned long index = softib_leaf_index(&odp->table, address);
 	struct softib_page_leaf *leaf;
@@ -190,8 +192,8 @@ long softib_odp_map(struct softib_odp *odp, unsigned long address, unsigned long
 		unsigned long sequence = mmu_interval_read_begin(&odp->notifier);
 		long got = get_pages(mm, address, count, flags, pages);
 
-		result = got > 0 ? add_pages(odp, sequence, address, pages, got,
-					     flags & SOFTIB_ODP_WRITE) : got;
+		result = got > 0 ? insert_pages(odp, sequence, address, pages, got,
+						flags & SOFTIB_ODP_WRITE) : got;
 		for (long i = 0; i < got; i++)
 			put_page(pages[i]);
 		cond_resched();

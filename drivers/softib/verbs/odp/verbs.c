@@ -35,7 +35,8 @@ static struct softib_odp *find_odp(struct ib_pd *ibpd, const struct ib_sge *sge,
 	return odp;
 }
 
-static int prefetch_sge(struct ib_pd *ibpd, const struct ib_sge *sge, unsigned int flags, bool waits)
+static int prefetch_sge(struct ib_pd *ibpd, const struct ib_sge *sge, unsigned int flags,
+			bool waits)
 {
 	u64 address;
 	struct softib_odp *odp = find_odp(ibpd, sge, flags & SOFTIB_ODP_WRITE, &address);
@@ -112,13 +113,13 @@ static int fill_stat_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 
 static int fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 {
+	const char *kind = ibmr->length == U64_MAX ? "implicit" : "explicit";
 	struct nlattr *table;
 
 	if (!READ_ONCE(softib_ib_mr_of(ibmr)->memory.odp))
 		return 0;
 	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
-	if (!table ||
-	    rdma_nl_put_driver_string(msg, "odp", ibmr->length == U64_MAX ? "implicit" : "explicit"))
+	if (!table || rdma_nl_put_driver_string(msg, "odp", kind))
 		return -EMSGSIZE;
 	nla_nest_end(msg, table);
 	return 0;
