@@ -54,9 +54,9 @@ TEST_F(OffloadsTest, DeviceMemoryIsAllocatedImportedRegisteredAndFreed) {
     EXPECT_EQ(error_of(ibv_import_dm(context.get(), dm->handle + 1000)), ENOENT);
     ibv_dm* same = ibv_import_dm(context.get(), dm->handle);
     ASSERT_NE(same, nullptr);
-    EXPECT_EQ(ibv_memcpy_to_dm(dm.get(), 8, "text", 5), 0);
-    EXPECT_EQ(ibv_memcpy_from_dm(memory.data(), same, 8, 5), 0);
-    EXPECT_STREQ(memory.data(), "text");
+    EXPECT_EQ(ibv_memcpy_to_dm(dm.get(), 8, "content", 8), 0);
+    EXPECT_EQ(ibv_memcpy_from_dm(memory.data(), same, 8, 8), 0);
+    EXPECT_STREQ(memory.data(), "content");
     ibv_unimport_dm(same);
 
     auto region =

@@ -72,15 +72,17 @@ PAIR_TEST(DeviceMemory, CopiesKeepInsideIt) {
     ibv_dm* memory = buffer.memory.get();
     Bytes data = pattern(1, 8);
     for (const auto& [offset, length] : std::initializer_list<std::pair<uint64_t, size_t>>{
-             {kSize - 4, 5}, {kSize + 4, 0}, {UINT64_MAX - 3, 8}, {4, SIZE_MAX}, {2, 4}}) {
+             {kSize - 4, 5}, {kSize + 4, 0}, {UINT64_MAX - 3, 8}, {4, SIZE_MAX}}) {
         EXPECT_EQ(ibv_memcpy_to_dm(memory, offset, data.data(), length), EFAULT) << offset;
         EXPECT_EQ(ibv_memcpy_from_dm(data.data(), memory, offset, length), EFAULT) << offset;
     }
+    EXPECT_EQ(ibv_memcpy_to_dm(memory, 2, data.data(), 4), EINVAL);
+    EXPECT_EQ(ibv_memcpy_from_dm(data.data(), memory, 4, 7), EINVAL);
     EXPECT_EQ(ibv_memcpy_to_dm(memory, kSize - 8, data.data(), 8), 0);
     std::ranges::copy(pattern(1, 8), &buffer.shadow[kSize - 8]);
     buffer.verify();
-    EXPECT_EQ(ibv_memcpy_from_dm(data.data(), memory, kOffset, 7), 0);
-    compare(std::span(data).first(7), buffer.at(0, 7), "the copy");
+    EXPECT_EQ(ibv_memcpy_from_dm(data.data(), memory, kOffset, 8), 0);
+    compare(data, buffer.at(0, 8), "the copy");
 }
 
 // Each side directs requests at the other's device memory. Both make the same changes.
@@ -122,7 +124,7 @@ PAIR_TEST(DeviceMemory, IsTheLocalBufferOfEachOpcode) {
     Buffer buffer;
     for (const ibv_wr_opcode opcode :
          {IBV_WR_RDMA_READ, IBV_WR_ATOMIC_CMP_AND_SWP, IBV_WR_RDMA_WRITE, IBV_WR_SEND}) {
-        const uint32_t length = is_atomic(opcode) ? 8 : 9001;
+        const uint32_t length = is_atomic(opcode) ? 8 : 9004;
         const Transfer transfer = link.plan(opcode, {length});
         const uint64_t address = 4 * (transfer.id - 1);
         link.prepare_responder({transfer});

@@ -76,28 +76,22 @@ TEST(Limits, ReportedAsDocumented) {
     EXPECT_EQ(limits.max_res_rd_atom, limits.max_qp * limits.max_qp_rd_atom);
     EXPECT_EQ(limits.max_total_mcast_qp_attach, limits.max_mcast_grp * limits.max_mcast_qp_attach);
     EXPECT_EQ(more.phys_port_cnt_ex, limits.phys_port_cnt);
+    EXPECT_EQ(more.odp_caps.general_caps, IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT);
+    EXPECT_EQ(
+        (Figures{more.tm_caps.max_num_tags, more.tm_caps.max_sge, more.tm_caps.max_rndv_hdr_size}),
+        (Figures{1024, 4, 256}));
+    EXPECT_EQ(more.max_dm_size, 4U << 20);
     EXPECT_EQ(port.gid_tbl_len, 8);
     EXPECT_EQ(port.max_mtu, kMtus.back());
     EXPECT_EQ(port.max_msg_sz, 1U << 31);
 
-    const Figures absent{limits.max_ee,
-                         limits.max_rdd,
-                         limits.max_ee_rd_atom,
-                         limits.max_ee_init_rd_atom,
-                         limits.max_raw_ipv6_qp,
-                         limits.max_raw_ethy_qp,
-                         limits.max_fmr,
-                         limits.max_map_per_fmr,
-                         more.odp_caps.general_caps != 0,
-                         more.xrc_odp_caps,
-                         more.tso_caps.max_tso,
-                         more.rss_caps.supported_qpts,
-                         more.max_wq_type_rq,
-                         more.packet_pacing_caps.supported_qpts,
-                         more.raw_packet_caps,
-                         more.tm_caps.max_num_tags,
-                         more.max_dm_size != 0,
-                         more.pci_atomic_caps.fetch_add};
+    const Figures absent{limits.max_ee,          limits.max_rdd,
+                         limits.max_ee_rd_atom,  limits.max_ee_init_rd_atom,
+                         limits.max_raw_ipv6_qp, limits.max_raw_ethy_qp,
+                         limits.max_fmr,         limits.max_map_per_fmr,
+                         more.tso_caps.max_tso,  more.rss_caps.supported_qpts,
+                         more.max_wq_type_rq,    more.packet_pacing_caps.supported_qpts,
+                         more.raw_packet_caps,   more.pci_atomic_caps.fetch_add};
     EXPECT_EQ(absent, Figures(absent.size(), 0));
 }
 

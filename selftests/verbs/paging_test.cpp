@@ -296,6 +296,30 @@ TEST(Paging, ReregistrationPinsAndUnpins) {
     }
 }
 
+TEST(Paging, OnlyItsOwnProcessMakesAnMrWritable) {
+    const Pages pages(kPage);
+    const Region region = register_range(pages.bytes().data(), kPage, IBV_ACCESS_ON_DEMAND);
+    const auto make_writable = [&] {
+        const int result = ibv_rereg_mr(region.get(), IBV_REREG_MR_CHANGE_ACCESS, nullptr, nullptr,
+                                        0, static_cast<int>(kOnDemand));
+        return result == 0 ? 0 : errno;
+    };
+    const pid_t other = checked(fork(), "fork");
+    if (other == 0) {
+        _exit(make_writable());
+    }
+    int status = 0;
+    checked(waitpid(other, &status, 0), "waitpid");
+    EXPECT_EQ(WEXITSTATUS(status), EPERM);
+    EXPECT_EQ(make_writable(), 0);
+}
+
+TEST(Paging, ImplicitMrHasAnEvenKeyForUcx) {
+    for (int i = 0; i < 32; ++i) {
+        EXPECT_EQ(register_address_space()->lkey % 2, 0U);
+    }
+}
+
 TEST(Paging, SparseMappingCostsOnlyWhatIsTouched) {
     Child([](Channel&) {
         constexpr size_t kSize = size_t{256} << 30;

@@ -43,19 +43,23 @@ static int pin(struct softib_dmabuf *dmabuf, struct ib_device *ibdev)
 	return err;
 }
 
-/* On Linux 6.12, udmabuf maps the first page of a huge page in place of each of its others. */
-static bool repeats_huge_page(const struct softib_dmabuf *dmabuf)
+/*
+ * On Linux 6.12, udmabuf maps the first page of a huge page in place of each of its others. So a
+ * first page is trusted only if the second follows it.
+ */
+static bool mismaps_huge_page(const struct softib_dmabuf *dmabuf)
 {
-	const struct page *previous = NULL;
+	const void *end = dmabuf->map.vaddr + dmabuf->buffer->size;
 
 	if (!is_vmalloc_addr(dmabuf->map.vaddr))
 		return false;
-	for (size_t offset = 0; offset < dmabuf->buffer->size; offset += PAGE_SIZE) {
-		struct page *page = vmalloc_to_page(dmabuf->map.vaddr + offset);
+	for (const void *at = dmabuf->map.vaddr; at < end; at += PAGE_SIZE) {
+		struct page *page = vmalloc_to_page(at);
+		const void *next = at + PAGE_SIZE;
 
-		if (page && page == previous && PageHead(page))
+		if (page && PageHead(page) &&
+		    (next >= end || vmalloc_to_pfn(next) != page_to_pfn(page) + 1))
 			return true;
-		previous = page;
 	}
 	return false;
 }
@@ -70,7 +74,7 @@ static int map(struct softib_dmabuf *dmabuf, struct ib_device *ibdev)
 	if (err)
 		return err;
 	/* I/O memory needs its own accessors, and has no atomics. */
-	if (dmabuf->map.is_iomem || repeats_huge_page(dmabuf))
+	if (dmabuf->map.is_iomem || mismaps_huge_page(dmabuf))
 		return -EOPNOTSUPP;
 	err = dma_buf_begin_cpu_access(dmabuf->buffer, dmabuf->direction);
 	dmabuf->is_accessed = !err;

@@ -211,12 +211,17 @@ static int replace(struct softib_ib_mr *mr, struct softib_mr *next, struct softi
 /*
  * True if @access needs the MR's memory to be attached anew. Pages that were pinned for reading may
  * still be shared copy-on-write, and those of an MR that gains persistent FLUSH must be checked.
+ * Only its own process may make an on-demand MR writable.
  */
 static bool changes_memory(const struct softib_ib_mr *mr, int access)
 {
 	if ((access ^ mr->core.access) & (IB_ACCESS_ON_DEMAND | SOFTIB_ACCESS_FLUSH_PERSISTENT))
 		return true;
-	return ib_access_writable(access) && mr->memory.umem && !mr->memory.umem->writable;
+	if (!ib_access_writable(access))
+		return false;
+	if (mr->memory.odp)
+		return !ib_access_writable(mr->core.access);
+	return mr->memory.umem && !mr->memory.umem->writable;
 }
 
 static bool is_of_another_process(const struct softib_mr_memory *memory)

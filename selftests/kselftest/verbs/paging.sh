@@ -48,7 +48,7 @@ tools_show_faults() {
 	start_perftest
 	await_true a "softib -j qp show siba | grep -q page_fault"
 	expect_text "$(on a softib fault show siba)" "page-delay"
-	expect_text "$(on a rdma -d resource show mr dev siba)" "odp explicit"
+	expect_text "$(on a rdma -dd resource show mr dev siba)" "odp explicit"
 	await_true a "rdma statistic show mr | grep -q 'page_faults [1-9]'"
 	expect_text "$(on a rdma statistic show link siba/1)" "page_faults [1-9]"
 }

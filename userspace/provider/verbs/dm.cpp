@@ -14,10 +14,12 @@ namespace {
 struct Dm : ibv_dm {
     static Dm& from(ibv_dm* dm) { return *static_cast<Dm*>(dm); }
 
-    // Null unless the range lies inside and begins at a multiple of 4, as ConnectX requires.
-    std::byte* find(std::uint64_t offset, std::size_t size) const {
-        return offset % 4 == 0 && offset <= length && size <= length - offset ? memory + offset
-                                                                              : nullptr;
+    // The alignment and both errors are those of ConnectX.
+    int check_copy(std::uint64_t offset, std::size_t size) const {
+        if (offset > length || size > length - offset) {
+            return EFAULT;
+        }
+        return offset % 4 == 0 && size % 4 == 0 ? 0 : EINVAL;
     }
 
     std::byte* memory;
@@ -25,20 +27,20 @@ struct Dm : ibv_dm {
 };
 
 int copy_to_dm(ibv_dm* dm, std::uint64_t offset, const void* from, std::size_t size) {
-    std::byte* to = Dm::from(dm).find(offset, size);
-    if (!to) {
-        return EFAULT;
+    const Dm& self = Dm::from(dm);
+    if (const int error = self.check_copy(offset, size)) {
+        return error;
     }
-    std::memcpy(to, from, size);
+    std::memcpy(self.memory + offset, from, size);
     return 0;
 }
 
 int copy_from_dm(void* to, ibv_dm* dm, std::uint64_t offset, std::size_t size) {
-    const std::byte* from = Dm::from(dm).find(offset, size);
-    if (!from) {
-        return EFAULT;
+    const Dm& self = Dm::from(dm);
+    if (const int error = self.check_copy(offset, size)) {
+        return error;
     }
-    std::memcpy(to, from, size);
+    std::memcpy(to, self.memory + offset, size);
     return 0;
 }
 

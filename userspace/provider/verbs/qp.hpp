@@ -9,11 +9,16 @@
 
 namespace softib {
 
+// The CQ that gets the receive completions of a tag matching SRQ. Null for any other SRQ, or none.
+ibv_cq* tag_cq_of(ibv_srq* srq);
+
 struct Qp : abi::Qp {
     static Qp& from(ibv_qp* qp) { return *static_cast<Qp*>(reinterpret_cast<abi::Qp*>(qp)); }
 
     void purge_completions() const {
-        if (qp.recv_cq) {
+        if (ibv_cq* tag_cq = tag_cq_of(qp.srq)) {
+            Cq::from(tag_cq).queue.purge(qp.qp_num);
+        } else if (qp.recv_cq) {
             Cq::from(qp.recv_cq).queue.purge(qp.qp_num);
         }
         if (qp.send_cq != qp.recv_cq) {

@@ -6,6 +6,7 @@
 #include "rings/wq.hpp"
 #include "util/object.hpp"
 #include "verbs/domains.hpp"
+#include "verbs/qp.hpp"
 #include "verbs/verbs.hpp"
 
 namespace softib {
@@ -17,6 +18,7 @@ struct Srq : ibv_srq {
     WorkQueue<RecvWqeWriter> queue;
     bool is_xrc;
     std::uint32_t number;  // the SRQ number, for XRC only
+    ibv_cq* tag_cq;        // for tag matching only
     Ref<Pd> parent_domain;
 };
 
@@ -108,6 +110,10 @@ int execute_tag_op(const ibv_srq& srq, ibv_ops_wr& wr) {
 
 }  // namespace
 
+ibv_cq* tag_cq_of(ibv_srq* srq) {
+    return srq ? Srq::from(srq).tag_cq : nullptr;
+}
+
 ibv_srq* create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attr) {
     if (const int error = check(context, *attr)) {
         return fail(error);
@@ -120,6 +126,7 @@ ibv_srq* create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attr) {
     self->srq_context = attr->srq_context;
     self->pd = attr->pd;
     self->is_xrc = type_of(*attr) == IBV_SRQT_XRC;
+    self->tag_cq = type_of(*attr) == IBV_SRQT_TM ? attr->cq : nullptr;
     self->parent_domain = get_parent_domain(attr->pd);
     pthread_mutex_init(&self->mutex, nullptr);
     pthread_cond_init(&self->cond, nullptr);

@@ -14,11 +14,13 @@ void softib_mr_table_init(struct softib_mr_table *table)
 
 int softib_mr_table_add(struct softib_mr_table *table, struct softib_mr *mr)
 {
+	/* UCX 1.13 takes the key of its implicit MR for flags at exit, and crashes if it is odd. */
+	u32 mask = mr->kind == SOFTIB_MR_USER && mr->length == U64_MAX ? ~1U : ~0U;
 	int err = -EBUSY;
 
-	/* The whole key is random, so that no key can be guessed from another. */
+	/* The key is random, so that no key can be guessed from another. */
 	while (err == -EBUSY) {
-		mr->key = get_random_u32();
+		mr->key = get_random_u32() & mask;
 		if (softib_key_index(mr->key) > softib_key_index(SOFTIB_DMA_KEY))
 			err = xa_insert_bh(&table->by_index, softib_key_index(mr->key),
 					   mr, GFP_KERNEL);

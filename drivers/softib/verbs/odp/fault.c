@@ -107,18 +107,20 @@ static int run_thread(void *data)
 	return 0;
 }
 
+/* Prefetches leave half of a user's threads to its QPs. */
 static bool may_have_thread(struct fault *fault)
 {
+	u32 limit = fault->is_prefetch ? MAX_THREADS_OF_USER / 2 : MAX_THREADS_OF_USER;
 	const struct fault *other;
 	u32 count = 0;
 
 	mutex_lock(&threads_lock);
 	list_for_each_entry(other, &threads, thread_node)
 		count += uid_eq(other->odp->user, fault->odp->user);
-	if (count < MAX_THREADS_OF_USER)
+	if (count < limit)
 		list_add(&fault->thread_node, &threads);
 	mutex_unlock(&threads_lock);
-	return count < MAX_THREADS_OF_USER;
+	return count < limit;
 }
 
 static void forget_thread(struct fault *fault)

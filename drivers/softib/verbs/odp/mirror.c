@@ -80,7 +80,7 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
 
-/* A fault here reads no file, and waits for nothing that FOLL_NOWAIT cannot avoid. */
+/* A fault here reads no file. With FOLL_NOWAIT it waits only for shared memory in swap. */
 static bool is_memory(struct vm_area_struct *vma)
 {
 	return vma_is_anonymous(vma) || is_vm_hugetlb_page(vma) ||
@@ -122,18 +122,13 @@ static long get_pages(struct mm_struct *mm, unsigned long address, unsigned long
 /* Allocating under the lock could deadlock, since reclaim calls the notifier. */
 static int provide_leaf(struct softib_odp *odp, unsigned long index)
 {
-	struct mem_cgroup *memcg, *previous;
 	struct softib_page_leaf *leaf;
 	int err;
 
 	if (xa_load(&odp->table.leaves, index))
 		return 0;
-	memcg = get_mem_cgroup_from_mm(odp->notifier.mm);
-	previous = set_active_memcg(memcg);
 	leaf = kzalloc(sizeof(*leaf), GFP_KERNEL_ACCOUNT);
 	err = leaf ? xa_insert_bh(&odp->table.leaves, index, leaf, GFP_KERNEL) : -ENOMEM;
-	set_active_memcg(previous);
-	mem_cgroup_put(memcg);
 	if (err)
 		kfree(leaf);
 	return err == -EBUSY ? 0 : err;
@@ -183,11 +178,15 @@ long softib_odp_map(struct softib_odp *odp, unsigned long address, unsigned long
 		    unsigned int flags, struct page **pages)
 {
 	struct mm_struct *mm = odp->notifier.mm;
+	struct mem_cgroup *memcg, *previous;
 	long result = -ESTALE;
 
 	count = min_t(unsigned long, count, SOFTIB_LEAF_PAGES - softib_entry_index(address));
 	if (!mmget_not_zero(mm))
 		return -ESRCH;
+	/* The owner is charged for the leaf, and for its own page tables and page cache. */
+	memcg = get_mem_cgroup_from_mm(mm);
+	previous = set_active_memcg(memcg);
 	while (result == -ESTALE) {
 		unsigned long sequence = mmu_interval_read_begin(&odp->notifier);
 		long got = get_pages(mm, address, count, flags, pages);
@@ -198,6 +197,8 @@ long softib_odp_map(struct softib_odp *odp, unsigned long address, unsigned long
 			put_page(pages[i]);
 		cond_resched();
 	}
+	set_active_memcg(previous);
+	mem_cgroup_put(memcg);
 	mmput_async(mm);
 	return result;
 }
