@@ -11,6 +11,7 @@
 //   opensm/         its log, its output and its cache
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
