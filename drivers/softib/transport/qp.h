@@ -435,8 +435,13 @@ static inline bool softib_qp_may_access(struct softib_qp *qp, enum softib_qp_par
 					bool is_mapped, const struct softib_spans *spans,
 					u32 wanted)
 {
+	const struct softib_page_wait *wait = &qp->page_waits[part];
+
 	if (likely(!spans->odp.table))
 		return is_mapped;
+	if (likely(is_mapped && !wait->has_faulted && !wait->has_failed &&
+		   !softib_qp_port(qp)->is_faulty))
+		return true;
 	return softib_paging_check(qp, part, is_mapped, &spans->odp, wanted);
 }
 
