@@ -62,7 +62,7 @@ private:
     }
 
     // The pages leave and return, which the HCA must not see as a hole.
-    void move_and_return(size_t block) {
+    void move_and_return(size_t block) const {
         void* start = bytes(block).data();
         const Pages elsewhere(kBlockSize);
         constexpr int kFlags = MREMAP_MAYMOVE | MREMAP_FIXED;

@@ -13,11 +13,11 @@
 #include "transport/rc/rc.h"
 
 /* The most of a message that one page fault brings in. */
-#define MAX_FAULT_BYTES		(2 << 20)
+#define MAX_FAULT_BYTES		(2048 * 1024)
 #define NO_MEMORY_DELAY		NSEC_PER_MSEC
 
-#define MAX_HELD_BY_PART	(1 << 20)
-#define MAX_HELD_BY_HCA		(32 << 20)
+#define MAX_HELD_BY_PART	(1024 * 1024)
+#define MAX_HELD_BY_HCA		(32 * MAX_HELD_BY_PART)
 /* Half of the ACK timeout that most programs choose. */
 #define RELIABLE_HOLD_TIME	(32 * NSEC_PER_MSEC)
 #define UNRELIABLE_HOLD_TIME	NSEC_PER_SEC

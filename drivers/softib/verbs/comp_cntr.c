@@ -2,7 +2,7 @@
 /* Creates, attaches, reads and changes completion counters. Kbuild omits this on older kernels. */
 #include "verbs/objects.h"
 
-static_assert(IB_QP_ATTACH_COMP_CNTR_OP_REMOTE_RDMA_WRITE == BIT(SOFTIB_CNTR_REMOTE_RDMA_WRITE));
+static_assert(BIT(SOFTIB_CNTR_REMOTE_RDMA_WRITE) == IB_QP_ATTACH_COMP_CNTR_OP_REMOTE_RDMA_WRITE);
 
 struct softib_ib_comp_cntr {
 	struct ib_comp_cntr ibcntr;

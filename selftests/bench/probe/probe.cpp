@@ -69,7 +69,7 @@ public:
         check(ibv_post_send(from_.queue_pairs[flow].get(), &request, &refused), "ibv_post_send");
     }
 
-    std::unique_ptr<Mapping> new_target(size_t size, unsigned access) {
+    std::unique_ptr<Mapping> new_target(size_t size, unsigned access) const {
         use_device(to_.hca);
         return std::make_unique<Mapping>(size, access);
     }
