@@ -54,25 +54,8 @@ protected:
 };
 
 TEST_F(CompletionQueueTest, CopiesEveryField) {
-    produce({1,
-             {0},
-             2,
-             3,
-             {4},
-             5,
-             6,
-             7,
-             8,
-             IBV_WC_REM_ACCESS_ERR,
-             IBV_WC_RECV,
-             11,
-             12,
-             13,
-             0,
-             0,
-             0,
-             0,
-             0});
+    constexpr auto kStatus = IBV_WC_REM_ACCESS_ERR;
+    produce({1, {0}, 2, 3, {4}, 5, 6, 7, 8, kStatus, IBV_WC_RECV, 11, 12, 13, 0, 0, 0, 0});
     ASSERT_EQ(poll_one(), 1);
     EXPECT_EQ(
         (Ids{wc.wr_id, wc.qp_num, wc.byte_len, wc.imm_data, wc.src_qp, wc.wc_flags, wc.pkey_index,
