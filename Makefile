@@ -27,6 +27,7 @@ export SOFTIB_BUILD := $(abspath $(BUILD))
 define HELP
 On this machine (KVER=<release> and DESTDIR=<directory> are honoured):
   make deps       install the packages that make needs
+  make check-kernel  say why the module cannot be built for a kernel, if it cannot
   make            build the module and the provider
   make install    install them
   make uninstall  remove them
@@ -48,12 +49,15 @@ endef
 
 .PHONY: all module test-module provider user-config install install-module install-provider \
 	install-tests install-test-module uninstall deb lab-deb clean deps demo shell test test-install \
-	torture bench lint netlink help
+	torture bench lint netlink help check-kernel
 
 all: module provider
 
 $(KDIR)/Makefile:
 	$(error No headers for Linux $(KVER) in $(KDIR). Run 'sudo make deps', or set KVER or KDIR)
+
+check-kernel: $(KDIR)/Makefile
+	@drivers/softib/check-kernel $(KDIR)
 
 # Kbuild writes beside the sources, so each kernel builds in its own tree of links to them.
 # $(call kbuild,DIRECTORY,SOURCES)
@@ -64,10 +68,10 @@ define kbuild
 +$(MAKE) -C $(KDIR) M=$(1) modules
 endef
 
-module: $(KDIR)/Makefile
+module: check-kernel
 	$(call kbuild,$(MODULE_BUILD),Kbuild drivers uapi)
 
-test-module: $(KDIR)/Makefile
+test-module: check-kernel
 	$(call kbuild,$(TEST_MODULE_BUILD),selftests/module/*)
 
 user-config:
@@ -124,8 +128,7 @@ clean:
 	rm -rf $(addprefix $(BUILD)/,module user deb lab host lint softib-lab shell.log torture results)
 
 deps:
-	@$(call need_packages,$(USER_PACKAGES) ibverbs-providers kmod \
-		$(if $(wildcard $(KDIR)/Makefile),,linux-headers-$(KVER)))
+	@scripts/install-deps $(KVER) $(KDIR) $(USER_PACKAGES) ibverbs-providers kmod
 
 demo:
 	@selftests/lab/lab build $(or $(KERNEL),6.12) install
