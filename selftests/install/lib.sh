@@ -28,11 +28,12 @@ begin_script() {
 	echo "KTAP version 1"
 }
 
-# natively DIRECTORY COMMAND...: an emulated guest would take an hour to compile C++.
+# natively DIRECTORY COMMAND...: an emulated guest would take an hour to compile C++. ccache may have
+# no link for the name c++, which CMake would use.
 natively() {
 	# shellcheck disable=SC2016 # for the shell in the root
 	CHECKOUT=$1 in_root env PATH=/usr/lib/ccache:/usr/sbin:/usr/bin "${CCACHE_SETTINGS[@]}" \
-		CCACHE_BASEDIR="$1" SOFTIB_JOBS="$JOBS" \
+		CXX=g++ CCACHE_BASEDIR="$1" SOFTIB_JOBS="$JOBS" \
 		sh -c 'mkdir -p /var/lib && ln -s "$0/var/lib/dpkg" /var/lib && exec "$@"' "$ROOT" "${@:2}"
 }
 
