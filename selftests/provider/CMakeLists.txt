@@ -4,6 +4,7 @@ add_executable(softib-provider-test
   device_test.cpp
   extended_test.cpp
   fixture.cpp
+  loaded_release_test.cpp
   newer_verbs_test.cpp
   offloads_test.cpp
   queues_test.cpp

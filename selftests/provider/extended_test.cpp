@@ -152,47 +152,43 @@ TEST_F(ExtendedTest, RdmaAndAtomicsReachTheirAddress) {
               (std::array<std::uint64_t, 6>{0, 6, 5, 6, 5, 6}));
 }
 
-// rdma-core 44 added wr_atomic_write, and rdma-core 45 added wr_flush.
-template <class Qp>
-concept HasAtomicWrite = requires(Qp qp) {
-    qp.wr_atomic_write;
-};
-template <class Qp>
-concept HasFlush = requires(Qp qp) {
-    qp.wr_flush;
-};
-
+// rdma-core 44 appended wr_atomic_write to ibv_qp_ex, and rdma-core 45 appended wr_flush.
 class AppendedOperationTest : public ExtendedTest {
 protected:
     // Connects if libibverbs and the device both know the operation, and expects a refusal if not.
-    bool connect_if_known(bool in_header, int operation_bit, int capability_bit) {
+    bool connect_if_known(int release, int operation_bit, int capability_bit) {
         ibv_device_attr_ex attr{};
         EXPECT_EQ(ibv_query_device_ex(context.get(), nullptr, &attr), 0);
         ibv_qp_init_attr_ex request = extended_request(IBV_QPT_RC, 1ULL << operation_bit);
-        if (in_header && (attr.device_cap_flags_ex >> capability_bit) & 1) {
+        if (loaded_release() >= release && (attr.device_cap_flags_ex >> capability_bit) & 1) {
             connect(request);
         } else {
             EXPECT_EQ(error_of(ibv_create_qp_ex(context.get(), &request)), EOPNOTSUPP);
         }
         return qp;
     }
+
+    // The headers that this program is built with may lack the function.
+    template <class... Arguments>
+    void call_appended(std::size_t slot, Arguments... arguments) {
+        void (*function)(ibv_qp_ex*, Arguments...) = nullptr;
+        const std::size_t offset = offsetof(ibv_qp_ex, wr_abort) + (slot + 1) * sizeof function;
+        std::memcpy(&function, reinterpret_cast<std::byte*>(qp) + offset, sizeof function);
+        function(qp, arguments...);
+    }
 };
 
 TEST_F(AppendedOperationTest, AtomicWriteWorksOrIsRefused) {
-    if (!connect_if_known(HasAtomicWrite<ibv_qp_ex>, 12, 40)) {
+    if (!connect_if_known(44, 12, 40)) {
         return;
     }
-    const auto write = [&]<class Qp>(Qp* extended) {
-        if constexpr (HasAtomicWrite<Qp>) {
-            extended->wr_atomic_write(extended, mr->rkey, address(8), "8 bytes");
-        }
-    };
-    run(static_cast<ibv_wc_opcode>(SOFTIB_WC_ATOMIC_WRITE), [&] { write(qp); });
+    run(static_cast<ibv_wc_opcode>(SOFTIB_WC_ATOMIC_WRITE),
+        [&] { call_appended(0, mr->rkey, address(8), "8 bytes"); });
     EXPECT_STREQ(&memory[8], "8 bytes");
 }
 
 TEST_F(AppendedOperationTest, FlushWorksOrIsRefused) {
-    if (!connect_if_known(HasFlush<ibv_qp_ex>, 11, 38)) {
+    if (!connect_if_known(45, 11, 38)) {
         return;
     }
     constexpr int kFlushGlobal = 1 << 8;
@@ -200,13 +196,13 @@ TEST_F(AppendedOperationTest, FlushWorksOrIsRefused) {
     ibv_qp_attr attr{};
     attr.qp_access_flags = kFlushGlobal;
     ASSERT_EQ(ibv_modify_qp(owner.get(), &attr, IBV_QP_ACCESS_FLAGS), 0);
-    const auto flush = [&]<class Qp>(Qp* extended, [[maybe_unused]] std::size_t length) {
-        if constexpr (HasFlush<Qp>) {
-            extended->wr_flush(extended, region->rkey, address(8), length, /*type=*/1, /*level=*/0);
-        }
+    const auto flush = [&](std::size_t length) {
+        constexpr std::uint8_t kGlobal = 1;
+        constexpr std::uint8_t kRange = 0;
+        call_appended(1, region->rkey, address(8), length, kGlobal, kRange);
     };
-    run(static_cast<ibv_wc_opcode>(SOFTIB_WC_FLUSH), [&] { flush(qp, 56); });
-    ASSERT_EQ(post([&] { flush(qp, 57); }), 0);
+    run(static_cast<ibv_wc_opcode>(SOFTIB_WC_FLUSH), [&] { flush(56); });
+    ASSERT_EQ(post([&] { flush(57); }), 0);
     ibv_async_event event = next_event(context.get());
     EXPECT_EQ(event.event_type, IBV_EVENT_QP_ACCESS_ERR);
     ibv_ack_async_event(&event);

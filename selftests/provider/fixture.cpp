@@ -2,9 +2,11 @@
 // Opens the device, and creates, connects and posts to the QPs of the provider's tests.
 #include "fixture.hpp"
 
+#include <dlfcn.h>
 #include <poll.h>
 
 #include <chrono>
+#include <filesystem>
 #include <thread>
 
 #include "support/verbs/setup.hpp"
@@ -35,6 +37,14 @@ bool eventually(const std::function<bool()>& condition) {
 bool readable(int fd) {
     pollfd request{fd, POLLIN, 0};
     return poll(&request, 1, 0) == 1;
+}
+
+int loaded_release() {
+    Dl_info library{};
+    dladdr(dlsym(RTLD_DEFAULT, "ibv_open_device"), &library);
+    // The file is libibverbs.so.1.MINOR.RELEASE.PATCH.
+    const std::string release = std::filesystem::canonical(library.dli_fname).stem().extension();
+    return std::stoi(release.substr(1));
 }
 
 ibv_context* open_device() {

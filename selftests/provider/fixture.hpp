@@ -32,6 +32,9 @@ inline int error_of(const void* result) {
 bool eventually(const std::function<bool()>& condition);
 bool readable(int fd);
 
+// The release of rdma-core that the file name of the loaded libibverbs shows.
+int loaded_release();
+
 // Null, with errno set, on failure.
 ibv_context* open_device();
 

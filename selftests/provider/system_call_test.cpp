@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Tests which system calls the provider makes, and what it does when they fail.
+#include <dlfcn.h>
 #include <rdma/ib_user_verbs.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -199,13 +200,16 @@ TEST_F(SystemCallTest, RemovedDeviceFailsDestroyUnlessTheUserAllowsIt) {
                    ibv_dealloc_pd(pd)};
     };
 
-    const bool allowed = std::exchange(abi::verbs_allow_disassociate_destroy, false);
+    // libibverbs sets this from RDMAV_ALLOW_DISASSOC_DESTROY.
+    auto* allows = static_cast<bool*>(dlsym(RTLD_DEFAULT, "verbs_allow_disassociate_destroy"));
+    ASSERT_NE(allows, nullptr);
+    const bool allowed = std::exchange(*allows, false);
     trace(destroy_all, failing(SYS_ioctl, EIO));
     ASSERT_EQ(results, (std::array{EIO, EIO, EIO, EIO, EIO}));
-    abi::verbs_allow_disassociate_destroy = true;
+    *allows = true;
     trace(destroy_all, failing(SYS_ioctl, EIO));
     EXPECT_EQ(results, (std::array{0, 0, 0, 0, 0}));
-    abi::verbs_allow_disassociate_destroy = allowed;
+    *allows = allowed;
 }
 
 }  // namespace

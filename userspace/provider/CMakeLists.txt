@@ -5,10 +5,13 @@ include(libibverbs.cmake)
 add_library(softib-provider-headers INTERFACE)
 target_include_directories(softib-provider-headers INTERFACE .)
 target_link_libraries(softib-provider-headers INTERFACE softib-uapi softib-ibverbs)
+# The offsets that the module gives for mmap() have 64 bits, also in a 32-bit program.
+target_compile_definitions(softib-provider-headers INTERFACE _FILE_OFFSET_BITS=64)
 
 # One library is both the provider and libsoftibdv, so the two always agree.
 add_library(softib-provider SHARED
-  abi/libibverbs_release.cpp
+  abi/layout.cpp
+  abi/libibverbs.cpp
   abi/uverbs.cpp
   driver.cpp
   rings/cq.cpp
@@ -30,22 +33,34 @@ add_library(softib-provider SHARED
 target_link_libraries(softib-provider PRIVATE softib-provider-headers)
 target_include_directories(softib-provider SYSTEM PUBLIC include)
 
-# libibverbs loads every provider into every verbs program, so this one needs only libc.
+# libibverbs loads every provider into every verbs program, so this one needs only glibc 2.17, where
+# dlopen() is in libdl. It stays loaded, because libibverbs keeps pointers into it.
 target_compile_options(softib-provider PRIVATE -fno-exceptions -fno-rtti)
-target_link_options(softib-provider PRIVATE -static-libgcc
+target_link_libraries(softib-provider PRIVATE
+  -Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state)
+target_link_options(softib-provider PRIVATE -static-libgcc LINKER:-z,nodelete
   LINKER:--as-needed,--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Link-time optimization would part this file's .symver directives from its calls.
+set_source_files_properties(abi/libibverbs.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 set_target_properties(softib-provider PROPERTIES
   OUTPUT_NAME softibdv
   SOVERSION 1
   CXX_VISIBILITY_PRESET hidden
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+# libibverbs loads libsoftib-rdmavN.so, where N is the number of its private ABI.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS abi/libibverbs_private.hpp)
+file(STRINGS abi/libibverbs_private.hpp plug_ins REGEX "verbs_register_driver_[0-9]+")
+list(TRANSFORM plug_ins REPLACE ".*driver_([0-9]+).*" "libsoftib-rdmav\\1.so")
+list(REMOVE_DUPLICATES plug_ins)
+
 file(RELATIVE_PATH library ${SOFTIB_PROVIDER_DIR} ${SOFTIB_LIBRARY_DIR}/libsoftibdv.so.1)
-set(plug_in ${CMAKE_CURRENT_BINARY_DIR}/libsoftib-rdmav${ibverbs_abi}.so)
-file(CREATE_LINK ${library} ${plug_in} SYMBOLIC)
+foreach(plug_in IN LISTS plug_ins)
+  file(CREATE_LINK ${library} ${CMAKE_CURRENT_BINARY_DIR}/${plug_in} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${plug_in} DESTINATION ${SOFTIB_PROVIDER_DIR})
+endforeach()
 
 install(TARGETS softib-provider LIBRARY DESTINATION ${SOFTIB_LIBRARY_DIR})
-install(FILES ${plug_in} DESTINATION ${SOFTIB_PROVIDER_DIR})
 install(FILES include/infiniband/softibdv.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/infiniband)
 install(FILES man/softibdv.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
 install(FILES man/softibdv_query_device.3 man/softibdv_set_qp_ceiling.3 man/softibdv_wr_verify.3

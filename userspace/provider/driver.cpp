@@ -2,6 +2,7 @@
 // Registers the provider with libibverbs when this library is loaded.
 #include <rdma/softib-abi.h>
 
+#include "abi/libibverbs.hpp"
 #include "util/object.hpp"
 #include "verbs/verbs.hpp"
 
@@ -29,7 +30,7 @@ constexpr abi::Driver kDriver = [] {
 }();
 
 [[gnu::constructor]] void register_driver() {
-    abi::verbs_register_driver(&kDriver);
+    register_with_libibverbs(kDriver);
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // The parts of libibverbs' private ABI that the provider uses; distributions ship no header for it.
-// libibverbs.cmake lists the releases for which these layouts are valid, and selects one. The
-// compiler cannot detect a mistake here, so selftests/provider calls every verb through the
-// installed library.
+// The compiler cannot detect a mistake here, so selftests/provider calls every verb through the
+// loaded library.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -10,35 +9,18 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 namespace softib::abi {
-
-// The releases of rdma-core that have the layouts of this build.
-constexpr int kFirstRelease = SOFTIB_RDMA_CORE_FIRST;
-constexpr int kLastRelease = SOFTIB_RDMA_CORE_LAST;
 
 // Pointer-sized fields that the provider leaves zero.
 template <std::size_t kCount>
 using Unused = std::array<void*, kCount>;
 
-// A field that exists only from release kRelease on. With [[no_unique_address]], it takes no space
-// in earlier releases, provided that adjacent ones differ in kId.
-template <int kId>
-struct Absent {};
-template <int kRelease, class Field = void*, int kId = 0>
-using Since = std::conditional_t<kFirstRelease >= kRelease, Field, Absent<kId>>;
-
-// Sets a field that this release may lack.
-template <class Field, class Value>
-constexpr void set_if_present(Field& field, Value value) {
-    if constexpr (!std::is_empty_v<Field>) {
-        field = value;
-    }
-}
+struct Driver;
 
 struct Device {
     ibv_device device;
+    const Driver* driver;
     Unused<16> library_state;  // private to libibverbs, and larger than it needs
 };
 
@@ -70,8 +52,6 @@ struct MrInitAttr {
 
 // struct ibv_port_attr from release 49 on.
 struct PortAttr {
-    static constexpr int kFirstRelease = 49;
-
     std::array<std::byte, offsetof(ibv_port_attr, port_cap_flags2) + sizeof(std::uint16_t)> older;
     std::uint32_t active_speed_ex;
 };
@@ -124,25 +104,26 @@ struct Match {
     std::uint8_t kind;
 };
 
+// alloc_context and import_context return the library's own verbs_context.
 struct Driver {
     const char* name;
     std::uint32_t oldest_uverbs_abi;
     std::uint32_t newest_uverbs_abi;
     const Match* matches;
     Unused<2> before_alloc_context;
-    verbs_context* (*alloc_context)(ibv_device*, int command_fd, void*);
-    verbs_context* (*import_context)(ibv_device*, int command_fd);
+    void* (*alloc_context)(ibv_device*, int command_fd, void*);
+    void* (*import_context)(ibv_device*, int command_fd);
     Device* (*alloc_device)(void*);
     void (*free_device)(Device*);
 };
 
 // One slot for each verb, in alphabetical order. libibverbs returns EOPNOTSUPP for an empty slot.
-// Slots are numbered as in rdma-core 39.
+// This is the table of the newest release. Unused slots are numbered as in rdma-core 36.
 struct Verbs {
     int (*advise_mr)(ibv_pd*, ibv_advise_mr_advice, std::uint32_t flags, ibv_sge*, std::uint32_t);
-    [[no_unique_address]] Since<64> alloc_buf;
+    Unused<1> alloc_buf;
     ibv_dm* (*alloc_dm)(ibv_context*, ibv_alloc_dm_attr*);
-    [[no_unique_address]] Since<59> alloc_dmah;
+    Unused<1> alloc_dmah;
     ibv_mw* (*alloc_mw)(ibv_pd*, ibv_mw_type);
     Unused<1> slot_3;
     ibv_pd* (*alloc_parent_domain)(ibv_context*, ibv_parent_domain_init_attr*);
@@ -154,8 +135,7 @@ struct Verbs {
     int (*close_xrcd)(ibv_xrcd*);
     Unused<1> slot_12;
     ibv_ah* (*create_ah)(ibv_pd*, ibv_ah_attr*);
-    [[no_unique_address]] Since<65, CompCntr* (*)(ibv_context*, CompCntrInitAttr*)>
-        create_comp_cntr;
+    CompCntr* (*create_comp_cntr)(ibv_context*, CompCntrInitAttr*);
     Unused<1> slot_14;
     ibv_cq* (*create_cq)(ibv_context*, int entries, ibv_comp_channel*, int vector);
     ibv_cq_ex* (*create_cq_ex)(ibv_context*, ibv_cq_init_attr_ex*);
@@ -166,13 +146,13 @@ struct Verbs {
     ibv_srq* (*create_srq)(ibv_pd*, ibv_srq_init_attr*);
     ibv_srq* (*create_srq_ex)(ibv_context*, ibv_srq_init_attr_ex*);
     Unused<1> slot_24;
-    [[no_unique_address]] Since<59> dealloc_dmah;
+    Unused<1> dealloc_dmah;
     int (*dealloc_mw)(ibv_mw*);
     int (*dealloc_pd)(ibv_pd*);
     int (*dealloc_td)(ibv_td*);
     int (*dereg_mr)(Mr*);
     int (*destroy_ah)(ibv_ah*);
-    [[no_unique_address]] Since<65, int (*)(CompCntr*)> destroy_comp_cntr;
+    int (*destroy_comp_cntr)(CompCntr*);
     Unused<1> slot_30;
     int (*destroy_cq)(ibv_cq*);
     Unused<2> slots_32_to_33;
@@ -181,15 +161,16 @@ struct Verbs {
     int (*destroy_srq)(ibv_srq*);
     Unused<1> slot_37;
     int (*detach_mcast)(ibv_qp*, const ibv_gid*, std::uint16_t lid);
-    [[no_unique_address]] Since<62> dm_export_dmabuf_fd;
-    [[no_unique_address]] Since<64, void*, 1> free_buf;
+    Unused<1> dm_export_dmabuf_fd;
+    Unused<1> free_buf;
     void (*free_context)(ibv_context*);
     int (*free_dm)(ibv_dm*);
     int (*get_srq_num)(ibv_srq*, std::uint32_t* number);
     ibv_dm* (*import_dm)(ibv_context*, std::uint32_t handle);
     ibv_mr* (*import_mr)(ibv_pd*, std::uint32_t handle);
     ibv_pd* (*import_pd)(ibv_context*, std::uint32_t handle);
-    [[no_unique_address]] Since<65, std::array<ChangeCompCntr, 2>> inc_comp_cntrs;
+    ChangeCompCntr inc_comp_cntr;
+    ChangeCompCntr inc_err_comp_cntr;
     int (*modify_cq)(ibv_cq*, ibv_modify_cq_attr*);
     Unused<1> slot_46;
     int (*modify_qp)(ibv_qp*, ibv_qp_attr*, int mask);
@@ -203,62 +184,98 @@ struct Verbs {
     int (*post_send)(ibv_qp*, ibv_send_wr*, ibv_send_wr**);
     int (*post_srq_ops)(ibv_srq*, ibv_ops_wr*, ibv_ops_wr**);
     int (*post_srq_recv)(ibv_srq*, ibv_recv_wr*, ibv_recv_wr**);
-    [[no_unique_address]] Since<65, int (*)(ibv_qp*, CompCntr*, CompCntrAttachAttr*)>
-        qp_attach_comp_cntr;
-    [[no_unique_address]] Since<65, int (*)(ibv_context*, CompCntrCaps*, std::size_t), 1>
-        query_comp_cntr_caps;
+    int (*qp_attach_comp_cntr)(ibv_qp*, CompCntr*, CompCntrAttachAttr*);
+    int (*query_comp_cntr_caps)(ibv_context*, CompCntrCaps*, std::size_t);
     int (*query_device)(ibv_context*, const ibv_query_device_ex_input*, ibv_device_attr_ex*,
                         std::size_t size);
     Unused<1> slot_59;
     int (*query_port)(ibv_context*, std::uint8_t port, ibv_port_attr*);
-    [[no_unique_address]] Since<62, int (*)(ibv_context*, std::uint32_t, std::uint64_t*)>
-        query_port_speed;
+    int (*query_port_speed)(ibv_context*, std::uint32_t, std::uint64_t*);
     int (*query_qp)(ibv_qp*, ibv_qp_attr*, int mask, ibv_qp_init_attr*);
     Unused<1> slot_62;
     int (*query_rt_values)(ibv_context*, ibv_values_ex*);
     int (*query_srq)(ibv_srq*, ibv_srq_attr*);
-    [[no_unique_address]] Since<65, ReadCompCntr> read_comp_cntr;
+    ReadCompCntr read_comp_cntr;
     Unused<1> slot_65;
-    [[no_unique_address]] Since<65, ReadCompCntr> read_err_comp_cntr;
+    ReadCompCntr read_err_comp_cntr;
     ibv_mr* (*reg_dm_mr)(ibv_pd*, ibv_dm*, std::uint64_t offset, std::size_t length,
                          unsigned access);
     ibv_mr* (*reg_dmabuf_mr)(ibv_pd*, std::uint64_t offset, std::size_t length, std::uint64_t iova,
                              int fd, int access);
     ibv_mr* (*reg_mr)(ibv_pd*, void* address, std::size_t length, std::uint64_t iova, int access);
-    [[no_unique_address]] Since<59, ibv_mr* (*)(ibv_pd*, MrInitAttr*)> reg_mr_ex;
+    ibv_mr* (*reg_mr_ex)(ibv_pd*, MrInitAttr*);
     int (*req_notify_cq)(ibv_cq*, int solicited_only);
     int (*rereg_mr)(Mr*, int changes, ibv_pd*, void* address, std::size_t length, int access);
     int (*resize_cq)(ibv_cq*, int entries);
-    [[no_unique_address]] Since<65, ChangeCompCntr> set_comp_cntr;
+    ChangeCompCntr set_comp_cntr;
     Unused<1> slot_72;
-    [[no_unique_address]] Since<65, ChangeCompCntr> set_err_comp_cntr;
+    ChangeCompCntr set_err_comp_cntr;
     void (*unimport_dm)(ibv_dm*);
     void (*unimport_mr)(ibv_mr*);
     void (*unimport_pd)(ibv_pd*);
 };
-static_assert(sizeof(Verbs) / sizeof(void*) == (kFirstRelease >= 65   ? 93
-                                                : kFirstRelease >= 64 ? 83
-                                                : kFirstRelease >= 62 ? 81
-                                                : kFirstRelease >= 59 ? 79
-                                                                      : 76));
+static_assert(sizeof(Verbs) == 93 * sizeof(void*));
 
-#define SOFTIB_QUOTE(text) #text
-#define SOFTIB_REGISTER_SYMBOL(abi) "verbs_register_driver_" SOFTIB_QUOTE(abi)
+// A slot of Verbs that the tables of earlier releases lack.
+struct AddedVerb {
+    int release;
+    std::size_t offset;
+};
 
-extern "C" {
+inline constexpr auto kAddedVerbs = std::to_array<AddedVerb>({
+    {59, offsetof(Verbs, alloc_dmah)},
+    {59, offsetof(Verbs, dealloc_dmah)},
+    {59, offsetof(Verbs, reg_mr_ex)},
+    {62, offsetof(Verbs, dm_export_dmabuf_fd)},
+    {62, offsetof(Verbs, query_port_speed)},
+    {64, offsetof(Verbs, alloc_buf)},
+    {64, offsetof(Verbs, free_buf)},
+    {65, offsetof(Verbs, create_comp_cntr)},
+    {65, offsetof(Verbs, destroy_comp_cntr)},
+    {65, offsetof(Verbs, inc_comp_cntr)},
+    {65, offsetof(Verbs, inc_err_comp_cntr)},
+    {65, offsetof(Verbs, qp_attach_comp_cntr)},
+    {65, offsetof(Verbs, query_comp_cntr_caps)},
+    {65, offsetof(Verbs, read_comp_cntr)},
+    {65, offsetof(Verbs, read_err_comp_cntr)},
+    {65, offsetof(Verbs, set_comp_cntr)},
+    {65, offsetof(Verbs, set_err_comp_cntr)},
+});
 
-void verbs_register_driver(const Driver* driver) asm(SOFTIB_REGISTER_SYMBOL(SOFTIB_IBVERBS_ABI));
+// The layouts that rdma-core has from `release` until the release of the next entry.
+struct Layout {
+    int release;
+    // Its name ends with the number of the private ABI. CMake reads the numbers from here.
+    const char* register_driver;
+    // The functions in front of query_port in verbs_context, which grows at its start.
+    std::size_t context_growth;
+};
 
-// Allocates with calloc(). Takes over `command_fd`, and closes it on failure.
-verbs_context* _verbs_init_and_alloc_context(ibv_device* device, int command_fd, std::size_t size,
-                                             void* offset, std::uint32_t driver_id);
-void verbs_set_ops(verbs_context* context, const Verbs* verbs);
+inline constexpr auto kLayouts = std::to_array<Layout>({
+    {36, "verbs_register_driver_34", 0},
+    {57, "verbs_register_driver_57", 0},
+    {59, "verbs_register_driver_59", 3},
+    {62, "verbs_register_driver_59", 4},
+    {64, "verbs_register_driver_64", 6},
+    {65, "verbs_register_driver_65", 6},
+});
+inline constexpr int kNewestRelease = 65;
 
-// Closes the descriptors; the caller frees the memory.
-void verbs_uninit_context(verbs_context* context);
+// The functions below take the library's own verbs_context and table of verbs, as void*.
 
-// Whether RDMAV_ALLOW_DISASSOC_DESTROY is set.
-extern bool verbs_allow_disassociate_destroy;
-}
+// verbs_register_driver_N()
+using RegisterDriver = void(const Driver* driver);
+
+// _verbs_init_and_alloc_context() allocates with calloc(). It takes over `command_fd`, and closes
+// it on failure.
+using InitAndAllocContext = void*(ibv_device* device, int command_fd, std::size_t size,
+                                  void* offset, std::uint32_t driver_id);
+
+// verbs_set_ops() copies each function of the table to what verbs_context::priv points at, and some
+// also to the context.
+using SetOps = void(void* context, const void* verbs);
+
+// verbs_uninit_context() closes the descriptors; the caller frees the memory.
+using UninitContext = void(void* context);
 
 }  // namespace softib::abi

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "abi/libibverbs_private.hpp"
+#include "verbs/context.hpp"
 
 namespace softib::uverbs {
 namespace {
@@ -23,8 +23,8 @@ Method invocation(std::uint32_t command, Input request, Output response, Output 
     return method;
 }
 
-int result_of_destruction(int error) {
-    return error == EIO && abi::verbs_allow_disassociate_destroy ? 0 : error;
+int result_of_destruction(const ibv_context* context, int error) {
+    return error == EIO && *Context::from(context).library->allow_disassociate_destroy ? 0 : error;
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ int Method::run(const ibv_context* context) {
 }
 
 int Method::destroy(const ibv_context* context) {
-    return result_of_destruction(run(context));
+    return result_of_destruction(context, run(context));
 }
 
 int Method::create(const ibv_context* context, std::uint16_t id, std::uint32_t& handle) {
@@ -88,7 +88,7 @@ int resize(const ibv_context* context, std::uint32_t command, Input request, Out
 }
 
 int destroy(const ibv_context* context, std::uint32_t command, Input request, Output response) {
-    return result_of_destruction(execute(context, command, request, response));
+    return result_of_destruction(context, execute(context, command, request, response));
 }
 
 // Uses write(), which returns the module's errno unchanged. The ioctl path reserves one errno for

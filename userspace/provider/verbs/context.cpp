@@ -7,7 +7,6 @@
 
 #include <cstdio>
 
-#include "abi/libibverbs_release.hpp"
 #include "abi/uverbs.hpp"
 #include "util/object.hpp"
 #include "verbs/verbs.hpp"
@@ -16,8 +15,9 @@ namespace softib {
 namespace {
 
 void free_context(ibv_context* context) {
-    verbs_context* verbs_ctx = verbs_get_ctx(context);
-    abi::verbs_uninit_context(verbs_ctx);
+    const Libibverbs& library = *Context::from(context).library;
+    void* verbs_ctx = reinterpret_cast<std::byte*>(context) - context_offset(*library.layout);
+    library.uninit_context(verbs_ctx);
     std::free(verbs_ctx);
 }
 
@@ -31,28 +31,10 @@ int read_cntr(abi::CompCntr* cntr, std::uint64_t* value) {
     return read_comp_cntr(cntr, kEntry, *value);
 }
 
-constexpr void add_newer_verbs(abi::Verbs& verbs) {
-    using abi::set_if_present;
+constexpr abi::Verbs kVerbs = [] {
     using enum CntrEntry;
     using enum CntrChange;
-    set_if_present(verbs.create_comp_cntr, create_comp_cntr);
-    set_if_present(verbs.destroy_comp_cntr, destroy_comp_cntr);
-    set_if_present(verbs.inc_comp_cntrs,
-                   std::array<abi::ChangeCompCntr, 2>{change_cntr<kCompletions, kIncrement>,
-                                                      change_cntr<kErrors, kIncrement>});
-    set_if_present(verbs.qp_attach_comp_cntr, qp_attach_comp_cntr);
-    set_if_present(verbs.query_comp_cntr_caps, query_comp_cntr_caps);
-    set_if_present(verbs.query_port_speed, query_port_speed);
-    set_if_present(verbs.read_comp_cntr, read_cntr<kCompletions>);
-    set_if_present(verbs.read_err_comp_cntr, read_cntr<kErrors>);
-    set_if_present(verbs.reg_mr_ex, reg_mr_ex);
-    set_if_present(verbs.set_comp_cntr, change_cntr<kCompletions, kSet>);
-    set_if_present(verbs.set_err_comp_cntr, change_cntr<kErrors, kSet>);
-}
-
-constexpr abi::Verbs kVerbs = [] {
     abi::Verbs verbs{};
-    add_newer_verbs(verbs);
     verbs.advise_mr = advise_mr;
     verbs.alloc_dm = alloc_dm;
     verbs.alloc_mw = alloc_mw;
@@ -63,6 +45,7 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.bind_mw = bind_mw;
     verbs.close_xrcd = close_xrcd;
     verbs.create_ah = create_ah;
+    verbs.create_comp_cntr = create_comp_cntr;
     verbs.create_cq = create_cq;
     verbs.create_cq_ex = create_cq_ex;
     verbs.create_qp = create_qp;
@@ -74,6 +57,7 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.dealloc_td = dealloc_td;
     verbs.dereg_mr = dereg_mr;
     verbs.destroy_ah = destroy_ah;
+    verbs.destroy_comp_cntr = destroy_comp_cntr;
     verbs.destroy_cq = destroy_cq;
     verbs.destroy_qp = destroy_qp;
     verbs.destroy_srq = destroy_srq;
@@ -84,6 +68,8 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.import_dm = import_dm;
     verbs.import_mr = import_mr;
     verbs.import_pd = import_pd;
+    verbs.inc_comp_cntr = change_cntr<kCompletions, kIncrement>;
+    verbs.inc_err_comp_cntr = change_cntr<kErrors, kIncrement>;
     verbs.modify_cq = modify_cq;
     verbs.modify_qp = modify_qp;
     verbs.modify_srq = modify_srq;
@@ -94,17 +80,25 @@ constexpr abi::Verbs kVerbs = [] {
     verbs.post_send = post_send;
     verbs.post_srq_ops = post_srq_ops;
     verbs.post_srq_recv = post_srq_recv;
+    verbs.qp_attach_comp_cntr = qp_attach_comp_cntr;
+    verbs.query_comp_cntr_caps = query_comp_cntr_caps;
     verbs.query_device = query_device;
     verbs.query_port = query_port;
+    verbs.query_port_speed = query_port_speed;
     verbs.query_qp = query_qp;
     verbs.query_rt_values = query_rt_values;
     verbs.query_srq = query_srq;
+    verbs.read_comp_cntr = read_cntr<kCompletions>;
+    verbs.read_err_comp_cntr = read_cntr<kErrors>;
     verbs.reg_dm_mr = reg_dm_mr;
     verbs.reg_dmabuf_mr = reg_dmabuf_mr;
     verbs.reg_mr = reg_mr;
+    verbs.reg_mr_ex = reg_mr_ex;
     verbs.req_notify_cq = req_notify_cq;
     verbs.rereg_mr = rereg_mr;
     verbs.resize_cq = resize_cq;
+    verbs.set_comp_cntr = change_cntr<kCompletions, kSet>;
+    verbs.set_err_comp_cntr = change_cntr<kErrors, kSet>;
     verbs.unimport_dm = unimport_dm;
     verbs.unimport_mr = unimport_mr;
     verbs.unimport_pd = unimport_pd;
@@ -121,48 +115,46 @@ void explain_ring_abi_mismatch(const ibv_device* device) {
                  device->name, SOFTIB_RING_ABI_VERSION);
 }
 
-// An upgrade can change libibverbs' layouts without changing its private ABI version. It then still
-// loads this provider, and would call the wrong function for each verb.
-bool is_libibverbs_supported(const ibv_device* device, int release) {
-    if (release >= abi::kFirstRelease && release <= abi::kLastRelease) {
-        return true;
-    }
+void explain_unknown_layout(const ibv_device* device) {
     std::fprintf(stderr,
-                 "softib: cannot open %s: this provider was built for rdma-core %d to %d, and "
-                 "libibverbs is from rdma-core %d. Build and install the provider again.\n",
-                 device->name, abi::kFirstRelease, abi::kLastRelease, release);
-    return false;
+                 "softib: cannot open %s: this provider serves rdma-core %d to %d, and the loaded "
+                 "libibverbs has the table of verbs of none of those. Use one of those releases, "
+                 "or update softib.\n",
+                 device->name, abi::kLayouts.front().release, abi::kNewestRelease);
 }
 
 // `first_command` sends the context's first command to the kernel, which checks the ring ABI.
 template <class FirstCommand>
-verbs_context* make_context(ibv_device* device, int command_fd, FirstCommand first_command) {
-    const int release = loaded_rdma_core_release().value_or(abi::kFirstRelease);
-    if (!is_libibverbs_supported(device, release)) {
+void* make_context(ibv_device* device, int command_fd, FirstCommand first_command) {
+    const Libibverbs& library = Libibverbs::of(device);
+    if (!library.layout) {
+        explain_unknown_layout(device);
         close(command_fd);
         return fail(ELIBBAD);
     }
-    verbs_context* verbs_ctx = abi::_verbs_init_and_alloc_context(
-        device, command_fd, sizeof(Context), nullptr, SOFTIB_DRIVER_ID);
+    const std::size_t offset = context_offset(*library.layout);
+    void* verbs_ctx = library.init_and_alloc_context(device, command_fd, offset + sizeof(Context),
+                                                     nullptr, SOFTIB_DRIVER_ID);
     if (!verbs_ctx) {
         return nullptr;
     }
-    std::construct_at(&Context::from(&verbs_ctx->context).qp_number_mutex);
-    Context::from(&verbs_ctx->context).rdma_core_release = release;
-    if (const int error = first_command(verbs_ctx->context)) {
+    auto& context = *reinterpret_cast<Context*>(static_cast<std::byte*>(verbs_ctx) + offset);
+    std::construct_at(&context.qp_number_mutex);
+    context.library = &library;
+    if (const int error = first_command(context)) {
         if (error == EPROTO || error == EPROTONOSUPPORT) {
             explain_ring_abi_mismatch(device);
         }
-        free_context(&verbs_ctx->context);
+        free_context(&context);
         return fail(error);
     }
-    abi::verbs_set_ops(verbs_ctx, &kVerbs);
+    library.set_ops(verbs_ctx, table_of_verbs(*library.layout, kVerbs).data());
     return verbs_ctx;
 }
 
 }  // namespace
 
-verbs_context* alloc_context(ibv_device* device, int command_fd, void* /*private_data*/) {
+void* alloc_context(ibv_device* device, int command_fd, void* /*private_data*/) {
     return make_context(device, command_fd, [](ibv_context& context) {
         ib_uverbs_get_context_resp response{};
         const int error = uverbs::get_context(context.cmd_fd, SOFTIB_RING_ABI_VERSION, response);
@@ -175,7 +167,7 @@ verbs_context* alloc_context(ibv_device* device, int command_fd, void* /*private
 }
 
 // libibverbs allocates the descriptor for asynchronous events after this returns.
-verbs_context* import_context(ibv_device* device, int command_fd) {
+void* import_context(ibv_device* device, int command_fd) {
     return make_context(device, command_fd, [](ibv_context& context) {
         return uverbs::Method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT)
             .value(UVERBS_ATTR_UHW_IN, softib_alloc_context_req{SOFTIB_RING_ABI_VERSION, 0})

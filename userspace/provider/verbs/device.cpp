@@ -154,7 +154,7 @@ int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attr) {
     attr->bad_pkey_cntr = response.bad_pkey_cntr;
     attr->qkey_viol_cntr = response.qkey_viol_cntr;
     attr->port_cap_flags2 = response.port_cap_flags2;
-    if (Context::from(context).rdma_core_release >= abi::PortAttr::kFirstRelease) {
+    if (Context::from(context).library->has_active_speed_ex) {
         reinterpret_cast<abi::PortAttr*>(attr)->active_speed_ex = response.active_speed_ex;
     }
     return 0;

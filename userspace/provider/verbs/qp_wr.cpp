@@ -2,6 +2,7 @@
 // The functions of ibv_qp_ex, which implement ibv_wr_*().
 #include <cstring>
 
+#include "verbs/context.hpp"
 #include "verbs/qp.hpp"
 #include "verbs/verbs.hpp"
 
@@ -119,7 +120,7 @@ void store_appended(abi::Qp& self, std::size_t slot, Value value) {
 // Writes the flag at `slot`, and returns whether libibverbs reads its flags from there.
 bool mark_extended(abi::Qp& self, std::size_t slot) {
     store_appended(self, slot, abi::Qp::kIsExtended);
-    return ibv_qp_to_qp_ex(&self.qp);
+    return Context::from(self.qp.context).library->qp_to_qp_ex(&self.qp);
 }
 
 // Returns the opcodes that this libibverbs has no function for.

@@ -6,8 +6,8 @@
 
 namespace softib {
 
-verbs_context* alloc_context(ibv_device* device, int command_fd, void* private_data);
-verbs_context* import_context(ibv_device* device, int command_fd);
+void* alloc_context(ibv_device* device, int command_fd, void* private_data);
+void* import_context(ibv_device* device, int command_fd);
 
 int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
                  ibv_device_attr_ex* attr, std::size_t size);
