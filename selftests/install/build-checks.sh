@@ -85,7 +85,7 @@ unbuilt_trees_are_refused() {
 	make_says "softib needs the headers of a built kernel, but $KDIR is not configured."
 }
 
-# The next two functions have the variables and the scopes in which DKMS sources a dkms.conf.
+# The next three functions have the names, variables and scopes with which DKMS sources a dkms.conf.
 # shellcheck disable=SC2034,SC1091,SC2154
 safe_source() (
 	set +u
@@ -95,18 +95,24 @@ safe_source() (
 )
 
 # shellcheck disable=SC2034
-read_conf() {
+read_conf_or_die() {
 	local kernelver=$1 kernel_source_dir=$install_tree/$1/build
 
 	safe_source
+}
+
+autoinstall() {
+	read_conf_or_die "$1"
 }
 
 # dkms_reads ACTION KERNEL_OF_THE_ACTION KERNEL_THAT_IS_READ_FOR OUTPUT
 # shellcheck disable=SC2034
 dkms_reads() {
 	local action=$1 kernelver=$2 install_tree=$WORK/modules ksourcedir_fromcli='' output
+	local reader=read_conf_or_die
 
-	output=$(read_conf "$3" 2>&1)
+	[[ $action != autoinstall ]] || reader=autoinstall
+	output=$("$reader" "$3" 2>&1)
 	[[ $output == "$4" ]] || fail "dkms $1 for $2 got: $output"
 }
 
