@@ -38,6 +38,7 @@ add_library(softib-tool-core STATIC
   cmd/route.cpp
   cmd/strict.cpp
   cmd/top.cpp
+  cmd/up.cpp
   config/apply.cpp
   config/names.cpp
   config/parse.cpp
@@ -77,6 +78,14 @@ add_library(softib-tool-core STATIC
   topology/save.cpp
   topology/topology.cpp
   topology/write.cpp
+  up/infiniband.cpp
+  up/modules.cpp
+  up/netdev.cpp
+  up/record.cpp
+  up/roce.cpp
+  up/subnet.cpp
+  up/up.cpp
+  util/device_files.cpp
   util/files.cpp
   util/heap.cpp
   util/out_of_memory.cpp

@@ -5,14 +5,12 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <filesystem>
 
 #include "util/descriptor.hpp"
+#include "util/device_files.hpp"
 #include "util/files.hpp"
-#include "util/text.hpp"
 
 namespace softib {
 namespace {
@@ -44,37 +42,20 @@ void mount_sysfs() {
     }
 }
 
-// `device` is a directory in sysfs whose file `dev` holds the device's numbers.
-void make_device_file(const std::filesystem::path& device, mode_t mode) {
-    const std::string numbers = first_line_of(device / "dev");
-    const std::vector<std::string_view> parts = split(numbers, ":");
-    if (parts.size() != 2) {
-        return;
-    }
-    const std::string path = "/dev/infiniband" / device.filename();
-    const dev_t number = makedev(parse_number(parts[0]).value(), parse_number(parts[1]).value());
-    check_call(mknod(path.c_str(), S_IFCHR, number), "create {}", path);
-    check_call(chmod(path.c_str(), mode), "change the mode of {}", path);
-}
-
 // libibumad lists /sys/class/infiniband, and libibverbs the devices that have a device file.
 void show_only(const std::vector<std::string>& parents) {
     std::filesystem::create_directory("/dev/infiniband");
     cover_with_empty("/dev/infiniband");
     cover_with_empty("/sys/class/infiniband");
-    make_device_file("/sys/class/misc/rdma_cm", 0666);
+    for (const DeviceFile& file : device_files_of(parents)) {
+        file.create();
+    }
     for (const std::string& parent : parents) {
         const std::filesystem::path path = "/sys/" + parent;
         for (const std::string& name : entries_of(path / "infiniband")) {
             std::filesystem::create_directory_symlink(
                 fmt::format("../../{}/infiniband/{}", parent, name),
                 "/sys/class/infiniband/" + name);
-        }
-        for (const std::string& name : entries_of(path / "infiniband_verbs")) {
-            make_device_file(path / "infiniband_verbs" / name, 0666);
-        }
-        for (const std::string& name : entries_of(path / "infiniband_mad")) {
-            make_device_file(path / "infiniband_mad" / name, 0600);
         }
     }
 }

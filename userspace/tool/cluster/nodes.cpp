@@ -25,15 +25,6 @@ namespace fs = std::filesystem;
 constexpr unsigned own_host_number = 254;
 constexpr unsigned set_up_seconds = 60;
 
-// Runs the lines of `commands` in the network namespace `netns`, or in this one if that is empty.
-void ip(const std::string& netns, const std::string& commands) {
-    std::vector<std::string> words{"ip", "-batch", "-"};
-    if (!netns.empty()) {
-        words.insert(words.begin() + 1, {"-netns", netns});
-    }
-    run_required(words, commands);
-}
-
 // The IPoIB netdev of port n of a node, counted over all its HCAs, is named ib<n>.
 unsigned port_count(const Plan& plan, const ComputeNode& node) {
     unsigned count = 0;
@@ -41,19 +32,6 @@ unsigned port_count(const Plan& plan, const ComputeNode& node) {
         count += plan.topology.nodes[hca].ports;
     }
     return count;
-}
-
-std::optional<unsigned> first_cabled_port(const Plan& plan, const ComputeNode& node) {
-    for (unsigned index = 0; const size_t hca : node.hcas) {
-        for (PortId end{hca, 1}; end.port <= plan.topology.nodes[hca].ports; end.port++, index++) {
-            if (std::ranges::any_of(plan.topology.cables, [&](const Cable& cable) {
-                    return cable.a == end || cable.b == end;
-                })) {
-                return index;
-            }
-        }
-    }
-    return std::nullopt;
 }
 
 // Network 1 is for each node's first cabled port, and the other ports follow in their order.
@@ -208,6 +186,19 @@ void configure_netdevs(const ClusterState& state, const Plan& plan, const Comput
 }
 
 }  // namespace
+
+std::optional<unsigned> first_cabled_port(const Plan& plan, const ComputeNode& node) {
+    for (unsigned index = 0; const size_t hca : node.hcas) {
+        for (PortId end{hca, 1}; end.port <= plan.topology.nodes[hca].ports; end.port++, index++) {
+            if (std::ranges::any_of(plan.topology.cables, [&](const Cable& cable) {
+                    return cable.a == end || cable.b == end;
+                })) {
+                return index;
+            }
+        }
+    }
+    return std::nullopt;
+}
 
 void create_nodes(Module& module, const ClusterState& state, const Plan& plan) {
     require_free(plan, state);

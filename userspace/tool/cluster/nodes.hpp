@@ -9,6 +9,9 @@
 
 namespace softib {
 
+// Ports are counted from 0, over all the HCAs of the node.
+std::optional<unsigned> first_cabled_port(const Plan& plan, const ComputeNode& node);
+
 void create_nodes(Module& module, const ClusterState& state, const Plan& plan);
 // Waits until each Active port of each node has joined IPoIB's broadcast group.
 void await_ipoib(const ClusterState& state, const Plan& plan);

@@ -112,11 +112,19 @@ std::string last_line_of(const std::string& path) {
     return text.substr(text.rfind('\n') + 1);
 }
 
+// A process ID may pass to another process, so opensm is known by its command line.
+bool is_opensm_of(const ClusterState& state, const std::string& process) {
+    return contents_of(process + "/cmdline")
+        .starts_with(
+            fmt::format("opensm{0}--config{0}{1}{0}", '\0', state.path("opensm/opensm.conf")));
+}
+
 }  // namespace
 
 void start_opensm(Module& module, const ClusterState& state, const Plan& plan) {
     const PortId port = choose_port(module, plan);
     fs::create_directory(state.path("opensm"));
+    fs::remove(state.opensm_log());
     write_options(state, plan);
     const pid_t child = fork();
     check_call(child, "start opensm");
@@ -153,13 +161,15 @@ void start_opensm(Module& module, const ClusterState& state, const Plan& plan) {
     }
 }
 
+bool is_opensm_running(const ClusterState& state) {
+    return std::ranges::any_of(entries_of("/proc"), [&](const std::string& name) {
+        return is_opensm_of(state, "/proc/" + name);
+    });
+}
+
 // Its state goes with the fabric, so it need not end in order.
 void stop_opensm(const ClusterState& state) {
-    const std::string start =
-        fmt::format("opensm{0}--config{0}{1}{0}", '\0', state.path("opensm/opensm.conf"));
-    kill_processes([&](const std::string& process) {
-        return contents_of(process + "/cmdline").starts_with(start);
-    });
+    kill_processes([&](const std::string& process) { return is_opensm_of(state, process); });
 }
 
 }  // namespace softib

@@ -10,6 +10,7 @@ namespace softib {
 
 // Starts opensm on the first device whose link is up, and waits until it reports SUBNET UP.
 void start_opensm(Module& module, const ClusterState& state, const Plan& plan);
+bool is_opensm_running(const ClusterState& state);
 // Does nothing if none is running.
 void stop_opensm(const ClusterState& state);
 

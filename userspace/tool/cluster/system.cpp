@@ -56,6 +56,14 @@ std::string run_required(const std::vector<std::string>& words, std::string_view
     return result->output;
 }
 
+void ip(const std::string& netns, const std::string& commands) {
+    std::vector<std::string> words{"ip", "-batch", "-"};
+    if (!netns.empty()) {
+        words.insert(words.begin() + 1, {"-netns", netns});
+    }
+    run_required(words, commands);
+}
+
 void exec_program(std::vector<std::string> words) {
     std::vector<char*> pointers(words.size() + 1);
     std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });

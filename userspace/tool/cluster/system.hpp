@@ -15,6 +15,9 @@ namespace softib {
 // Returns the program's output. Throws Error if it is missing or fails.
 std::string run_required(const std::vector<std::string>& words, std::string_view input = {});
 
+// Runs the lines of `commands` in the network namespace `netns`, or in this one if that is empty.
+void ip(const std::string& netns, const std::string& commands);
+
 // Replaces this process with the program. Throws Error if that fails.
 [[noreturn]] void exec_program(std::vector<std::string> words);
 

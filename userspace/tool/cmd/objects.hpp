@@ -6,6 +6,8 @@
 
 namespace softib {
 
+Command up_object();
+Command down_object();
 Command switch_object();
 Command hca_object();
 Command router_object();

@@ -34,13 +34,7 @@ void add(const Arguments& arguments) {
 
     // Loads the module, which registers the link types. A dry run stops here.
     const Module loaded;
-    const int error =
-        netlink::Socket(NETLINK_RDMA).request(netlink::rdma_link_add(name, type, netdev)).error;
-    if (error != 0) {
-        throw Error(
-            "cannot add {} on {}: {}{}", name, netdev, std::strerror(error),
-            error == EPERM ? ": a change needs CAP_NET_ADMIN" : "; the kernel log says why");
-    }
+    add_rdma_link(name, type, netdev);
 }
 
 bool is_softib_device(netlink::Socket& socket, uint32_t index) {
@@ -68,6 +62,17 @@ Command rdma_program() {
     return {.name = "rdma",
             .summary = {},
             .subcommands = {{.name = "link", .summary = {}, .subcommands = {verb}}}};
+}
+
+void add_rdma_link(std::string_view name, std::string_view type, std::string_view netdev) {
+    const int error =
+        netlink::Socket(NETLINK_RDMA).request(netlink::rdma_link_add(name, type, netdev)).error;
+    if (error != 0) {
+        throw KernelError(
+            error, fmt::format("cannot add {} on {}: {}{}", name, netdev, std::strerror(error),
+                               error == EPERM ? ": a change needs CAP_NET_ADMIN"
+                                              : "; the kernel log says why"));
+    }
 }
 
 void delete_rdma_link(const std::string& name) {

@@ -11,6 +11,9 @@ constexpr std::string_view roce_link_type = "softib_roce";
 // The command tree for the part of rdma(8) that a configuration file may use.
 Command rdma_program();
 
+// The module must be loaded. Throws KernelError.
+void add_rdma_link(std::string_view name, std::string_view type, std::string_view netdev);
+
 // Does nothing if no device has this name, or if the device belongs to another driver.
 void delete_rdma_link(const std::string& name);
 
