@@ -33,18 +33,20 @@ add_library(softib-provider SHARED
 target_link_libraries(softib-provider PRIVATE softib-provider-headers)
 target_include_directories(softib-provider SYSTEM PUBLIC include)
 
-# libibverbs loads every provider into every verbs program, so this one needs only glibc 2.17, where
-# dlopen() is in libdl. It stays loaded, because libibverbs keeps pointers into it.
+add_library(softib-libdl-stub SHARED abi/libdl_stub.cpp)
+set_target_properties(softib-libdl-stub PROPERTIES NO_SONAME ON)
+target_link_options(softib-libdl-stub PRIVATE LINKER:-soname,libdl.so.2)
+
+# libibverbs loads every provider into every verbs program, so this one needs only glibc 2.17. It
+# stays loaded, because libibverbs keeps pointers into it.
 target_compile_options(softib-provider PRIVATE -fno-exceptions -fno-rtti)
-target_link_libraries(softib-provider PRIVATE
-  -Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state)
+target_link_libraries(softib-provider PRIVATE softib-libdl-stub)
 target_link_options(softib-provider PRIVATE -static-libgcc LINKER:-z,nodelete
   LINKER:--as-needed,--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# Link-time optimization would part this file's .symver directives from its calls.
-set_source_files_properties(abi/libibverbs.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 set_target_properties(softib-provider PROPERTIES
   OUTPUT_NAME softibdv
   SOVERSION 1
+  SKIP_BUILD_RPATH ON
   CXX_VISIBILITY_PRESET hidden
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -10,21 +10,6 @@
 
 #include "util/object.hpp"
 
-// glibc 2.34 gave these functions new versions. The first ones work with every glibc.
-#if defined(__x86_64__)
-asm(".symver dlerror, dlerror@GLIBC_2.2.5");
-asm(".symver dlopen, dlopen@GLIBC_2.2.5");
-asm(".symver dlsym, dlsym@GLIBC_2.2.5");
-#elif defined(__aarch64__)
-asm(".symver dlerror, dlerror@GLIBC_2.17");
-asm(".symver dlopen, dlopen@GLIBC_2.17");
-asm(".symver dlsym, dlsym@GLIBC_2.17");
-#elif defined(__i386__)
-asm(".symver dlerror, dlerror@GLIBC_2.0");
-asm(".symver dlopen, dlopen@GLIBC_2.1");
-asm(".symver dlsym, dlsym@GLIBC_2.0");
-#endif
-
 namespace softib {
 namespace {
 
