@@ -9,6 +9,7 @@
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
 {
 	source "$(dirname "$0")/../lib/ipoib.sh"
+	rmdir "$WORK" # the next library makes another
 	source "$(dirname "$0")/../lib/verbs.sh"
 	source "$(dirname "$0")/../../lab/lib/root.sh"
 }

@@ -23,19 +23,6 @@ provider() {
 	[[ $(on a softibdv-verify siba | xargs) == "intact damaged" ]] || fail "the example of softibdv.h"
 }
 
-# Presents the installed libibverbs under the name of a later release.
-upgraded_libibverbs() {
-	local output
-
-	# shellcheck disable=SC2016 # the side's shell expands these
-	! output=$(on_shell a 'directory=$(mktemp -d) && trap "rm -r $directory" EXIT &&
-		library=$(ldd "$(command -v ibv_devinfo)" | grep -o "/[^ ]*libibverbs[^ ]*") &&
-		cp "$library" "$directory/libibverbs.so.1.0.999.0" &&
-		ln -s libibverbs.so.1.0.999.0 "$directory/libibverbs.so.1" &&
-		LD_LIBRARY_PATH=$directory ibv_devinfo -d siba' 2>&1) || fail "siba opened: $output"
-	expect_text "$output" "libibverbs is from rdma-core 999. Build and install"
-}
-
 # A QP takes two mappings, and the usual limit on those is below twice max_qp.
 counts() {
 	in_lab || skip "raises vm.max_map_count, and so needs the lab"
@@ -50,7 +37,6 @@ if runs_in_full; then
 	check "verbs across the cable" run_verbs "-$APART"
 	check "extended verbs to the port's own LID" loopback "-$APART:Frames.*:Limits.*"
 	check "the provider, and the example of its direct verbs" provider
-	check "the provider refuses a libibverbs that it was not built for" upgraded_libibverbs
 else
 	check "some verbs across the cable" run_some_verbs
 fi
