@@ -40,7 +40,7 @@ ccflags-y += -I$(src)/drivers/softib -I$(src)/uapi -I$(src) \
 
 # $(call softib-probe,NAME,HEADER,REGEX): defines HAVE_NAME for compat.h if the kernel's header
 # matches. Stable kernels backport, so version numbers do not tell.
-softib-probe = $(shell grep -qsPz '$(3)' $(srctree)/include/$(2) && echo -DHAVE_$(1))
+softib-probe = $(shell grep -qsEz '$(3)' $(srctree)/include/$(2) && echo -DHAVE_$(1))
 softib-features := $(call softib-probe,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup\b)
 softib-features += $(call softib-probe,CREATE_CQ_BUNDLE,rdma/ib_verbs.h,\*create_cq\b[^;]*attr_bundle)
 softib-features += $(call softib-probe,PLACEMENT_VERBS,rdma/ib_verbs.h,IB_DEVICE_FLUSH_GLOBAL)

@@ -3,7 +3,7 @@
 #ifndef SOFTIB_LINK_RTT_H
 #define SOFTIB_LINK_RTT_H
 
-#include <linux/minmax.h>
+#include <linux/kernel.h>
 #include <linux/time64.h>
 #include <linux/types.h>
 

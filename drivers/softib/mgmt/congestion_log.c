@@ -37,7 +37,7 @@ void softib_congestion_log(struct softib_congestion_settings *settings,
 {
 	memmove(settings->events + 1, settings->events, sizeof(settings->events) - sizeof(*event));
 	settings->events[0] = *event;
-	settings->event_count = min(settings->event_count + 1, U16_MAX);
+	settings->event_count = min_t(u32, settings->event_count + 1, U16_MAX);
 	settings->triggered_sls |= BIT(event->sl);
 }
 

@@ -128,7 +128,7 @@ static struct softib_sent_frame *take_lost(struct softib_cable *cable)
 		retry->resend_seq++;
 	sent = slot_of(retry, retry->resend_seq);
 	sent->is_lost = false;
-	sent->resends = min(sent->resends + 1, U8_MAX);
+	sent->resends = min_t(u32, sent->resends + 1, U8_MAX);
 	retry->lost--;
 	softib_count(cable->port, SOFTIB_CABLE_RESENDS);
 	trace_softib_cable_resend(cable->port->addr.guid, cable->port->number, retry->resend_seq);
