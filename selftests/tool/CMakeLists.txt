@@ -12,6 +12,7 @@ add_executable(softib-tool-test
   command_test.cpp
   completion_test.cpp
   config_test.cpp
+  container_test.cpp
   diagnostics_test.cpp
   directives_test.cpp
   doctor_test.cpp
@@ -20,6 +21,7 @@ add_executable(softib-tool-test
   plan_test.cpp
   show_test.cpp
   snapshots.cpp
+  subnet_test.cpp
   text_file_test.cpp
   topology_property_test.cpp
   topology_read_test.cpp

@@ -115,6 +115,17 @@ TEST(Command, RefusesBadWaysToWatch) {
     }
 }
 
+TEST(Command, RefusesBadWaysToSetUp) {
+    expect_output("softib up hcas 0", 2, "hcas must be");
+    expect_output("softib up hcas 129", 2, "hcas must be");
+    expect_output("softib up hcas 2 topology -", 2, "give either topology or hcas");
+    expect_output("softib up roce topology -", 2, "give either topology or roce");
+    expect_output("softib up subnet 10.0.0.1/24", 2, "an address in the subnet 10.0.0.0/24");
+    expect_output("softib up topology /absent", 1, "/absent: No such file");
+    expect_output("softib container cdi softib.txt", 2, "end in .json or .yaml");
+    expect_output("softib container memlock lots", 2, "memlock must be");
+}
+
 TEST(Command, HasHelpAtEveryLevel) {
     expect_output("softib --help", 0, "Usage: softib [OPTIONS] COMMAND");
     expect_output("softib fabric help", 0, "Usage: softib fabric [OPTIONS] COMMAND");

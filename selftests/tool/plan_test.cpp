@@ -81,6 +81,24 @@ TEST(Plan, DevicesAreTheFirst32HcasThatCanBe) {
     EXPECT_EQ(*devices.rbegin(), 33);
 }
 
+TEST(Plan, ANewerLibibumadAllowsMoreDevices) {
+    Topology topology = generate(FatTree{.hcas = 200}, {});
+    const auto devices_with = [&](std::string_view library) {
+        return choose_devices(topology, name_nodes(topology, {}), std::nullopt,
+                              umad_limits_of(library))
+            .size();
+    };
+    EXPECT_EQ(devices_with("libibumad.so.3"), 32);
+    EXPECT_EQ(devices_with("libibumad.so.3.4.60.0"), 32);
+    EXPECT_EQ(devices_with("libibumad.so.3.4.61.0"), 64);
+    EXPECT_EQ(devices_with("libibumad.so.3.4.64.0"), 128);
+    for (Node& node : topology.nodes) {
+        node.ports = 4;
+    }
+    EXPECT_EQ(devices_with("libibumad.so.3.2.44.0"), 32);
+    EXPECT_EQ(devices_with("libibumad.so.3.4.65.0"), 48);
+}
+
 TEST(Plan, HostsAreNamedByTheirDescriptions) {
     using Hosts = std::vector<ComputeNode>;
     const Topology topology = read(R"(

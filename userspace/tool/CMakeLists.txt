@@ -28,6 +28,7 @@ add_library(softib-tool-core STATIC
   cmd/capture.cpp
   cmd/compute_node.cpp
   cmd/config.cpp
+  cmd/container.cpp
   cmd/doctor.cpp
   cmd/fabric.cpp
   cmd/fault.cpp
@@ -44,6 +45,8 @@ add_library(softib-tool-core STATIC
   config/parse.cpp
   config/rdma_link.cpp
   config/tokenize.cpp
+  container/cdi.cpp
+  container/needs.cpp
   doctor/checks.cpp
   doctor/credit_loop.cpp
   doctor/findings.cpp
@@ -77,6 +80,7 @@ add_library(softib-tool-core STATIC
   topology/resolve.cpp
   topology/save.cpp
   topology/topology.cpp
+  topology/umad_limits.cpp
   topology/write.cpp
   up/infiniband.cpp
   up/modules.cpp
@@ -105,6 +109,8 @@ target_link_libraries(softib-tool-core
 
 # Optimising CLI11 takes longer than building the rest, and it runs once.
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g1")
+set_source_files_properties(cmd/container.cpp PROPERTIES
+  COMPILE_DEFINITIONS SOFTIB_PROVIDER_DIR="${SOFTIB_PROVIDER_DIR}")
 
 add_executable(softib-tool main.cpp)
 target_link_libraries(softib-tool PRIVATE softib-tool-core)

@@ -12,11 +12,11 @@ int main(int argc, char** argv) {
         const Command root{
             .name = "softib",
             .summary = "Manage software InfiniBand fabrics",
-            .subcommands = {up_object(), down_object(), switch_object(), hca_object(),
-                            router_object(), cable_object(), port_object(), qos_object(),
-                            route_object(), fabric_object(), node_object(), config_object(),
-                            capture_object(), qp_object(), fault_object(), strict_object(),
-                            top_object(), doctor_object()}};
+            .subcommands = {up_object(), down_object(), container_object(), switch_object(),
+                            hca_object(), router_object(), cable_object(), port_object(),
+                            qos_object(), route_object(), fabric_object(), node_object(),
+                            config_object(), capture_object(), qp_object(), fault_object(),
+                            strict_object(), top_object(), doctor_object()}};
         dispatch(root, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
         flush_output();
         return 0;

@@ -131,13 +131,18 @@ roce_works() {
 	begin_case
 	up roce hcas 3 subnet 192.168.50.8/29
 	programs_work -g "$(device 0 gid_index)"
-	pingpong -g 0
-	rping_crosses 2 0
 	[[ $(device '' address | xargs) == "192.168.50.9 192.168.50.10 192.168.50.11" ]]
 	[[ $(attribute softib2 link_layer) == Ethernet ]]
 	expect_text "$(ibv_devinfo -d softib2)" "active_mtu:.*4096"
+	down_leaves_nothing
+}
+
+a_roce_device_is_restored() {
+	begin_case
+	up roce hcas 3
+	pingpong -g 0
 	rdma link del softib1
-	up_again roce hcas 3 subnet 192.168.50.8/29
+	up_again roce hcas 3
 	rping_crosses 1 2
 	down_leaves_nothing
 }
@@ -227,6 +232,9 @@ failures_leave_nothing() {
 	expect_refusal "opensm is not in PATH" env PATH="$WORK/path" "$(command -v softib)" up
 	expect_refusal "opensm has ended: no luck" with_program opensm 'echo no luck' softib up
 	expect_refusal "addresses for 2 devices, not 3" softib up hcas 3 subnet 10.77.0.0/30
+	echo "MemAvailable: 20480 kB" >"$WORK/meminfo"
+	expect_refusal "2 RDMA devices would take 38 MiB of memory, and 20 MiB are" \
+		unshare --mount sh -ec 'mount --bind "$0" /proc/meminfo; softib up' "$WORK/meminfo"
 	expect_refusal "needs root" "${NOBODY[@]}" softib up
 	expect_nothing_left
 	ip link add softib-up type bridge
@@ -248,18 +256,34 @@ signals_leave_nothing() {
 	down_leaves_nothing
 }
 
+# The kernel makes device files only in devtmpfs.
+# shellcheck disable=SC2016 # for the inner shell
+device_files_are_made() {
+	begin_case
+	mkdir "$WORK/dev"
+	cp -a /dev/null "$WORK/dev"
+	unshare --mount bash -ec 'mount --bind "$0" /dev; umask 077; softib up roce; "$@"; softib down' \
+		"$WORK/dev" "${NOBODY[@]}" ibv_devinfo -d softib1
+	[[ $(ls "$WORK/dev") == null ]]
+	expect_nothing_left
+}
+
 begin_fabric_script
 NAMESPACES=(later)
 prepare "InfiniBand: stock programs work at once, without privilege" with_strict_arp infiniband_works
 check "a second run changes nothing" a_second_run_changes_nothing
 check "a second run restores opensm, an address, a device file and the module" a_second_run_mends
-check "RoCE: stock programs work at once, and a deleted device is restored" with_strict_arp roce_works
-check "a topology file" a_topology_works
+check "RoCE: stock programs work at once" with_strict_arp roce_works
 check "other devices, their names and their subnets are left alone" other_devices_are_left_alone
-check "two runs at once agree" two_runs_at_once_agree
-check "a failure names its cause, and leaves nothing" failures_leave_nothing
-check "SIGTERM leaves nothing, and down removes what SIGKILL leaves" signals_leave_nothing
-check "down keeps the modules that others have come to use" modules_in_use_stay
+if [[ $SOFTIB_LONG == 1 ]]; then
+	check "RoCE: GID 0 works too, and a deleted device is restored" a_roce_device_is_restored
+	check "a topology file" a_topology_works
+	check "two runs at once agree" two_runs_at_once_agree
+	check "device files are made where the kernel makes none" device_files_are_made
+	check "a failure names its cause, and leaves nothing" failures_leave_nothing
+	check "SIGTERM leaves nothing, and down removes what SIGKILL leaves" signals_leave_nothing
+	check "down keeps the modules that others have come to use" modules_in_use_stay
+fi
 softib down
 modprobe -qr dummy macvlan rdma_ucm
 end_script

@@ -14,9 +14,9 @@ Json::Json(Json&&) noexcept = default;
 Json& Json::operator=(Json&&) noexcept = default;
 Json::~Json() = default;
 
-Json Json::array() {
+Json Json::array(const std::vector<std::string>& texts) {
     Json result;
-    *result.value_ = ordered_json::array();
+    *result.value_ = texts;
     return result;
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -28,7 +29,7 @@ public:
     Json& operator=(Json&&) noexcept;
     ~Json();
 
-    static Json array();
+    static Json array(const std::vector<std::string>& texts = {});
 
     // Sets a member, and makes this value an object. Members keep the order of insertion.
     template <typename Value>

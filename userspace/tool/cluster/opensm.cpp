@@ -79,7 +79,7 @@ void enter_place_of(const ClusterState& state, const Plan& plan, size_t hca) {
             return enter_node(state, node.name);
         }
     }
-    // opensm looks only at the first 32 devices that it sees.
+    // opensm looks only at the first 32 or 128 devices that it sees.
     see_only_hca(parent_of(plan.names[hca]));
 }
 

@@ -143,15 +143,34 @@ void print_devices(const Plan& plan, bool as_json) {
     fmt::print("{}", as_json ? json.dump() + "\n" : text);
 }
 
+// To choose a port, opensm lists all that it sees in an array of 64, and writes past its end.
+void warn_of_opensm_limits() {
+    constexpr size_t max_listed_ports = 64;
+    const std::vector<std::string> devices = rdma_devices();
+    const size_t limit = installed_umad_limits().devices;
+    size_t ports = 0;
+    for (const std::string& device : devices) {
+        ports += entries_of("/sys/class/infiniband/" + device + "/ports").size();
+    }
+    if (devices.size() > limit) {
+        report(fmt::format("warning: there are {} RDMA devices, and opensm sees only {}",
+                           devices.size(), limit));
+    } else if (ports > max_listed_ports) {
+        report(
+            fmt::format("warning: there are {} RDMA ports, and opensm can choose among only {}; "
+                        "start it with --guid, or use 'managed'",
+                        ports, max_listed_ports));
+    }
+}
+
 void up(const Arguments& arguments) {
     Plan plan = read_plan(arguments, report);
     Module module;
     complete_plan(plan, arguments, names_in_use(module));
     create_fabric(module, plan);
     print_devices(plan, arguments.json);
-    if (const size_t count = rdma_devices().size(); count > max_opensm_devices && !plan.managed) {
-        report(fmt::format("warning: there are {} RDMA devices, and opensm sees only {}", count,
-                           max_opensm_devices));
+    if (!plan.managed) {
+        warn_of_opensm_limits();
     }
 }
 
@@ -306,15 +325,15 @@ Command fabric_object() {
             {.name = "up",
              .summary = "Build the fabric of a topology file, all or nothing",
              .operands = {file},
-             .keywords =
-                 {{"name", "NAME", "Of the fabric (default: the file's base name)"},
-                  {"devices", "HCA,...",
-                   "Names, descriptions or GUIDs of the RDMA devices (default: the first 32 HCAs)"},
-                  {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"},
-                  {"nodes", "HOST,...|all", "Make these hosts namespaces, for 'node exec'"},
-                  {"managed", "", "Start opensm, and wait until the subnet is up"},
-                  {"opensm-config", "FILE", "The options of that opensm (default: none)"},
-                  {"adaptive", "", "Turn on adaptive routing in every switch"}},
+             .keywords = {{"name", "NAME", "Of the fabric (default: the file's base name)"},
+                          {"devices", "HCA,...",
+                           "Names, descriptions or GUIDs of the RDMA devices (default: the first "
+                           "32 to 128)"},
+                          {"rate", "RATE", "Pace every cable, as in 100mbit or 1gbit"},
+                          {"nodes", "HOST,...|all", "Make these hosts namespaces, for 'node exec'"},
+                          {"managed", "", "Start opensm, and wait until the subnet is up"},
+                          {"opensm-config", "FILE", "The options of that opensm (default: none)"},
+                          {"adaptive", "", "Turn on adaptive routing in every switch"}},
              .run = with_file_in_errors<up>},
             {.name = "down",
              .summary = "Remove a fabric and its nodes",

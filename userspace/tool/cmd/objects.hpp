@@ -8,6 +8,7 @@ namespace softib {
 
 Command up_object();
 Command down_object();
+Command container_object();
 Command switch_object();
 Command hca_object();
 Command router_object();

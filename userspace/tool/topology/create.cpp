@@ -12,6 +12,7 @@
 #include "cluster/cluster.hpp"
 #include "util/blocked_signals.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace softib {
@@ -136,6 +137,32 @@ void add_cables(Module& module, const Plan& plan, Progress& progress) {
     }
 }
 
+uint64_t available_bytes() {
+    constexpr std::string_view key = "MemAvailable:";
+    const std::string text = read_file("/proc/meminfo", SIZE_MAX);
+    return std::stoull(text.substr(text.find(key) + key.size())) << 10;
+}
+
+// If IPoIB is built with connected mode, it fills an SRQ with buffers of 64 KiB for each new port.
+// The kernel would kill processes to find that memory.
+void require_memory_for_ipoib(const Plan& plan) {
+    constexpr uint64_t other_bytes_of_port = 3 << 20;
+    const std::string parameters = "/sys/module/ib_ipoib/parameters/";
+    if (!exists(parameters + "max_nonsrq_conn_qp")) {
+        return;
+    }
+    const uint64_t buffers =
+        parse_number(first_line_of(parameters + "recv_queue_size")).value_or(0);
+    uint64_t needed = 0;
+    for (const size_t hca : plan.devices) {
+        needed += plan.topology.nodes[hca].ports * ((buffers << 16) + other_bytes_of_port);
+    }
+    if (const uint64_t available = available_bytes(); needed > available) {
+        throw Error("with IPoIB, {} would take {} MiB of memory, and {} MiB are available",
+                    counted(plan.devices.size(), "RDMA device"), needed >> 20, available >> 20);
+    }
+}
+
 void add_nodes_and_cables(Module& module, const Plan& plan) {
     Progress progress;
     add_nodes(module, plan, progress);
@@ -148,6 +175,7 @@ void create_fabric(Module& module, const Plan& plan) {
     module.change(fabric_request(SOFTIB_CMD_FABRIC_NEW, plan));
     try {
         load_rdma_modules(plan);
+        require_memory_for_ipoib(plan);
         add_nodes_and_cables(module, plan);
         run_directives(plan.directives, plan.names);
         create_cluster(module, plan);

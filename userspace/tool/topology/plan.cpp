@@ -100,13 +100,20 @@ std::string_view name_prefix_for(NodeType type) {
     return type == NodeType::Switch ? "sw" : "hca";
 }
 
-std::set<size_t> first_hcas(const Topology& topology) {
+// The first 32 are taken however many ports they have, since verbs need no umad file.
+std::set<size_t> first_hcas(const Topology& topology, UmadLimits limits) {
     std::set<size_t> chosen;
-    for (size_t i = 0; i < topology.nodes.size() && chosen.size() < max_opensm_devices; i++) {
+    for (size_t i = 0, ports = 0; i < topology.nodes.size() && chosen.size() < limits.devices;
+         i++) {
         const Node& node = topology.nodes[i];
-        if (node.type == NodeType::Hca && node.ports <= SOFTIB_MAX_DEVICE_PORTS) {
-            chosen.insert(i);
+        if (node.type != NodeType::Hca || node.ports > SOFTIB_MAX_DEVICE_PORTS) {
+            continue;
         }
+        ports += node.ports;
+        if (ports > limits.ports && chosen.size() >= UmadLimits().devices) {
+            break;
+        }
+        chosen.insert(i);
     }
     return chosen;
 }
@@ -145,9 +152,9 @@ std::vector<std::string> name_nodes(const Topology& topology, std::set<std::stri
 }
 
 std::set<size_t> choose_devices(const Topology& topology, const std::vector<std::string>& names,
-                                const std::optional<std::string>& list) {
+                                const std::optional<std::string>& list, UmadLimits limits) {
     if (!list) {
-        return first_hcas(topology);
+        return first_hcas(topology, limits);
     }
     const HcaFinder hcas(topology, names);
     std::set<size_t> chosen;
@@ -209,7 +216,7 @@ void complete_plan(Plan& plan, const Arguments& arguments, std::set<std::string>
     const auto nodes = arguments.find("nodes");
     plan.names = name_nodes(plan.topology, std::move(taken));
     if (devices || (!nodes && !plan.directives.states_devices)) {
-        plan.devices = choose_devices(plan.topology, plan.names, devices);
+        plan.devices = choose_devices(plan.topology, plan.names, devices, installed_umad_limits());
     } else {
         plan.devices = plan.directives.devices;
     }

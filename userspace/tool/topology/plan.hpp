@@ -6,13 +6,11 @@
 
 #include "topology/directives.hpp"
 #include "topology/read.hpp"
+#include "topology/umad_limits.hpp"
 
 namespace softib {
 
-// opensm sees at most this many RDMA devices.
-constexpr size_t max_opensm_devices = 32;
-
-// Each namespace adds a view of every RDMA device to sysfs, and libibumad opens only 64 ports.
+// Each namespace adds a view of every RDMA device to sysfs, so their cost grows with the square.
 constexpr size_t max_compute_nodes = 64;
 
 // A host of the topology that becomes a set of namespaces.
@@ -48,8 +46,9 @@ std::string fabric_name_for(std::string_view path);
 std::vector<std::string> name_nodes(const Topology& topology, std::set<std::string> taken);
 
 // The indexes of the HCAs that become RDMA devices. `list` is the value of the keyword `devices`.
+// Without one, they are the first HCAs, as many as `limits` allow.
 std::set<size_t> choose_devices(const Topology& topology, const std::vector<std::string>& names,
-                                const std::optional<std::string>& list);
+                                const std::optional<std::string>& list, UmadLimits limits = {});
 
 // The hosts in `list`, which is the value of the keyword `nodes`.
 std::vector<ComputeNode> choose_compute_nodes(const Topology& topology,
