@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The library of the installation tests: builds in a plain Debian 12 root, and boots guests from it.
+# The library of the installation tests: builds in a plain Debian root, and boots guests from it.
 
 # shellcheck source-path=SCRIPTDIR/..
 {
@@ -9,22 +9,29 @@
 	source "$CHECKOUT/selftests/kselftest/lib/ktap.sh"
 }
 
-BUILD=$BUILD/install
+DEBIAN=${DEBIAN:-bookworm}
+BUILD=$BUILD/install/$DEBIAN
 SHARED=$WORK/shared
 export SOFTIB_LAB=$WORK/lab
+# shellcheck disable=SC2034 # the scripts use it
+PACKAGES=(softib softib-dkms libsoftibdv1 libsoftibdv-dev)
 
 build_users_root() {
 	need_packages mmdebstrap uidmap
 	need_package_lists
-	slow_step "building a user's root, once (about 3 minutes)" "$2" \
-		"$CHECKOUT/selftests/install/make-root" "$1"
+	slow_step "building a user's $DEBIAN root, once (about 3 minutes)" "$2" \
+		"$CHECKOUT/selftests/install/make-root" "$1" "$DEBIAN"
+}
+
+prepare_users_root() {
+	ROOT=$CACHE/install-root-$DEBIAN-$(recipe_hash <"$CHECKOUT/selftests/install/make-root")
+	cached "$ROOT" build_users_root
 }
 
 begin_script() {
-	trap 'power_off; rm -rf "$WORK"' EXIT
-	mkdir "$SHARED"
-	ROOT=$CACHE/install-root-$(recipe_hash <"$CHECKOUT/selftests/install/make-root")
-	cached "$ROOT" build_users_root || exit
+	trap 'power_off; rm -rf "$WORK" "$SHARED"' EXIT
+	mkdir -p "$SHARED"
+	prepare_users_root || exit
 	echo "KTAP version 1"
 }
 
@@ -37,9 +44,57 @@ natively() {
 		sh -c 'mkdir -p /var/lib && ln -s "$0/var/lib/dpkg" /var/lib && exec "$@"' "$ROOT" "${@:2}"
 }
 
+# build_packages SOURCE DIRECTORY: runs `make deb`, and puts the packages in DIRECTORY.
+build_packages() {
+	natively "$1" make -C /source deb BUILD=/build
+	install -D -m 644 -t "$2" "$BUILD"/deb/*.deb
+}
+
+# build_dkms_module DIRECTORY: has DKMS build the module of the last build_packages for the root's
+# kernel, and puts it in DIRECTORY.
+build_dkms_module() {
+	# shellcheck disable=SC2016 # for the shell in the root
+	natively "$CHECKOUT" sh -ec 'dpkg -x /build/deb/softib-dkms_*.deb /tmp/package
+		mkdir /var/lib/dkms
+		dkms build --sourcetree /tmp/package/usr/src -j "$SOFTIB_JOBS" -k "$(ls /lib/modules)" \
+			"softib/$(dpkg -f /build/deb/softib-dkms_*.deb Version)"
+		cp /var/lib/dkms/softib/*/*/*/module/softib.ko /build'
+	cp "$BUILD/softib.ko" "$1"
+}
+
+# install_with_built_module DIRECTORY: installs the packages in DIRECTORY. An emulated guest compiles
+# too slowly, so there DKMS's make is a copy of what build_dkms_module put beside them.
+install_with_built_module() {
+	guest 'cat >/etc/dkms/softib.conf' <<-EOF
+		MAKE[0]="cp $1/softib.ko ."
+		CLEAN=true
+	EOF
+	guest "dpkg -i $1/*.deb"
+}
+
 # boot [LAB_OPTION...]
 boot() {
 	lab up --root "$ROOT" --guests 1 --share "$SHARED" --time-limit 3600 "$@"
+}
+
+# boot_native [LAB_OPTION...]: boots a guest that compiles at nearly the host's speed. Its kernel
+# becomes the only one, and its build directory names its architecture, as that of Debian's headers does.
+boot_native() {
+	boot --kernel native --memory 4096 "$@"
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest 'find /lib/modules /boot -mindepth 1 -maxdepth 1 ! -name "*$(uname -r)" -exec rm -r {} +
+		sed -i "1i ARCH := um" /lib/modules/*/build/Makefile'
+}
+
+# A guest writes to its memory, so its disk is carried over as the next one's layer.
+reboot_into_systemd() {
+	mkdir "$WORK/disk"
+	guest 'cd /.written; find etc usr var ! -type c -print0 | tar -c --null --no-recursion -T -' |
+		tar -x --no-same-owner -C "$WORK/disk"
+	lab check
+	power_off
+	boot --layer "$WORK/disk" --init systemd
+	guest 'timeout 300 systemctl is-system-running --wait' || guest 'systemctl --failed'
 }
 
 power_off() {
@@ -65,6 +120,38 @@ main_job_runs() {
 	done"
 	retry_perftest "$WORK"/{out,err} write_between "$@" || fail "$(cat "$WORK"/{out,err})"
 	expect_text "$(<"$WORK/out")" 'Link type +: IB' '^ 65536 +100 +[0-9.]+ +[0-9.]*[1-9]'
+}
+
+# The netdevs left and right come from networkd, so they are not there when the boot starts.
+configure_veth_pair() {
+	guest 'cat >/etc/systemd/network/pair.netdev' <<-EOF
+		[NetDev]
+		Name=left
+		Kind=veth
+		[Peer]
+		Name=right
+	EOF
+	guest 'cat >/etc/systemd/network/pair.network' <<-EOF
+		[Match]
+		Name=left right
+		[Network]
+		LinkLocalAddressing=no
+	EOF
+	guest 'systemctl enable systemd-networkd'
+}
+
+# rping_runs: between the two devices that `softib up` makes.
+rping_runs() {
+	# shellcheck disable=SC2016 # for the guest's shell
+	expect_text "$(guest 'export SOFTIB_ADDRESSES=$(softib -j up | jq -r "[.devices[].address] | join(\" \")")
+		softib-run() { "$@"; }
+		'"$(example_command)")" '^ping data: rdma-ping-9:'
+}
+
+# Prints the test command of the example for GitLab, which is `rping -V`.
+example_command() {
+	need_packages yq
+	yq -r '.[].script[]' "$CHECKOUT/ci/examples/gitlab.yml"
 }
 
 # Read by name, a page stays in man's cache, where it would look like a leftover.

@@ -6,72 +6,26 @@
 # shellcheck source-path=SCRIPTDIR
 source "${0%/*}/lib.sh"
 
-PACKAGES="softib softib-dkms libsoftibdv1 libsoftibdv-dev"
-
-packages_are_built() {
-	natively "$CHECKOUT" make -C /source deb BUILD=/build
-	cp "$BUILD"/deb/*.deb "$SHARED"
-}
-
 lintian_is_clean() {
 	natively "$CHECKOUT" lintian --allow-root --fail-on error,warning "$BUILD"/deb/*.changes
 }
 
-dkms_builds() {
-	# shellcheck disable=SC2016 # for the shell in the root
-	natively "$CHECKOUT" sh -ec 'dpkg -x /build/deb/softib-dkms_*.deb /tmp/package
-		mkdir /var/lib/dkms
-		dkms build --sourcetree /tmp/package/usr/src -j "$SOFTIB_JOBS" -k "$(ls /lib/modules)" \
-			"softib/$(dpkg -f /build/deb/softib-dkms_*.deb Version)"
-		cp /var/lib/dkms/softib/*/*/*/module/softib.ko /build'
-	cp "$BUILD/softib.ko" "$SHARED"
-}
-
-# An emulated guest compiles too slowly, so there DKMS's make is a copy of what it built natively.
 packages_install() {
+	# shellcheck disable=SC2119 # the plain boot
 	boot
 	guest '! modprobe softib'
-	guest 'cat >/etc/dkms/softib.conf' <<-EOF
-		MAKE[0]="cp $SHARED/softib.ko ."
-		CLEAN=true
-	EOF
-	guest 'dpkg -i ./*.deb'
+	install_with_built_module "$SHARED"
 	expect_text "$(guest 'dkms status')" '^softib/.*: installed'
 }
 
-# The netdevs come from networkd, so they are not there when the boot starts.
 configure() {
-	guest 'cat >/etc/systemd/network/pair.netdev' <<-EOF
-		[NetDev]
-		Name=left
-		Kind=veth
-		[Peer]
-		Name=right
-	EOF
-	guest 'cat >/etc/systemd/network/pair.network' <<-EOF
-		[Match]
-		Name=left right
-		[Network]
-		LinkLocalAddressing=no
-	EOF
+	configure_veth_pair
 	guest 'cat >/etc/softib.conf' <<-EOF
 		softib switch add sw0 netdev left description 'from the file'
 		rdma link add ib0 type softib netdev left
 		rdma link add ib1 type softib netdev right
 		rdma link add roce0 type softib_roce netdev right
 	EOF
-	guest 'systemctl enable systemd-networkd'
-}
-
-# A guest writes to its memory, so its disk is carried over as the next one's layer.
-reboot_into_systemd() {
-	mkdir "$WORK/disk"
-	guest 'cd /.written; find etc usr var ! -type c -print0 | tar -c --null --no-recursion -T -' |
-		tar -x --no-same-owner -C "$WORK/disk"
-	lab check
-	power_off
-	boot --layer "$WORK/disk" --init systemd
-	guest 'timeout 300 systemctl is-system-running --wait' || guest 'systemctl --failed'
 }
 
 devices_return() {
@@ -91,7 +45,7 @@ restart_follows_an_edit() {
 }
 
 packages_are_purged() {
-	guest "dpkg --purge $PACKAGES"
+	guest "dpkg --purge ${PACKAGES[*]}"
 	[[ ! $(guest 'ls /sys/class/infiniband') ]]
 	guest 'rmmod softib; rm /etc/{,dkms/}softib.conf /etc/systemd/network/pair.*'
 	guest 'systemctl disable systemd-networkd systemd-network-generator'
@@ -105,9 +59,9 @@ packages_are_purged() {
 }
 
 begin_script
-prepare "make deb builds the packages" packages_are_built
+prepare "make deb builds the packages" build_packages "$CHECKOUT" "$SHARED"
 check "lintian has no error or warning" lintian_is_clean
-prepare "DKMS builds the module from its package" dkms_builds
+prepare "DKMS builds the module from its package" build_dkms_module "$SHARED"
 prepare "the packages install in a fresh guest" packages_install
 check "the module, provider, tool, header, manuals and completion work" installation_works
 prepare "/etc/softib.conf is written" configure
