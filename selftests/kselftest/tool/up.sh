@@ -233,7 +233,7 @@ failures_leave_nothing() {
 	expect_refusal "opensm has ended: no luck" with_program opensm 'echo no luck' softib up
 	expect_refusal "addresses for 2 devices, not 3" softib up hcas 3 subnet 10.77.0.0/30
 	echo "MemAvailable: 20480 kB" >"$WORK/meminfo"
-	expect_refusal "2 RDMA devices would take 38 MiB of memory, and 20 MiB are" \
+	expect_refusal "2 RDMA devices would take 42 MiB of memory, and 20 MiB are" \
 		unshare --mount sh -ec 'mount --bind "$0" /proc/meminfo; softib up' "$WORK/meminfo"
 	expect_refusal "needs root" "${NOBODY[@]}" softib up
 	expect_nothing_left
@@ -269,6 +269,7 @@ device_files_are_made() {
 }
 
 begin_fabric_script
+# shellcheck disable=SC2034 # the library removes these
 NAMESPACES=(later)
 prepare "InfiniBand: stock programs work at once, without privilege" with_strict_arp infiniband_works
 check "a second run changes nothing" a_second_run_changes_nothing

@@ -146,7 +146,7 @@ uint64_t available_bytes() {
 // If IPoIB is built with connected mode, it fills an SRQ with buffers of 64 KiB for each new port.
 // The kernel would kill processes to find that memory.
 void require_memory_for_ipoib(const Plan& plan) {
-    constexpr uint64_t other_bytes_of_port = 3 << 20;
+    constexpr uint64_t other_bytes_of_port = 5 << 20;
     const std::string parameters = "/sys/module/ib_ipoib/parameters/";
     if (!exists(parameters + "max_nonsrq_conn_qp")) {
         return;

@@ -8,8 +8,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <map>
-#include <ranges>
+#include <set>
 
 #include "cluster/enter.hpp"
 #include "cluster/state.hpp"
@@ -58,10 +57,11 @@ std::optional<Names> with_dependencies(const std::string& module) {
 
 // One path for each network namespace that has a name or a process.
 Names network_namespaces() {
-    std::map<FileIdentity, std::string> paths;
+    std::set<FileIdentity> seen;
+    Names paths;
     const auto add = [&](const std::string& path) {
-        if (const auto identity = identity_of(path)) {
-            paths.emplace(*identity, path);
+        if (const auto identity = identity_of(path); identity && seen.insert(*identity).second) {
+            paths.push_back(path);
         }
     };
     for (const std::string& name : entries_of(netns_path(""))) {
@@ -70,8 +70,7 @@ Names network_namespaces() {
     for (const std::string& name : entries_of("/proc")) {
         add(fmt::format("/proc/{}/ns/net", name));
     }
-    const auto values = std::views::values(paths);
-    return {values.begin(), values.end()};
+    return paths;
 }
 
 // Nodes and netdevs hold no reference to their module, and would be removed with it.
@@ -138,7 +137,7 @@ void unload_modules(const UpRecord& record) {
     if (std::ranges::count(record.modules, "softib") != 0 && has_objects("softib")) {
         return;
     }
-    for (const std::string& module : std::views::reverse(record.modules)) {
+    for (const std::string& module : Names(record.modules.rbegin(), record.modules.rend())) {
         const bool makes_netdevs = module == "ib_ipoib" || module == "dummy" || module == "macvlan";
         if (!makes_netdevs || !has_objects(module)) {
             // The kernel refuses if a program or another module uses it.

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "cluster/enter.hpp"
 #include "cluster/system.hpp"
@@ -60,11 +59,10 @@ void remove_devices(UpRecord& record) {
     if (!record.devices.empty()) {
         layer_of(record).remove(record);
     }
-    for (const std::string& file : std::views::reverse(record.files)) {
-        std::remove(file.c_str());
+    for (; !record.files.empty(); record.files.pop_back()) {
+        std::remove(record.files.back().c_str());
     }
     record.devices.clear();
-    record.files.clear();
     record.write();
 }
 
