@@ -36,7 +36,10 @@ struct softib_query_device_resp {
 	__u32 reserved;
 };
 
-/* Where to mmap() a ring on the command descriptor, and how it is laid out. */
+/*
+ * Where to mmap() a ring on the command descriptor, and how it is laid out. The offset and the size
+ * are multiples of 4 KiB. Where pages are larger, map the page that holds the ring.
+ */
 struct softib_ring_info {
 	__aligned_u64 mmap_offset;
 	__aligned_u64 mmap_size;

@@ -4,10 +4,6 @@
 
 #include "verbs/objects.h"
 
-struct softib_context {
-	struct ib_ucontext ibcontext;
-};
-
 /* Refuses, with -EPROTO, a provider whose ring ABI differs from the module's. */
 static int check_provider(struct ib_ucontext *context, struct ib_udata *udata)
 {
@@ -25,12 +21,18 @@ static int check_provider(struct ib_ucontext *context, struct ib_udata *udata)
 	return request.reserved ? -EOPNOTSUPP : 0;
 }
 
+static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	mutex_init(&softib_context_of(context)->lock);
+	return check_provider(context, udata);
+}
+
 static int query_ucontext(struct ib_ucontext *context, struct uverbs_attr_bundle *attrs)
 {
 	return check_provider(context, &attrs->driver_udata);
 }
 
-/* The RDMA core destroys a context's objects, and a context has no other state. */
+/* The RDMA core destroys a context's objects, and with them its rings. */
 static void release_ucontext(struct ib_ucontext *context)
 {
 }
@@ -63,7 +65,7 @@ static int dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 }
 
 const struct ib_device_ops softib_context_ops = {
-	.alloc_ucontext = check_provider,
+	.alloc_ucontext = alloc_ucontext,
 	.query_ucontext = query_ucontext,
 	.dealloc_ucontext = release_ucontext,
 	.disassociate_ucontext = release_ucontext,

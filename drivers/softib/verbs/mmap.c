@@ -4,6 +4,7 @@
  * copies the driver data of uverbs commands.
  */
 #include <linux/log2.h>
+#include <linux/sizes.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -50,16 +51,73 @@ int softib_mapping_alloc(struct ib_ucontext *context, size_t size, struct softib
 	return 0;
 }
 
+/*
+ * Where pages are larger than this unit, small rings of one context share a page, so that they take
+ * no more locked memory than on other machines.
+ */
+static size_t user_ring_size(const struct softib_ring *ring)
+{
+	return ALIGN(softib_ring_size(ring), SZ_4K);
+}
+
+/* A ring's place is not used again, because the provider may still read a dead ring's header. */
+static void place_ring(struct softib_ring *ring, struct softib_mapping *mapping)
+{
+	ring->header = mapping->memory + mapping->used;
+	mapping->used += user_ring_size(ring);
+	mapping->rings++;
+}
+
+static bool place_in_shared_page(struct softib_context *context, struct softib_ring *ring,
+				 struct softib_mapping **mapping)
+{
+	struct softib_mapping *page;
+	bool fits;
+
+	mutex_lock(&context->lock);
+	page = context->shared_page;
+	fits = page && page->used + user_ring_size(ring) <= PAGE_SIZE;
+	if (fits) {
+		place_ring(ring, page);
+		*mapping = page;
+	}
+	mutex_unlock(&context->lock);
+	return fits;
+}
+
 static int alloc_for_user(struct softib_ring *ring, struct ib_udata *udata,
 			  struct softib_mapping **mapping)
 {
-	struct ib_ucontext *context =
-		container_of(udata, struct uverbs_attr_bundle, driver_udata)->context;
-	int err = softib_mapping_alloc(context, softib_ring_size(ring), mapping);
+	struct softib_context *context =
+		rdma_udata_to_drv_context(udata, struct softib_context, ibcontext);
+	int err;
 
-	if (!err)
-		ring->header = (*mapping)->memory;
-	return err;
+	if (place_in_shared_page(context, ring, mapping))
+		return 0;
+	err = softib_mapping_alloc(&context->ibcontext, user_ring_size(ring), mapping);
+	if (err)
+		return err;
+	mutex_lock(&context->lock);
+	place_ring(ring, *mapping);
+	/* The page with more room left is the one to share. */
+	if ((*mapping)->used < (context->shared_page ? context->shared_page->used : PAGE_SIZE))
+		context->shared_page = *mapping;
+	mutex_unlock(&context->lock);
+	return 0;
+}
+
+static void free_for_user(struct softib_mapping *mapping)
+{
+	struct softib_context *context = softib_context_of(mapping->entry.ucontext);
+	bool is_last;
+
+	mutex_lock(&context->lock);
+	is_last = !--mapping->rings;
+	if (is_last && context->shared_page == mapping)
+		context->shared_page = NULL;
+	mutex_unlock(&context->lock);
+	if (is_last)
+		rdma_user_mmap_entry_remove(&mapping->entry);
 }
 
 int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
@@ -76,7 +134,7 @@ int softib_ring_alloc(struct softib_ring *ring, u32 entries, u32 stride,
 void softib_ring_free(struct softib_ring *ring, struct softib_mapping *mapping)
 {
 	if (mapping)
-		rdma_user_mmap_entry_remove(&mapping->entry);
+		free_for_user(mapping);
 	else
 		vfree(ring->header);
 }
@@ -87,8 +145,9 @@ struct softib_ring_info softib_ring_describe(const struct softib_ring *ring,
 	if (!mapping)
 		return (struct softib_ring_info){};
 	return (struct softib_ring_info){
-		.mmap_offset = rdma_user_mmap_get_offset(&mapping->entry),
-		.mmap_size = mapping->entry.npages << PAGE_SHIFT,
+		.mmap_offset = rdma_user_mmap_get_offset(&mapping->entry) +
+			       ((void *)ring->header - mapping->memory),
+		.mmap_size = user_ring_size(ring),
 		.entries = ring->entries,
 		.stride = ring->stride,
 	};

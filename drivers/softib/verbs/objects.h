@@ -14,12 +14,26 @@
 #include "transport/qp.h"
 #include "verbs/device.h"
 
-/* Kernel memory that user space can map: a ring, or device memory. */
+/* Kernel memory that user space can map: device memory, a ring, or a page of small rings. */
 struct softib_mapping {
 	struct rdma_user_mmap_entry entry;
 	void *memory;
 	struct softib_memlock *charge;
+	size_t used;		/* bytes given to rings, of which none is ever given again */
+	u32 rings;		/* those not yet freed */
 };
+
+struct softib_context {
+	struct ib_ucontext ibcontext;
+	/* Guards @shared_page, and @used and @rings in the context's mappings. */
+	struct mutex lock;
+	struct softib_mapping *shared_page;	/* that the next small ring goes in, or NULL */
+};
+
+static inline struct softib_context *softib_context_of(struct ib_ucontext *ibcontext)
+{
+	return container_of(ibcontext, struct softib_context, ibcontext);
+}
 
 /* The memory is zeroed, and counts against RLIMIT_MEMLOCK. Removing the entry frees it. */
 int softib_mapping_alloc(struct ib_ucontext *context, size_t size, struct softib_mapping **result);

@@ -170,7 +170,7 @@ TEST_F(WorkQueueTest, RefusesARingThatCannotHoldItsRequests) {
     EXPECT_EQ(map({0, size, 3, kStride}, 3, kFormat), EPROTO);
     EXPECT_EQ(map({0, size, 2, kStride + 4}, 2, kFormat), EPROTO);
     EXPECT_EQ(map({0, size - 1, kEntries, kStride}, kEntries, kFormat), EPROTO);
-    EXPECT_EQ(map({1, size, kEntries, kStride}, kEntries, kFormat), EINVAL);
+    EXPECT_EQ(map({1, size, kEntries, kStride}, kEntries, kFormat), EPROTO);
 }
 
 TEST_F(WorkQueueTest, QueueWithoutARingIsNeverEnabled) {

@@ -25,7 +25,7 @@ public:
     Ring& operator=(const Ring&) = delete;
     ~Ring() {
         if (header_) {
-            munmap(header_, size_);
+            munmap(pages_, size_);
         }
     }
 
@@ -33,16 +33,20 @@ public:
     int map(int fd, const softib_ring_info& info, std::size_t entry_size) {
         const std::uint64_t needed = sizeof *header_ + std::uint64_t{info.entries} * info.stride;
         if (!std::has_single_bit(info.entries) || info.stride < entry_size ||
-            info.stride % alignof(std::uint64_t) != 0 || info.mmap_size < needed) {
+            info.stride % alignof(std::uint64_t) != 0 || info.mmap_size < needed ||
+            info.mmap_offset % sizeof *header_ != 0) {
             return EPROTO;
         }
-        void* memory = mmap(nullptr, info.mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-                            static_cast<off_t>(info.mmap_offset));
+        // A small ring may share its page with others.
+        const std::size_t before = info.mmap_offset % sysconf(_SC_PAGESIZE);
+        void* memory = mmap(nullptr, before + info.mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                            fd, static_cast<off_t>(info.mmap_offset - before));
         if (memory == MAP_FAILED) {
             return errno;
         }
-        header_ = static_cast<softib_ring_header*>(memory);
-        size_ = info.mmap_size;
+        pages_ = static_cast<std::byte*>(memory);
+        size_ = before + info.mmap_size;
+        header_ = reinterpret_cast<softib_ring_header*>(pages_ + before);
         mask_ = info.entries - 1;
         stride_ = info.stride;
         return 0;
@@ -66,14 +70,14 @@ public:
     // Unmaps every page except the one with the header.
     void unmap_entries() {
         const std::size_t page = sysconf(_SC_PAGESIZE);
-        if (size_ > page &&
-            munmap(reinterpret_cast<std::byte*>(header_) + page, size_ - page) == 0) {
+        if (size_ > page && munmap(pages_ + page, size_ - page) == 0) {
             size_ = page;
         }
     }
 
     void swap(Ring& other) noexcept {
         std::swap(header_, other.header_);
+        std::swap(pages_, other.pages_);
         std::swap(size_, other.size_);
         std::swap(mask_, other.mask_);
         std::swap(stride_, other.stride_);
@@ -96,9 +100,10 @@ public:
 
 private:
     softib_ring_header* header_ = nullptr;
-    std::size_t size_ = 0;
     std::uint32_t mask_ = 0;
     std::uint32_t stride_ = 0;
+    std::byte* pages_ = nullptr;  // the mapping
+    std::size_t size_ = 0;
 };
 
 }  // namespace softib
