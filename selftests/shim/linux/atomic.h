@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define smp_mb()			__atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define smp_rmb()			__atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define smp_wmb()			__atomic_thread_fence(__ATOMIC_RELEASE)
 #define smp_load_acquire(at)		__atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define smp_store_release(at, value)	__atomic_store_n(at, value, __ATOMIC_RELEASE)

@@ -783,6 +783,8 @@ static bool build_read_response(struct softib_qp *qp, struct softib_packet *pack
 		abandon_response(qp, res, softib_rkey_error(qp, req, res->iova, len));
 		return false;
 	}
+	/* A READ of a flag and a READ of the data that it guards must load them in that order. */
+	smp_rmb();
 	packet->opcode = qp->service | response_opcodes[!res->begun + 2 * last];
 	packet->payload_len = len;
 	packet->psn = res->psn++;
