@@ -338,7 +338,8 @@ TEST_F(ExtendedTest, TimestampsLieBetweenReadingsOfTheirClocks) {
     const auto raw_clock = [&] {
         ibv_values_ex values{IBV_VALUES_MASK_RAW_CLOCK, {}};
         EXPECT_EQ(ibv_query_rt_values_ex(context.get(), &values), 0);
-        return static_cast<std::uint64_t>(values.raw_clock.tv_nsec);
+        EXPECT_TRUE(values.raw_clock.tv_sec == 0 || sizeof(long) < sizeof(std::uint64_t));
+        return std::uint64_t{1'000'000'000} * values.raw_clock.tv_sec + values.raw_clock.tv_nsec;
     };
     const std::uint64_t date = nanoseconds(CLOCK_REALTIME);
     const std::uint64_t before = raw_clock();

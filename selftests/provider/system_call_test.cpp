@@ -14,6 +14,12 @@
 namespace softib::test {
 namespace {
 
+#ifdef SYS_mmap2
+constexpr long kMmap = SYS_mmap2;
+#else
+constexpr long kMmap = SYS_mmap;
+#endif
+
 class SystemCallTest : public ProviderTest {
 protected:
     void SetUp() override {
@@ -23,7 +29,7 @@ protected:
     }
 
     bool maps_ring(const seccomp_data& call) const {
-        return call.nr == SYS_mmap && int(call.args[4]) == context->cmd_fd;
+        return call.nr == kMmap && int(call.args[4]) == context->cmd_fd;
     }
 };
 

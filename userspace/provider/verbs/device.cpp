@@ -120,8 +120,12 @@ int query_rt_values(ibv_context* /*context*/, ibv_values_ex* values) {
     }
     if (values->comp_mask) {
         // As with hardware providers, tv_nsec holds the whole count, which compares with a
-        // completion's timestamp.
-        values->raw_clock = {0, static_cast<long>(device_time())};
+        // completion's timestamp. In a 32-bit program it cannot, so tv_sec holds the seconds.
+        if constexpr (sizeof(long) < sizeof(std::uint64_t)) {
+            clock_gettime(CLOCK_MONOTONIC, &values->raw_clock);
+        } else {
+            values->raw_clock = {0, static_cast<long>(device_time())};
+        }
     }
     return 0;
 }

@@ -17,6 +17,12 @@ struct ResultAttributes {
     std::uint16_t rkey;
 };
 
+// An implicit MR has the greatest length, which is greater for the kernel than for a 32-bit
+// program.
+std::uint64_t kernel_length(std::size_t length) {
+    return length == SIZE_MAX ? UINT64_MAX : length;
+}
+
 ibv_mr* create_mr(uverbs::Method& method, ResultAttributes result, ibv_pd* pd, std::size_t length,
                   abi::Mr::Kind kind) {
     auto verbs_mr = allocate<abi::Mr>();
@@ -46,7 +52,7 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova
     ib_uverbs_reg_mr request{};
     request.pd_handle = pd->handle;
     request.start = reinterpret_cast<std::uintptr_t>(address);
-    request.length = length;
+    request.length = kernel_length(length);
     request.hca_va = iova;
     request.access_flags = access;
     ib_uverbs_reg_mr_resp response{};
@@ -155,7 +161,7 @@ int rereg_mr(abi::Mr* verbs_mr, int changes, ibv_pd* pd, void* address, std::siz
     request.mr_handle = mr.handle;
     request.flags = changes;
     request.start = request.hca_va = reinterpret_cast<std::uintptr_t>(address);
-    request.length = length;
+    request.length = kernel_length(length);
     request.pd_handle = changes_pd ? pd->handle : 0;
     request.access_flags = access;
     ib_uverbs_rereg_mr_resp response{};

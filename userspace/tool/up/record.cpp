@@ -37,7 +37,8 @@ std::optional<UpRecord> UpRecord::read() {
         } else if (words[0] == "subnet") {
             record.subnet = to_ip_subnet(value);
         } else if (words[0] == "device" && words.size() == 3 && parse_number(words[2])) {
-            record.devices.push_back({std::string(words[1]), parse_number(words[2]).value()});
+            record.devices.push_back(
+                {std::string(words[1]), static_cast<size_t>(parse_number(words[2]).value())});
         } else if (words[0] == "module") {
             record.modules.push_back(value);
         } else if (words[0] == "file") {
