@@ -102,10 +102,11 @@ private:
     Range pick_range() {
         const size_t units = shadow_.size() / disk_.unit;
         const size_t scale = size_t{1} << next() % (std::bit_width(units) - 1);
+        const auto below = [&](size_t limit) -> size_t { return next() % limit; };
         if (next() % 2)
-            return {next() % (units / scale) * scale * disk_.unit, scale * disk_.unit};
-        const size_t length = scale + next() % scale;
-        return {next() % (units - length + 1) * disk_.unit, length * disk_.unit};
+            return {below(units / scale) * scale * disk_.unit, scale * disk_.unit};
+        const size_t length = scale + below(scale);
+        return {below(units - length + 1) * disk_.unit, length * disk_.unit};
     }
 
     // Buffers that start inside pages, and gaps between them, take the drivers' other paths.

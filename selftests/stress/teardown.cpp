@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstdio>
 #include <future>
 #include <utility>
@@ -229,7 +230,7 @@ private:
             std::printf("%s: %u times, %u late, %.2f s at most\n", actions.at(action).name,
                         record.count, record.late, record.slowest);
         }
-        std::printf("requests: %lu on InfiniBand and %lu on RoCE were right\n",
+        std::printf("requests: %" PRIu64 " on InfiniBand and %" PRIu64 " on RoCE were right\n",
                     testbed_.worker(0).requests(), testbed_.worker(1).requests());
     }
 

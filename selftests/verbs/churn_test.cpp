@@ -14,13 +14,12 @@
 namespace softib::test {
 namespace {
 
-constexpr size_t kSize = size_t{256} << 30;
-constexpr size_t kBlockSize = 24 * kPage;
+const size_t kBlockSize = size_t{24} * kPageSize;
 constexpr size_t kBlocks = 48;
 constexpr size_t kDepth = 8;
 
-// Blocks in groups of four, which are spread over 256 GiB. Odd blocks are a file's, and can be
-// unmapped and mapped again at any time without loss. Even blocks are private.
+// Blocks in groups of four, which are spread over a large mapping. Odd blocks are a file's, and can
+// be unmapped and mapped again at any time without loss. Even blocks are private.
 class ChurnedMemory {
 public:
     // With @erases, private blocks that no transfer has claimed are discarded and replaced too.
@@ -34,7 +33,7 @@ public:
     ~ChurnedMemory() { is_over_ = true; }
 
     static size_t offset_of(size_t block) {
-        return block / 4 * (kSize / (kBlocks / 4) + 509 * kPage) / kPage * kPage +
+        return block / 4 * (kSparseSize / (kBlocks / 4) + 509 * kPageSize) / kPageSize * kPageSize +
                block % 4 * kBlockSize;
     }
     std::span<uint8_t> bytes(size_t block) const {
@@ -115,9 +114,9 @@ private:
     }
 
     bool erases_;
-    Pages pages_{kSize, MAP_NORESERVE};
+    Pages pages_{kSparseSize, MAP_NORESERVE};
     Descriptor file_ = new_memfd(kBlocks * kBlockSize);
-    Region region_ = register_range(pages_.bytes().data(), kSize);
+    Region region_ = register_range(pages_.bytes().data(), kSparseSize);
     std::array<std::atomic<bool>, kBlocks> is_claimed_{};
     std::array<bool, kBlocks> was_erased_{};
     std::atomic<bool> is_over_ = false;
@@ -172,8 +171,8 @@ private:
     }
 
     void post() {
-        const size_t length = 1 + random_() % (random_() % 2 == 0 ? kPage : kBlockSize);
-        const auto any_offset = [&] { return random_() % (kBlockSize - length + 1); };
+        const size_t length = 1 + random_() % (random_() % 2 == 0 ? kPageSize : kBlockSize);
+        const auto any_offset = [&]() -> size_t { return random_() % (kBlockSize - length + 1); };
         Posted next{random_() % 2 == 0, claim(&near_), claim(far_), {}, any_offset()};
         next.near = near_.bytes(next.near_block).subspan(any_offset(), length);
         Bytes& expected = model[next.far_block];
@@ -221,7 +220,7 @@ private:
 TEST(Churn, WithinOneProcess) {
     ChurnedMemory near(true);
     ChurnedMemory far(true);
-    Loopback loopback({.memory = kPage, .mtu = IBV_MTU_4096});
+    Loopback loopback({.memory = kPageSize, .mtu = IBV_MTU_4096});
     Traffic(loopback, near, &far, far.base()).run();
     near.stop();
     far.stop();
@@ -229,7 +228,7 @@ TEST(Churn, WithinOneProcess) {
 
 PAIR_TEST(Churn, BetweenTheSides) {
     ChurnedMemory memory(is_requester());
-    Connection link({.memory = kPage, .mtu = IBV_MTU_2048});
+    Connection link({.memory = kPageSize, .mtu = IBV_MTU_2048});
     Traffic traffic(link, memory, nullptr, channel().exchange(memory.base()));
     if (is_requester()) {
         traffic.run();

@@ -15,7 +15,7 @@ constexpr size_t kSize = 2 << 20;
 constexpr uint64_t kOffset = 3 * 4096 + 1000;
 constexpr uint32_t kLength = 256 << 10;
 // The RDMA core wants an iova and an offset at the same place in their pages.
-constexpr uint64_t kIova = 0x7700000000 + kOffset % 4096;
+constexpr uint64_t kIova = 0x7700000000 + kOffset;
 
 Descriptor open_exporter(const char* path) {
     if (device().is_rxe() || access(path, R_OK | W_OK) != 0) {
@@ -46,7 +46,7 @@ Descriptor from_system_heap() {
 }
 
 ibv_mr* try_register(int fd, uint64_t offset, size_t length, unsigned access = kAllAccess) {
-    return ibv_reg_dmabuf_mr(device().domain(), offset, length, kIova / 4096 * 4096 + offset % 4096,
+    return ibv_reg_dmabuf_mr(device().domain(), offset, length, kIova - kOffset + offset % kSize,
                              fd, static_cast<int>(access));
 }
 

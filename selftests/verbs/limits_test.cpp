@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The device grants what it reports, and refuses one more.
 #include "support/pair/pair_test.hpp"
+#include "support/util/address_space.hpp"
 #include "support/verbs/mapping.hpp"
 
 namespace softib::test {
@@ -346,8 +347,11 @@ TEST(Counts, MulticastAttachments) {
 // No machine has max_mr_size bytes. This region passes 32 bits by mapping the same pages many
 // times.
 TEST(Counts, BytesInARegion) {
+    if (kIs32Bit) {
+        GTEST_SKIP() << "needs a 64-bit program";
+    }
     constexpr size_t kPart = 16 << 20;
-    constexpr size_t kRepeated = 1UL << 32;
+    constexpr size_t kRepeated = size_t{UINT32_MAX} + 1;
     Loopback loopback(small());
     const Descriptor file(memfd_create("part", 0), "memfd_create");
     checked(ftruncate(file.get(), kPart), "ftruncate");

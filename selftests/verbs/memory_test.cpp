@@ -2,6 +2,9 @@
 // Tests of memory windows, and of MRs with re-registration, an iova, huge pages or fork.
 #include <sys/resource.h>
 
+#include <list>
+
+#include "support/util/address_space.hpp"
 #include "support/verbs/mapping.hpp"
 #include "window.hpp"
 
@@ -344,12 +347,12 @@ TEST(Regions, ReadOnlyPagesNeverBecomeWritable) {
 // Linux requires only that the address and the iova have the same offset within a page.
 PAIR_TEST(Regions, AnswerAtTheirIovaOnBothSides) {
     constexpr uint32_t kLength = 9000;
-    for (const uint64_t page : {0ULL, 0xfffff000ULL, ~0ULL << 14}) {
+    for (const uint64_t page : {0ULL, (1ULL << 32) - kPageSize, 0 - 4ULL * kPageSize}) {
         Connection link({.memory = 4 * kLength + 1000});
         for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
             const Transfer transfer = link.plan(opcode, {kLength});
             const size_t offset = (is_requester() ? transfer.near : transfer.far)[0].offset;
-            const uint64_t iova = page + link.memory.address(offset) % 4096;
+            const uint64_t iova = page + link.memory.address(offset) % kPageSize;
             const Region region(
                 checked(ibv_reg_mr_iova2(device().domain(), link.memory.pointer(offset), kLength,
                                          iova, kAllAccess | IBV_ACCESS_RELAXED_ORDERING),
@@ -428,14 +431,18 @@ void expect_error(int actual, int expected, const std::string& what) {
     }
 }
 
-void check_locked_memory_limit(Channel& /*parent*/) {
-    constexpr size_t kLimit = 512 << 10;
+void limit_locked_memory(size_t bytes) {
     constexpr uid_t kNobody = 65534;
-    const rlimit limit{kLimit, kLimit};
+    const rlimit limit{bytes, bytes};
     checked(setrlimit(RLIMIT_MEMLOCK, &limit), "setrlimit");
     if (geteuid() == 0) {
         checked(setuid(kNobody), "setuid");
     }
+}
+
+void check_locked_memory_limit(Channel& /*parent*/) {
+    constexpr size_t kLimit = 512 << 10;
+    limit_locked_memory(kLimit);
     const Pages pages(kLimit + 1);
     const auto registration_error = [&](size_t length) {
         return error_of(
@@ -464,6 +471,31 @@ void check_locked_memory_limit(Channel& /*parent*/) {
 
 TEST(Regions, AndRingsCountAgainstTheLockedMemoryLimit) {
     Child(check_locked_memory_limit).join();
+}
+
+// With 64 KiB pages these rings share pages with those of the connection, which must outlive them.
+void check_default_limit(Channel& /*parent*/) {
+    constexpr size_t kLinuxDefault = 8 << 20;
+    constexpr int kQps = 256;
+    limit_locked_memory(kLinuxDefault);
+    const CompletionQueue queue(1);
+    std::list<QueuePair> qps;
+    const auto add_half = [&] {
+        for (int i = 0; i < kQps / 2; ++i) {
+            qps.emplace_back(small(), queue.get(), queue.get(), nullptr);
+        }
+    };
+    add_half();
+    Loopback loopback(small());
+    add_half();
+    loopback.run(loopback.plan_each_opcode({1000}));
+    qps.clear();
+    check(ibv_resize_cq(loopback.sends.get(), 64), "ibv_resize_cq");
+    loopback.run(loopback.plan_each_opcode({100}));
+}
+
+TEST(Regions, AndRingsOfManyQpsFitInTheDefaultLimit) {
+    Child(check_default_limit).join();
 }
 
 }  // namespace

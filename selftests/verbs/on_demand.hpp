@@ -6,11 +6,11 @@
 #include <fstream>
 
 #include "support/pair/pair_test.hpp"
+#include "support/util/address_space.hpp"
 #include "support/verbs/mapping.hpp"
 
 namespace softib::test {
 
-constexpr size_t kPage = 4096;
 constexpr unsigned kOnDemand = kAllAccess | IBV_ACCESS_ON_DEMAND;
 
 inline Region register_range(void* start, size_t length, unsigned access = kOnDemand) {
@@ -73,9 +73,7 @@ struct LocalPair : Endpoint {
 // A pair with pinned memory as the other end of each transfer.
 class Copier : public LocalPair {
 public:
-    static constexpr uint32_t kCapacity = 64 << 10;
-
-    Copier() : LocalPair({.memory = kCapacity, .depth = 4}) {}
+    Copier() : LocalPair({.memory = size_t{16} * kPageSize, .depth = 4}) {}
 
     ibv_sge pinned(uint32_t length) const { return memory.sges({{Memory::kMargin, length}})[0]; }
 

@@ -10,7 +10,7 @@
 namespace softib::test {
 namespace {
 
-constexpr uint32_t kLength = 5 * kPage;
+const uint32_t kLength = 5 * kPageSize;
 
 Settings on_demand(ibv_qp_type type) {
     return {.type = type, .memory = 512 << 10, .on_demand = true};
@@ -154,7 +154,7 @@ TEST_P(PagingOf, ReachesAFileUntilItIsTruncated) {
     const Descriptor file = new_memfd(kLength);
     map_over(start, kLength, file.get());
     expect_shared_view();
-    checked(ftruncate(file.get(), 2 * kPage), "ftruncate");
+    checked(ftruncate(file.get(), 2 * kPageSize), "ftruncate");
     expect_errors(false);
     checked(ftruncate(file.get(), kLength), "ftruncate");
     expect_shared_view();
@@ -162,7 +162,7 @@ TEST_P(PagingOf, ReachesAFileUntilItIsTruncated) {
 
 // The pages of a file on a disk are read by a thread, not by the work item.
 TEST_P(PagingOf, ReadsAProgramFromItsFile) {
-    const Descriptor file(open("/bin/sh", O_RDONLY), "open");
+    const Descriptor file(open("/bin/bash", O_RDONLY), "open");
     Bytes expected(kLength);
     ASSERT_EQ(pread(file.get(), expected.data(), kLength, 0), kLength);
     ASSERT_EQ(mmap(start, kLength, PROT_READ, MAP_SHARED | MAP_FIXED, file.get(), 0), start);
@@ -173,9 +173,9 @@ TEST_P(PagingOf, ReadsAProgramFromItsFile) {
 TEST_P(PagingOf, RefusesWhatTheProcessMayNotAccess) {
     expect_shared_view();
     const CounterDelta failures("page_faults_failed");
-    checked(mprotect(start + 2 * kPage, kPage, PROT_READ), "mprotect");
+    checked(mprotect(start + 2 * kPageSize, kPageSize, PROT_READ), "mprotect");
     expect_errors(true);
-    checked(mprotect(start + 2 * kPage, kPage, PROT_NONE), "mprotect");
+    checked(mprotect(start + 2 * kPageSize, kPageSize, PROT_NONE), "mprotect");
     expect_errors(false);
     EXPECT_GE(failures.value(), 8U);
 }
@@ -184,7 +184,7 @@ TEST_P(PagingOf, RefusesUnmappedPages) {
     expect_shared_view();
     // The QP is made first, or one of its rings might fill the hole.
     Copier other;
-    checked(munmap(start + 2 * kPage, kPage), "munmap");
+    checked(munmap(start + 2 * kPageSize, kPageSize), "munmap");
     EXPECT_EQ(other.status_of(IBV_WR_RDMA_WRITE, other.pinned(kLength), range()),
               IBV_WC_REM_ACCESS_ERR);
     map_over(start, kLength);
@@ -214,7 +214,7 @@ TEST_P(PagingOf, AdviceSavesTheFaults) {
     const auto write = [&] { copier.write(range(), pattern(1, kLength)); };
     const auto is_resident = [&] {
         unsigned char state = 0;
-        checked(mincore(start + kLength - kPage, kPage, &state), "mincore");
+        checked(mincore(start + kLength - kPageSize, kPageSize, &state), "mincore");
         return state != 0;
     };
 
@@ -229,9 +229,11 @@ TEST_P(PagingOf, AdviceSavesTheFaults) {
     EXPECT_EQ(faults_of(write), 0U);
 
     map_over(start, kLength);
-    std::fill_n(start + kPage, kLength - kPage, 1);
+    std::fill_n(start + kPageSize, kLength - kPageSize, 1);
     ASSERT_EQ(advise(IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, range()), 0);
-    EXPECT_EQ(faults_of([&] { copier.read(sge_of(*region, start + kPage, kLength - kPage)); }), 0U);
+    EXPECT_EQ(
+        faults_of([&] { copier.read(sge_of(*region, start + kPageSize, kLength - kPageSize)); }),
+        0U);
 
     map_over(start, kLength);
     ASSERT_EQ(advise(IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, range(), 0), 0);
@@ -239,21 +241,21 @@ TEST_P(PagingOf, AdviceSavesTheFaults) {
 }
 
 TEST(Paging, BadAdviceGivesTheErrorsOfTheManual) {
-    const Mapping pinned(kPage, kAllAccess);
-    const Mapping readable(2 * kPage, IBV_ACCESS_ON_DEMAND);
+    const Mapping pinned(kPageSize, kAllAccess);
+    const Mapping readable(2 * kPageSize, IBV_ACCESS_ON_DEMAND);
     const auto prefetch = [](ibv_sge range) {
         return advise(IBV_ADVISE_MR_ADVICE_PREFETCH, range);
     };
-    ibv_sge range = readable.sge(0, 2 * kPage);
+    ibv_sge range = readable.sge(0, 2 * kPageSize);
     EXPECT_EQ(prefetch(range), 0);
-    EXPECT_EQ(prefetch(pinned.sge(0, kPage)), EINVAL);
-    EXPECT_EQ(prefetch(readable.sge(1, 2 * kPage)), EFAULT);
+    EXPECT_EQ(prefetch(pinned.sge(0, kPageSize)), EINVAL);
+    EXPECT_EQ(prefetch(readable.sge(1, 2 * kPageSize)), EFAULT);
     EXPECT_EQ(prefetch({range.addr, range.length, range.lkey ^ 1}), ENOENT);
     EXPECT_EQ(advise(IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, range), EPERM);
     EXPECT_EQ(
         ibv_advise_mr(device().new_domain().get(), IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &range, 1),
         EPERM);
-    checked(mprotect(&readable.bytes()[kPage], kPage, PROT_NONE), "mprotect");
+    checked(mprotect(&readable.bytes()[kPageSize], kPageSize, PROT_NONE), "mprotect");
     EXPECT_EQ(prefetch(range), EFAULT);
 }
 
@@ -261,7 +263,7 @@ TEST(Paging, ImplicitMrRefusesAddressesOfTheKernel) {
     const Region region = register_address_space();
     const uint64_t own = reinterpret_cast<uintptr_t>(&region);
     for (const uint64_t address :
-         {0UL, 0xffff888000000000UL, 0xffffffffff600000UL, ~0UL - 8, own | 1UL << 60}) {
+         {0ULL, 0xffff888000000000ULL, 0xffffffffff600000ULL, ~0ULL - 8, own | 1ULL << 60}) {
         Copier copier;
         EXPECT_EQ(copier.status_of(IBV_WR_RDMA_READ, copier.pinned(8), {address, 8, region->rkey}),
                   IBV_WC_REM_ACCESS_ERR)
@@ -297,8 +299,8 @@ TEST(Paging, ReregistrationPinsAndUnpins) {
 }
 
 TEST(Paging, OnlyItsOwnProcessMakesAnMrWritable) {
-    const Pages pages(kPage);
-    const Region region = register_range(pages.bytes().data(), kPage, IBV_ACCESS_ON_DEMAND);
+    const Pages pages(kPageSize);
+    const Region region = register_range(pages.bytes().data(), kPageSize, IBV_ACCESS_ON_DEMAND);
     const auto make_writable = [&] {
         const int result = ibv_rereg_mr(region.get(), IBV_REREG_MR_CHANGE_ACCESS, nullptr, nullptr,
                                         0, static_cast<int>(kOnDemand));
@@ -322,24 +324,23 @@ TEST(Paging, ImplicitMrHasAnEvenKeyForUcx) {
 
 TEST(Paging, SparseMappingCostsOnlyWhatIsTouched) {
     Child([](Channel&) {
-        constexpr size_t kSize = size_t{256} << 30;
         constexpr long kSlackKib = 2048;
         const auto status = [](const char* name) { return kib_in("/proc/self/status", name); };
         Copier copier;
-        const Pages pages(kSize, MAP_NORESERVE);
+        const Pages pages(kSparseSize, MAP_NORESERVE);
         // Without huge pages, so that each touch is worth one page.
-        madvise(pages.bytes().data(), kSize, MADV_NOHUGEPAGE);
+        madvise(pages.bytes().data(), kSparseSize, MADV_NOHUGEPAGE);
         const long pinned = status("VmPin");
         const long resident = status("VmRSS");
         const rlimit nothing{};
         checked(setrlimit(RLIMIT_MEMLOCK, &nothing), "setrlimit");
         checked(setuid(65534), "setuid");
 
-        const Region region = register_range(pages.bytes().data(), kSize);
-        for (size_t offset = kSize - kPage; offset > kPage; offset /= 3) {
-            const Bytes bytes = pattern(offset, kPage);
-            copier.write(sge_of(*region, &pages.bytes()[offset], kPage), bytes);
-            compare(pages.bytes().subspan(offset, kPage), bytes, "a page");
+        const Region region = register_range(pages.bytes().data(), kSparseSize);
+        for (size_t offset = kSparseSize - kPageSize; offset > kPageSize; offset /= 3) {
+            const Bytes bytes = pattern(offset, kPageSize);
+            copier.write(sge_of(*region, &pages.bytes()[offset], kPageSize), bytes);
+            compare(pages.bytes().subspan(offset, kPageSize), bytes, "a page");
         }
         if (status("VmPin") != pinned || status("VmRSS") > resident + kSlackKib) {
             throw std::runtime_error("the MR has pinned memory, or made it resident");

@@ -43,14 +43,14 @@ void require_capability() {
 
 PAIR_TEST(PersistentFlush, IsRefusedOnVolatileMemory) {
     require_capability();
-    const Pages pages(kPage);
-    EXPECT_EQ(error_of(ibv_reg_mr(device().domain(), pages.bytes().data(), kPage,
+    const Pages pages(kPageSize);
+    EXPECT_EQ(error_of(ibv_reg_mr(device().domain(), pages.bytes().data(), kPageSize,
                                   kAllAccess | kPersistent)),
               EINVAL);
-    const Region region = register_range(pages.bytes().data(), kPage, kOnDemand | kPersistent);
-    const ibv_sge range = sge_of(*region, pages.bytes().data(), kPage);
+    const Region region = register_range(pages.bytes().data(), kPageSize, kOnDemand | kPersistent);
+    const ibv_sge range = sge_of(*region, pages.bytes().data(), kPageSize);
     Copier copier;
-    EXPECT_EQ(copier.status_of(IBV_WR_RDMA_WRITE, copier.pinned(kPage), range),
+    EXPECT_EQ(copier.status_of(IBV_WR_RDMA_WRITE, copier.pinned(kPageSize), range),
               IBV_WC_REM_ACCESS_ERR);
 }
 
@@ -73,7 +73,8 @@ PAIR_TEST(Pmem, TakesWritesAndFlushes) {
         EXPECT_EQ(flush(range, kWholeRegion), IBV_WC_SUCCESS);
         compare({start + 1001, range.length}, bytes, "persistent memory");
         const Region without_the_right = register_range(start, kSize, access);
-        EXPECT_EQ(flush(sge_of(*without_the_right, start, kPage), kRange), IBV_WC_REM_ACCESS_ERR);
+        EXPECT_EQ(flush(sge_of(*without_the_right, start, kPageSize), kRange),
+                  IBV_WC_REM_ACCESS_ERR);
         munmap(start, kSize);
     }
 }

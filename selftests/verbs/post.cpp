@@ -129,8 +129,8 @@ private:
 
 int run(int argc, char** argv) {
     bool keep = false;
-    long repeats = 1;
-    long bytes = 4096;
+    int64_t repeats = 1;
+    int64_t bytes = 4096;
     for (int option = 0; (option = getopt(argc, argv, "kn:s:")) != -1;) {
         if (option == 'k') {
             keep = true;
@@ -147,7 +147,7 @@ int run(int argc, char** argv) {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     Pair pair(argv[optind], argv[optind + 1], bytes);
     bool good = true;
-    for (long round = 0; good && round < repeats; round++) {
+    for (int64_t round = 0; good && round < repeats; round++) {
         for (const char* request : std::span(argv, argc).subspan(optind + 2)) {
             pair.post(request);
         }

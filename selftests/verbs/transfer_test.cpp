@@ -9,6 +9,7 @@
 #include <set>
 
 #include "support/pair/pair_test.hpp"
+#include "support/util/address_space.hpp"
 #include "support/verbs/mapping.hpp"
 
 namespace softib::test {
@@ -331,8 +332,8 @@ PAIR_TEST(Long, MessagesOfTwoGibibytes) {
     constexpr size_t kChunks = kLength / kChunk + 2;  // a guard at each end
     struct sysinfo machine {};
     checked(sysinfo(&machine), "sysinfo");
-    if (!options().long_tests || machine.freeram * machine.mem_unit < kLength * 9 / 4) {
-        throw Skip("needs SOFTIB_LONG=1 and 4.5 GiB of free memory");
+    if (!options().long_tests || kIs32Bit || machine.freeram * machine.mem_unit < kLength * 9 / 4) {
+        throw Skip("needs SOFTIB_LONG=1, a 64-bit program and 4.5 GiB of free memory");
     }
     barrier();
     const Mapping buffer(kChunks * kChunk, kAllAccess);

@@ -25,11 +25,13 @@ public:
     UserfaultPage() {
         uffdio_api api{.api = UFFD_API, .features = 0, .ioctls = 0};
         checked(ioctl(faults_.get(), UFFDIO_API, &api), "UFFDIO_API");
-        uffdio_register wanted{{sge().addr, kPage}, UFFDIO_REGISTER_MODE_MISSING, 0};
+        uffdio_register wanted{{sge().addr, kPageSize}, UFFDIO_REGISTER_MODE_MISSING, 0};
         checked(ioctl(faults_.get(), UFFDIO_REGISTER, &wanted), "UFFDIO_REGISTER");
     }
 
-    ibv_sge sge(uint32_t length = kPage) const { return sge_of(*region, bytes().data(), length); }
+    ibv_sge sge(uint32_t length = kPageSize) const {
+        return sge_of(*region, bytes().data(), length);
+    }
     std::span<uint8_t> bytes() const { return page_.bytes(); }
     int descriptor() const { return faults_.get(); }
     void await_fault() const { await_readable(faults_.get(), "a page fault"); }
@@ -39,24 +41,26 @@ public:
     }
 
     void serve(const Bytes& contents) const {
-        uffdio_copy copy{sge().addr, reinterpret_cast<uintptr_t>(contents.data()), kPage, 0, 0};
+        uffdio_copy copy{sge().addr, reinterpret_cast<uintptr_t>(contents.data()), kPageSize, 0, 0};
         checked(ioctl(faults_.get(), UFFDIO_COPY, &copy), "UFFDIO_COPY");
     }
 
 private:
-    Pages page_{kPage};
+    Pages page_{kPageSize};
     Descriptor faults_ = open_userfaultfd();
 
 public:
-    Region region = register_range(bytes().data(), kPage);
+    Region region = register_range(bytes().data(), kPageSize);
 };
 
 // The fault outlasts all of the requester's timeouts, which keepalives or RNR NAKs must prevent.
 PAIR_TEST(Userfaults, PeerWaitsForALateAnswer) {
     for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_READ, IBV_WR_RDMA_WRITE}) {
-        Connection link({.timeout = 15, .retries = static_cast<uint8_t>(scaled(1, 7))});
+        Connection link({.memory = size_t{8} * kPageSize,
+                         .timeout = 15,
+                         .retries = static_cast<uint8_t>(scaled(1, 7))});
         const UserfaultPage page;
-        const Transfer transfer = link.plan(opcode, {kPage});
+        const Transfer transfer = link.plan(opcode, {kPageSize});
         const ibv_sge theirs = channel().exchange(page.sge());
         if (is_requester()) {
             Request request = link.request(transfer);
@@ -67,7 +71,7 @@ PAIR_TEST(Userfaults, PeerWaitsForALateAnswer) {
         } else {
             page.await_fault();
             std::this_thread::sleep_for(std::chrono::milliseconds(600));
-            page.serve(opcode == IBV_WR_RDMA_READ ? transfer.message() : Bytes(kPage));
+            page.serve(opcode == IBV_WR_RDMA_READ ? transfer.message() : Bytes(kPageSize));
         }
         barrier();
         if (is_responder()) {
@@ -81,13 +85,13 @@ PAIR_TEST(Userfaults, OneThatNeverEndsHoldsUpNoOtherQp) {
     const UserfaultPage page;
     std::array<Copier, 8> stuck;
     for (Copier& copier : stuck) {
-        copier.start_write(page.sge(), Bytes(kPage));
+        copier.start_write(page.sge(), Bytes(kPageSize));
     }
     page.await_fault();
     Connection link({.on_demand = true});
     link.run(link.plan_each_opcode({3000}));
     // The fault holds no lock of the address space either.
-    map_over(Pages(kPage).bytes().data(), kPage);
+    map_over(Pages(kPageSize).bytes().data(), kPageSize);
     for (const Copier& copier : stuck) {
         EXPECT_FALSE(copier.sends.poll());
     }
@@ -97,7 +101,7 @@ PAIR_TEST(Userfaults, EndWithTheirQp) {
     const UserfaultPage page;
     for (const ibv_qp_state state : {IBV_QPS_ERR, IBV_QPS_RESET, IBV_QPS_UNKNOWN}) {
         Copier copier;
-        copier.start(IBV_WR_RDMA_WRITE, page.sge(), copier.pinned(kPage));
+        copier.start(IBV_WR_RDMA_WRITE, page.sge(), copier.pinned(kPageSize));
         page.await_fault();
         if (state == IBV_QPS_UNKNOWN) {
             copier.qp.destroy();
@@ -112,7 +116,7 @@ PAIR_TEST(Userfaults, EndWithTheirMr) {
     UserfaultPage page;
     Copier copier;
     const ibv_sge range = page.sge();
-    copier.start(IBV_WR_RDMA_READ, copier.pinned(kPage), range);
+    copier.start(IBV_WR_RDMA_READ, copier.pinned(kPageSize), range);
     page.await_fault();
     check(ibv_dereg_mr(page.region.release()), "ibv_dereg_mr");
     EXPECT_EQ(copier.sends.next().status, IBV_WC_REM_ACCESS_ERR);
@@ -124,7 +128,7 @@ PAIR_TEST(Userfaults, EndWithTheirMr) {
 TEST(Stuck, UntilTheDeviceIsRemoved) {
     const UserfaultPage page;
     Copier copier;
-    copier.start_write(page.sge(), Bytes(kPage));
+    copier.start_write(page.sge(), Bytes(kPageSize));
     page.await_fault();
     auto advice = std::async(std::launch::async, [range = page.sge(), pd = device().domain()] {
         ibv_sge list = range;

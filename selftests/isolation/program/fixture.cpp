@@ -8,7 +8,7 @@
 
 namespace softib::test {
 
-void limit_locked_memory(size_t bytes) {
+void limit_locked_memory(rlim_t bytes) {
     const rlimit limit{bytes, RLIM_INFINITY};
     checked(setrlimit(RLIMIT_MEMLOCK, &limit), "setrlimit");
 }

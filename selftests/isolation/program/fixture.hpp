@@ -2,6 +2,8 @@
 // The fixture of the misbehaving program's tests, and a pair of connected QPs that it owns.
 #pragma once
 
+#include <sys/resource.h>
+
 #include "isolation/common.hpp"
 #include "other_user.hpp"
 #include "support/verbs/mapping.hpp"
@@ -16,7 +18,7 @@ inline int64_t locked_bytes() {
 }
 
 // Sets the soft limit on locked memory.
-void limit_locked_memory(size_t bytes);
+void limit_locked_memory(rlim_t bytes);
 
 // The rings that this process has mapped.
 using Rings = std::vector<std::span<uint8_t>>;
