@@ -8,7 +8,11 @@ declare -A LAB_SUITES=(
 	[native-debug]="native-debug 2" [native-debug-smp]="native-debug 1"
 	[6.1]="6.1 2" [6.12]="6.12 2" [veth]="6.12 1" [debug]="debug 2" [debug-smp]="debug 1"
 	[kcsan]="kcsan 1" [trixie]="trixie 2" [7.3]="7.3 2"
+	[arm64]="arm64 1" [arm64-64k]="arm64-64k 1" [arm64-x86]="arm64 2" [i386]="i386 1"
+	[rt]="rt 1" [cloud]="cloud 1"
 )
+# The kernel of guest b, where it is another than guest a's.
+declare -A KERNELS_OF_B=([arm64-x86]=6.12)
 # A suite in QEMU that is asked for by name also takes the scripts of the native suite like it.
 declare -A NATIVE_LIKE=(
 	[6.1]=native [6.12]=native [veth]=native-veth [debug]=native-debug [debug-smp]=native-debug-smp
@@ -145,10 +149,11 @@ run_lab_suite() {
 
 	read -r kernel guests <<<"${LAB_SUITES[$1]}"
 	# Each side's CRC then checks the other's.
-	[[ $kernel =~ debug|native || $guests == 1 ]] || cpus=mixed
+	[[ $kernel =~ debug|native|arm64 || $guests == 1 ]] || cpus=mixed
 	fill_queue "$1"
 	while ((${#queue[@]})); do
-		run_boot "$1" --kernel "$kernel" --guests "$guests" --cpus "$cpus" --memory "$GUEST_MEMORY"
+		run_boot "$1" --kernel "$kernel" --guests "$guests" --cpus "$cpus" --memory "$GUEST_MEMORY" \
+			${KERNELS_OF_B[$1]:+--kernel-of-b "${KERNELS_OF_B[$1]}"}
 	done
 }
 
@@ -163,11 +168,14 @@ build_suite() {
 	case $1 in
 	host) build_on_host "$BUILD/host" sanitizers all ;;
 	softib-lab) "$SESSIONS/install" ;;
+	cross) lab build arm64 install CMAKE_FLAGS='-DSOFTIB_GUEST_TESTS=OFF -DSOFTIB_WERROR=ON' ;;
 	*)
-		kernel=${LAB_SUITES[$1]% *}
 		fill_queue "$1"
-		[[ ${queue[*]} && ! ${IS_BUILT[$kernel]:-} ]] || return 0
-		lab build "$kernel" && IS_BUILT[$kernel]=1
+		for kernel in ${LAB_SUITES[$1]% *} ${KERNELS_OF_B[$1]:-}; do
+			[[ ${queue[*]} && ! ${IS_BUILT[$kernel]:-} ]] || continue
+			lab build "$kernel" || return
+			IS_BUILT[$kernel]=1
+		done
 		;;
 	esac
 }
@@ -182,6 +190,7 @@ run_suite() {
 	case $1 in
 	host) run_host_suite ;;
 	softib-lab) run_softib_lab_suite ;;
+	cross) record pass "cross: the module, the provider and the tool build for arm64" ;;
 	*) run_lab_suite "$1" ;;
 	esac
 }

@@ -8,7 +8,7 @@
 source "$(dirname "$0")/../lib/ipoib.sh"
 
 SERVER=${IPV4[a]}
-PRELOAD=/usr/lib/x86_64-linux-gnu/rsocket/librspreload.so
+PRELOAD=$(on_shell a 'echo /usr/lib/*/rsocket/librspreload.so')
 WRAPPER=()
 COUNT=$(scaled $((SOFTIB_LONG ? 200 : 20)) 5)
 

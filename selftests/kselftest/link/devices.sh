@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Creates devices, checks each refusal of `rdma link add`, and removes devices that programs use.
-# Suites: native-veth native-debug-smp
+# Suites: native-veth native-debug-smp rt
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

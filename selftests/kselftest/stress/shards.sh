@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Checked traffic in shards on two CPUs, between two HCAs on lo: shared CQs and SRQs, windows,
 # deregistration and the destruction of QPs.
-# Suites: native-veth native-debug-smp kcsan
+# Suites: native-veth native-debug-smp kcsan arm64 rt
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -3,7 +3,7 @@
 # Removes devices, netdevs and the module under traffic, in seeded order. Then removes a device
 # while a target holds it, under a flood of SMPs, and while the SA does not answer. ROUNDS and SEED
 # choose another run.
-# Suites: native-veth native-debug-smp kcsan
+# Suites: native-veth native-debug-smp kcsan rt
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The verbs of kernel users, through the module in selftests/module.
-# Suites: 6.1 6.12 native native-debug-smp
+# Suites: 6.1 6.12 native native-debug-smp arm64 arm64-64k rt cloud
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

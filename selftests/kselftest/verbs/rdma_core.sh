@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # rdma-core's own tests, without those for particular cards, under opensm and with IPoIB up.
-# Suites: native
+# Suites: native arm64 i386 rt
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself
@@ -15,7 +15,7 @@ LINKED=$WORK.tests
 
 # Each family of tests, in under a minute of emulation.
 USUAL_TESTS=(
-	test_{addr,atomic,cq,cq_events,device,fork,parent_domain,pd,qp,shared_pd,tag_matching}
+	test_{addr,cq,cq_events,device,fork,parent_domain,pd,qp,shared_pd,tag_matching}
 	test_cqex.{CQEXAPITest,CqExTestCase.test_ud_traffic_cq_ex}
 	test_mr.{DeviceMemoryAPITest,DeviceMemoryTest,MRTest,MWTest}
 	test_odp.OdpTestCase.test_odp_{rc_rdma_read,implicit_sync_prefetch_rc_traffic,ud_traffic}
@@ -41,6 +41,7 @@ set_up_suite() {
 		cd $LINKED/tests
 		ln -s $INSTALLED/* .
 		rm -f test_mlx5* test_efa* test_cuda*"
+	[[ $WORD_BITS == 64 ]] || on a rm "$LINKED/tests/test_atomic.py"
 	[[ ! $HUGE_PAGES ]] || on a sysctl -q vm.nr_hugepages=$((HUGE_PAGES + 8))
 }
 
@@ -110,11 +111,17 @@ roce_matches_rxe() {
 on a test -e "$INSTALLED/run_tests.py" || skip_script "needs rdma-core's tests: install python3-pyverbs"
 begin_ipoib_script_anywhere
 HUGE_PAGES=$(on a sysctl -n vm.nr_hugepages 2>/dev/null)
+WORD_BITS=$(on a getconf LONG_BIT)
 trap clean_up_suite EXIT
 prepare "IPoIB comes up" bring_up_ipoib
 prepare "the suite is set up" set_up_suite
+if [[ $WORD_BITS == 64 ]]; then
+	USUAL_TESTS+=(test_atomic)
+else
+	check "the tests of atomics" skip "pyverbs passes their operands as a long, which has $WORD_BITS bits"
+fi
 if is_long; then
-	check "the whole suite" run_suite 145
+	check "the whole suite" run_suite $((WORD_BITS == 64 ? 145 : 135))
 	check "the whole suite on RoCE, and all that rxe passes" roce_matches_rxe
 else
 	# One of them needs huge pages.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # softib-verbs across the cable and inside one HCA, and the tests of the provider.
-# Suites: native native-debug-smp native-veth
+# Suites: native native-debug-smp native-veth arm64 i386 rt
 # shellcheck disable=SC2317 # check calls the cases
 
 # shellcheck source=/dev/null # following it takes shellcheck 0.9 minutes; it is checked by itself

@@ -16,6 +16,7 @@
 }
 
 KERNEL=
+KERNEL_OF_B=
 BACKEND=
 READ_ONLY=$CHECKOUT
 NATIVE_ETHERNET=$BUILD/lab/user/userspace/lab/ethernet
@@ -24,6 +25,7 @@ NATIVE_ETHERNET=$BUILD/lab/user/userspace/lab/ethernet
 parse_machine_option() {
 	case $1 in
 	--kernel) KERNEL=$2 ;;
+	--kernel-of-b) KERNEL_OF_B=$2 ;;
 	--backend)
 		[[ $2 =~ ^(kvm|native|emulation)$ ]] || die "--backend must be kvm, native or emulation, not '$2'"
 		BACKEND=$2
@@ -35,6 +37,7 @@ parse_machine_option() {
 # Sets whichever of KERNEL and BACKEND was not given, to suit the other.
 match_kernel_and_backend() {
 	[[ $KERNEL ]] || KERNEL=$([[ $BACKEND == native ]] && echo native || echo 6.12)
+	[[ ! $KERNEL_OF_B || $KERNEL$KERNEL_OF_B != *native* ]] || die "--kernel-of-b needs two kernels that run in QEMU"
 	if [[ $KERNEL == native* ]]; then
 		[[ ${BACKEND:=native} == native ]] || die "the kernel $KERNEL needs the native backend, not $BACKEND"
 	else

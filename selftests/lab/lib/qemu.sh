@@ -2,9 +2,9 @@
 # shellcheck shell=bash
 # The backends kvm and emulation: each guest is a QEMU process. guest.sh lists what a driver provides.
 
-# /dev/kvm can exist, and even open, on a CPU that cannot run a guest.
+# On x86, /dev/kvm can exist, and even open, on a CPU that cannot run a guest.
 kvm_works() {
-	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+	[[ -r /dev/kvm && -w /dev/kvm ]] && { [[ $HOST_ARCH != amd64 ]] || grep -qwE 'vmx|svm' /proc/cpuinfo; }
 }
 
 # Prints the backend for a kernel that needs QEMU.
@@ -28,32 +28,50 @@ copy_boot_modules() {
 	done
 }
 
-qemu_prepare() {
-	local tree=$SOFTIB_LAB/initramfs.d busybox=$ROOT/usr/bin/busybox
+# prepare_machine NAME: writes NAME.initramfs, and in NAME.machine what a guest boots with it.
+prepare_machine() {
+	local tree=$SOFTIB_LAB/initramfs.d
 
-	need_packages qemu-system-x86
+	need_packages cpio "qemu-system-$([[ $KERNEL_MACHINE == arm64 ]] && echo arm || echo x86)"
+	[[ ! $CROSS_ROOT ]] || need_root unpacked
 	mkdir -p "$tree/modules"
-	cp "$busybox" "$tree"
+	cp "$ROOT"/usr/bin/busybox "$tree"
 	cp "$LAB_DIR/initramfs-init" "$tree/init"
 	echo "$READ_ONLY" >"$tree/checkout-path"
 	echo "$SHARE" >"$tree/share-path"
 	copy_boot_modules "$tree/modules"
-	(cd "$tree" && find . | "$busybox" cpio -o -H newc >../initramfs 2>/dev/null)
+	(cd "$tree" && find . | cpio --quiet -o -H newc >"../$1.initramfs")
 	rm -r "$tree"
+	declare -p ROOT KERNEL_TREE RELEASE KERNEL_MACHINE >"$SOFTIB_LAB/$1.machine"
 }
 
-# The add_* functions append to their caller's array, qemu.
-add_processor() {
-	local change=
+# All guests are alike, unless KERNEL_OF_B names another kernel for guest b.
+qemu_prepare() {
+	prepare_machine all
+	ln -s layer "$SOFTIB_LAB/all.layer"
+	[[ ! $KERNEL_OF_B ]] || (
+		prepare_kernel "$KERNEL_OF_B"
+		copy_layer "$SOFTIB_LAB/b.layer"
+		prepare_machine b
+	)
+}
 
-	[[ $CPUS == alike ]] || change=,pclmulqdq=$([[ $1 == a ]] && echo on || echo off)
-	if [[ $BACKEND == kvm ]]; then
-		qemu+=(-accel kvm -cpu "host$change")
+# The add_* functions append to their caller's array, qemu. This one also sets its variable console.
+add_machine() {
+	local accelerator=tcg,thread=multi cpu change=
+
+	if [[ $KERNEL_MACHINE == arm64 ]]; then
+		qemu+=(qemu-system-aarch64 -machine 'virt,gic-version=max')
+		# Neoverse N1 has no pointer authentication, which is very slow emulated.
+		cpu=neoverse-n1 console=ttyAMA0
 	else
+		qemu+=(qemu-system-x86_64 -machine q35)
 		# Nehalem has no carry-less multiply, which is slower emulated than a CRC table.
-		qemu+=(-accel 'tcg,thread=multi' -cpu "Nehalem$change")
+		cpu=Nehalem console=ttyS0
+		[[ $CPUS == alike ]] || change=,pclmulqdq=$([[ $1 == a ]] && echo on || echo off)
 	fi
-	qemu+=(-smp "$((GUESTS == 1 ? 2 : 1))")
+	[[ $BACKEND/$KERNEL_MACHINE != "kvm/$HOST_ARCH" ]] || accelerator=kvm cpu=host
+	qemu+=(-accel "$accelerator" -cpu "$cpu$change" -smp "$((GUESTS == 1 ? 2 : 1))")
 }
 
 # add_share TAG DIRECTORY [off]: off lets the guest write.
@@ -91,12 +109,17 @@ add_cable() {
 }
 
 qemu_launch() {
-	local name=$1 qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -machine q35)
+	local name=$1 machine=all qemu=() console
 
-	add_processor "$name"
+	[[ ! -e $SOFTIB_LAB/$name.machine ]] || machine=$name
+	# The file declares its variables, and so makes them local.
+	# shellcheck source=/dev/null
+	source "$SOFTIB_LAB/$machine.machine"
+	add_machine "$name"
+	qemu+=(-nodefaults -no-user-config -display none -no-reboot)
 	add_share root-fs "$ROOT"
 	add_share kernel "$KERNEL_TREE"
-	add_share layer layer
+	add_share layer "$machine.layer"
 	add_share scripts "$LAB_HOME/guest"
 	add_share settings settings
 	add_share checkout "$READ_ONLY"
@@ -106,8 +129,8 @@ qemu_launch() {
 	qemu+=(-chardev "file,id=console,path=$name.log,append=on" -serial chardev:console)
 	qemu+=(-chardev "socket,id=control,path=$name.socket,server=on,wait=off")
 	qemu+=(-device virtio-serial-pci -device 'virtserialport,chardev=control')
-	qemu+=(-kernel "$KERNEL_TREE/boot/vmlinuz-$RELEASE" -initrd initramfs)
-	qemu+=(-append "console=ttyS0 no_timer_check net.ifnames=0 $(guest_arguments "$name")")
+	qemu+=(-kernel "$KERNEL_TREE/boot/vmlinuz-$RELEASE" -initrd "$machine.initramfs")
+	qemu+=(-append "console=$console no_timer_check net.ifnames=0 $(guest_arguments "$name")")
 	start_process "$name" "${qemu[@]}"
 }
 

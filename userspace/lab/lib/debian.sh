@@ -20,7 +20,7 @@ bootstrap() {
 	main=$(debian_mirror Debian) && security=$(debian_mirror Debian-Security) || return
 	# The host's proxy and clock settings hold for these downloads too.
 	options=$(apt-config dump | grep -iE '^Acquire::(https?::Proxy|Check-)' || true)
-	mmdebstrap --variant=apt --architectures=amd64 --format=tar --verbose --aptopt="${options:-//}" \
+	mmdebstrap --variant=apt --format=tar --verbose --aptopt="${options:-//}" \
 		"$2" - "deb $main $2 main" "deb $security $2-security main" "${@:3}" |
 		tar -x -C "$1" --no-same-owner --no-same-permissions --exclude='./dev/*'
 }
