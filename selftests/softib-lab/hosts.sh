@@ -31,11 +31,11 @@ recipe_packages() {
 	done
 }
 
-# The last three stand for the libraries that dpkg-shlibdeps finds.
+# The last two stand for the libraries that dpkg-shlibdeps finds.
 declared_packages() {
 	sed -n '/^Package: softib-lab/,$p' "$CHECKOUT/debian/control" |
 		sed -nE '/^Depends:/,/^Recommends:/ { s/^\w+:|\$\{[^}]*\}|,//g; p }'
-	echo libfmt9 libibverbs1 libmnl0
+	echo libfmt9 libmnl0
 }
 
 bootstrap_packages() {
