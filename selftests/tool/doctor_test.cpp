@@ -130,7 +130,7 @@ TEST_F(Doctor, ChecksTheProvider) {
     host.provider.present = false;
     expect_only("provider_missing: this host", "no /lib/libsoftib-rdmav57.so");
     host.provider.other_file = "/lib/libsoftib-rdmav34.so";
-    expect_only("provider_mismatch: this host", "rdmav34.so was built for another");
+    expect_only("provider_mismatch: this host", "which looks for /lib/libsoftib-rdmav57.so");
     host.provider.devices = {{.name = "ib0", .file = "uverbs0", .listed = true}};
     expect_sound();
     host.provider = {.library_error = "no such file"};
@@ -149,6 +149,8 @@ TEST_F(Doctor, SaysWhyADeviceDoesNotOpen) {
     device.listed = true;
     device.open_error = EAGAIN;
     expect_only("device_unusable: ib0", "cgroup");
+    device.open_error = ELIBBAD;
+    expect_only("provider_mismatch: ib0", "does not serve this release");
     device.open_error = EPROTO;
     host.provider.error_text = "this provider speaks ring ABI 1";
     expect_only("provider_mismatch: ib0", "different ABIs. this provider speaks ring ABI 1");

@@ -128,7 +128,7 @@ provider_is_unusable() {
 	await_report "^provider_not_registered: " after_mounting "$unregister"
 	await_healthy after_mounting "$unregister; $(remedy)"
 	await_report "^provider_missing: .*${providers[0]}" after_mounting "$hide"
-	await_report "^provider_mismatch: .*rdmav1.so was built for another" \
+	await_report "^provider_mismatch: .*does not serve this release" \
 		after_mounting "$hide; ln -s $(realpath "${providers[0]}") ${providers[0]%v*}v1.so"
 	await_report "^provider_mismatch: .*cannot be loaded" after_mounting "$hide; : >${providers[0]}"
 }

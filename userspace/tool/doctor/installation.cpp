@@ -11,6 +11,7 @@ namespace softib {
 namespace {
 
 constexpr const char* install = "make && make install";
+constexpr const char* update = "git pull && make && make install";
 constexpr const char* reload = "rmmod softib && modprobe softib";
 
 void check_module(const ModuleInfo& module, Findings& findings) {
@@ -48,8 +49,10 @@ bool check_provider(const ProviderInfo& provider, Findings& findings) {
         problem.text = fmt::format("There is no {}.", provider.file);
     } else if (!provider.present) {
         problem.kind = "provider_mismatch";
-        problem.text = fmt::format("{} was built for another libibverbs; this one needs {}.",
-                                   provider.other_file, provider.file);
+        problem.text = fmt::format(
+            "The provider does not serve this release of libibverbs, which looks for {}.",
+            provider.file);
+        problem.command = update;
     } else if (!provider.load_error.empty()) {
         problem.kind = "provider_mismatch";
         problem.text = fmt::format("The provider cannot be loaded: {}", provider.load_error);
@@ -85,6 +88,10 @@ void check_device(const DeviceInfo& device, const std::string& error_text, Findi
         problem.kind = "provider_mismatch";
         problem.text = "The provider and the module speak different ABIs. " + error_text;
         problem.command = fmt::format("{} && {}", install, reload);
+    } else if (device.open_error == ELIBBAD) {
+        problem.kind = "provider_mismatch";
+        problem.text = "The provider does not serve this release of libibverbs. " + error_text;
+        problem.command = update;
     } else if (device.open_error != 0) {
         problem.text = fmt::format(
             "The provider cannot open it: {}. Look at the limits of this process, such as its "
