@@ -17,7 +17,7 @@ packages_install() {
 }
 
 packages_are_purged() {
-	guest "softib down; rmmod softib; dpkg --purge ${PACKAGES[*]}"
+	guest "softib down; dpkg --purge ${PACKAGES[*]}"
 	[[ ! $(guest 'dkms status; find /usr/lib/modules /usr/src /var/lib/dkms -name "*softib*"') ]]
 }
 
