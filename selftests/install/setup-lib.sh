@@ -10,7 +10,8 @@ source "${0%/*}/lib.sh"
 JOB_CACHE=$CACHE/install-jobs
 SHARED=$JOB_CACHE/${WORK##*/}
 WITH_CCACHE=(env PATH=/usr/lib/ccache:/usr/local/bin:/usr/bin CCACHE_DIR="$JOB_CACHE/ccache" CCACHE_UMASK=0
-	CXX=g++ CCACHE_BASEDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=1G CCACHE_TEMPDIR=/tmp SOFTIB_JOBS="$JOBS")
+	CXX=g++ CCACHE_BASEDIR=/tmp CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=1G CCACHE_TEMPDIR=/tmp
+	LC_ALL=C.UTF-8 SOFTIB_JOBS="$JOBS")
 
 # A job gets the script alone, and what is committed as a repository.
 offer_source() {
