@@ -36,17 +36,19 @@ static void call_from_tasklet(struct tasklet_struct *tasklet)
 	complete(&call->done);
 }
 
+/* With PREEMPT_RT a thread runs this, as it does every handler that may take a spinlock_t. */
 static void call_from_irq(struct irq_work *work)
 {
 	struct call *call = container_of(work, struct call, irq_work);
 
-	call->result = in_hardirq() ? call->step(call->state) : -EDOM;
+	call->result = in_hardirq() || IS_ENABLED(CONFIG_PREEMPT_RT) ? call->step(call->state) :
+								       -EDOM;
 	complete(&call->done);
 }
 
 static int in_context(struct test_state *state, int (*step)(struct test_state *state))
 {
-	struct call call = { step, state, .irq_work = IRQ_WORK_INIT_HARD(call_from_irq) };
+	struct call call = { step, state, .irq_work = IRQ_WORK_INIT(call_from_irq) };
 	static DEFINE_SPINLOCK(lock);
 
 	init_completion(&call.done);
@@ -245,13 +247,13 @@ static void interrupts_share_a_qp(long variant)
 	sum = (u64 *)shared->link->far.buffer;
 	*sum = 0;
 #ifdef HAVE_HRTIMER_SETUP
-	hrtimer_setup(&shared->timer, add_from_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	hrtimer_setup(&shared->timer, add_from_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 #else
-	hrtimer_init(&shared->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	hrtimer_init(&shared->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	shared->timer.function = add_from_timer;
 #endif
 	test_defer(stop_timer, shared);
-	hrtimer_start(&shared->timer, ADD_PERIOD, HRTIMER_MODE_REL_HARD);
+	hrtimer_start(&shared->timer, ADD_PERIOD, HRTIMER_MODE_REL);
 
 	while (atomic_read(&shared->timer_adds) < ADDS_BY_TIMER || !thread_adds) {
 		int pending = thread_adds + atomic_read(&shared->timer_adds) -
