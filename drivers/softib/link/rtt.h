@@ -4,6 +4,7 @@
 #define SOFTIB_LINK_RTT_H
 
 #include <linux/kernel.h>
+#include <linux/minmax.h>
 #include <linux/time64.h>
 #include <linux/types.h>
 
