@@ -79,13 +79,11 @@ boot() {
 
 # boot_native [LAB_OPTION...]: boots a guest that compiles at nearly the host's speed. Its kernel
 # becomes the only one, and its build directory names its architecture, as that of Debian's headers does.
-# The io_uring of Debian 13's CMake crashes User Mode Linux with "Bad page map".
 boot_native() {
 	boot --kernel native --memory 4096 "$@"
 	# shellcheck disable=SC2016 # for the guest's shell
 	guest 'find /lib/modules /boot -mindepth 1 -maxdepth 1 ! -name "*$(uname -r)" -exec rm -r {} +
-		sed -i "1i ARCH := um" /lib/modules/*/build/Makefile
-		echo 2 >/proc/sys/kernel/io_uring_disabled'
+		sed -i "1i ARCH := um" /lib/modules/*/build/Makefile'
 }
 
 # A guest writes to its memory, so its disk is carried over as the next one's layer.

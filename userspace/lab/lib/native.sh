@@ -84,6 +84,7 @@ native_prepare() {
 }
 
 # The kernel gets its cable as descriptor 3, its serial port as 4 and 5, and its console as 6.
+# io_uring is off because its use by Debian 13's CMake ends User Mode Linux with "Bad page map".
 native_launch() {
 	local stem=$SOFTIB_LAB/$1 attach=() cpus=1 arguments
 
@@ -98,7 +99,8 @@ native_launch() {
 	mkfifo "$stem".{in,out}
 	start_process "$1" env -i TMPDIR="$NATIVE_MEMORY_DIRECTORY" "${attach[@]}" "$(native_kernel)" \
 		"mem=${MEMORY}M" "ncpus=$cpus" "seccomp=$NATIVE_SECCOMP" "uml_dir=$SOFTIB_LAB" \
-		con=null con0=null,fd:6 console=tty0 ssl=null ssl0=fd:4,fd:5 "${arguments[@]}" \
+		con=null con0=null,fd:6 console=tty0 ssl=null ssl0=fd:4,fd:5 \
+		sysctl.kernel.io_uring_disabled=2 "${arguments[@]}" \
 		root=/dev/root rootfstype=hostfs ro init=/bin/sh -- "$SOFTIB_LAB/scripts/mount-host" "$SOFTIB_LAB" \
 		4<>"$stem.in" 5<>"$stem.out" 6>>"$stem.log"
 }
