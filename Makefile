@@ -5,6 +5,7 @@ KDIR ?= /lib/modules/$(KVER)/build
 DESTDIR ?=
 BUILD ?= $(or $(SOFTIB_BUILD),build)
 CMAKE_FLAGS ?=
+DEB_ARCH ?=
 
 MODULE_BUILD := $(abspath $(BUILD))/module/$(KVER)
 TEST_MODULE_BUILD := $(abspath $(BUILD))/module/$(KVER)-test
@@ -14,7 +15,9 @@ LAB_KERNEL := $(abspath $(BUILD))/lab/exported-kernel
 INSTALLED_MODULE := $(DESTDIR)/lib/modules/$(KVER)/updates/softib.ko
 INSTALLED_TEST_MODULE := $(dir $(INSTALLED_MODULE))softib_test.ko
 
-USER_PACKAGES := cmake g++ libcli11-dev libfmt-dev libibverbs-dev libmnl-dev make nlohmann-json3-dev
+LIBRARY_PACKAGES := libfmt-dev libibverbs-dev libmnl-dev
+USER_PACKAGES := cmake g++ libcli11-dev make nlohmann-json3-dev \
+	$(if $(DEB_ARCH),crossbuild-essential-$(DEB_ARCH) $(LIBRARY_PACKAGES:=:$(DEB_ARCH)),$(LIBRARY_PACKAGES))
 DEB_SOURCES := CHANGELOG.md CMakeLists.txt COPYING Documentation Kbuild LICENSES README.md debian \
 	drivers uapi userspace
 
@@ -31,7 +34,7 @@ On this machine (KVER=<release> and DESTDIR=<directory> are honoured):
   make            build the module and the provider
   make install    install them
   make uninstall  remove them
-  make deb        build Debian packages, in $(BUILD)/deb
+  make deb        build Debian packages, in $(BUILD)/deb (DEB_ARCH= cross-builds)
   make lab-deb    those, and softib-lab with its kernel
   make netlink    generate the netlink family's C from its spec
   make clean      remove what was built
@@ -115,7 +118,7 @@ deb:
 	mkdir -p $(DEB_BUILD)/softib
 	cp -r $(DEB_SOURCES) $(DEB_BUILD)/softib
 	cd $(DEB_BUILD)/softib && env -u DESTDIR -u MAKEFLAGS -u MAKELEVEL \
-		dpkg-buildpackage --no-sign --jobs=$(or $(SOFTIB_JOBS),auto) \
+		dpkg-buildpackage --no-sign --jobs=$(or $(SOFTIB_JOBS),auto) $(DEB_ARCH:%=--host-arch=%) \
 		$${SOFTIB_LAB_KERNEL:+--build-profiles=pkg.softib.lab}
 	rm -rf $(DEB_BUILD)/softib
 

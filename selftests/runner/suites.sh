@@ -59,6 +59,7 @@ run_host_suite() {
 	run_ktap host runner "$RUNNER/self-test"
 	run_ktap host lab "$LAB_DIR/self-test"
 	run_ktap host systemd "$CHECKOUT/selftests/tool/systemd-test"
+	run_ktap host build-checks "$CHECKOUT/selftests/install/build-checks.sh"
 	run_ktap host models "$CHECKOUT/selftests/models/run"
 	run_ctest
 }
